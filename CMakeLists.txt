@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.20)
+project(loopdep VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(lib/FindToolchain.cmake)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+option(LOOPDEP_WERROR "Treat compiler warnings as errors" OFF)
+set(LOOPDEP_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)
+if(LOOPDEP_WERROR)
+  list(APPEND LOOPDEP_WARNINGS -Werror)
+endif()
+add_compile_options(${LOOPDEP_WARNINGS})
+add_compile_definitions(_GNU_SOURCE LD_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(lib)
+add_subdirectory(tools)
+add_subdirectory(test)

@@ -1,0 +1,54 @@
+function(loopdep_sources variable)
+  list(TRANSFORM ARGN APPEND /*.c OUTPUT_VARIABLE patterns)
+  file(GLOB found CONFIGURE_DEPENDS ${patterns})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+# The runtime is compiled to one bitcode file, which the plugin embeds.
+loopdep_sources(runtime_sources runtime)
+file(GLOB runtime_headers CONFIGURE_DEPENDS runtime/*.h)
+set(runtime_bitcode ${CMAKE_CURRENT_BINARY_DIR}/runtime.bc)
+foreach(source IN LISTS runtime_sources)
+  cmake_path(GET source STEM stem)
+  list(APPEND runtime_parts ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bc)
+  add_custom_command(
+    OUTPUT ${stem}.bc
+    COMMAND ${LOOPDEP_CLANG} -std=gnu17 -Os -fPIC -D_GNU_SOURCE ${LOOPDEP_WARNINGS} -I. -c -emit-llvm
+            runtime/${stem}.c -o ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bc
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS ${source} ${runtime_headers}
+    VERBATIM)
+endforeach()
+add_custom_command(
+  OUTPUT ${runtime_bitcode}
+  COMMAND ${LOOPDEP_LLVM_LINK} ${runtime_parts} -o ${runtime_bitcode}
+  DEPENDS ${runtime_parts}
+  VERBATIM)
+set_source_files_properties(emit/link.c PROPERTIES
+  OBJECT_DEPENDS ${runtime_bitcode}
+  COMPILE_DEFINITIONS
+    "LD_RUNTIME_BITCODE=\"${runtime_bitcode}\";LD_RUNTIME_TRIPLE=\"${LLVM_HOST_TRIPLE}\"")
+
+add_library(loopdep_headers INTERFACE)
+target_include_directories(loopdep_headers INTERFACE . ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(loopdep_headers SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${LOOPDEP_ISL_INCLUDE})
+if(NOT LLVM_ENABLE_RTTI)
+  target_compile_options(loopdep_headers INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
+endif()
+
+# What knows nothing of LLVM, and so can be tested alone.
+loopdep_sources(core_sources support algebra deps)
+add_library(loopdep_core STATIC ${core_sources} model/nest.c model/refusal.c)
+target_link_libraries(loopdep_core PUBLIC loopdep_headers ${LOOPDEP_ISL})
+
+add_library(loopdep_json STATIC bridge/json.cpp)
+target_link_libraries(loopdep_json PUBLIC loopdep_headers LLVM)
+
+loopdep_sources(plugin_sources model plan emit report driver)
+list(FILTER plugin_sources EXCLUDE REGEX "model/(nest|refusal)\\.c$")
+add_library(loopdep SHARED ${plugin_sources}
+  bridge/analyses.cpp bridge/diagnostics.cpp bridge/edit.cpp bridge/plugin.cpp bridge/scev.cpp)
+target_link_libraries(loopdep PRIVATE loopdep_core loopdep_json PUBLIC LLVM)
+target_include_directories(loopdep PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(loopdep SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
+target_link_options(loopdep PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)

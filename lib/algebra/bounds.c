@@ -1,0 +1,232 @@
+#include "algebra/bounds.h"
+
+/* Steps allowed for one bound and for one proof: every minimum and maximum doubles the work. */
+enum { BOUND_FUEL = 600, PROOF_FUEL = 40 };
+
+/* A value that only its type limits to beyond this is unbounded: a guard on it would never pass. */
+#define USEFUL_LIMIT ((ld_wide)1 << 24)
+
+typedef struct {
+  ld_algebra *algebra;
+  int fuel;
+} search;
+
+static bool comes_before(const ld_symbol *a, const ld_symbol *b) {
+  return a->depth != b->depth ? a->depth < b->depth : a->id < b->id;
+}
+
+/* The factor to eliminate first: nothing else in `p` is defined in terms of it. */
+static const ld_symbol *latest(const ld_poly *p) {
+  const ld_symbol *found = NULL;
+  LD_EACH_TERM (term, p)
+    for (int k = 0; k < term->degree; k++)
+      if (!found || comes_before(found, term->factor[k]))
+        found = term->factor[k];
+  return found;
+}
+
+/* The value of parts.quotient * x + parts.remainder. */
+static const ld_poly *at(ld_algebra *algebra, ld_division parts, const ld_poly *x) {
+  return ld_add(algebra, ld_mul(algebra, parts.quotient, x), parts.remainder);
+}
+
+static bool follows_from_one_fact(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
+  if (!p || ld_range_of(p).low >= 0)
+    return p != NULL;
+  ld_wide content = ld_content(p);
+  LD_EACH_CONJUNCT (fact, facts) {
+    const ld_symbol *atom = ld_as(fact, LD_NONNEGATIVE);
+    if (atom && (atom->operand[0]->filter & p->filter) &&
+        ld_range_of(ld_sub(algebra, p, ld_times(algebra, atom->operand[0], content))).low >= 0)
+      return true;
+  }
+  return false;
+}
+
+/* Is p >= 0? Splits cases on minima, maxima and selections, but eliminates no counter. */
+static bool is_nonnegative(search *s, const ld_poly *p, const ld_poly *facts) {
+  ld_algebra *algebra = s->algebra;
+  if (follows_from_one_fact(algebra, p, facts))
+    return true;
+  if (!p || s->fuel-- <= 0)
+    return false;
+  LD_EACH_TERM (term, p) {
+    if (term->degree != 1)
+      continue;
+    const ld_symbol *symbol = term->factor[0];
+    const ld_poly *const *arm = symbol->operand;
+    ld_division parts = {ld_constant(algebra, term->coefficient),
+                         ld_sub(algebra, p, ld_monomial(algebra, term, term->coefficient))};
+    if (symbol->kind == LD_SELECT)
+      return is_nonnegative(s, at(algebra, parts, arm[1]), ld_and(algebra, facts, arm[0])) &&
+             is_nonnegative(s, at(algebra, parts, arm[2]),
+                            ld_and(algebra, facts, ld_not(algebra, arm[0])));
+    if (symbol->kind != LD_MIN && symbol->kind != LD_MAX)
+      continue;
+    bool one_suffices = (symbol->kind == LD_MAX) == (term->coefficient > 0);
+    if (is_nonnegative(s, at(algebra, parts, arm[0]), facts) == one_suffices)
+      return one_suffices;
+    return is_nonnegative(s, at(algebra, parts, arm[1]), facts);
+  }
+  return false;
+}
+
+static bool prove_nonnegative(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
+  return is_nonnegative(&(search){algebra, PROOF_FUEL}, p, facts);
+}
+
+/* 1 if p >= 0, -1 if p <= 0, and 0 if neither is known. */
+static int sign_of(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
+  if (follows_from_one_fact(algebra, p, facts))
+    return 1;
+  return follows_from_one_fact(algebra, ld_times(algebra, p, -1), facts) ? -1 : 0;
+}
+
+/* The better of two upper (side 1) or lower (side -1) bounds, either of which may be missing. */
+static const ld_poly *tighter(ld_algebra *algebra, int side, const ld_poly *a, const ld_poly *b) {
+  if (!a || !b)
+    return a ? a : b;
+  return side > 0 ? ld_min(algebra, a, b) : ld_max(algebra, a, b);
+}
+
+static const ld_poly *upper(search *s, const ld_poly *p, const ld_poly *facts);
+
+static const ld_poly *bound(search *s, const ld_poly *p, int side, const ld_poly *facts) {
+  return ld_times(s->algebra, upper(s, ld_times(s->algebra, p, side), facts), side);
+}
+
+/* What the symbol's definition says about it. */
+static const ld_poly *own_limit(search *s, const ld_symbol *symbol, int side,
+                                const ld_poly *facts) {
+  ld_algebra *algebra = s->algebra;
+  const ld_poly *const *operand = symbol->operand;
+  if (symbol->kind == LD_COUNTER && side > 0 && symbol->last)
+    return symbol->last;
+  if (symbol->kind == LD_DIV && ld_is_invariant(operand[1]))
+    return ld_div(algebra, bound(s, operand[0], side, facts), operand[1]);
+  if (symbol->kind == LD_MOD && side > 0)
+    return tighter(algebra, side, ld_plus(algebra, operand[1], -1),
+                   sign_of(algebra, operand[0], facts) > 0 ? upper(s, operand[0], facts) : NULL);
+  ld_wide end = side > 0 ? symbol->range.high : symbol->range.low;
+  return ld_wide_abs(end) <= USEFUL_LIMIT ? ld_constant(algebra, end) : NULL;
+}
+
+/* A bound on `symbol` in terms of those that come before it. */
+static const ld_poly *limit(search *s, const ld_symbol *symbol, int side, const ld_poly *facts) {
+  ld_algebra *algebra = s->algebra;
+  const ld_poly *best = own_limit(s, symbol, side, facts);
+  LD_EACH_CONJUNCT (fact, facts) {
+    const ld_symbol *atom = ld_as(fact, LD_NONNEGATIVE);
+    if (!atom || latest(atom->operand[0]) != symbol)
+      continue;
+    ld_division parts = ld_divide(algebra, atom->operand[0], symbol->poly);
+    const ld_poly *slope = ld_times(algebra, parts.quotient, -side);
+    if (ld_is_constant(slope) && ld_constant_term(slope) > 0)
+      best = tighter(algebra, side, best,
+                     ld_times(algebra, ld_div(algebra, parts.remainder, slope), side));
+  }
+  return best;
+}
+
+static const ld_poly *upper_of_selection(search *s, ld_division parts, const ld_symbol *symbol,
+                                         const ld_poly *facts) {
+  ld_algebra *algebra = s->algebra;
+  const ld_poly *condition = symbol->operand[0];
+  const ld_poly *yes =
+      upper(s, at(algebra, parts, symbol->operand[1]), ld_and(algebra, facts, condition));
+  const ld_poly *no = upper(s, at(algebra, parts, symbol->operand[2]),
+                            ld_and(algebra, facts, ld_not(algebra, condition)));
+  return ld_is_invariant(condition) ? ld_select(algebra, condition, yes, no)
+                                    : ld_max(algebra, yes, no);
+}
+
+static const ld_poly *upper_of_extremum(search *s, ld_division parts, const ld_symbol *symbol,
+                                        const ld_poly *facts) {
+  ld_algebra *algebra = s->algebra;
+  const ld_poly *a = upper(s, at(algebra, parts, symbol->operand[0]), facts);
+  const ld_poly *b = upper(s, at(algebra, parts, symbol->operand[1]), facts);
+  /* Where this is not negative, the product is the smaller of the two. */
+  const ld_poly *slope = ld_times(algebra, parts.quotient, symbol->kind == LD_MIN ? 1 : -1);
+  int sign = sign_of(algebra, slope, facts);
+  if (sign > 0)
+    return tighter(algebra, 1, a, b);
+  if (sign < 0 || !ld_is_invariant(slope))
+    return ld_max(algebra, a, b);
+  return ld_select(algebra, ld_nonnegative(algebra, slope), ld_min(algebra, a, b),
+                   ld_max(algebra, a, b));
+}
+
+static const ld_poly *upper_between_limits(search *s, ld_division parts, const ld_symbol *symbol,
+                                           const ld_poly *facts) {
+  ld_algebra *algebra = s->algebra;
+  const ld_poly *slope = parts.quotient;
+  int sign = sign_of(algebra, slope, facts);
+  if (sign)
+    return upper(s, at(algebra, parts, limit(s, symbol, sign, facts)), facts);
+  const ld_poly *low = limit(s, symbol, -1, facts), *high = limit(s, symbol, 1, facts);
+  if (!ld_is_invariant(slope))
+    return ld_max(algebra, upper(s, at(algebra, parts, low), facts),
+                  upper(s, at(algebra, parts, high), facts));
+  const ld_poly *rising = ld_mul(algebra, ld_max(algebra, slope, algebra->zero), high);
+  const ld_poly *falling = ld_mul(algebra, ld_min(algebra, slope, algebra->zero), low);
+  return upper(s, ld_add(algebra, ld_add(algebra, rising, falling), parts.remainder), facts);
+}
+
+static const ld_poly *upper(search *s, const ld_poly *p, const ld_poly *facts) {
+  if (!p || p->depth == 0)
+    return p;
+  if (s->fuel-- <= 0)
+    return NULL;
+  const ld_symbol *symbol = latest(p);
+  ld_division parts = ld_divide(s->algebra, p, symbol->poly);
+  if (symbol->kind == LD_SELECT)
+    return upper_of_selection(s, parts, symbol, facts);
+  if (symbol->kind == LD_MIN || symbol->kind == LD_MAX)
+    return upper_of_extremum(s, parts, symbol, facts);
+  return upper_between_limits(s, parts, symbol, facts);
+}
+
+const ld_poly *ld_upper(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
+  return upper(&(search){algebra, BOUND_FUEL}, p, facts);
+}
+
+const ld_poly *ld_lower(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
+  return bound(&(search){algebra, BOUND_FUEL}, p, -1, facts);
+}
+
+const ld_poly *ld_always(ld_algebra *algebra, const ld_poly *condition, const ld_poly *facts) {
+  const ld_symbol *symbol = ld_as_symbol(condition);
+  if (!symbol)
+    return condition;
+  if (ld_evident(condition, facts))
+    return algebra->one;
+  const ld_poly *p = symbol->operand[0];
+  if (symbol->kind != LD_NONNEGATIVE) {
+    const ld_poly *a = ld_always(algebra, p, facts);
+    const ld_poly *b = ld_always(algebra, symbol->operand[1], facts);
+    return symbol->kind == LD_AND ? ld_and(algebra, a, b) : ld_either(algebra, a, b);
+  }
+  if (prove_nonnegative(algebra, p, facts))
+    return algebra->one;
+  const ld_poly *least = ld_lower(algebra, p, facts);
+  if (least != p && prove_nonnegative(algebra, least, facts))
+    return algebra->one;
+  return ld_nonnegative(algebra, ld_settle(algebra, least, ld_invariant_part(algebra, facts)));
+}
+
+const ld_poly *ld_settle(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
+  if (!p)
+    return NULL;
+  LD_EACH_TERM (term, p)
+    for (int k = 0; k < term->degree; k++) {
+      const ld_symbol *symbol = term->factor[k];
+      for (int larger = 0; larger < 2 && (symbol->kind == LD_MIN || symbol->kind == LD_MAX);
+           larger++) {
+        const ld_poly *a = symbol->operand[larger], *b = symbol->operand[1 - larger];
+        if (prove_nonnegative(algebra, ld_sub(algebra, a, b), facts))
+          return ld_settle(
+              algebra, ld_substitute(algebra, p, symbol, symbol->kind == LD_MAX ? a : b), facts);
+      }
+    }
+  return p;
+}

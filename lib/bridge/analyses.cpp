@@ -1,0 +1,210 @@
+// Analysis managers, loops, dominators, alias analysis and the effects of calls.
+#include "bridge/managers.hpp"
+
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/GlobalsModRef.h>
+#include <llvm/Analysis/Loads.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/TypeBasedAliasAnalysis.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+using namespace llvm;
+
+namespace {
+
+struct Managers {
+  PassBuilder Builder;
+  LoopAnalysisManager LAM;
+  FunctionAnalysisManager FAM;
+  CGSCCAnalysisManager CGAM;
+  ModuleAnalysisManager MAM;
+};
+
+struct OwnedAnalyses : Managers, ld_analyses {
+  OwnedAnalyses() : ld_analyses{FAM, MAM} {
+    Builder.registerModuleAnalyses(MAM);
+    Builder.registerCGSCCAnalyses(CGAM);
+    Builder.registerFunctionAnalyses(FAM);
+    Builder.registerLoopAnalyses(LAM);
+    Builder.crossRegisterProxies(LAM, FAM, CGAM, MAM);
+  }
+};
+
+MemoryLocation locate(ld_ir_memory Memory) {
+  AAMDNodes Tags = unwrap<Instruction>(Memory.instruction)->getAAMetadata();
+  if (!Memory.use_scopes)
+    Tags.Scope = Tags.NoAlias = nullptr;
+  return MemoryLocation::getBeforeOrAfter(unwrap(Memory.pointer), Tags);
+}
+
+} // namespace
+
+ld_analyses *ld_analyses_create(void) { return new OwnedAnalyses; }
+
+void ld_analyses_dispose(ld_analyses *analyses) { delete static_cast<OwnedAnalyses *>(analyses); }
+
+void ld_analyses_forget(ld_analyses *analyses, LLVMValueRef function) {
+  Function &F = *unwrap<Function>(function);
+  analyses->Functions.invalidate(F, PreservedAnalyses::none());
+  analyses->Functions.clear(F, F.getName());
+}
+
+void ld_analyses_refresh(ld_analyses *analyses, LLVMModuleRef module) {
+  Module &M = *unwrap(module);
+  const bool WasCached = analyses->Modules.getCachedResult<GlobalsAA>(M) != nullptr;
+  PreservedAnalyses Preserved = PreservedAnalyses::none();
+  Preserved.abandon<GlobalsAA>();
+  analyses->Modules.invalidate(M, Preserved);
+  analyses->Modules.getResult<FunctionAnalysisManagerModuleProxy>(M);
+  if (WasCached)
+    analyses->Modules.getResult<GlobalsAA>(M);
+}
+
+void ld_run_passes(ld_analyses *analyses, LLVMValueRef function, const char *pipeline) {
+  FunctionPassManager Passes;
+  cantFail(PassBuilder().parsePassPipeline(Passes, pipeline));
+  Passes.run(*unwrap<Function>(function), analyses->Functions);
+}
+
+bool ld_has_cycle(LLVMValueRef function) {
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> Edges;
+  FindFunctionBackedges(*unwrap<Function>(function), Edges);
+  return !Edges.empty();
+}
+
+bool ld_takes_label_address(LLVMValueRef function) {
+  return any_of(*unwrap<Function>(function),
+                [](const BasicBlock &B) { return B.hasAddressTaken(); });
+}
+
+ld_ir_loop *ld_ir_loop_of(ld_analyses *analyses, LLVMBasicBlockRef block) {
+  return wrap(analyses->get<LoopAnalysis>(unwrap(block)->getParent()).getLoopFor(unwrap(block)));
+}
+
+ld_ir_loop *ld_ir_loop_parent(ld_ir_loop *loop) { return wrap(unwrap(loop)->getParentLoop()); }
+
+int ld_ir_loop_depth(ld_ir_loop *loop) {
+  return loop ? static_cast<int>(unwrap(loop)->getLoopDepth()) : 0;
+}
+
+int ld_ir_loop_size(ld_ir_loop *loop) { return static_cast<int>(unwrap(loop)->getNumBlocks()); }
+
+bool ld_ir_loop_contains(ld_ir_loop *loop, LLVMBasicBlockRef block) {
+  return unwrap(loop)->contains(unwrap(block));
+}
+
+LLVMBasicBlockRef ld_ir_loop_header(ld_ir_loop *loop) { return wrap(unwrap(loop)->getHeader()); }
+
+LLVMBasicBlockRef ld_ir_loop_entering(ld_ir_loop *loop) {
+  return wrap(unwrap(loop)->getLoopPredecessor());
+}
+
+LLVMBasicBlockRef ld_ir_loop_latch(ld_ir_loop *loop) { return wrap(unwrap(loop)->getLoopLatch()); }
+
+LLVMBasicBlockRef ld_ir_loop_exiting(ld_ir_loop *loop) {
+  return wrap(unwrap(loop)->getExitingBlock());
+}
+
+LLVMBasicBlockRef ld_ir_loop_exit(ld_ir_loop *loop) {
+  return wrap(unwrap(loop)->getUniqueExitBlock());
+}
+
+LLVMMetadataRef ld_ir_loop_location(ld_ir_loop *loop) {
+  return wrap(unwrap(loop)->getStartLoc().get());
+}
+
+bool ld_ir_loop_is_marked(ld_ir_loop *loop, const char *property) {
+  return getBooleanLoopAttribute(unwrap(loop), property);
+}
+
+void ld_ir_loop_mark(ld_ir_loop *loop, const char *property) {
+  addStringMetadataToLoop(unwrap(loop), property, 1);
+}
+
+bool ld_dominates(ld_analyses *analyses, LLVMBasicBlockRef a, LLVMBasicBlockRef b) {
+  return analyses->get<DominatorTreeAnalysis>(unwrap(a)->getParent())
+      .dominates(unwrap(a), unwrap(b));
+}
+
+bool ld_instruction_dominates(ld_analyses *analyses, LLVMValueRef a, LLVMValueRef b) {
+  auto *Later = unwrap<Instruction>(b);
+  return analyses->get<DominatorTreeAnalysis>(Later->getFunction()).dominates(unwrap(a), Later);
+}
+
+LLVMBasicBlockRef ld_dominator(ld_analyses *analyses, LLVMBasicBlockRef block) {
+  const DomTreeNode *Node =
+      analyses->get<DominatorTreeAnalysis>(unwrap(block)->getParent()).getNode(unwrap(block));
+  return Node && Node->getIDom() ? wrap(Node->getIDom()->getBlock()) : nullptr;
+}
+
+bool ld_ir_may_alias(ld_analyses *analyses, LLVMValueRef function, ld_ir_memory a, ld_ir_memory b) {
+  auto *F = unwrap<Function>(function);
+  AAResults &All = analyses->get<AAManager>(F);
+  SimpleAAQueryInfo Query(All);
+  Query.MayBeCrossIteration = true;
+  return (a.pointer && b.pointer
+              ? All.alias(locate(a), locate(b), Query)
+              : analyses->get<TypeBasedAA>(F).alias(locate(a), locate(b), Query, nullptr)) !=
+         AliasResult::NoAlias;
+}
+
+bool ld_ir_may_be_errno(ld_analyses *analyses, LLVMValueRef function, ld_ir_memory memory) {
+  auto *F = unwrap<Function>(function);
+  return (memory.pointer
+              ? analyses->get<AAManager>(F).aliasErrno(locate(memory), F->getParent())
+              : analyses->get<TypeBasedAA>(F).aliasErrno(locate(memory), F->getParent())) !=
+         AliasResult::NoAlias;
+}
+
+int ld_underlying_objects(LLVMValueRef pointer, LLVMValueRef *objects, int capacity) {
+  SmallVector<const Value *> Found;
+  getUnderlyingObjects(unwrap(pointer), Found, nullptr, 0);
+  const int Count = static_cast<int>(Found.size());
+  for (int I = 0; I < Count && I < capacity; I++)
+    objects[I] = wrap(Found[I]);
+  return Count;
+}
+
+bool ld_is_dereferenceable(LLVMValueRef load) {
+  auto *Load = unwrap<LoadInst>(load);
+  return isDereferenceablePointer(Load->getPointerOperand(), Load->getType(),
+                                  Load->getDataLayout());
+}
+
+ld_call_effects ld_effects_of(ld_analyses *analyses, LLVMValueRef call) {
+  auto *Call = unwrap<CallBase>(call);
+  const MemoryEffects Memory = Call->getMemoryEffects();
+  const ModRefInfo Arguments = Memory.getModRef(IRMemLocation::ArgMem);
+  const ModRefInfo Errno = Memory.getModRef(IRMemLocation::ErrnoMem);
+  LibFunc Known{};
+  ld_call_effects Effects{};
+  Effects.reads_arguments = isRefSet(Arguments);
+  Effects.writes_arguments = isModSet(Arguments);
+  Effects.writes_errno = isModSet(Errno);
+  Effects.touches_other = isRefSet(Errno) || !Memory.getWithoutLoc(IRMemLocation::ArgMem)
+                                                  .getWithoutLoc(IRMemLocation::ErrnoMem)
+                                                  .doesNotAccessMemory();
+  Effects.may_throw = !Call->doesNotThrow();
+  Effects.will_return = Call->willReturn();
+  Effects.is_convergent = Call->isConvergent();
+  Effects.is_library_function =
+      analyses->get<TargetLibraryAnalysis>(Call->getFunction()).getLibFunc(*Call, Known);
+  return Effects;
+}
+
+bool ld_only_reads_argument(LLVMValueRef call, unsigned argument) {
+  return unwrap<CallBase>(call)->onlyReadsMemory(argument);
+}
+
+bool ld_is_interposable(LLVMValueRef function) {
+  return unwrap<Function>(function)->isInterposable();
+}
+
+bool ld_depends_on_thread(LLVMValueRef constant) {
+  return unwrap<Constant>(constant)->isThreadDependent();
+}

@@ -1,0 +1,148 @@
+/* What loopdep needs from LLVM and llvm-c lacks. These functions translate; they decide nothing. */
+#ifndef LD_BRIDGE_BRIDGE_H
+#define LD_BRIDGE_BRIDGE_H
+
+#include <llvm-c/Core.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+LLVM_C_EXTERN_C_BEGIN
+
+/* analyses.cpp ---------------------------------------------------------------------------------*/
+
+typedef struct ld_analyses ld_analyses; /* LLVM's analysis managers. */
+typedef struct ld_ir_loop ld_ir_loop;   /* Valid until its function is forgotten. */
+
+/* For use outside a pass; a pass borrows those of its pipeline. */
+ld_analyses *ld_analyses_create(void);
+void ld_analyses_dispose(ld_analyses *analyses);
+/* Drops all results for a function that has changed or is about to be deleted. */
+void ld_analyses_forget(ld_analyses *analyses, LLVMValueRef function);
+/* Recomputes whole-module alias facts, which survive ordinary invalidation. */
+void ld_analyses_refresh(ld_analyses *analyses, LLVMModuleRef module);
+/* `pipeline` is a list of function passes in the notation of `opt -passes`. */
+void ld_run_passes(ld_analyses *analyses, LLVMValueRef function, const char *pipeline);
+
+bool ld_has_cycle(LLVMValueRef function);
+bool ld_takes_label_address(LLVMValueRef function);
+ld_ir_loop *ld_ir_loop_of(ld_analyses *analyses, LLVMBasicBlockRef block);
+ld_ir_loop *ld_ir_loop_parent(ld_ir_loop *loop);
+int ld_ir_loop_depth(ld_ir_loop *loop); /* 1 for an outermost loop, 0 for NULL. */
+int ld_ir_loop_size(ld_ir_loop *loop);  /* In blocks. */
+bool ld_ir_loop_contains(ld_ir_loop *loop, LLVMBasicBlockRef block);
+LLVMBasicBlockRef ld_ir_loop_header(ld_ir_loop *loop);
+/* Each of these four is NULL unless there is exactly one. */
+LLVMBasicBlockRef ld_ir_loop_entering(ld_ir_loop *loop);
+LLVMBasicBlockRef ld_ir_loop_latch(ld_ir_loop *loop);
+LLVMBasicBlockRef ld_ir_loop_exiting(ld_ir_loop *loop);
+LLVMBasicBlockRef ld_ir_loop_exit(ld_ir_loop *loop);
+LLVMMetadataRef ld_ir_loop_location(ld_ir_loop *loop);
+bool ld_ir_loop_is_marked(ld_ir_loop *loop, const char *property);
+void ld_ir_loop_mark(ld_ir_loop *loop, const char *property);
+
+bool ld_dominates(ld_analyses *analyses, LLVMBasicBlockRef a, LLVMBasicBlockRef b);
+bool ld_instruction_dominates(ld_analyses *analyses, LLVMValueRef a, LLVMValueRef b);
+LLVMBasicBlockRef ld_dominator(ld_analyses *analyses, LLVMBasicBlockRef block);
+
+/* All memory that `instruction` might reach through `pointer`, in any iteration. Without a pointer,
+ * only the type of the access counts. */
+typedef struct {
+  LLVMValueRef pointer, instruction;
+  bool use_scopes;
+} ld_ir_memory;
+
+bool ld_ir_may_alias(ld_analyses *analyses, LLVMValueRef function, ld_ir_memory a, ld_ir_memory b);
+bool ld_ir_may_be_errno(ld_analyses *analyses, LLVMValueRef function, ld_ir_memory memory);
+/* Stores up to `capacity` of the objects that `pointer` is based on, and returns their number. */
+int ld_underlying_objects(LLVMValueRef pointer, LLVMValueRef *objects, int capacity);
+/* Is the load harmless wherever it is placed? */
+bool ld_is_dereferenceable(LLVMValueRef load);
+
+typedef struct {
+  bool reads_arguments, writes_arguments, writes_errno, touches_other;
+  bool may_throw, will_return, is_convergent, is_library_function;
+} ld_call_effects;
+
+ld_call_effects ld_effects_of(ld_analyses *analyses, LLVMValueRef call);
+bool ld_only_reads_argument(LLVMValueRef call, unsigned argument);
+/* May the linker replace this definition with one that behaves differently? */
+bool ld_is_interposable(LLVMValueRef function);
+bool ld_depends_on_thread(LLVMValueRef constant);
+
+/* scev.cpp -------------------------------------------------------------------------------------*/
+
+typedef struct ld_scev ld_scev;
+
+typedef enum {
+  LD_SCEV_VALUE, /* A constant too. */
+  LD_SCEV_SAME_BITS,
+  LD_SCEV_ZEXT,
+  LD_SCEV_SEXT,
+  LD_SCEV_ADD,
+  LD_SCEV_MUL,
+  LD_SCEV_UDIV,
+  LD_SCEV_SMIN,
+  LD_SCEV_SMAX,
+  LD_SCEV_UMIN,
+  LD_SCEV_UMAX,
+  LD_SCEV_RECURRENCE,
+  LD_SCEV_OTHER,
+} ld_scev_kind;
+
+typedef struct {
+  ld_scev_kind kind;
+  LLVMTypeRef type;
+  int operand_count;
+  const ld_scev *const *operands;
+  bool no_signed_wrap, no_unsigned_wrap;
+  LLVMValueRef value;
+  ld_ir_loop *loop;
+} ld_scev_view;
+
+/* Both are NULL where ScalarEvolution has no answer. */
+const ld_scev *ld_scev_of(ld_analyses *analyses, LLVMValueRef instruction);
+const ld_scev *ld_scev_exit_count(ld_analyses *analyses, ld_ir_loop *loop,
+                                  LLVMBasicBlockRef exiting);
+ld_scev_view ld_scev_inspect(const ld_scev *scev);
+/* `value` is an integer of up to 64 bits. */
+void ld_signed_range(ld_analyses *analyses, LLVMValueRef function, LLVMValueRef value, int64_t *low,
+                     int64_t *high);
+
+/* edit.cpp -------------------------------------------------------------------------------------*/
+
+/* A private twin that shares the original's debug information; it must not outlive the pass. */
+LLVMValueRef ld_clone_function(LLVMValueRef function);
+/* Gives the body of `twin` to `function`, and deletes `twin`. */
+void ld_adopt_body(LLVMValueRef function, LLVMValueRef twin);
+/* Describes the code of `function`, which was copied out of `source`, as inlined from there. */
+void ld_adopt_debug_locations(LLVMValueRef function, LLVMValueRef source, unsigned line);
+void ld_drop_poison_flags(LLVMValueRef instruction);
+/* Appends `scopes` to the list that the instruction has under the metadata kind. */
+void ld_append_scopes(LLVMValueRef instruction, const char *kind, LLVMMetadataRef *scopes,
+                      int count);
+/* `count` new alias scopes in one new domain. */
+void ld_new_scopes(LLVMContextRef context, LLVMMetadataRef *scopes, int count);
+void ld_strip_module_metadata(LLVMModuleRef module);
+/* Links in what `module` refers to, and disposes of `library`. False on failure. */
+bool ld_link_needed(LLVMModuleRef module, LLVMModuleRef library);
+/* Does the code generator turn llvm.fmuladd on this type into one instruction? */
+bool ld_target_fuses(LLVMValueRef function, LLVMTypeRef type);
+
+/* diagnostics.cpp ------------------------------------------------------------------------------*/
+
+typedef enum { LD_REMARK_PASSED, LD_REMARK_MISSED, LD_REMARK_ANALYSIS } ld_remark_kind;
+
+bool ld_remarks_enabled(LLVMContextRef context);
+void ld_remark(ld_remark_kind kind, const char *id, LLVMValueRef function, LLVMMetadataRef location,
+               const char *message);
+/* Makes the compilation fail. */
+void ld_error(LLVMContextRef context, const char *message);
+/* The source variable that holds `value`, or NULL; the text belongs to the context. */
+const char *ld_variable_name(LLVMValueRef value, size_t *length);
+/* The caller frees the result. */
+char *ld_demangle(const char *name);
+
+LLVM_C_EXTERN_C_END
+
+#endif

@@ -1,0 +1,67 @@
+// Remarks, errors and source names.
+#include "bridge/bridge.h"
+
+#include <llvm/Analysis/OptimizationRemarkEmitter.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/GlobalVariable.h>
+
+#include <cstring>
+
+using namespace llvm;
+
+static const char *const PassName = "loopdep";
+
+bool ld_remarks_enabled(LLVMContextRef context) {
+  return OptimizationRemarkEmitter::allowExtraAnalysis(*unwrap(context), PassName);
+}
+
+template <typename Remark>
+static void emit(const char *Id, Function *F, DILocation *Location, const char *Message) {
+  Remark R(PassName, Id, DebugLoc(Location), &F->getEntryBlock());
+  R << Message;
+  F->getContext().diagnose(R);
+}
+
+void ld_remark(ld_remark_kind kind, const char *id, LLVMValueRef function, LLVMMetadataRef location,
+               const char *message) {
+  auto *F = unwrap<Function>(function);
+  auto *Location = cast_or_null<DILocation>(unwrap(location));
+  switch (kind) {
+  case LD_REMARK_PASSED:
+    return emit<OptimizationRemark>(id, F, Location, message);
+  case LD_REMARK_MISSED:
+    return emit<OptimizationRemarkMissed>(id, F, Location, message);
+  case LD_REMARK_ANALYSIS:
+    return emit<OptimizationRemarkAnalysis>(id, F, Location, message);
+  }
+}
+
+void ld_error(LLVMContextRef context, const char *message) { unwrap(context)->emitError(message); }
+
+static const DIVariable *variableOf(Value *V) {
+  if (auto *Global = dyn_cast<GlobalVariable>(V)) {
+    SmallVector<DIGlobalVariableExpression *> Descriptions;
+    Global->getDebugInfo(Descriptions);
+    return Descriptions.empty() ? nullptr : Descriptions[0]->getVariable();
+  }
+  if (isa<Constant>(V))
+    return nullptr;
+  SmallVector<DbgVariableRecord *> Records;
+  findDbgUsers(V, Records);
+  // The records come newest first; the oldest is the variable that was given the value.
+  for (const DbgVariableRecord *Record : reverse(Records))
+    if (!Record->hasArgList() && !Record->getExpression()->isComplex() &&
+        (!isa<Argument>(V) || !Record->getDebugLoc().getInlinedAt()))
+      return Record->getVariable();
+  return nullptr;
+}
+
+const char *ld_variable_name(LLVMValueRef value, size_t *length) {
+  const DIVariable *Variable = variableOf(unwrap(value));
+  *length = Variable ? Variable->getName().size() : 0;
+  return *length ? Variable->getName().data() : nullptr;
+}
+
+char *ld_demangle(const char *name) { return strdup(demangle(name).c_str()); }

@@ -1,0 +1,118 @@
+// Cloning, metadata and linking.
+#include "bridge/bridge.h"
+
+#include <llvm/CodeGen/MachineFunction.h>
+#include <llvm/CodeGen/MachineModuleInfo.h>
+#include <llvm/CodeGen/TargetLowering.h>
+#include <llvm/CodeGen/TargetSubtargetInfo.h>
+#include <llvm/IR/DIBuilder.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+using namespace llvm;
+
+LLVMValueRef ld_clone_function(LLVMValueRef function) {
+  auto *F = unwrap<Function>(function);
+  Function *Twin = Function::Create(F->getFunctionType(), GlobalValue::ExternalLinkage,
+                                    F->getAddressSpace(), F->getName() + ".twin", F->getParent());
+  ValueToValueMapTy Map;
+  for (auto [Old, New] : zip(F->args(), Twin->args())) {
+    New.setName(Old.getName());
+    Map[&Old] = &New;
+  }
+  SmallVector<ReturnInst *> Returns;
+  CloneFunctionInto(Twin, F, Map, CloneFunctionChangeType::LocalChangesOnly, Returns);
+  return wrap(Twin);
+}
+
+void ld_adopt_body(LLVMValueRef function, LLVMValueRef twin) {
+  auto *F = unwrap<Function>(function);
+  auto *Twin = unwrap<Function>(twin);
+  for (BasicBlock &Block : *F)
+    Block.dropAllReferences();
+  F->erase(F->begin(), F->end());
+  F->splice(F->end(), Twin);
+  for (auto [Old, New] : zip(Twin->args(), F->args()))
+    Old.replaceAllUsesWith(&New);
+  F->setSubprogram(Twin->getSubprogram());
+  Twin->eraseFromParent();
+}
+
+void ld_adopt_debug_locations(LLVMValueRef function, LLVMValueRef source, unsigned line) {
+  auto *F = unwrap<Function>(function);
+  const DISubprogram *Original = unwrap<Function>(source)->getSubprogram();
+  if (!Original)
+    return;
+  DIBuilder Builder(*F->getParent(), false, Original->getUnit());
+  DISubprogram *Program = Builder.createFunction(
+      Original->getFile(), F->getName(), F->getName(), Original->getFile(), line,
+      Builder.createSubroutineType(Builder.getOrCreateTypeArray({})), line, DINode::FlagArtificial,
+      DISubprogram::toSPFlags(true, true, true));
+  Builder.finalizeSubprogram(Program);
+  F->setSubprogram(Program);
+
+  LLVMContext &Context = F->getContext();
+  DILocation *Site = DILocation::getDistinct(Context, line, 0, Program);
+  DenseMap<const MDNode *, MDNode *> Cache;
+  auto Inlined = [&](DILocation *Old) {
+    return DILocation::get(Context, Old->getLine(), Old->getColumn(), Old->getScope(),
+                           DebugLoc::appendInlinedAt(Old, Site, Context, Cache).get());
+  };
+  for (Instruction &I : instructions(F)) {
+    I.setDebugLoc(I.getDebugLoc() ? Inlined(I.getDebugLoc()) : Site);
+    I.setMetadata(LLVMContext::MD_DIAssignID, nullptr);
+    updateLoopMetadataDebugLocations(I, [&](Metadata *Old) -> Metadata * {
+      auto *Location = dyn_cast_or_null<DILocation>(Old);
+      return Location ? Inlined(Location) : Old;
+    });
+  }
+}
+
+void ld_drop_poison_flags(LLVMValueRef instruction) {
+  unwrap<Instruction>(instruction)->dropPoisonGeneratingAnnotations();
+}
+
+void ld_append_scopes(LLVMValueRef instruction, const char *kind, LLVMMetadataRef *scopes,
+                      int count) {
+  auto *I = unwrap<Instruction>(instruction);
+  MDNode *More = MDNode::get(I->getContext(), ArrayRef(unwrap(scopes), count));
+  I->setMetadata(kind, MDNode::concatenate(I->getMetadata(kind), More));
+}
+
+void ld_new_scopes(LLVMContextRef context, LLVMMetadataRef *scopes, int count) {
+  MDBuilder Builder(*unwrap(context));
+  MDNode *Domain = Builder.createAnonymousAliasScopeDomain("loopdep");
+  for (int I = 0; I < count; I++)
+    scopes[I] = wrap(Builder.createAnonymousAliasScope(Domain));
+}
+
+void ld_strip_module_metadata(LLVMModuleRef module) {
+  for (NamedMDNode &Node : make_early_inc_range(unwrap(module)->named_metadata()))
+    Node.eraseFromParent();
+}
+
+bool ld_link_needed(LLVMModuleRef module, LLVMModuleRef library) {
+  return !Linker::linkModules(*unwrap(module), std::unique_ptr<Module>(unwrap(library)),
+                              Linker::LinkOnlyNeeded);
+}
+
+bool ld_target_fuses(LLVMValueRef function, LLVMTypeRef type) {
+  Function &F = *unwrap<Function>(function);
+  const Triple &Machine = F.getParent()->getTargetTriple();
+  std::string Error;
+  const Target *Backend = TargetRegistry::lookupTarget(Machine, Error);
+  if (!Backend)
+    return false;
+  const std::unique_ptr<TargetMachine> TM(
+      Backend->createTargetMachine(Machine, "", "", TargetOptions(), std::nullopt));
+  MachineModuleInfo Info(TM.get());
+  const MachineFunction &Lowered = Info.getOrCreateMachineFunction(F);
+  return Lowered.getSubtarget().getTargetLowering()->isFMAFasterThanFMulAndFAdd(
+      Lowered, EVT::getEVT(unwrap(type)));
+}

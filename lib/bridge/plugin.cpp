@@ -1,0 +1,81 @@
+// The plugin's entry point, its passes and its options.
+#include "bridge/managers.hpp"
+#include "driver/pass.h"
+
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Plugins/PassPlugin.h>
+#include <llvm/Support/CommandLine.h>
+
+using namespace llvm;
+
+namespace {
+
+cl::opt<bool> Force("loopdep-force",
+                    cl::desc("Take the best legal plan even where it would not pay (for tests)"));
+cl::opt<std::string> Report("loopdep-report", cl::value_desc("path"),
+                            cl::desc("Write the JSON report to this file, or into this folder"));
+cl::opt<std::string> Dot("loopdep-dot", cl::value_desc("path"),
+                         cl::desc("Write the dependence graphs to this file, or into this folder"));
+
+ld_options currentOptions() {
+  ld_options Options{};
+  Options.force = Force;
+  Options.report = Report.c_str();
+  Options.dot = Dot.c_str();
+  return Options;
+}
+
+ld_analyses borrow(Module &M, ModuleAnalysisManager &Modules) {
+  return {Modules.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager(), Modules};
+}
+
+struct LoopdepPass : PassInfoMixin<LoopdepPass> {
+  bool Unoptimized;
+
+  explicit LoopdepPass(bool Unoptimized) : Unoptimized(Unoptimized) {}
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &Modules) const {
+    ld_analyses Analyses = borrow(M, Modules);
+    ld_options Options = currentOptions();
+    Options.unoptimized = Unoptimized;
+    return ld_transform_module(&Analyses, wrap(&M), &Options) ? PreservedAnalyses::none()
+                                                              : PreservedAnalyses::all();
+  }
+};
+
+struct LoopdepPrinterPass : PassInfoMixin<LoopdepPrinterPass> {
+  static PreservedAnalyses run(Module &M, ModuleAnalysisManager &Modules) {
+    ld_analyses Analyses = borrow(M, Modules);
+    const ld_options Options = currentOptions();
+    ld_print_module(&Analyses, wrap(&M), &Options);
+    return PreservedAnalyses::all();
+  }
+
+  static bool isRequired() { return true; }
+};
+
+bool parsePass(StringRef Name, ModulePassManager &Passes,
+               ArrayRef<PassBuilder::PipelineElement> /*Inner*/) {
+  if (Name == "loopdep")
+    Passes.addPass(LoopdepPass(false));
+  else if (Name == "print<loopdep>")
+    Passes.addPass(LoopdepPrinterPass());
+  else
+    return false;
+  return true;
+}
+
+void registerPasses(PassBuilder &Builder) {
+  Builder.registerPipelineParsingCallback(parsePass);
+  Builder.registerOptimizerEarlyEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel Level, ThinOrFullLTOPhase) {
+        Passes.addPass(LoopdepPass(Level == OptimizationLevel::O0));
+      });
+}
+
+} // namespace
+
+extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "loopdep", LD_VERSION, registerPasses};
+}

@@ -1,0 +1,47 @@
+/* The steps that both passes and the C API take for each function. */
+#ifndef LD_DRIVER_DRIVER_H
+#define LD_DRIVER_DRIVER_H
+
+#include "driver/pass.h"
+#include "model/ir.h"
+#include "report/report.h"
+
+/* One function being looked at. Zero-initialize it, and set `original`. */
+typedef struct {
+  LLVMValueRef original;
+  LLVMValueRef function; /* The original, or its canonical twin. */
+  ld_arena arena;
+  ld_program program;
+  isl_ctx *isl;
+  ld_refusal refusal;           /* Applies to all its loops. */
+  LD_LIST(ld_verdict) verdicts; /* Outer loops before inner ones. */
+} ld_job;
+
+/* job.c */
+void ld_start_job(ld_job *job, ld_analyses *analyses, LLVMValueRef function, bool describe);
+void ld_end_job(ld_job *job);
+/* The whole dependence graph; it belongs to the job. */
+ld_graph *ld_analyze(ld_job *job);
+
+/* decide.c: gives each loop its verdict. If `for_emission`, a loop must also have the form that the
+ * emitter needs. */
+void ld_decide(ld_job *job, const ld_options *options, bool for_emission);
+
+/* outputs.c: the files that the options ask for. */
+typedef struct {
+  const ld_options *options;
+  LLVMModuleRef module;
+  ld_json_writer *json;
+  FILE *dot;
+  char *dot_text;
+  size_t dot_length;
+  int functions;
+  ld_totals totals;
+} ld_outputs;
+
+/* Returns whether any file is wanted. */
+bool ld_open_outputs(ld_outputs *outputs, LLVMModuleRef module, const ld_options *options);
+void ld_add_to_outputs(ld_outputs *outputs, ld_findings findings);
+void ld_close_outputs(ld_outputs *outputs);
+
+#endif

@@ -1,0 +1,133 @@
+/* The two passes. The transformation works on a twin of each function, so that one with nothing to
+ * transform is left exactly as it was. Twins replace their originals only at the very end, since a
+ * loop's model includes the code of its callees. */
+#include "driver/driver.h"
+
+#include "emit/emit.h"
+
+static const char CANONICALIZE[] = "loop-simplify,lcssa,loop(loop-rotate),loop-simplify,lcssa";
+
+static bool has_own_loops(LLVMValueRef function) {
+  return !LLVMIsDeclaration(function) &&
+         LLVMGetLinkage(function) != LLVMAvailableExternallyLinkage &&
+         !ld_has_attribute(function, LD_DONE) && ld_has_cycle(function);
+}
+
+static ld_refusal check_function(LLVMValueRef function, const ld_options *options) {
+  static const char *const sanitizers[] = {
+      "sanitize_address", "sanitize_hwaddress", "sanitize_memory",   "sanitize_thread",
+      "sanitize_memtag",  "sanitize_type",      "sanitize_realtime", "sanitize_numerical_stability",
+      "safestack"};
+  if (options->unoptimized || ld_has_attribute(function, "optnone"))
+    return (ld_refusal){.reason = LD_UNOPTIMIZED,
+                        .obstacle = "its function is not being optimized"};
+  if (!ld_runtime_supports(LLVMGetGlobalParent(function)))
+    return (ld_refusal){.reason = LD_TARGET, .obstacle = "loopdep has no runtime for this target"};
+  for (int k = 0; k < LD_COUNT(sanitizers); k++)
+    if (ld_has_attribute(function, sanitizers[k]))
+      return (ld_refusal){.reason = LD_SANITIZER,
+                          .obstacle = "its function is compiled with a sanitizer"};
+  if (ld_takes_label_address(function) || ld_has_attribute(function, "presplitcoroutine"))
+    return (ld_refusal){.reason = LD_CONTROL_FLOW,
+                        .obstacle = "its function has computed gotos or is a coroutine"};
+  return (ld_refusal){0};
+}
+
+static void remark(const ld_job *job, const ld_verdict *verdict) {
+  ld_arena *arena = job->program.arena;
+  ld_remark_kind kind = LD_REMARK_ANALYSIS;
+  const char *id = "inside";
+  if (verdict->plan) {
+    ld_reason reason = verdict->plan->refusal.reason;
+    kind = reason ? LD_REMARK_MISSED : LD_REMARK_PASSED;
+    id = reason ? ld_reason_id(reason) : "parallelized";
+  }
+  ld_remark(kind, id, job->original, verdict->place.location, ld_verdict_message(arena, verdict));
+}
+
+typedef struct {
+  const ld_options *options;
+  ld_outputs outputs;
+  bool wants_remarks, wants_files;
+  ld_output output;
+} transformer;
+
+/* Returns the twin that is to replace `function`, or NULL. */
+static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
+  ld_analyses *analyses = t->output.analyses;
+  ld_job job = {.original = function, .refusal = check_function(function, t->options)};
+  if (job.refusal.reason && !t->wants_remarks && !t->wants_files)
+    return NULL;
+  LLVMValueRef twin = job.refusal.reason ? NULL : ld_clone_function(function);
+  if (twin)
+    ld_run_passes(analyses, twin, CANONICALIZE);
+  ld_start_job(&job, analyses, twin ? twin : function, t->wants_remarks || t->wants_files);
+  ld_decide(&job, t->options, true);
+  if (t->wants_files)
+    ld_add_to_outputs(&t->outputs, (ld_findings){ld_analyze(&job), job.verdicts.items});
+  bool changed = false;
+  LD_EACH (verdict, job.verdicts) {
+    if (t->wants_remarks)
+      remark(&job, verdict);
+    if (!verdict->plan || verdict->plan->refusal.reason)
+      continue;
+    const char *name =
+        ld_format(&job.arena, "%s.loopdep.%u", ld_ir_name(function), verdict->place.line);
+    ld_emit_plan(&t->output, &job.program, verdict->plan, name);
+    changed = true;
+  }
+  ld_end_job(&job);
+  if (twin)
+    ld_analyses_forget(analyses, twin);
+  if (twin && !changed)
+    LLVMDeleteFunction(twin);
+  return changed ? twin : NULL;
+}
+
+bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
+  ld_arena arena = {0};
+  transformer t = {.options = options,
+                   .wants_remarks = ld_remarks_enabled(LLVMGetModuleContext(module)),
+                   .output = {.arena = &arena, .analyses = analyses, .module = module}};
+  t.wants_files = ld_open_outputs(&t.outputs, module, options);
+  ld_values candidates = {0}, changed = {0}, twins = {0};
+  LD_EACH_FUNCTION (function, module)
+    if (has_own_loops(function))
+      LD_PUSH(&arena, candidates, function);
+  LD_EACH (function, candidates) {
+    LLVMValueRef twin = transform(&t, *function);
+    if (twin) {
+      LD_PUSH(&arena, changed, *function);
+      LD_PUSH(&arena, twins, twin);
+    }
+  }
+  ld_close_outputs(&t.outputs);
+  /* What ScalarEvolution answers depends on what it was asked before, and callees were asked. */
+  LD_EACH (function, candidates)
+    ld_analyses_forget(analyses, *function);
+  for (int k = 0; k < changed.count; k++)
+    ld_adopt_body(changed.items[k], twins.items[k]);
+  if (changed.count)
+    ld_finish_module(&t.output, changed);
+  ld_arena_release(&arena);
+  return changed.count > 0;
+}
+
+void ld_print_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
+  ld_outputs outputs;
+  ld_open_outputs(&outputs, module, options);
+  LD_EACH_FUNCTION (function, module) {
+    if (!has_own_loops(function))
+      continue;
+    ld_job job = {.original = function};
+    ld_start_job(&job, analyses, function, true);
+    ld_decide(&job, options, false);
+    ld_findings findings = {ld_analyze(&job), job.verdicts.items};
+    ld_print_findings(stderr, findings);
+    ld_add_to_outputs(&outputs, findings);
+    ld_end_job(&job);
+  }
+  fputs("total ", stderr);
+  ld_print_totals(stderr, outputs.totals);
+  ld_close_outputs(&outputs);
+}

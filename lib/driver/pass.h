@@ -1,0 +1,21 @@
+/* The two passes, as the plugin's entry point sees them. */
+#ifndef LD_DRIVER_PASS_H
+#define LD_DRIVER_PASS_H
+
+#include "bridge/bridge.h"
+
+LLVM_C_EXTERN_C_BEGIN
+
+typedef struct {
+  bool force;
+  bool unoptimized;         /* The pipeline is that of -O0. */
+  const char *report, *dot; /* Paths; empty if not wanted. */
+} ld_options;
+
+/* Returns whether the module changed. */
+bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options);
+void ld_print_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options);
+
+LLVM_C_EXTERN_C_END
+
+#endif

@@ -1,0 +1,166 @@
+/* Copies the nest's instructions, and tells later passes what the guard has established. */
+#include "emit/emitter.h"
+
+#include <llvm-c/DebugInfo.h>
+
+/* More alias scopes than this cost more compile time than they are worth. */
+enum { MAX_SCOPES = 32 };
+
+static bool guard_implies(const ld_plan *plan, const ld_poly *condition) {
+  ld_algebra *algebra = plan->nest->algebra;
+  return ld_proves(algebra, condition, ld_and(algebra, plan->nest->context, plan->guard));
+}
+
+void ld_start_copying(ld_copier *copier, ld_evaluator *invariants) {
+  ld_emitter *e = copier->emitter;
+  const ld_plan *plan = e->plan;
+  LD_EACH (local, plan->nest->locals) {
+    LLVMValueRef own = LLVMInstructionClone(*local);
+    LLVMInsertIntoBuilderWithName(copier->entry, own, ld_ir_name(*local));
+    ld_put(e->arena, &copier->copies, *local, own);
+  }
+  LD_EACH (shortcut, plan->nest->shortcuts)
+    if (shortcut->same_as || guard_implies(plan, shortcut->valid))
+      ld_put(e->arena, &copier->shortcuts, shortcut->instruction,
+             shortcut->same_as ? shortcut->same_as
+                               : ld_evaluate_load(invariants, ld_as_symbol(shortcut->value)));
+  if (plan->arrays.count <= MAX_SCOPES) {
+    copier->scopes = LD_NEW_ARRAY(e->arena, LLVMMetadataRef, plan->arrays.count);
+    ld_new_scopes(e->context, copier->scopes, plan->arrays.count);
+  }
+}
+
+/* LLVM may have moved the address of a local array's element out of the nest. */
+static bool points_into_local(const ld_copier *copier, LLVMValueRef value) {
+  while (LLVMIsAGetElementPtrInst(value) || LLVMIsAPtrToIntInst(value))
+    value = LLVMGetOperand(value, 0);
+  return LLVMIsAAllocaInst(value) && ld_get(&copier->copies, value);
+}
+
+LLVMValueRef ld_copy_of(ld_copier *copier, LLVMValueRef value) {
+  LLVMValueRef copy = ld_get(&copier->shortcuts, value);
+  if (copy || (copy = ld_get(&copier->copies, value)))
+    return copy;
+  if (!points_into_local(copier, value))
+    return value;
+  LLVMValueRef base = ld_copy_of(copier, LLVMGetOperand(value, 0));
+  copy = LLVMInstructionClone(value);
+  LLVMSetOperand(copy, 0, base);
+  LLVMInsertIntoBuilder(copier->entry, copy);
+  ld_put(copier->emitter->arena, &copier->copies, value, copy);
+  return copy;
+}
+
+/* The one array that the instruction touches, or NULL. */
+static const ld_array *array_of(const ld_plan *plan, LLVMValueRef instruction) {
+  const ld_array *found = NULL;
+  LD_EACH (array, plan->arrays)
+    LD_EACH (access, array->accesses)
+      if ((*access)->site == instruction) {
+        if (found && found != array)
+          return NULL;
+        found = array;
+      }
+  return found;
+}
+
+static void add_scopes(const ld_copier *copier, LLVMValueRef original, LLVMValueRef copy) {
+  const ld_plan *plan = copier->emitter->plan;
+  const ld_array *own = copier->scopes ? array_of(plan, original) : NULL;
+  if (!own)
+    return;
+  LLVMMetadataRef others[MAX_SCOPES];
+  int count = 0;
+  LD_EACH (array, plan->arrays)
+    if (ld_get2(&plan->separate, own, array))
+      others[count++] = copier->scopes[array - plan->arrays.items];
+  if (!count)
+    return;
+  ld_append_scopes(copy, "alias.scope", &copier->scopes[own - plan->arrays.items], 1);
+  ld_append_scopes(copy, "noalias", others, count);
+}
+
+/* LLVM rounds the product of llvm.fmuladd on its own once it is a constant, which our copy may make
+ * it. So the copy says what the code generator would have done with the original. */
+static LLVMValueRef pin_multiply_add(ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef original,
+                                     LLVMValueRef *operands) {
+  LLVMTypeRef type = LLVMTypeOf(original);
+  const void *fuses = ld_get(&e->fusing, type);
+  if (!fuses) {
+    fuses = ld_target_fuses(e->source, type) ? (void *)type : (void *)e;
+    ld_put(e->arena, &e->fusing, type, fuses);
+  }
+  LLVMValueRef result =
+      fuses == type ? ld_call_intrinsic(e, builder, "llvm.fma", operands, 3)
+                    : LLVMBuildFAdd(builder, LLVMBuildFMul(builder, operands[0], operands[1], ""),
+                                    operands[2], "");
+  if (LLVMIsAInstruction(result))
+    LLVMSetFastMathFlags(result, LLVMGetFastMathFlags(original));
+  return result;
+}
+
+LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
+                                 LLVMValueRef instruction, LLVMValueRef *operands) {
+  LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(instruction));
+  if (ld_is_intrinsic(instruction, "fmuladd") &&
+      !(LLVMGetFastMathFlags(instruction) & (LLVMFastMathAllowReassoc | LLVMFastMathAllowContract)))
+    return pin_multiply_add(copier->emitter, builder, instruction, operands);
+  LLVMValueRef copy = LLVMInstructionClone(instruction);
+  for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(instruction); k++)
+    LLVMSetOperand(copy, k, operands[k]);
+  LLVMInsertIntoBuilderWithName(builder, copy, ld_ir_name(instruction));
+  /* A tail call promises that it is given no stack variable of its caller. */
+  if (LLVMIsACallInst(copy) && LLVMGetTailCallKind(copy) == LLVMTailCallKindTail)
+    LLVMSetTailCall(copy, false);
+  if (LLVMIsALoadInst(copy) || LLVMIsAStoreInst(copy))
+    add_scopes(copier, instruction, copy);
+  return copy;
+}
+
+static void copy_block(ld_copier *copier, LLVMBasicBlockRef block) {
+  ld_emitter *e = copier->emitter;
+  LLVMBuilderRef builder = ld_builder_at_end(e, ld_copy_of_block(copier, block));
+  LD_EACH_INSTRUCTION (instruction, block) {
+    if (ld_get(&copier->shortcuts, instruction))
+      continue;
+    LLVMValueRef copy;
+    if (LLVMIsAPHINode(instruction)) {
+      copy = LLVMBuildPhi(builder, LLVMTypeOf(instruction), ld_ir_name(instruction));
+      if (LLVMCanValueUseFastMathFlags(copy))
+        LLVMSetFastMathFlags(copy, LLVMGetFastMathFlags(instruction));
+    } else {
+      LLVMValueRef *operands =
+          LD_NEW_ARRAY(e->arena, LLVMValueRef, LLVMGetNumOperands(instruction));
+      for (int k = 0; k < LLVMGetNumOperands(instruction); k++)
+        operands[k] = ld_copy_of(copier, LLVMGetOperand(instruction, (unsigned)k));
+      copy = ld_copy_instruction(copier, builder, instruction, operands);
+    }
+    ld_put(e->arena, &copier->copies, instruction, copy);
+  }
+  LLVMDisposeBuilder(builder);
+}
+
+LLVMBasicBlockRef ld_copy_of_block(const ld_copier *copier, LLVMBasicBlockRef block) {
+  LLVMValueRef copy = ld_get(&copier->copies, LLVMBasicBlockAsValue(block));
+  return copy ? LLVMValueAsBasicBlock(copy) : NULL;
+}
+
+void ld_copy_blocks(ld_copier *copier, LLVMValueRef function, const LLVMBasicBlockRef *blocks,
+                    int count) {
+  ld_emitter *e = copier->emitter;
+  for (int k = 0; k < count; k++)
+    ld_put(e->arena, &copier->copies, LLVMBasicBlockAsValue(blocks[k]),
+           LLVMBasicBlockAsValue(
+               ld_new_block(e, function, ld_ir_name(LLVMBasicBlockAsValue(blocks[k])))));
+  for (int k = 0; k < count; k++)
+    copy_block(copier, blocks[k]);
+  for (int k = 0; k < count; k++)
+    LD_EACH_PHI (phi, blocks[k])
+      for (unsigned edge = 0; edge < LLVMCountIncoming(phi) && !ld_get(&copier->shortcuts, phi);
+           edge++) {
+        LLVMBasicBlockRef from = ld_copy_of_block(copier, LLVMGetIncomingBlock(phi, edge));
+        if (from)
+          ld_add_incoming(ld_copy_of(copier, phi),
+                          ld_copy_of(copier, LLVMGetIncomingValue(phi, edge)), from);
+      }
+}

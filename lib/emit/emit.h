@@ -1,0 +1,30 @@
+/* Turns plans into IR. */
+#ifndef LD_EMIT_EMIT_H
+#define LD_EMIT_EMIT_H
+
+#include "model/ir.h"
+#include "plan/plan.h"
+
+/* Marks generated functions, and the original loops that stay behind as fallbacks. */
+#define LD_DONE "loopdep.done"
+
+/* What emission adds to one module. */
+typedef struct {
+  ld_arena *arena;
+  ld_analyses *analyses;
+  LLVMModuleRef module;
+  ld_values generated; /* Functions that await ld_finish_module. */
+} ld_output;
+
+/* Was the runtime built for this module's target? */
+bool ld_runtime_supports(LLVMModuleRef module);
+
+/* Puts the plan's code in front of the original nest, which must be simplified, rotated and in
+ * LCSSA form. Other plans for the same function stay valid. `name` is for the new functions. */
+void ld_emit_plan(ld_output *output, ld_program *program, const ld_plan *plan, const char *name);
+
+/* Links the runtime, drops the facts about `changed` functions that no longer hold, and cleans up
+ * the generated code. */
+void ld_finish_module(ld_output *output, ld_values changed);
+
+#endif

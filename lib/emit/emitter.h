@@ -1,0 +1,116 @@
+/* What the files of lib/emit share while they emit one plan. */
+#ifndef LD_EMIT_EMITTER_H
+#define LD_EMIT_EMITTER_H
+
+#include "emit/emit.h"
+
+typedef struct {
+  ld_output *output;
+  ld_program *program;
+  ld_arena *arena;
+  const ld_plan *plan;
+  const char *name;
+  LLVMValueRef source; /* The function that holds the nest. */
+  LLVMContextRef context;
+  LLVMTypeRef i1, i8, i32, i64, pointer;
+  ld_table outer_counters, fusing;
+} ld_emitter;
+
+static inline LLVMValueRef ld_i64(const ld_emitter *e, int64_t value) {
+  return LLVMConstInt(e->i64, (uint64_t)value, true);
+}
+
+/* evaluate.c: polynomials as 64-bit arithmetic, all in straight-line code. */
+typedef struct ld_evaluator {
+  ld_emitter *emitter;
+  LLVMBuilderRef builder;
+  /* If not NULL, arithmetic is checked, and this i1 says whether anything has overflowed. */
+  LLVMValueRef failed;
+  struct ld_evaluator *invariants; /* If not NULL, it evaluates the invariant symbols. */
+  ld_table values;
+} ld_evaluator;
+
+LLVMValueRef ld_evaluate(ld_evaluator *evaluator, const ld_poly *p);
+/* A condition as an i1. */
+LLVMValueRef ld_evaluate_condition(ld_evaluator *evaluator, const ld_poly *condition);
+/* An LD_LOADED symbol in the type of its load. */
+LLVMValueRef ld_evaluate_load(ld_evaluator *evaluator, const ld_symbol *symbol);
+void ld_bind(ld_evaluator *evaluator, const ld_symbol *symbol, LLVMValueRef value);
+
+/* functions.c. A generated function is first built with direct references to the values of other
+ * functions, and then closed over them. */
+LLVMValueRef ld_new_function(ld_emitter *e, const char *suffix, LLVMTypeRef type);
+/* For a function with no foreign values; closing one does this too. */
+void ld_finish_function(ld_emitter *e, LLVMValueRef function);
+LLVMBasicBlockRef ld_new_block(const ld_emitter *e, LLVMValueRef function, const char *name);
+LLVMBuilderRef ld_builder_at_end(const ld_emitter *e, LLVMBasicBlockRef block);
+LLVMValueRef ld_entry_alloca(const ld_emitter *e, LLVMValueRef function, LLVMTypeRef type,
+                             const char *name);
+void ld_add_incoming(LLVMValueRef phi, LLVMValueRef value, LLVMBasicBlockRef from);
+void ld_add_attribute(LLVMValueRef function, const char *name);
+/* Calls a function that is declared on demand. */
+LLVMValueRef ld_call(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                     LLVMTypeRef result, LLVMValueRef *arguments, int count);
+/* Calls an intrinsic that is overloaded on the type of its first argument. */
+LLVMValueRef ld_call_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                               LLVMValueRef *arguments, int count);
+/* Makes `function` read its foreign values through its first argument, and returns a pointer to a
+ * structure that `caller` fills with them. */
+LLVMValueRef ld_close_over_context(ld_emitter *e, LLVMValueRef function, LLVMBuilderRef caller);
+/* Replaces `function`, which has no arguments, by one that takes its foreign values, and calls it.
+ */
+LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, LLVMBuilderRef caller);
+
+/* copy.c: copies instructions of the nest into a generated function. */
+typedef struct {
+  ld_emitter *emitter;
+  LLVMBuilderRef entry; /* In the function's entry block. */
+  ld_table copies;      /* Values and blocks of the nest. */
+  ld_table shortcuts;
+  LLVMMetadataRef *scopes; /* One for each array, or NULL. */
+} ld_copier;
+
+/* `invariants` evaluates what replaces the loads that the guard has made. */
+void ld_start_copying(ld_copier *copier, ld_evaluator *invariants);
+/* What stands for `value` in the copy; the value itself if it is from outside the nest. */
+LLVMValueRef ld_copy_of(ld_copier *copier, LLVMValueRef value);
+/* NULL if it has not been copied. */
+LLVMBasicBlockRef ld_copy_of_block(const ld_copier *copier, LLVMBasicBlockRef block);
+/* Copies an instruction that is no phi, with the operands that it is given. */
+LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
+                                 LLVMValueRef instruction, LLVMValueRef *operands);
+/* Copies blocks in which each value is defined before it is used, but for phis. Those get the
+ * incoming values from the copied blocks only. Branches to other blocks need them in `copies`. */
+void ld_copy_blocks(ld_copier *copier, LLVMValueRef function, const LLVMBasicBlockRef *blocks,
+                    int count);
+
+/* results.c: the values that are used after the nest, kept in one structure. */
+typedef struct {
+  LLVMValueRef exit_phi, value;
+  const ld_scalar *reduction; /* NULL if the last iteration alone decides. */
+  unsigned field;             /* For LD_OP_LAST, the next says whether there was an assignment. */
+} ld_result;
+
+typedef struct {
+  LD_LIST(ld_result) all;
+  LLVMTypeRef type;
+} ld_results;
+
+ld_results ld_find_results(const ld_emitter *e, ld_ir_loop *loop);
+/* What a block of iterations starts a reduction with. */
+LLVMValueRef ld_neutral_value(const ld_scalar *reduction, LLVMValueRef first_value);
+void ld_store_results(ld_copier *copier, LLVMBuilderRef builder, const ld_results *results,
+                      LLVMValueRef partial);
+/* Stores the values that the reductions have before the loop. */
+void ld_start_results(LLVMBuilderRef builder, const ld_results *results, LLVMValueRef total,
+                      LLVMBasicBlockRef preheader);
+LLVMValueRef ld_emit_merge(ld_emitter *e, const ld_results *results);
+
+/* doall.c: the ld_body of the nest's outermost loop, not yet closed. */
+LLVMValueRef ld_emit_body(ld_emitter *e, ld_ir_loop *loop, const ld_results *results,
+                          ld_evaluator *invariants);
+
+/* link.c: a runtime function's name in the module. */
+const char *ld_runtime_name(ld_arena *arena, const char *name);
+
+#endif

@@ -1,0 +1,210 @@
+#include "emit/emitter.h"
+
+#include <assert.h>
+
+void ld_bind(ld_evaluator *evaluator, const ld_symbol *symbol, LLVMValueRef value) {
+  ld_put(evaluator->emitter->arena, &evaluator->values, symbol, value);
+}
+
+static void fail_if(ld_evaluator *v, LLVMValueRef condition) {
+  if (v->failed)
+    v->failed = LLVMBuildOr(v->builder, v->failed, condition, "");
+}
+
+static LLVMValueRef arithmetic(ld_evaluator *v, LLVMOpcode opcode, LLVMValueRef a, LLVMValueRef b) {
+  if (!v->failed)
+    return LLVMBuildBinOp(v->builder, opcode, a, b, "");
+  LLVMValueRef both =
+      ld_call_intrinsic(v->emitter, v->builder,
+                        opcode == LLVMAdd ? "llvm.sadd.with.overflow" : "llvm.smul.with.overflow",
+                        (LLVMValueRef[]){a, b}, 2);
+  fail_if(v, LLVMBuildExtractValue(v->builder, both, 1, ""));
+  return LLVMBuildExtractValue(v->builder, both, 0, "");
+}
+
+static LLVMValueRef to_integer(const ld_evaluator *v, LLVMValueRef value) {
+  const ld_emitter *e = v->emitter;
+  LLVMTypeRef type = LLVMTypeOf(value);
+  if (ld_is_pointer(value))
+    return LLVMBuildPtrToInt(v->builder, value, e->i64, "");
+  if (ld_is_float(type))
+    value = LLVMBuildBitCast(v->builder, value,
+                             LLVMGetTypeKind(type) == LLVMFloatTypeKind ? e->i32 : e->i64, "");
+  return LLVMBuildIntCast2(v->builder, value, e->i64, type != e->i1, "");
+}
+
+/* Adds a counter to a loop around the nest. */
+static LLVMValueRef outer_counter(ld_emitter *e, ld_ir_loop *loop) {
+  LLVMValueRef counter = ld_get(&e->outer_counters, loop);
+  if (counter)
+    return counter;
+  LLVMBasicBlockRef header = ld_ir_loop_header(loop), latch = ld_ir_loop_latch(loop);
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(e->context);
+  LLVMPositionBuilderBeforeInstrAndDbgRecords(builder, LLVMGetFirstInstruction(header));
+  counter = LLVMBuildPhi(builder, e->i64, "loopdep.counter");
+  LLVMPositionBuilderBefore(builder, LLVMGetBasicBlockTerminator(latch));
+  LLVMValueRef next = LLVMBuildAdd(builder, counter, ld_i64(e, 1), "");
+  LLVMDisposeBuilder(builder);
+  LD_EACH_USER (branch, LLVMBasicBlockAsValue(header)) {
+    LLVMBasicBlockRef from = LLVMGetInstructionParent(branch);
+    ld_add_incoming(counter, from == latch ? next : ld_i64(e, 0), from);
+  }
+  ld_put(e->arena, &e->outer_counters, loop, counter);
+  return counter;
+}
+
+/* A value that the program never uses may be poison, and the guard must not branch on that. */
+static LLVMValueRef frozen(const ld_evaluator *v, LLVMValueRef value) {
+  return v->failed ? LLVMBuildFreeze(v->builder, value, "") : value;
+}
+
+static LLVMValueRef evaluate_address(ld_evaluator *v, const ld_poly *address) {
+  ld_emitter *e = v->emitter;
+  ld_algebra *algebra = e->plan->nest->algebra;
+  const ld_symbol *base = ld_as_symbol(ld_base_of(algebra, address));
+  if (!base)
+    return LLVMBuildIntToPtr(v->builder, ld_evaluate(v, address), e->pointer, "");
+  LLVMValueRef start =
+      base->kind == LD_LOADED ? ld_evaluate_load(v, base) : frozen(v, base->origin);
+  LLVMValueRef offset = ld_evaluate(v, ld_sub(algebra, address, base->poly));
+  return LLVMBuildGEP2(v->builder, e->i8, start, &offset, 1, "");
+}
+
+static LLVMValueRef zeros(const ld_emitter *e) {
+  LLVMValueRef global = LLVMGetNamedGlobal(e->output->module, "loopdep.zeros");
+  if (!global) {
+    global = LLVMAddGlobal(e->output->module, e->i64, "loopdep.zeros");
+    LLVMSetInitializer(global, ld_i64(e, 0));
+    LLVMSetGlobalConstant(global, true);
+    LLVMSetLinkage(global, LLVMPrivateLinkage);
+  }
+  return global;
+}
+
+LLVMValueRef ld_evaluate_load(ld_evaluator *evaluator, const ld_symbol *symbol) {
+  ld_emitter *e = evaluator->emitter;
+  LLVMValueRef value = ld_get2(&evaluator->values, symbol, symbol);
+  if (value)
+    return value;
+  ld_evaluator own = {e, evaluator->builder, .failed = LLVMConstNull(e->i1)};
+  ld_evaluator *checked = evaluator->failed ? evaluator : &own;
+  LLVMBuilderRef builder = evaluator->builder;
+  LLVMValueRef address = evaluate_address(checked, symbol->operand[0]);
+  if (!ld_is_constant(symbol->operand[1]) || !LLVMIsAConstant(checked->failed)) {
+    LLVMValueRef safe = ld_evaluate_condition(checked, symbol->operand[1]);
+    safe = LLVMBuildAnd(builder, safe, LLVMBuildNot(builder, checked->failed, ""), "");
+    address = LLVMBuildSelect(builder, safe, address, zeros(e), "");
+  }
+  value = LLVMBuildLoad2(builder, LLVMTypeOf(symbol->origin), address, "");
+  LLVMSetAlignment(value, 1);
+  value = LLVMBuildFreeze(builder, value, "");
+  ld_put2(e->arena, &evaluator->values, symbol, symbol, value);
+  return value;
+}
+
+static LLVMValueRef evaluate_division(ld_evaluator *v, const ld_symbol *symbol) {
+  const ld_emitter *e = v->emitter;
+  LLVMBuilderRef builder = v->builder;
+  LLVMValueRef a = ld_evaluate(v, symbol->operand[0]), b = ld_evaluate(v, symbol->operand[1]);
+  uint64_t constant =
+      ld_is_constant(symbol->operand[1]) ? (uint64_t)ld_constant_term(symbol->operand[1]) : 0;
+  if (__builtin_popcountll(constant) == 1)
+    return symbol->kind == LD_DIV
+               ? LLVMBuildAShr(builder, a, ld_i64(e, __builtin_ctzll(constant)), "")
+               : LLVMBuildAnd(builder, a, ld_i64(e, (int64_t)constant - 1), "");
+  if (!constant) {
+    b = LLVMBuildFreeze(builder, b, "");
+    LLVMValueRef invalid = LLVMBuildICmp(builder, LLVMIntSLT, b, ld_i64(e, 1), "");
+    fail_if(v, invalid);
+    b = LLVMBuildSelect(builder, invalid, ld_i64(e, 1), b, "");
+  }
+  LLVMValueRef rest = LLVMBuildSRem(builder, a, b, "");
+  LLVMValueRef negative = LLVMBuildAShr(builder, rest, ld_i64(e, 63), "");
+  if (symbol->kind == LD_MOD)
+    return LLVMBuildAdd(builder, rest, LLVMBuildAnd(builder, negative, b, ""), "");
+  return LLVMBuildAdd(builder, LLVMBuildSDiv(builder, a, b, ""), negative, "");
+}
+
+static LLVMValueRef compute_symbol(ld_evaluator *v, const ld_symbol *symbol) {
+  ld_emitter *e = v->emitter;
+  const ld_poly *const *operand = symbol->operand;
+  switch (symbol->kind) {
+  case LD_PARAMETER:
+    return to_integer(v, symbol->origin
+                             ? frozen(v, symbol->origin)
+                             : ld_call(e, v->builder, "__errno_location", e->pointer, NULL, 0));
+  case LD_OUTER_COUNTER:
+    return outer_counter(e, symbol->origin);
+  case LD_LOADED:
+    return to_integer(v, ld_evaluate_load(v, symbol));
+  case LD_MIN:
+  case LD_MAX: {
+    LLVMValueRef a = ld_evaluate(v, operand[0]), b = ld_evaluate(v, operand[1]);
+    return ld_call_intrinsic(e, v->builder, symbol->kind == LD_MIN ? "llvm.smin" : "llvm.smax",
+                             (LLVMValueRef[]){a, b}, 2);
+  }
+  case LD_DIV:
+  case LD_MOD:
+    return evaluate_division(v, symbol);
+  case LD_SELECT: {
+    LLVMValueRef test = ld_evaluate_condition(v, operand[0]), yes = ld_evaluate(v, operand[1]);
+    return LLVMBuildSelect(v->builder, test, yes, ld_evaluate(v, operand[2]), "");
+  }
+  default:
+    assert(symbol->kind >= LD_NONNEGATIVE && "counters are bound, and unknowns never evaluated");
+    return to_integer(v, ld_evaluate_condition(v, symbol->poly));
+  }
+}
+
+static LLVMValueRef evaluate_symbol(ld_evaluator *v, const ld_symbol *symbol) {
+  LLVMValueRef value = ld_get(&v->values, symbol);
+  if (!value) {
+    value = v->invariants && !symbol->depth ? evaluate_symbol(v->invariants, symbol)
+                                            : compute_symbol(v, symbol);
+    ld_bind(v, symbol, value);
+  }
+  return value;
+}
+
+LLVMValueRef ld_evaluate(ld_evaluator *evaluator, const ld_poly *p) {
+  ld_emitter *e = evaluator->emitter;
+  LLVMValueRef sum = ld_get(&evaluator->values, p);
+  if (sum)
+    return sum;
+  /* The oldest terms first, which are the likeliest to be shared or hoisted. */
+  for (int t = p->count - 1; t >= 0; t--) {
+    const ld_term *term = &p->terms[t];
+    LLVMValueRef product =
+        term->coefficient == 1 && term->degree ? NULL : ld_i64(e, term->coefficient);
+    for (int k = term->degree - 1; k >= 0; k--) {
+      LLVMValueRef factor = evaluate_symbol(evaluator, term->factor[k]);
+      product = product ? arithmetic(evaluator, LLVMMul, factor, product) : factor;
+    }
+    sum = sum ? arithmetic(evaluator, LLVMAdd, product, sum) : product;
+  }
+  sum = sum ? sum : ld_i64(e, 0);
+  ld_put(e->arena, &evaluator->values, p, sum);
+  return sum;
+}
+
+LLVMValueRef ld_evaluate_condition(ld_evaluator *evaluator, const ld_poly *condition) {
+  ld_emitter *e = evaluator->emitter;
+  const ld_symbol *symbol = ld_as_symbol(condition);
+  if (!symbol)
+    return LLVMConstInt(e->i1, ld_constant_term(condition) != 0, false);
+  LLVMValueRef truth = ld_get2(&evaluator->values, condition, condition);
+  if (truth)
+    return truth;
+  if (symbol->kind == LD_NONNEGATIVE) {
+    const ld_poly *p = symbol->operand[0];
+    int64_t constant = ld_constant_term(p) == INT64_MIN ? 0 : ld_constant_term(p);
+    LLVMValueRef rest = ld_evaluate(evaluator, ld_plus(e->plan->nest->algebra, p, -constant));
+    truth = LLVMBuildICmp(evaluator->builder, LLVMIntSGE, rest, ld_i64(e, -constant), "");
+  } else {
+    LLVMValueRef a = ld_evaluate_condition(evaluator, symbol->operand[0]);
+    LLVMValueRef b = ld_evaluate_condition(evaluator, symbol->operand[1]);
+    truth = LLVMBuildBinOp(evaluator->builder, symbol->kind == LD_AND ? LLVMAnd : LLVMOr, a, b, "");
+  }
+  ld_put2(e->arena, &evaluator->values, condition, condition, truth);
+  return truth;
+}

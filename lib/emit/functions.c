@@ -1,0 +1,189 @@
+/* Creates functions, and closes them over the values that they use from elsewhere. */
+#include "emit/emitter.h"
+
+#include <string.h>
+
+/* The attributes that say how to compile code, as opposed to what the code does. */
+static const char *const INHERITED[] = {"uwtable",
+                                        "ssp",
+                                        "sspstrong",
+                                        "sspreq",
+                                        "optsize",
+                                        "minsize",
+                                        "noredzone",
+                                        "vscale_range",
+                                        "mustprogress",
+                                        "noimplicitfloat",
+                                        "null_pointer_is_valid",
+                                        "nocf_check",
+                                        "speculative_load_hardening",
+                                        "fn_ret_thunk_extern"};
+
+static unsigned attribute_kind(const char *name) {
+  return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+void ld_add_attribute(LLVMValueRef function, const char *name) {
+  LLVMContextRef context = LLVMGetValueContext(function);
+  LLVMAddAttributeAtIndex(
+      function, LLVMAttributeFunctionIndex,
+      attribute_kind(name)
+          ? LLVMCreateEnumAttribute(context, attribute_kind(name), 0)
+          : LLVMCreateStringAttribute(context, name, (unsigned)strlen(name), "", 0));
+}
+
+static bool is_inherited(LLVMAttributeRef attribute) {
+  unsigned length;
+  if (LLVMIsStringAttribute(attribute))
+    return strcmp(LLVMGetStringAttributeKind(attribute, &length), "alloc-family") != 0;
+  for (int k = 0; k < LD_COUNT(INHERITED); k++)
+    if (LLVMIsEnumAttribute(attribute) &&
+        LLVMGetEnumAttributeKind(attribute) == attribute_kind(INHERITED[k]))
+      return true;
+  return false;
+}
+
+LLVMValueRef ld_new_function(ld_emitter *e, const char *suffix, LLVMTypeRef type) {
+  LLVMValueRef function =
+      LLVMAddFunction(e->output->module, ld_format(e->arena, "%s%s", e->name, suffix), type);
+  LLVMSetLinkage(function, LLVMInternalLinkage);
+  unsigned count = LLVMGetAttributeCountAtIndex(e->source, LLVMAttributeFunctionIndex);
+  LLVMAttributeRef *attributes = LD_NEW_ARRAY(e->arena, LLVMAttributeRef, count);
+  LLVMGetAttributesAtIndex(e->source, LLVMAttributeFunctionIndex, attributes);
+  for (unsigned k = 0; k < count; k++)
+    if (is_inherited(attributes[k]))
+      LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attributes[k]);
+  ld_add_attribute(function, "nounwind");
+  ld_add_attribute(function, "noinline");
+  ld_add_attribute(function, LD_DONE);
+  return function;
+}
+
+void ld_finish_function(ld_emitter *e, LLVMValueRef function) {
+  ld_adopt_debug_locations(function, e->source, e->plan->nest->place.line);
+  LD_PUSH(e->output->arena, e->output->generated, function);
+}
+
+LLVMBasicBlockRef ld_new_block(const ld_emitter *e, LLVMValueRef function, const char *name) {
+  return LLVMAppendBasicBlockInContext(e->context, function, name);
+}
+
+LLVMBuilderRef ld_builder_at_end(const ld_emitter *e, LLVMBasicBlockRef block) {
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(e->context);
+  LLVMPositionBuilderAtEnd(builder, block);
+  return builder;
+}
+
+static LLVMBuilderRef builder_at_start(const ld_emitter *e, LLVMValueRef function) {
+  LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(function);
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(e->context);
+  LLVMPositionBuilder(builder, entry, LLVMGetFirstInstruction(entry));
+  return builder;
+}
+
+LLVMValueRef ld_entry_alloca(const ld_emitter *e, LLVMValueRef function, LLVMTypeRef type,
+                             const char *name) {
+  LLVMBuilderRef builder = builder_at_start(e, function);
+  LLVMValueRef variable = LLVMBuildAlloca(builder, type, name);
+  LLVMDisposeBuilder(builder);
+  return variable;
+}
+
+void ld_add_incoming(LLVMValueRef phi, LLVMValueRef value, LLVMBasicBlockRef from) {
+  LLVMAddIncoming(phi, &value, &from, 1);
+}
+
+static LLVMTypeRef *types_of(const ld_emitter *e, const LLVMValueRef *values, int count) {
+  LLVMTypeRef *types = LD_NEW_ARRAY(e->arena, LLVMTypeRef, count);
+  for (int k = 0; k < count; k++)
+    types[k] = LLVMTypeOf(values[k]);
+  return types;
+}
+
+LLVMValueRef ld_call(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                     LLVMTypeRef result, LLVMValueRef *arguments, int count) {
+  LLVMTypeRef type =
+      LLVMFunctionType(result, types_of(e, arguments, count), (unsigned)count, false);
+  LLVMValueRef callee = LLVMGetOrInsertFunction(e->output->module, name, strlen(name), type);
+  return LLVMBuildCall2(builder, type, callee, arguments, (unsigned)count, "");
+}
+
+LLVMValueRef ld_call_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                               LLVMValueRef *arguments, int count) {
+  LLVMTypeRef overload = LLVMTypeOf(arguments[0]);
+  LLVMValueRef callee = LLVMGetIntrinsicDeclaration(
+      e->output->module, LLVMLookupIntrinsicID(name, strlen(name)), &overload, 1);
+  return LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, arguments, (unsigned)count,
+                        "");
+}
+
+static bool is_foreign(LLVMValueRef value, LLVMValueRef function) {
+  if (LLVMIsAArgument(value))
+    return LLVMGetParamParent(value) != function;
+  return LLVMIsAInstruction(value) &&
+         LLVMGetBasicBlockParent(LLVMGetInstructionParent(value)) != function;
+}
+
+static ld_values foreign_values(const ld_emitter *e, LLVMValueRef function) {
+  ld_values found = {0};
+  LD_EACH_BLOCK (block, function)
+    LD_EACH_INSTRUCTION (instruction, block)
+      for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(instruction); k++) {
+        LLVMValueRef operand = LLVMGetOperand(instruction, k);
+        if (is_foreign(operand, function) && !ld_values_contain(found, operand))
+          LD_PUSH(e->arena, found, operand);
+      }
+  return found;
+}
+
+static void replace_operands(LLVMValueRef function, const ld_table *replacements) {
+  LD_EACH_BLOCK (block, function)
+    LD_EACH_INSTRUCTION (instruction, block)
+      for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(instruction); k++) {
+        LLVMValueRef replacement = ld_get(replacements, LLVMGetOperand(instruction, k));
+        if (replacement)
+          LLVMSetOperand(instruction, k, replacement);
+      }
+}
+
+LLVMValueRef ld_close_over_context(ld_emitter *e, LLVMValueRef function, LLVMBuilderRef caller) {
+  ld_values values = foreign_values(e, function);
+  LLVMTypeRef *types = types_of(e, values.items, values.count);
+  LLVMTypeRef type = LLVMStructTypeInContext(e->context, types, (unsigned)values.count, false);
+  LLVMValueRef context =
+      ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(caller)), type, "context");
+  LLVMBuilderRef callee = builder_at_start(e, function);
+  ld_table replacements = {0};
+  for (unsigned k = 0; k < (unsigned)values.count; k++) {
+    LLVMBuildStore(caller, values.items[k], LLVMBuildStructGEP2(caller, type, context, k, ""));
+    LLVMValueRef field = LLVMBuildStructGEP2(callee, type, LLVMGetParam(function, 0), k, "");
+    ld_put(e->arena, &replacements, values.items[k],
+           LLVMBuildLoad2(callee, types[k], field, ld_ir_name(values.items[k])));
+  }
+  LLVMDisposeBuilder(callee);
+  replace_operands(function, &replacements);
+  ld_finish_function(e, function);
+  return context;
+}
+
+LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, LLVMBuilderRef caller) {
+  ld_values values = foreign_values(e, function);
+  LLVMTypeRef type =
+      LLVMFunctionType(LLVMGetReturnType(LLVMGlobalGetValueType(function)),
+                       types_of(e, values.items, values.count), (unsigned)values.count, false);
+  LLVMValueRef closed = ld_new_function(e, "", type);
+  for (LLVMBasicBlockRef block; (block = LLVMGetFirstBasicBlock(function));) {
+    LLVMRemoveBasicBlockFromParent(block);
+    LLVMAppendExistingBasicBlock(closed, block);
+  }
+  LLVMDeleteFunction(function);
+  ld_table replacements = {0};
+  for (int k = 0; k < values.count; k++) {
+    const char *name = ld_ir_name(values.items[k]);
+    LLVMSetValueName2(LLVMGetParam(closed, (unsigned)k), name, strlen(name));
+    ld_put(e->arena, &replacements, values.items[k], LLVMGetParam(closed, (unsigned)k));
+  }
+  replace_operands(closed, &replacements);
+  ld_finish_function(e, closed);
+  return LLVMBuildCall2(caller, type, closed, values.items, (unsigned)values.count, "");
+}

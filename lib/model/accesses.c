@@ -1,0 +1,196 @@
+/* Lifts the address of each memory operation, and answers alias questions about them. */
+#include "model/lifter.h"
+
+#include <string.h>
+
+/* A selection among pointers is split into accesses, up to this many selections deep. */
+enum { MAX_SPLITS = 3 };
+
+static ld_ir_memory memory_of(const ld_operation *operation) {
+  /* A scope that is declared inside the nest says nothing about two different iterations. */
+  bool use_scopes = !operation->frame->caller && !operation->frame->lifter->declares_scopes;
+  return (ld_ir_memory){ld_pointer_in_root(operation->frame, operation->pointer),
+                        operation->instruction, use_scopes};
+}
+
+bool ld_operations_may_alias(const ld_operation *a, const ld_operation *b) {
+  const ld_lifter *lifter = a->frame->lifter;
+  return !a->pointer || !b->pointer ||
+         ld_ir_may_alias(lifter->program->analyses, lifter->root->function, memory_of(a),
+                         memory_of(b));
+}
+
+bool ld_may_alias(const ld_access *a, const ld_access *b) {
+  return ld_operations_may_alias(a->operation, b->operation);
+}
+
+bool ld_may_be_errno(const ld_access *access) {
+  const ld_lifter *lifter = access->operation->frame->lifter;
+  return ld_ir_may_be_errno(lifter->program->analyses, lifter->root->function,
+                            memory_of(access->operation));
+}
+
+bool ld_is_errno(const ld_access *access) {
+  const ld_symbol *base = ld_as(access->base, LD_PARAMETER);
+  return base && !strcmp(ld_callee_name(base->origin), "__errno_location");
+}
+
+static void add_row(ld_access *access, int64_t size) {
+  for (int k = 0; k < LD_MAX_ROWS && access->rows[k] != size; k++)
+    if (!access->rows[k]) {
+      access->rows[k] = size;
+      return;
+    }
+}
+
+/* Notes the array types that the address steps over with a variable index. */
+static void find_rows(ld_frame *frame, LLVMValueRef pointer, ld_access *access) {
+  LLVMTargetDataRef layout = frame->lifter->program->layout;
+  for (; ld_opcode(pointer) == LLVMGetElementPtr; pointer = LLVMGetOperand(pointer, 0)) {
+    LLVMTypeRef type = LLVMGetGEPSourceElementType(pointer);
+    for (int k = 1; k < LLVMGetNumOperands(pointer) && LLVMGetTypeKind(type) == LLVMArrayTypeKind;
+         k++, type = LLVMGetElementType(type))
+      if (!LLVMIsAConstant(LLVMGetOperand(pointer, (unsigned)k)))
+        add_row(access, (int64_t)LLVMABISizeOfType(layout, type));
+  }
+  LLVMValueRef passed = ld_passed_for(frame, pointer);
+  if (passed)
+    find_rows(frame->caller, passed, access);
+}
+
+static const char *name_of_access(const ld_operation *operation, const ld_access *access) {
+  ld_program *program = operation->frame->lifter->program;
+  if (!operation->pointer)
+    return "memory";
+  LLVMValueRef pointer = ld_pointer_in_root(operation->frame, operation->pointer), object = NULL;
+  if (!pointer || ld_underlying_objects(pointer, &object, 1) != 1)
+    object = NULL;
+  LLVMValueRef instruction = operation->instruction;
+  bool is_store = LLVMIsAStoreInst(instruction);
+  ld_place place = ld_place_of(program, instruction);
+  if (!is_store && !LLVMIsALoadInst(instruction))
+    place = ld_place_of(program, operation->pointer);
+  /* A read-modify-write is placed at its operator, the load included. */
+  const char *name = ld_name_in_source(program, object, place, is_store);
+  if (!name && !is_store)
+    name = ld_name_in_source(program, object, place, true);
+  const ld_symbol *base = ld_as_symbol(access->base);
+  if (!name && base && base->kind != LD_UNKNOWN)
+    name = base->name;
+  return name ? name : "memory";
+}
+
+static bool holds_pointer(const ld_poly *p);
+
+static const ld_symbol *pointer_selection(const ld_poly *p) {
+  LD_EACH_TERM (term, p) {
+    const ld_symbol *symbol = term->factor[0];
+    if (term->degree == 1 && symbol->kind == LD_SELECT &&
+        (holds_pointer(symbol->operand[1]) || holds_pointer(symbol->operand[2])))
+      return symbol;
+  }
+  return NULL;
+}
+
+static bool holds_pointer(const ld_poly *p) {
+  LD_EACH_TERM (term, p)
+    if (term->degree == 1 && term->factor[0]->is_pointer)
+      return true;
+  return pointer_selection(p);
+}
+
+static void add_access(ld_lifter *lifter, ld_access access, const ld_poly *address, int splits) {
+  ld_algebra *algebra = lifter->algebra;
+  const ld_symbol *choice = splits < MAX_SPLITS ? pointer_selection(address) : NULL;
+  const ld_poly *arms[2] = {0};
+  for (int k = 0; k < 2 && choice && choice->depth; k++)
+    arms[k] = ld_substitute(algebra, address, choice, choice->operand[k + 1]);
+  if (arms[0] && arms[1]) {
+    const ld_poly *domain = access.domain;
+    access.domain = ld_and(algebra, domain, choice->operand[0]);
+    add_access(lifter, access, arms[0], splits + 1);
+    access.domain = ld_and(algebra, domain, ld_not(algebra, choice->operand[0]));
+    add_access(lifter, access, arms[1], splits + 1);
+    return;
+  }
+  choice = pointer_selection(address);
+  access.base =
+      ld_add(algebra, ld_base_of(algebra, address), choice ? choice->poly : algebra->zero);
+  access.offset = ld_sub(algebra, address, access.base);
+  access.facts =
+      ld_and(algebra, ld_and(algebra, lifter->nest->context, access.assumes), access.domain);
+  access.index = lifter->nest->accesses.count;
+  access.name = name_of_access(access.operation, &access);
+  LD_PUSH(lifter->arena, lifter->nest->accesses, access);
+}
+
+/* Adds to the assumptions that `x` is valid in all iterations; false if that cannot be checked. */
+static bool assume_valid(ld_algebra *algebra, ld_access *access, ld_lifted x,
+                         const ld_poly *facts) {
+  const ld_poly *valid = x.value ? ld_always(algebra, x.valid, facts) : NULL;
+  if (valid && valid != algebra->zero)
+    access->assumes = ld_and(algebra, access->assumes, valid);
+  return valid && valid != algebra->zero;
+}
+
+static const ld_poly *lift_address(const ld_operation *operation, ld_access *access,
+                                   const ld_poly *facts) {
+  ld_frame *frame = operation->frame;
+  ld_algebra *algebra = frame->lifter->algebra;
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(operation->instruction);
+  const ld_poly *base = algebra->zero;
+  if (operation->pointer) {
+    ld_lifted address = ld_lift(frame, operation->pointer, block);
+    base = ld_base_of(algebra, address.value);
+    ld_lifted offset = {ld_sub(algebra, address.value, base), address.valid, address.is_signed,
+                        false};
+    unsigned bits = ld_width_of(frame->lifter, LLVMTypeOf(operation->pointer));
+    if (assume_valid(algebra, access, ld_read_as(frame, offset, bits, true, block), facts))
+      return address.value;
+  }
+  ld_symbol *somewhere = ld_fresh_unknown(frame, block, ld_type_range(64, true));
+  somewhere->is_pointer = base == algebra->zero;
+  return ld_add(algebra, base, somewhere->poly);
+}
+
+static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
+  ld_frame *frame = operation->frame;
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(operation->instruction);
+  LLVMValueRef site = ld_site_of(frame, operation->instruction);
+  const ld_poly *facts = ld_facts_at(frame, block);
+  ld_access access = {.writes = operation->writes,
+                      .loop = ld_loop_around(frame, block),
+                      .domain = ld_reach_block(frame, block).when,
+                      .assumes = ld_assumptions_at(frame, block),
+                      .place = ld_place_of(lifter->program, site),
+                      .instruction = operation->instruction,
+                      .site = site,
+                      .operation = operation};
+  if (operation->size)
+    access.size = ld_constant(lifter->algebra, operation->size);
+  if (operation->length) {
+    ld_lifted length = ld_lift_exact(frame, operation->length, false, block);
+    access.size = assume_valid(lifter->algebra, &access, length, facts) ? length.value : NULL;
+  }
+  if (operation->pointer)
+    find_rows(frame, operation->pointer, &access);
+  const ld_poly *address = lift_address(operation, &access, facts);
+  add_access(lifter, access, address, 0);
+}
+
+/* In program order, so that each block finds the work for those before it done. */
+static void lift_control(ld_frame *frame) {
+  for (int at = frame->first; at < frame->end; at++) {
+    LLVMBasicBlockRef block = frame->order->blocks.items[at];
+    ld_assumptions_at(frame, block);
+    LD_EACH_INSTRUCTION (instruction, block)
+      if (ld_get(&frame->callees, instruction))
+        lift_control(ld_get(&frame->callees, instruction));
+  }
+}
+
+void ld_lift_accesses(ld_lifter *lifter) {
+  lift_control(lifter->root);
+  LD_EACH (operation, lifter->operations)
+    lift_operation(lifter, operation);
+}

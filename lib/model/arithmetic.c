@@ -1,0 +1,380 @@
+/* Machine arithmetic as arithmetic on the integers. Sums and products need nothing, being right
+ * modulo 2^bits; an extension, a division or a comparison needs operands that have not wrapped. */
+#include "model/lifter.h"
+
+/* Narrower values wrap in ordinary programs, so their wrapping is modelled and not assumed away. */
+enum { NARROW_BITS = 31 };
+
+/* The limit assumed for 64-bit values, which leaves the guard room to compute. */
+#define WIDE_LIMIT ((ld_wide)1 << 62)
+
+static const ld_lifted FAILED = {0};
+
+/* A counter with a huge coefficient is being hashed, and is meant to wrap. */
+static bool is_meant_to_wrap(const ld_poly *p) {
+  LD_EACH_TERM (term, p)
+    if (ld_term_depth(term) && ld_wide_abs(term->coefficient) >= 1 << 24)
+      return true;
+  return false;
+}
+
+ld_lifted ld_read_as(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed,
+                     LLVMBasicBlockRef block) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  if (!x.value || !bits)
+    return FAILED;
+  if (is_signed ? x.is_signed : x.is_unsigned)
+    return x;
+  ld_range type = ld_type_range(bits, is_signed), range = ld_range_of(x.value);
+  ld_lifted exact = {x.value, x.valid, is_signed || x.is_signed, !is_signed || x.is_unsigned};
+  const ld_poly *fits = algebra->one;
+  if (range.low < type.low && !x.is_unsigned)
+    fits = ld_at_most(algebra, ld_constant(algebra, ld_wide_max(type.low, -WIDE_LIMIT)), x.value);
+  if (range.high > type.high && !x.is_signed)
+    fits = ld_and(
+        algebra, fits,
+        ld_at_most(algebra, x.value, ld_constant(algebra, ld_wide_min(type.high, WIDE_LIMIT))));
+  if (fits == algebra->one || ld_proves(algebra, fits, ld_facts_at(frame, block)))
+    return exact;
+  if (bits < NARROW_BITS || (bits < 63 && ld_is_constant(x.value))) {
+    const ld_poly *lap = ld_constant(algebra, ld_power_of_two(bits));
+    const ld_poly *wrapped = ld_mod(algebra, ld_plus(algebra, x.value, -type.low), lap);
+    return (ld_lifted){ld_plus(algebra, wrapped, type.low), x.valid, is_signed, !is_signed};
+  }
+  if (!fits || fits == algebra->zero || ld_contains(x.value, LD_UNKNOWN) ||
+      is_meant_to_wrap(x.value))
+    return FAILED;
+  exact.valid = ld_and(algebra, x.valid, fits);
+  return exact;
+}
+
+ld_lifted ld_lift_exact(ld_frame *frame, LLVMValueRef value, bool is_signed,
+                        LLVMBasicBlockRef use) {
+  return ld_read_as(frame, ld_lift(frame, value, use),
+                    ld_width_of(frame->lifter, LLVMTypeOf(value)), is_signed, use);
+}
+
+/* Sets the flags that the value's range justifies. */
+static ld_lifted note_range(ld_lifted x, unsigned bits) {
+  ld_range range = ld_range_of(x.value);
+  x.is_signed |= ld_range_within(range, ld_type_range(bits, true));
+  x.is_unsigned |= ld_range_within(range, ld_type_range(bits, false));
+  return x;
+}
+
+typedef const ld_poly *binary_function(ld_algebra *, const ld_poly *, const ld_poly *);
+
+static ld_lifted apply(ld_algebra *algebra, binary_function *function, ld_lifted a, ld_lifted b,
+                       bool keeps_signed, bool keeps_unsigned) {
+  return (ld_lifted){function(algebra, a.value, b.value), ld_and(algebra, a.valid, b.valid),
+                     keeps_signed && a.is_signed && b.is_signed,
+                     keeps_unsigned && a.is_unsigned && b.is_unsigned};
+}
+
+static ld_lifted number(ld_algebra *algebra, ld_wide value) {
+  return (ld_lifted){ld_constant(algebra, value), algebra->one, true, value >= 0};
+}
+
+/* Of an exact value into a wider type. */
+static ld_lifted extend(ld_lifted x, bool is_signed) {
+  return (ld_lifted){x.value, x.valid, true, !is_signed};
+}
+
+/* One instruction, or constant expression, with its first operand. */
+typedef struct {
+  ld_frame *frame;
+  ld_algebra *algebra;
+  LLVMValueRef value;
+  LLVMBasicBlockRef block;
+  unsigned bits; /* Of the first operand. */
+  ld_lifted left;
+} operation;
+
+static ld_lifted right_of(const operation *op) {
+  return note_range(ld_lift(op->frame, LLVMGetOperand(op->value, 1), op->block), op->bits);
+}
+
+static ld_lifted read_as(const operation *op, ld_lifted x, bool is_signed) {
+  return ld_read_as(op->frame, x, op->bits, is_signed, op->block);
+}
+
+/* -1 unless the second operand is a constant that can be a shift. */
+static int shift_of(const operation *op) {
+  ld_lifted amount = right_of(op);
+  int64_t shift = ld_is_constant(amount.value) ? ld_constant_term(amount.value) : -1;
+  return shift >= 0 && shift < op->bits && shift < 63 ? (int)shift : -1;
+}
+
+static ld_lifted lift_ring(const operation *op, binary_function *function, ld_lifted right) {
+  bool is_instruction = LLVMIsAInstruction(op->value);
+  return apply(op->algebra, function, op->left, right, is_instruction && LLVMGetNSW(op->value),
+               is_instruction && LLVMGetNUW(op->value));
+}
+
+static ld_lifted lift_shift_right(const operation *op, bool is_signed) {
+  ld_algebra *algebra = op->algebra;
+  int shift = shift_of(op);
+  if (shift < 0)
+    return FAILED;
+  ld_lifted scale = number(algebra, ld_power_of_two((unsigned)shift));
+  ld_division parts = ld_divide(algebra, op->left.value, scale.value);
+  if (parts.remainder == algebra->zero && !(is_signed ? op->left.is_signed : op->left.is_unsigned))
+    /* A shift left and back: an extension from fewer bits. */
+    return extend(ld_read_as(op->frame, (ld_lifted){parts.quotient, op->left.valid, false, false},
+                             op->bits - (unsigned)shift, is_signed, op->block),
+                  is_signed);
+  return apply(algebra, ld_div, read_as(op, op->left, is_signed), scale, is_signed, !is_signed);
+}
+
+static ld_lifted lift_mask(const operation *op) {
+  ld_algebra *algebra = op->algebra;
+  ld_lifted right = right_of(op);
+  if (!ld_is_constant(right.value))
+    return FAILED;
+  int64_t mask = ld_constant_term(right.value);
+  uint64_t low_bits = (uint64_t)(mask < 0 ? ~mask : mask);
+  if (!low_bits || low_bits & (low_bits + 1))
+    return FAILED;
+  unsigned count = (unsigned)__builtin_popcountll(low_bits);
+  ld_lifted low = {op->left.value, op->left.valid, false, false};
+  if (mask > 0)
+    return extend(ld_read_as(op->frame, low, count, false, op->block), false);
+  low.value = ld_mod(algebra, low.value, ld_constant(algebra, ld_power_of_two(count)));
+  return (ld_lifted){ld_sub(algebra, op->left.value, low.value), low.valid, op->left.is_signed,
+                     op->left.is_unsigned};
+}
+
+/* C rounds towards zero, and the algebra rounds down. */
+static ld_lifted lift_division(const operation *op, binary_function *function, bool is_signed) {
+  ld_algebra *algebra = op->algebra;
+  ld_lifted a = read_as(op, op->left, is_signed), b = read_as(op, right_of(op), is_signed);
+  if (!ld_is_invariant(b.value))
+    return FAILED;
+  b.valid = ld_and(algebra, b.valid, ld_below(algebra, algebra->zero, b.value));
+  if (!a.value && function == ld_mod && ld_is_inside(op->frame, op->block))
+    a = (ld_lifted){
+        ld_fresh_unknown(op->frame, op->block, ld_type_range(op->bits, is_signed))->poly,
+        algebra->one, is_signed, !is_signed};
+  ld_lifted result = apply(algebra, function, a, b, is_signed, !is_signed);
+  const ld_poly *positive = ld_nonnegative(algebra, a.value);
+  if (is_signed && !ld_proves(algebra, positive, ld_facts_at(op->frame, op->block))) {
+    const ld_poly *mirrored = function(algebra, ld_times(algebra, a.value, -1), b.value);
+    result.value = ld_select(algebra, positive, result.value, ld_times(algebra, mirrored, -1));
+  }
+  return result;
+}
+
+static ld_lifted lift_intrinsic(const operation *op) {
+  ld_algebra *algebra = op->algebra;
+  LLVMValueRef call = op->value;
+  if (ld_is_intrinsic(call, "abs")) {
+    ld_lifted x = read_as(op, op->left, true);
+    return (ld_lifted){ld_max(algebra, x.value, ld_times(algebra, x.value, -1)), x.valid,
+                       !LLVMIsNull(LLVMGetOperand(call, 1)), true};
+  }
+  bool is_min = ld_is_intrinsic(call, "smin") || ld_is_intrinsic(call, "umin");
+  bool is_signed = ld_is_intrinsic(call, "smin") || ld_is_intrinsic(call, "smax");
+  bool saturates = ld_is_intrinsic(call, "usub.sat");
+  if (!is_min && !is_signed && !saturates && !ld_is_intrinsic(call, "umax"))
+    return FAILED;
+  ld_lifted right = read_as(op, right_of(op), is_signed);
+  ld_lifted extreme =
+      apply(algebra, is_min ? ld_min : ld_max, read_as(op, op->left, is_signed), right, true, true);
+  return saturates ? apply(algebra, ld_sub, extreme, right, false, true) : extreme;
+}
+
+static ld_lifted lift_index(const operation *op, LLVMValueRef index, uint64_t stride) {
+  ld_lifted x = ld_lift(op->frame, index, op->block);
+  unsigned bits = ld_width_of(op->frame->lifter, LLVMTypeOf(index));
+  x = bits < op->bits ? ld_read_as(op->frame, x, bits, true, op->block) : note_range(x, op->bits);
+  return apply(op->algebra, ld_mul, x, number(op->algebra, stride), true, false);
+}
+
+static ld_lifted lift_address(const operation *op) {
+  LLVMTargetDataRef layout = op->frame->lifter->program->layout;
+  bool no_wrap = LLVMGEPGetNoWrapFlags(op->value) & (LLVMGEPFlagInBounds | LLVMGEPFlagNUSW);
+  ld_lifted address = op->left;
+  LLVMTypeRef type = LLVMGetGEPSourceElementType(op->value);
+  for (unsigned k = 1; k < (unsigned)LLVMGetNumOperands(op->value); k++) {
+    LLVMValueRef index = LLVMGetOperand(op->value, k);
+    ld_lifted offset;
+    if (k > 1 && LLVMGetTypeKind(type) == LLVMStructTypeKind) {
+      unsigned field = (unsigned)LLVMConstIntGetZExtValue(index);
+      offset = number(op->algebra, LLVMOffsetOfElement(layout, type, field));
+      type = LLVMStructGetTypeAtIndex(type, field);
+    } else {
+      type = k > 1 ? LLVMGetElementType(type) : type;
+      if (LLVMGetTypeKind(type) == LLVMScalableVectorTypeKind)
+        return FAILED;
+      offset = lift_index(op, index, LLVMABISizeOfType(layout, type));
+    }
+    address = apply(op->algebra, ld_add, address, offset, no_wrap, false);
+  }
+  return address;
+}
+
+static ld_lifted lift_cast(const operation *op, LLVMOpcode opcode) {
+  unsigned to = ld_width_of(op->frame->lifter, LLVMTypeOf(op->value));
+  if (to == op->bits)
+    return op->left;
+  if (to < op->bits) {
+    bool has_flags = opcode == LLVMTrunc && LLVMIsAInstruction(op->value);
+    bool nuw = has_flags && LLVMGetNUW(op->value), nsw = has_flags && LLVMGetNSW(op->value);
+    return (ld_lifted){op->left.value, op->left.valid, nsw && op->left.is_signed,
+                       nuw && (op->left.is_signed || op->left.is_unsigned)};
+  }
+  if (opcode == LLVMZExt && LLVMGetNNeg(op->value) && op->left.is_signed)
+    return extend(op->left, false);
+  return extend(read_as(op, op->left, opcode == LLVMSExt), opcode == LLVMSExt);
+}
+
+/* A division or a minimum from before the nest is better a parameter than an assumption. */
+static ld_lifted unless_assumed_outside(const operation *op, ld_lifted x) {
+  return x.valid == op->algebra->one || ld_is_inside(op->frame, op->block) ? x : FAILED;
+}
+
+static ld_lifted lift_operation(const operation *op, LLVMOpcode opcode) {
+  ld_algebra *algebra = op->algebra;
+  switch (opcode) {
+  case LLVMAdd:
+    return lift_ring(op, ld_add, right_of(op));
+  case LLVMSub:
+    return lift_ring(op, ld_sub, right_of(op));
+  case LLVMMul:
+    return lift_ring(op, ld_mul, right_of(op));
+  case LLVMShl:
+    return shift_of(op) < 0
+               ? FAILED
+               : lift_ring(op, ld_mul, number(algebra, ld_power_of_two((unsigned)shift_of(op))));
+  case LLVMOr:
+    return apply(algebra, ld_add, op->left, right_of(op), true, true);
+  case LLVMXor:
+    return apply(algebra, ld_sub, number(algebra, -1), op->left, true, false);
+  case LLVMAnd:
+    return lift_mask(op);
+  case LLVMAShr:
+  case LLVMLShr:
+    return unless_assumed_outside(op, lift_shift_right(op, opcode == LLVMAShr));
+  case LLVMSDiv:
+  case LLVMUDiv:
+    return unless_assumed_outside(op, lift_division(op, ld_div, opcode == LLVMSDiv));
+  case LLVMSRem:
+  case LLVMURem:
+    return unless_assumed_outside(op, lift_division(op, ld_mod, opcode == LLVMSRem));
+  case LLVMCall:
+    return unless_assumed_outside(op, lift_intrinsic(op));
+  case LLVMGetElementPtr:
+    return lift_address(op);
+  default:
+    return lift_cast(op, opcode);
+  }
+}
+
+static bool is_arithmetic(LLVMValueRef value) {
+  static const char *const intrinsics[] = {"smin", "smax", "umin", "umax", "abs", "usub.sat"};
+  switch (ld_opcode(value)) {
+  case LLVMOr:
+    return LLVMGetIsDisjoint(value);
+  case LLVMXor:
+    return LLVMGetOperand(value, 1) == LLVMConstAllOnes(LLVMTypeOf(value));
+  case LLVMAnd:
+  case LLVMShl:
+  case LLVMAShr:
+  case LLVMLShr:
+    return LLVMIsAConstantInt(LLVMGetOperand(value, 1));
+  case LLVMCall:
+    return ld_is_intrinsic_among(value, intrinsics, LD_COUNT(intrinsics));
+  case LLVMAdd:
+  case LLVMSub:
+  case LLVMMul:
+  case LLVMSDiv:
+  case LLVMUDiv:
+  case LLVMSRem:
+  case LLVMURem:
+  case LLVMGetElementPtr:
+  case LLVMTrunc:
+  case LLVMZExt:
+  case LLVMSExt:
+  case LLVMPtrToInt:
+  case LLVMIntToPtr:
+    return true;
+  default:
+    return false;
+  }
+}
+
+ld_lifted ld_lift_arithmetic(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef block) {
+  if (!is_arithmetic(value))
+    return FAILED;
+  LLVMValueRef first = LLVMGetOperand(value, 0);
+  unsigned bits = ld_width_of(frame->lifter, LLVMTypeOf(first));
+  if (!bits)
+    return FAILED;
+  operation op = {frame, frame->lifter->algebra,
+                  value, block,
+                  bits,  note_range(ld_lift(frame, first, block), bits)};
+  return note_range(lift_operation(&op, ld_opcode(value)),
+                    ld_width_of(frame->lifter, LLVMTypeOf(value)));
+}
+
+/* Is the value one that the nest can be given? ScalarEvolution looks into earlier loops too. */
+static bool is_available(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use) {
+  if (!LLVMIsAInstruction(value) || ld_is_computed_inside(frame, value))
+    return true;
+  ld_ir_loop *loop =
+      ld_ir_loop_of(frame->lifter->program->analyses, LLVMGetInstructionParent(value));
+  return !loop || ld_ir_loop_contains(loop, use);
+}
+
+static ld_lifted lift_scev_operand(ld_frame *frame, const ld_scev *scev, ld_scev_kind user,
+                                   LLVMBasicBlockRef use) {
+  ld_lifted x = ld_lift_scev(frame, scev, use);
+  if (user == LD_SCEV_ADD || user == LD_SCEV_MUL || user == LD_SCEV_SAME_BITS ||
+      user == LD_SCEV_RECURRENCE)
+    return x;
+  return ld_read_as(frame, x, ld_width_of(frame->lifter, ld_scev_inspect(scev).type),
+                    user == LD_SCEV_SEXT || user == LD_SCEV_SMIN || user == LD_SCEV_SMAX, use);
+}
+
+static ld_lifted combine_scev(ld_frame *frame, const ld_scev_view *view, ld_lifted a, ld_lifted b) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  bool nsw = view->no_signed_wrap, nuw = view->no_unsigned_wrap;
+  switch (view->kind) {
+  case LD_SCEV_ADD:
+    return apply(algebra, ld_add, a, b, nsw, nuw);
+  case LD_SCEV_MUL:
+    return apply(algebra, ld_mul, a, b, nsw, nuw);
+  case LD_SCEV_UDIV:
+    b.valid = ld_and(algebra, b.valid, ld_below(algebra, algebra->zero, b.value));
+    return ld_is_invariant(b.value) ? apply(algebra, ld_div, a, b, false, true) : FAILED;
+  case LD_SCEV_RECURRENCE:
+    b.value = ld_mul(algebra, b.value, ld_loop_for(frame, view->loop)->counter->poly);
+    return apply(algebra, ld_add, a, b, nsw, nuw);
+  default:
+    return apply(algebra,
+                 view->kind == LD_SCEV_SMIN || view->kind == LD_SCEV_UMIN ? ld_min : ld_max, a, b,
+                 true, true);
+  }
+}
+
+ld_lifted ld_lift_scev(ld_frame *frame, const ld_scev *scev, LLVMBasicBlockRef use) {
+  ld_lifter *lifter = frame->lifter;
+  if (!scev)
+    return FAILED;
+  ld_scev_view view = ld_scev_inspect(scev);
+  unsigned bits = ld_width_of(lifter, view.type);
+  if (!bits || view.kind == LD_SCEV_OTHER ||
+      (view.loop && (view.operand_count != 2 || !ld_ir_loop_contains(view.loop, use))))
+    return FAILED;
+  if (view.kind == LD_SCEV_VALUE)
+    return is_available(frame, view.value, use) ? ld_lift(frame, view.value, use) : FAILED;
+  ld_lifted x = lift_scev_operand(frame, view.operands[0], view.kind, use);
+  if (view.kind == LD_SCEV_ZEXT || view.kind == LD_SCEV_SEXT)
+    x = extend(x, view.kind == LD_SCEV_SEXT);
+  else if (view.kind == LD_SCEV_SAME_BITS &&
+           bits < ld_width_of(lifter, ld_scev_inspect(view.operands[0]).type))
+    x.is_signed = x.is_unsigned = false;
+  for (int k = 1; x.value && k < view.operand_count; k++)
+    x = combine_scev(frame, &view, x, lift_scev_operand(frame, view.operands[k], view.kind, use));
+  return x.value && x.valid ? note_range(x, bits) : FAILED;
+}

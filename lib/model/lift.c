@@ -1,0 +1,124 @@
+/* The steps that build a nest, in order. */
+#include "model/lifter.h"
+
+bool ld_is_inside(const ld_frame *frame, LLVMBasicBlockRef block) {
+  int position = ld_position(frame->order, block);
+  return position >= frame->first && position < frame->end;
+}
+
+bool ld_is_computed_inside(const ld_frame *frame, LLVMValueRef value) {
+  return LLVMIsAInstruction(value) && ld_is_inside(frame, LLVMGetInstructionParent(value));
+}
+
+LLVMBasicBlockRef ld_entry_of(const ld_frame *frame) {
+  return frame->order->blocks.items[frame->first];
+}
+
+LLVMValueRef ld_site_of(const ld_frame *frame, LLVMValueRef instruction) {
+  for (; frame->caller; frame = frame->caller)
+    instruction = frame->call;
+  return instruction;
+}
+
+LLVMValueRef ld_passed_for(const ld_frame *frame, LLVMValueRef value) {
+  for (unsigned k = 0; frame->caller && k < LLVMCountParams(frame->function); k++)
+    if (LLVMGetParam(frame->function, k) == value)
+      return LLVMGetOperand(frame->call, k);
+  return NULL;
+}
+
+static ld_lifter *new_lifter(ld_program *program, ld_ir_loop *loop, ld_table *distrusted) {
+  ld_arena *arena = program->arena;
+  ld_lifter *lifter = LD_NEW(arena, ld_lifter);
+  ld_algebra *algebra = ld_algebra_new(arena);
+  *lifter = (ld_lifter){.program = program,
+                        .arena = arena,
+                        .algebra = algebra,
+                        .nest = LD_NEW(arena, ld_nest),
+                        .root = LD_NEW(arena, ld_frame),
+                        .root_loop = loop,
+                        .distrusted = distrusted};
+  *lifter->nest = (ld_nest){.algebra = algebra,
+                            .place = ld_place_at(program, ld_ir_loop_location(loop)),
+                            .outer_depth = ld_ir_loop_depth(loop) - 1,
+                            .context = algebra->one,
+                            .assumes = algebra->one,
+                            .stack = algebra->zero};
+  LLVMBasicBlockRef header = ld_ir_loop_header(loop);
+  LLVMValueRef function = LLVMGetBasicBlockParent(header);
+  const ld_order *order = ld_order_of(program, function);
+  int first = ld_position(order, header);
+  *lifter->root = (ld_frame){.lifter = lifter,
+                             .function = function,
+                             .order = order,
+                             .first = first,
+                             .end = first + ld_ir_loop_size(loop)};
+  return lifter;
+}
+
+static void check_exits(ld_lifter *lifter) {
+  ld_ir_loop *loop = lifter->root_loop;
+  if (ld_ir_loop_exiting(loop) && ld_ir_loop_exit(loop))
+    return;
+  /* The exit to blame is one that is not the loop's own test. */
+  ld_place place = {0};
+  bool has_exit = false;
+  for (int at = lifter->root->first; at < lifter->root->end; at++) {
+    LLVMBasicBlockRef block = lifter->root->order->blocks.items[at];
+    if (!ld_leaves_loop(loop, block))
+      continue;
+    has_exit = true;
+    if (!place.line || place.line == lifter->nest->place.line)
+      place = ld_place_of(lifter->program, LLVMGetBasicBlockTerminator(block));
+  }
+  if (has_exit)
+    ld_note_hazard(lifter, LD_EARLY_EXIT, place,
+                   ld_format(lifter->arena, "it can exit early%s", ld_at(lifter->arena, place)));
+  else
+    ld_note_hazard(lifter, LD_UNCOUNTED, place, "it has no exit");
+}
+
+static void add_dynamic_stack(ld_lifter *lifter) {
+  ld_algebra *algebra = lifter->algebra;
+  LD_EACH (local, lifter->dynamic_locals) {
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(local->value);
+    ld_lifted count = ld_lift_exact(local->frame, LLVMGetOperand(local->value, 0), false, block);
+    const ld_poly *facts = ld_facts_at(local->frame, block);
+    const ld_poly *valid = ld_and(algebra, ld_assumptions_at(local->frame, block),
+                                  ld_always(algebra, count.valid, facts));
+    uint64_t size = LLVMABISizeOfType(lifter->program->layout, LLVMGetAllocatedType(local->value));
+    const ld_poly *most = ld_max(algebra, ld_upper(algebra, count.value, facts), algebra->zero);
+    lifter->nest->stack = ld_select(
+        algebra, valid, ld_add(algebra, lifter->nest->stack, ld_times(algebra, most, size)),
+        ld_constant(algebra, INT64_MAX));
+  }
+}
+
+/* False if the nest must be lifted again, with more distrust. */
+static bool lift_contents(ld_lifter *lifter) {
+  ld_find_context(lifter);
+  for (;;) {
+    lifter->nest->accesses.count = lifter->nest->scalars.count = 0;
+    ld_lift_accesses(lifter);
+    ld_classify_scalars(lifter);
+    if (!ld_discover_inductions(lifter))
+      break;
+    lifter->values = lifter->reaches = (ld_table){0};
+    ld_recount_loops(lifter);
+  }
+  add_dynamic_stack(lifter);
+  return ld_confirm_reloads(lifter);
+}
+
+ld_nest *ld_lift_loop(ld_program *program, ld_ir_loop *loop, ld_thoroughness thoroughness) {
+  ld_table *distrusted = LD_NEW(program->arena, ld_table);
+  for (;;) {
+    ld_lifter *lifter = new_lifter(program, loop, distrusted);
+    ld_nest *nest = lifter->nest;
+    ld_survey(lifter->root);
+    check_exits(lifter);
+    if (nest->too_large || (nest->hazard.reason && thoroughness == LD_STOP_AT_HAZARD) ||
+        lift_contents(lifter))
+      return nest;
+  }
+}

@@ -1,0 +1,16 @@
+/* Builds the model of a nest from its IR, which it does not change. */
+#ifndef LD_MODEL_LIFT_H
+#define LD_MODEL_LIFT_H
+
+#include "model/ir.h"
+#include "model/nest.h"
+
+typedef enum {
+  LD_STOP_AT_HAZARD, /* A nest with a hazard has nothing else. */
+  LD_LIFT_EVERYTHING,
+} ld_thoroughness;
+
+/* The nest belongs to the program's arena. */
+ld_nest *ld_lift_loop(ld_program *program, ld_ir_loop *loop, ld_thoroughness thoroughness);
+
+#endif

@@ -1,0 +1,148 @@
+/* The state that the files of lib/model share while they build one nest. */
+#ifndef LD_MODEL_LIFTER_H
+#define LD_MODEL_LIFTER_H
+
+#include "model/lift.h"
+#include "model/names.h"
+
+/* One activation of a function: the one that holds the nest, or a callee read as if inlined. */
+typedef struct ld_frame {
+  struct ld_lifter *lifter;
+  struct ld_frame *caller;
+  LLVMValueRef function, call;
+  const ld_order *order;
+  int first, end; /* The positions of the blocks that belong to the nest. */
+  ld_table callees, loops, symbols;
+} ld_frame;
+
+/* An instruction's read or write, before its address is lifted. */
+typedef struct ld_operation {
+  ld_frame *frame;
+  LLVMValueRef instruction;
+  LLVMValueRef pointer; /* NULL if it may touch anything. */
+  LLVMValueRef length;  /* In bytes; if NULL, `size` counts, where 0 is unknown. */
+  uint64_t size;
+  bool writes;
+} ld_operation;
+
+typedef struct {
+  ld_frame *frame;
+  LLVMValueRef value;
+} ld_framed;
+
+/* An integer or pointer value. `value` is congruent to it modulo the size of its type, and equal to
+ * it under the readings that the flags name; all that wherever the condition `valid` holds. */
+typedef struct {
+  const ld_poly *value, *valid;
+  bool is_signed, is_unsigned;
+} ld_lifted;
+
+typedef struct {
+  const ld_poly *when;    /* The iterations that get there. */
+  const ld_poly *assumes; /* Invariant. */
+} ld_reach;
+
+typedef struct ld_lifter {
+  ld_program *program;
+  ld_arena *arena;
+  ld_algebra *algebra;
+  ld_nest *nest;
+  ld_frame *root;
+  ld_ir_loop *root_loop;
+  int instruction_count, recursion;
+  bool declares_scopes, finding_context;
+  LD_LIST(ld_operation) operations;
+  LD_LIST(ld_framed) dynamic_locals;
+  LD_LIST(ld_framed) unexplained; /* Header phis that may yet turn out to be inductions. */
+  ld_values reloaded;             /* Phis taken to repeat one value. */
+  ld_table *distrusted;           /* Loads and phis for which that has proved wrong. */
+  ld_table values, reaches;       /* By frame and value; cleared when an induction is found. */
+  LD_LIST(const ld_symbol *)
+  doubtful; /* Loaded values that the nest may change before it reads them. */
+  ld_table advances, locals, hoisted, loaded;
+} ld_lifter;
+
+/* lift.c */
+bool ld_is_inside(const ld_frame *frame, LLVMBasicBlockRef block);
+bool ld_is_computed_inside(const ld_frame *frame, LLVMValueRef value);
+LLVMBasicBlockRef ld_entry_of(const ld_frame *frame);
+/* The instruction itself, or the call in the nest's own function that leads to it. */
+LLVMValueRef ld_site_of(const ld_frame *frame, LLVMValueRef instruction);
+/* If `value` is an argument of a callee, what the caller passes for it; else NULL. */
+LLVMValueRef ld_passed_for(const ld_frame *frame, LLVMValueRef value);
+
+/* survey.c: lists the operations, opens a frame for each callee, and notes hazards and costs. */
+void ld_survey(ld_frame *frame);
+void ld_note_hazard(ld_lifter *lifter, ld_reason reason, ld_place place, const char *obstacle);
+
+/* locals.c */
+/* Does `pointer` lead only into variables that live no longer than one iteration? */
+bool ld_is_local(ld_frame *frame, LLVMValueRef pointer);
+/* `pointer` or the object behind it, as a value of the nest's own function; NULL if it is none. */
+LLVMValueRef ld_pointer_in_root(ld_frame *frame, LLVMValueRef pointer);
+
+/* values.c */
+/* `value` as the block `use` sees it. Never fails: what cannot be described becomes a symbol. */
+ld_lifted ld_lift(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use);
+/* The symbol that stands for `value` itself. */
+ld_lifted ld_opaque(ld_frame *frame, LLVMValueRef value);
+/* Something of which nothing is known but its range, and that differs from everything else. */
+ld_symbol *ld_fresh_unknown(ld_frame *frame, LLVMBasicBlockRef block, ld_range range);
+/* 0 for a type that cannot be lifted. */
+unsigned ld_width_of(const ld_lifter *lifter, LLVMTypeRef type);
+
+/* arithmetic.c: these return a NULL `value` on failure, and pass one on. */
+/* Makes `x`, a value of `bits` bits, exact under one reading. */
+ld_lifted ld_read_as(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed,
+                     LLVMBasicBlockRef block);
+ld_lifted ld_lift_exact(ld_frame *frame, LLVMValueRef value, bool is_signed, LLVMBasicBlockRef use);
+ld_lifted ld_lift_arithmetic(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef block);
+ld_lifted ld_lift_scev(ld_frame *frame, const ld_scev *scev, LLVMBasicBlockRef use);
+
+/* reach.c */
+ld_reach ld_reach_block(ld_frame *frame, LLVMBasicBlockRef block);
+ld_reach ld_reach_edge(ld_frame *frame, LLVMBasicBlockRef from, LLVMBasicBlockRef to);
+/* The assumptions of the block's domain and of the loops around it. */
+const ld_poly *ld_assumptions_at(ld_frame *frame, LLVMBasicBlockRef block);
+const ld_poly *ld_facts_at(ld_frame *frame, LLVMBasicBlockRef block);
+/* An integer comparison, with no attempt to prove it valid. */
+ld_lifted ld_lift_comparison(ld_frame *frame, LLVMValueRef compare, LLVMBasicBlockRef use);
+/* An i1 value. Unless `may_assume`, a part whose validity cannot be proved becomes an unknown. */
+ld_reach ld_lift_condition(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use,
+                           bool may_assume);
+void ld_find_context(ld_lifter *lifter);
+
+/* loops.c */
+/* A loop around the nest has depth 0. The trip count is not looked for yet. */
+ld_loop *ld_loop_for(ld_frame *frame, ld_ir_loop *loop);
+ld_loop *ld_counted_loop(ld_frame *frame, ld_ir_loop *loop);
+/* The innermost loop of the nest around `block`, which may be in a caller; NULL if there is none.
+ */
+ld_loop *ld_loop_around(ld_frame *frame, LLVMBasicBlockRef block);
+/* Lets loops whose count involves an unknown be counted again. */
+void ld_recount_loops(ld_lifter *lifter);
+
+/* inductions.c */
+/* What a header phi has gained since the first iteration; a NULL `value` if it is no induction. */
+ld_lifted ld_advance_of(ld_frame *frame, LLVMValueRef phi);
+/* Looks for inductions that ScalarEvolution missed, and returns whether it found any. */
+bool ld_discover_inductions(ld_lifter *lifter);
+
+/* reloads.c */
+bool ld_is_reloaded(ld_frame *frame, LLVMValueRef phi);
+/* A NULL `value` unless the load can be made once, before the nest. */
+ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load);
+/* Turns the two above into assumptions. False if one had to be distrusted instead. */
+bool ld_confirm_reloads(ld_lifter *lifter);
+
+/* accesses.c */
+void ld_lift_accesses(ld_lifter *lifter);
+bool ld_operations_may_alias(const ld_operation *a, const ld_operation *b);
+
+/* scalars.c */
+void ld_classify_scalars(ld_lifter *lifter);
+
+/* reductions.c: fills in kind, operation and chain, if the phi is a reduction or a scan. */
+bool ld_match_reduction(ld_lifter *lifter, ld_scalar *scalar);
+
+#endif

@@ -1,0 +1,191 @@
+/* The loops of a nest and their trip counts. */
+#include "model/lifter.h"
+
+/* No loop runs for years: this keeps small multiples of a counter inside 64 bits. */
+#define LONGEST_LOOP ((ld_wide)1 << 56)
+
+typedef struct {
+  ld_loop loop; /* First, so that a loop of the nest can be cast back. */
+  bool counted; /* Or being counted. */
+} loop_state;
+
+ld_loop *ld_loop_around(ld_frame *frame, LLVMBasicBlockRef block) {
+  ld_ir_loop *loop = ld_ir_loop_of(frame->lifter->program->analyses, block);
+  if (loop && ld_is_inside(frame, ld_ir_loop_header(loop)))
+    return ld_loop_for(frame, loop);
+  return frame->caller ? ld_loop_around(frame->caller, LLVMGetInstructionParent(frame->call))
+                       : NULL;
+}
+
+static ld_loop *parent_of(ld_frame *frame, ld_ir_loop *loop) {
+  ld_ir_loop *parent = ld_ir_loop_parent(loop);
+  return ld_loop_around(frame, parent ? ld_ir_loop_header(parent)
+                                      : LLVMGetEntryBasicBlock(frame->function));
+}
+
+ld_loop *ld_loop_for(ld_frame *frame, ld_ir_loop *loop) {
+  ld_lifter *lifter = frame->lifter;
+  loop_state *state = ld_get(&frame->loops, loop);
+  if (state)
+    return &state->loop;
+  state = LD_NEW(lifter->arena, loop_state);
+  ld_put(lifter->arena, &frame->loops, loop, state);
+  ld_loop *model = &state->loop;
+  *model = (ld_loop){.in_callee = frame->caller, .assumes = lifter->algebra->one, .origin = loop};
+  bool inside = ld_is_inside(frame, ld_ir_loop_header(loop));
+  if (inside) {
+    model->parent = parent_of(frame, loop);
+    model->depth = model->parent ? model->parent->depth + 1 : 1;
+    LD_PUSH(lifter->arena, lifter->nest->loops, model);
+  }
+  model->counter = ld_symbol_new(lifter->algebra, inside ? LD_COUNTER : LD_OUTER_COUNTER,
+                                 model->depth, (ld_range){0, LONGEST_LOOP});
+  model->counter->origin = loop;
+  model->counter->name =
+      ld_format(lifter->arena, "i%d",
+                inside ? lifter->nest->outer_depth + model->depth : ld_ir_loop_depth(loop));
+  return model;
+}
+
+static ld_lifted count_by_scalar_evolution(ld_frame *frame, ld_ir_loop *loop,
+                                           LLVMBasicBlockRef exiting) {
+  const ld_scev *count = ld_scev_exit_count(frame->lifter->program->analyses, loop, exiting);
+  LLVMBasicBlockRef header = ld_ir_loop_header(loop);
+  if (!count)
+    return (ld_lifted){0};
+  return ld_read_as(frame, ld_lift_scev(frame, count, header),
+                    ld_width_of(frame->lifter, ld_scev_inspect(count).type), false, header);
+}
+
+/* Writes `p` as distance - step * counter; false if it is not linear in the counter. */
+static bool approach(ld_algebra *algebra, const ld_loop *loop, const ld_poly *p,
+                     const ld_poly **distance, const ld_poly **step) {
+  ld_division parts = ld_divide(algebra, p, loop->counter->poly);
+  *step = ld_times(algebra, parts.quotient, -1);
+  *distance = parts.remainder;
+  return ld_is_invariant(*step) && (*distance)->depth < loop->depth;
+}
+
+/* The first iteration in which `a` and `b` meet. */
+static ld_lifted count_until_equal(ld_algebra *algebra, const ld_loop *loop, ld_lifted a,
+                                   ld_lifted b) {
+  const ld_poly *distance, *step;
+  if (!approach(algebra, loop, ld_sub(algebra, a.value, b.value), &distance, &step))
+    return (ld_lifted){0};
+  bool backwards = step->count && step->terms[0].coefficient < 0;
+  step = ld_times(algebra, step, backwards ? -1 : 1);
+  distance = ld_times(algebra, distance, backwards ? -1 : 1);
+  ld_division whole = ld_divide(algebra, distance, step);
+  const ld_poly *last =
+      whole.remainder == algebra->zero ? whole.quotient : ld_div(algebra, distance, step);
+  const ld_poly *valid = ld_and(algebra, a.valid, b.valid);
+  valid = ld_and(algebra, valid, ld_below(algebra, algebra->zero, step));
+  valid = ld_and(algebra, valid, ld_nonnegative(algebra, last));
+  valid = ld_and(algebra, valid, ld_at_most(algebra, distance, ld_mul(algebra, last, step)));
+  return (ld_lifted){last, valid, false, true};
+}
+
+/* The first iteration in which `stays`, a conjunction of linear comparisons, fails. */
+static ld_lifted count_while(ld_algebra *algebra, const ld_loop *loop, ld_lifted stays) {
+  ld_lifted count = {NULL, stays.valid, false, true};
+  const ld_poly *others = algebra->one;
+  LD_EACH_CONJUNCT (part, stays.value) {
+    const ld_symbol *atom = ld_as(part, LD_NONNEGATIVE);
+    const ld_poly *distance, *step;
+    if (!atom || !approach(algebra, loop, atom->operand[0], &distance, &step))
+      return (ld_lifted){0};
+    if (ld_range_of(step).high <= 0 || (count.value && !ld_is_constant(step))) {
+      others = ld_and(algebra, others, part);
+      continue;
+    }
+    const ld_poly *last =
+        ld_max(algebra, ld_plus(algebra, ld_div(algebra, distance, step), 1), algebra->zero);
+    count.value = count.value ? ld_min(algebra, count.value, last) : last;
+    count.valid = ld_and(algebra, count.valid, ld_below(algebra, algebra->zero, step));
+  }
+  count.valid = ld_and(algebra, count.valid, others);
+  return count;
+}
+
+/* For bounds and steps that ScalarEvolution does not see as invariant, or as positive. */
+static ld_lifted count_by_exit_test(ld_frame *frame, ld_ir_loop *loop, LLVMBasicBlockRef exiting) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  const ld_loop *model = ld_loop_for(frame, loop);
+  LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(exiting));
+  LLVMValueRef test = branch ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
+  if (!test)
+    return (ld_lifted){0};
+  bool stays_if_true = ld_ir_loop_contains(loop, LLVMGetSuccessor(branch, 0));
+  if (LLVMGetICmpPredicate(test) == (stays_if_true ? LLVMIntNE : LLVMIntEQ))
+    return count_until_equal(algebra, model,
+                             ld_lift_exact(frame, LLVMGetOperand(test, 0), true, exiting),
+                             ld_lift_exact(frame, LLVMGetOperand(test, 1), true, exiting));
+  ld_lifted stays = ld_lift_comparison(frame, test, exiting);
+  stays.value = stays_if_true ? stays.value : ld_not(algebra, stays.value);
+  return count_while(algebra, model, stays);
+}
+
+/* The count with its validity in all iterations as an invariant condition; NULL if there is none.
+ */
+static ld_reach check_count(ld_frame *frame, ld_ir_loop *loop, ld_lifted count) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  ld_loop *model = ld_loop_for(frame, loop);
+  if (!count.value || (model->depth && count.value->depth >= model->depth))
+    return (ld_reach){0};
+  const ld_poly *facts = ld_facts_at(frame, ld_ir_loop_header(loop));
+  model->counter->last = ld_settle(algebra, count.value, facts);
+  ld_reach checked = {model->counter->last, ld_always(algebra, count.valid, facts)};
+  model->counter->last = NULL;
+  bool usable = checked.assumes && checked.assumes != algebra->zero &&
+                (model->depth || checked.assumes == algebra->one);
+  return usable ? checked : (ld_reach){0};
+}
+
+static ld_reach count_exit(ld_frame *frame, ld_ir_loop *loop, LLVMBasicBlockRef exiting) {
+  const ld_poly *proved = frame->lifter->algebra->one;
+  ld_reach count = check_count(frame, loop, count_by_scalar_evolution(frame, loop, exiting));
+  if (count.assumes == proved || !ld_is_inside(frame, exiting))
+    return count;
+  ld_reach own = check_count(frame, loop, count_by_exit_test(frame, loop, exiting));
+  return !count.when || own.assumes == proved ? own : count;
+}
+
+ld_loop *ld_counted_loop(ld_frame *frame, ld_ir_loop *loop) {
+  ld_lifter *lifter = frame->lifter;
+  ld_analyses *analyses = lifter->program->analyses;
+  ld_loop *model = ld_loop_for(frame, loop);
+  loop_state *state = (loop_state *)model;
+  if (state->counted)
+    return model;
+  state->counted = true;
+  ld_reach bound = {NULL, lifter->algebra->one};
+  /* Any exit that every iteration passes gives a bound. */
+  for (LLVMBasicBlockRef block = ld_ir_loop_entering(loop) ? ld_ir_loop_latch(loop) : NULL;
+       block && ld_ir_loop_contains(loop, block); block = ld_dominator(analyses, block)) {
+    if (ld_ir_loop_of(analyses, block) != loop || !ld_leaves_loop(loop, block))
+      continue;
+    ld_reach count = count_exit(frame, loop, block);
+    if (count.when) {
+      bound.when = bound.when ? ld_min(lifter->algebra, bound.when, count.when) : count.when;
+      bound.assumes = ld_and(lifter->algebra, bound.assumes, count.assumes);
+    }
+  }
+  if (bound.when) {
+    model->counter->last = bound.when;
+    model->counter->range.high =
+        ld_wide_min(LONGEST_LOOP, ld_wide_max(ld_range_of(bound.when).high, 0));
+    model->assumes = ld_and(lifter->algebra, model->assumes, bound.assumes);
+    model->exact = ld_ir_loop_exiting(loop);
+  }
+  return model;
+}
+
+void ld_recount_loops(ld_lifter *lifter) {
+  LD_EACH (loop, lifter->nest->loops) {
+    ld_symbol *counter = (*loop)->counter;
+    if (counter->last && !ld_contains(counter->last, LD_UNKNOWN))
+      continue;
+    ((loop_state *)*loop)->counted = (*loop)->exact = false;
+    counter->last = NULL;
+  }
+}

@@ -1,0 +1,52 @@
+#include "model/nest.h"
+
+bool ld_extent(const ld_nest *nest, ld_access *access) {
+  ld_algebra *algebra = nest->algebra;
+  if (!access->has_extent && ld_is_invariant(access->base)) {
+    const ld_poly *end = ld_add(algebra, access->offset, access->size);
+    const ld_poly *known = ld_and(algebra, nest->context, access->assumes);
+    access->low = ld_settle(algebra, ld_lower(algebra, access->offset, access->facts), known);
+    access->high = ld_settle(algebra, ld_upper(algebra, end, access->facts), known);
+  }
+  access->has_extent = true;
+  return access->low && access->high;
+}
+
+static const ld_poly *ends_before(const ld_nest *nest, const ld_access *a, const ld_access *b) {
+  ld_algebra *algebra = nest->algebra;
+  return ld_at_most(algebra, ld_add(algebra, a->base, a->high), ld_add(algebra, b->base, b->low));
+}
+
+const ld_poly *ld_apart(const ld_nest *nest, ld_access *a, ld_access *b) {
+  if (!ld_extent(nest, a) || !ld_extent(nest, b))
+    return NULL;
+  return ld_either(nest->algebra, ends_before(nest, a, b), ends_before(nest, b, a));
+}
+
+const ld_loop *ld_common_loop(const ld_loop *a, const ld_loop *b) {
+  while (a && b && a != b) {
+    if (a->depth > b->depth)
+      a = a->parent;
+    else
+      b = b->parent;
+  }
+  return a == b ? a : NULL;
+}
+
+const char *ld_access_text(const ld_nest *nest, const ld_access *access) {
+  ld_algebra *algebra = nest->algebra;
+  ld_division elements = {0};
+  if (ld_is_constant(access->size))
+    elements = ld_divide(algebra, access->offset, access->size);
+  bool whole = elements.remainder == algebra->zero;
+  return ld_format(algebra->arena, "%s[%s%s]", access->name, whole ? "" : "@",
+                   ld_poly_text(algebra, whole ? elements.quotient : access->offset));
+}
+
+const char *ld_operator_text(ld_operator operation) {
+  static const char *const names[] = {
+      [LD_OP_NONE] = "none", [LD_OP_ADD] = "+",    [LD_OP_MUL] = "*",    [LD_OP_AND] = "and",
+      [LD_OP_OR] = "or",     [LD_OP_XOR] = "xor",  [LD_OP_MIN] = "min",  [LD_OP_MAX] = "max",
+      [LD_OP_UMIN] = "min",  [LD_OP_UMAX] = "max", [LD_OP_LAST] = "last"};
+  return names[operation];
+}

@@ -1,0 +1,125 @@
+/* The model of one loop nest: loops, accesses and scalar recurrences, in terms of polynomials.
+ * It has no LLVM types; the `void *` fields lead back to the IR for the emitter.
+ *
+ * Whatever is computed before the nest starts is a parameter, the counters of the loops around it
+ * included. A fact that the model relies on but cannot prove is kept in an `assumes` field, as an
+ * invariant condition for the guard. */
+#ifndef LD_MODEL_NEST_H
+#define LD_MODEL_NEST_H
+
+#include "algebra/bounds.h"
+#include "model/refusal.h"
+
+enum { LD_MAX_DEPTH = 10, LD_MAX_ROWS = 3 };
+
+typedef struct ld_loop {
+  struct ld_loop *parent;
+  int depth;          /* 1 for an outermost loop of the nest. */
+  ld_symbol *counter; /* Its `last` is NULL if the loop is not counted. */
+  bool exact;         /* No exit is taken before the counter reaches `last`. */
+  bool in_callee;
+  const ld_poly *assumes;
+  int cost; /* Of one iteration without its inner loops, in about a cycle each. */
+  void *origin;
+} ld_loop;
+
+typedef struct ld_access {
+  int index; /* Accesses are numbered in the order in which an iteration runs them. */
+  bool writes;
+  bool hoisted; /* The model takes its value from before the nest: nothing may overwrite it. */
+  const ld_loop *loop;
+  const ld_poly *base, *offset; /* In bytes. */
+  const ld_poly *size;          /* NULL if unknown. */
+  const ld_poly *domain;        /* The iterations that run it. */
+  const ld_poly *assumes;
+  const ld_poly *facts;      /* The context, the domain and the assumptions. */
+  int64_t rows[LD_MAX_ROWS]; /* The byte sizes of the array types it indexes; 0 ends the list. */
+  const ld_poly *low, *high; /* Filled in by ld_extent. */
+  bool has_extent;
+  const char *name;
+  ld_place place;
+  void *instruction;
+  void *site; /* The instruction itself, or the call in the nest that leads to it. */
+  const struct ld_operation *operation;
+} ld_access;
+
+typedef enum {
+  LD_INDUCTION, /* A polynomial in the counter. */
+  LD_RELOADED,  /* A value that is read again from memory that does not change. */
+  LD_FORWARDED, /* What the previous iteration computed, where it can be computed again. */
+  LD_REDUCTION, /* Only the final value is used. */
+  LD_SCAN,      /* Updated like a reduction, but the running value is used. */
+  LD_RECURRENT, /* Anything else. */
+} ld_scalar_kind;
+
+typedef enum {
+  LD_OP_NONE,
+  LD_OP_ADD,
+  LD_OP_MUL,
+  LD_OP_AND,
+  LD_OP_OR,
+  LD_OP_XOR,
+  LD_OP_MIN,
+  LD_OP_MAX,
+  LD_OP_UMIN,
+  LD_OP_UMAX,
+  LD_OP_LAST, /* Keeps the value that was assigned last. */
+} ld_operator;
+
+/* A variable that one iteration of the outermost loop hands to the next. */
+typedef struct {
+  ld_scalar_kind kind;
+  ld_operator operation;
+  bool is_float;
+  bool ordered;         /* The program does not allow its updates to be regrouped. */
+  const ld_poly *value; /* LD_INDUCTION: what is added to the first value. */
+  const ld_poly *assumes;
+  const char *name;
+  ld_place written, read;
+  void *phi;
+  LD_LIST(void *)
+  chain; /* The instructions that update it; for LD_FORWARDED, the loads to repeat. */
+} ld_scalar;
+
+/* An instruction that need not run, because its value is known before the nest starts. */
+typedef struct {
+  void *instruction;
+  void *same_as;                /* Either a value from outside the nest, */
+  const ld_poly *value, *valid; /* or a polynomial, which is right if `valid` holds. */
+} ld_shortcut;
+
+typedef struct ld_nest {
+  ld_algebra *algebra;
+  ld_place place;
+  int outer_depth;        /* The number of loops around the nest. */
+  const ld_poly *context; /* Holds whenever the nest starts. */
+  const ld_poly *assumes;
+  LD_LIST(ld_loop *) loops; /* Outer before inner. */
+  LD_LIST(ld_access) accesses;
+  LD_LIST(ld_scalar) scalars;
+  LD_LIST(ld_shortcut) shortcuts;
+  LD_LIST(void *) locals; /* Stack variables that no iteration hands to another. */
+  ld_refusal hazard;      /* The first thing found that no plan can deal with. */
+  bool too_large;         /* The lists above are incomplete. */
+  bool writes_errno;      /* Through library calls, which are not among the accesses. */
+  bool cost_varies;       /* It calls code that we cannot see. */
+  const ld_poly *stack; /* Bytes that one iteration needs for locals; NULL if there is no bound. */
+} ld_nest;
+
+/* Can two accesses with different bases touch the same memory, in any two iterations? */
+bool ld_may_alias(const ld_access *a, const ld_access *b);
+bool ld_may_be_errno(const ld_access *access);
+bool ld_is_errno(const ld_access *access);
+
+/* Sets `low` and `high` to the first offset and the one past the last that it touches in all of
+ * the nest. False if there are no such bounds. */
+bool ld_extent(const ld_nest *nest, ld_access *access);
+/* A condition under which the two never touch the same byte; NULL if there is none. */
+const ld_poly *ld_apart(const ld_nest *nest, ld_access *a, ld_access *b);
+/* The innermost loop around both, or NULL. */
+const ld_loop *ld_common_loop(const ld_loop *a, const ld_loop *b);
+/* As in the source: `a[2*i1 + 1]`, or `a[@8*i1 + 4]` with an offset in bytes. */
+const char *ld_access_text(const ld_nest *nest, const ld_access *access);
+const char *ld_operator_text(ld_operator operation);
+
+#endif

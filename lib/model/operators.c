@@ -1,0 +1,43 @@
+#include "model/operators.h"
+
+ld_operator ld_operator_of(LLVMValueRef instruction) {
+  static const struct {
+    const char *name;
+    ld_operator operation;
+  } intrinsics[] = {{"smin", LD_OP_MIN},    {"smax", LD_OP_MAX},   {"umin", LD_OP_UMIN},
+                    {"umax", LD_OP_UMAX},   {"minnum", LD_OP_MIN}, {"maxnum", LD_OP_MAX},
+                    {"fmuladd", LD_OP_ADD}, {"fma", LD_OP_ADD}};
+  switch (LLVMGetInstructionOpcode(instruction)) {
+  case LLVMAdd:
+  case LLVMSub:
+  case LLVMFAdd:
+  case LLVMFSub:
+    return LD_OP_ADD;
+  case LLVMMul:
+  case LLVMFMul:
+    return LD_OP_MUL;
+  case LLVMAnd:
+    return LD_OP_AND;
+  case LLVMOr:
+    return LD_OP_OR;
+  case LLVMXor:
+    return LD_OP_XOR;
+  default:
+    for (int k = 0; k < LD_COUNT(intrinsics); k++)
+      if (ld_is_intrinsic(instruction, intrinsics[k].name))
+        return intrinsics[k].operation;
+    return LD_OP_NONE;
+  }
+}
+
+bool ld_accumulates_operand(LLVMValueRef instruction, unsigned operand) {
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+  if (opcode == LLVMCall && ld_operator_of(instruction) == LD_OP_ADD)
+    return operand == 2;
+  return operand < (opcode == LLVMSub || opcode == LLVMFSub ? 1U : 2U);
+}
+
+bool ld_keeps_order(LLVMValueRef instruction) {
+  return ld_is_float(LLVMTypeOf(instruction)) &&
+         !(LLVMGetFastMathFlags(instruction) & LLVMFastMathAllowReassoc);
+}

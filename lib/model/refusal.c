@@ -1,0 +1,52 @@
+#include "model/refusal.h"
+
+static const struct {
+  const char *id, *remedy;
+} reasons[] = {
+    [LD_OK] = {"none", ""},
+    [LD_DEPENDENCE] = {"dependence", "compute each element from values that the loop does not "
+                                     "write, or move the recurrence into a loop of its own"},
+    [LD_NAME_REUSE] = {"storage-reuse", "write the results to a separate array, or declare scratch "
+                                        "storage inside the loop"},
+    [LD_MAY_OVERLAP] = {"may-overlap",
+                        "if they never overlap, declare the pointers 'restrict' in the "
+                        "function's parameters"},
+    [LD_UNKNOWN_SUBSCRIPT] = {"unknown-subscript",
+                              "index what the loop writes by a linear function of its counter"},
+    [LD_RECURRENCE] = {"recurrence", "compute it from the loop counter, or move its update into a "
+                                     "loop of its own"},
+    [LD_RUNNING_VALUE] = {"running-value", "use it only after the loop, or compute the running "
+                                           "values in a loop of their own"},
+    [LD_STRICT_FLOAT] = {"strict-float",
+                         "if other rounding is acceptable, allow it with '#pragma clang fp "
+                         "reassociate(on)' or -ffast-math"},
+    [LD_FOLDED_PRODUCT] = {"folded-product", "compute the product in a statement of its own, or "
+                                             "compile with -ffp-contract=off"},
+    [LD_EARLY_EXIT] = {"early-exit", "find the last iteration first, or record the event in a "
+                                     "variable and act on it after the loop"},
+    [LD_UNCOUNTED] = {"uncounted", "count from a start to a bound that does not change, in equal "
+                                   "steps"},
+    [LD_CALL] = {"call", "move the call out of the loop, define the function in this file, or "
+                         "declare it __attribute__((const)) if it is"},
+    [LD_THROWS] = {"may-throw", "check for the error before the loop, or make the callee noexcept"},
+    [LD_ORDERED_MEMORY] = {"ordered-memory", "use a plain variable in the loop and publish the "
+                                             "result after it"},
+    [LD_THREAD_STATE] = {"thread-state", "read it before the loop and pass the value in"},
+    [LD_ERRNO] = {"errno", "test errno after the loop, or compile with -fno-math-errno"},
+    [LD_CONTROL_FLOW] = {"control-flow", "write it with for, while and if"},
+    [LD_TOO_SMALL] = {"too-small", "nothing needs to change: threads would make it slower"},
+    [LD_INNER_BETTER] = {"inner-better", "nothing needs to change"},
+    [LD_TOO_COMPLEX] = {"too-complex", "split it into smaller loops"},
+    [LD_TARGET] = {"target", "compile for the machine type that loopdep was built on"},
+    [LD_SANITIZER] = {"sanitizer", "compile without -fsanitize"},
+    [LD_UNOPTIMIZED] = {"unoptimized", "compile with -O1 or higher"},
+    [LD_ALREADY_DONE] = {"already-parallel", "nothing needs to change"},
+};
+
+const char *ld_reason_id(ld_reason reason) { return reasons[reason].id; }
+
+const char *ld_reason_remedy(ld_reason reason) { return reasons[reason].remedy; }
+
+const char *ld_at(ld_arena *arena, ld_place place) {
+  return place.line ? ld_format(arena, " at line %u", place.line) : "";
+}

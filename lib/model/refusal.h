@@ -1,0 +1,54 @@
+/* Why a loop stays sequential, in words that its author can act on. */
+#ifndef LD_MODEL_REFUSAL_H
+#define LD_MODEL_REFUSAL_H
+
+#include "support/arena.h"
+
+typedef struct {
+  const char *file, *directory;
+  unsigned line, column; /* 0 without debug locations. */
+  void *location;
+} ld_place;
+
+typedef enum {
+  LD_OK,
+  LD_DEPENDENCE,
+  LD_NAME_REUSE,
+  LD_MAY_OVERLAP,
+  LD_UNKNOWN_SUBSCRIPT,
+  LD_RECURRENCE,
+  LD_RUNNING_VALUE,
+  LD_STRICT_FLOAT,
+  LD_FOLDED_PRODUCT,
+  LD_EARLY_EXIT,
+  LD_UNCOUNTED,
+  LD_CALL,
+  LD_THROWS,
+  LD_ORDERED_MEMORY,
+  LD_THREAD_STATE,
+  LD_ERRNO,
+  LD_CONTROL_FLOW,
+  LD_TOO_SMALL,
+  LD_INNER_BETTER,
+  LD_TOO_COMPLEX,
+  LD_TARGET,
+  LD_SANITIZER,
+  LD_UNOPTIMIZED,
+  LD_ALREADY_DONE,
+} ld_reason;
+
+typedef struct {
+  ld_reason reason;
+  const char *obstacle;
+  ld_place places[2]; /* What the obstacle refers to; unused ones have line 0. */
+} ld_refusal;
+
+/* A stable name for scripts. */
+const char *ld_reason_id(ld_reason reason);
+/* What would remove an obstacle of this kind. */
+const char *ld_reason_remedy(ld_reason reason);
+
+/* " at line 7", or nothing if the line is not known. */
+const char *ld_at(ld_arena *arena, ld_place place);
+
+#endif

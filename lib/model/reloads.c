@@ -1,0 +1,287 @@
+/* Values that the nest reads again and again from memory that it might change, and does not: the
+ * bounds and base pointers in a struct, above all. They are taken as they are when the nest starts.
+ * The guard makes those loads, so each needs a condition under which it cannot fault. */
+#include "model/lifter.h"
+
+enum { MAX_WEB = 32, MAX_EXPRESSION_DEPTH = 8, PAGE_BYTES = 4096, NEARBY_BLOCKS = 4 };
+
+/* Phis that feed each other, and what enters them from inside and from outside the nest. */
+typedef struct {
+  ld_values phis, inside, outside;
+  bool irregular;
+} web;
+
+static void grow_web(ld_frame *frame, LLVMValueRef phi, web *w) {
+  ld_arena *arena = frame->lifter->arena;
+  if (ld_values_contain(w->phis, phi) || (w->irregular |= w->phis.count == MAX_WEB))
+    return;
+  LD_PUSH(arena, w->phis, phi);
+  for (unsigned k = 0; k < LLVMCountIncoming(phi); k++) {
+    LLVMValueRef value = LLVMGetIncomingValue(phi, k);
+    if (!ld_is_inside(frame, LLVMGetIncomingBlock(phi, k)))
+      LD_PUSH(arena, w->outside, value);
+    else if (!ld_is_computed_inside(frame, value))
+      w->irregular = true;
+    else if (LLVMIsAPHINode(value))
+      grow_web(frame, value, w);
+    else
+      LD_PUSH(arena, w->inside, value);
+  }
+}
+
+static bool looks_unchanging(ld_frame *frame, LLVMValueRef value, ld_values *assumed, int depth);
+
+/* Do the two compute the same thing, if memory stays as it is? */
+static bool same_computation(LLVMValueRef a, LLVMValueRef b, int depth) {
+  if (a == b || (LLVMIsAPHINode(a) && depth) || (LLVMIsAPHINode(b) && depth))
+    return true;
+  if (!LLVMIsAInstruction(a) || !LLVMIsAInstruction(b) || ld_opcode(a) != ld_opcode(b) ||
+      LLVMGetNumOperands(a) != LLVMGetNumOperands(b) || depth == MAX_EXPRESSION_DEPTH)
+    return false;
+  for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(a); k++)
+    if (!same_computation(LLVMGetOperand(a, k), LLVMGetOperand(b, k), depth + 1))
+      return false;
+  return true;
+}
+
+static bool repeats_one_value(ld_frame *frame, LLVMValueRef phi, ld_values *assumed, int depth) {
+  web w = {0};
+  grow_web(frame, phi, &w);
+  if (w.irregular || !w.inside.count || ld_get(frame->lifter->distrusted, phi))
+    return false;
+  LD_EACH (leaf, w.inside) {
+    /* A step such as i + 1 is computed from the web itself. */
+    for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(*leaf); k++)
+      if (ld_values_contain(w.phis, LLVMGetOperand(*leaf, k)))
+        return false;
+    if (!same_computation(w.inside.items[0], *leaf, 0) ||
+        !looks_unchanging(frame, *leaf, assumed, depth + 1))
+      return false;
+  }
+  return true;
+}
+
+/* A guess from the shape of the code, which ld_confirm_reloads checks. */
+static bool looks_unchanging(ld_frame *frame, LLVMValueRef value, ld_values *assumed, int depth) {
+  ld_lifter *lifter = frame->lifter;
+  if (!ld_is_computed_inside(frame, value))
+    return true;
+  if (depth > MAX_EXPRESSION_DEPTH || ld_get(lifter->distrusted, value) ||
+      ld_values_contain(*assumed, value))
+    return false;
+  LD_PUSH(lifter->arena, *assumed, value);
+  bool unchanging = true;
+  if (LLVMIsAPHINode(value))
+    unchanging = repeats_one_value(frame, value, assumed, depth);
+  else if (LLVMIsALoadInst(value) ? !ld_is_plain_access(value)
+                                  : !ld_is_pure(lifter->program, value))
+    unchanging = false;
+  else
+    for (unsigned k = 0; unchanging && k < (unsigned)LLVMGetNumOperands(value); k++)
+      unchanging = looks_unchanging(frame, LLVMGetOperand(value, k), assumed, depth + 1);
+  assumed->count--;
+  return unchanging;
+}
+
+bool ld_is_reloaded(ld_frame *frame, LLVMValueRef phi) {
+  ld_lifter *lifter = frame->lifter;
+  if (ld_values_contain(lifter->reloaded, phi))
+    return !frame->caller;
+  if (frame->caller || !ld_is_computed_inside(frame, phi) || LLVMCountIncoming(phi) < 2 ||
+      !ld_width_of(lifter, LLVMTypeOf(phi)) || !looks_unchanging(frame, phi, &(ld_values){0}, 0))
+    return false;
+  LD_PUSH(lifter->arena, lifter->reloaded, phi);
+  return true;
+}
+
+/* A condition under which the first iteration of every loop runs the block. */
+static const ld_poly *runs_at_once(ld_frame *frame, LLVMBasicBlockRef block) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  const ld_poly *when = ld_reach_block(frame, block).when;
+  for (const ld_loop *loop = ld_loop_around(frame, block); loop; loop = loop->parent)
+    when = ld_substitute(algebra, when, loop->counter, algebra->zero);
+  return ld_is_invariant(when) ? ld_and(algebra, when, ld_assumptions_at(frame, block))
+                               : algebra->zero;
+}
+
+static const ld_poly *page_of(ld_algebra *algebra, const ld_poly *address) {
+  return ld_div(algebra, address, ld_constant(algebra, PAGE_BYTES));
+}
+
+/* A condition under which the bytes lie in one page with another field of their object, which was
+ * read just before the nest. */
+static const ld_poly *shares_page(ld_lifter *lifter, const ld_poly *address, uint64_t size) {
+  ld_algebra *algebra = lifter->algebra;
+  LLVMBasicBlockRef block = ld_entry_of(lifter->root);
+  for (int steps = 0; steps < NEARBY_BLOCKS; steps++) {
+    ld_blocks before = ld_predecessors(lifter->program, block);
+    if (before.count != 1)
+      break;
+    block = before.items[0];
+    for (LLVMValueRef at = LLVMGetLastInstruction(block); at; at = LLVMGetPreviousInstruction(at)) {
+      if (*ld_callee_name(at) ? !LLVMIsAIntrinsicInst(at)
+                              : LLVMIsACallInst(at) || LLVMIsAInvokeInst(at))
+        return algebra->zero;
+      ld_lifted other = {0};
+      if (LLVMIsALoadInst(at))
+        other = ld_lift(lifter->root, LLVMGetOperand(at, 0), ld_entry_of(lifter->root));
+      if (other.valid != algebra->one || !ld_parallel(other.value, address, 1))
+        continue;
+      const ld_poly *page = page_of(algebra, other.value);
+      return ld_and(algebra, ld_equal(algebra, page, page_of(algebra, address)),
+                    ld_equal(algebra, page, page_of(algebra, ld_plus(algebra, address, size - 1))));
+    }
+  }
+  return algebra->zero;
+}
+
+/* May the first iteration change the value before it reads it? The guard would then see a stale
+ * one, which it must not follow before it has found that out. */
+static bool follows_a_write(ld_frame *frame, LLVMValueRef load) {
+  ld_operation read = {frame, load, LLVMGetOperand(load, 0), .writes = false};
+  LD_EACH (operation, frame->lifter->operations) {
+    if (operation->frame == frame && operation->instruction == load)
+      break;
+    if (operation->writes && ld_operations_may_alias(operation, &read))
+      return true;
+  }
+  return false;
+}
+
+static bool mentions_doubtful(const ld_lifter *lifter, const ld_poly *p) {
+  LD_EACH (symbol, lifter->doubtful)
+    if (ld_mentions(p, *symbol))
+      return true;
+  return false;
+}
+
+static const ld_poly *safety_of(ld_frame *frame, LLVMValueRef load, ld_lifted address) {
+  ld_lifter *lifter = frame->lifter;
+  ld_algebra *algebra = lifter->algebra;
+  if (!frame->caller && ld_is_dereferenceable(load))
+    return address.valid;
+  const ld_poly *safe = runs_at_once(frame, LLVMGetInstructionParent(load));
+  if (!safe || mentions_doubtful(lifter, safe))
+    safe = algebra->zero;
+  if (safe != algebra->one) {
+    uint64_t size = LLVMStoreSizeOfType(lifter->program->layout, LLVMTypeOf(load));
+    safe = ld_either(algebra, safe, shares_page(lifter, address.value, size));
+  }
+  return ld_and(algebra, safe, address.valid);
+}
+
+static const ld_symbol *new_loaded(ld_frame *frame, LLVMValueRef load, ld_lifted address) {
+  ld_lifter *lifter = frame->lifter;
+  const ld_poly *safe = safety_of(frame, load, address);
+  if (!safe || safe == lifter->algebra->zero || mentions_doubtful(lifter, address.value))
+    return NULL;
+  unsigned bits = ld_width_of(lifter, LLVMTypeOf(load));
+  /* The third operand keeps loads of different types apart. */
+  ld_symbol *symbol =
+      ld_symbol_of(lifter->algebra, LD_LOADED, ld_type_range(bits, bits > 1), address.value, safe,
+                   ld_constant(lifter->algebra, 256 * LLVMGetTypeKind(LLVMTypeOf(load)) + bits));
+  symbol->is_pointer = ld_is_pointer(load);
+  symbol->origin = load;
+  symbol->name =
+      ld_name_in_source(lifter->program, load, ld_place_of(lifter->program, load), false);
+  if (!symbol->name)
+    symbol->name = ld_format(lifter->arena, "*(%s)", ld_poly_text(lifter->algebra, address.value));
+  if (follows_a_write(frame, load))
+    LD_PUSH(lifter->arena, lifter->doubtful, symbol);
+  ld_put2(lifter->arena, &lifter->loaded, address.value, LLVMTypeOf(load), symbol);
+  return symbol;
+}
+
+/* A condition under which no iteration runs the block. */
+static const ld_poly *never_runs(ld_frame *frame, LLVMBasicBlockRef block) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  return ld_and(algebra,
+                ld_not(algebra, ld_invariant_part(algebra, ld_reach_block(frame, block).when)),
+                ld_assumptions_at(frame, block));
+}
+
+ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
+  ld_lifter *lifter = frame->lifter;
+  ld_algebra *algebra = lifter->algebra;
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(load);
+  LLVMValueRef pointer = LLVMGetOperand(load, 0);
+  if (!ld_is_plain_access(load) || ld_get(lifter->distrusted, load) || ld_is_local(frame, pointer))
+    return (ld_lifted){0};
+  ld_lifted address = ld_lift(frame, pointer, block);
+  if (!ld_is_invariant(address.value) || !ld_is_invariant(address.valid))
+    return (ld_lifted){0};
+  const ld_symbol *symbol = ld_get2(&lifter->loaded, address.value, LLVMTypeOf(load));
+  if (!symbol && !(symbol = new_loaded(frame, load, address)))
+    return (ld_lifted){0};
+  const ld_poly *valid = ld_and(algebra, symbol->operand[1], address.valid);
+  if (valid != algebra->one)
+    valid = ld_either(algebra, valid, never_runs(frame, block));
+  if (!frame->caller && !ld_get2(&lifter->hoisted, frame, load))
+    LD_PUSH(lifter->arena, lifter->nest->shortcuts,
+            (ld_shortcut){.instruction = load, .value = symbol->poly, .valid = valid});
+  ld_put2(lifter->arena, &lifter->hoisted, frame, load, symbol);
+  return (ld_lifted){symbol->poly, valid, symbol->range.low < 0, symbol->range.low == 0};
+}
+
+/* A condition under which `leaf` equals `value` whenever it is computed; NULL if there is none. */
+static const ld_poly *agrees(ld_frame *frame, LLVMValueRef leaf, ld_lifted value) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  bool inside = ld_is_computed_inside(frame, leaf);
+  LLVMBasicBlockRef block = inside ? LLVMGetInstructionParent(leaf) : ld_entry_of(frame);
+  ld_lifted other = ld_lift(frame, leaf, block);
+  const ld_poly *same = ld_and(algebra, ld_equal(algebra, other.value, value.value), other.valid);
+  if (!ld_is_invariant(same) || same == algebra->zero)
+    return NULL;
+  return inside ? ld_either(algebra, same, never_runs(frame, block)) : same;
+}
+
+static bool confirm_phi(ld_lifter *lifter, LLVMValueRef phi) {
+  ld_algebra *algebra = lifter->algebra;
+  web w = {0};
+  grow_web(lifter->root, phi, &w);
+  ld_lifted value = ld_lift(lifter->root, phi, LLVMGetInstructionParent(phi));
+  const ld_poly *assumes = value.valid;
+  LD_EACH (leaf, w.inside)
+    assumes = ld_and(algebra, assumes, agrees(lifter->root, *leaf, value));
+  LD_EACH (leaf, w.outside)
+    assumes = ld_and(algebra, assumes, agrees(lifter->root, *leaf, value));
+  if (!ld_is_invariant(assumes) || assumes == algebra->zero)
+    return false;
+  lifter->nest->assumes = ld_and(algebra, lifter->nest->assumes, assumes);
+  if (w.outside.count)
+    LD_PUSH(lifter->arena, lifter->nest->shortcuts,
+            (ld_shortcut){.instruction = phi, .same_as = w.outside.items[0]});
+  return true;
+}
+
+/* Is the load plainly overwritten, so that no guard could ever pass? */
+static bool is_overwritten(ld_nest *nest, ld_access *read) {
+  LD_EACH (write, nest->accesses) {
+    if (!write->writes || (write->base != read->base && !ld_may_alias(write, read)))
+      continue;
+    const ld_poly *apart = ld_apart(nest, write, read);
+    if (!apart || apart == nest->algebra->zero)
+      return true;
+  }
+  return false;
+}
+
+bool ld_confirm_reloads(ld_lifter *lifter) {
+  bool confirmed = true;
+  for (int k = 0; k < lifter->reloaded.count; k++)
+    if (!confirm_phi(lifter, lifter->reloaded.items[k])) {
+      ld_put(lifter->arena, lifter->distrusted, lifter->reloaded.items[k], lifter);
+      confirmed = false;
+    }
+  LD_EACH (access, lifter->nest->accesses) {
+    const ld_operation *operation = access->operation;
+    if (!ld_get2(&lifter->hoisted, operation->frame, operation->instruction))
+      continue;
+    access->hoisted = true;
+    if (is_overwritten(lifter->nest, access)) {
+      ld_put(lifter->arena, lifter->distrusted, access->instruction, lifter);
+      confirmed = false;
+    }
+  }
+  return confirmed;
+}

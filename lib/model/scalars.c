@@ -1,0 +1,108 @@
+/* Classifies the variables that one iteration hands to the next. */
+#include "model/lifter.h"
+
+/* The largest computation that is worth repeating for the start of each block of iterations. */
+enum { MAX_REPLAYED = 48 };
+
+static ld_scalar *scalar_for(const ld_nest *nest, LLVMValueRef phi) {
+  LD_EACH (scalar, nest->scalars)
+    if (scalar->phi == phi)
+      return scalar;
+  return NULL;
+}
+
+/* Can `value` be computed for any iteration from the counter and from memory alone? Collects the
+ * instructions that it takes. */
+static bool can_replay(ld_lifter *lifter, LLVMValueRef value, ld_values *needed) {
+  if (!ld_is_computed_inside(lifter->root, value) || ld_values_contain(*needed, value))
+    return true;
+  if (LLVMIsAPHINode(value)) {
+    const ld_scalar *scalar = scalar_for(lifter->nest, value);
+    return scalar && scalar->kind <= LD_FORWARDED;
+  }
+  bool is_shared_load = LLVMIsALoadInst(value) && ld_is_plain_access(value) &&
+                        !ld_is_local(lifter->root, LLVMGetOperand(value, 0));
+  if (needed->count == MAX_REPLAYED || !(is_shared_load || ld_is_pure(lifter->program, value)))
+    return false;
+  LD_PUSH(lifter->arena, *needed, value);
+  for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(value); k++)
+    if (!can_replay(lifter, LLVMGetOperand(value, k), needed))
+      return false;
+  return true;
+}
+
+static bool match_forwarded(ld_lifter *lifter, ld_scalar *scalar) {
+  ld_values needed = {0};
+  if (!can_replay(lifter, ld_incoming(scalar->phi, ld_ir_loop_latch(lifter->root_loop)), &needed))
+    return false;
+  scalar->kind = LD_FORWARDED;
+  scalar->chain.count = 0;
+  LD_EACH (instruction, needed)
+    if (LLVMIsALoadInst(*instruction))
+      LD_PUSH(lifter->arena, scalar->chain, (void *)*instruction);
+  return true;
+}
+
+static bool match_induction(ld_lifter *lifter, ld_scalar *scalar) {
+  ld_frame *frame = lifter->root;
+  LLVMBasicBlockRef header = LLVMGetInstructionParent(scalar->phi);
+  ld_lifted advance = ld_advance_of(frame, scalar->phi);
+  const ld_poly *valid = ld_always(lifter->algebra, advance.valid, ld_facts_at(frame, header));
+  if (!advance.value || !valid || ld_contains(advance.value, LD_UNKNOWN))
+    return false;
+  scalar->kind = LD_INDUCTION;
+  scalar->value = advance.value;
+  scalar->assumes = valid;
+  return true;
+}
+
+/* The place of `value`, or of the first of the values it merges that has one. */
+static ld_place place_of_update(ld_program *program, LLVMValueRef value, int fuel) {
+  if (!LLVMIsAPHINode(value))
+    return ld_place_of(program, value);
+  ld_place place = {0};
+  for (unsigned k = 0; fuel && !place.line && k < LLVMCountIncoming(value); k++)
+    place = place_of_update(program, LLVMGetIncomingValue(value, k), fuel - 1);
+  return place;
+}
+
+static void describe(ld_lifter *lifter, ld_scalar *scalar) {
+  ld_program *program = lifter->program;
+  LLVMBasicBlockRef latch = ld_ir_loop_latch(lifter->root_loop);
+  LLVMValueRef next = latch ? ld_incoming(scalar->phi, latch) : NULL;
+  scalar->written = next ? place_of_update(program, next, 4) : (ld_place){0};
+  LD_EACH_USER (user, scalar->phi) {
+    ld_place place = ld_place_of(program, user);
+    if (ld_is_computed_inside(lifter->root, user) && place.line &&
+        (!scalar->read.line || place.line < scalar->read.line))
+      scalar->read = place;
+  }
+  if (!scalar->read.line)
+    scalar->read = scalar->written;
+  scalar->name = ld_name_in_source(program, scalar->phi, scalar->written, true);
+  if (!scalar->name)
+    scalar->name = "(unnamed)";
+}
+
+void ld_classify_scalars(ld_lifter *lifter) {
+  ld_nest *nest = lifter->nest;
+  bool is_simple = ld_ir_loop_latch(lifter->root_loop) && ld_ir_loop_entering(lifter->root_loop);
+  LD_EACH_PHI (phi, ld_ir_loop_header(lifter->root_loop)) {
+    ld_scalar scalar = {.kind = LD_RECURRENT,
+                        .is_float = ld_is_float(LLVMTypeOf(phi)),
+                        .assumes = lifter->algebra->one,
+                        .phi = phi};
+    describe(lifter, &scalar);
+    if (is_simple && ld_is_reloaded(lifter->root, phi))
+      scalar.kind = LD_RELOADED;
+    else if (is_simple && !match_induction(lifter, &scalar))
+      ld_match_reduction(lifter, &scalar);
+    LD_PUSH(lifter->arena, nest->scalars, scalar);
+  }
+  /* One forwarded value may be the previous value of another. */
+  for (bool changed = is_simple; changed;) {
+    changed = false;
+    LD_EACH (scalar, nest->scalars)
+      changed |= scalar->kind > LD_REDUCTION && match_forwarded(lifter, scalar);
+  }
+}

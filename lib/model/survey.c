@@ -1,0 +1,354 @@
+/* The first, cheap walk over a nest and its callees: what touches memory, what it costs, and what
+ * rules out running it on other threads whatever its dependences. */
+#include "model/lifter.h"
+
+#include <string.h>
+
+enum {
+  MAX_INSTRUCTIONS = 10000,
+  MAX_OPERATIONS = 512,
+  MAX_CALL_DEPTH = 6,
+  DIVISION_COST = 8,
+  CALL_COST = 40,
+};
+
+/* Whatever their attributes say, these neither read nor write anything that a program can see. */
+static const char *const MARKERS[] = {
+    "assume",       "lifetime",   "invariant",      "prefetch",
+    "donothing",    "sideeffect", "pseudoprobe",    "stacksave",
+    "stackrestore", "fake.use",   "var.annotation", "experimental.noalias.scope.decl"};
+
+/* These touch no memory, yet answer differently on another thread or in another frame. */
+static const char *const INTROSPECTION[] = {"threadlocal.address",
+                                            "thread.pointer",
+                                            "frameaddress",
+                                            "returnaddress",
+                                            "sponentry",
+                                            "addressofreturnaddress",
+                                            "read_register",
+                                            "localaddress",
+                                            "eh",
+                                            "coro",
+                                            "va_start"};
+
+void ld_note_hazard(ld_lifter *lifter, ld_reason reason, ld_place place, const char *obstacle) {
+  if (!lifter->nest->hazard.reason)
+    lifter->nest->hazard = (ld_refusal){reason, obstacle, {place}};
+}
+
+/* Notes "it WHAT at line N", and the call through which that happens. */
+static void hazard(ld_frame *frame, LLVMValueRef instruction, ld_reason reason, const char *what) {
+  ld_lifter *lifter = frame->lifter;
+  if (lifter->nest->hazard.reason)
+    return;
+  ld_arena *arena = lifter->arena;
+  ld_place place = ld_place_of(lifter->program, ld_site_of(frame, instruction));
+  const char *via = "";
+  if (frame->caller)
+    via = ld_format(arena, " (inside '%s')", ld_function_name(lifter->program, frame->function));
+  ld_note_hazard(lifter, reason, place,
+                 ld_format(arena, "it %s%s%s", what, ld_at(arena, place), via));
+}
+
+static void give_up(ld_frame *frame, const char *what, int limit) {
+  ld_lifter *lifter = frame->lifter;
+  lifter->nest->too_large = true;
+  ld_note_hazard(lifter, LD_TOO_COMPLEX, (ld_place){0},
+                 ld_format(lifter->arena, "it has more than %d %s", limit, what));
+}
+
+static void add_operation(ld_operation operation) {
+  ld_lifter *lifter = operation.frame->lifter;
+  if (operation.pointer && ld_is_local(operation.frame, operation.pointer))
+    return;
+  if (operation.pointer && LLVMGetPointerAddressSpace(LLVMTypeOf(operation.pointer)))
+    hazard(operation.frame, operation.instruction, LD_THREAD_STATE, "uses another address space");
+  LD_PUSH(lifter->arena, lifter->operations, operation);
+  if (lifter->operations.count > MAX_OPERATIONS)
+    give_up(operation.frame, "memory accesses", MAX_OPERATIONS);
+}
+
+static void add_typed(ld_frame *frame, LLVMValueRef instruction, LLVMValueRef pointer,
+                      LLVMValueRef value, bool writes) {
+  LLVMTypeRef type = LLVMTypeOf(value);
+  bool fixed = LLVMGetTypeKind(type) != LLVMScalableVectorTypeKind;
+  uint64_t size = fixed ? LLVMStoreSizeOfType(frame->lifter->program->layout, type) : 0;
+  add_operation((ld_operation){frame, instruction, pointer, .size = size, .writes = writes});
+}
+
+static void add_anything(ld_frame *frame, LLVMValueRef instruction, bool writes) {
+  add_operation((ld_operation){frame, instruction, .writes = false});
+  if (writes)
+    add_operation((ld_operation){frame, instruction, .writes = true});
+}
+
+static void add_cost(ld_frame *frame, LLVMValueRef instruction, int cost) {
+  ld_loop *loop = ld_loop_around(frame, LLVMGetInstructionParent(instruction));
+  if (loop)
+    loop->cost += cost;
+}
+
+static bool can_enter(const ld_frame *frame, LLVMValueRef callee) {
+  if (LLVMIsDeclaration(callee) || ld_is_interposable(callee))
+    return false;
+  int depth = 0;
+  for (; frame; frame = frame->caller, depth++)
+    if (frame->function == callee)
+      return false;
+  return depth <= MAX_CALL_DEPTH;
+}
+
+static void enter(ld_frame *frame, LLVMValueRef call, LLVMValueRef callee) {
+  ld_lifter *lifter = frame->lifter;
+  const ld_order *order = ld_order_of(lifter->program, callee);
+  ld_frame *inner = LD_NEW(lifter->arena, ld_frame);
+  *inner = (ld_frame){lifter, frame, callee, call, order, .end = order->blocks.count};
+  ld_put(lifter->arena, &frame->callees, call, inner);
+  ld_survey(inner);
+}
+
+/* With no arguments to compute it from, an answer such as pthread_self's comes from the thread. */
+static bool asks_about_thread(LLVMValueRef call) {
+  for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
+    if (!LLVMIsAConstant(LLVMGetOperand(call, k)))
+      return !strncmp(ld_callee_name(call), "omp_", strlen("omp_"));
+  return !LLVMIsAIntrinsicInst(call);
+}
+
+static void add_argument_effects(ld_frame *frame, LLVMValueRef call, ld_call_effects effects) {
+  const char *name = ld_callee_name(call);
+  bool has_length =
+      LLVMIsAMemIntrinsic(call) ||
+      (effects.is_library_function && (!strcmp(name, "memcmp") || !strcmp(name, "bcmp")));
+  if (LLVMIsAMemIntrinsic(call) && !LLVMIsNull(LLVMGetOperand(call, 3)))
+    hazard(frame, call, LD_ORDERED_MEMORY, "makes a volatile access");
+  for (int writes = 0; writes <= effects.writes_arguments; writes++)
+    for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++) {
+      LLVMValueRef argument = LLVMGetOperand(call, k);
+      LLVMTypeRef type = LLVMTypeOf(argument);
+      bool read_only = ld_only_reads_argument(call, k);
+      if (LLVMGetTypeKind(type) == LLVMVectorTypeKind &&
+          LLVMGetTypeKind(LLVMGetElementType(type)) == LLVMPointerTypeKind)
+        add_operation((ld_operation){frame, call, .writes = writes});
+      else if (ld_is_pointer(argument) &&
+               (writes ? !read_only : effects.reads_arguments && (read_only || !has_length)))
+        add_operation((ld_operation){
+            frame, call, argument, has_length ? LLVMGetOperand(call, 2) : NULL, .writes = writes});
+    }
+}
+
+/* A call of code that we do not read is what its attributes say. */
+static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef callee) {
+  ld_lifter *lifter = frame->lifter;
+  ld_call_effects effects = ld_effects_of(lifter->program->analyses, call);
+  bool is_recursive = callee && !LLVMIsDeclaration(callee) && !ld_is_interposable(callee);
+  bool is_safe = !effects.touches_other && (effects.will_return || is_recursive) &&
+                 !effects.is_convergent && !strstr(ld_callee_name(call), "lgamma");
+  if (!is_safe || effects.may_throw) {
+    const char *name =
+        callee ? ld_format(lifter->arena, "'%s'", ld_function_name(lifter->program, callee))
+               : "a function through a pointer";
+    hazard(frame, call, is_safe ? LD_THROWS : LD_CALL,
+           ld_format(lifter->arena, "calls %s, which may %s,", name,
+                     is_safe ? "throw" : "have side effects"));
+  } else if (asks_about_thread(call)) {
+    hazard(frame, call,
+           strcmp(ld_callee_name(call), "__errno_location") ? LD_THREAD_STATE : LD_ERRNO,
+           ld_format(lifter->arena, "calls '%s', whose result depends on the thread,",
+                     ld_callee_name(call)));
+  }
+  if (effects.touches_other)
+    add_anything(frame, call, true);
+  else if (effects.reads_arguments || effects.writes_arguments)
+    add_argument_effects(frame, call, effects);
+  lifter->nest->writes_errno |= effects.writes_errno && !effects.touches_other;
+
+  if (LLVMIsAMemIntrinsic(call) || !LLVMIsAIntrinsicInst(call))
+    add_cost(frame, call, LLVMIsAMemIntrinsic(call) ? DIVISION_COST : CALL_COST);
+  bool is_math = effects.is_library_function && ld_is_float(LLVMTypeOf(call));
+  lifter->nest->cost_varies |= !LLVMIsAIntrinsicInst(call) && !is_math;
+  if (!LLVMIsAIntrinsicInst(call) && !effects.is_library_function)
+    lifter->nest->stack = NULL;
+}
+
+static void survey_call(ld_frame *frame, LLVMValueRef call) {
+  LLVMValueRef called = LLVMGetCalledValue(call), callee = LLVMIsAFunction(called);
+  if (callee && LLVMGlobalGetValueType(callee) != LLVMGetCalledFunctionType(call))
+    callee = NULL;
+  if (ld_is_intrinsic_among(call, MARKERS, LD_COUNT(MARKERS))) {
+    if (ld_is_intrinsic(call, "lifetime.start"))
+      ld_is_local(frame, LLVMGetOperand(call, 0));
+    frame->lifter->declares_scopes |= ld_is_intrinsic(call, "experimental.noalias.scope.decl");
+  } else if (ld_is_intrinsic_among(call, INTROSPECTION, LD_COUNT(INTROSPECTION))) {
+    hazard(frame, call, LD_THREAD_STATE,
+           ld_is_intrinsic(call, "threadlocal.address") ? "looks up a thread-local variable"
+                                                        : "inspects its own thread or stack");
+  } else if (LLVMIsAInlineAsm(called)) {
+    hazard(frame, call, LD_THREAD_STATE, "contains inline assembly");
+    add_anything(frame, call, true);
+  } else if (callee && can_enter(frame, callee)) {
+    enter(frame, call, callee);
+  } else {
+    survey_opaque_call(frame, call, callee);
+  }
+}
+
+/* Could LLVM still unroll the loop completely, with or without vectorizing it first? */
+static bool may_vanish(ld_frame *frame, ld_ir_loop *loop) {
+  enum { UNROLLED_SIZE = 400, WIDEST_VECTOR = 16 };
+  ld_analyses *analyses = frame->lifter->program->analyses;
+  LLVMBasicBlockRef exiting = ld_ir_loop_exiting(loop);
+  const ld_scev *count = exiting ? ld_scev_exit_count(analyses, loop, exiting) : NULL;
+  LLVMValueRef trips = count ? LLVMIsAConstantInt(ld_scev_inspect(count).value) : NULL;
+  if (!trips || LLVMGetIntTypeWidth(LLVMTypeOf(trips)) > 64)
+    return false;
+  uint64_t size = 0, limit = (uint64_t)UNROLLED_SIZE * WIDEST_VECTOR;
+  int first = ld_position(frame->order, ld_ir_loop_header(loop));
+  for (int at = first; at < first + ld_ir_loop_size(loop); at++) {
+    if (ld_ir_loop_of(analyses, frame->order->blocks.items[at]) != loop)
+      limit = UNROLLED_SIZE;
+    LD_EACH_INSTRUCTION (instruction, frame->order->blocks.items[at])
+      size++;
+  }
+  return size && LLVMConstIntGetZExtValue(trips) < limit / size;
+}
+
+static bool may_become_constant(ld_frame *frame, LLVMValueRef value, int fuel) {
+  ld_program *program = frame->lifter->program;
+  if (LLVMIsAGlobalVariable(value))
+    return LLVMIsGlobalConstant(value);
+  if (!LLVMIsAInstruction(value) || !fuel)
+    return LLVMIsAConstant(value);
+  if (LLVMIsAPHINode(value)) {
+    ld_ir_loop *loop = ld_loop_headed_by(program, LLVMGetInstructionParent(value));
+    return loop && ld_ir_loop_entering(loop) && may_vanish(frame, loop) &&
+           may_become_constant(frame, ld_incoming(value, ld_ir_loop_entering(loop)), fuel - 1);
+  }
+  if (!LLVMIsALoadInst(value) && !ld_is_pure(program, value))
+    return false;
+  for (int k = 0; k < LLVMGetNumOperands(value); k++)
+    if (!may_become_constant(frame, LLVMGetOperand(value, (unsigned)k), fuel - 1))
+      return false;
+  return true;
+}
+
+/* LLVM rounds a constant product of llvm.fmuladd on its own. Whether it will make this one constant
+ * in the sequential build cannot be known yet, so no copy of the loop is sure to give its bits. */
+static void check_folded_product(ld_frame *frame, LLVMValueRef call) {
+  enum { FUEL = 6 };
+  if (!frame->caller && !(LLVMGetFastMathFlags(call) & LLVMFastMathAllowReassoc) &&
+      may_become_constant(frame, LLVMGetOperand(call, 0), FUEL) &&
+      may_become_constant(frame, LLVMGetOperand(call, 1), FUEL) &&
+      ld_target_fuses(frame->function, LLVMTypeOf(call)))
+    hazard(frame, call, LD_FOLDED_PRODUCT,
+           "has a fused multiply-add whose rounding depends on whether a short loop is unrolled,");
+}
+
+static void survey_local(ld_frame *frame, LLVMValueRef local) {
+  ld_lifter *lifter = frame->lifter;
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(local);
+  bool released = !ld_ir_loop_of(lifter->program->analyses, block);
+  LD_EACH_INSTRUCTION (neighbour, block)
+    released |= ld_is_intrinsic(neighbour, "stacksave");
+  if (!released)
+    hazard(frame, local, LD_THREAD_STATE, "allocates stack memory that outlives the iteration");
+  LD_PUSH(lifter->arena, lifter->dynamic_locals, (ld_framed){frame, local});
+}
+
+static int cost_of(LLVMValueRef instruction) {
+  switch (LLVMGetInstructionOpcode(instruction)) {
+  case LLVMPHI:
+  case LLVMBr:
+  case LLVMGetElementPtr:
+    return 0;
+  case LLVMFDiv:
+  case LLVMUDiv:
+  case LLVMSDiv:
+  case LLVMURem:
+  case LLVMSRem:
+    return DIVISION_COST;
+  case LLVMFRem:
+    return CALL_COST;
+  default: {
+    static const char *const library[] = {"sin",  "cos",   "tan",  "exp",   "exp2", "exp10",
+                                          "log",  "pow",   "log2", "log10", "asin", "acos",
+                                          "atan", "atan2", "sinh", "cosh",  "tanh", "sincos"};
+    if (ld_is_intrinsic_among(instruction, library, LD_COUNT(library)))
+      return CALL_COST;
+    return ld_is_intrinsic(instruction, "sqrt") ? DIVISION_COST : 1;
+  }
+  }
+}
+
+static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+  add_cost(frame, instruction, cost_of(instruction));
+  switch (opcode) {
+  case LLVMLoad:
+  case LLVMStore:
+    if (!ld_is_plain_access(instruction))
+      hazard(frame, instruction, LD_ORDERED_MEMORY,
+             LLVMGetVolatile(instruction) ? "makes a volatile access" : "makes an atomic access");
+    add_typed(frame, instruction, LLVMGetOperand(instruction, opcode == LLVMStore),
+              opcode == LLVMStore ? LLVMGetOperand(instruction, 0) : instruction,
+              opcode == LLVMStore);
+    break;
+  case LLVMAtomicRMW:
+  case LLVMAtomicCmpXchg:
+    hazard(frame, instruction, LD_ORDERED_MEMORY, "makes an atomic access");
+    for (int writes = 0; writes < 2; writes++)
+      add_typed(frame, instruction, LLVMGetOperand(instruction, 0), LLVMGetOperand(instruction, 1),
+                writes);
+    break;
+  case LLVMFence:
+    hazard(frame, instruction, LD_ORDERED_MEMORY, "has a memory fence");
+    break;
+  case LLVMVAArg:
+  case LLVMCallBr:
+    hazard(frame, instruction, LD_THREAD_STATE, "uses va_arg or asm goto");
+    add_anything(frame, instruction, true);
+    break;
+  case LLVMInvoke:
+    survey_call(frame, instruction);
+    hazard(frame, instruction, LD_THROWS, "makes a call that may throw");
+    break;
+  case LLVMCall:
+    survey_call(frame, instruction);
+    if (ld_is_intrinsic(instruction, "fmuladd"))
+      check_folded_product(frame, instruction);
+    break;
+  case LLVMAlloca:
+    survey_local(frame, instruction);
+    break;
+  case LLVMIndirectBr:
+    hazard(frame, instruction, LD_CONTROL_FLOW, "has a computed goto");
+    break;
+  default:
+    break;
+  }
+  for (int k = 0; k < LLVMGetNumOperands(instruction); k++) {
+    LLVMValueRef operand = LLVMGetOperand(instruction, (unsigned)k);
+    if (LLVMIsAConstant(operand) && ld_is_pointer(operand) && ld_depends_on_thread(operand))
+      hazard(frame, instruction, LD_THREAD_STATE, "looks up a thread-local variable");
+  }
+}
+
+void ld_survey(ld_frame *frame) {
+  ld_lifter *lifter = frame->lifter;
+  for (int at = frame->first; at < frame->end && !lifter->nest->too_large; at++) {
+    LLVMBasicBlockRef block = frame->order->blocks.items[at];
+    ld_loop *loop = ld_loop_around(frame, block);
+    if (loop && loop->depth + lifter->nest->outer_depth > LD_MAX_DEPTH)
+      give_up(frame, "levels of loops in and around it", LD_MAX_DEPTH);
+    if (ld_get(&frame->order->tangled, block))
+      hazard(frame, LLVMGetBasicBlockTerminator(block), LD_CONTROL_FLOW,
+             "jumps into the middle of a loop");
+    LD_EACH_INSTRUCTION (instruction, block) {
+      if (++lifter->instruction_count > MAX_INSTRUCTIONS)
+        give_up(frame, "instructions", MAX_INSTRUCTIONS);
+      if (lifter->nest->too_large)
+        return;
+      survey_instruction(frame, instruction);
+    }
+  }
+}

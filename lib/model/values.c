@@ -1,0 +1,220 @@
+/* Lifts values: decides which are parameters and which unknown, and follows phis and calls. */
+#include "model/lifter.h"
+
+enum { MAX_RECURSION = 120, MAX_MERGED = 4 };
+
+unsigned ld_width_of(const ld_lifter *lifter, LLVMTypeRef type) {
+  switch (LLVMGetTypeKind(type)) {
+  case LLVMIntegerTypeKind:
+    return LLVMGetIntTypeWidth(type) <= 64 ? LLVMGetIntTypeWidth(type) : 0;
+  case LLVMPointerTypeKind:
+    return 8 * LLVMPointerSize(lifter->program->layout);
+  case LLVMFloatTypeKind: /* Only ever copied, as bits. */
+    return 32;
+  case LLVMDoubleTypeKind:
+    return 64;
+  default:
+    return 0;
+  }
+}
+
+static int depth_at(ld_frame *frame, LLVMBasicBlockRef block) {
+  const ld_loop *loop = ld_loop_around(frame, block);
+  return loop ? loop->depth : 0;
+}
+
+ld_symbol *ld_fresh_unknown(ld_frame *frame, LLVMBasicBlockRef block, ld_range range) {
+  int depth = depth_at(frame, block);
+  return ld_symbol_new(frame->lifter->algebra, LD_UNKNOWN, depth ? depth : 1, range);
+}
+
+static ld_range range_of_value(ld_frame *frame, LLVMValueRef value) {
+  unsigned bits = ld_width_of(frame->lifter, LLVMTypeOf(value));
+  if (bits <= 1 || LLVMGetTypeKind(LLVMTypeOf(value)) != LLVMIntegerTypeKind)
+    return ld_type_range(bits ? bits : 64, bits != 1);
+  int64_t low, high;
+  ld_signed_range(frame->lifter->program->analyses, frame->function, value, &low, &high);
+  return (ld_range){low, high};
+}
+
+static const char *symbol_name(ld_frame *frame, LLVMValueRef value, bool inside) {
+  ld_program *program = frame->lifter->program;
+  const char *name = LLVMIsALoadInst(value) && !inside
+                         ? ld_name_in_source(program, value, ld_place_of(program, value), false)
+                         : ld_name_of(program, value);
+  if (inside)
+    return name ? ld_format(program->arena, "%s?", name) : "?";
+  for (unsigned k = 0; !name && k < LLVMCountParams(frame->function); k++)
+    if (LLVMGetParam(frame->function, k) == value)
+      name = ld_format(program->arena, "argument%u", k + 1);
+  return name ? name : ld_format(program->arena, "value%d", frame->lifter->algebra->symbol_count);
+}
+
+/* The symbol for `value` as `use` sees it, where `use` is NULL in the value's own block. */
+static ld_lifted opaque_at(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use) {
+  ld_lifter *lifter = frame->lifter;
+  if (LLVMIsAConstant(value))
+    frame = lifter->root;
+  ld_symbol *symbol = ld_get2(&frame->symbols, value, use);
+  if (!symbol) {
+    bool inside = ld_is_computed_inside(frame, value);
+    ld_range range = range_of_value(frame, value);
+    symbol = inside ? ld_fresh_unknown(frame, use ? use : LLVMGetInstructionParent(value), range)
+                    : ld_symbol_new(lifter->algebra, LD_PARAMETER, 0, range);
+    symbol->is_pointer = ld_is_pointer(value);
+    symbol->origin = value;
+    symbol->name = symbol_name(frame, value, inside);
+    ld_put2(lifter->arena, &frame->symbols, value, use, symbol);
+  }
+  bool is_truth = ld_width_of(lifter, LLVMTypeOf(value)) == 1;
+  return (ld_lifted){symbol->poly, lifter->algebra->one, !is_truth, symbol->range.low >= 0};
+}
+
+ld_lifted ld_opaque(ld_frame *frame, LLVMValueRef value) { return opaque_at(frame, value, NULL); }
+
+static ld_lifted choose(ld_algebra *algebra, ld_reach condition, ld_lifted yes, ld_lifted no) {
+  return (ld_lifted){ld_select(algebra, condition.when, yes.value, no.value),
+                     ld_and(algebra, ld_and(algebra, yes.valid, no.valid), condition.assumes),
+                     yes.is_signed && no.is_signed, yes.is_unsigned && no.is_unsigned};
+}
+
+/* A phi that joins branches selects by the edge that was taken. */
+static ld_lifted lift_merge(ld_frame *frame, LLVMValueRef phi) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(phi);
+  ld_blocks from = ld_predecessors(frame->lifter->program, block);
+  if (!from.count || from.count > MAX_MERGED || ld_get(&frame->order->tangled, block))
+    return (ld_lifted){0};
+  ld_lifted merged = ld_lift(frame, ld_incoming(phi, from.items[0]), block);
+  for (int k = 1; k < from.count; k++) {
+    ld_reach edge = ld_reach_edge(frame, from.items[k], block);
+    edge.when = ld_given(algebra, edge.when, ld_reach_block(frame, block).when);
+    merged = choose(algebra, edge, ld_lift(frame, ld_incoming(phi, from.items[k]), block), merged);
+  }
+  return merged;
+}
+
+static ld_lifted lift_phi(ld_frame *frame, LLVMValueRef phi) {
+  ld_lifter *lifter = frame->lifter;
+  ld_algebra *algebra = lifter->algebra;
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(phi);
+  if (ld_is_reloaded(frame, phi)) {
+    ld_blocks from = ld_predecessors(lifter->program, block);
+    return from.count ? ld_lift(frame, ld_incoming(phi, from.items[0]), block) : (ld_lifted){0};
+  }
+  ld_ir_loop *loop = ld_loop_headed_by(lifter->program, block);
+  if (ld_is_float(LLVMTypeOf(phi)))
+    return (ld_lifted){0};
+  if (!loop)
+    return ld_is_inside(frame, block) ? lift_merge(frame, phi) : (ld_lifted){0};
+  ld_lifted advance = ld_advance_of(frame, phi);
+  if (!advance.value)
+    return advance;
+  ld_lifted start = ld_lift(frame, ld_incoming(phi, ld_ir_loop_entering(loop)), block);
+  ld_range first = ld_range_of(start.value);
+  unsigned bits = ld_width_of(lifter, LLVMTypeOf(phi));
+  start.is_signed |= ld_range_within(first, ld_type_range(bits, true));
+  start.is_unsigned |= ld_range_within(first, ld_type_range(bits, false));
+  return (ld_lifted){
+      ld_add(algebra, start.value, advance.value), ld_and(algebra, start.valid, advance.valid),
+      start.is_signed && advance.is_signed, start.is_unsigned && advance.is_unsigned};
+}
+
+static ld_lifted lift_result(ld_frame *callee) {
+  LLVMValueRef only = NULL;
+  LD_EACH (block, callee->order->blocks) {
+    LLVMValueRef last = LLVMIsAReturnInst(LLVMGetBasicBlockTerminator(*block));
+    if (last && only)
+      return (ld_lifted){0};
+    only = last ? last : only;
+  }
+  return only ? ld_lift(callee, LLVMGetOperand(only, 0), LLVMGetInstructionParent(only))
+              : (ld_lifted){0};
+}
+
+static ld_lifted lift_instruction(ld_frame *frame, LLVMValueRef value) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(value);
+  bool inside = ld_is_inside(frame, block);
+  if (LLVMIsAPHINode(value))
+    return lift_phi(frame, value);
+  if (LLVMIsALoadInst(value))
+    return inside ? ld_lift_load(frame, value) : (ld_lifted){0};
+  if (ld_is_float(LLVMTypeOf(value)))
+    return (ld_lifted){0};
+  if (ld_get(&frame->callees, value))
+    return lift_result(ld_get(&frame->callees, value));
+  if (LLVMIsAICmpInst(value))
+    return (ld_lifted){ld_lift_condition(frame, value, block, false).when, algebra->one, false,
+                       true};
+  if (LLVMIsASelectInst(value))
+    return choose(algebra, ld_lift_condition(frame, LLVMGetOperand(value, 0), block, false),
+                  ld_lift(frame, LLVMGetOperand(value, 1), block),
+                  ld_lift(frame, LLVMGetOperand(value, 2), block));
+  return ld_lift_arithmetic(frame, value, block);
+}
+
+static ld_lifted lift_constant(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  if (LLVMIsAConstantInt(value)) {
+    bool is_truth = LLVMGetIntTypeWidth(LLVMTypeOf(value)) == 1;
+    int64_t number = is_truth ? !LLVMIsNull(value) : LLVMConstIntGetSExtValue(value);
+    return (ld_lifted){ld_constant(algebra, number), algebra->one, !is_truth, number >= 0};
+  }
+  if (LLVMIsAConstantPointerNull(value))
+    return (ld_lifted){algebra->zero, algebra->one, true, true};
+  return LLVMIsAConstantExpr(value) ? ld_lift_arithmetic(frame, value, use) : (ld_lifted){0};
+}
+
+/* The value where it is defined. */
+static ld_lifted lift_definition(ld_frame *frame, LLVMValueRef value) {
+  ld_lifter *lifter = frame->lifter;
+  ld_lifted *known = ld_get2(&lifter->values, frame, value);
+  if (known)
+    return known->value ? *known : ld_opaque(frame, value);
+  known = LD_NEW(lifter->arena, ld_lifted);
+  ld_put2(lifter->arena, &lifter->values, frame, value, known);
+  if (++lifter->recursion <= MAX_RECURSION)
+    *known = lift_instruction(frame, value);
+  lifter->recursion--;
+  if (!known->value || !known->valid)
+    *known = ld_opaque(frame, value);
+  return *known;
+}
+
+/* Outside the loops that compute it, a value is that of their last iteration. */
+static ld_lifted leave_loops(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  ld_ir_loop *left =
+      ld_ir_loop_of(frame->lifter->program->analyses, LLVMGetInstructionParent(value));
+  if (!left || ld_ir_loop_contains(left, use))
+    return lift_definition(frame, value);
+  if (!ld_is_computed_inside(frame, value))
+    return ld_opaque(frame, value);
+  ld_lifted x = lift_definition(frame, value);
+  for (; left && !ld_ir_loop_contains(left, use); left = ld_ir_loop_parent(left)) {
+    const ld_loop *loop = ld_loop_for(frame, left);
+    if (x.value->depth < loop->depth && x.valid->depth < loop->depth)
+      continue;
+    if (!ld_counted_loop(frame, left)->exact)
+      return opaque_at(frame, value, use);
+    x.value = ld_substitute(algebra, x.value, loop->counter, loop->counter->last);
+    x.valid = ld_and(algebra, loop->assumes,
+                     ld_substitute(algebra, x.valid, loop->counter, loop->counter->last));
+    if (!x.value || !x.valid || x.value->depth >= loop->depth || x.valid->depth >= loop->depth)
+      return opaque_at(frame, value, use);
+  }
+  return x;
+}
+
+ld_lifted ld_lift(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use) {
+  LLVMValueRef passed = LLVMIsAArgument(value) ? ld_passed_for(frame, value) : NULL;
+  if (passed)
+    return ld_lift(frame->caller, passed, LLVMGetInstructionParent(frame->call));
+  if (!ld_width_of(frame->lifter, LLVMTypeOf(value)))
+    return ld_opaque(frame, value);
+  if (LLVMIsAInstruction(value))
+    return leave_loops(frame, value, use);
+  ld_lifted constant = lift_constant(frame, value, use);
+  return constant.value && constant.valid ? constant : ld_opaque(frame, value);
+}

@@ -1,0 +1,48 @@
+/* Estimates a nest's work from its trip counts. The runtime turns work into time by measuring. */
+#include "plan/plan.h"
+
+enum { GUESSED_TRIPS = 8, BYTES_PER_UNIT = 8, BLOCK_WORK = 8192 };
+
+/* About the mean of `p` over the nest; NULL if it has no bound. */
+static const ld_poly *typical(const ld_nest *nest, const ld_poly *p) {
+  ld_algebra *algebra = nest->algebra;
+  const ld_poly *most = ld_upper(algebra, p, nest->context);
+  if (most != p)
+    most = ld_div(algebra, ld_plus(algebra, most, 1), ld_constant(algebra, 2));
+  return ld_settle(algebra, ld_max(algebra, most, algebra->zero), nest->context);
+}
+
+static const ld_poly *work_of(const ld_nest *nest, const ld_loop *loop, ld_cost *cost) {
+  ld_algebra *algebra = nest->algebra;
+  const ld_poly *iteration = ld_constant(algebra, loop->cost + 1);
+  LD_EACH (inner, nest->loops)
+    if ((*inner)->parent == loop)
+      iteration = ld_add(algebra, iteration, work_of(nest, *inner, cost));
+  LD_EACH (access, nest->accesses) {
+    if (access->loop != loop || !access->writes || ld_range_of(access->size).high <= 64)
+      continue;
+    const ld_poly *bytes = typical(nest, access->size);
+    cost->is_guess |= !bytes;
+    if (bytes)
+      iteration =
+          ld_add(algebra, iteration, ld_div(algebra, bytes, ld_constant(algebra, BYTES_PER_UNIT)));
+  }
+  const ld_poly *trips = ld_plus(algebra, loop->counter->last, 1);
+  if (loop->parent)
+    trips = loop->exact && trips && !ld_contains(trips, LD_UNKNOWN) ? typical(nest, trips) : NULL;
+  const ld_poly *work = ld_mul(algebra, trips, iteration);
+  if (work)
+    return work;
+  cost->is_guess = true;
+  work = ld_times(algebra, iteration, GUESSED_TRIPS);
+  return work ? work : ld_constant(algebra, (ld_wide)GUESSED_TRIPS * (loop->cost + 1));
+}
+
+ld_cost ld_cost_of(const ld_nest *nest) {
+  ld_cost cost = {.is_guess = nest->cost_varies, .grain = 1};
+  const ld_loop *root = nest->loops.items[0];
+  cost.work = work_of(nest, root, &cost);
+  if (nest->loops.count == 1 && !cost.is_guess)
+    cost.grain = 1 + BLOCK_WORK / (root->cost + 1);
+  return cost;
+}

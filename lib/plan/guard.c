@@ -1,0 +1,153 @@
+/* The assumptions that every kind of plan makes about memory. */
+#include "plan/plan.h"
+
+void ld_assume(ld_plan *plan, ld_assumption assumption) {
+  ld_algebra *algebra = plan->nest->algebra;
+  assumption.condition =
+      ld_given(algebra, ld_always(algebra, assumption.condition, plan->nest->context), plan->guard);
+  if (assumption.condition == algebra->one)
+    return;
+  plan->guard = ld_and(algebra, plan->guard, assumption.condition);
+  if (plan->guard && plan->guard != algebra->zero)
+    LD_PUSH(algebra->arena, plan->assumptions, assumption);
+  else if (!plan->refusal.reason)
+    plan->refusal = (ld_refusal){.reason = LD_UNKNOWN_SUBSCRIPT,
+                                 .obstacle = "its bounds or subscripts may wrap around"};
+}
+
+void ld_assume_valid(ld_plan *plan, const ld_access *access) {
+  ld_assume(plan, (ld_assumption){LD_ASSUME_BOUNDS, access->assumes, {access->name}});
+}
+
+void ld_group_arrays(ld_plan *plan) {
+  ld_arena *arena = plan->nest->algebra->arena;
+  LD_EACH (access, plan->nest->accesses) {
+    int at = 0;
+    while (at < plan->arrays.count && plan->arrays.items[at].base != access->base)
+      at++;
+    if (at == plan->arrays.count)
+      LD_PUSH(arena, plan->arrays, (ld_array){.base = access->base});
+    LD_PUSH(arena, plan->arrays.items[at].accesses, access);
+  }
+}
+
+/* The addresses that some accesses span. */
+typedef struct {
+  const ld_poly *low, *high;
+  const char *name;
+} span;
+
+static void widen(ld_plan *plan, span *s, const ld_access *access) {
+  ld_algebra *algebra = plan->nest->algebra;
+  const ld_poly *low = ld_add(algebra, access->base, access->low);
+  const ld_poly *high = ld_add(algebra, access->base, access->high);
+  *s = s->name ? (span){ld_min(algebra, s->low, low), ld_max(algebra, s->high, high), s->name}
+               : (span){low, high, access->name};
+  ld_assume_valid(plan, access);
+}
+
+/* If the two bases are equal, do `a` and `b` meet only within one iteration? The accesses to each
+ * base have been tested among themselves. */
+static bool is_elementwise(const ld_nest *nest, const ld_access *a, const ld_access *b) {
+  if (a->offset != b->offset || a->size != b->size || a->hoisted || b->hoisted ||
+      ld_contains(a->offset, LD_UNKNOWN))
+    return false;
+  if (a->loop == b->loop && a->domain == b->domain)
+    return true;
+  ld_division parts = ld_divide(nest->algebra, a->offset, nest->loops.items[0]->counter->poly);
+  return ld_is_invariant(parts.remainder) && ld_is_constant(parts.quotient) &&
+         ld_wide_abs(ld_constant_term(parts.quotient)) >= ld_range_of(a->size).high;
+}
+
+/* Separates the writes to `written` from the accesses to `other`, or from just its reads. Returns
+ * false if the guard lets the two coincide. */
+static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_array *other,
+                            bool only_reads, bool in_place) {
+  ld_algebra *algebra = plan->nest->algebra;
+  span first = {0}, second = {0};
+  LD_EACH (write, written->accesses)
+    LD_EACH (access, other->accesses) {
+      if (!(*write)->writes || (only_reads && (*access)->writes) || !ld_may_alias(*write, *access))
+        continue;
+      if (!ld_extent(plan->nest, *write) || !ld_extent(plan->nest, *access)) {
+        ld_refuse_overlap(plan, *write, *access);
+        return false;
+      }
+      widen(plan, &first, *write);
+      widen(plan, &second, *access);
+      in_place &= is_elementwise(plan->nest, *write, *access);
+    }
+  if (!first.name)
+    return true;
+  const ld_poly *apart = ld_either(algebra, ld_at_most(algebra, first.high, second.low),
+                                   ld_at_most(algebra, second.high, first.low));
+  if (in_place)
+    apart = ld_either(algebra, apart, ld_equal(algebra, written->base, other->base));
+  ld_assume(plan, (ld_assumption){LD_ASSUME_APART, apart, {first.name, second.name}});
+  return !in_place;
+}
+
+void ld_separate_arrays(ld_plan *plan, bool in_place) {
+  LD_EACH (a, plan->arrays)
+    for (const ld_array *b = a + 1; b != plan->arrays.items + plan->arrays.count; b++) {
+      bool separate = !plan->refusal.reason && separate_writes(plan, a, b, false, in_place);
+      separate &= !plan->refusal.reason && separate_writes(plan, b, a, true, in_place);
+      if (separate) {
+        ld_put2(plan->nest->algebra->arena, &plan->separate, a, b, plan);
+        ld_put2(plan->nest->algebra->arena, &plan->separate, b, a, plan);
+      }
+    }
+}
+
+static void protect(ld_plan *plan, ld_tester *tester, ld_access *write, ld_access *read) {
+  ld_algebra *algebra = plan->nest->algebra;
+  ld_answer answer = ld_test_pair(tester, (ld_question){write, read, LD_ANY, .useful_trips = 16});
+  const ld_poly *safe = answer.assumes;
+  if (answer.vectors.count)
+    safe = answer.exact || answer.safe ? ld_and(algebra, safe, answer.safe)
+                                       : ld_apart(plan->nest, write, read);
+  if (!safe || safe == algebra->zero) {
+    ld_refuse_dependence(plan, write, read, &answer);
+    return;
+  }
+  ld_assume_valid(plan, write);
+  ld_assume_valid(plan, read);
+  ld_assume(plan, (ld_assumption){LD_ASSUME_DISTANCE, safe, {write->name}});
+}
+
+void ld_protect_hoisted(ld_plan *plan, ld_tester *tester) {
+  LD_EACH (array, plan->arrays)
+    LD_EACH (read, array->accesses)
+      LD_EACH (write, array->accesses)
+        if (!plan->refusal.reason && (*read)->hoisted && (*write)->writes &&
+            ld_may_alias(*write, *read))
+          protect(plan, tester, *write, *read);
+}
+
+/* A pointer that leads to errno points into it, since it is an object of its own. */
+void ld_protect_errno(ld_plan *plan) {
+  ld_nest *nest = plan->nest;
+  ld_algebra *algebra = nest->algebra;
+  /* A parameter with no origin is the address of errno. */
+  ld_symbol *location = ld_symbol_new(algebra, LD_PARAMETER, 0, ld_type_range(63, false));
+  location->name = "&errno";
+  LD_EACH (access, nest->accesses) {
+    if (plan->refusal.reason || !ld_may_be_errno(access))
+      continue;
+    if (ld_is_errno(access) || (nest->writes_errno && !ld_is_invariant(access->base))) {
+      const char *what = ld_is_errno(access)
+                             ? "errno"
+                             : ld_format(algebra->arena, "'%s', which may be errno,", access->name);
+      plan->refusal =
+          (ld_refusal){LD_ERRNO,
+                       ld_format(algebra->arena, "it uses %s%s, and each thread has its own", what,
+                                 ld_at(algebra->arena, access->place)),
+                       {access->place}};
+    } else if (ld_is_invariant(access->base)) {
+      const ld_poly *elsewhere =
+          ld_or(algebra, ld_below(algebra, access->base, location->poly),
+                ld_below(algebra, ld_plus(algebra, location->poly, sizeof(int)), access->base));
+      ld_assume(plan, (ld_assumption){LD_ASSUME_NOT_ERRNO, elsewhere, {access->name}});
+    }
+  }
+}

@@ -1,0 +1,76 @@
+/* What to do with a nest, and under which guard. */
+#ifndef LD_PLAN_PLAN_H
+#define LD_PLAN_PLAN_H
+
+#include "deps/pair.h"
+
+typedef enum {
+  LD_ASSUME_BOUNDS, /* Trip counts and subscripts are what the model says, with no wrap-around. */
+  LD_ASSUME_DISTANCE,
+  LD_ASSUME_APART,
+  LD_ASSUME_NOT_ERRNO,
+} ld_assumption_kind;
+
+/* A fact that is needed but not proved. */
+typedef struct {
+  ld_assumption_kind kind;
+  const ld_poly *condition;
+  const char *names[2]; /* The variables that it is about. */
+} ld_assumption;
+
+/* The accesses to one base. */
+typedef struct {
+  const ld_poly *base;
+  LD_LIST(ld_access *) accesses;
+} ld_array;
+
+typedef struct {
+  const ld_poly *work; /* In the runtime's units. */
+  bool is_guess;
+  int64_t grain; /* The fewest iterations that make a block. */
+} ld_cost;
+
+typedef enum { LD_DOALL = 1, LD_REDUCE = 2 } ld_strategy;
+
+typedef struct {
+  ld_nest *nest;
+  ld_refusal refusal; /* Nothing below counts unless its reason is LD_OK. */
+  unsigned strategies;
+  bool forced;
+  bool regroups; /* Floating-point results depend on where the blocks start. */
+  ld_cost cost;
+  LD_LIST(ld_assumption) assumptions;
+  const ld_poly *guard; /* All the assumptions. */
+  LD_LIST(ld_array) arrays;
+  ld_table separate; /* Has the pairs of arrays between which, under the guard, nothing depends. */
+} ld_plan;
+
+/* The plan belongs to the nest's arena. */
+ld_plan *ld_plan_nest(ld_nest *nest, isl_ctx *isl, bool force);
+
+/* cost.c */
+ld_cost ld_cost_of(const ld_nest *nest);
+
+/* guard.c: each of these may set the plan's refusal. */
+void ld_assume(ld_plan *plan, ld_assumption assumption);
+void ld_assume_valid(ld_plan *plan, const ld_access *access);
+void ld_group_arrays(ld_plan *plan);
+/* Assumes that different arrays do not overlap. If `in_place`, they may coincide instead where each
+ * iteration touches just its own element of both. */
+void ld_separate_arrays(ld_plan *plan, bool in_place);
+/* Assumes that nothing overwrites what the model has read ahead of the nest. */
+void ld_protect_hoisted(ld_plan *plan, ld_tester *tester);
+void ld_protect_errno(ld_plan *plan);
+
+/* explain.c */
+void ld_refuse_scalar(ld_plan *plan, const ld_scalar *scalar);
+void ld_refuse_dependence(ld_plan *plan, const ld_access *source, const ld_access *sink,
+                          const ld_answer *answer);
+void ld_refuse_overlap(ld_plan *plan, ld_access *write, ld_access *other);
+/* "doall", "reduction" and so on, or "sequential". */
+const char *ld_strategy_text(const ld_plan *plan);
+/* The text of the remark. */
+const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan);
+const char *ld_assumption_text(const ld_plan *plan, const ld_assumption *assumption);
+
+#endif

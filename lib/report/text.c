@@ -1,0 +1,139 @@
+#include "report/report.h"
+
+#include <inttypes.h>
+
+const char *ld_verdict_message(ld_arena *arena, const ld_verdict *verdict) {
+  if (verdict->plan)
+    return ld_verdict_text(arena, verdict->plan);
+  return ld_format(arena, "runs inside the threads of the loop%s",
+                   ld_at(arena, verdict->within->place));
+}
+
+const char *ld_directions_text(ld_arena *arena, const ld_dependence *dependence) {
+  const char *text = "";
+  for (int level = 0; level < dependence->scope->depth; level++)
+    text = ld_join(arena, text, ", ", ld_direction_text(dependence->vector.direction[level]));
+  return ld_format(arena, "(%s)", text);
+}
+
+const char *ld_distances_text(ld_arena *arena, const ld_dependence *dependence) {
+  const ld_vector *vector = &dependence->vector;
+  const char *text = "";
+  for (int level = 0; level < dependence->scope->depth; level++)
+    text = ld_join(
+        arena, text, ", ",
+        vector->has_distance[level] ? ld_format(arena, "%" PRId64, vector->distance[level]) : "?");
+  return ld_format(arena, "(%s)", text);
+}
+
+const char *ld_component_text(ld_arena *arena, const ld_component *component) {
+  if (component->class == LD_CLASS_RECURRENCE)
+    return ld_format(arena, "recurrence of distance %" PRId64, component->distance);
+  return ld_format(arena, "%s%s", ld_class_text(component->class),
+                   component->ordered ? " (in order)" : "");
+}
+
+const char *ld_scalar_kind_text(const ld_scalar *scalar) {
+  static const char *const names[] = {[LD_INDUCTION] = "induction", [LD_RELOADED] = "reloaded",
+                                      [LD_FORWARDED] = "forwarded", [LD_REDUCTION] = "reduction",
+                                      [LD_SCAN] = "scan",           [LD_RECURRENT] = "recurrence"};
+  return names[scalar->kind];
+}
+
+static const char *assuming(ld_arena *arena, const char *condition) {
+  return condition ? ld_format(arena, " if %s", condition) : "";
+}
+
+static void print_model(FILE *out, const ld_graph *graph, const ld_graph_loop *loop) {
+  const ld_nest *nest = loop->nest;
+  ld_algebra *algebra = nest->algebra;
+  if (nest->too_large)
+    return;
+  const ld_loop *own = nest->loops.items[0];
+  fprintf(out, "    counter %s: ", own->counter->name);
+  if (own->counter->last)
+    fprintf(out, "0 to %s%s%s\n", own->exact ? "" : "at most ",
+            ld_poly_text(algebra, own->counter->last),
+            assuming(graph->arena,
+                     own->assumes == algebra->one ? NULL : ld_poly_text(algebra, own->assumes)));
+  else
+    fputs("not counted\n", out);
+  LD_EACH (scalar, nest->scalars) {
+    fprintf(out, "    scalar %s: %s", scalar->name, ld_scalar_kind_text(scalar));
+    if (scalar->kind == LD_INDUCTION)
+      fprintf(out, " by %s", ld_poly_text(algebra, scalar->value));
+    if (scalar->kind == LD_REDUCTION || scalar->kind == LD_SCAN)
+      fprintf(out, " %s%s", ld_operator_text(scalar->operation),
+              scalar->ordered ? " (in order)" : "");
+    fputc('\n', out);
+  }
+}
+
+static void print_statements(FILE *out, const ld_graph *graph, const ld_graph_loop *loop) {
+  for (int k = 0; k < graph->statements.count; k++) {
+    const ld_statement *statement = &graph->statements.items[k];
+    if (statement->loop != loop)
+      continue;
+    fprintf(out, "    S%d%s: %s\n", k + 1, ld_at(graph->arena, statement->place), statement->text);
+    LD_EACH (access, loop->nest->accesses)
+      if ((intptr_t)ld_get(&graph->statement_of, access->site) == k + 1)
+        fprintf(out, "      %s %s, %s bytes%s\n", access->writes ? "writes" : "reads",
+                ld_access_text(loop->nest, access),
+                access->size ? ld_poly_text(loop->nest->algebra, access->size) : "?",
+                access->hoisted ? ", taken as unchanged" : "");
+  }
+}
+
+static void print_dependence(FILE *out, ld_arena *arena, const ld_dependence *edge) {
+  fprintf(out, "    %s S%d -> S%d", ld_kind_text(edge->kind), edge->source.statement + 1,
+          edge->sink.statement + 1);
+  if (!edge->through_scalar)
+    fprintf(out, " %s -> %s", edge->source.text, edge->sink.text);
+  else if (edge->kind != LD_CONTROL)
+    fprintf(out, " scalar %s", edge->source.name);
+  fprintf(out, ": %s, %s, direction %s, distance %s, by %s%s\n",
+          edge->carrier ? "carried" : "loop-independent", edge->vector.must ? "must" : "may",
+          ld_directions_text(arena, edge), ld_distances_text(arena, edge), ld_test_name(edge->test),
+          assuming(arena, edge->assumes));
+}
+
+static void print_loop(FILE *out, const ld_graph *graph, const ld_graph_loop *loop,
+                       const ld_verdict *verdict) {
+  ld_arena *arena = graph->arena;
+  fprintf(out, "  loop %d%s, depth %d\n", loop->index + 1, ld_at(arena, verdict->place),
+          loop->depth);
+  print_model(out, graph, loop);
+  print_statements(out, graph, loop);
+  /* Each edge is listed once: under the loop that carries it, or else the innermost around it. */
+  for (int through_scalar = 0; through_scalar < 2; through_scalar++)
+    LD_EACH (edge, graph->dependences)
+      if (edge->through_scalar == through_scalar &&
+          (edge->carrier ? edge->carrier == loop->depth && ld_loop_encloses(loop, edge->scope)
+                         : edge->scope == loop))
+        print_dependence(out, arena, edge);
+  LD_EACH (component, loop->components) {
+    const char *members = "";
+    LD_EACH (statement, component->statements)
+      members = ld_join(arena, members, ", ", ld_format(arena, "S%d", *statement + 1));
+    fprintf(out, "    component {%s}: %s\n", members, ld_component_text(arena, component));
+  }
+  fprintf(out, "    verdict: %s\n", ld_verdict_message(arena, verdict));
+}
+
+void ld_print_findings(FILE *out, ld_findings findings) {
+  const ld_graph *graph = findings.graph;
+  fprintf(out, "function %s\n", graph->name);
+  LD_EACH (loop, graph->loops)
+    print_loop(out, graph, *loop, &findings.verdicts[(*loop)->index]);
+  LD_EACH (pair, graph->independences)
+    fprintf(out, "  no dependence between S%d %s and S%d %s, by %s%s\n", pair->first.statement + 1,
+            pair->first.text, pair->second.statement + 1, pair->second.text,
+            ld_test_name(pair->test), assuming(graph->arena, pair->assumes));
+  fputs("  ", out);
+  ld_print_totals(out, graph->totals);
+}
+
+void ld_print_totals(FILE *out, ld_totals totals) {
+  fprintf(out, "store-load pairs: %d independent, %d must, %d may\n", totals.independent,
+          totals.must, totals.may);
+}

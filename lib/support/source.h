@@ -1,0 +1,14 @@
+/* Lines of the user's source files. */
+#ifndef LD_SUPPORT_SOURCE_H
+#define LD_SUPPORT_SOURCE_H
+
+#include "support/arena.h"
+
+/* `file`, taken relative to `directory` unless it is absolute. */
+const char *ld_path_in(ld_arena *arena, const char *directory, const char *file);
+
+/* Line `number`, from 1, without its line end; NULL if the file or the line is missing. `cache`
+ * keeps each file after the first call. */
+const char *ld_source_line(ld_arena *arena, ld_table *cache, const char *path, unsigned number);
+
+#endif
