@@ -152,6 +152,15 @@ static bool contradicts(const ld_poly *condition, const ld_poly *facts) {
   return false;
 }
 
+/* What is left of a disjunction if `facts` rule out one side, or NULL. */
+static const ld_poly *resolve(const ld_poly *condition, const ld_poly *facts) {
+  const ld_symbol *either = ld_as(condition, LD_OR);
+  for (int k = 0; either && k < 2; k++)
+    if (contradicts(either->operand[k], facts))
+      return either->operand[1 - k];
+  return NULL;
+}
+
 const ld_poly *ld_and(ld_algebra *algebra, const ld_poly *a, const ld_poly *b) {
   if (!a || !b)
     return NULL;
@@ -164,7 +173,14 @@ const ld_poly *ld_and(ld_algebra *algebra, const ld_poly *a, const ld_poly *b) {
     return a;
   if (contradicts(b, a))
     return algebra->zero;
-  return ld_symbol_of(algebra, LD_AND, TRUTH_VALUES, a, b, NULL)->poly;
+  /* So that n != 0 and n >= 0 give n >= 1. */
+  if (resolve(b, a))
+    return ld_and(algebra, a, resolve(b, a));
+  const ld_poly *all = ld_symbol_of(algebra, LD_AND, TRUTH_VALUES, a, b, NULL)->poly;
+  LD_EACH_CONJUNCT (earlier, a)
+    if (resolve(earlier, b))
+      all = ld_and(algebra, all, resolve(earlier, b));
+  return all;
 }
 
 const ld_poly *ld_given(ld_algebra *algebra, const ld_poly *condition, const ld_poly *facts) {

@@ -18,7 +18,7 @@ typedef struct ld_poly ld_poly;
 typedef enum {
   LD_PARAMETER,     /* A value that exists before the nest starts. */
   LD_OUTER_COUNTER, /* The iteration number of a loop around the nest. */
-  LD_LOADED,        /* What address [0] holds when the nest starts, if condition [1]; else 0. */
+  LD_LOADED,        /* What address [0] holds when the nest starts; [1] tells types apart. */
   LD_COUNTER,       /* The iteration number of a loop of the nest, from 0 to `last`. */
   LD_UNKNOWN,       /* A value that varies in a way we cannot describe. */
   LD_MIN,
@@ -38,8 +38,9 @@ typedef struct ld_symbol {
   bool is_pointer;
   ld_range range;
   const ld_poly *operand[3];
-  const ld_poly *last; /* LD_COUNTER: a bound in terms of outer loops, or NULL. */
-  const ld_poly *poly; /* The symbol as a polynomial. */
+  const ld_poly *last;     /* LD_COUNTER: a bound in terms of outer loops, or NULL. */
+  const ld_poly *readable; /* LD_LOADED: where this does not hold, the value is taken as 0. */
+  const ld_poly *poly;     /* The symbol as a polynomial. */
   const char *name;
   void *origin; /* For the emitter: the value, the loop or the load that it stands for. */
 } ld_symbol;

@@ -62,6 +62,7 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   if (twin)
     ld_run_passes(analyses, twin, CANONICALIZE);
   ld_start_job(&job, analyses, twin ? twin : function, t->wants_remarks || t->wants_files);
+  job.program.outline_only = job.refusal.reason == LD_UNOPTIMIZED;
   ld_decide(&job, t->options, true);
   if (t->wants_files)
     ld_add_to_outputs(&t->outputs, (ld_findings){ld_analyze(&job), job.verdicts.items});

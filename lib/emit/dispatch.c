@@ -49,8 +49,11 @@ static void require(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef co
 }
 
 static int64_t run_flags(const ld_plan *plan) {
-  return (plan->forced ? LD_RUN_FORCED : 0) | (plan->regroups ? LD_RUN_BLOCKED : 0) |
-         (plan->cost.is_guess ? LD_RUN_MEASURED : 0);
+  bool calls_loops = false;
+  LD_EACH (loop, plan->nest->loops)
+    calls_loops |= (*loop)->in_callee;
+  return (calls_loops ? LD_RUN_NESTED : 0) | (plan->forced ? LD_RUN_FORCED : 0) |
+         (plan->regroups ? LD_RUN_BLOCKED : 0) | (plan->cost.is_guess ? LD_RUN_MEASURED : 0);
 }
 
 /* Returns a function whose result is whether it ran the loop, and the loop's results. */

@@ -90,8 +90,8 @@ LLVMValueRef ld_evaluate_load(ld_evaluator *evaluator, const ld_symbol *symbol) 
   ld_evaluator *checked = evaluator->failed ? evaluator : &own;
   LLVMBuilderRef builder = evaluator->builder;
   LLVMValueRef address = evaluate_address(checked, symbol->operand[0]);
-  if (!ld_is_constant(symbol->operand[1]) || !LLVMIsAConstant(checked->failed)) {
-    LLVMValueRef safe = ld_evaluate_condition(checked, symbol->operand[1]);
+  if (!ld_is_constant(symbol->readable) || !LLVMIsAConstant(checked->failed)) {
+    LLVMValueRef safe = ld_evaluate_condition(checked, symbol->readable);
     safe = LLVMBuildAnd(builder, safe, LLVMBuildNot(builder, checked->failed, ""), "");
     address = LLVMBuildSelect(builder, safe, address, zeros(e), "");
   }

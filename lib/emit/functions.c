@@ -185,5 +185,10 @@ LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, LLVMB
   }
   replace_operands(closed, &replacements);
   ld_finish_function(e, closed);
-  return LLVMBuildCall2(caller, type, closed, values.items, (unsigned)values.count, "");
+  /* A call that clobbers no registers costs the caller nothing where it is not made. */
+  LLVMValueRef call =
+      LLVMBuildCall2(caller, type, closed, values.items, (unsigned)values.count, "");
+  LLVMSetFunctionCallConv(closed, LLVMPreserveAllCallConv);
+  LLVMSetInstructionCallConv(call, LLVMPreserveAllCallConv);
+  return call;
 }

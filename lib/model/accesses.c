@@ -58,26 +58,36 @@ static void find_rows(ld_frame *frame, LLVMValueRef pointer, ld_access *access) 
     find_rows(frame->caller, passed, access);
 }
 
-static const char *name_of_access(const ld_operation *operation, const ld_access *access) {
+/* NULL if neither the IR nor the source tells. */
+static const char *name_of_access(const ld_operation *operation) {
   ld_program *program = operation->frame->lifter->program;
   if (!operation->pointer)
-    return "memory";
+    return NULL;
   LLVMValueRef pointer = ld_pointer_in_root(operation->frame, operation->pointer), object = NULL;
   if (!pointer || ld_underlying_objects(pointer, &object, 1) != 1)
     object = NULL;
   LLVMValueRef instruction = operation->instruction;
-  bool is_store = LLVMIsAStoreInst(instruction);
   ld_place place = ld_place_of(program, instruction);
-  if (!is_store && !LLVMIsALoadInst(instruction))
-    place = ld_place_of(program, operation->pointer);
-  /* A read-modify-write is placed at its operator, the load included. */
-  const char *name = ld_name_in_source(program, object, place, is_store);
-  if (!name && !is_store)
-    name = ld_name_in_source(program, object, place, true);
-  const ld_symbol *base = ld_as_symbol(access->base);
-  if (!name && base && base->kind != LD_UNKNOWN)
-    name = base->name;
-  return name ? name : "memory";
+  if (LLVMIsAStoreInst(instruction))
+    return ld_name_in_source(program, object, place, true);
+  const char *name = ld_name_in_source(program, object, place, false);
+  if (!name && LLVMIsAGetElementPtrInst(operation->pointer))
+    name = ld_name_in_source(program, object, ld_place_of(program, operation->pointer), false);
+  /* The load of a compound assignment is placed at its operator. */
+  return name || !LLVMIsALoadInst(instruction) ? name
+                                               : ld_name_in_source(program, object, place, true);
+}
+
+/* An access with no name borrows that of another one with its base, or else that of the base. */
+static void complete_names(const ld_nest *nest) {
+  LD_EACH (access, nest->accesses) {
+    LD_EACH (other, nest->accesses)
+      if (!access->name && other->base == access->base)
+        access->name = other->name;
+    const ld_symbol *base = ld_as_symbol(access->base);
+    if (!access->name)
+      access->name = base && base->kind != LD_UNKNOWN && base->name ? base->name : "memory";
+  }
 }
 
 static bool holds_pointer(const ld_poly *p);
@@ -120,7 +130,7 @@ static void add_access(ld_lifter *lifter, ld_access access, const ld_poly *addre
   access.facts =
       ld_and(algebra, ld_and(algebra, lifter->nest->context, access.assumes), access.domain);
   access.index = lifter->nest->accesses.count;
-  access.name = name_of_access(access.operation, &access);
+  access.name = name_of_access(access.operation);
   LD_PUSH(lifter->arena, lifter->nest->accesses, access);
 }
 
@@ -193,4 +203,5 @@ void ld_lift_accesses(ld_lifter *lifter) {
   lift_control(lifter->root);
   LD_EACH (operation, lifter->operations)
     lift_operation(lifter, operation);
+  complete_names(lifter->nest);
 }

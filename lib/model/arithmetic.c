@@ -18,6 +18,20 @@ static bool is_meant_to_wrap(const ld_poly *p) {
   return false;
 }
 
+/* No guard can check a condition on an unknown, but a header phi may yet be found an induction. */
+static bool stays_unknown(const ld_frame *frame, const ld_poly *p) {
+  LD_EACH_TERM (term, p)
+    for (int k = 0; k < term->degree; k++) {
+      bool is_candidate = false;
+      LD_EACH (phi, frame->lifter->unexplained)
+        is_candidate |= phi->value == term->factor[k]->origin;
+      if (ld_contains(term->factor[k]->poly, LD_UNKNOWN) &&
+          (!is_candidate || frame->lifter->settled))
+        return true;
+    }
+  return false;
+}
+
 ld_lifted ld_read_as(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed,
                      LLVMBasicBlockRef block) {
   ld_algebra *algebra = frame->lifter->algebra;
@@ -41,9 +55,9 @@ ld_lifted ld_read_as(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed
     const ld_poly *wrapped = ld_mod(algebra, ld_plus(algebra, x.value, -type.low), lap);
     return (ld_lifted){ld_plus(algebra, wrapped, type.low), x.valid, is_signed, !is_signed};
   }
-  if (!fits || fits == algebra->zero || ld_contains(x.value, LD_UNKNOWN) ||
-      is_meant_to_wrap(x.value))
+  if (!fits || fits == algebra->zero || stays_unknown(frame, x.value) || is_meant_to_wrap(x.value))
     return FAILED;
+  frame->lifter->hopeful |= ld_contains(x.value, LD_UNKNOWN);
   exact.valid = ld_and(algebra, x.valid, fits);
   return exact;
 }

@@ -55,15 +55,23 @@ static ld_lifted advance_by_difference(ld_frame *frame, LLVMValueRef phi) {
   if (!step.remainder || step.remainder->depth >= model->depth ||
       step.quotient->depth >= model->depth)
     return (ld_lifted){0};
-  const ld_poly *valid = ld_and(algebra, ld_assumptions_at(frame, latch),
-                                ld_always(algebra, next.valid, ld_facts_at(frame, latch)));
-  const ld_poly *total = ld_mul(algebra, step.remainder, counter);
+  const ld_poly *total = ld_mul(algebra, step.remainder, counter), *valid = algebra->one;
   if (step.quotient != algebra->zero) {
     const ld_poly *pairs = ld_mul(algebra, counter, ld_plus(algebra, counter, -1));
     total = ld_add(algebra, total,
                    ld_mul(algebra, step.quotient, ld_div(algebra, pairs, ld_constant(algebra, 2))));
-    valid = ld_and(algebra, valid, ld_at_most(algebra, counter, ld_constant(algebra, INT32_MAX)));
+    valid = ld_at_most(algebra, counter, ld_constant(algebra, INT32_MAX));
   }
+  const ld_symbol *old = ld_as_symbol(ld_opaque(frame, phi).value);
+  if (ld_mentions(next.valid, old)) {
+    ld_lifted start =
+        ld_lift(frame, ld_incoming(phi, ld_ir_loop_entering(loop)), ld_ir_loop_header(loop));
+    next.valid =
+        ld_and(algebra, start.valid,
+               ld_substitute(algebra, next.valid, old, ld_add(algebra, start.value, total)));
+  }
+  valid = ld_and(algebra, valid, ld_assumptions_at(frame, latch));
+  valid = ld_and(algebra, valid, ld_always(algebra, next.valid, ld_facts_at(frame, latch)));
   return (ld_lifted){valid ? total : NULL, valid, next.is_signed, false};
 }
 

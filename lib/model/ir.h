@@ -34,6 +34,7 @@ typedef struct {
   ld_analyses *analyses;
   LLVMTargetDataRef layout;
   bool describe; /* Somebody will read the names, so it is worth opening source files for them. */
+  bool outline_only; /* Loops are listed, and their contents not looked at. */
   ld_table orders, sources;
 } ld_program;
 

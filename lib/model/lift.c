@@ -73,7 +73,8 @@ static void check_exits(ld_lifter *lifter) {
   }
   if (has_exit)
     ld_note_hazard(lifter, LD_EARLY_EXIT, place,
-                   ld_format(lifter->arena, "it can exit early%s", ld_at(lifter->arena, place)));
+                   ld_format(lifter->arena, "it can exit early%s",
+                             ld_at(lifter->arena, place, lifter->nest->place)));
   else
     ld_note_hazard(lifter, LD_UNCOUNTED, place, "it has no exit");
 }
@@ -101,8 +102,11 @@ static bool lift_contents(ld_lifter *lifter) {
     lifter->nest->accesses.count = lifter->nest->scalars.count = 0;
     ld_lift_accesses(lifter);
     ld_classify_scalars(lifter);
-    if (!ld_discover_inductions(lifter))
-      break;
+    if (!ld_discover_inductions(lifter)) {
+      if (!lifter->hopeful || lifter->settled)
+        break;
+      lifter->settled = true;
+    }
     lifter->values = lifter->reaches = (ld_table){0};
     ld_recount_loops(lifter);
   }
@@ -115,9 +119,10 @@ ld_nest *ld_lift_loop(ld_program *program, ld_ir_loop *loop, ld_thoroughness tho
   for (;;) {
     ld_lifter *lifter = new_lifter(program, loop, distrusted);
     ld_nest *nest = lifter->nest;
+    nest->incomplete = program->outline_only;
     ld_survey(lifter->root);
     check_exits(lifter);
-    if (nest->too_large || (nest->hazard.reason && thoroughness == LD_STOP_AT_HAZARD) ||
+    if (nest->incomplete || (nest->hazard.reason && thoroughness == LD_STOP_AT_HAZARD) ||
         lift_contents(lifter))
       return nest;
   }

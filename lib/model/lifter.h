@@ -42,6 +42,11 @@ typedef struct {
   const ld_poly *assumes; /* Invariant. */
 } ld_reach;
 
+typedef struct {
+  const ld_symbol *symbol;
+  bool doubtful; /* The nest may change it before it first reads it. */
+} ld_early_load;
+
 typedef struct ld_lifter {
   ld_program *program;
   ld_arena *arena;
@@ -51,14 +56,15 @@ typedef struct ld_lifter {
   ld_ir_loop *root_loop;
   int instruction_count, recursion;
   bool declares_scopes, finding_context;
+  bool hopeful; /* A value was lifted in the hope that an unexplained phi is an induction. */
+  bool settled; /* All inductions have been found. */
   LD_LIST(ld_operation) operations;
   LD_LIST(ld_framed) dynamic_locals;
   LD_LIST(ld_framed) unexplained; /* Header phis that may yet turn out to be inductions. */
   ld_values reloaded;             /* Phis taken to repeat one value. */
   ld_table *distrusted;           /* Loads and phis for which that has proved wrong. */
   ld_table values, reaches;       /* By frame and value; cleared when an induction is found. */
-  LD_LIST(const ld_symbol *)
-  doubtful; /* Loaded values that the nest may change before it reads them. */
+  LD_LIST(ld_early_load) loads;
   ld_table advances, locals, hoisted, loaded;
 } ld_lifter;
 
@@ -107,7 +113,7 @@ const ld_poly *ld_assumptions_at(ld_frame *frame, LLVMBasicBlockRef block);
 const ld_poly *ld_facts_at(ld_frame *frame, LLVMBasicBlockRef block);
 /* An integer comparison, with no attempt to prove it valid. */
 ld_lifted ld_lift_comparison(ld_frame *frame, LLVMValueRef compare, LLVMBasicBlockRef use);
-/* An i1 value. Unless `may_assume`, a part whose validity cannot be proved becomes an unknown. */
+/* An i1 value. Unless `may_assume`, a part whose validity is in real doubt becomes an unknown. */
 ld_reach ld_lift_condition(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use,
                            bool may_assume);
 void ld_find_context(ld_lifter *lifter);

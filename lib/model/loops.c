@@ -136,6 +136,8 @@ static ld_reach check_count(ld_frame *frame, ld_ir_loop *loop, ld_lifted count) 
   model->counter->last = ld_settle(algebra, count.value, facts);
   ld_reach checked = {model->counter->last, ld_always(algebra, count.valid, facts)};
   model->counter->last = NULL;
+  if (checked.assumes)
+    checked.when = ld_settle(algebra, checked.when, ld_and(algebra, facts, checked.assumes));
   bool usable = checked.assumes && checked.assumes != algebra->zero &&
                 (model->depth || checked.assumes == algebra->one);
   return usable ? checked : (ld_reach){0};

@@ -26,8 +26,7 @@ ld_place ld_place_at(ld_program *program, LLVMMetadataRef location) {
     place.column = LLVMDILocationGetColumn(location);
     place.location = location;
     const char *path = ld_path_in(program->arena, place.directory, place.file);
-    if (!strstr(path, "/include/c++/") && !strstr(path, "/usr/include/") &&
-        !strstr(path, "/lib/clang/"))
+    if (!ld_is_system_path(path))
       break;
   }
   return place;
@@ -103,30 +102,46 @@ static int skip_subscripts(const char *line, int at) {
   return at;
 }
 
-/* The position of the assignment or increment at or before `at`; -1 if there is none. */
-static int assignment_before(const char *line, int at) {
-  if (line[at + 1] == '=' || !strncmp(line + at, "++", 2) || !strncmp(line + at, "--", 2))
-    return at;
-  for (; at > 0; at--)
-    if (line[at] == '=' && line[at + 1] != '=' && !strchr("=!<>", line[at - 1]))
-      return at;
-  return -1;
+static bool is_assignment(const char *line, int at) {
+  return !strncmp(line + at, "++", 2) || !strncmp(line + at, "--", 2) ||
+         (at > 0 && line[at] == '=' && line[at + 1] != '=' && !strchr("=!<>", line[at - 1]));
+}
+
+/* The variable that is assigned at `at`, before it on its line, or else after it. */
+static const char *assigned_near(ld_program *program, const char *line, int at) {
+  int found = at + (line[at] && line[at + 1] == '=');
+  while (found >= 0 && !is_assignment(line, found))
+    found--;
+  for (int next = at; found < 0 && line[next]; next++)
+    found = is_assignment(line, next) ? next : -1;
+  if (found >= 0 && line[found] != '=' && in_identifier(line[found + 2]))
+    return member_path(program, line, found + 2);
+  return member_path(program, line, skip_subscripts(line, found));
+}
+
+/* The variable that starts at `at`. A function's name is none. */
+static const char *starting_at(ld_program *program, const char *line, int at) {
+  at += (int)strspn(line + at, "*(& ");
+  int end = at;
+  while (in_identifier(line[end]))
+    end++;
+  return line[end] == '(' || line[end] == ':' ? NULL : member_path(program, line, at);
 }
 
 static const char *name_from_text(ld_program *program, ld_place place, bool assigned) {
   if (!program->describe || !place.column)
     return NULL;
-  const char *line =
-      ld_source_line(program->arena, &program->sources,
-                     ld_path_in(program->arena, place.directory, place.file), place.line);
+  const char *path = ld_path_in(program->arena, place.directory, place.file);
+  const char *line = ld_source_line(program->arena, &program->sources, path, place.line);
   int at = (int)place.column - 1;
   if (!line || at >= (int)strlen(line))
     return NULL;
-  if (assigned && !in_identifier(line[at]))
-    at = assignment_before(line, at);
-  else
-    at += (int)strspn(line + at, "*(& ");
-  return member_path(program, line, at < 0 ? at : skip_subscripts(line, at));
+  const char *name = (assigned ? assigned_near : starting_at)(program, line, at);
+  /* What `if (...)` assigns is often on the next line. */
+  if (!name && assigned &&
+      (line = ld_source_line(program->arena, &program->sources, path, place.line + 1)))
+    name = assigned_near(program, line, 0);
+  return name;
 }
 
 const char *ld_name_in_source(ld_program *program, LLVMValueRef value, ld_place place,

@@ -100,7 +100,7 @@ typedef struct ld_nest {
   LD_LIST(ld_shortcut) shortcuts;
   LD_LIST(void *) locals; /* Stack variables that no iteration hands to another. */
   ld_refusal hazard;      /* The first thing found that no plan can deal with. */
-  bool too_large;         /* The lists above are incomplete. */
+  bool incomplete;        /* The lists above are incomplete. */
   bool writes_errno;      /* Through library calls, which are not among the accesses. */
   bool cost_varies;       /* It calls code that we cannot see. */
   const ld_poly *stack; /* Bytes that one iteration needs for locals; NULL if there is no bound. */

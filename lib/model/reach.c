@@ -106,6 +106,20 @@ static ld_reach lift_logic(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRe
   return result;
 }
 
+/* Does `valid` ask, beyond what is provable, only that small sums stay within 32 bits? That fails
+ * too rarely to give up a condition for. */
+static bool is_near_certain(ld_algebra *algebra, const ld_poly *valid, const ld_poly *facts) {
+  LD_EACH_CONJUNCT (part, valid) {
+    const ld_symbol *atom = ld_as(part, LD_NONNEGATIVE);
+    int64_t margin = atom ? ld_constant_term(atom->operand[0]) : 0;
+    bool is_wide_margin =
+        margin >= INT32_MAX / 2 && margin <= UINT32_MAX && atom->operand[0]->terms[0].degree == 1;
+    if (!is_wide_margin && !ld_proves(algebra, part, facts))
+      return false;
+  }
+  return true;
+}
+
 /* Is `value` computed in the same iteration of all its loops in which `use` runs? */
 static bool is_current(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use) {
   ld_ir_loop *loop =
@@ -133,7 +147,9 @@ static ld_reach lift_condition(ld_frame *frame, LLVMValueRef value, LLVMBasicBlo
     x.value = ld_below(algebra, algebra->zero, x.value);
   }
   const ld_poly *facts = ld_facts_at(frame, use), *assumes = ld_always(algebra, x.valid, facts);
-  if (x.value && assumes && (assumes == algebra->one || (may_assume && assumes != algebra->zero)))
+  if (x.value && assumes && assumes != algebra->zero &&
+      (assumes == algebra->one || may_assume ||
+       (ld_is_inside(frame, use) && is_near_certain(algebra, x.valid, facts))))
     return (ld_reach){simplify(algebra, x.value, ld_and(algebra, facts, assumes)), assumes};
   const ld_poly *flag = opcode || !ld_is_inside(frame, use)
                             ? ld_opaque(frame, value).value

@@ -1,5 +1,7 @@
 #include "model/refusal.h"
 
+#include <string.h>
+
 static const struct {
   const char *id, *remedy;
 } reasons[] = {
@@ -47,6 +49,11 @@ const char *ld_reason_id(ld_reason reason) { return reasons[reason].id; }
 
 const char *ld_reason_remedy(ld_reason reason) { return reasons[reason].remedy; }
 
-const char *ld_at(ld_arena *arena, ld_place place) {
-  return place.line ? ld_format(arena, " at line %u", place.line) : "";
+const char *ld_at(ld_arena *arena, ld_place place, ld_place from) {
+  if (!place.line)
+    return "";
+  if (!from.line || !strcmp(place.file, from.file))
+    return ld_format(arena, " at line %u", place.line);
+  const char *slash = strrchr(place.file, '/');
+  return ld_format(arena, " at %s:%u", slash ? slash + 1 : place.file, place.line);
 }

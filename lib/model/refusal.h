@@ -48,7 +48,7 @@ const char *ld_reason_id(ld_reason reason);
 /* What would remove an obstacle of this kind. */
 const char *ld_reason_remedy(ld_reason reason);
 
-/* " at line 7", or nothing if the line is not known. */
-const char *ld_at(ld_arena *arena, ld_place place);
+/* " at line 7", or " at util.h:7" if that is not the file of `from`; nothing if it is not known. */
+const char *ld_at(ld_arena *arena, ld_place place, ld_place from);
 
 #endif

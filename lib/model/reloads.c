@@ -11,15 +11,36 @@ typedef struct {
   bool irregular;
 } web;
 
+/* Where a branch has found x == c, LLVM passes on c. Returns x for such an incoming value. */
+static LLVMValueRef before_propagation(ld_program *program, LLVMValueRef phi, unsigned edge) {
+  LLVMValueRef value = LLVMGetIncomingValue(phi, edge);
+  LLVMBasicBlockRef from = LLVMGetIncomingBlock(phi, edge), to = LLVMGetInstructionParent(phi);
+  LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(from));
+  if (!LLVMIsAConstantInt(value) || !branch)
+    return value;
+  ld_blocks before = ld_predecessors(program, from);
+  if (!LLVMIsConditional(branch) && before.count == 1 && !ld_loop_headed_by(program, from)) {
+    to = from;
+    branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(before.items[0]));
+  }
+  LLVMValueRef test =
+      branch && LLVMIsConditional(branch) ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
+  if (!test || LLVMGetOperand(test, 1) != value ||
+      LLVMGetSuccessor(branch, 0) == LLVMGetSuccessor(branch, 1))
+    return value;
+  LLVMIntPredicate equal_here = LLVMGetSuccessor(branch, 0) == to ? LLVMIntEQ : LLVMIntNE;
+  return LLVMGetICmpPredicate(test) == equal_here ? LLVMGetOperand(test, 0) : value;
+}
+
 static void grow_web(ld_frame *frame, LLVMValueRef phi, web *w) {
   ld_arena *arena = frame->lifter->arena;
   if (ld_values_contain(w->phis, phi) || (w->irregular |= w->phis.count == MAX_WEB))
     return;
   LD_PUSH(arena, w->phis, phi);
   for (unsigned k = 0; k < LLVMCountIncoming(phi); k++) {
-    LLVMValueRef value = LLVMGetIncomingValue(phi, k);
+    LLVMValueRef value = before_propagation(frame->lifter->program, phi, k);
     if (!ld_is_inside(frame, LLVMGetIncomingBlock(phi, k)))
-      LD_PUSH(arena, w->outside, value);
+      LD_PUSH(arena, w->outside, LLVMGetIncomingValue(phi, k));
     else if (!ld_is_computed_inside(frame, value))
       w->irregular = true;
     else if (LLVMIsAPHINode(value))
@@ -108,31 +129,44 @@ static const ld_poly *page_of(ld_algebra *algebra, const ld_poly *address) {
   return ld_div(algebra, address, ld_constant(algebra, PAGE_BYTES));
 }
 
-/* A condition under which the bytes lie in one page with another field of their object, which was
- * read just before the nest. */
-static const ld_poly *shares_page(ld_lifter *lifter, const ld_poly *address, uint64_t size) {
-  ld_algebra *algebra = lifter->algebra;
-  LLVMBasicBlockRef block = ld_entry_of(lifter->root);
+/* The last load just before the nest from the object that `address` is in, with no call after it.
+ * If `unchanged`, it is of that very address, with no store after it either. */
+static LLVMValueRef earlier_load(ld_lifter *lifter, const ld_poly *address, bool unchanged) {
+  LLVMBasicBlockRef entry = ld_entry_of(lifter->root), block = entry;
   for (int steps = 0; steps < NEARBY_BLOCKS; steps++) {
     ld_blocks before = ld_predecessors(lifter->program, block);
-    if (before.count != 1)
+    if (before.count != 1 || (steps && ld_loop_headed_by(lifter->program, block)))
       break;
     block = before.items[0];
-    for (LLVMValueRef at = LLVMGetLastInstruction(block); at; at = LLVMGetPreviousInstruction(at)) {
-      if (*ld_callee_name(at) ? !LLVMIsAIntrinsicInst(at)
-                              : LLVMIsACallInst(at) || LLVMIsAInvokeInst(at))
-        return algebra->zero;
-      ld_lifted other = {0};
-      if (LLVMIsALoadInst(at))
-        other = ld_lift(lifter->root, LLVMGetOperand(at, 0), ld_entry_of(lifter->root));
-      if (other.valid != algebra->one || !ld_parallel(other.value, address, 1))
-        continue;
-      const ld_poly *page = page_of(algebra, other.value);
-      return ld_and(algebra, ld_equal(algebra, page, page_of(algebra, address)),
-                    ld_equal(algebra, page, page_of(algebra, ld_plus(algebra, address, size - 1))));
+    ld_ir_loop *loop = ld_ir_loop_of(lifter->program->analyses, block);
+    if (loop && !ld_ir_loop_contains(loop, entry))
+      break;
+    for (LLVMValueRef at = LLVMGetPreviousInstruction(LLVMGetBasicBlockTerminator(block)); at;
+         at = LLVMGetPreviousInstruction(at)) {
+      if (LLVMIsALoadInst(at) && ld_is_plain_access(at)) {
+        ld_lifted other = ld_lift(lifter->root, LLVMGetOperand(at, 0), entry);
+        if (other.valid == lifter->algebra->one &&
+            (unchanged ? other.value == address : ld_parallel(other.value, address, 1)))
+          return at;
+      } else if (!ld_is_pure(lifter->program, at) && !LLVMIsAPHINode(at) &&
+                 (unchanged || !LLVMIsAStoreInst(at))) {
+        return NULL;
+      }
     }
   }
-  return algebra->zero;
+  return NULL;
+}
+
+/* A condition under which the bytes lie in one page with a field that was just read. */
+static const ld_poly *shares_page(ld_lifter *lifter, const ld_poly *address, uint64_t size) {
+  ld_algebra *algebra = lifter->algebra;
+  LLVMValueRef neighbour = earlier_load(lifter, address, false);
+  if (!neighbour)
+    return algebra->zero;
+  ld_lifted other = ld_lift(lifter->root, LLVMGetOperand(neighbour, 0), ld_entry_of(lifter->root));
+  const ld_poly *page = page_of(algebra, other.value);
+  return ld_and(algebra, ld_equal(algebra, page, page_of(algebra, address)),
+                ld_equal(algebra, page, page_of(algebra, ld_plus(algebra, address, size - 1))));
 }
 
 /* May the first iteration change the value before it reads it? The guard would then see a stale
@@ -148,47 +182,51 @@ static bool follows_a_write(ld_frame *frame, LLVMValueRef load) {
   return false;
 }
 
-static bool mentions_doubtful(const ld_lifter *lifter, const ld_poly *p) {
-  LD_EACH (symbol, lifter->doubtful)
-    if (ld_mentions(p, *symbol))
-      return true;
-  return false;
+/* May the guard use `p` to decide on loading `symbol`, which is NULL for a new one? Not if that
+ * needs a doubtful value, or one that is loaded later. */
+static bool is_dependable(const ld_lifter *lifter, const ld_poly *p, const ld_symbol *symbol) {
+  LD_EACH (load, lifter->loads)
+    if ((load->doubtful || (symbol && load->symbol->id >= symbol->id)) &&
+        ld_mentions(p, load->symbol))
+      return false;
+  return p != NULL;
 }
 
-static const ld_poly *safety_of(ld_frame *frame, LLVMValueRef load, ld_lifted address) {
+/* A condition under which making the load ahead of the nest cannot fault. */
+static const ld_poly *safety_of(ld_frame *frame, LLVMValueRef load, ld_lifted address,
+                                const ld_symbol *symbol) {
   ld_lifter *lifter = frame->lifter;
   ld_algebra *algebra = lifter->algebra;
-  if (!frame->caller && ld_is_dereferenceable(load))
-    return address.valid;
-  const ld_poly *safe = runs_at_once(frame, LLVMGetInstructionParent(load));
-  if (!safe || mentions_doubtful(lifter, safe))
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(load);
+  const ld_poly *safe =
+      !frame->caller && ld_is_dereferenceable(load) ? algebra->one : runs_at_once(frame, block);
+  if (!is_dependable(lifter, safe, symbol))
     safe = algebra->zero;
-  if (safe != algebra->one) {
+  if (safe == algebra->zero ||
+      (safe != algebra->one && !ld_is_invariant(ld_reach_block(frame, block).when))) {
     uint64_t size = LLVMStoreSizeOfType(lifter->program->layout, LLVMTypeOf(load));
     safe = ld_either(algebra, safe, shares_page(lifter, address.value, size));
   }
-  return ld_and(algebra, safe, address.valid);
+  return is_dependable(lifter, address.valid, symbol) ? ld_and(algebra, safe, address.valid)
+                                                      : algebra->zero;
 }
 
-static const ld_symbol *new_loaded(ld_frame *frame, LLVMValueRef load, ld_lifted address) {
+static ld_symbol *new_loaded(ld_frame *frame, LLVMValueRef load, const ld_poly *address) {
   ld_lifter *lifter = frame->lifter;
-  const ld_poly *safe = safety_of(frame, load, address);
-  if (!safe || safe == lifter->algebra->zero || mentions_doubtful(lifter, address.value))
-    return NULL;
+  ld_algebra *algebra = lifter->algebra;
   unsigned bits = ld_width_of(lifter, LLVMTypeOf(load));
-  /* The third operand keeps loads of different types apart. */
+  const ld_poly *type = ld_constant(algebra, 256 * LLVMGetTypeKind(LLVMTypeOf(load)) + bits);
   ld_symbol *symbol =
-      ld_symbol_of(lifter->algebra, LD_LOADED, ld_type_range(bits, bits > 1), address.value, safe,
-                   ld_constant(lifter->algebra, 256 * LLVMGetTypeKind(LLVMTypeOf(load)) + bits));
+      ld_symbol_of(algebra, LD_LOADED, ld_type_range(bits, bits > 1), address, type, NULL);
   symbol->is_pointer = ld_is_pointer(load);
+  symbol->readable = algebra->zero;
   symbol->origin = load;
   symbol->name =
       ld_name_in_source(lifter->program, load, ld_place_of(lifter->program, load), false);
   if (!symbol->name)
-    symbol->name = ld_format(lifter->arena, "*(%s)", ld_poly_text(lifter->algebra, address.value));
-  if (follows_a_write(frame, load))
-    LD_PUSH(lifter->arena, lifter->doubtful, symbol);
-  ld_put2(lifter->arena, &lifter->loaded, address.value, LLVMTypeOf(load), symbol);
+    symbol->name = ld_format(lifter->arena, "*(%s)", ld_poly_text(algebra, address));
+  LD_PUSH(lifter->arena, lifter->loads, (ld_early_load){symbol, follows_a_write(frame, load)});
+  ld_put2(lifter->arena, &lifter->loaded, address, LLVMTypeOf(load), symbol);
   return symbol;
 }
 
@@ -200,36 +238,73 @@ static const ld_poly *never_runs(ld_frame *frame, LLVMBasicBlockRef block) {
                 ld_assumptions_at(frame, block));
 }
 
-ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
+static ld_lifted load_in_guard(ld_frame *frame, LLVMValueRef load, ld_lifted address) {
   ld_lifter *lifter = frame->lifter;
   ld_algebra *algebra = lifter->algebra;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(load);
-  LLVMValueRef pointer = LLVMGetOperand(load, 0);
-  if (!ld_is_plain_access(load) || ld_get(lifter->distrusted, load) || ld_is_local(frame, pointer))
+  /* Finding the block's domain may lift another load of this address, so that comes first. */
+  const ld_poly *runs = ld_invariant_part(algebra, ld_reach_block(frame, block).when);
+  const ld_poly *never = never_runs(frame, block);
+  ld_symbol *symbol = ld_get2(&lifter->loaded, address.value, LLVMTypeOf(load));
+  const ld_poly *safe = safety_of(frame, load, address, symbol);
+  if (!safe || (!symbol && (safe == algebra->zero || !is_dependable(lifter, address.value, NULL))))
     return (ld_lifted){0};
-  ld_lifted address = ld_lift(frame, pointer, block);
-  if (!ld_is_invariant(address.value) || !ld_is_invariant(address.valid))
-    return (ld_lifted){0};
-  const ld_symbol *symbol = ld_get2(&lifter->loaded, address.value, LLVMTypeOf(load));
-  if (!symbol && !(symbol = new_loaded(frame, load, address)))
-    return (ld_lifted){0};
-  const ld_poly *valid = ld_and(algebra, symbol->operand[1], address.valid);
-  if (valid != algebra->one)
-    valid = ld_either(algebra, valid, never_runs(frame, block));
-  if (!frame->caller && !ld_get2(&lifter->hoisted, frame, load))
-    LD_PUSH(lifter->arena, lifter->nest->shortcuts,
-            (ld_shortcut){.instruction = load, .value = symbol->poly, .valid = valid});
-  ld_put2(lifter->arena, &lifter->hoisted, frame, load, symbol);
+  symbol = symbol ? symbol : new_loaded(frame, load, address.value);
+  symbol->readable = ld_or(algebra, symbol->readable, safe);
+  const ld_poly *valid = ld_given(algebra, safe, runs);
+  if (valid != algebra->one) {
+    valid = ld_and(algebra, ld_given(algebra, symbol->readable, runs), address.valid);
+    valid = ld_either(algebra, valid, never);
+  }
   return (ld_lifted){symbol->poly, valid, symbol->range.low < 0, symbol->range.low == 0};
 }
 
-/* A condition under which `leaf` equals `value` whenever it is computed; NULL if there is none. */
-static const ld_poly *agrees(ld_frame *frame, LLVMValueRef leaf, ld_lifted value) {
+ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
+  ld_lifter *lifter = frame->lifter;
+  LLVMValueRef pointer = LLVMGetOperand(load, 0);
+  if (!ld_is_plain_access(load) || ld_get(lifter->distrusted, load) || ld_is_local(frame, pointer))
+    return (ld_lifted){0};
+  ld_lifted address = ld_lift(frame, pointer, LLVMGetInstructionParent(load));
+  if (!ld_is_invariant(address.value) || !ld_is_invariant(address.valid))
+    return (ld_lifted){0};
+  LLVMValueRef earlier =
+      address.valid == lifter->algebra->one ? earlier_load(lifter, address.value, true) : NULL;
+  if (earlier && LLVMTypeOf(earlier) != LLVMTypeOf(load))
+    earlier = NULL;
+  ld_lifted x = earlier ? ld_opaque(lifter->root, earlier) : load_in_guard(frame, load, address);
+  if (!x.value || !x.valid)
+    return x;
+  if (!frame->caller && !ld_get2(&lifter->hoisted, frame, load))
+    LD_PUSH(lifter->arena, lifter->nest->shortcuts, (ld_shortcut){load, earlier, x.value, x.valid});
+  ld_put2(lifter->arena, &lifter->hoisted, frame, load, load);
+  return x;
+}
+
+/* LLVM starts such a web with 1 where it knows that the real value is not 0. */
+static bool is_only_tested_for_zero(const web *w) {
+  LD_EACH (phi, w->phis)
+    LD_EACH_USER (user, *phi) {
+      LLVMIntPredicate predicate = LLVMIsAICmpInst(user) ? LLVMGetICmpPredicate(user) : LLVMIntSLT;
+      bool tests_zero = (predicate == LLVMIntEQ || predicate == LLVMIntNE) &&
+                        LLVMIsAConstant(LLVMGetOperand(user, 1)) &&
+                        LLVMIsNull(LLVMGetOperand(user, 1));
+      if (!tests_zero && !ld_values_contain(w->phis, user))
+        return false;
+    }
+  return true;
+}
+
+/* A condition under which `leaf` is as good as `value` whenever it is computed; NULL if there is
+ * none. */
+static const ld_poly *agrees(ld_frame *frame, const web *w, LLVMValueRef leaf, ld_lifted value) {
   ld_algebra *algebra = frame->lifter->algebra;
   bool inside = ld_is_computed_inside(frame, leaf);
   LLVMBasicBlockRef block = inside ? LLVMGetInstructionParent(leaf) : ld_entry_of(frame);
   ld_lifted other = ld_lift(frame, leaf, block);
-  const ld_poly *same = ld_and(algebra, ld_equal(algebra, other.value, value.value), other.valid);
+  const ld_poly *same = ld_equal(algebra, other.value, value.value);
+  if (value.value == algebra->one && other.is_signed && is_only_tested_for_zero(w))
+    same = ld_not(algebra, ld_equal(algebra, other.value, algebra->zero));
+  same = ld_and(algebra, same, other.valid);
   if (!ld_is_invariant(same) || same == algebra->zero)
     return NULL;
   return inside ? ld_either(algebra, same, never_runs(frame, block)) : same;
@@ -242,9 +317,9 @@ static bool confirm_phi(ld_lifter *lifter, LLVMValueRef phi) {
   ld_lifted value = ld_lift(lifter->root, phi, LLVMGetInstructionParent(phi));
   const ld_poly *assumes = value.valid;
   LD_EACH (leaf, w.inside)
-    assumes = ld_and(algebra, assumes, agrees(lifter->root, *leaf, value));
+    assumes = ld_and(algebra, assumes, agrees(lifter->root, &w, *leaf, value));
   LD_EACH (leaf, w.outside)
-    assumes = ld_and(algebra, assumes, agrees(lifter->root, *leaf, value));
+    assumes = ld_and(algebra, assumes, agrees(lifter->root, &w, *leaf, value));
   if (!ld_is_invariant(assumes) || assumes == algebra->zero)
     return false;
   lifter->nest->assumes = ld_and(algebra, lifter->nest->assumes, assumes);

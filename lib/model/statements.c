@@ -41,7 +41,7 @@ static void add_loop(builder *b, ld_ir_loop *ir) {
 }
 
 /* Loops past the stated limits have no statements. */
-static bool is_analysed(const ld_graph_loop *loop) { return loop && !loop->nest->too_large; }
+static bool is_analysed(const ld_graph_loop *loop) { return loop && !loop->nest->incomplete; }
 
 static bool carries_data(const builder *b, LLVMValueRef instruction) {
   const ld_scalar *scalar = ld_get(&b->scalars, instruction);

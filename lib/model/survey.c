@@ -46,13 +46,14 @@ static void hazard(ld_frame *frame, LLVMValueRef instruction, ld_reason reason, 
   const char *via = "";
   if (frame->caller)
     via = ld_format(arena, " (inside '%s')", ld_function_name(lifter->program, frame->function));
-  ld_note_hazard(lifter, reason, place,
-                 ld_format(arena, "it %s%s%s", what, ld_at(arena, place), via));
+  ld_note_hazard(
+      lifter, reason, place,
+      ld_format(arena, "it %s%s%s", what, ld_at(arena, place, lifter->nest->place), via));
 }
 
 static void give_up(ld_frame *frame, const char *what, int limit) {
   ld_lifter *lifter = frame->lifter;
-  lifter->nest->too_large = true;
+  lifter->nest->incomplete = true;
   ld_note_hazard(lifter, LD_TOO_COMPLEX, (ld_place){0},
                  ld_format(lifter->arena, "it has more than %d %s", limit, what));
 }
@@ -137,10 +138,22 @@ static void add_argument_effects(ld_frame *frame, LLVMValueRef call, ld_call_eff
     }
 }
 
+/* clang calls these for complex products and quotients, and gives them no attributes. */
+static bool is_complex_arithmetic(const char *name) {
+  return strlen(name) == strlen("__muldc3") && !strcmp(name + 6, "c3") &&
+         (!strncmp(name, "__mul", 5) || !strncmp(name, "__div", 5));
+}
+
 /* A call of code that we do not read is what its attributes say. */
 static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef callee) {
   ld_lifter *lifter = frame->lifter;
   ld_call_effects effects = ld_effects_of(lifter->program->analyses, call);
+  if (is_complex_arithmetic(ld_callee_name(call)))
+    effects = (ld_call_effects){.reads_arguments = true,
+                                .writes_arguments = true,
+                                .writes_errno = true,
+                                .will_return = true,
+                                .is_library_function = true};
   bool is_recursive = callee && !LLVMIsDeclaration(callee) && !ld_is_interposable(callee);
   bool is_safe = !effects.touches_other && (effects.will_return || is_recursive) &&
                  !effects.is_convergent && !strstr(ld_callee_name(call), "lgamma");
@@ -165,7 +178,8 @@ static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef 
 
   if (LLVMIsAMemIntrinsic(call) || !LLVMIsAIntrinsicInst(call))
     add_cost(frame, call, LLVMIsAMemIntrinsic(call) ? DIVISION_COST : CALL_COST);
-  bool is_math = effects.is_library_function && ld_is_float(LLVMTypeOf(call));
+  bool is_math = effects.is_library_function && LLVMGetNumArgOperands(call) &&
+                 ld_is_float(LLVMTypeOf(LLVMGetOperand(call, 0)));
   lifter->nest->cost_varies |= !LLVMIsAIntrinsicInst(call) && !is_math;
   if (!LLVMIsAIntrinsicInst(call) && !effects.is_library_function)
     lifter->nest->stack = NULL;
@@ -335,7 +349,7 @@ static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
 
 void ld_survey(ld_frame *frame) {
   ld_lifter *lifter = frame->lifter;
-  for (int at = frame->first; at < frame->end && !lifter->nest->too_large; at++) {
+  for (int at = frame->first; at < frame->end && !lifter->nest->incomplete; at++) {
     LLVMBasicBlockRef block = frame->order->blocks.items[at];
     ld_loop *loop = ld_loop_around(frame, block);
     if (loop && loop->depth + lifter->nest->outer_depth > LD_MAX_DEPTH)
@@ -346,7 +360,7 @@ void ld_survey(ld_frame *frame) {
     LD_EACH_INSTRUCTION (instruction, block) {
       if (++lifter->instruction_count > MAX_INSTRUCTIONS)
         give_up(frame, "instructions", MAX_INSTRUCTIONS);
-      if (lifter->nest->too_large)
+      if (lifter->nest->incomplete)
         return;
       survey_instruction(frame, instruction);
     }

@@ -100,7 +100,10 @@ static ld_lifted lift_phi(ld_frame *frame, LLVMValueRef phi) {
   LLVMBasicBlockRef block = LLVMGetInstructionParent(phi);
   if (ld_is_reloaded(frame, phi)) {
     ld_blocks from = ld_predecessors(lifter->program, block);
-    return from.count ? ld_lift(frame, ld_incoming(phi, from.items[0]), block) : (ld_lifted){0};
+    LLVMValueRef first = NULL;
+    LD_EACH (source, from)
+      first = !first || LLVMIsAConstant(first) ? ld_incoming(phi, *source) : first;
+    return first ? ld_lift(frame, first, block) : (ld_lifted){0};
   }
   ld_ir_loop *loop = ld_loop_headed_by(lifter->program, block);
   if (ld_is_float(LLVMTypeOf(phi)))
@@ -144,9 +147,10 @@ static ld_lifted lift_instruction(ld_frame *frame, LLVMValueRef value) {
     return (ld_lifted){0};
   if (ld_get(&frame->callees, value))
     return lift_result(ld_get(&frame->callees, value));
-  if (LLVMIsAICmpInst(value))
-    return (ld_lifted){ld_lift_condition(frame, value, block, false).when, algebra->one, false,
-                       true};
+  if (LLVMIsAICmpInst(value)) {
+    ld_reach truth = ld_lift_condition(frame, value, block, false);
+    return (ld_lifted){truth.when, truth.assumes, false, true};
+  }
   if (LLVMIsASelectInst(value))
     return choose(algebra, ld_lift_condition(frame, LLVMGetOperand(value, 0), block, false),
                   ld_lift(frame, LLVMGetOperand(value, 1), block),

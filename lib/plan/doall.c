@@ -72,9 +72,15 @@ static int64_t useful_trips(const ld_plan *plan) {
   return trips > FEWEST_USEFUL_TRIPS ? trips : FEWEST_USEFUL_TRIPS;
 }
 
-static const ld_poly *if_plausible(const ld_nest *nest, const ld_poly *condition,
+/* NULL for a condition that no loop worth threads can meet. */
+static const ld_poly *if_plausible(const ld_plan *plan, const ld_poly *condition,
                                    const ld_poly *facts) {
-  return ld_proves(nest->algebra, ld_not(nest->algebra, condition), facts) ? NULL : condition;
+  ld_algebra *algebra = plan->nest->algebra;
+  const ld_symbol *counter = plan->nest->loops.items[0]->counter;
+  const ld_poly *least =
+      ld_constant(algebra, ld_wide_min(useful_trips(plan) - 1, counter->range.high));
+  facts = ld_and(algebra, facts, ld_at_most(algebra, least, counter->last));
+  return ld_proves(algebra, ld_not(algebra, condition), facts) ? NULL : condition;
 }
 
 /* Rules out that `sink` depends on `source` in an earlier iteration. */
@@ -90,9 +96,9 @@ static void check_pair(ld_plan *plan, ld_tester *tester, ld_access *source, ld_a
       answer.vectors.count ? ld_and(algebra, answer.assumes, answer.safe) : answer.assumes;
   if (safe != algebra->one && (!answer.vectors.count || !answer.exact)) {
     const ld_poly *facts = ld_and(algebra, source->facts, sink->facts);
-    safe = ld_either(algebra, safe, if_plausible(nest, within_stride(nest, source, sink), facts));
+    safe = ld_either(algebra, safe, if_plausible(plan, within_stride(nest, source, sink), facts));
     if (!safe && source->offset != sink->offset)
-      safe = if_plausible(nest, ld_apart(nest, source, sink), facts);
+      safe = if_plausible(plan, ld_apart(nest, source, sink), facts);
   }
   if (!safe || safe == algebra->zero) {
     ld_refuse_dependence(plan, source, sink, &answer);

@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_LISTED = 4 };
-
 static const char *iterations_later(ld_arena *arena, const ld_answer *answer) {
   const ld_vector *first = answer->vectors.count ? &answer->vectors.items[0] : NULL;
   bool fixed = first && first->has_distance[0] && first->distance[0] > 0;
@@ -31,11 +29,11 @@ void ld_refuse_dependence(ld_plan *plan, const ld_access *source, const ld_acces
     must |= vector->must;
   bool is_flow = source->writes && !sink->writes;
   const char *kind = source->writes ? (is_flow ? "flow" : "output") : "anti";
-  const char *obstacle = ld_format(arena, "%s%s dependence on '%s': an element %s%s %s %s%s %s",
-                                   must ? "" : "possible ", kind, source->name, verb(source),
-                                   ld_at(arena, source->place), must ? "is" : "may be",
-                                   sink->writes ? "overwritten" : "read", ld_at(arena, sink->place),
-                                   iterations_later(arena, answer));
+  const char *obstacle = ld_format(
+      arena, "%s%s dependence on '%s': an element %s%s %s %s%s, %s", must ? "" : "possible ", kind,
+      source->name, verb(source), ld_at(arena, source->place, plan->nest->place),
+      must ? "is" : "may be", sink->writes ? "overwritten" : "read",
+      ld_at(arena, sink->place, plan->nest->place), iterations_later(arena, answer));
   ld_reason reason = is_flow ? LD_DEPENDENCE : LD_NAME_REUSE;
   if (is_indirect(source) || is_indirect(sink)) {
     reason = LD_UNKNOWN_SUBSCRIPT;
@@ -51,14 +49,15 @@ void ld_refuse_overlap(ld_plan *plan, ld_access *write, ld_access *other) {
     obstacle = ld_format(arena,
                          "'%s' is written%s through a pointer that each iteration finds for "
                          "itself, so two of them may use the same memory",
-                         write->name, ld_at(arena, write->place));
+                         write->name, ld_at(arena, write->place, plan->nest->place));
   } else {
     const ld_access *unbounded = ld_extent(plan->nest, write) ? other : write;
-    obstacle = ld_format(arena,
-                         "'%s', written%s, may overlap '%s', %s%s, and the addresses of '%s' "
-                         "are not known in advance",
-                         write->name, ld_at(arena, write->place), other->name, verb(other),
-                         ld_at(arena, other->place), unbounded->name);
+    obstacle =
+        ld_format(arena,
+                  "'%s', written%s, may overlap '%s', %s%s, and the addresses of '%s' "
+                  "are not known in advance",
+                  write->name, ld_at(arena, write->place, plan->nest->place), other->name,
+                  verb(other), ld_at(arena, other->place, plan->nest->place), unbounded->name);
   }
   plan->refusal = (ld_refusal){write->base == other->base ? LD_UNKNOWN_SUBSCRIPT : LD_MAY_OVERLAP,
                                obstacle,
@@ -67,7 +66,7 @@ void ld_refuse_overlap(ld_plan *plan, ld_access *write, ld_access *other) {
 
 void ld_refuse_scalar(ld_plan *plan, const ld_scalar *scalar) {
   ld_arena *arena = plan->nest->algebra->arena;
-  const char *written = ld_at(arena, scalar->written);
+  const char *written = ld_at(arena, scalar->written, plan->nest->place);
   plan->refusal = (ld_refusal){.places = {scalar->written, scalar->read}};
   if (scalar->kind == LD_REDUCTION) {
     plan->refusal.reason = LD_STRICT_FLOAT;
@@ -78,9 +77,9 @@ void ld_refuse_scalar(ld_plan *plan, const ld_scalar *scalar) {
   }
   plan->refusal.reason = scalar->kind == LD_SCAN ? LD_RUNNING_VALUE : LD_RECURRENCE;
   plan->refusal.obstacle = ld_format(
-      arena, "flow dependence on '%s': the %s assigned%s is read%s 1 iteration later (distance 1)",
+      arena, "flow dependence on '%s': the %s assigned%s is read%s, 1 iteration later (distance 1)",
       scalar->name, scalar->kind == LD_SCAN ? "running value" : "value", written,
-      ld_at(arena, scalar->read));
+      ld_at(arena, scalar->read, plan->nest->place));
 }
 
 const char *ld_strategy_text(const ld_plan *plan) {
@@ -102,38 +101,33 @@ const char *ld_assumption_text(const ld_plan *plan, const ld_assumption *assumpt
   }
 }
 
-/* Short enough for a remark. */
-static const char *assumption_summary(const ld_plan *plan, const ld_assumption *assumption) {
-  enum { LONGEST = 40 };
-  if (assumption->kind == LD_ASSUME_BOUNDS)
-    return "no index wraps around";
-  if (assumption->kind == LD_ASSUME_NOT_ERRNO && !plan->nest->writes_errno)
-    return NULL;
-  const char *text = ld_assumption_text(plan, assumption);
-  if (assumption->kind == LD_ASSUME_DISTANCE && strlen(text) > LONGEST)
-    return ld_format(plan->nest->algebra->arena, "iterations use different parts of '%s'",
-                     assumption->names[0]);
-  return text;
+/* `list` with `item` at its end, unless it has it already. */
+static const char *with(ld_arena *arena, const char *list, const char *item) {
+  return strstr(list, item) ? list : ld_join(arena, list, ", ", item);
 }
 
+/* Short enough for a remark; the report has the conditions themselves. */
 static const char *guard_text(const ld_plan *plan) {
+  enum { LONGEST_CONDITION = 40 };
   ld_arena *arena = plan->nest->algebra->arena;
-  static const ld_assumption_kind order[] = {LD_ASSUME_DISTANCE, LD_ASSUME_APART,
-                                             LD_ASSUME_NOT_ERRNO, LD_ASSUME_BOUNDS};
-  const char *text = "", *all = "";
-  int count = 0;
-  for (int k = 0; k < LD_COUNT(order); k++)
-    LD_EACH (assumption, plan->assumptions) {
-      const char *summary =
-          assumption->kind == order[k] ? assumption_summary(plan, assumption) : NULL;
-      if (!summary || strstr(all, summary))
-        continue;
-      all = ld_join(arena, all, ", ", summary);
-      text = ++count <= MOST_LISTED ? all : text;
-    }
-  if (count > MOST_LISTED)
-    text = ld_format(arena, "%s and %d more", text, count - MOST_LISTED);
-  return count ? ld_format(arena, "; guard: %s", text) : "";
+  const char *text = "", *apart = "";
+  bool bounds = false;
+  LD_EACH (assumption, plan->assumptions) {
+    bounds |= assumption->kind == LD_ASSUME_BOUNDS;
+    for (int k = 0; k < 2 && assumption->kind == LD_ASSUME_APART; k++)
+      apart = with(arena, apart, ld_format(arena, "'%s'", assumption->names[k]));
+    if (assumption->kind != LD_ASSUME_DISTANCE)
+      continue;
+    const char *condition = ld_assumption_text(plan, assumption);
+    if (strlen(condition) > LONGEST_CONDITION)
+      condition = ld_format(arena, "iterations use different parts of '%s'", assumption->names[0]);
+    text = with(arena, text, condition);
+  }
+  if (*apart)
+    text = ld_join(arena, text, ", ", ld_format(arena, "no overlap among %s", apart));
+  if (bounds)
+    text = ld_join(arena, text, ", ", "no index wraps around");
+  return *text ? ld_format(arena, "; guard: %s", text) : "";
 }
 
 const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan) {

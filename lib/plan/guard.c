@@ -141,7 +141,7 @@ void ld_protect_errno(ld_plan *plan) {
       plan->refusal =
           (ld_refusal){LD_ERRNO,
                        ld_format(algebra->arena, "it uses %s%s, and each thread has its own", what,
-                                 ld_at(algebra->arena, access->place)),
+                                 ld_at(algebra->arena, access->place, nest->place)),
                        {access->place}};
     } else if (ld_is_invariant(access->base)) {
       const ld_poly *elsewhere =

@@ -19,7 +19,8 @@ static void draw_loop(FILE *out, ld_findings findings, const ld_graph_loop *loop
   ld_arena *arena = graph->arena;
   const ld_verdict *verdict = &findings.verdicts[loop->index];
   fprintf(out, "subgraph cluster_%d_%d {\n", number, loop->index + 1);
-  write_label(out, ld_format(arena, "loop %d%s: %s", loop->index + 1, ld_at(arena, verdict->place),
+  write_label(out, ld_format(arena, "loop %d%s: %s", loop->index + 1,
+                             ld_at(arena, verdict->place, verdict->place),
                              verdict->plan ? ld_strategy_text(verdict->plan) : "in parallel code"));
   fputs(";\n", out);
   for (int k = 0; k < graph->statements.count; k++) {
@@ -27,8 +28,8 @@ static void draw_loop(FILE *out, ld_findings findings, const ld_graph_loop *loop
     if (statement->loop != loop)
       continue;
     fprintf(out, "f%d_s%d [", number, k + 1);
-    write_label(
-        out, ld_format(arena, "S%d%s\n%s", k + 1, ld_at(arena, statement->place), statement->text));
+    write_label(out, ld_format(arena, "S%d%s\n%s", k + 1,
+                               ld_at(arena, statement->place, loop->nest->place), statement->text));
     fputs("];\n", out);
   }
   LD_EACH (inner, graph->loops)

@@ -153,7 +153,7 @@ void ld_report_findings(ld_json_writer *json, ld_findings findings) {
     write_place(json, verdict->place);
     ld_json_string(json, "directory", verdict->place.directory);
     ld_json_integer(json, "depth", loop->depth);
-    ld_json_boolean(json, "analyzed", !loop->nest->too_large);
+    ld_json_boolean(json, "analyzed", !loop->nest->incomplete);
     write_verdict(json, graph->arena, verdict);
     write_scalars(json, loop->nest);
     write_statements(json, graph, loop);

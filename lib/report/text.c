@@ -6,7 +6,7 @@ const char *ld_verdict_message(ld_arena *arena, const ld_verdict *verdict) {
   if (verdict->plan)
     return ld_verdict_text(arena, verdict->plan);
   return ld_format(arena, "runs inside the threads of the loop%s",
-                   ld_at(arena, verdict->within->place));
+                   ld_at(arena, verdict->within->place, verdict->place));
 }
 
 const char *ld_directions_text(ld_arena *arena, const ld_dependence *dependence) {
@@ -47,7 +47,7 @@ static const char *assuming(ld_arena *arena, const char *condition) {
 static void print_model(FILE *out, const ld_graph *graph, const ld_graph_loop *loop) {
   const ld_nest *nest = loop->nest;
   ld_algebra *algebra = nest->algebra;
-  if (nest->too_large)
+  if (nest->incomplete)
     return;
   const ld_loop *own = nest->loops.items[0];
   fprintf(out, "    counter %s: ", own->counter->name);
@@ -74,7 +74,8 @@ static void print_statements(FILE *out, const ld_graph *graph, const ld_graph_lo
     const ld_statement *statement = &graph->statements.items[k];
     if (statement->loop != loop)
       continue;
-    fprintf(out, "    S%d%s: %s\n", k + 1, ld_at(graph->arena, statement->place), statement->text);
+    fprintf(out, "    S%d%s: %s\n", k + 1, ld_at(graph->arena, statement->place, loop->nest->place),
+            statement->text);
     LD_EACH (access, loop->nest->accesses)
       if ((intptr_t)ld_get(&graph->statement_of, access->site) == k + 1)
         fprintf(out, "      %s %s, %s bytes%s\n", access->writes ? "writes" : "reads",
@@ -100,8 +101,8 @@ static void print_dependence(FILE *out, ld_arena *arena, const ld_dependence *ed
 static void print_loop(FILE *out, const ld_graph *graph, const ld_graph_loop *loop,
                        const ld_verdict *verdict) {
   ld_arena *arena = graph->arena;
-  fprintf(out, "  loop %d%s, depth %d\n", loop->index + 1, ld_at(arena, verdict->place),
-          loop->depth);
+  fprintf(out, "  loop %d%s, depth %d\n", loop->index + 1,
+          ld_at(arena, verdict->place, verdict->place), loop->depth);
   print_model(out, graph, loop);
   print_statements(out, graph, loop);
   /* Each edge is listed once: under the loop that carries it, or else the innermost around it. */

@@ -10,6 +10,7 @@ enum {
   LD_RUN_BLOCKED = 2, /* Results depend on the blocks, so these follow from the trip count alone. */
   LD_RUN_MEASURED = 4,  /* `work` is a guess, and what one call took says little about the next. */
   LD_RUN_COMMITTED = 8, /* There is no original loop to go back to. */
+  LD_RUN_NESTED = 16,   /* An iteration may have parallel loops of its own. */
 };
 
 enum {

@@ -16,6 +16,7 @@ enum {
   FIRST_SAMPLE_WORK = 8000,
   SHORT_CALL = 1000000,
   SMALL_STACK = 4096,
+  FEW_ROUNDS = 8,
 };
 
 typedef struct {
@@ -169,6 +170,15 @@ static bool run_paced(loop *l, ld_site *site, uint64_t total_work, uint64_t stac
     return true;
   }
   int threads = ld_team_acquire(stack, false);
+  /* Of a few long iterations, those that would leave threads idle are better shared from inside. */
+  uint64_t left = l->trips - l->done, odd = left % (uint64_t)threads;
+  if (l->flags & LD_RUN_NESTED && odd && left / (uint64_t)threads < FEW_ROUNDS) {
+    ld_team_release();
+    run_alone(l, odd);
+    if (l->done == l->trips)
+      return true;
+    threads = ld_team_acquire(stack, false);
+  }
   if (threads < 2) {
     ld_note_no_threads(site);
     if (!l->done && !(l->flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)))

@@ -15,6 +15,11 @@ const char *ld_path_in(ld_arena *arena, const char *directory, const char *file)
   return file[0] == '/' || !*directory ? file : ld_format(arena, "%s/%s", directory, file);
 }
 
+bool ld_is_system_path(const char *path) {
+  return strstr(path, "/include/c++/") || strstr(path, "/usr/include/") ||
+         strstr(path, "/lib/clang/");
+}
+
 static void read_lines(ld_arena *arena, source *text) {
   struct stat status;
   /* Opening a pipe that the compiler has already drained would block. */

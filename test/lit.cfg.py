@@ -1,0 +1,42 @@
+# ruff: noqa: F821 (lit defines `config`)
+import os
+import platform
+import shlex
+import sys
+
+import lit.formats
+
+config.name = "loopdep"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".c", ".cpp", ".ll", ".test"]
+config.excludes = ["support", "Inputs"]
+config.test_source_root = os.path.dirname(__file__)
+config.test_exec_root = os.path.join(config.build_root, "test")
+
+support = os.path.join(config.test_source_root, "support")
+plugin = os.path.join(config.build_root, "lib", "libloopdep.so")
+tools = [os.path.join(config.build_root, "bin"), config.llvm_tools]
+config.environment["PATH"] = os.pathsep.join([*tools, config.environment["PATH"]])
+config.environment["LOOPDEP_PLUGIN"] = plugin
+config.environment["PYTHONPATH"] = os.path.join(config.test_source_root, os.pardir, "scripts")
+config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+
+config.available_features.add(platform.machine())
+if len(os.sched_getaffinity(0)) > 1:
+    config.available_features.add("multicore")
+
+python = shlex.quote(sys.executable)
+with_plugin = f"-fopenmp -fverify-intermediate-code -fpass-plugin={shlex.quote(plugin)}"
+opt = f"opt -load-pass-plugin={shlex.quote(plugin)}"
+config.substitutions += [
+    ("%compare", f"{python} {shlex.quote(os.path.join(support, 'compare.py'))}"),
+    ("%python", python),
+    ("%cmake", shlex.quote(config.cmake)),
+    ("%support", shlex.quote(support)),
+    ("%clang", f"clang {with_plugin} -I{shlex.quote(support)}"),
+    ("%force", "-mllvm -loopdep-force"),
+    # IR as the source has it, with debug information and with nothing optimized.
+    ("%raw", "clang -O2 -g -Xclang -disable-llvm-passes -S -emit-llvm -o -"),
+    ("%analyze", f"{opt} -passes='function(mem2reg),print<loopdep>' -disable-output"),
+    ("%opt", opt),
+]

@@ -1,0 +1,125 @@
+"""Builds a program with and without the plugin, and requires the same output and exit status.
+
+usage: compare.py SOURCE [COMPILER-FLAG...]
+
+Comments in the program:
+  // expect: WORD, WORD   on a loop: forced, remarks in its nest have each word (A|B is either),
+                          and if they say "parallelized", that code really forks a team
+  // flags: ...           more compiler flags
+  // check-args: ...      the program's arguments
+"""
+
+import bisect
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+SUPPORT = Path(__file__).resolve().parent
+source = Path(sys.argv[1])
+lines = source.read_text().splitlines()
+
+
+def header(key):
+    found = (re.match(rf"// {key}:(.*)", line) for line in lines)
+    return [word for match in found if match for word in match[1].split()]
+
+
+def build(binary, flags):
+    compiler = "clang++" if source.suffix == ".cpp" else "clang"
+    command = [compiler, "-fopenmp", "-no-pie", f"-I{SUPPORT}", *header("flags"), *sys.argv[2:]]
+    done = subprocess.run(
+        [*command, source, *flags, "-o", binary, "-lm"], capture_output=True, text=True, check=False
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    return done.stderr
+
+
+def run(binary, threads, **environment):
+    done = subprocess.run(
+        [binary, *header("check-args")],
+        capture_output=True,
+        timeout=120,
+        check=False,
+        env={**os.environ, "OMP_NUM_THREADS": str(threads), **environment},
+    )
+    return done.returncode, done.stdout.decode(errors="replace")
+
+
+def nest(first):
+    """The numbers of the lines of the loop on line `first`, going by indentation."""
+
+    def indent(number):
+        line = lines[number - 1]
+        return len(line) - len(line.lstrip()) if line.strip() else sys.maxsize
+
+    end = first + 1
+    while end <= len(lines) and indent(end) > indent(first):
+        end += 1
+    return range(first, end)
+
+
+def lines_that_forked(binary, trace):
+    table = subprocess.check_output(["llvm-nm", "-n", "--defined-only", binary], text=True)
+    symbols = [(int(row.split()[0], 16), row.split()[-1]) for row in table.splitlines()]
+    addresses = {int(word, 16) for word in trace.read_text().split()} if trace.exists() else set()
+    names = (symbols[bisect.bisect(symbols, (address, "")) - 1][1] for address in addresses)
+    return {int(match[1]) for name in names if (match := re.search(r"\.loopdep\.(\d+)", name))}
+
+
+def check_expectations(diagnostics, forked):
+    remarks = re.findall(rf"{re.escape(source.name)}:(\d+):\d+: remark: (.*)", diagnostics)
+    problems = []
+    for number, line in enumerate(lines, 1):
+        if not (marked := re.search(r"// expect: (.*)", line)):
+            continue
+        said = " ".join(text for at, text in remarks if int(at) in nest(number))
+        for word in marked[1].replace(",", " ").split():
+            if not re.search(rf"\b({word})\b", said):
+                problems.append(f"line {number}: no remark says '{word}'")
+        # Fused loops run under the name of the first of them.
+        own = {at for at in forked if at in nest(number) or ("fused" in said and at < number)}
+        if "parallelized" in said and not own:
+            problems.append(f"line {number}: no team of threads ran it")
+    if problems:
+        sys.exit("\n".join(problems))
+
+
+def require_same(expected, binary, threads, **environment):
+    actual = run(binary, threads, **environment)
+    if actual != expected:
+        pairs = zip(expected[1].splitlines(), actual[1].splitlines())
+        different = next((pair for pair in pairs if pair[0] != pair[1]), "")
+        sys.exit(f"{binary.name} on {threads} threads: status {actual[0]} {different}")
+
+
+def main():
+    plugin = [f"-fpass-plugin={os.environ['LOOPDEP_PLUGIN']}", "-fverify-intermediate-code"]
+    has_marks = any("// expect:" in line for line in lines)
+    for level in (["-O2", "-g"], ["-O3", "-march=native"]):
+        with tempfile.TemporaryDirectory() as folder:
+            plain, default, forced, trace = (
+                Path(folder, f"{name}{level[0]}") for name in ("plain", "default", "forced", "trace")
+            )
+            build(plain, level)
+            expected = run(plain, 1)
+            if expected[0] < 0 or not expected[1]:
+                sys.exit("the build without the plugin crashes or prints nothing")
+            if level[0] == "-O2":
+                build(default, [*level, *plugin])
+                require_same(expected, default, 2)
+            force = ["-Rpass=loopdep", "-mllvm", "-loopdep-force"]
+            if has_marks:
+                tracer = Path(folder, "tracer.o")
+                subprocess.check_call(["clang", "-c", SUPPORT / "trace_forks.c", "-o", tracer])
+                force += [tracer, "-Wl,--wrap=__kmpc_fork_call"]
+            diagnostics = build(forced, [*level, *plugin, *force])
+            for threads in (3,) if level[0] == "-O2" else (1, 2, 8):
+                require_same(expected, forced, threads, FORK_TRACE=str(trace))
+            check_expectations(diagnostics, lines_that_forked(forced, trace))
+
+
+main()

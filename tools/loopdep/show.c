@@ -1,0 +1,108 @@
+/* Prints the verdicts, with the source lines that they are about. */
+#include "tool.h"
+
+#include "support/source.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+  ld_arena *arena;
+  bool color;
+  const char *here; /* The current folder, with a slash at its end. */
+  ld_table sources;
+} printer;
+
+/* Control characters in a source or a name must not reach the terminal. */
+static void print_text(const char *text) {
+  for (; *text; text++)
+    putchar(*text == '\t' || ((unsigned char)*text >= ' ' && *text != 0x7f) ? *text : '?');
+}
+
+static void print_styled(const printer *p, const char *style, const char *text) {
+  if (p->color)
+    printf("\033[%sm", style);
+  print_text(text);
+  if (p->color)
+    fputs("\033[0m", stdout);
+}
+
+static const char *short_path(const printer *p, const char *path) {
+  return strncmp(path, p->here, strlen(p->here)) ? path : path + strlen(p->here);
+}
+
+static void quote(printer *p, place at, place loop) {
+  static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
+  const char *line = ld_source_line(p->arena, &p->sources, at.path, at.line);
+  if (!line)
+    return;
+  line += strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ? 0 : strlen(BYTE_ORDER_MARK);
+  print_styled(p, "2", ld_format(p->arena, "%6u | ", at.line));
+  print_text(line);
+  if (strcmp(at.path, loop.path) != 0)
+    print_styled(p, "2", ld_format(p->arena, "    (%s)", short_path(p, at.path)));
+  putchar('\n');
+}
+
+static bool same_line(place a, place b) { return a.line == b.line && !strcmp(a.path, b.path); }
+
+static void quote_lines(printer *p, const source_loop *loop) {
+  quote(p, loop->start, loop->start);
+  if (!loop->evidence.count)
+    return;
+  place first = loop->evidence.items[0], last = loop->evidence.items[loop->evidence.count - 1];
+  place upper = first.line <= last.line ? first : last,
+        lower = first.line <= last.line ? last : first;
+  if (!same_line(upper, loop->start))
+    quote(p, upper, loop->start);
+  if (!same_line(lower, loop->start) && !same_line(lower, upper))
+    quote(p, lower, loop->start);
+}
+
+static void print_note(const printer *p, const char *label, const char *text) {
+  print_styled(p, "1", ld_format(p->arena, "  %s: ", label));
+  print_text(text);
+  putchar('\n');
+}
+
+static void show_loop(printer *p, const source_loop *loop) {
+  static const char *const styles[] = {
+      [REMOVED] = "2", [SEQUENTIAL] = "1;33", [INSIDE] = "32", [PARALLEL] = "1;32"};
+  const char *verdict = loop->best == SEQUENTIAL ? "left sequential" : loop->verdict;
+  if (loop->best == REMOVED)
+    verdict =
+        "removed by the optimizer (unrolled, replaced by a library call or a formula, or unused)";
+  print_styled(p, "1",
+               ld_format(p->arena, "%s:%u:%u: ", short_path(p, loop->start.path), loop->start.line,
+                         loop->start.column));
+  print_text(ld_format(p->arena, "in %s: ", loop->function));
+  print_styled(p, styles[loop->best], verdict);
+  putchar('\n');
+  quote_lines(p, loop);
+  if (loop->obstacle) {
+    if (loop->best != SEQUENTIAL)
+      print_note(p, "note",
+                 ld_format(p->arena, "%d of the compiler's %d copies of it stay%s sequential",
+                           loop->sequential_copies, loop->copies,
+                           loop->sequential_copies == 1 ? "s" : ""));
+    print_note(p, "obstacle", loop->obstacle);
+    print_note(p, "remedy", loop->remedy);
+  }
+  putchar('\n');
+}
+
+void show_loops(ld_arena *arena, source_loops loops, bool color) {
+  char *here = getcwd(NULL, 0);
+  printer p = {arena, color, .here = ld_format(arena, "%s/", here ? here : "/")};
+  free(here);
+  int counts[PARALLEL + 1] = {0};
+  LD_EACH (loop, loops) {
+    show_loop(&p, loop);
+    counts[loop->best]++;
+  }
+  printf("%d loop%s: %d transformed, %d inside those, %d left sequential, %d removed\n",
+         loops.count, loops.count == 1 ? "" : "s", counts[PARALLEL], counts[INSIDE],
+         counts[SEQUENTIAL], counts[REMOVED]);
+}
