@@ -96,7 +96,9 @@ class Generator:
         as_half = dimensions == 1 and self.is_fancy(0.1)
         origin = ORIGIN * (1 + as_half)
         choices = [0, 0, 0, 1, 1, 1, -1, 2, -2, 3]
-        subscripts = [self.affine(depth, choices, origin - 4, origin + 4) for _ in range(dimensions)]
+        subscripts = [
+            self.affine(depth, choices, origin - 4, origin + 4) for _ in range(dimensions)
+        ]
         return Access(subscripts, as_half)
 
     def statement(self, depth: int, dimensions: int) -> Statement:
@@ -192,3 +194,12 @@ def dependences_of(nest: Loop) -> set[Dependence]:
         for place in places:
             history[place].append(sink)
     return found
+
+
+def carriers_of(dependences: set[Dependence]) -> set[int]:
+    """The lines of the loops that carry any of them."""
+    return {
+        next(line for line, distance in zip(each.loops, each.distance) if distance)
+        for each in dependences
+        if any(each.distance)
+    }

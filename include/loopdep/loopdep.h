@@ -25,6 +25,7 @@ typedef struct loopdep_loop {
   const char *file;                  /* Empty, with line 0, without debug locations. */
   unsigned line;
   bool analyzed;        /* False past the limits on size; then assume that anything may depend. */
+  const char *assumes;  /* What its dependences, and the absence of others, rely on; or NULL. */
   const char *strategy; /* "doall", "reduction" or "sequential". */
   const char *verdict;  /* The text of its remark. */
 } loopdep_loop;

@@ -117,6 +117,8 @@ LLVMValueRef ld_clone_function(LLVMValueRef function);
 void ld_adopt_body(LLVMValueRef function, LLVMValueRef twin);
 /* Describes the code of `function`, which was copied out of `source`, as inlined from there. */
 void ld_adopt_debug_locations(LLVMValueRef function, LLVMValueRef source, unsigned line);
+/* Do two instructions differ in nothing but their operands? */
+bool ld_same_operation(LLVMValueRef a, LLVMValueRef b);
 void ld_drop_poison_flags(LLVMValueRef instruction);
 /* Appends `scopes` to the list that the instruction has under the metadata kind. */
 void ld_append_scopes(LLVMValueRef instruction, const char *kind, LLVMMetadataRef *scopes,

@@ -74,6 +74,10 @@ void ld_adopt_debug_locations(LLVMValueRef function, LLVMValueRef source, unsign
   }
 }
 
+bool ld_same_operation(LLVMValueRef a, LLVMValueRef b) {
+  return unwrap<Instruction>(a)->isSameOperationAs(unwrap<Instruction>(b));
+}
+
 void ld_drop_poison_flags(LLVMValueRef instruction) {
   unwrap<Instruction>(instruction)->dropPoisonGeneratingAnnotations();
 }

@@ -27,6 +27,7 @@ static void copy_loops(loopdep_analysis *analysis, const ld_graph *graph) {
                        .file = verdict->place.file,
                        .line = verdict->place.line,
                        .analyzed = !loop->nest->incomplete,
+                       .assumes = ld_loop_assumptions(loop),
                        .strategy = verdict->plan ? ld_strategy_text(verdict->plan) : "sequential",
                        .verdict = ld_verdict_message(arena, verdict)};
   }

@@ -169,6 +169,7 @@ static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
   LLVMValueRef site = ld_site_of(frame, operation->instruction);
   const ld_poly *facts = ld_facts_at(frame, block);
   ld_access access = {.writes = operation->writes,
+                      .is_block = !operation->size,
                       .loop = ld_loop_around(frame, block),
                       .domain = ld_reach_block(frame, block).when,
                       .assumes = ld_assumptions_at(frame, block),

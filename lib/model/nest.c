@@ -36,7 +36,7 @@ const ld_loop *ld_common_loop(const ld_loop *a, const ld_loop *b) {
 const char *ld_access_text(const ld_nest *nest, const ld_access *access) {
   ld_algebra *algebra = nest->algebra;
   ld_division elements = {0};
-  if (ld_is_constant(access->size))
+  if (ld_is_constant(access->size) && !access->is_block)
     elements = ld_divide(algebra, access->offset, access->size);
   bool whole = elements.remainder == algebra->zero;
   return ld_format(algebra->arena, "%s[%s%s]", access->name, whole ? "" : "@",

@@ -26,7 +26,8 @@ typedef struct ld_loop {
 typedef struct ld_access {
   int index; /* Accesses are numbered in the order in which an iteration runs them. */
   bool writes;
-  bool hoisted; /* The model takes its value from before the nest: nothing may overwrite it. */
+  bool is_block; /* A call makes it, as memset does. */
+  bool hoisted;  /* The model takes its value from before the nest: nothing may overwrite it. */
   const ld_loop *loop;
   const ld_poly *base, *offset; /* In bytes. */
   const ld_poly *size;          /* NULL if unknown. */

@@ -11,7 +11,8 @@ typedef struct {
   ld_lifter *lifter;
   LLVMValueRef phi;
   ld_table derived; /* Everything in the loop that is computed from the phi. */
-  ld_values chain, comparisons;
+  ld_values chain;
+  ld_values comparisons; /* And the branches on them. */
   ld_operator operation;
   bool ordered;
 } matcher;
@@ -65,38 +66,93 @@ static ld_operator integer_extremum(LLVMIntPredicate predicate, bool takes_left)
   return is_less == takes_left ? LD_OP_UMIN : LD_OP_UMAX;
 }
 
-static ld_operator float_extremum(matcher *m, LLVMValueRef select, bool takes_left) {
-  LLVMValueRef test = LLVMGetOperand(select, 0);
-  LLVMRealPredicate predicate = LLVMGetFCmpPredicate(test);
+/* A select, or a phi where the two sides of a branch meet. */
+typedef struct {
+  LLVMValueRef result, test, yes, no;
+} choice;
+
+static ld_operator float_extremum(matcher *m, choice c, bool takes_left) {
+  LLVMRealPredicate predicate = LLVMGetFCmpPredicate(c.test);
   /* The bits of a predicate: 2 greater, 4 less, 8 unordered. */
   bool is_less = predicate & 4, is_greater = predicate & 2, true_on_nan = predicate & 8;
-  bool nan_keeps_old = is_derived(m, LLVMGetOperand(select, true_on_nan ? 1 : 2));
-  if (is_less == is_greater || !(nan_keeps_old || has_flag(test, LLVMFastMathNoNaNs)))
+  bool nan_keeps_old = is_derived(m, true_on_nan ? c.yes : c.no);
+  if (is_less == is_greater || !(nan_keeps_old || has_flag(c.test, LLVMFastMathNoNaNs)))
     return LD_OP_NONE;
-  m->ordered |= !has_flag(test, LLVMFastMathAllowReassoc) && ld_keeps_order(select);
+  m->ordered |= !has_flag(c.test, LLVMFastMathAllowReassoc) && ld_keeps_order(c.result);
   return is_less == takes_left ? LD_OP_MIN : LD_OP_MAX;
 }
 
-/* `a < b ? a : b` and its kin, or `old && x` and `old || x`. */
+/* Is there nothing but arithmetic and loads from `instruction` to the end of its block? */
+static bool is_quiet_from(const matcher *m, LLVMValueRef instruction) {
+  for (; !LLVMIsABranchInst(instruction); instruction = LLVMGetNextInstruction(instruction))
+    if (!LLVMIsALoadInst(instruction) && !ld_is_pure(m->lifter->program, instruction))
+      return false;
+  return true;
+}
+
+/* Unoptimized code computes the compared value `a` again, as `b`, on the side that takes it. */
+static bool is_repeat(const matcher *m, choice c, LLVMValueRef a, LLVMValueRef b) {
+  if (a == b || !LLVMIsAPHINode(c.result) || !LLVMIsAInstruction(a) || !LLVMIsAInstruction(b))
+    return a == b;
+  LLVMBasicBlockRef deciding = LLVMGetInstructionParent(c.test);
+  if (LLVMGetInstructionParent(a) != deciding || !is_quiet_from(m, a) || !ld_same_operation(a, b) ||
+      ld_dominates(m->lifter->program->analyses, LLVMGetInstructionParent(b), deciding))
+    return false;
+  for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(a); k++)
+    if (!is_repeat(m, c, LLVMGetOperand(a, k), LLVMGetOperand(b, k)))
+      return false;
+  return true;
+}
+
+/* `a < b ? a : b` and its kin. */
+static bool follow_extremum(matcher *m, choice c) {
+  if (!LLVMIsACmpInst(c.test))
+    return false;
+  LLVMValueRef left = LLVMGetOperand(c.test, 0), right = LLVMGetOperand(c.test, 1);
+  bool takes_left = is_repeat(m, c, left, c.yes) && is_repeat(m, c, right, c.no);
+  if (!takes_left && !(is_repeat(m, c, left, c.no) && is_repeat(m, c, right, c.yes)))
+    return false;
+  LD_PUSH(m->lifter->arena, m->comparisons, c.test);
+  return use_operator(m, LLVMIsAICmpInst(c.test)
+                             ? integer_extremum(LLVMGetICmpPredicate(c.test), takes_left)
+                             : float_extremum(m, c, takes_left)) &&
+         follow_either(m, c.yes, c.no);
+}
+
+/* An extremum, `old && x`, or `old || x`. */
 static bool follow_selection_on_old(matcher *m, LLVMValueRef select) {
-  LLVMValueRef test = LLVMGetOperand(select, 0);
-  LLVMValueRef yes = LLVMGetOperand(select, 1), no = LLVMGetOperand(select, 2);
-  if (LLVMTypeOf(test) == LLVMTypeOf(select)) {
-    bool is_and = LLVMIsAConstantInt(no) && LLVMIsNull(no);
-    bool is_or = LLVMIsAConstantInt(yes) && !LLVMIsNull(yes);
-    return (is_and || is_or) && use_operator(m, is_and ? LD_OP_AND : LD_OP_OR) &&
-           follow_either(m, test, is_and ? yes : no);
-  }
-  if (!LLVMIsACmpInst(test))
+  choice c = {select, LLVMGetOperand(select, 0), LLVMGetOperand(select, 1),
+              LLVMGetOperand(select, 2)};
+  if (LLVMTypeOf(c.test) != LLVMTypeOf(select))
+    return follow_extremum(m, c);
+  bool is_and = LLVMIsAConstantInt(c.no) && LLVMIsNull(c.no);
+  bool is_or = LLVMIsAConstantInt(c.yes) && !LLVMIsNull(c.yes);
+  return (is_and || is_or) && use_operator(m, is_and ? LD_OP_AND : LD_OP_OR) &&
+         follow_either(m, c.test, is_and ? c.yes : c.no);
+}
+
+/* What `phi` gets along one side of `branch`, if that side is at most one block with no effects. */
+static LLVMValueRef value_of_side(const matcher *m, LLVMValueRef phi, LLVMValueRef branch,
+                                  unsigned side) {
+  LLVMBasicBlockRef block = LLVMGetSuccessor(branch, side);
+  if (block == LLVMGetInstructionParent(phi))
+    return ld_incoming(phi, LLVMGetInstructionParent(branch));
+  return is_quiet_from(m, LLVMGetFirstInstruction(block)) &&
+                 LLVMGetNumSuccessors(LLVMGetBasicBlockTerminator(block)) == 1
+             ? ld_incoming(phi, block)
+             : NULL;
+}
+
+static bool follow_branch_on_old(matcher *m, LLVMValueRef phi, LLVMValueRef branch) {
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(phi);
+  if (!LLVMIsABranchInst(branch) || LLVMCountIncoming(phi) != 2 ||
+      LLVMGetFirstInstruction(block) != phi || LLVMIsAPHINode(LLVMGetNextInstruction(phi)))
     return false;
-  LLVMValueRef left = LLVMGetOperand(test, 0), right = LLVMGetOperand(test, 1);
-  if (!(left == yes && right == no) && !(left == no && right == yes))
-    return false;
-  LD_PUSH(m->lifter->arena, m->comparisons, test);
-  return use_operator(m, LLVMIsAICmpInst(test)
-                             ? integer_extremum(LLVMGetICmpPredicate(test), left == yes)
-                             : float_extremum(m, select, left == yes)) &&
-         follow_either(m, yes, no);
+  choice c = {phi, LLVMGetCondition(branch), value_of_side(m, phi, branch, 0),
+              value_of_side(m, phi, branch, 1)};
+  LD_PUSH(m->lifter->arena, m->comparisons, branch);
+  return c.yes && c.no && LLVMGetInstructionParent(c.test) == LLVMGetInstructionParent(branch) &&
+         follow_extremum(m, c);
 }
 
 static bool follow_operator(matcher *m, LLVMValueRef instruction) {
@@ -121,6 +177,10 @@ static bool follow(matcher *m, LLVMValueRef value) {
     return false;
   LD_PUSH(m->lifter->arena, m->chain, value);
   if (LLVMIsAPHINode(value)) {
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(
+        ld_dominator(m->lifter->program->analyses, LLVMGetInstructionParent(value)));
+    if (is_derived(m, branch))
+      return follow_branch_on_old(m, value, branch);
     for (unsigned k = 0; k < LLVMCountIncoming(value); k++)
       if (!follow_choice(m, LLVMGetIncomingValue(value, k)))
         return false;
@@ -147,9 +207,11 @@ static bool is_observed(const matcher *m, LLVMValueRef value, LLVMValueRef final
 /* Does a branch depend on the variable? Then so may the choices in its chain. */
 static bool steers_control(const matcher *m) {
   const ld_frame *frame = m->lifter->root;
-  for (int at = frame->first; at < frame->end; at++)
-    if (is_derived(m, LLVMGetBasicBlockTerminator(frame->order->blocks.items[at])))
+  for (int at = frame->first; at < frame->end; at++) {
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(frame->order->blocks.items[at]);
+    if (is_derived(m, branch) && !ld_values_contain(m->comparisons, branch))
       return true;
+  }
   return false;
 }
 

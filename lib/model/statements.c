@@ -4,6 +4,8 @@
 #include "model/names.h"
 #include "model/operators.h"
 
+#include <string.h>
+
 typedef struct {
   ld_program *program;
   ld_arena *arena;
@@ -98,6 +100,10 @@ static const char *statement_text(const builder *b, LLVMValueRef root) {
     return "branch";
   if (LLVMIsACallInst(root) || LLVMIsAInvokeInst(root)) {
     LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(root));
+    if (LLVMIsAMemIntrinsic(root))
+      return ld_format(b->arena, "call %.*s",
+                       (int)strcspn(ld_ir_name(callee) + strlen("llvm."), "."),
+                       ld_ir_name(callee) + strlen("llvm."));
     if (!ld_is_pure(b->program, root))
       return ld_format(b->arena, "call %s",
                        callee ? ld_function_name(b->program, callee) : "through a pointer");

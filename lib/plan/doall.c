@@ -94,7 +94,11 @@ static void check_pair(ld_plan *plan, ld_tester *tester, ld_access *source, ld_a
   ld_answer answer = ld_test_pair(tester, (ld_question){source, sink, LD_LESS, useful_trips(plan)});
   const ld_poly *safe =
       answer.vectors.count ? ld_and(algebra, answer.assumes, answer.safe) : answer.assumes;
-  if (safe != algebra->one && (!answer.vectors.count || !answer.exact)) {
+  /* In a[3 * i + j], a few iterations of j are just what is meant. */
+  ld_division record = ld_divide(algebra, source->offset, nest->loops.items[0]->counter->poly);
+  bool is_record = source->offset == sink->offset &&
+                   ld_range_of(record.quotient).low >= 2 * ld_range_of(source->size).high;
+  if (safe != algebra->one && (!answer.vectors.count || !answer.affine || is_record)) {
     const ld_poly *facts = ld_and(algebra, source->facts, sink->facts);
     safe = ld_either(algebra, safe, if_plausible(plan, within_stride(nest, source, sink), facts));
     if (!safe && source->offset != sink->offset)

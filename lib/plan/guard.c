@@ -104,8 +104,8 @@ static void protect(ld_plan *plan, ld_tester *tester, ld_access *write, ld_acces
   ld_answer answer = ld_test_pair(tester, (ld_question){write, read, LD_ANY, .useful_trips = 16});
   const ld_poly *safe = answer.assumes;
   if (answer.vectors.count)
-    safe = answer.exact || answer.safe ? ld_and(algebra, safe, answer.safe)
-                                       : ld_apart(plan->nest, write, read);
+    safe = answer.affine || answer.safe ? ld_and(algebra, safe, answer.safe)
+                                        : ld_apart(plan->nest, write, read);
   if (!safe || safe == algebra->zero) {
     ld_refuse_dependence(plan, write, read, &answer);
     return;

@@ -154,6 +154,7 @@ void ld_report_findings(ld_json_writer *json, ld_findings findings) {
     ld_json_string(json, "directory", verdict->place.directory);
     ld_json_integer(json, "depth", loop->depth);
     ld_json_boolean(json, "analyzed", !loop->nest->incomplete);
+    ld_json_string(json, "assumes", ld_loop_assumptions(loop));
     write_verdict(json, graph->arena, verdict);
     write_scalars(json, loop->nest);
     write_statements(json, graph, loop);

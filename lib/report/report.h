@@ -27,6 +27,8 @@ const char *ld_verdict_message(ld_arena *arena, const ld_verdict *verdict);
 /* "(=, <)" and "(0, ?)". */
 const char *ld_directions_text(ld_arena *arena, const ld_dependence *dependence);
 const char *ld_distances_text(ld_arena *arena, const ld_dependence *dependence);
+/* NULL if it assumes nothing. */
+const char *ld_loop_assumptions(const ld_graph_loop *loop);
 const char *ld_component_text(ld_arena *arena, const ld_component *component);
 const char *ld_scalar_kind_text(const ld_scalar *scalar);
 

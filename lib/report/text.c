@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 const char *ld_verdict_message(ld_arena *arena, const ld_verdict *verdict) {
   if (verdict->plan)
@@ -24,6 +25,18 @@ const char *ld_distances_text(ld_arena *arena, const ld_dependence *dependence) 
         arena, text, ", ",
         vector->has_distance[level] ? ld_format(arena, "%" PRId64, vector->distance[level]) : "?");
   return ld_format(arena, "(%s)", text);
+}
+
+const char *ld_loop_assumptions(const ld_graph_loop *loop) {
+  ld_algebra *algebra = loop->nest->algebra;
+  const char *text = loop->assumes == algebra->one ? NULL : ld_poly_text(algebra, loop->assumes);
+  LD_EACH (access, loop->nest->accesses) {
+    const char *unchanged =
+        ld_format(algebra->arena, "%s is not overwritten", ld_access_text(loop->nest, access));
+    if (access->hoisted && !(text && strstr(text, unchanged)))
+      text = ld_join(algebra->arena, text, " && ", unchanged);
+  }
+  return text;
 }
 
 const char *ld_component_text(ld_arena *arena, const ld_component *component) {
@@ -58,6 +71,8 @@ static void print_model(FILE *out, const ld_graph *graph, const ld_graph_loop *l
                      own->assumes == algebra->one ? NULL : ld_poly_text(algebra, own->assumes)));
   else
     fputs("not counted\n", out);
+  if (ld_loop_assumptions(loop))
+    fprintf(out, "    assumes %s\n", ld_loop_assumptions(loop));
   LD_EACH (scalar, nest->scalars) {
     fprintf(out, "    scalar %s: %s", scalar->name, ld_scalar_kind_text(scalar));
     if (scalar->kind == LD_INDUCTION)
@@ -78,10 +93,9 @@ static void print_statements(FILE *out, const ld_graph *graph, const ld_graph_lo
             statement->text);
     LD_EACH (access, loop->nest->accesses)
       if ((intptr_t)ld_get(&graph->statement_of, access->site) == k + 1)
-        fprintf(out, "      %s %s, %s bytes%s\n", access->writes ? "writes" : "reads",
+        fprintf(out, "      %s %s, %s bytes\n", access->writes ? "writes" : "reads",
                 ld_access_text(loop->nest, access),
-                access->size ? ld_poly_text(loop->nest->algebra, access->size) : "?",
-                access->hoisted ? ", taken as unchanged" : "");
+                access->size ? ld_poly_text(loop->nest->algebra, access->size) : "?");
   }
 }
 

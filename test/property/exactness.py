@@ -63,11 +63,7 @@ def problems_of(nest, loops):
             yield f"distance {edge['distance']} for {distances} in {keys}"
     yield from (f"missed {key}" for key in real if key not in claimed)
 
-    carriers = {
-        next(line for line, d in zip(each.loops, each.distance) if d)
-        for each in truth
-        if any(each.distance)
-    }
+    carriers = nests.carriers_of(truth)
     for loop in loops:
         carries = any(e["carried"] and e["through"] == "memory" for e in loop["dependences"])
         if carries != (loop["line"] in carriers):

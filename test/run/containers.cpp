@@ -73,7 +73,8 @@ struct Grid {
   KERNEL void step() {
     for (int y = 0; y < height; y++) // expect: doall
       for (int x = 0; x < width; x++)
-        at(next, y, x) = at(cells, std::max(y - 1, 0), x) + at(cells, y, std::min(x + 1, width - 1));
+        at(next, y, x) =
+            at(cells, std::max(y - 1, 0), x) + at(cells, y, std::min(x + 1, width - 1));
   }
 };
 

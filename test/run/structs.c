@@ -77,7 +77,9 @@ KERNEL void all_columns(double *a, int rows, int n) {
     update_column(a + j, rows, n);
 }
 
-KERNEL double get(const struct matrix *m, size_t i, size_t j) { return m->cells[i * m->columns + j]; }
+KERNEL double get(const struct matrix *m, size_t i, size_t j) {
+  return m->cells[i * m->columns + j];
+}
 
 KERNEL void put(struct matrix *m, size_t i, size_t j, double value) {
   m->cells[i * m->columns + j] = value;

@@ -102,7 +102,8 @@ def main():
     for level in (["-O2", "-g"], ["-O3", "-march=native"]):
         with tempfile.TemporaryDirectory() as folder:
             plain, default, forced, trace = (
-                Path(folder, f"{name}{level[0]}") for name in ("plain", "default", "forced", "trace")
+                Path(folder, f"{name}{level[0]}")
+                for name in ("plain", "default", "forced", "trace")
             )
             build(plain, level)
             expected = run(plain, 1)
