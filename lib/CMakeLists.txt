@@ -39,7 +39,7 @@ endif()
 # What knows nothing of LLVM, and so can be tested alone.
 loopdep_sources(core_sources support algebra deps)
 add_library(loopdep_core STATIC ${core_sources} model/nest.c model/refusal.c)
-target_link_libraries(loopdep_core PUBLIC loopdep_headers ${LOOPDEP_ISL})
+target_link_libraries(loopdep_core PUBLIC loopdep_headers)
 
 add_library(loopdep_json STATIC bridge/json.cpp)
 target_link_libraries(loopdep_json PUBLIC loopdep_headers LLVM)
@@ -49,6 +49,8 @@ list(FILTER plugin_sources EXCLUDE REGEX "model/(nest|refusal)\\.c$")
 add_library(loopdep SHARED ${plugin_sources}
   bridge/analyses.cpp bridge/diagnostics.cpp bridge/edit.cpp bridge/plugin.cpp bridge/scev.cpp)
 target_link_libraries(loopdep PRIVATE loopdep_core loopdep_json PUBLIC LLVM)
+# Whole, or libLLVM, which comes first among the libraries, would supply isl's symbols.
+target_link_options(loopdep PRIVATE LINKER:--whole-archive,${LOOPDEP_ISL},--no-whole-archive)
 target_include_directories(loopdep PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(loopdep SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
 target_link_options(loopdep PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)

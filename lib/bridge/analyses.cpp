@@ -6,6 +6,7 @@
 #include <llvm/Analysis/GlobalsModRef.h>
 #include <llvm/Analysis/Loads.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/TypeBasedAliasAnalysis.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
@@ -199,6 +200,21 @@ ld_call_effects ld_effects_of(ld_analyses *analyses, LLVMValueRef call) {
 
 bool ld_only_reads_argument(LLVMValueRef call, unsigned argument) {
   return unwrap<CallBase>(call)->onlyReadsMemory(argument);
+}
+
+ld_ir_target ld_target_of(ld_analyses *analyses, LLVMValueRef function) {
+  using Info = TargetTransformInfo;
+  const Info &Costs = analyses->get<TargetIRAnalysis>(unwrap<Function>(function));
+  ld_ir_target Target{};
+  Target.vector_bytes = static_cast<int>(Costs.getRegisterBitWidth(Info::RGK_FixedWidthVector).getFixedValue() / 8);
+  Target.vector_registers = static_cast<int>(Costs.getNumberOfRegisters(Costs.getRegisterClassForType(true)));
+  Target.level_1_bytes = static_cast<int>(Costs.getCacheSize(Info::CacheLevel::L1D).value_or(0));
+  Target.level_2_bytes = static_cast<int>(Costs.getCacheSize(Info::CacheLevel::L2D).value_or(0));
+  return Target;
+}
+
+bool ld_is_speculatable(LLVMValueRef instruction) {
+  return isSafeToSpeculativelyExecute(unwrap<Instruction>(instruction));
 }
 
 bool ld_is_interposable(LLVMValueRef function) {

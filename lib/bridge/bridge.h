@@ -70,6 +70,15 @@ bool ld_only_reads_argument(LLVMValueRef call, unsigned argument);
 bool ld_is_interposable(LLVMValueRef function);
 bool ld_depends_on_thread(LLVMValueRef constant);
 
+typedef struct {
+  int vector_bytes, vector_registers;
+  int level_1_bytes, level_2_bytes; /* Of the data caches; 0 if not known. */
+} ld_ir_target;
+
+ld_ir_target ld_target_of(ld_analyses *analyses, LLVMValueRef function);
+/* Can it run where the program would not run it? */
+bool ld_is_speculatable(LLVMValueRef instruction);
+
 /* scev.cpp -------------------------------------------------------------------------------------*/
 
 typedef struct ld_scev ld_scev;
@@ -120,6 +129,14 @@ void ld_adopt_debug_locations(LLVMValueRef function, LLVMValueRef source, unsign
 /* Do two instructions differ in nothing but their operands? */
 bool ld_same_operation(LLVMValueRef a, LLVMValueRef b);
 void ld_drop_poison_flags(LLVMValueRef instruction);
+/* Gives an instruction whose operands have been replaced by vectors the type that goes with them. */
+void ld_widen_type(LLVMValueRef instruction, unsigned lanes);
+/* Moves the terminator into a new block, which it returns, and leaves `block` without one. */
+LLVMBasicBlockRef ld_split_off_terminator(LLVMBasicBlockRef block);
+/* Says that no iteration of the loop whose back edge this is depends on another through `accesses`. */
+void ld_mark_parallel(LLVMValueRef branch, LLVMValueRef *accesses, int count);
+/* Keeps the vectorizer and the unroller away from the loop. */
+void ld_mark_final(LLVMValueRef branch);
 /* Appends `scopes` to the list that the instruction has under the metadata kind. */
 void ld_append_scopes(LLVMValueRef instruction, const char *kind, LLVMMetadataRef *scopes,
                       int count);

@@ -1,6 +1,7 @@
 // Cloning, metadata and linking.
 #include "bridge/bridge.h"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/CodeGen/MachineFunction.h>
 #include <llvm/CodeGen/MachineModuleInfo.h>
 #include <llvm/CodeGen/TargetLowering.h>
@@ -80,6 +81,41 @@ bool ld_same_operation(LLVMValueRef a, LLVMValueRef b) {
 
 void ld_drop_poison_flags(LLVMValueRef instruction) {
   unwrap<Instruction>(instruction)->dropPoisonGeneratingAnnotations();
+}
+
+void ld_widen_type(LLVMValueRef instruction, unsigned lanes) {
+  Value *V = unwrap(instruction);
+  V->mutateType(FixedVectorType::get(V->getType(), lanes));
+}
+
+LLVMBasicBlockRef ld_split_off_terminator(LLVMBasicBlockRef block) {
+  BasicBlock *Rest = unwrap(block)->splitBasicBlock(unwrap(block)->getTerminator());
+  unwrap(block)->getTerminator()->eraseFromParent();
+  return wrap(Rest);
+}
+
+static void setLoopProperty(Instruction *Branch, StringRef Name, Metadata *Operand) {
+  LLVMContext &Context = Branch->getContext();
+  SmallVector<Metadata *> Property = {MDString::get(Context, Name)};
+  if (Operand)
+    Property.push_back(Operand);
+  Branch->setMetadata(LLVMContext::MD_loop,
+                      makePostTransformationMetadata(Context, Branch->getMetadata(LLVMContext::MD_loop), {},
+                                                     {MDNode::get(Context, Property)}));
+}
+
+void ld_mark_parallel(LLVMValueRef branch, LLVMValueRef *accesses, int count) {
+  MDNode *Group = MDNode::getDistinct(unwrap(branch)->getContext(), {});
+  for (int I = 0; I < count; I++)
+    unwrap<Instruction>(accesses[I])->setMetadata(LLVMContext::MD_access_group, Group);
+  setLoopProperty(unwrap<Instruction>(branch), "llvm.loop.parallel_accesses", Group);
+}
+
+void ld_mark_final(LLVMValueRef branch) {
+  auto *Branch = unwrap<Instruction>(branch);
+  setLoopProperty(Branch, "llvm.loop.unroll.disable", nullptr);
+  setLoopProperty(Branch, "llvm.loop.isvectorized",
+                  ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(Branch->getContext()), 1)));
 }
 
 void ld_append_scopes(LLVMValueRef instruction, const char *kind, LLVMMetadataRef *scopes,

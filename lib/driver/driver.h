@@ -3,8 +3,14 @@
 #define LD_DRIVER_DRIVER_H
 
 #include "driver/pass.h"
-#include "model/ir.h"
+#include "model/runs.h"
 #include "report/report.h"
+
+/* A plan to emit. */
+typedef struct {
+  const ld_plan *plan;
+  const ld_run *run; /* What it reorders; NULL if it shares one loop. */
+} ld_change;
 
 /* One function being looked at. Zero-initialize it, and set `original`. */
 typedef struct {
@@ -15,6 +21,7 @@ typedef struct {
   isl_ctx *isl;
   ld_refusal refusal;           /* Applies to all its loops. */
   LD_LIST(ld_verdict) verdicts; /* Outer loops before inner ones. */
+LD_LIST(ld_change) changes; /* In the order in which to make them. */
 } ld_job;
 
 /* job.c */

@@ -40,7 +40,7 @@ static void remark(const ld_job *job, const ld_verdict *verdict) {
   if (verdict->plan) {
     ld_reason reason = verdict->plan->refusal.reason;
     kind = reason ? LD_REMARK_MISSED : LD_REMARK_PASSED;
-    id = reason ? ld_reason_id(reason) : "parallelized";
+    id = reason ? ld_reason_id(reason) : verdict->plan->steps ? "transformed" : "parallelized";
   }
   ld_remark(kind, id, job->original, verdict->place.location, ld_verdict_message(arena, verdict));
 }
@@ -66,17 +66,17 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   ld_decide(&job, t->options, true);
   if (t->wants_files)
     ld_add_to_outputs(&t->outputs, (ld_findings){ld_analyze(&job), job.verdicts.items});
-  bool changed = false;
-  LD_EACH (verdict, job.verdicts) {
+  LD_EACH (verdict, job.verdicts)
     if (t->wants_remarks)
       remark(&job, verdict);
-    if (!verdict->plan || verdict->plan->refusal.reason)
-      continue;
-    const char *name =
-        ld_format(&job.arena, "%s.loopdep.%u", ld_ir_name(function), verdict->place.line);
-    ld_emit_plan(&t->output, &job.program, verdict->plan, name);
-    changed = true;
+  LD_EACH (change, job.changes) {
+    const char *name = ld_format(&job.arena, "%s.loopdep.%u", ld_ir_name(function), change->plan->nest->place.line);
+    ld_emit_plan(&t->output, &job.program, change->plan, change->run, name);
   }
+  LD_EACH (verdict, job.verdicts)
+    if (verdict->plan && !verdict->plan->refusal.reason)
+      ld_ir_loop_mark(verdict->loop, LD_DONE);
+  bool changed = job.changes.count;
   ld_end_job(&job);
   if (twin)
     ld_analyses_forget(analyses, twin);

@@ -3,11 +3,13 @@
 #define LD_DRIVER_PASS_H
 
 #include "bridge/bridge.h"
+#include "plan/transformations.h"
 
 LLVM_C_EXTERN_C_BEGIN
 
 typedef struct {
-  bool force;
+ unsigned disabled; /* A set of ld_transformation. */
+ bool force;
   bool unoptimized;         /* The pipeline is that of -O0. */
   const char *report, *dot; /* Paths; empty if not wanted. */
 } ld_options;

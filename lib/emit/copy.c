@@ -2,6 +2,7 @@
 #include "emit/emitter.h"
 
 #include <llvm-c/DebugInfo.h>
+#include <string.h>
 
 /* More alias scopes than this cost more compile time than they are worth. */
 enum { MAX_SCOPES = 32 };
@@ -24,10 +25,15 @@ void ld_start_copying(ld_copier *copier, ld_evaluator *invariants) {
       ld_put(e->arena, &copier->shortcuts, shortcut->instruction,
              shortcut->same_as ? shortcut->same_as
                                : ld_evaluate_load(invariants, ld_as_symbol(shortcut->value)));
-  if (plan->arrays.count <= MAX_SCOPES) {
-    copier->scopes = LD_NEW_ARRAY(e->arena, LLVMMetadataRef, plan->arrays.count);
-    ld_new_scopes(e->context, copier->scopes, plan->arrays.count);
-  }
+  copier->scopes = ld_scopes_for_arrays(e);
+}
+
+LLVMMetadataRef *ld_scopes_for_arrays(const ld_emitter *e) {
+  int count = e->plan->arrays.count;
+  LLVMMetadataRef *scopes = count <= MAX_SCOPES ? LD_NEW_ARRAY(e->arena, LLVMMetadataRef, count) : NULL;
+  if (scopes)
+    ld_new_scopes(e->context, scopes, count);
+  return scopes;
 }
 
 /* LLVM may have moved the address of a local array's element out of the nest. */
@@ -64,7 +70,7 @@ static const ld_array *array_of(const ld_plan *plan, LLVMValueRef instruction) {
   return found;
 }
 
-static void add_scopes(const ld_copier *copier, LLVMValueRef original, LLVMValueRef copy) {
+void ld_add_scopes(const ld_copier *copier, LLVMValueRef original, LLVMValueRef copy) {
   const ld_plan *plan = copier->emitter->plan;
   const ld_array *own = copier->scopes ? array_of(plan, original) : NULL;
   if (!own)
@@ -99,13 +105,28 @@ static LLVMValueRef pin_multiply_add(ld_emitter *e, LLVMBuilderRef builder, LLVM
   return result;
 }
 
+static LLVMValueRef widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call, LLVMValueRef *operands) {
+  const char *name = ld_callee_name(call);
+  name = ld_format(e->arena, "%.*s", (int)(strrchr(name, '.') - name), name);
+  LLVMValueRef wide = ld_call_intrinsic(e, builder, name, operands, (int)LLVMGetNumArgOperands(call));
+  if (LLVMCanValueUseFastMathFlags(wide))
+    LLVMSetFastMathFlags(wide, LLVMGetFastMathFlags(call));
+  return wide;
+}
+
 LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
                                  LLVMValueRef instruction, LLVMValueRef *operands) {
   LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(instruction));
   if (ld_is_intrinsic(instruction, "fmuladd") &&
       !(LLVMGetFastMathFlags(instruction) & (LLVMFastMathAllowReassoc | LLVMFastMathAllowContract)))
     return pin_multiply_add(copier->emitter, builder, instruction, operands);
+  LLVMTypeRef first = LLVMGetNumOperands(instruction) ? LLVMTypeOf(operands[0]) : NULL;
+  bool is_widened = first && first != LLVMTypeOf(LLVMGetOperand(instruction, 0));
+  if (is_widened && LLVMIsACallInst(instruction))
+    return widen_intrinsic(copier->emitter, builder, instruction, operands);
   LLVMValueRef copy = LLVMInstructionClone(instruction);
+  if (is_widened)
+    ld_widen_type(copy, LLVMGetVectorSize(first));
   for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(instruction); k++)
     LLVMSetOperand(copy, k, operands[k]);
   LLVMInsertIntoBuilderWithName(builder, copy, ld_ir_name(instruction));
@@ -113,7 +134,7 @@ LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
   if (LLVMIsACallInst(copy) && LLVMGetTailCallKind(copy) == LLVMTailCallKindTail)
     LLVMSetTailCall(copy, false);
   if (LLVMIsALoadInst(copy) || LLVMIsAStoreInst(copy))
-    add_scopes(copier, instruction, copy);
+    ld_add_scopes(copier, instruction, copy);
   return copy;
 }
 
@@ -145,17 +166,16 @@ LLVMBasicBlockRef ld_copy_of_block(const ld_copier *copier, LLVMBasicBlockRef bl
   return copy ? LLVMValueAsBasicBlock(copy) : NULL;
 }
 
-void ld_copy_blocks(ld_copier *copier, LLVMValueRef function, const LLVMBasicBlockRef *blocks,
-                    int count) {
+void ld_copy_blocks(ld_copier *copier, LLVMValueRef function, ld_blocks blocks) {
   ld_emitter *e = copier->emitter;
-  for (int k = 0; k < count; k++)
-    ld_put(e->arena, &copier->copies, LLVMBasicBlockAsValue(blocks[k]),
+  for (int k = 0; k < blocks.count; k++)
+    ld_put(e->arena, &copier->copies, LLVMBasicBlockAsValue(blocks.items[k]),
            LLVMBasicBlockAsValue(
-               ld_new_block(e, function, ld_ir_name(LLVMBasicBlockAsValue(blocks[k])))));
-  for (int k = 0; k < count; k++)
-    copy_block(copier, blocks[k]);
-  for (int k = 0; k < count; k++)
-    LD_EACH_PHI (phi, blocks[k])
+               ld_new_block(e, function, ld_ir_name(LLVMBasicBlockAsValue(blocks.items[k])))));
+  for (int k = 0; k < blocks.count; k++)
+    copy_block(copier, blocks.items[k]);
+  for (int k = 0; k < blocks.count; k++)
+    LD_EACH_PHI (phi, blocks.items[k])
       for (unsigned edge = 0; edge < LLVMCountIncoming(phi) && !ld_get(&copier->shortcuts, phi);
            edge++) {
         LLVMBasicBlockRef from = ld_copy_of_block(copier, LLVMGetIncomingBlock(phi, edge));

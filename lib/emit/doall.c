@@ -116,9 +116,7 @@ static void count_iterations(outliner *o, LLVMValueRef first, LLVMValueRef end) 
 
 LLVMValueRef ld_emit_body(ld_emitter *e, ld_ir_loop *loop, const ld_results *results,
                           ld_evaluator *invariants) {
-  LLVMTypeRef parameters[] = {e->pointer, e->i64, e->i64, e->pointer};
-  LLVMValueRef body = ld_new_function(
-      e, ".body", LLVMFunctionType(LLVMVoidTypeInContext(e->context), parameters, 4, false));
+  LLVMValueRef body = ld_new_body(e);
   outliner o = {
       e, loop, {e, .entry = ld_builder_at_end(e, ld_new_block(e, body, "entry"))}, invariants};
   ld_start_copying(&o.copier, invariants);
@@ -126,9 +124,7 @@ LLVMValueRef ld_emit_body(ld_emitter *e, ld_ir_loop *loop, const ld_results *res
   LLVMBasicBlockRef exit = ld_new_block(e, body, "exit");
   ld_put(e->arena, &o.copier.copies, LLVMBasicBlockAsValue(ld_ir_loop_exit(loop)),
          LLVMBasicBlockAsValue(exit));
-  const ld_order *order = ld_order_of(e->program, e->source);
-  ld_copy_blocks(&o.copier, body, order->blocks.items + ld_position(order, ld_ir_loop_header(loop)),
-                 ld_ir_loop_size(loop));
+  ld_copy_blocks(&o.copier, body, ld_blocks_of(e->program, loop));
   LLVMMoveBasicBlockAfter(exit, LLVMGetLastBasicBlock(body));
 
   LLVMBuilderRef builder = ld_builder_at_end(e, exit);

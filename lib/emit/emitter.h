@@ -27,7 +27,8 @@ typedef struct ld_evaluator {
   /* If not NULL, arithmetic is checked, and this i1 says whether anything has overflowed. */
   LLVMValueRef failed;
   struct ld_evaluator *invariants; /* If not NULL, it evaluates the invariant symbols. */
-  ld_table values;
+  const struct ld_evaluator *outer; /* What it has evaluated is available here too. */
+ ld_table values;
 } ld_evaluator;
 
 LLVMValueRef ld_evaluate(ld_evaluator *evaluator, const ld_poly *p);
@@ -35,6 +36,8 @@ LLVMValueRef ld_evaluate(ld_evaluator *evaluator, const ld_poly *p);
 LLVMValueRef ld_evaluate_condition(ld_evaluator *evaluator, const ld_poly *condition);
 /* An LD_LOADED symbol in the type of its load. */
 LLVMValueRef ld_evaluate_load(ld_evaluator *evaluator, const ld_symbol *symbol);
+/* The base of an address, as a pointer. */
+LLVMValueRef ld_evaluate_base(ld_evaluator *evaluator, const ld_poly *base);
 void ld_bind(ld_evaluator *evaluator, const ld_symbol *symbol, LLVMValueRef value);
 
 /* functions.c. A generated function is first built with direct references to the values of other
@@ -72,17 +75,20 @@ typedef struct {
 
 /* `invariants` evaluates what replaces the loads that the guard has made. */
 void ld_start_copying(ld_copier *copier, ld_evaluator *invariants);
+/* One for each of the plan's arrays; NULL if there are too many. */
+LLVMMetadataRef *ld_scopes_for_arrays(const ld_emitter *e);
+/* Says which arrays `copy`, a load or store of the same array as `original`, does not touch. */
+void ld_add_scopes(const ld_copier *copier, LLVMValueRef original, LLVMValueRef copy);
 /* What stands for `value` in the copy; the value itself if it is from outside the nest. */
 LLVMValueRef ld_copy_of(ld_copier *copier, LLVMValueRef value);
 /* NULL if it has not been copied. */
 LLVMBasicBlockRef ld_copy_of_block(const ld_copier *copier, LLVMBasicBlockRef block);
-/* Copies an instruction that is no phi, with the operands that it is given. */
+/* Copies an instruction that is no phi, with the operands that it is given; they may be vectors. */
 LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
                                  LLVMValueRef instruction, LLVMValueRef *operands);
 /* Copies blocks in which each value is defined before it is used, but for phis. Those get the
  * incoming values from the copied blocks only. Branches to other blocks need them in `copies`. */
-void ld_copy_blocks(ld_copier *copier, LLVMValueRef function, const LLVMBasicBlockRef *blocks,
-                    int count);
+void ld_copy_blocks(ld_copier *copier, LLVMValueRef function, ld_blocks blocks);
 
 /* results.c: the values that are used after the nest, kept in one structure. */
 typedef struct {
@@ -109,6 +115,55 @@ LLVMValueRef ld_emit_merge(ld_emitter *e, const ld_results *results);
 /* doall.c: the ld_body of the nest's outermost loop, not yet closed. */
 LLVMValueRef ld_emit_body(ld_emitter *e, ld_ir_loop *loop, const ld_results *results,
                           ld_evaluator *invariants);
+
+/* steps.c: emits the plan's steps at `builder`. */
+void ld_emit_steps(ld_emitter *e, LLVMBuilderRef builder, ld_evaluator *invariants);
+
+/* One function that steps are being written into. */
+typedef struct {
+  ld_copier copier;
+  LLVMValueRef function;
+  ld_table buffers;
+  ld_values accesses; /* The loads and stores of cells, since it was last emptied. */
+} ld_writer;
+
+/* assign.c: one instance of an assignment, or a vector of them along `step.across`. */
+typedef struct {
+  ld_writer *writer;
+  ld_evaluator *scope;
+  ld_step step;
+  int column, lanes;
+  LLVMValueRef accumulator; /* If not NULL, what the cell that it writes holds. */
+  ld_table values;
+} ld_instance;
+
+/* The instance so many rows down and columns across from the step's own. */
+ld_instance ld_instance_of(ld_writer *w, ld_evaluator *scope, const ld_step *step, int down, int across);
+/* These two give a scalar if all lanes are the same. */
+LLVMValueRef ld_emit_operand(ld_instance *at, const ld_operand *operand);
+LLVMValueRef ld_load_cell(const ld_instance *at, const ld_cell *cell);
+LLVMValueRef ld_widened(const ld_instance *at, LLVMValueRef value);
+void ld_store_cell(const ld_instance *at, const ld_cell *cell, LLVMValueRef value);
+LLVMValueRef ld_buffer_address(const ld_instance *at, const ld_buffer *buffer);
+void ld_emit_assignment(ld_instance *at);
+/* Makes the reads whose addresses do not depend on `variable` now. */
+void ld_hoist_reads(ld_instance *at, const ld_symbol *variable);
+
+/* launch.c: the arguments of ld_runtime_run. Those that may be left NULL stand for nothing. */
+typedef struct {
+  LLVMValueRef site, body, trips, work;
+  LLVMValueRef merge, total, stack;
+  int64_t total_bytes, flags;
+} ld_launch;
+
+LLVMValueRef ld_new_site(const ld_emitter *e);
+/* The calling thread's copy of it. */
+LLVMValueRef ld_own_site(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site);
+/* An empty function of type ld_body. */
+LLVMValueRef ld_new_body(ld_emitter *e);
+LLVMValueRef ld_emit_wanted(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site, LLVMValueRef work);
+/* Closes the body, and returns whether the runtime ran it. */
+LLVMValueRef ld_emit_launch(ld_emitter *e, LLVMBuilderRef builder, const ld_launch *launch);
 
 /* link.c: a runtime function's name in the module. */
 const char *ld_runtime_name(ld_arena *arena, const char *name);

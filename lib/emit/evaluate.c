@@ -6,6 +6,13 @@ void ld_bind(ld_evaluator *evaluator, const ld_symbol *symbol, LLVMValueRef valu
   ld_put(evaluator->emitter->arena, &evaluator->values, symbol, value);
 }
 
+static LLVMValueRef recall(const ld_evaluator *v, const void *key, const void *subkey) {
+  LLVMValueRef value = NULL;
+  for (; v && !value; v = v->outer)
+    value = ld_get2(&v->values, key, subkey);
+  return value;
+}
+
 static void fail_if(ld_evaluator *v, LLVMValueRef condition) {
   if (v->failed)
     v->failed = LLVMBuildOr(v->builder, v->failed, condition, "");
@@ -58,16 +65,19 @@ static LLVMValueRef frozen(const ld_evaluator *v, LLVMValueRef value) {
   return v->failed ? LLVMBuildFreeze(v->builder, value, "") : value;
 }
 
+LLVMValueRef ld_evaluate_base(ld_evaluator *evaluator, const ld_poly *base) {
+  ld_evaluator *v = evaluator->invariants ? evaluator->invariants : evaluator;
+  const ld_symbol *symbol = ld_as_symbol(base);
+  if (!symbol || !symbol->is_pointer)
+    return LLVMBuildIntToPtr(v->builder, ld_evaluate(v, base), v->emitter->pointer, "");
+  return symbol->kind == LD_LOADED ? ld_evaluate_load(v, symbol) : symbol->origin;
+}
+
 static LLVMValueRef evaluate_address(ld_evaluator *v, const ld_poly *address) {
-  ld_emitter *e = v->emitter;
-  ld_algebra *algebra = e->plan->nest->algebra;
-  const ld_symbol *base = ld_as_symbol(ld_base_of(algebra, address));
-  if (!base)
-    return LLVMBuildIntToPtr(v->builder, ld_evaluate(v, address), e->pointer, "");
-  LLVMValueRef start =
-      base->kind == LD_LOADED ? ld_evaluate_load(v, base) : frozen(v, base->origin);
-  LLVMValueRef offset = ld_evaluate(v, ld_sub(algebra, address, base->poly));
-  return LLVMBuildGEP2(v->builder, e->i8, start, &offset, 1, "");
+  ld_algebra *algebra = v->emitter->plan->nest->algebra;
+  const ld_poly *base = ld_base_of(algebra, address);
+  LLVMValueRef start = frozen(v, ld_evaluate_base(v, base)), offset = ld_evaluate(v, ld_sub(algebra, address, base));
+  return LLVMBuildGEP2(v->builder, v->emitter->i8, start, &offset, 1, "");
 }
 
 static LLVMValueRef zeros(const ld_emitter *e) {
@@ -157,7 +167,7 @@ static LLVMValueRef compute_symbol(ld_evaluator *v, const ld_symbol *symbol) {
 }
 
 static LLVMValueRef evaluate_symbol(ld_evaluator *v, const ld_symbol *symbol) {
-  LLVMValueRef value = ld_get(&v->values, symbol);
+  LLVMValueRef value = recall(v, symbol, NULL);
   if (!value) {
     value = v->invariants && !symbol->depth ? evaluate_symbol(v->invariants, symbol)
                                             : compute_symbol(v, symbol);
@@ -168,21 +178,24 @@ static LLVMValueRef evaluate_symbol(ld_evaluator *v, const ld_symbol *symbol) {
 
 LLVMValueRef ld_evaluate(ld_evaluator *evaluator, const ld_poly *p) {
   ld_emitter *e = evaluator->emitter;
-  LLVMValueRef sum = ld_get(&evaluator->values, p);
+  LLVMValueRef sum = recall(evaluator, p, NULL);
   if (sum)
     return sum;
-  /* The oldest terms first, which are the likeliest to be shared or hoisted. */
-  for (int t = p->count - 1; t >= 0; t--) {
+  /* The oldest terms first, which are the likeliest to be shared or hoisted; but the constant last,
+   * where it can become part of an address. */
+  bool has_constant = ld_constant_term(p) != 0;
+  for (int t = p->count - 1 - has_constant; t >= 0; t--) {
     const ld_term *term = &p->terms[t];
-    LLVMValueRef product =
-        term->coefficient == 1 && term->degree ? NULL : ld_i64(e, term->coefficient);
+    LLVMValueRef product = term->coefficient == 1 ? NULL : ld_i64(e, term->coefficient);
     for (int k = term->degree - 1; k >= 0; k--) {
       LLVMValueRef factor = evaluate_symbol(evaluator, term->factor[k]);
       product = product ? arithmetic(evaluator, LLVMMul, factor, product) : factor;
     }
     sum = sum ? arithmetic(evaluator, LLVMAdd, product, sum) : product;
   }
-  sum = sum ? sum : ld_i64(e, 0);
+  if (sum && has_constant)
+    sum = arithmetic(evaluator, LLVMAdd, sum, ld_i64(e, ld_constant_term(p)));
+  sum = sum ? sum : ld_i64(e, ld_constant_term(p));
   ld_put(e->arena, &evaluator->values, p, sum);
   return sum;
 }
@@ -192,7 +205,7 @@ LLVMValueRef ld_evaluate_condition(ld_evaluator *evaluator, const ld_poly *condi
   const ld_symbol *symbol = ld_as_symbol(condition);
   if (!symbol)
     return LLVMConstInt(e->i1, ld_constant_term(condition) != 0, false);
-  LLVMValueRef truth = ld_get2(&evaluator->values, condition, condition);
+  LLVMValueRef truth = recall(evaluator, condition, condition);
   if (truth)
     return truth;
   if (symbol->kind == LD_NONNEGATIVE) {

@@ -185,10 +185,11 @@ LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, LLVMB
   }
   replace_operands(closed, &replacements);
   ld_finish_function(e, closed);
-  /* A call that clobbers no registers costs the caller nothing where it is not made. */
+  /* A call that keeps the integer registers costs the caller nothing where it is not made. Keeping
+   * the vector ones too is not safe: LLVM clears their upper halves after restoring them. */
   LLVMValueRef call =
       LLVMBuildCall2(caller, type, closed, values.items, (unsigned)values.count, "");
-  LLVMSetFunctionCallConv(closed, LLVMPreserveAllCallConv);
-  LLVMSetInstructionCallConv(call, LLVMPreserveAllCallConv);
+  LLVMSetFunctionCallConv(closed, LLVMPreserveMostCallConv);
+  LLVMSetInstructionCallConv(call, LLVMPreserveMostCallConv);
   return call;
 }

@@ -154,7 +154,7 @@ static LLVMValueRef combine(const ld_emitter *e, LLVMBuilderRef builder, const l
 
 LLVMValueRef ld_emit_merge(ld_emitter *e, const ld_results *results) {
   if (!results->all.count)
-    return LLVMConstNull(e->pointer);
+    return NULL;
   LLVMTypeRef parameters[] = {e->pointer, e->pointer};
   LLVMValueRef merge = ld_new_function(
       e, ".merge", LLVMFunctionType(LLVMVoidTypeInContext(e->context), parameters, 2, false));

@@ -35,6 +35,13 @@ bool ld_is_errno(const ld_access *access) {
   return base && !strcmp(ld_callee_name(base->origin), "__errno_location");
 }
 
+static LLVMTypeRef type_of(const ld_access *access) {
+  LLVMValueRef instruction = access->instruction;
+  return LLVMTypeOf(LLVMIsAStoreInst(instruction) ? LLVMGetOperand(instruction, 0) : instruction);
+}
+
+bool ld_same_type(const ld_access *a, const ld_access *b) { return type_of(a) == type_of(b); }
+
 static void add_row(ld_access *access, int64_t size) {
   for (int k = 0; k < LD_MAX_ROWS && access->rows[k] != size; k++)
     if (!access->rows[k]) {
@@ -191,8 +198,8 @@ static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
 
 /* In program order, so that each block finds the work for those before it done. */
 static void lift_control(ld_frame *frame) {
-  for (int at = frame->first; at < frame->end; at++) {
-    LLVMBasicBlockRef block = frame->order->blocks.items[at];
+  for (int at = 0; at < frame->blocks.count; at++) {
+    LLVMBasicBlockRef block = frame->blocks.items[at];
     ld_assumptions_at(frame, block);
     LD_EACH_INSTRUCTION (instruction, block)
       if (ld_get(&frame->callees, instruction))

@@ -36,6 +36,7 @@ typedef struct {
   bool describe; /* Somebody will read the names, so it is worth opening source files for them. */
   bool outline_only; /* Loops are listed, and their contents not looked at. */
   ld_table orders, sources;
+ ld_table bypassed; /* The ld_run of each block that a new order will go around. */
 } ld_program;
 
 /* The reachable blocks, each after those that lead to it, and those of a loop next to each other.
@@ -49,6 +50,7 @@ typedef struct {
 const ld_order *ld_order_of(ld_program *program, LLVMValueRef function);
 /* -1 for an unreachable block. */
 int ld_position(const ld_order *order, LLVMBasicBlockRef block);
+ld_blocks ld_blocks_of(ld_program *program, ld_ir_loop *loop);
 /* The loop that `block` is the header of, or NULL. */
 ld_ir_loop *ld_loop_headed_by(ld_program *program, LLVMBasicBlockRef block);
 bool ld_is_back_edge(ld_program *program, LLVMBasicBlockRef from, LLVMBasicBlockRef to);

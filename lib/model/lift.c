@@ -2,8 +2,19 @@
 #include "model/lifter.h"
 
 bool ld_is_inside(const ld_frame *frame, LLVMBasicBlockRef block) {
-  int position = ld_position(frame->order, block);
-  return position >= frame->first && position < frame->end;
+  return frame->caller ? ld_position(frame->order, block) >= 0 : ld_get(&frame->inside, block) != NULL;
+}
+
+bool ld_is_own_edge(const ld_frame *frame, LLVMBasicBlockRef from, LLVMBasicBlockRef to) {
+  return ld_is_inside(frame, from) || !ld_is_inside(frame, to) || to == ld_entry_of(frame);
+}
+
+ld_blocks ld_edges_into(const ld_frame *frame, LLVMBasicBlockRef block) {
+  ld_blocks all = ld_predecessors(frame->lifter->program, block), own = {0};
+  LD_EACH (from, all)
+    if (ld_is_own_edge(frame, *from, block))
+      LD_PUSH(frame->lifter->arena, own, *from);
+  return own;
 }
 
 bool ld_is_computed_inside(const ld_frame *frame, LLVMValueRef value) {
@@ -11,7 +22,7 @@ bool ld_is_computed_inside(const ld_frame *frame, LLVMValueRef value) {
 }
 
 LLVMBasicBlockRef ld_entry_of(const ld_frame *frame) {
-  return frame->order->blocks.items[frame->first];
+  return frame->blocks.items[0];
 }
 
 LLVMValueRef ld_site_of(const ld_frame *frame, LLVMValueRef instruction) {
@@ -27,7 +38,8 @@ LLVMValueRef ld_passed_for(const ld_frame *frame, LLVMValueRef value) {
   return NULL;
 }
 
-static ld_lifter *new_lifter(ld_program *program, ld_ir_loop *loop, ld_table *distrusted) {
+static ld_lifter *new_lifter(ld_program *program, ld_blocks blocks, ld_table *distrusted) {
+  ld_ir_loop *loop = ld_loop_headed_by(program, blocks.items[0]);
   ld_arena *arena = program->arena;
   ld_lifter *lifter = LD_NEW(arena, ld_lifter);
   ld_algebra *algebra = ld_algebra_new(arena);
@@ -36,35 +48,30 @@ static ld_lifter *new_lifter(ld_program *program, ld_ir_loop *loop, ld_table *di
                         .algebra = algebra,
                         .nest = LD_NEW(arena, ld_nest),
                         .root = LD_NEW(arena, ld_frame),
-                        .root_loop = loop,
+                        .root_loop = blocks.count == ld_ir_loop_size(loop) ? loop : NULL,
                         .distrusted = distrusted};
   *lifter->nest = (ld_nest){.algebra = algebra,
                             .place = ld_place_at(program, ld_ir_loop_location(loop)),
                             .outer_depth = ld_ir_loop_depth(loop) - 1,
                             .context = algebra->one,
                             .assumes = algebra->one,
-                            .stack = algebra->zero};
-  LLVMBasicBlockRef header = ld_ir_loop_header(loop);
-  LLVMValueRef function = LLVMGetBasicBlockParent(header);
-  const ld_order *order = ld_order_of(program, function);
-  int first = ld_position(order, header);
-  *lifter->root = (ld_frame){.lifter = lifter,
-                             .function = function,
-                             .order = order,
-                             .first = first,
-                             .end = first + ld_ir_loop_size(loop)};
+                            .stack = algebra->zero, .lifter = lifter};
+  LLVMValueRef function = LLVMGetBasicBlockParent(blocks.items[0]);
+  *lifter->root = (ld_frame){.lifter = lifter, .function = function, .order = ld_order_of(program, function), .blocks = blocks};
+  LD_EACH (block, blocks)
+    ld_put(arena, &lifter->root->inside, *block, *block);
   return lifter;
 }
 
 static void check_exits(ld_lifter *lifter) {
   ld_ir_loop *loop = lifter->root_loop;
-  if (ld_ir_loop_exiting(loop) && ld_ir_loop_exit(loop))
+  if (!loop || (ld_ir_loop_exiting(loop) && ld_ir_loop_exit(loop)))
     return;
   /* The exit to blame is one that is not the loop's own test. */
   ld_place place = {0};
   bool has_exit = false;
-  for (int at = lifter->root->first; at < lifter->root->end; at++) {
-    LLVMBasicBlockRef block = lifter->root->order->blocks.items[at];
+  for (int at = 0; at < lifter->root->blocks.count; at++) {
+    LLVMBasicBlockRef block = lifter->root->blocks.items[at];
     if (!ld_leaves_loop(loop, block))
       continue;
     has_exit = true;
@@ -114,10 +121,10 @@ static bool lift_contents(ld_lifter *lifter) {
   return ld_confirm_reloads(lifter);
 }
 
-ld_nest *ld_lift_loop(ld_program *program, ld_ir_loop *loop, ld_thoroughness thoroughness) {
+ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness) {
   ld_table *distrusted = LD_NEW(program->arena, ld_table);
   for (;;) {
-    ld_lifter *lifter = new_lifter(program, loop, distrusted);
+    ld_lifter *lifter = new_lifter(program, blocks, distrusted);
     ld_nest *nest = lifter->nest;
     nest->incomplete = program->outline_only;
     ld_survey(lifter->root);

@@ -10,7 +10,7 @@ typedef enum {
   LD_LIFT_EVERYTHING,
 } ld_thoroughness;
 
-/* The nest belongs to the program's arena. */
-ld_nest *ld_lift_loop(ld_program *program, ld_ir_loop *loop, ld_thoroughness thoroughness);
+/* `blocks` are those of a loop or of a run of loops, in order. The nest belongs to the program's arena. */
+ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness);
 
 #endif

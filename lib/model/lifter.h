@@ -11,7 +11,8 @@ typedef struct ld_frame {
   struct ld_frame *caller;
   LLVMValueRef function, call;
   const ld_order *order;
-  int first, end; /* The positions of the blocks that belong to the nest. */
+  ld_blocks blocks; /* Those that belong to the nest, in order. */
+ ld_table inside;  /* The same, in the nest's own function. */
   ld_table callees, loops, symbols;
 } ld_frame;
 
@@ -53,7 +54,7 @@ typedef struct ld_lifter {
   ld_algebra *algebra;
   ld_nest *nest;
   ld_frame *root;
-  ld_ir_loop *root_loop;
+  ld_ir_loop *root_loop; /* NULL for a run of loops. */
   int instruction_count, recursion;
   bool declares_scopes, finding_context;
   bool hopeful; /* A value was lifted in the hope that an unexplained phi is an induction. */
@@ -72,6 +73,10 @@ typedef struct ld_lifter {
 bool ld_is_inside(const ld_frame *frame, LLVMBasicBlockRef block);
 bool ld_is_computed_inside(const ld_frame *frame, LLVMValueRef value);
 LLVMBasicBlockRef ld_entry_of(const ld_frame *frame);
+/* Can control come this way once the nest has started? A run of loops may have side entries. */
+bool ld_is_own_edge(const ld_frame *frame, LLVMBasicBlockRef from, LLVMBasicBlockRef to);
+/* The predecessors for which that holds, without back edges. */
+ld_blocks ld_edges_into(const ld_frame *frame, LLVMBasicBlockRef block);
 /* The instruction itself, or the call in the nest's own function that leads to it. */
 LLVMValueRef ld_site_of(const ld_frame *frame, LLVMValueRef instruction);
 /* If `value` is an argument of a callee, what the caller passes for it; else NULL. */
@@ -79,6 +84,8 @@ LLVMValueRef ld_passed_for(const ld_frame *frame, LLVMValueRef value);
 
 /* survey.c: lists the operations, opens a frame for each callee, and notes hazards and costs. */
 void ld_survey(ld_frame *frame);
+/* In about a cycle each. */
+int ld_cost_of_instruction(LLVMValueRef instruction);
 void ld_note_hazard(ld_lifter *lifter, ld_reason reason, ld_place place, const char *obstacle);
 
 /* locals.c */
@@ -138,7 +145,9 @@ bool ld_discover_inductions(ld_lifter *lifter);
 bool ld_is_reloaded(ld_frame *frame, LLVMValueRef phi);
 /* A NULL `value` unless the load can be made once, before the nest. */
 ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load);
-/* Turns the two above into assumptions. False if one had to be distrusted instead. */
+/* The load just before the nest whose value `address` still holds when it starts, or NULL. */
+LLVMValueRef ld_value_at_entry(ld_lifter *lifter, const ld_poly *address);
+/* Turns reloaded phis and lifted loads into assumptions. False if one had to be distrusted instead. */
 bool ld_confirm_reloads(ld_lifter *lifter);
 
 /* accesses.c */

@@ -23,6 +23,14 @@ const ld_poly *ld_apart(const ld_nest *nest, ld_access *a, ld_access *b) {
   return ld_either(nest->algebra, ends_before(nest, a, b), ends_before(nest, b, a));
 }
 
+const ld_poly *ld_certain_context(const ld_nest *nest) {
+  const ld_poly *context = nest->algebra->one;
+  LD_EACH_CONJUNCT (part, nest->context)
+    if (!ld_as(part, LD_OR))
+      context = ld_and(nest->algebra, context, part);
+  return context;
+}
+
 const ld_loop *ld_common_loop(const ld_loop *a, const ld_loop *b) {
   while (a && b && a != b) {
     if (a->depth > b->depth)
@@ -31,6 +39,10 @@ const ld_loop *ld_common_loop(const ld_loop *a, const ld_loop *b) {
       b = b->parent;
   }
   return a == b ? a : NULL;
+}
+
+bool ld_encloses(const ld_loop *outer, const ld_loop *inner) {
+  return !outer || ld_common_loop(outer, inner) == outer;
 }
 
 const char *ld_access_text(const ld_nest *nest, const ld_access *access) {

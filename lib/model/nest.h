@@ -1,4 +1,4 @@
-/* The model of one loop nest: loops, accesses and scalar recurrences, in terms of polynomials.
+/* The model of one loop nest, or of a run of consecutive ones: loops, accesses and scalar recurrences, in terms of polynomials.
  * It has no LLVM types; the `void *` fields lead back to the IR for the emitter.
  *
  * Whatever is computed before the nest starts is a parameter, the counters of the loops around it
@@ -105,20 +105,29 @@ typedef struct ld_nest {
   bool writes_errno;      /* Through library calls, which are not among the accesses. */
   bool cost_varies;       /* It calls code that we cannot see. */
   const ld_poly *stack; /* Bytes that one iteration needs for locals; NULL if there is no bound. */
+struct ld_lifter *lifter;
 } ld_nest;
 
 /* Can two accesses with different bases touch the same memory, in any two iterations? */
 bool ld_may_alias(const ld_access *a, const ld_access *b);
 bool ld_may_be_errno(const ld_access *access);
 bool ld_is_errno(const ld_access *access);
+/* Do two loads or stores move values of one type? */
+bool ld_same_type(const ld_access *a, const ld_access *b);
 
 /* Sets `low` and `high` to the first offset and the one past the last that it touches in all of
  * the nest. False if there are no such bounds. */
 bool ld_extent(const ld_nest *nest, ld_access *access);
 /* A condition under which the two never touch the same byte; NULL if there is none. */
 const ld_poly *ld_apart(const ld_nest *nest, ld_access *a, ld_access *b);
+/* The context without its disjunctions. Those may be about values that only one path to the nest
+ * computes, which generated code cannot use. */
+const ld_poly *ld_certain_context(const ld_nest *nest);
 /* The innermost loop around both, or NULL. */
 const ld_loop *ld_common_loop(const ld_loop *a, const ld_loop *b);
+/* Is `inner` in `outer`, or the same? NULL stands for the whole nest. */
+bool ld_encloses(const ld_loop *outer, const ld_loop *inner);
+static inline int ld_depth_of(const ld_loop *loop) { return loop ? loop->depth : 0; }
 /* As in the source: `a[2*i1 + 1]`, or `a[@8*i1 + 4]` with an offset in bytes. */
 const char *ld_access_text(const ld_nest *nest, const ld_access *access);
 const char *ld_operator_text(ld_operator operation);

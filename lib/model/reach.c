@@ -269,14 +269,14 @@ static ld_reach compute_block(ld_frame *frame, LLVMBasicBlockRef block) {
   ld_reach any = {algebra->zero, algebra->one};
   if (block == ld_entry_of(frame) && frame->caller)
     return ld_reach_block(frame->caller, LLVMGetInstructionParent(frame->call));
-  int distance = frame->first - ld_position(frame->order, block);
+  int distance = ld_position(frame->order, ld_entry_of(frame)) - ld_position(frame->order, block);
   LLVMBasicBlockRef above =
       outside_left_loops(program, ld_dominator(program->analyses, block), block);
   if (!above || distance == 0 || distance > CONTEXT_BLOCKS)
     return (ld_reach){algebra->one, algebra->one};
   if (ld_always_reaches(program, above, block))
     return reach_before(frame, above, block);
-  ld_blocks from = ld_predecessors(program, block);
+  ld_blocks from = ld_edges_into(frame, block);
   ld_reach known = reach_before(frame, above, block);
   /* Before all loops, only what holds on every path is worth having. */
   if (ld_get(&frame->order->tangled, block) || from.count > MAX_CASES ||

@@ -206,9 +206,8 @@ static bool is_observed(const matcher *m, LLVMValueRef value, LLVMValueRef final
 
 /* Does a branch depend on the variable? Then so may the choices in its chain. */
 static bool steers_control(const matcher *m) {
-  const ld_frame *frame = m->lifter->root;
-  for (int at = frame->first; at < frame->end; at++) {
-    LLVMValueRef branch = LLVMGetBasicBlockTerminator(frame->order->blocks.items[at]);
+  LD_EACH (block, m->lifter->root->blocks) {
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(*block);
     if (is_derived(m, branch) && !ld_values_contain(m->comparisons, branch))
       return true;
   }

@@ -38,6 +38,8 @@ static void grow_web(ld_frame *frame, LLVMValueRef phi, web *w) {
     return;
   LD_PUSH(arena, w->phis, phi);
   for (unsigned k = 0; k < LLVMCountIncoming(phi); k++) {
+    if (!ld_is_own_edge(frame, LLVMGetIncomingBlock(phi, k), LLVMGetInstructionParent(phi)))
+      continue;
     LLVMValueRef value = before_propagation(frame->lifter->program, phi, k);
     if (!ld_is_inside(frame, LLVMGetIncomingBlock(phi, k)))
       LD_PUSH(arena, w->outside, LLVMGetIncomingValue(phi, k));
@@ -157,6 +159,10 @@ static LLVMValueRef earlier_load(ld_lifter *lifter, const ld_poly *address, bool
   return NULL;
 }
 
+LLVMValueRef ld_value_at_entry(ld_lifter *lifter, const ld_poly *address) {
+  return earlier_load(lifter, address, true);
+}
+
 /* A condition under which the bytes lie in one page with a field that was just read. */
 static const ld_poly *shares_page(ld_lifter *lifter, const ld_poly *address, uint64_t size) {
   ld_algebra *algebra = lifter->algebra;
@@ -268,7 +274,7 @@ ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
   if (!ld_is_invariant(address.value) || !ld_is_invariant(address.valid))
     return (ld_lifted){0};
   LLVMValueRef earlier =
-      address.valid == lifter->algebra->one ? earlier_load(lifter, address.value, true) : NULL;
+      address.valid == lifter->algebra->one ? ld_value_at_entry(lifter, address.value) : NULL;
   if (earlier && LLVMTypeOf(earlier) != LLVMTypeOf(load))
     earlier = NULL;
   ld_lifted x = earlier ? ld_opaque(lifter->root, earlier) : load_in_guard(frame, load, address);

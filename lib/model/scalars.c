@@ -86,6 +86,8 @@ static void describe(ld_lifter *lifter, ld_scalar *scalar) {
 
 void ld_classify_scalars(ld_lifter *lifter) {
   ld_nest *nest = lifter->nest;
+  if (!lifter->root_loop)
+    return;
   bool is_simple = ld_ir_loop_latch(lifter->root_loop) && ld_ir_loop_entering(lifter->root_loop);
   LD_EACH_PHI (phi, ld_ir_loop_header(lifter->root_loop)) {
     ld_scalar scalar = {.kind = LD_RECURRENT,

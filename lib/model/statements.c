@@ -34,7 +34,7 @@ static void add_loop(builder *b, ld_ir_loop *ir) {
   *loop = (ld_graph_loop){.parent = parent ? ld_get(&b->loops, parent) : NULL,
                           .index = b->graph->loops.count,
                           .depth = ld_ir_loop_depth(ir),
-                          .nest = ld_lift_loop(b->program, ir, LD_LIFT_EVERYTHING),
+                          .nest = ld_lift_nest(b->program, ld_blocks_of(b->program, ir), LD_LIFT_EVERYTHING),
                           .origin = ir};
   ld_put(b->arena, &b->loops, ir, loop);
   LD_PUSH(b->arena, b->graph->loops, loop);

@@ -103,7 +103,7 @@ static void enter(ld_frame *frame, LLVMValueRef call, LLVMValueRef callee) {
   ld_lifter *lifter = frame->lifter;
   const ld_order *order = ld_order_of(lifter->program, callee);
   ld_frame *inner = LD_NEW(lifter->arena, ld_frame);
-  *inner = (ld_frame){lifter, frame, callee, call, order, .end = order->blocks.count};
+  *inner = (ld_frame){lifter, frame, callee, call, order, .blocks = order->blocks};
   ld_put(lifter->arena, &frame->callees, call, inner);
   ld_survey(inner);
 }
@@ -176,8 +176,6 @@ static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef 
     add_argument_effects(frame, call, effects);
   lifter->nest->writes_errno |= effects.writes_errno && !effects.touches_other;
 
-  if (LLVMIsAMemIntrinsic(call) || !LLVMIsAIntrinsicInst(call))
-    add_cost(frame, call, LLVMIsAMemIntrinsic(call) ? DIVISION_COST : CALL_COST);
   bool is_math = effects.is_library_function && LLVMGetNumArgOperands(call) &&
                  ld_is_float(LLVMTypeOf(LLVMGetOperand(call, 0)));
   lifter->nest->cost_varies |= !LLVMIsAIntrinsicInst(call) && !is_math;
@@ -217,11 +215,11 @@ static bool may_vanish(ld_frame *frame, ld_ir_loop *loop) {
   if (!trips || LLVMGetIntTypeWidth(LLVMTypeOf(trips)) > 64)
     return false;
   uint64_t size = 0, limit = (uint64_t)UNROLLED_SIZE * WIDEST_VECTOR;
-  int first = ld_position(frame->order, ld_ir_loop_header(loop));
-  for (int at = first; at < first + ld_ir_loop_size(loop); at++) {
-    if (ld_ir_loop_of(analyses, frame->order->blocks.items[at]) != loop)
+  ld_blocks blocks = ld_blocks_of(frame->lifter->program, loop);
+  LD_EACH (block, blocks) {
+    if (ld_ir_loop_of(analyses, *block) != loop)
       limit = UNROLLED_SIZE;
-    LD_EACH_INSTRUCTION (instruction, frame->order->blocks.items[at])
+    LD_EACH_INSTRUCTION (instruction, *block)
       size++;
   }
   return size && LLVMConstIntGetZExtValue(trips) < limit / size;
@@ -269,8 +267,8 @@ static void survey_local(ld_frame *frame, LLVMValueRef local) {
   LD_PUSH(lifter->arena, lifter->dynamic_locals, (ld_framed){frame, local});
 }
 
-static int cost_of(LLVMValueRef instruction) {
-  switch (LLVMGetInstructionOpcode(instruction)) {
+int ld_cost_of_instruction(LLVMValueRef instruction) {
+ switch (LLVMGetInstructionOpcode(instruction)) {
   case LLVMPHI:
   case LLVMBr:
   case LLVMGetElementPtr:
@@ -289,14 +287,16 @@ static int cost_of(LLVMValueRef instruction) {
                                           "atan", "atan2", "sinh", "cosh",  "tanh", "sincos"};
     if (ld_is_intrinsic_among(instruction, library, LD_COUNT(library)))
       return CALL_COST;
-    return ld_is_intrinsic(instruction, "sqrt") ? DIVISION_COST : 1;
+    if (LLVMIsAMemIntrinsic(instruction) || ld_is_intrinsic(instruction, "sqrt"))
+      return DIVISION_COST;
+    return LLVMIsACallInst(instruction) && !LLVMIsAIntrinsicInst(instruction) ? CALL_COST : 1;
   }
   }
 }
 
 static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
-  add_cost(frame, instruction, cost_of(instruction));
+  add_cost(frame, instruction, ld_cost_of_instruction(instruction));
   switch (opcode) {
   case LLVMLoad:
   case LLVMStore:
@@ -349,8 +349,8 @@ static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
 
 void ld_survey(ld_frame *frame) {
   ld_lifter *lifter = frame->lifter;
-  for (int at = frame->first; at < frame->end && !lifter->nest->incomplete; at++) {
-    LLVMBasicBlockRef block = frame->order->blocks.items[at];
+  for (int at = 0; at < frame->blocks.count && !lifter->nest->incomplete; at++) {
+    LLVMBasicBlockRef block = frame->blocks.items[at];
     ld_loop *loop = ld_loop_around(frame, block);
     if (loop && loop->depth + lifter->nest->outer_depth > LD_MAX_DEPTH)
       give_up(frame, "levels of loops in and around it", LD_MAX_DEPTH);

@@ -1,5 +1,6 @@
 /* Lifts values: decides which are parameters and which unknown, and follows phis and calls. */
 #include "model/lifter.h"
+#include "model/runs.h"
 
 enum { MAX_RECURSION = 120, MAX_MERGED = 4 };
 
@@ -50,6 +51,13 @@ static const char *symbol_name(ld_frame *frame, LLVMValueRef value, bool inside)
   return name ? name : ld_format(program->arena, "value%d", frame->lifter->algebra->symbol_count);
 }
 
+/* Will the value be missing here once the new order of earlier loops runs in their place? */
+static bool is_bypassed(const ld_frame *frame, LLVMValueRef value) {
+  const ld_table *bypassed = &frame->lifter->program->bypassed;
+  const ld_run *run = LLVMIsAInstruction(value) ? ld_get(bypassed, LLVMGetInstructionParent(value)) : NULL;
+  return run && run != ld_get(bypassed, ld_entry_of(frame)) && !ld_values_contain(run->escaping, value);
+}
+
 /* The symbol for `value` as `use` sees it, where `use` is NULL in the value's own block. */
 static ld_lifted opaque_at(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use) {
   ld_lifter *lifter = frame->lifter;
@@ -61,6 +69,8 @@ static ld_lifted opaque_at(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRe
     ld_range range = range_of_value(frame, value);
     symbol = inside ? ld_fresh_unknown(frame, use ? use : LLVMGetInstructionParent(value), range)
                     : ld_symbol_new(lifter->algebra, LD_PARAMETER, 0, range);
+    if (!inside && is_bypassed(frame, value))
+      ld_note_hazard(lifter, LD_TOO_COMPLEX, (ld_place){0}, "it depends on a value from between the reordered loops before it");
     symbol->is_pointer = ld_is_pointer(value);
     symbol->origin = value;
     symbol->name = symbol_name(frame, value, inside);
@@ -82,7 +92,7 @@ static ld_lifted choose(ld_algebra *algebra, ld_reach condition, ld_lifted yes, 
 static ld_lifted lift_merge(ld_frame *frame, LLVMValueRef phi) {
   ld_algebra *algebra = frame->lifter->algebra;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(phi);
-  ld_blocks from = ld_predecessors(frame->lifter->program, block);
+  ld_blocks from = ld_edges_into(frame, block);
   if (!from.count || from.count > MAX_MERGED || ld_get(&frame->order->tangled, block))
     return (ld_lifted){0};
   ld_lifted merged = ld_lift(frame, ld_incoming(phi, from.items[0]), block);
@@ -99,7 +109,7 @@ static ld_lifted lift_phi(ld_frame *frame, LLVMValueRef phi) {
   ld_algebra *algebra = lifter->algebra;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(phi);
   if (ld_is_reloaded(frame, phi)) {
-    ld_blocks from = ld_predecessors(lifter->program, block);
+    ld_blocks from = ld_edges_into(frame, block);
     LLVMValueRef first = NULL;
     LD_EACH (source, from)
       first = !first || LLVMIsAConstant(first) ? ld_incoming(phi, *source) : first;

@@ -3,8 +3,7 @@
 
 enum { GUESSED_TRIPS = 8, BYTES_PER_UNIT = 8, BLOCK_WORK = 8192 };
 
-/* About the mean of `p` over the nest; NULL if it has no bound. */
-static const ld_poly *typical(const ld_nest *nest, const ld_poly *p) {
+const ld_poly *ld_typical(const ld_nest *nest, const ld_poly *p) {
   ld_algebra *algebra = nest->algebra;
   const ld_poly *most = ld_upper(algebra, p, nest->context);
   if (most != p)
@@ -21,7 +20,7 @@ static const ld_poly *work_of(const ld_nest *nest, const ld_loop *loop, ld_cost 
   LD_EACH (access, nest->accesses) {
     if (access->loop != loop || !access->writes || ld_range_of(access->size).high <= 64)
       continue;
-    const ld_poly *bytes = typical(nest, access->size);
+    const ld_poly *bytes = ld_typical(nest, access->size);
     cost->is_guess |= !bytes;
     if (bytes)
       iteration =
@@ -29,7 +28,7 @@ static const ld_poly *work_of(const ld_nest *nest, const ld_loop *loop, ld_cost 
   }
   const ld_poly *trips = ld_plus(algebra, loop->counter->last, 1);
   if (loop->parent)
-    trips = loop->exact && trips && !ld_contains(trips, LD_UNKNOWN) ? typical(nest, trips) : NULL;
+    trips = loop->exact && trips && !ld_contains(trips, LD_UNKNOWN) ? ld_typical(nest, trips) : NULL;
   const ld_poly *work = ld_mul(algebra, trips, iteration);
   if (work)
     return work;
@@ -41,7 +40,11 @@ static const ld_poly *work_of(const ld_nest *nest, const ld_loop *loop, ld_cost 
 ld_cost ld_cost_of(const ld_nest *nest) {
   ld_cost cost = {.is_guess = nest->cost_varies, .grain = 1};
   const ld_loop *root = nest->loops.items[0];
-  cost.work = work_of(nest, root, &cost);
+  cost.work = nest->algebra->zero;
+  LD_EACH (loop, nest->loops) {
+    const ld_poly *more = (*loop)->parent ? NULL : ld_add(nest->algebra, cost.work, work_of(nest, *loop, &cost));
+    cost.work = more ? more : cost.work;
+  }
   if (nest->loops.count == 1 && !cost.is_guess)
     cost.grain = 1 + BLOCK_WORK / (root->cost + 1);
   return cost;

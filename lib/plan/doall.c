@@ -36,7 +36,11 @@ static void check_trips(ld_plan *plan) {
 }
 
 static void check_size(ld_plan *plan) {
-  if (!plan->forced && !plan->cost.is_guess && ld_range_of(plan->cost.work).high < LD_LEAST_WORK)
+  ld_algebra *algebra = plan->nest->algebra;
+  plan->pays = ld_at_most(algebra, ld_constant(algebra, LD_LEAST_WORK), plan->cost.work);
+  if (plan->forced || !plan->pays)
+    plan->pays = algebra->one;
+  if (plan->pays == algebra->zero && !plan->cost.is_guess)
     plan->refusal = (ld_refusal){.reason = LD_TOO_SMALL,
                                  .obstacle = "it does too little work to pay for starting threads"};
 }
@@ -125,12 +129,12 @@ static void check_dependences(ld_plan *plan, ld_tester *tester) {
             check_pair(plan, tester, *source, *sink);
 }
 
-ld_plan *ld_plan_nest(ld_nest *nest, isl_ctx *isl, bool force) {
+ld_plan *ld_plan_doall(ld_nest *nest, isl_ctx *isl, const ld_settings *settings) {
   ld_plan *plan = LD_NEW(nest->algebra->arena, ld_plan);
   *plan = (ld_plan){.nest = nest,
                     .refusal = nest->hazard,
                     .strategies = LD_DOALL,
-                    .forced = force,
+                    .forced = settings->force,
                     .guard = nest->algebra->one};
   ld_tester tester = {.nest = nest, .isl = isl};
   ld_group_arrays(plan);

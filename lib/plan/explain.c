@@ -83,7 +83,7 @@ void ld_refuse_scalar(ld_plan *plan, const ld_scalar *scalar) {
 }
 
 const char *ld_strategy_text(const ld_plan *plan) {
-  if (plan->refusal.reason)
+  if (plan->refusal.reason || !plan->strategies)
     return "sequential";
   return plan->strategies & LD_REDUCE ? "reduction" : "doall";
 }
@@ -130,10 +130,22 @@ static const char *guard_text(const ld_plan *plan) {
   return *text ? ld_format(arena, "; guard: %s", text) : "";
 }
 
+const char *ld_transformations_text(ld_arena *arena, const ld_plan *plan) {
+  static const char *const names[] = {"tiled", "interchanged", "fused", "distributed", "skewed", "jammed", "packed"};
+  const char *text = "";
+  for (int k = 0; k < LD_COUNT(names); k++)
+    if (plan->transformations >> k & 1)
+      text = ld_join(arena, text, ", ", names[k]);
+  return text;
+}
+
 const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan) {
   if (plan->refusal.reason)
     return ld_format(arena, "left sequential: %s; %s", plan->refusal.obstacle,
                      ld_reason_remedy(plan->refusal.reason));
+  if (plan->steps)
+    return ld_format(arena, "%stransformed: %s%s", plan->strategies ? "parallelized: doall; " : "",
+                     ld_transformations_text(arena, plan), guard_text(plan));
   const char *reductions = "";
   LD_EACH (scalar, plan->nest->scalars)
     if (scalar->kind == LD_REDUCTION && scalar->operation != LD_OP_LAST)

@@ -3,6 +3,15 @@
 #define LD_PLAN_PLAN_H
 
 #include "deps/pair.h"
+#include "plan/steps.h"
+#include "plan/transformations.h"
+
+typedef struct {
+  bool force;
+  unsigned disabled; /* A set of ld_transformation. */
+  int vector_bytes, vector_registers;
+  int level_1_bytes, level_2_bytes;
+} ld_settings;
 
 typedef enum {
   LD_ASSUME_BOUNDS, /* Trip counts and subscripts are what the model says, with no wrap-around. */
@@ -39,17 +48,24 @@ typedef struct {
   bool forced;
   bool regroups; /* Floating-point results depend on where the blocks start. */
   ld_cost cost;
+  const ld_poly *pays; /* The sizes for which it is worth a try. */
+  unsigned transformations;
+  ld_step *steps; /* The new order; NULL if the outermost loop is shared as it is. */
   LD_LIST(ld_assumption) assumptions;
   const ld_poly *guard; /* All the assumptions. */
   LD_LIST(ld_array) arrays;
   ld_table separate; /* Has the pairs of arrays between which, under the guard, nothing depends. */
 } ld_plan;
 
-/* The plan belongs to the nest's arena. */
-ld_plan *ld_plan_nest(ld_nest *nest, isl_ctx *isl, bool force);
+/* Plans belong to the nest's arena. */
+ld_plan *ld_plan_doall(ld_nest *nest, isl_ctx *isl, const ld_settings *settings);
+/* NULL unless the nest is affine and has a better order. */
+ld_plan *ld_plan_reordering(ld_nest *nest, isl_ctx *isl, const ld_settings *settings);
 
 /* cost.c */
 ld_cost ld_cost_of(const ld_nest *nest);
+/* About the mean of `p` over the nest; NULL if it has no bound. */
+const ld_poly *ld_typical(const ld_nest *nest, const ld_poly *p);
 
 /* guard.c: each of these may set the plan's refusal. */
 void ld_assume(ld_plan *plan, ld_assumption assumption);
@@ -69,6 +85,8 @@ void ld_refuse_dependence(ld_plan *plan, const ld_access *source, const ld_acces
 void ld_refuse_overlap(ld_plan *plan, ld_access *write, ld_access *other);
 /* "doall", "reduction" and so on, or "sequential". */
 const char *ld_strategy_text(const ld_plan *plan);
+/* "tiled, fused" and so on. */
+const char *ld_transformations_text(ld_arena *arena, const ld_plan *plan);
 /* The text of the remark. */
 const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan);
 const char *ld_assumption_text(const ld_plan *plan, const ld_assumption *assumption);

@@ -6,7 +6,7 @@
 const char *ld_verdict_message(ld_arena *arena, const ld_verdict *verdict) {
   if (verdict->plan)
     return ld_verdict_text(arena, verdict->plan);
-  return ld_format(arena, "runs inside the threads of the loop%s",
+  return ld_format(arena, "runs as part of the loop%s",
                    ld_at(arena, verdict->within->place, verdict->place));
 }
 

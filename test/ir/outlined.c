@@ -9,14 +9,14 @@
 // CHECK-LABEL: define {{.*}} @scale(
 // CHECK: br i1 %{{.*}}, label %loopdep.try, label %[[ORIGINAL:[0-9a-z.]+]]
 // CHECK: loopdep.try:
-// CHECK: call preserve_allcc {{.*}} @scale.loopdep.[[@LINE+21]](
+// CHECK: call preserve_mostcc {{.*}} @scale.loopdep.[[@LINE+21]](
 // CHECK: br i1 %{{.*}}, label %loopdep.done, label %[[ORIGINAL]]
 
 // CHECK-LABEL: define internal void @scale.loopdep.{{[0-9]+}}.body(
 // CHECK: load double, {{.*}} !alias.scope
 // CHECK: store double {{.*}} !noalias
 
-// CHECK-LABEL: define internal preserve_allcc {{.*}} @scale.loopdep.
+// CHECK-LABEL: define internal preserve_mostcc {{.*}} @scale.loopdep.
 // CHECK: call i1 @__loopdep.{{.*}}.ld_runtime_wanted(
 // CHECK: call i1 @__loopdep.{{.*}}.ld_runtime_run({{.*}}@scale.loopdep.{{[0-9]+}}.body,
 

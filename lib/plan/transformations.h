@@ -1,0 +1,15 @@
+/* The ways in which a plan can change the order of a nest. */
+#ifndef LD_PLAN_TRANSFORMATIONS_H
+#define LD_PLAN_TRANSFORMATIONS_H
+
+typedef enum {
+  LD_TILED = 1,
+  LD_INTERCHANGED = 2,
+  LD_FUSED = 4,
+  LD_DISTRIBUTED = 8,
+  LD_SKEWED = 16,
+  LD_JAMMED = 32,
+  LD_PACKED = 64,
+} ld_transformation;
+
+#endif
