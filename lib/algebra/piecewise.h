@@ -6,6 +6,8 @@
 
 const ld_poly *ld_min(ld_algebra *algebra, const ld_poly *a, const ld_poly *b);
 const ld_poly *ld_max(ld_algebra *algebra, const ld_poly *a, const ld_poly *b);
+/* `p` as one symbol, whose terms do not mix with those of others. */
+const ld_poly *ld_sealed(ld_algebra *algebra, const ld_poly *p);
 /* Both round down, and are meaningful only where the divisor is positive. */
 const ld_poly *ld_div(ld_algebra *algebra, const ld_poly *a, const ld_poly *divisor);
 const ld_poly *ld_mod(ld_algebra *algebra, const ld_poly *a, const ld_poly *divisor);

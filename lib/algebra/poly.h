@@ -115,6 +115,9 @@ static inline bool ld_contains(const ld_poly *p, ld_symbol_kind kind) {
 
 static inline bool ld_is_invariant(const ld_poly *p) { return p && p->depth == 0; }
 
+/* The number of operations that it takes to evaluate. */
+int ld_size_of(ld_algebra *algebra, const ld_poly *p);
+
 /* The terms that are a pointer: what an address is relative to. */
 const ld_poly *ld_base_of(ld_algebra *algebra, const ld_poly *address);
 

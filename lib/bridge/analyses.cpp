@@ -40,7 +40,9 @@ MemoryLocation locate(ld_ir_memory Memory) {
   AAMDNodes Tags = unwrap<Instruction>(Memory.instruction)->getAAMetadata();
   if (!Memory.use_scopes)
     Tags.Scope = Tags.NoAlias = nullptr;
-  return MemoryLocation::getBeforeOrAfter(unwrap(Memory.pointer), Tags);
+  if (!Memory.use_types)
+ Tags.TBAA = Tags.TBAAStruct = nullptr;
+ return MemoryLocation::getBeforeOrAfter(unwrap(Memory.pointer), Tags);
 }
 
 } // namespace
@@ -195,6 +197,8 @@ ld_call_effects ld_effects_of(ld_analyses *analyses, LLVMValueRef call) {
   Effects.is_convergent = Call->isConvergent();
   Effects.is_library_function =
       analyses->get<TargetLibraryAnalysis>(Call->getFunction()).getLibFunc(*Call, Known);
+  const Function *Callee = Call->getCalledFunction();
+  Effects.has_vector_form = Callee && analyses->get<TargetLibraryAnalysis>(Call->getFunction()).isFunctionVectorizable(Callee->getName());
   return Effects;
 }
 

@@ -49,7 +49,7 @@ LLVMBasicBlockRef ld_dominator(ld_analyses *analyses, LLVMBasicBlockRef block);
  * only the type of the access counts. */
 typedef struct {
   LLVMValueRef pointer, instruction;
-  bool use_scopes;
+  bool use_scopes, use_types;
 } ld_ir_memory;
 
 bool ld_ir_may_alias(ld_analyses *analyses, LLVMValueRef function, ld_ir_memory a, ld_ir_memory b);
@@ -61,7 +61,7 @@ bool ld_is_dereferenceable(LLVMValueRef load);
 
 typedef struct {
   bool reads_arguments, writes_arguments, writes_errno, touches_other;
-  bool may_throw, will_return, is_convergent, is_library_function;
+  bool may_throw, will_return, is_convergent, is_library_function, has_vector_form;
 } ld_call_effects;
 
 ld_call_effects ld_effects_of(ld_analyses *analyses, LLVMValueRef call);

@@ -5,7 +5,22 @@
 
 #include "emit/emit.h"
 
-static const char CANONICALIZE[] = "loop-simplify,lcssa,loop(loop-rotate),loop-simplify,lcssa";
+/* The unreachable default of a switch that covers all cases would count as an exit from its loop. */
+static void close_switch(LLVMValueRef branch) {
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(branch);
+  if (LLVMGetNumSuccessors(branch) < 2 || !LLVMIsAUnreachableInst(LLVMGetFirstInstruction(LLVMGetSuccessor(branch, 0))))
+    return;
+  LLVMSetSuccessor(branch, 0, LLVMGetSuccessor(branch, 1));
+  LD_EACH_PHI (phi, LLVMGetSuccessor(branch, 1))
+    LLVMAddIncoming(phi, (LLVMValueRef[]){ld_incoming(phi, block)}, &block, 1);
+}
+
+static void canonicalize(ld_analyses *analyses, LLVMValueRef function) {
+  LD_EACH_BLOCK (block, function)
+    if (LLVMIsASwitchInst(LLVMGetBasicBlockTerminator(block)))
+      close_switch(LLVMGetBasicBlockTerminator(block));
+  ld_run_passes(analyses, function, "loop-simplify,lcssa,loop(loop-rotate),loop-simplify,lcssa");
+}
 
 static bool has_own_loops(LLVMValueRef function) {
   return !LLVMIsDeclaration(function) &&
@@ -60,7 +75,7 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
     return NULL;
   LLVMValueRef twin = job.refusal.reason ? NULL : ld_clone_function(function);
   if (twin)
-    ld_run_passes(analyses, twin, CANONICALIZE);
+    canonicalize(analyses, twin);
   ld_start_job(&job, analyses, twin ? twin : function, t->wants_remarks || t->wants_files);
   job.program.outline_only = job.refusal.reason == LD_UNOPTIMIZED;
   ld_decide(&job, t->options, true);

@@ -36,6 +36,21 @@ static LLVMValueRef emit_shared_loop(dispatcher *d, LLVMBuilderRef builder, ld_e
   return ld_emit_launch(e, builder, &launch);
 }
 
+/* A long guard goes into a function that is not optimized, which would take LLVM seconds. */
+static LLVMValueRef emit_guard(ld_emitter *e, ld_evaluator *checked) {
+  enum { LONGEST_OPTIMIZED = 400 };
+  if (e->plan->guard_size <= LONGEST_OPTIMIZED)
+    return ld_evaluate_condition(checked, e->plan->guard);
+  LLVMValueRef guard = ld_new_function(e, ".open", LLVMFunctionType(e->i1, NULL, 0, false));
+  ld_evaluator own = {e, ld_builder_at_end(e, ld_new_block(e, guard, "entry")), .failed = LLVMConstNull(e->i1)};
+  LLVMValueRef holds = ld_evaluate_condition(&own, e->plan->guard);
+  LLVMBuildRet(own.builder, LLVMBuildAnd(own.builder, holds, LLVMBuildNot(own.builder, own.failed, ""), ""));
+  LLVMDisposeBuilder(own.builder);
+  LLVMValueRef call = ld_close_over_arguments(e, guard, ".guard", checked->builder);
+  ld_leave_unoptimized(LLVMGetCalledValue(call));
+  return call;
+}
+
 /* Returns a function whose result is whether it ran the nest, and the nest's results. */
 static LLVMValueRef emit_dispatch(dispatcher *d) {
   ld_emitter *e = d->emitter;
@@ -55,7 +70,7 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
 
   /* Whatever the generated code needs is computed in the guard, so that it too is checked. */
   ld_evaluator checked = {e, ld_builder_at_end(e, guard), .failed = LLVMConstNull(e->i1)};
-  LLVMValueRef holds = ld_evaluate_condition(&checked, plan->guard), ran = LLVMConstAllOnes(e->i1);
+  LLVMValueRef holds = emit_guard(e, &checked), ran = LLVMConstAllOnes(e->i1);
   LLVMPositionBuilderAtEnd(builder, run);
   if (plan->steps)
     ld_emit_steps(e, builder, &checked);
@@ -125,7 +140,7 @@ static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
     }
   LLVMSetCurrentDebugLocation2(builder, call_location(e));
   branch_off(e, builder, emit_worth_trying(d, builder), "loopdep.try", original);
-  LLVMValueRef outcome = ld_close_over_arguments(e, dispatch, builder);
+  LLVMValueRef outcome = ld_close_over_arguments(e, dispatch, "", builder);
   branch_off(e, builder, LLVMBuildExtractValue(builder, outcome, 0, ""), "loopdep.done", original);
   rejoin(d, builder, outcome);
   LLVMDisposeBuilder(builder);

@@ -51,6 +51,7 @@ LLVMValueRef ld_entry_alloca(const ld_emitter *e, LLVMValueRef function, LLVMTyp
                              const char *name);
 void ld_add_incoming(LLVMValueRef phi, LLVMValueRef value, LLVMBasicBlockRef from);
 void ld_add_attribute(LLVMValueRef function, const char *name);
+void ld_leave_unoptimized(LLVMValueRef function);
 /* Calls a function that is declared on demand. */
 LLVMValueRef ld_call(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
                      LLVMTypeRef result, LLVMValueRef *arguments, int count);
@@ -62,7 +63,7 @@ LLVMValueRef ld_call_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, cons
 LLVMValueRef ld_close_over_context(ld_emitter *e, LLVMValueRef function, LLVMBuilderRef caller);
 /* Replaces `function`, which has no arguments, by one that takes its foreign values, and calls it.
  */
-LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, LLVMBuilderRef caller);
+LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, const char *suffix, LLVMBuilderRef caller);
 
 /* copy.c: copies instructions of the nest into a generated function. */
 typedef struct {

@@ -200,6 +200,18 @@ LLVMValueRef ld_evaluate(ld_evaluator *evaluator, const ld_poly *p) {
   return sum;
 }
 
+/* Compares the constant with the rest, or if there is none, the positive terms with the negative. */
+static LLVMValueRef evaluate_nonnegative(ld_evaluator *v, const ld_poly *p) {
+  ld_algebra *algebra = v->emitter->plan->nest->algebra;
+  const ld_poly *left = algebra->zero;
+  LD_EACH_TERM (term, p)
+    if (term->degree && (term->coefficient > 0 || ld_constant_term(p)))
+      left = ld_add(algebra, left, ld_monomial(algebra, term, term->coefficient));
+  const ld_poly *right = ld_sub(algebra, left, p);
+  LLVMValueRef a = ld_evaluate(v, left && right ? left : p);
+  return LLVMBuildICmp(v->builder, LLVMIntSGE, a, ld_evaluate(v, left && right ? right : algebra->zero), "");
+}
+
 LLVMValueRef ld_evaluate_condition(ld_evaluator *evaluator, const ld_poly *condition) {
   ld_emitter *e = evaluator->emitter;
   const ld_symbol *symbol = ld_as_symbol(condition);
@@ -209,10 +221,7 @@ LLVMValueRef ld_evaluate_condition(ld_evaluator *evaluator, const ld_poly *condi
   if (truth)
     return truth;
   if (symbol->kind == LD_NONNEGATIVE) {
-    const ld_poly *p = symbol->operand[0];
-    int64_t constant = ld_constant_term(p) == INT64_MIN ? 0 : ld_constant_term(p);
-    LLVMValueRef rest = ld_evaluate(evaluator, ld_plus(e->plan->nest->algebra, p, -constant));
-    truth = LLVMBuildICmp(evaluator->builder, LLVMIntSGE, rest, ld_i64(e, -constant), "");
+    truth = evaluate_nonnegative(evaluator, symbol->operand[0]);
   } else {
     LLVMValueRef a = ld_evaluate_condition(evaluator, symbol->operand[0]);
     LLVMValueRef b = ld_evaluate_condition(evaluator, symbol->operand[1]);

@@ -32,6 +32,12 @@ void ld_add_attribute(LLVMValueRef function, const char *name) {
           : LLVMCreateStringAttribute(context, name, (unsigned)strlen(name), "", 0));
 }
 
+void ld_leave_unoptimized(LLVMValueRef function) {
+  LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute_kind("optsize"));
+  LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute_kind("minsize"));
+  ld_add_attribute(function, "optnone");
+}
+
 static bool is_inherited(LLVMAttributeRef attribute) {
   unsigned length;
   if (LLVMIsStringAttribute(attribute))
@@ -166,12 +172,12 @@ LLVMValueRef ld_close_over_context(ld_emitter *e, LLVMValueRef function, LLVMBui
   return context;
 }
 
-LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, LLVMBuilderRef caller) {
+LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, const char *suffix, LLVMBuilderRef caller) {
   ld_values values = foreign_values(e, function);
   LLVMTypeRef type =
       LLVMFunctionType(LLVMGetReturnType(LLVMGlobalGetValueType(function)),
                        types_of(e, values.items, values.count), (unsigned)values.count, false);
-  LLVMValueRef closed = ld_new_function(e, "", type);
+  LLVMValueRef closed = ld_new_function(e, suffix, type);
   for (LLVMBasicBlockRef block; (block = LLVMGetFirstBasicBlock(function));) {
     LLVMRemoveBasicBlockFromParent(block);
     LLVMAppendExistingBasicBlock(closed, block);

@@ -116,5 +116,6 @@ void ld_finish_module(ld_output *output, ld_values changed) {
   forget_facts(output->arena, changed);
   ld_analyses_refresh(output->analyses, output->module);
   LD_EACH (function, output->generated)
-    ld_run_passes(output->analyses, *function, CLEAN_UP);
+    if (!ld_has_attribute(*function, "optnone"))
+ ld_run_passes(output->analyses, *function, CLEAN_UP);
 }

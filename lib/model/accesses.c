@@ -6,28 +6,31 @@
 /* A selection among pointers is split into accesses, up to this many selections deep. */
 enum { MAX_SPLITS = 3 };
 
-static ld_ir_memory memory_of(const ld_operation *operation) {
+static ld_ir_memory memory_of(const ld_operation *operation, bool use_types) {
   /* A scope that is declared inside the nest says nothing about two different iterations. */
   bool use_scopes = !operation->frame->caller && !operation->frame->lifter->declares_scopes;
   return (ld_ir_memory){ld_pointer_in_root(operation->frame, operation->pointer),
-                        operation->instruction, use_scopes};
+                        operation->instruction, use_scopes, use_types};
 }
 
-bool ld_operations_may_alias(const ld_operation *a, const ld_operation *b) {
+bool ld_operations_may_alias(const ld_operation *a, const ld_operation *b, bool use_types) {
   const ld_lifter *lifter = a->frame->lifter;
   return !a->pointer || !b->pointer ||
-         ld_ir_may_alias(lifter->program->analyses, lifter->root->function, memory_of(a),
-                         memory_of(b));
+         ld_ir_may_alias(lifter->program->analyses, lifter->root->function, memory_of(a, use_types), memory_of(b, use_types));
 }
 
 bool ld_may_alias(const ld_access *a, const ld_access *b) {
-  return ld_operations_may_alias(a->operation, b->operation);
+  return ld_operations_may_alias(a->operation, b->operation, false);
+}
+
+bool ld_types_may_alias(const ld_access *a, const ld_access *b) {
+  return ld_operations_may_alias(a->operation, b->operation, true);
 }
 
 bool ld_may_be_errno(const ld_access *access) {
   const ld_lifter *lifter = access->operation->frame->lifter;
   return ld_ir_may_be_errno(lifter->program->analyses, lifter->root->function,
-                            memory_of(access->operation));
+                            memory_of(access->operation, true));
 }
 
 bool ld_is_errno(const ld_access *access) {
@@ -176,7 +179,8 @@ static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
   LLVMValueRef site = ld_site_of(frame, operation->instruction);
   const ld_poly *facts = ld_facts_at(frame, block);
   ld_access access = {.writes = operation->writes,
-                      .is_block = !operation->size,
+                      .is_local = operation->is_local,
+ .is_block = !LLVMIsALoadInst(operation->instruction) && !LLVMIsAStoreInst(operation->instruction),
                       .loop = ld_loop_around(frame, block),
                       .domain = ld_reach_block(frame, block).when,
                       .assumes = ld_assumptions_at(frame, block),

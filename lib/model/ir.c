@@ -207,6 +207,12 @@ bool ld_has_attribute(LLVMValueRef function, const char *name) {
               : LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, length);
 }
 
+LLVMTypeRef ld_copied_type(LLVMValueRef call, unsigned argument) {
+  unsigned kind = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
+  LLVMAttributeRef attribute = LLVMGetCallSiteEnumAttribute(call, argument + 1, kind);
+  return attribute ? LLVMGetTypeAttributeValue(attribute) : NULL;
+}
+
 LLVMValueRef ld_incoming(LLVMValueRef phi, LLVMBasicBlockRef from) {
   for (unsigned k = 0; k < LLVMCountIncoming(phi); k++)
     if (LLVMGetIncomingBlock(phi, k) == from)

@@ -74,6 +74,8 @@ bool ld_is_plain_access(LLVMValueRef load_or_store);
 bool ld_is_pointer(LLVMValueRef value);
 bool ld_is_float(LLVMTypeRef type); /* A vector of them too. */
 bool ld_has_attribute(LLVMValueRef function, const char *name);
+/* The type of the structure that the call copies for this argument, or NULL. */
+LLVMTypeRef ld_copied_type(LLVMValueRef call, unsigned argument);
 LLVMValueRef ld_incoming(LLVMValueRef phi, LLVMBasicBlockRef from);
 bool ld_values_contain(ld_values values, LLVMValueRef value);
 

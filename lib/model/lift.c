@@ -34,7 +34,7 @@ LLVMValueRef ld_site_of(const ld_frame *frame, LLVMValueRef instruction) {
 LLVMValueRef ld_passed_for(const ld_frame *frame, LLVMValueRef value) {
   for (unsigned k = 0; frame->caller && k < LLVMCountParams(frame->function); k++)
     if (LLVMGetParam(frame->function, k) == value)
-      return LLVMGetOperand(frame->call, k);
+      return ld_copied_type(frame->call, k) ? NULL : LLVMGetOperand(frame->call, k);
   return NULL;
 }
 
@@ -126,7 +126,8 @@ ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness tho
   for (;;) {
     ld_lifter *lifter = new_lifter(program, blocks, distrusted);
     ld_nest *nest = lifter->nest;
-    nest->incomplete = program->outline_only;
+    lifter->thoroughness = thoroughness;
+ nest->incomplete = program->outline_only;
     ld_survey(lifter->root);
     check_exits(lifter);
     if (nest->incomplete || (nest->hazard.reason && thoroughness == LD_STOP_AT_HAZARD) ||

@@ -23,7 +23,7 @@ typedef struct ld_operation {
   LLVMValueRef pointer; /* NULL if it may touch anything. */
   LLVMValueRef length;  /* In bytes; if NULL, `size` counts, where 0 is unknown. */
   uint64_t size;
-  bool writes;
+  bool writes, is_local;
 } ld_operation;
 
 typedef struct {
@@ -55,7 +55,8 @@ typedef struct ld_lifter {
   ld_nest *nest;
   ld_frame *root;
   ld_ir_loop *root_loop; /* NULL for a run of loops. */
-  int instruction_count, recursion;
+  ld_thoroughness thoroughness;
+ int instruction_count, recursion;
   bool declares_scopes, finding_context;
   bool hopeful; /* A value was lifted in the hope that an unexplained phi is an induction. */
   bool settled; /* All inductions have been found. */
@@ -79,7 +80,7 @@ bool ld_is_own_edge(const ld_frame *frame, LLVMBasicBlockRef from, LLVMBasicBloc
 ld_blocks ld_edges_into(const ld_frame *frame, LLVMBasicBlockRef block);
 /* The instruction itself, or the call in the nest's own function that leads to it. */
 LLVMValueRef ld_site_of(const ld_frame *frame, LLVMValueRef instruction);
-/* If `value` is an argument of a callee, what the caller passes for it; else NULL. */
+/* If `value` is an argument of a callee, what the caller passes for it; else NULL, as for a copy. */
 LLVMValueRef ld_passed_for(const ld_frame *frame, LLVMValueRef value);
 
 /* survey.c: lists the operations, opens a frame for each callee, and notes hazards and costs. */
@@ -152,7 +153,7 @@ bool ld_confirm_reloads(ld_lifter *lifter);
 
 /* accesses.c */
 void ld_lift_accesses(ld_lifter *lifter);
-bool ld_operations_may_alias(const ld_operation *a, const ld_operation *b);
+bool ld_operations_may_alias(const ld_operation *a, const ld_operation *b, bool use_types);
 
 /* scalars.c */
 void ld_classify_scalars(ld_lifter *lifter);

@@ -15,7 +15,7 @@ static bool collect_uses(ld_frame *frame, LLVMValueRef address, ld_values *uses)
     } else if (ld_is_inside(frame, block)) {
       LD_PUSH(lifter->arena, *uses, user);
     } else if (ld_dominates(lifter->program->analyses, block, ld_entry_of(frame)) &&
-               !LLVMIsALoadInst(user) && !LLVMIsAIntrinsicInst(user) &&
+               !LLVMIsALoadInst(user) && !LLVMIsAMemIntrinsic(user) && !ld_is_intrinsic(user, "lifetime") &&
                !(LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != address)) {
       return false;
     }
@@ -71,7 +71,8 @@ bool ld_is_local(ld_frame *frame, LLVMValueRef pointer) {
   for (int k = 0; local && k < count; k++) {
     LLVMValueRef passed = ld_passed_for(frame, objects[k]);
     local = passed ? ld_is_local(frame->caller, passed)
-                   : LLVMIsAAllocaInst(objects[k]) && is_local_variable(frame, objects[k]);
+                   : (frame->caller && LLVMIsAArgument(objects[k])) ||
+                         (LLVMIsAAllocaInst(objects[k]) && is_local_variable(frame, objects[k]));
   }
   return local;
 }

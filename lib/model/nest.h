@@ -26,7 +26,8 @@ typedef struct ld_loop {
 typedef struct ld_access {
   int index; /* Accesses are numbered in the order in which an iteration runs them. */
   bool writes;
-  bool is_block; /* A call makes it, as memset does. */
+  bool is_local; /* It is to one of the nest's `locals`; only LD_LIFT_EVERYTHING lists those. */
+ bool is_block; /* A call makes it, as memset does. */
   bool hoisted;  /* The model takes its value from before the nest: nothing may overwrite it. */
   const ld_loop *loop;
   const ld_poly *base, *offset; /* In bytes. */
@@ -103,13 +104,17 @@ typedef struct ld_nest {
   ld_refusal hazard;      /* The first thing found that no plan can deal with. */
   bool incomplete;        /* The lists above are incomplete. */
   bool writes_errno;      /* Through library calls, which are not among the accesses. */
-  bool cost_varies;       /* It calls code that we cannot see. */
+  bool is_inexact; /* The program lets the compiler change its floating-point results. */
+ bool cost_varies;       /* It calls code that we cannot see. */
   const ld_poly *stack; /* Bytes that one iteration needs for locals; NULL if there is no bound. */
 struct ld_lifter *lifter;
 } ld_nest;
 
 /* Can two accesses with different bases touch the same memory, in any two iterations? */
 bool ld_may_alias(const ld_access *a, const ld_access *b);
+/* The same, going by their types too. That rules out a flow dependence, but a store may give
+ * allocated memory a new type; so it is relied on only where the addresses cannot be compared. */
+bool ld_types_may_alias(const ld_access *a, const ld_access *b);
 bool ld_may_be_errno(const ld_access *access);
 bool ld_is_errno(const ld_access *access);
 /* Do two loads or stores move values of one type? */

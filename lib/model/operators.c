@@ -1,5 +1,7 @@
 #include "model/operators.h"
 
+#include <string.h>
+
 ld_operator ld_operator_of(LLVMValueRef instruction) {
   static const struct {
     const char *name;
@@ -40,4 +42,29 @@ bool ld_accumulates_operand(LLVMValueRef instruction, unsigned operand) {
 bool ld_keeps_order(LLVMValueRef instruction) {
   return ld_is_float(LLVMTypeOf(instruction)) &&
          !(LLVMGetFastMathFlags(instruction) & LLVMFastMathAllowReassoc);
+}
+
+bool ld_is_inexact(ld_program *program, LLVMValueRef instruction) {
+  const LLVMFastMathFlags liberties = LLVMFastMathAllowReassoc | LLVMFastMathAllowContract | LLVMFastMathAllowReciprocal |
+                                      LLVMFastMathApproxFunc | LLVMFastMathNoSignedZeros;
+  return (LLVMCanValueUseFastMathFlags(instruction) && LLVMGetFastMathFlags(instruction) & liberties) ||
+         (LLVMIsACallInst(instruction) && ld_effects_of(program->analyses, instruction).has_vector_form);
+}
+
+bool ld_is_unmarked_math(LLVMValueRef function) {
+  static const char *const names[] = {
+      "lround", "llround", "lrint", "llrint", "erfc", "tgamma", "cabs", "carg", "cexp", "clog", "cpow",
+      "csqrt", "csin", "ccos", "ctan", "casin", "cacos", "catan", "csinh", "ccosh", "ctanh", "casinh", "cacosh", "catanh", "cproj"};
+  static const char *const complex_arithmetic[] = {"__mulsc3", "__muldc3", "__mulxc3", "__multc3",
+                                                   "__divsc3", "__divdc3", "__divxc3", "__divtc3"};
+  const char *name = function && LLVMIsDeclaration(function) ? ld_ir_name(function) : "";
+  for (int k = 0; k < LD_COUNT(names); k++) {
+    size_t length = strlen(names[k]);
+    if (!strncmp(name, names[k], length) && (!name[length] || (strchr("fl", name[length]) && !name[length + 1])))
+      return true;
+  }
+  for (int k = 0; k < LD_COUNT(complex_arithmetic); k++)
+    if (!strcmp(name, complex_arithmetic[k]))
+      return true;
+  return false;
 }

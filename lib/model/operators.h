@@ -1,4 +1,4 @@
-/* The associative operators, as instructions. */
+/* What arithmetic instructions and calls mean. */
 #ifndef LD_MODEL_OPERATORS_H
 #define LD_MODEL_OPERATORS_H
 
@@ -11,5 +11,11 @@ ld_operator ld_operator_of(LLVMValueRef instruction);
 bool ld_accumulates_operand(LLVMValueRef instruction, unsigned operand);
 /* Is it floating-point arithmetic that the program does not allow to be regrouped? */
 bool ld_keeps_order(LLVMValueRef instruction);
+
+/* May the compiler make its result depend on the code around it, as on whether it is in a vector? */
+bool ld_is_inexact(ld_program *program, LLVMValueRef instruction);
+
+/* Is it a mathematical function that LLVM has no attributes for? At most it sets errno. */
+bool ld_is_unmarked_math(LLVMValueRef function);
 
 #endif

@@ -11,8 +11,7 @@ static const struct {
     [LD_NAME_REUSE] = {"storage-reuse", "write the results to a separate array, or declare scratch "
                                         "storage inside the loop"},
     [LD_MAY_OVERLAP] = {"may-overlap",
-                        "if they never overlap, declare the pointers 'restrict' in the "
-                        "function's parameters"},
+                        "if they never overlap, pass them to the function as 'restrict' pointers"},
     [LD_UNKNOWN_SUBSCRIPT] = {"unknown-subscript",
                               "index what the loop writes by a linear function of its counter"},
     [LD_RECURRENCE] = {"recurrence", "compute it from the loop counter, or move its update into a "

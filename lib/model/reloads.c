@@ -182,7 +182,7 @@ static bool follows_a_write(ld_frame *frame, LLVMValueRef load) {
   LD_EACH (operation, frame->lifter->operations) {
     if (operation->frame == frame && operation->instruction == load)
       break;
-    if (operation->writes && ld_operations_may_alias(operation, &read))
+    if (operation->writes && ld_operations_may_alias(operation, &read, true))
       return true;
   }
   return false;
@@ -338,7 +338,7 @@ static bool confirm_phi(ld_lifter *lifter, LLVMValueRef phi) {
 /* Is the load plainly overwritten, so that no guard could ever pass? */
 static bool is_overwritten(ld_nest *nest, ld_access *read) {
   LD_EACH (write, nest->accesses) {
-    if (!write->writes || (write->base != read->base && !ld_may_alias(write, read)))
+    if (!write->writes || (write->base != read->base && !ld_types_may_alias(write, read)))
       continue;
     const ld_poly *apart = ld_apart(nest, write, read);
     if (!apart || apart == nest->algebra->zero)

@@ -1,6 +1,7 @@
 /* The first, cheap walk over a nest and its callees: what touches memory, what it costs, and what
  * rules out running it on other threads whatever its dependences. */
 #include "model/lifter.h"
+#include "model/operators.h"
 
 #include <string.h>
 
@@ -14,7 +15,7 @@ enum {
 
 /* Whatever their attributes say, these neither read nor write anything that a program can see. */
 static const char *const MARKERS[] = {
-    "assume",       "lifetime",   "invariant",      "prefetch",
+    "assume", "is.constant",       "lifetime",   "invariant",      "prefetch",
     "donothing",    "sideeffect", "pseudoprobe",    "stacksave",
     "stackrestore", "fake.use",   "var.annotation", "experimental.noalias.scope.decl"};
 
@@ -60,7 +61,8 @@ static void give_up(ld_frame *frame, const char *what, int limit) {
 
 static void add_operation(ld_operation operation) {
   ld_lifter *lifter = operation.frame->lifter;
-  if (operation.pointer && ld_is_local(operation.frame, operation.pointer))
+  operation.is_local = operation.pointer && ld_is_local(operation.frame, operation.pointer);
+  if (operation.is_local && (lifter->thoroughness != LD_LIFT_EVERYTHING || !ld_pointer_in_root(operation.frame, operation.pointer)))
     return;
   if (operation.pointer && LLVMGetPointerAddressSpace(LLVMTypeOf(operation.pointer)))
     hazard(operation.frame, operation.instruction, LD_THREAD_STATE, "uses another address space");
@@ -131,29 +133,20 @@ static void add_argument_effects(ld_frame *frame, LLVMValueRef call, ld_call_eff
       if (LLVMGetTypeKind(type) == LLVMVectorTypeKind &&
           LLVMGetTypeKind(LLVMGetElementType(type)) == LLVMPointerTypeKind)
         add_operation((ld_operation){frame, call, .writes = writes});
-      else if (ld_is_pointer(argument) &&
+      else if (ld_is_pointer(argument) && !ld_copied_type(call, k) &&
                (writes ? !read_only : effects.reads_arguments && (read_only || !has_length)))
         add_operation((ld_operation){
             frame, call, argument, has_length ? LLVMGetOperand(call, 2) : NULL, .writes = writes});
     }
 }
 
-/* clang calls these for complex products and quotients, and gives them no attributes. */
-static bool is_complex_arithmetic(const char *name) {
-  return strlen(name) == strlen("__muldc3") && !strcmp(name + 6, "c3") &&
-         (!strncmp(name, "__mul", 5) || !strncmp(name, "__div", 5));
-}
-
 /* A call of code that we do not read is what its attributes say. */
 static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef callee) {
   ld_lifter *lifter = frame->lifter;
   ld_call_effects effects = ld_effects_of(lifter->program->analyses, call);
-  if (is_complex_arithmetic(ld_callee_name(call)))
-    effects = (ld_call_effects){.reads_arguments = true,
-                                .writes_arguments = true,
-                                .writes_errno = true,
-                                .will_return = true,
-                                .is_library_function = true};
+  if (ld_is_unmarked_math(callee))
+    effects = (ld_call_effects){.reads_arguments = true, .writes_arguments = true, .writes_errno = true,
+                                .will_return = true, .is_library_function = true};
   bool is_recursive = callee && !LLVMIsDeclaration(callee) && !ld_is_interposable(callee);
   bool is_safe = !effects.touches_other && (effects.will_return || is_recursive) &&
                  !effects.is_convergent && !strstr(ld_callee_name(call), "lgamma");
@@ -164,7 +157,7 @@ static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef 
     hazard(frame, call, is_safe ? LD_THROWS : LD_CALL,
            ld_format(lifter->arena, "calls %s, which may %s,", name,
                      is_safe ? "throw" : "have side effects"));
-  } else if (asks_about_thread(call)) {
+  } else if (!effects.is_library_function && asks_about_thread(call)) {
     hazard(frame, call,
            strcmp(ld_callee_name(call), "__errno_location") ? LD_THREAD_STATE : LD_ERRNO,
            ld_format(lifter->arena, "calls '%s', whose result depends on the thread,",
@@ -187,6 +180,14 @@ static void survey_call(ld_frame *frame, LLVMValueRef call) {
   LLVMValueRef called = LLVMGetCalledValue(call), callee = LLVMIsAFunction(called);
   if (callee && LLVMGlobalGetValueType(callee) != LLVMGetCalledFunctionType(call))
     callee = NULL;
+  for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++) {
+    LLVMTypeRef copied = ld_copied_type(call, k);
+    uint64_t size = copied ? LLVMABISizeOfType(frame->lifter->program->layout, copied) : 0;
+    if (size) {
+      add_operation((ld_operation){frame, call, LLVMGetOperand(call, k), .size = size, .writes = false});
+      frame->lifter->nest->stack = ld_plus(frame->lifter->algebra, frame->lifter->nest->stack, size);
+    }
+  }
   if (ld_is_intrinsic_among(call, MARKERS, LD_COUNT(MARKERS))) {
     if (ld_is_intrinsic(call, "lifetime.start"))
       ld_is_local(frame, LLVMGetOperand(call, 0));
@@ -297,8 +298,9 @@ int ld_cost_of_instruction(LLVMValueRef instruction) {
 static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   add_cost(frame, instruction, ld_cost_of_instruction(instruction));
-  switch (opcode) {
-  case LLVMLoad:
+  frame->lifter->nest->is_inexact |= ld_is_inexact(frame->lifter->program, instruction);
+ switch (opcode) {
+ case LLVMLoad:
   case LLVMStore:
     if (!ld_is_plain_access(instruction))
       hazard(frame, instruction, LD_ORDERED_MEMORY,

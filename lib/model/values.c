@@ -65,9 +65,10 @@ static ld_lifted opaque_at(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRe
     frame = lifter->root;
   ld_symbol *symbol = ld_get2(&frame->symbols, value, use);
   if (!symbol) {
-    bool inside = ld_is_computed_inside(frame, value);
+    bool is_copy = frame->caller && LLVMIsAArgument(value), inside = is_copy || ld_is_computed_inside(frame, value);
+    LLVMBasicBlockRef own = inside && !is_copy ? LLVMGetInstructionParent(value) : ld_entry_of(frame);
     ld_range range = range_of_value(frame, value);
-    symbol = inside ? ld_fresh_unknown(frame, use ? use : LLVMGetInstructionParent(value), range)
+    symbol = inside ? ld_fresh_unknown(frame, use ? use : own, range)
                     : ld_symbol_new(lifter->algebra, LD_PARAMETER, 0, range);
     if (!inside && is_bypassed(frame, value))
       ld_note_hazard(lifter, LD_TOO_COMPLEX, (ld_place){0}, "it depends on a value from between the reordered loops before it");

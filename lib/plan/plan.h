@@ -53,6 +53,7 @@ typedef struct {
   ld_step *steps; /* The new order; NULL if the outermost loop is shared as it is. */
   LD_LIST(ld_assumption) assumptions;
   const ld_poly *guard; /* All the assumptions. */
+ int guard_size; /* In operations. */
   LD_LIST(ld_array) arrays;
   ld_table separate; /* Has the pairs of arrays between which, under the guard, nothing depends. */
 } ld_plan;
@@ -77,6 +78,10 @@ void ld_separate_arrays(ld_plan *plan, bool in_place);
 /* Assumes that nothing overwrites what the model has read ahead of the nest. */
 void ld_protect_hoisted(ld_plan *plan, ld_tester *tester);
 void ld_protect_errno(ld_plan *plan);
+/* Sets `guard_size`. */
+void ld_check_guard_size(ld_plan *plan);
+/* The work that a nest must have for the guard to be a small part of it. */
+int64_t ld_cost_of_guard(const ld_plan *plan);
 
 /* explain.c */
 void ld_refuse_scalar(ld_plan *plan, const ld_scalar *scalar);

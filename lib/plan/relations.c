@@ -242,6 +242,7 @@ bool ld_build_relations(ld_reorderer *r) {
   r->context = ld_parameter_facts(&r->translator, r->facts);
   LD_EACH (statement, r->statements)
     statement->domain = isl_set_coalesce(isl_set_intersect_params(statement->domain, isl_set_copy(r->context)));
+  
   return split_dependences(r, find_dependences(r)) && !r->translator.approximated;
 }
 

@@ -98,7 +98,7 @@ static const ld_poly *footprint_of(const ld_reorderer *r) {
 /* The sizes for which the gain is to be expected. For others, the original order runs. */
 static const ld_poly *pays_if(ld_reorderer *r, const ld_schedule *schedule) {
   ld_algebra *algebra = r->algebra;
-  const ld_poly *pays = ld_at_most(algebra, ld_constant(algebra, LD_LEAST_WORK), r->plan->cost.work);
+  const ld_poly *pays = ld_at_most(algebra, ld_constant(algebra, LD_LEAST_WORK + ld_cost_of_guard(r->plan)), r->plan->cost.work);
   if (gain_of(r, schedule, true) < WORTHWHILE_GAIN)
     pays = ld_and(algebra, pays, ld_at_most(algebra, ld_constant(algebra, (ld_wide)CACHES_TO_OUTGROW * r->settings->level_2_bytes), footprint_of(r)));
   double total = 0;
@@ -135,6 +135,7 @@ static bool add_guard(ld_reorderer *r) {
   ld_separate_arrays(plan, false);
   ld_protect_hoisted(plan, &(ld_tester){.nest = plan->nest, .isl = r->isl});
   ld_protect_errno(plan);
+ ld_check_guard_size(plan);
   return !plan->refusal.reason;
 }
 
@@ -158,7 +159,7 @@ static bool choose_schedule(ld_reorderer *r, ld_schedule *best) {
 static bool plan_steps(ld_reorderer *r) {
   ld_plan *plan = r->plan;
   ld_schedule schedule = {0};
-  if (!ld_build_relations(r) || !choose_schedule(r, &schedule))
+  if (!ld_build_relations(r) || !choose_schedule(r, &schedule) || !add_guard(r))
     return false;
   plan->pays = plan->forced ? r->algebra->one : pays_if(r, &schedule);
   if (!plan->pays || plan->pays == r->algebra->zero)
@@ -192,5 +193,5 @@ ld_plan *ld_plan_reordering(ld_nest *nest, isl_ctx *isl, const ld_settings *sett
   ld_reorderer r = {plan, algebra, isl, settings, assignments, .facts = ld_and(algebra, ld_certain_context(nest), assignments->assumes)};
   bool planned = r.facts && plan_steps(&r);
   ld_free_relations(&r);
-  return planned && add_guard(&r) ? plan : NULL;
+  return planned && !plan->refusal.reason ? plan : NULL;
 }

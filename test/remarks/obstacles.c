@@ -39,7 +39,7 @@ void scatter(double *bins, const int *at, int n) {
 }
 
 // CHECK: 'out', written at line [[@LINE+4]], may overlap 'table', read at line [[@LINE+4]],
-// CHECK-SAME: declare the pointers 'restrict'
+// CHECK-SAME: as 'restrict' pointers
 void gather(double *out, const double *table, const int *at, int n) {
   for (int i = 0; i < n; i++)
     out[i] = table[at[i]];
