@@ -38,6 +38,7 @@ endif()
 
 # What knows nothing of LLVM, and so can be tested alone.
 loopdep_sources(core_sources support algebra deps)
+list(FILTER core_sources EXCLUDE REGEX "deps/quota\\.c$")
 add_library(loopdep_core STATIC ${core_sources} model/nest.c model/refusal.c)
 target_link_libraries(loopdep_core PUBLIC loopdep_headers)
 
@@ -46,11 +47,13 @@ target_link_libraries(loopdep_json PUBLIC loopdep_headers LLVM)
 
 loopdep_sources(plugin_sources model plan emit report driver)
 list(FILTER plugin_sources EXCLUDE REGEX "model/(nest|refusal)\\.c$")
-add_library(loopdep SHARED ${plugin_sources}
+add_library(loopdep SHARED ${plugin_sources} deps/quota.c
   bridge/analyses.cpp bridge/diagnostics.cpp bridge/edit.cpp bridge/plugin.cpp bridge/scev.cpp)
 target_link_libraries(loopdep PRIVATE loopdep_core loopdep_json PUBLIC LLVM)
 # Whole, or libLLVM, which comes first among the libraries, would supply isl's symbols.
 target_link_options(loopdep PRIVATE LINKER:--whole-archive,${LOOPDEP_ISL},--no-whole-archive)
+# For deps/quota.c.
+target_link_options(loopdep PRIVATE LINKER:--wrap=mp_int_mul,--wrap=mp_int_gcd)
 target_include_directories(loopdep PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(loopdep SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
 target_link_options(loopdep PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)

@@ -31,7 +31,8 @@ const ld_poly *ld_max(ld_algebra *algebra, const ld_poly *a, const ld_poly *b) {
 }
 
 const ld_poly *ld_sealed(ld_algebra *algebra, const ld_poly *p) {
-  return !p || ld_as_symbol(p) ? p : ld_symbol_of(algebra, LD_MAX, ld_range_of(p), p, p, NULL)->poly;
+  return !p || ld_as_symbol(p) ? p
+                               : ld_symbol_of(algebra, LD_MAX, ld_range_of(p), p, p, NULL)->poly;
 }
 
 static ld_range quotient_range(ld_range dividend, const ld_poly *divisor) {

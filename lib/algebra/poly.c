@@ -315,7 +315,9 @@ static int unseen_size(ld_arena *arena, const ld_poly *p, ld_table *seen) {
   return size;
 }
 
-int ld_size_of(ld_algebra *algebra, const ld_poly *p) { return unseen_size(algebra->arena, p, &(ld_table){0}); }
+int ld_size_of(ld_algebra *algebra, const ld_poly *p) {
+  return unseen_size(algebra->arena, p, &(ld_table){0});
+}
 
 const ld_poly *ld_base_of(ld_algebra *algebra, const ld_poly *address) {
   sum s;

@@ -21,9 +21,9 @@ typedef enum {
   LD_LOADED,        /* What address [0] holds when the nest starts; [1] tells types apart. */
   LD_COUNTER,       /* The iteration number of a loop of the nest, from 0 to `last`. */
   LD_UNKNOWN,       /* A value that varies in a way we cannot describe. */
-  LD_VARIABLE, /* One that generated code defines, such as the corner of a tile. */
- LD_MIN,
- LD_MAX,
+  LD_VARIABLE,      /* One that generated code defines, such as the corner of a tile. */
+  LD_MIN,
+  LD_MAX,
   LD_DIV,         /* [0] / [1] rounded down, for a positive [1]. */
   LD_MOD,         /* What LD_DIV leaves over. */
   LD_SELECT,      /* [0] ? [1] : [2] */

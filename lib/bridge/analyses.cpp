@@ -41,8 +41,8 @@ MemoryLocation locate(ld_ir_memory Memory) {
   if (!Memory.use_scopes)
     Tags.Scope = Tags.NoAlias = nullptr;
   if (!Memory.use_types)
- Tags.TBAA = Tags.TBAAStruct = nullptr;
- return MemoryLocation::getBeforeOrAfter(unwrap(Memory.pointer), Tags);
+    Tags.TBAA = Tags.TBAAStruct = nullptr;
+  return MemoryLocation::getBeforeOrAfter(unwrap(Memory.pointer), Tags);
 }
 
 } // namespace
@@ -198,7 +198,8 @@ ld_call_effects ld_effects_of(ld_analyses *analyses, LLVMValueRef call) {
   Effects.is_library_function =
       analyses->get<TargetLibraryAnalysis>(Call->getFunction()).getLibFunc(*Call, Known);
   const Function *Callee = Call->getCalledFunction();
-  Effects.has_vector_form = Callee && analyses->get<TargetLibraryAnalysis>(Call->getFunction()).isFunctionVectorizable(Callee->getName());
+  Effects.has_vector_form = Callee && analyses->get<TargetLibraryAnalysis>(Call->getFunction())
+                                          .isFunctionVectorizable(Callee->getName());
   return Effects;
 }
 
@@ -210,8 +211,10 @@ ld_ir_target ld_target_of(ld_analyses *analyses, LLVMValueRef function) {
   using Info = TargetTransformInfo;
   const Info &Costs = analyses->get<TargetIRAnalysis>(unwrap<Function>(function));
   ld_ir_target Target{};
-  Target.vector_bytes = static_cast<int>(Costs.getRegisterBitWidth(Info::RGK_FixedWidthVector).getFixedValue() / 8);
-  Target.vector_registers = static_cast<int>(Costs.getNumberOfRegisters(Costs.getRegisterClassForType(true)));
+  Target.vector_bytes =
+      static_cast<int>(Costs.getRegisterBitWidth(Info::RGK_FixedWidthVector).getFixedValue() / 8);
+  Target.vector_registers =
+      static_cast<int>(Costs.getNumberOfRegisters(Costs.getRegisterClassForType(true)));
   Target.level_1_bytes = static_cast<int>(Costs.getCacheSize(Info::CacheLevel::L1D).value_or(0));
   Target.level_2_bytes = static_cast<int>(Costs.getCacheSize(Info::CacheLevel::L2D).value_or(0));
   return Target;

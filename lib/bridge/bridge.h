@@ -129,11 +129,13 @@ void ld_adopt_debug_locations(LLVMValueRef function, LLVMValueRef source, unsign
 /* Do two instructions differ in nothing but their operands? */
 bool ld_same_operation(LLVMValueRef a, LLVMValueRef b);
 void ld_drop_poison_flags(LLVMValueRef instruction);
-/* Gives an instruction whose operands have been replaced by vectors the type that goes with them. */
+/* Gives an instruction whose operands have been replaced by vectors the type that goes with them.
+ */
 void ld_widen_type(LLVMValueRef instruction, unsigned lanes);
 /* Moves the terminator into a new block, which it returns, and leaves `block` without one. */
 LLVMBasicBlockRef ld_split_off_terminator(LLVMBasicBlockRef block);
-/* Says that no iteration of the loop whose back edge this is depends on another through `accesses`. */
+/* Says that no iteration of the loop whose back edge this is depends on another through `accesses`.
+ */
 void ld_mark_parallel(LLVMValueRef branch, LLVMValueRef *accesses, int count);
 /* Keeps the vectorizer and the unroller away from the loop. */
 void ld_mark_final(LLVMValueRef branch);

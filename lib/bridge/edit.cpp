@@ -99,9 +99,9 @@ static void setLoopProperty(Instruction *Branch, StringRef Name, Metadata *Opera
   SmallVector<Metadata *> Property = {MDString::get(Context, Name)};
   if (Operand)
     Property.push_back(Operand);
-  Branch->setMetadata(LLVMContext::MD_loop,
-                      makePostTransformationMetadata(Context, Branch->getMetadata(LLVMContext::MD_loop), {},
-                                                     {MDNode::get(Context, Property)}));
+  Branch->setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(
+                                                Context, Branch->getMetadata(LLVMContext::MD_loop),
+                                                {}, {MDNode::get(Context, Property)}));
 }
 
 void ld_mark_parallel(LLVMValueRef branch, LLVMValueRef *accesses, int count) {
@@ -114,8 +114,9 @@ void ld_mark_parallel(LLVMValueRef branch, LLVMValueRef *accesses, int count) {
 void ld_mark_final(LLVMValueRef branch) {
   auto *Branch = unwrap<Instruction>(branch);
   setLoopProperty(Branch, "llvm.loop.unroll.disable", nullptr);
-  setLoopProperty(Branch, "llvm.loop.isvectorized",
-                  ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(Branch->getContext()), 1)));
+  setLoopProperty(
+      Branch, "llvm.loop.isvectorized",
+      ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(Branch->getContext()), 1)));
 }
 
 void ld_append_scopes(LLVMValueRef instruction, const char *kind, LLVMMetadataRef *scopes,

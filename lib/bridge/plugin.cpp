@@ -18,13 +18,15 @@ cl::opt<std::string> Report("loopdep-report", cl::value_desc("path"),
 cl::opt<std::string> Dot("loopdep-dot", cl::value_desc("path"),
                          cl::desc("Write the dependence graphs to this file, or into this folder"));
 
-cl::list<ld_transformation> Disabled(
-    "loopdep-disable", cl::CommaSeparated, cl::desc("Transformations not to use"),
-    cl::values(clEnumValN(LD_TILED, "tile", "Tiling"), clEnumValN(LD_INTERCHANGED, "interchange", "Interchange"),
-               clEnumValN(LD_FUSED, "fuse", "Fusion"), clEnumValN(LD_DISTRIBUTED, "distribute", "Distribution"),
-               clEnumValN(LD_SKEWED, "skew", "Skewing and wavefronts"),
-               clEnumValN(LD_JAMMED, "jam", "Unroll-and-jam into registers"),
-               clEnumValN(LD_PACKED, "pack", "Packing of operands")));
+cl::list<ld_transformation>
+    Disabled("loopdep-disable", cl::CommaSeparated, cl::desc("Transformations not to use"),
+             cl::values(clEnumValN(LD_TILED, "tile", "Tiling"),
+                        clEnumValN(LD_INTERCHANGED, "interchange", "Interchange"),
+                        clEnumValN(LD_FUSED, "fuse", "Fusion"),
+                        clEnumValN(LD_DISTRIBUTED, "distribute", "Distribution"),
+                        clEnumValN(LD_SKEWED, "skew", "Skewing and wavefronts"),
+                        clEnumValN(LD_JAMMED, "jam", "Unroll-and-jam into registers"),
+                        clEnumValN(LD_PACKED, "pack", "Packing of operands")));
 
 ld_options currentOptions() {
   ld_options Options{};

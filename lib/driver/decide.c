@@ -21,8 +21,8 @@ typedef struct {
   ld_job *job;
   ld_settings settings;
   bool for_emission;
-  ld_table plans;     /* For sharing, by loop. */
-  ld_table shared;    /* The verdict on each loop that is shared, and on the one around each in it. */
+  ld_table plans;  /* For sharing, by loop. */
+  ld_table shared; /* The verdict on each loop that is shared, and on the one around each in it. */
   ld_table reordered; /* The plan for each block of a run. */
 } decider;
 
@@ -34,18 +34,22 @@ static bool has_preheader(ld_ir_loop *loop) {
 
 static ld_refusal check_form(const decider *d, ld_ir_loop *loop) {
   LLVMBasicBlockRef latch = ld_ir_loop_latch(loop), exit = ld_ir_loop_exit(loop);
-  if (!latch || latch != ld_ir_loop_exiting(loop) || !LLVMIsABranchInst(LLVMGetBasicBlockTerminator(latch)) ||
-      !has_preheader(loop) || ld_predecessors(&d->job->program, exit).count != 1)
-    return (ld_refusal){.reason = LD_CONTROL_FLOW, .obstacle = "its exit test cannot be moved to its end"};
+  if (!latch || latch != ld_ir_loop_exiting(loop) ||
+      !LLVMIsABranchInst(LLVMGetBasicBlockTerminator(latch)) || !has_preheader(loop) ||
+      ld_predecessors(&d->job->program, exit).count != 1)
+    return (ld_refusal){.reason = LD_CONTROL_FLOW,
+                        .obstacle = "its exit test cannot be moved to its end"};
   uint64_t bytes = 0;
   LD_EACH_PHI (phi, exit) {
     /* Each may be padded to twice its size, and have a flag as large. */
     LLVMTypeRef type = LLVMTypeOf(phi);
-    bytes += LLVMGetTypeKind(type) == LLVMScalableVectorTypeKind ? LD_MAX_RESULT_BYTES + 1
-                                                                 : 3 * LLVMABISizeOfType(d->job->program.layout, type);
+    bytes += LLVMGetTypeKind(type) == LLVMScalableVectorTypeKind
+                 ? LD_MAX_RESULT_BYTES + 1
+                 : 3 * LLVMABISizeOfType(d->job->program.layout, type);
   }
   if (bytes > LD_MAX_RESULT_BYTES)
-    return (ld_refusal){.reason = LD_TOO_COMPLEX, .obstacle = "too many of its values are used after it"};
+    return (ld_refusal){.reason = LD_TOO_COMPLEX,
+                        .obstacle = "too many of its values are used after it"};
   return (ld_refusal){0};
 }
 
@@ -53,7 +57,8 @@ static ld_refusal check_form(const decider *d, ld_ir_loop *loop) {
 static ld_refusal check_loop(const decider *d, ld_ir_loop *loop) {
   for (; loop && !d->job->refusal.reason; loop = ld_ir_loop_parent(loop))
     if (ld_ir_loop_is_marked(loop, LD_DONE))
-      return (ld_refusal){.reason = LD_ALREADY_DONE, .obstacle = "it is the fallback of a loop that is already transformed"};
+      return (ld_refusal){.reason = LD_ALREADY_DONE,
+                          .obstacle = "it is the fallback of a loop that is already transformed"};
   return d->job->refusal;
 }
 
@@ -65,7 +70,9 @@ static ld_plan *plan_sharing(decider *d, ld_ir_loop *loop) {
   plan = LD_NEW(&job->arena, ld_plan);
   plan->refusal = check_loop(d, loop);
   if (!plan->refusal.reason)
-    plan = ld_plan_doall(ld_lift_nest(&job->program, ld_blocks_of(&job->program, loop), LD_STOP_AT_HAZARD), job->isl, &d->settings);
+    plan = ld_plan_doall(
+        ld_lift_nest(&job->program, ld_blocks_of(&job->program, loop), LD_STOP_AT_HAZARD), job->isl,
+        &d->settings);
   if (!plan->refusal.reason && d->for_emission)
     plan->refusal = check_form(d, loop);
   ld_put(&job->arena, &d->plans, loop, plan);
@@ -80,7 +87,8 @@ static bool inner_loops_are_better(decider *d, const ld_plan *plan) {
   LD_EACH (inner, plan->nest->loops) {
     if ((*inner)->parent != root || (*inner)->in_callee)
       continue;
-    if (plan_sharing(d, (*inner)->origin)->refusal.reason || (*inner)->counter->range.high < FEW_TRIPS)
+    if (plan_sharing(d, (*inner)->origin)->refusal.reason ||
+        (*inner)->counter->range.high < FEW_TRIPS)
       return false;
     better = true;
   }
@@ -89,7 +97,8 @@ static bool inner_loops_are_better(decider *d, const ld_plan *plan) {
 
 static bool try_run(decider *d, const ld_run *run) {
   ld_job *job = d->job;
-  ld_plan *plan = ld_plan_reordering(ld_lift_nest(&job->program, run->blocks, LD_STOP_AT_HAZARD), job->isl, &d->settings);
+  ld_plan *plan = ld_plan_reordering(ld_lift_nest(&job->program, run->blocks, LD_STOP_AT_HAZARD),
+                                     job->isl, &d->settings);
   if (!plan)
     return false;
   LD_PUSH(&job->arena, job->changes, (ld_change){plan, run});
@@ -108,7 +117,8 @@ static void try_reordering(decider *d, ld_ir_loop *loop) {
   if (!runs.count || (runs.count > 1 && try_run(d, &runs.items[runs.count - 1])))
     return;
   const ld_run *alone = &runs.items[0];
-  bool can_gain = alone->loops > 1 || alone->depth > 1 || (alone->stores > 1 && plan_sharing(d, loop)->refusal.reason);
+  bool can_gain = alone->loops > 1 || alone->depth > 1 ||
+                  (alone->stores > 1 && plan_sharing(d, loop)->refusal.reason);
   if (can_gain && alone->stores)
     try_run(d, alone);
 }
@@ -122,7 +132,9 @@ static void decide_on(decider *d, ld_verdict *verdict) {
     try_reordering(d, loop);
   ld_plan *plan = sharing ? NULL : plan_sharing(d, loop);
   if (plan && !plan->refusal.reason && inner_loops_are_better(d, plan))
-    plan->refusal = (ld_refusal){.reason = LD_INNER_BETTER, .obstacle = "it has few iterations, so the threads share the loops inside it"};
+    plan->refusal =
+        (ld_refusal){.reason = LD_INNER_BETTER,
+                     .obstacle = "it has few iterations, so the threads share the loops inside it"};
   if (plan && !plan->refusal.reason)
     LD_PUSH(&job->arena, job->changes, (ld_change){plan, NULL});
   if (!plan || !plan->refusal.reason)
@@ -149,7 +161,8 @@ void ld_decide(ld_job *job, const ld_options *options, bool for_emission) {
   LD_EACH (block, ld_order_of(program, job->function)->blocks) {
     ld_ir_loop *loop = ld_loop_headed_by(program, *block);
     if (loop)
-      LD_PUSH(&job->arena, job->verdicts, (ld_verdict){ld_place_at(program, ld_ir_loop_location(loop)), .loop = loop});
+      LD_PUSH(&job->arena, job->verdicts,
+              (ld_verdict){ld_place_at(program, ld_ir_loop_location(loop)), .loop = loop});
   }
   LD_EACH (verdict, job->verdicts)
     decide_on(&d, verdict);

@@ -21,7 +21,7 @@ typedef struct {
   isl_ctx *isl;
   ld_refusal refusal;           /* Applies to all its loops. */
   LD_LIST(ld_verdict) verdicts; /* Outer loops before inner ones. */
-LD_LIST(ld_change) changes; /* In the order in which to make them. */
+  LD_LIST(ld_change) changes;   /* In the order in which to make them. */
 } ld_job;
 
 /* job.c */

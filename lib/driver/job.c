@@ -1,6 +1,6 @@
 #include "driver/driver.h"
 
-#include "deps/presburger.h"
+#include "deps/quota.h"
 #include "model/names.h"
 #include "model/statements.h"
 
@@ -14,7 +14,7 @@ void ld_start_job(ld_job *job, ld_analyses *analyses, LLVMValueRef function, boo
 }
 
 void ld_end_job(ld_job *job) {
-  isl_ctx_free(job->isl);
+  ld_isl_release(job->isl);
   ld_arena_release(&job->arena);
 }
 

@@ -5,10 +5,12 @@
 
 #include "emit/emit.h"
 
-/* The unreachable default of a switch that covers all cases would count as an exit from its loop. */
+/* The unreachable default of a switch that covers all cases would count as an exit from its loop.
+ */
 static void close_switch(LLVMValueRef branch) {
   LLVMBasicBlockRef block = LLVMGetInstructionParent(branch);
-  if (LLVMGetNumSuccessors(branch) < 2 || !LLVMIsAUnreachableInst(LLVMGetFirstInstruction(LLVMGetSuccessor(branch, 0))))
+  if (LLVMGetNumSuccessors(branch) < 2 ||
+      !LLVMIsAUnreachableInst(LLVMGetFirstInstruction(LLVMGetSuccessor(branch, 0))))
     return;
   LLVMSetSuccessor(branch, 0, LLVMGetSuccessor(branch, 1));
   LD_EACH_PHI (phi, LLVMGetSuccessor(branch, 1))
@@ -85,7 +87,8 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
     if (t->wants_remarks)
       remark(&job, verdict);
   LD_EACH (change, job.changes) {
-    const char *name = ld_format(&job.arena, "%s.loopdep.%u", ld_ir_name(function), change->plan->nest->place.line);
+    const char *name = ld_format(&job.arena, "%s.loopdep.%u", ld_ir_name(function),
+                                 change->plan->nest->place.line);
     ld_emit_plan(&t->output, &job.program, change->plan, change->run, name);
   }
   LD_EACH (verdict, job.verdicts)

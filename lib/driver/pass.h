@@ -8,8 +8,8 @@
 LLVM_C_EXTERN_C_BEGIN
 
 typedef struct {
- unsigned disabled; /* A set of ld_transformation. */
- bool force;
+  unsigned disabled; /* A set of ld_transformation. */
+  bool force;
   bool unoptimized;         /* The pipeline is that of -O0. */
   const char *report, *dot; /* Paths; empty if not wanted. */
 } ld_options;

@@ -4,17 +4,23 @@
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
-static ld_algebra *algebra_of(const ld_instance *at) { return at->scope->emitter->plan->nest->algebra; }
+static ld_algebra *algebra_of(const ld_instance *at) {
+  return at->scope->emitter->plan->nest->algebra;
+}
 
-ld_instance ld_instance_of(ld_writer *w, ld_evaluator *scope, const ld_step *step, int down, int across) {
+ld_instance ld_instance_of(ld_writer *w, ld_evaluator *scope, const ld_step *step, int down,
+                           int across) {
   ld_algebra *algebra = scope->emitter->plan->nest->algebra;
-  ld_instance at = {w, scope, .step = *step, .column = across, .lanes = step->lanes ? step->lanes : 1};
+  ld_instance at = {w, scope, .step = *step, .column = across,
+                    .lanes = step->lanes ? step->lanes : 1};
   for (int d = 0; d < ld_depth_of(step->assignment->at.loop); d++) {
     const ld_poly **counter = &at.step.counters[d];
     if (down)
-      *counter = ld_substitute(algebra, *counter, step->down, ld_plus(algebra, step->down->poly, down));
+      *counter =
+          ld_substitute(algebra, *counter, step->down, ld_plus(algebra, step->down->poly, down));
     if (across)
-      *counter = ld_substitute(algebra, *counter, step->across, ld_plus(algebra, step->across->poly, across));
+      *counter = ld_substitute(algebra, *counter, step->across,
+                               ld_plus(algebra, step->across->poly, across));
   }
   return at;
 }
@@ -27,13 +33,16 @@ static LLVMTypeRef type_of(const ld_cell *cell) {
 static const ld_poly *offset_in_lane(const ld_instance *at, const ld_cell *cell, int lane) {
   ld_algebra *algebra = algebra_of(at);
   const ld_poly *offset = ld_in_instance(algebra, &at->step, cell->offset);
-  return lane ? ld_substitute(algebra, offset, at->step.across, ld_plus(algebra, at->step.across->poly, lane)) : offset;
+  return lane ? ld_substitute(algebra, offset, at->step.across,
+                              ld_plus(algebra, at->step.across->poly, lane))
+              : offset;
 }
 
 static LLVMValueRef address_of(const ld_instance *at, const ld_cell *cell, int lane) {
   ld_evaluator *scope = at->scope;
   LLVMValueRef offset = ld_evaluate(scope, offset_in_lane(at, cell, lane));
-  return LLVMBuildGEP2(scope->builder, scope->emitter->i8, ld_evaluate_base(scope, cell->access->base), &offset, 1, "");
+  return LLVMBuildGEP2(scope->builder, scope->emitter->i8,
+                       ld_evaluate_base(scope, cell->access->base), &offset, 1, "");
 }
 
 static LLVMValueRef describe(const ld_instance *at, const ld_cell *cell, LLVMValueRef access) {
@@ -58,7 +67,8 @@ static layout layout_of(const ld_instance *at, const ld_cell *cell) {
   if (at->lanes == 1 || !ld_mentions(first, at->step.across))
     return SAME;
   ld_division parts = ld_divide(algebra, first, at->step.across->poly);
-  return parts.quotient == cell->size && !ld_mentions(parts.remainder, at->step.across) ? CONTIGUOUS : SCATTERED;
+  return parts.quotient == cell->size && !ld_mentions(parts.remainder, at->step.across) ? CONTIGUOUS
+                                                                                        : SCATTERED;
 }
 
 LLVMValueRef ld_widened(const ld_instance *at, LLVMValueRef value) {
@@ -67,7 +77,8 @@ LLVMValueRef ld_widened(const ld_instance *at, LLVMValueRef value) {
   const ld_emitter *e = at->scope->emitter;
   LLVMValueRef empty = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(value), (unsigned)at->lanes));
   LLVMValueRef first = LLVMBuildInsertElement(at->scope->builder, empty, value, ld_i64(e, 0), "");
-  return LLVMBuildShuffleVector(at->scope->builder, first, empty, LLVMConstNull(LLVMVectorType(e->i32, (unsigned)at->lanes)), "");
+  return LLVMBuildShuffleVector(at->scope->builder, first, empty,
+                                LLVMConstNull(LLVMVectorType(e->i32, (unsigned)at->lanes)), "");
 }
 
 LLVMValueRef ld_load_cell(const ld_instance *at, const ld_cell *cell) {
@@ -75,10 +86,14 @@ LLVMValueRef ld_load_cell(const ld_instance *at, const ld_cell *cell) {
   LLVMTypeRef type = type_of(cell);
   layout kind = layout_of(at, cell);
   if (kind != SCATTERED)
-    return describe(at, cell, LLVMBuildLoad2(builder, kind == SAME ? type : LLVMVectorType(type, (unsigned)at->lanes), address_of(at, cell, 0), ""));
+    return describe(at, cell,
+                    LLVMBuildLoad2(builder,
+                                   kind == SAME ? type : LLVMVectorType(type, (unsigned)at->lanes),
+                                   address_of(at, cell, 0), ""));
   LLVMValueRef vector = LLVMGetPoison(LLVMVectorType(type, (unsigned)at->lanes));
   for (int lane = 0; lane < at->lanes; lane++) {
-    LLVMValueRef element = describe(at, cell, LLVMBuildLoad2(builder, type, address_of(at, cell, lane), ""));
+    LLVMValueRef element =
+        describe(at, cell, LLVMBuildLoad2(builder, type, address_of(at, cell, lane), ""));
     vector = LLVMBuildInsertElement(builder, vector, element, ld_i64(at->scope->emitter, lane), "");
   }
   return vector;
@@ -88,7 +103,9 @@ void ld_store_cell(const ld_instance *at, const ld_cell *cell, LLVMValueRef valu
   LLVMBuilderRef builder = at->scope->builder;
   bool scatters = layout_of(at, cell) == SCATTERED;
   for (int lane = 0; lane < (scatters ? at->lanes : 1); lane++) {
-    LLVMValueRef part = scatters ? LLVMBuildExtractElement(builder, value, ld_i64(at->scope->emitter, lane), "") : value;
+    LLVMValueRef part =
+        scatters ? LLVMBuildExtractElement(builder, value, ld_i64(at->scope->emitter, lane), "")
+                 : value;
     describe(at, cell, LLVMBuildStore(builder, part, address_of(at, cell, lane)));
   }
 }
@@ -100,11 +117,14 @@ LLVMValueRef ld_buffer_address(const ld_instance *at, const ld_buffer *buffer) {
   LLVMTypeRef type = type_of(buffer->cell);
   LLVMValueRef memory = ld_get(&at->writer->buffers, buffer);
   if (!memory) {
-    memory = ld_entry_alloca(e, at->writer->function, LLVMArrayType2(type, (uint64_t)buffer->rows * (uint64_t)buffer->columns), "packed");
+    memory = ld_entry_alloca(
+        e, at->writer->function,
+        LLVMArrayType2(type, (uint64_t)buffer->rows * (uint64_t)buffer->columns), "packed");
     LLVMSetAlignment(memory, CACHE_LINE);
     ld_put(e->arena, &at->writer->buffers, buffer, memory);
   }
-  LLVMValueRef index = ld_evaluate(at->scope, ld_plus(algebra, ld_times(algebra, buffer->row, buffer->columns), at->column));
+  LLVMValueRef index = ld_evaluate(
+      at->scope, ld_plus(algebra, ld_times(algebra, buffer->row, buffer->columns), at->column));
   return LLVMBuildGEP2(at->scope->builder, type, memory, &index, 1, "");
 }
 
@@ -117,8 +137,10 @@ static LLVMValueRef read_cell(const ld_instance *at, const ld_cell *cell) {
     return at->accumulator;
   LD_EACH (buffer, at->step.buffers)
     if (same_cell(cell, (*buffer)->cell)) {
-      LLVMTypeRef type = at->lanes > 1 ? LLVMVectorType(type_of(cell), (unsigned)at->lanes) : type_of(cell);
-      LLVMValueRef value = LLVMBuildLoad2(at->scope->builder, type, ld_buffer_address(at, *buffer), "");
+      LLVMTypeRef type =
+          at->lanes > 1 ? LLVMVectorType(type_of(cell), (unsigned)at->lanes) : type_of(cell);
+      LLVMValueRef value =
+          LLVMBuildLoad2(at->scope->builder, type, ld_buffer_address(at, *buffer), "");
       LLVMSetAlignment(value, 1);
       return value;
     }
@@ -133,10 +155,13 @@ static LLVMValueRef compute(const ld_instance *at, const ld_operand *operand) {
   if (ld_is_pointer(operand->value)) {
     const ld_poly *base = ld_base_of(algebra, p);
     LLVMValueRef offset = ld_evaluate(scope, ld_sub(algebra, p, base));
-    return LLVMBuildGEP2(scope->builder, scope->emitter->i8, ld_evaluate_base(scope, base), &offset, 1, "");
+    return LLVMBuildGEP2(scope->builder, scope->emitter->i8, ld_evaluate_base(scope, base), &offset,
+                         1, "");
   }
   unsigned bits = (unsigned)LLVMSizeOfTypeInBits(scope->emitter->program->layout, type);
-  LLVMValueRef value = LLVMBuildTruncOrBitCast(scope->builder, ld_evaluate(scope, p), LLVMIntTypeInContext(scope->emitter->context, bits), "");
+  LLVMValueRef value =
+      LLVMBuildTruncOrBitCast(scope->builder, ld_evaluate(scope, p),
+                              LLVMIntTypeInContext(scope->emitter->context, bits), "");
   return LLVMBuildBitCast(scope->builder, value, type, "");
 }
 
@@ -185,7 +210,8 @@ void ld_emit_assignment(ld_instance *at) {
       ld_store_cell(at, &store->cell, ld_emit_operand(at, store->value));
 }
 
-static void hoist(ld_instance *at, const ld_operand *operand, const ld_symbol *variable, ld_table *seen) {
+static void hoist(ld_instance *at, const ld_operand *operand, const ld_symbol *variable,
+                  ld_table *seen) {
   if (ld_get(seen, operand))
     return;
   ld_put(at->scope->emitter->arena, seen, operand, operand);

@@ -30,7 +30,8 @@ void ld_start_copying(ld_copier *copier, ld_evaluator *invariants) {
 
 LLVMMetadataRef *ld_scopes_for_arrays(const ld_emitter *e) {
   int count = e->plan->arrays.count;
-  LLVMMetadataRef *scopes = count <= MAX_SCOPES ? LD_NEW_ARRAY(e->arena, LLVMMetadataRef, count) : NULL;
+  LLVMMetadataRef *scopes =
+      count <= MAX_SCOPES ? LD_NEW_ARRAY(e->arena, LLVMMetadataRef, count) : NULL;
   if (scopes)
     ld_new_scopes(e->context, scopes, count);
   return scopes;
@@ -105,10 +106,12 @@ static LLVMValueRef pin_multiply_add(ld_emitter *e, LLVMBuilderRef builder, LLVM
   return result;
 }
 
-static LLVMValueRef widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call, LLVMValueRef *operands) {
+static LLVMValueRef widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call,
+                                    LLVMValueRef *operands) {
   const char *name = ld_callee_name(call);
   name = ld_format(e->arena, "%.*s", (int)(strrchr(name, '.') - name), name);
-  LLVMValueRef wide = ld_call_intrinsic(e, builder, name, operands, (int)LLVMGetNumArgOperands(call));
+  LLVMValueRef wide =
+      ld_call_intrinsic(e, builder, name, operands, (int)LLVMGetNumArgOperands(call));
   if (LLVMCanValueUseFastMathFlags(wide))
     LLVMSetFastMathFlags(wide, LLVMGetFastMathFlags(call));
   return wide;

@@ -22,7 +22,8 @@ bool ld_runtime_supports(LLVMModuleRef module);
 /* Puts the plan's code in front of the original nest, which must be simplified, rotated and in
  * LCSSA form. Other plans for the same function stay valid. `run` is NULL unless the plan reorders.
  * `name` is for the new functions. */
-void ld_emit_plan(ld_output *output, ld_program *program, const ld_plan *plan, const ld_run *run, const char *name);
+void ld_emit_plan(ld_output *output, ld_program *program, const ld_plan *plan, const ld_run *run,
+                  const char *name);
 
 /* Links the runtime, drops the facts about `changed` functions that no longer hold, and cleans up
  * the generated code. */

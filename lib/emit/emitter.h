@@ -26,9 +26,9 @@ typedef struct ld_evaluator {
   LLVMBuilderRef builder;
   /* If not NULL, arithmetic is checked, and this i1 says whether anything has overflowed. */
   LLVMValueRef failed;
-  struct ld_evaluator *invariants; /* If not NULL, it evaluates the invariant symbols. */
+  struct ld_evaluator *invariants;  /* If not NULL, it evaluates the invariant symbols. */
   const struct ld_evaluator *outer; /* What it has evaluated is available here too. */
- ld_table values;
+  ld_table values;
 } ld_evaluator;
 
 LLVMValueRef ld_evaluate(ld_evaluator *evaluator, const ld_poly *p);
@@ -63,7 +63,8 @@ LLVMValueRef ld_call_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, cons
 LLVMValueRef ld_close_over_context(ld_emitter *e, LLVMValueRef function, LLVMBuilderRef caller);
 /* Replaces `function`, which has no arguments, by one that takes its foreign values, and calls it.
  */
-LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, const char *suffix, LLVMBuilderRef caller);
+LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, const char *suffix,
+                                     LLVMBuilderRef caller);
 
 /* copy.c: copies instructions of the nest into a generated function. */
 typedef struct {
@@ -139,7 +140,8 @@ typedef struct {
 } ld_instance;
 
 /* The instance so many rows down and columns across from the step's own. */
-ld_instance ld_instance_of(ld_writer *w, ld_evaluator *scope, const ld_step *step, int down, int across);
+ld_instance ld_instance_of(ld_writer *w, ld_evaluator *scope, const ld_step *step, int down,
+                           int across);
 /* These two give a scalar if all lanes are the same. */
 LLVMValueRef ld_emit_operand(ld_instance *at, const ld_operand *operand);
 LLVMValueRef ld_load_cell(const ld_instance *at, const ld_cell *cell);
@@ -162,7 +164,8 @@ LLVMValueRef ld_new_site(const ld_emitter *e);
 LLVMValueRef ld_own_site(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site);
 /* An empty function of type ld_body. */
 LLVMValueRef ld_new_body(ld_emitter *e);
-LLVMValueRef ld_emit_wanted(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site, LLVMValueRef work);
+LLVMValueRef ld_emit_wanted(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site,
+                            LLVMValueRef work);
 /* Closes the body, and returns whether the runtime ran it. */
 LLVMValueRef ld_emit_launch(ld_emitter *e, LLVMBuilderRef builder, const ld_launch *launch);
 

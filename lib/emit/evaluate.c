@@ -76,7 +76,8 @@ LLVMValueRef ld_evaluate_base(ld_evaluator *evaluator, const ld_poly *base) {
 static LLVMValueRef evaluate_address(ld_evaluator *v, const ld_poly *address) {
   ld_algebra *algebra = v->emitter->plan->nest->algebra;
   const ld_poly *base = ld_base_of(algebra, address);
-  LLVMValueRef start = frozen(v, ld_evaluate_base(v, base)), offset = ld_evaluate(v, ld_sub(algebra, address, base));
+  LLVMValueRef start = frozen(v, ld_evaluate_base(v, base)),
+               offset = ld_evaluate(v, ld_sub(algebra, address, base));
   return LLVMBuildGEP2(v->builder, v->emitter->i8, start, &offset, 1, "");
 }
 
@@ -200,7 +201,8 @@ LLVMValueRef ld_evaluate(ld_evaluator *evaluator, const ld_poly *p) {
   return sum;
 }
 
-/* Compares the constant with the rest, or if there is none, the positive terms with the negative. */
+/* Compares the constant with the rest, or if there is none, the positive terms with the negative.
+ */
 static LLVMValueRef evaluate_nonnegative(ld_evaluator *v, const ld_poly *p) {
   ld_algebra *algebra = v->emitter->plan->nest->algebra;
   const ld_poly *left = algebra->zero;
@@ -209,7 +211,8 @@ static LLVMValueRef evaluate_nonnegative(ld_evaluator *v, const ld_poly *p) {
       left = ld_add(algebra, left, ld_monomial(algebra, term, term->coefficient));
   const ld_poly *right = ld_sub(algebra, left, p);
   LLVMValueRef a = ld_evaluate(v, left && right ? left : p);
-  return LLVMBuildICmp(v->builder, LLVMIntSGE, a, ld_evaluate(v, left && right ? right : algebra->zero), "");
+  return LLVMBuildICmp(v->builder, LLVMIntSGE, a,
+                       ld_evaluate(v, left && right ? right : algebra->zero), "");
 }
 
 LLVMValueRef ld_evaluate_condition(ld_evaluator *evaluator, const ld_poly *condition) {

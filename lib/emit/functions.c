@@ -172,7 +172,8 @@ LLVMValueRef ld_close_over_context(ld_emitter *e, LLVMValueRef function, LLVMBui
   return context;
 }
 
-LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, const char *suffix, LLVMBuilderRef caller) {
+LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, const char *suffix,
+                                     LLVMBuilderRef caller) {
   ld_values values = foreign_values(e, function);
   LLVMTypeRef type =
       LLVMFunctionType(LLVMGetReturnType(LLVMGlobalGetValueType(function)),

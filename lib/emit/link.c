@@ -117,5 +117,5 @@ void ld_finish_module(ld_output *output, ld_values changed) {
   ld_analyses_refresh(output->analyses, output->module);
   LD_EACH (function, output->generated)
     if (!ld_has_attribute(*function, "optnone"))
- ld_run_passes(output->analyses, *function, CLEAN_UP);
+      ld_run_passes(output->analyses, *function, CLEAN_UP);
 }

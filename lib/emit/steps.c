@@ -14,7 +14,8 @@ typedef struct {
 static void emit(ld_writer *w, ld_evaluator *scope, const ld_step *step);
 
 static ld_evaluator nested_in(ld_evaluator *scope) {
-  return (ld_evaluator){scope->emitter, scope->builder, .invariants = scope->invariants, .outer = scope};
+  return (ld_evaluator){scope->emitter, scope->builder, .invariants = scope->invariants,
+                        .outer = scope};
 }
 
 static LLVMBasicBlockRef new_block(const ld_writer *w, const char *name) {
@@ -22,9 +23,17 @@ static LLVMBasicBlockRef new_block(const ld_writer *w, const char *name) {
 }
 
 /* Leaves the builder where the loop is known to run, before its first iteration. */
-static loop test_loop(ld_writer *w, ld_evaluator *scope, LLVMValueRef from, LLVMValueRef to, LLVMValueRef stride) {
+static loop test_loop(ld_writer *w, ld_evaluator *scope, LLVMValueRef from, LLVMValueRef to,
+                      LLVMValueRef stride) {
   LLVMBuilderRef builder = scope->builder;
-  loop l = {nested_in(scope), from, to, stride, LLVMGetInsertBlock(builder), new_block(w, "enter"), new_block(w, "loop"), new_block(w, "after")};
+  loop l = {nested_in(scope),
+            from,
+            to,
+            stride,
+            LLVMGetInsertBlock(builder),
+            new_block(w, "enter"),
+            new_block(w, "loop"),
+            new_block(w, "after")};
   LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLE, from, to, ""), l.entered, l.after);
   LLVMPositionBuilderAtEnd(builder, l.entered);
   return l;
@@ -50,7 +59,8 @@ static LLVMValueRef close_loop(const loop *l) {
   LLVMBuilderRef builder = l->inside.builder;
   LLVMValueRef next = LLVMBuildNSWAdd(builder, l->variable, l->stride, "");
   ld_add_incoming(l->variable, next, LLVMGetInsertBlock(builder));
-  LLVMValueRef branch = LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLE, next, l->to, ""), l->header, l->after);
+  LLVMValueRef branch = LLVMBuildCondBr(
+      builder, LLVMBuildICmp(builder, LLVMIntSLE, next, l->to, ""), l->header, l->after);
   LLVMMoveBasicBlockAfter(l->after, LLVMGetInsertBlock(builder));
   LLVMPositionBuilderAtEnd(builder, l->after);
   return branch;
@@ -77,7 +87,8 @@ static void emit_for(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
 
 static void emit_if(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
   LLVMBuilderRef builder = scope->builder;
-  LLVMBasicBlockRef sides[] = {new_block(w, "then"), new_block(w, "else")}, after = new_block(w, "join");
+  LLVMBasicBlockRef sides[] = {new_block(w, "then"), new_block(w, "else")},
+                    after = new_block(w, "join");
   LLVMBuildCondBr(builder, ld_evaluate_condition(scope, step->condition), sides[0], sides[1]);
   for (int k = 0; k < 2; k++) {
     ld_evaluator inside = nested_in(scope);
@@ -89,12 +100,14 @@ static void emit_if(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
 }
 
 /* Runs `sweep` and the loops inside it, with the block's cells in `values`. */
-static void emit_sweeps(ld_writer *w, ld_evaluator *scope, const ld_step *block, const ld_step *sweep, LLVMValueRef *values) {
+static void emit_sweeps(ld_writer *w, ld_evaluator *scope, const ld_step *block,
+                        const ld_step *sweep, LLVMValueRef *values) {
   LLVMBuilderRef builder = scope->builder;
   int count = block->height * block->vectors;
   if (!sweep) {
     for (int k = 0; k < count; k++) {
-      ld_instance at = ld_instance_of(w, scope, block, k / block->vectors, k % block->vectors * block->lanes);
+      ld_instance at =
+          ld_instance_of(w, scope, block, k / block->vectors, k % block->vectors * block->lanes);
       at.accumulator = values[k];
       values[k] = ld_widened(&at, ld_emit_operand(&at, block->assignment->stores.items[0].value));
     }
@@ -127,7 +140,8 @@ static void emit_block(ld_writer *w, ld_evaluator *scope, const ld_step *block) 
     if (storing)
       emit_sweeps(w, scope, block, block->body, values);
     for (int k = 0; k < block->height * block->vectors; k++) {
-      ld_instance at = ld_instance_of(w, scope, block, k / block->vectors, k % block->vectors * block->lanes);
+      ld_instance at =
+          ld_instance_of(w, scope, block, k / block->vectors, k % block->vectors * block->lanes);
       if (storing)
         ld_store_cell(&at, target, values[k]);
       else
@@ -205,6 +219,7 @@ static void emit(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
 }
 
 void ld_emit_steps(ld_emitter *e, LLVMBuilderRef builder, ld_evaluator *invariants) {
-  ld_writer w = {.copier = {e, .scopes = ld_scopes_for_arrays(e)}, .function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder))};
+  ld_writer w = {.copier = {e, .scopes = ld_scopes_for_arrays(e)},
+                 .function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder))};
   emit(&w, &(ld_evaluator){e, builder, .invariants = invariants}, e->plan->steps);
 }

@@ -16,7 +16,8 @@ static ld_ir_memory memory_of(const ld_operation *operation, bool use_types) {
 bool ld_operations_may_alias(const ld_operation *a, const ld_operation *b, bool use_types) {
   const ld_lifter *lifter = a->frame->lifter;
   return !a->pointer || !b->pointer ||
-         ld_ir_may_alias(lifter->program->analyses, lifter->root->function, memory_of(a, use_types), memory_of(b, use_types));
+         ld_ir_may_alias(lifter->program->analyses, lifter->root->function, memory_of(a, use_types),
+                         memory_of(b, use_types));
 }
 
 bool ld_may_alias(const ld_access *a, const ld_access *b) {
@@ -180,7 +181,8 @@ static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
   const ld_poly *facts = ld_facts_at(frame, block);
   ld_access access = {.writes = operation->writes,
                       .is_local = operation->is_local,
- .is_block = !LLVMIsALoadInst(operation->instruction) && !LLVMIsAStoreInst(operation->instruction),
+                      .is_block = !LLVMIsALoadInst(operation->instruction) &&
+                                  !LLVMIsAStoreInst(operation->instruction),
                       .loop = ld_loop_around(frame, block),
                       .domain = ld_reach_block(frame, block).when,
                       .assumes = ld_assumptions_at(frame, block),

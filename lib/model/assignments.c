@@ -10,7 +10,7 @@ typedef struct {
   ld_assignments *result;
   ld_table used;         /* The calls that some assignment makes. */
   LLVMValueRef homeless; /* The phi that the last failure was due to, if any. */
-  size_t hoisted; /* How many loads, and phis, the nest's model takes as unchanging. */
+  size_t hoisted;        /* How many loads, and phis, the nest's model takes as unchanging. */
   int reloaded;
 } finder;
 
@@ -34,7 +34,8 @@ static bool lift_control(finder *f) {
   LD_EACH (each, f->lifter->nest->loops) {
     const ld_loop *loop = *each;
     const ld_poly *last = loop->counter->last;
-    if (!loop->exact || !is_affine(last) || ld_ir_loop_latch(loop->origin) != ld_ir_loop_exiting(loop->origin))
+    if (!loop->exact || !is_affine(last) ||
+        ld_ir_loop_latch(loop->origin) != ld_ir_loop_exiting(loop->origin))
       return false;
     assume(f, loop->assumes);
     /* Assuming that it is entered does away with the copies that unswitching has made. */
@@ -59,7 +60,8 @@ static bool add_array(finder *f, const ld_access *first) {
   LD_EACH (access, nest->accesses) {
     if (access->base != first->base || !is_live(f, access->domain))
       continue;
-    if (!ld_is_invariant(access->base) || !is_affine(access->offset) || !is_affine(access->size) || !is_affine(access->domain))
+    if (!ld_is_invariant(access->base) || !is_affine(access->offset) || !is_affine(access->size) ||
+        !is_affine(access->domain))
       return false;
     LD_PUSH(f->lifter->arena, references, (ld_reference){.access = access});
     is_written |= access->writes;
@@ -72,7 +74,8 @@ static bool add_array(finder *f, const ld_access *first) {
   LD_EACH (reference, references) {
     const ld_access *access = reference->access;
     LLVMValueRef instruction = access->instruction;
-    ld_event event = {{ld_point_at(&f->memory, instruction), {access, access->offset, access->size, .dimensions = shape.dimensions}},
+    ld_event event = {{ld_point_at(&f->memory, instruction),
+                       {access, access->offset, access->size, .dimensions = shape.dimensions}},
                       LLVMGetInstructionParent(instruction),
                       LLVMIsAStoreInst(instruction) ? LLVMGetOperand(instruction, 0) : instruction,
                       .writes = access->writes};
@@ -106,7 +109,8 @@ static ld_operand *new_operand(builder *b, ld_operand_kind kind, LLVMValueRef va
 static const ld_operand *as_polynomial(builder *b, LLVMValueRef value) {
   ld_lifter *lifter = b->finder->lifter;
   ld_lifted x = ld_lift(lifter->root, value, b->block);
-  const ld_poly *valid = is_affine(x.value) ? ld_always(lifter->algebra, x.valid, b->assignment.facts) : NULL;
+  const ld_poly *valid =
+      is_affine(x.value) ? ld_always(lifter->algebra, x.valid, b->assignment.facts) : NULL;
   /* A load that is lifted only now would not be protected by the guard. */
   if (!valid || valid == lifter->algebra->zero || lifter->hoisted.count != b->finder->hoisted ||
       lifter->reloaded.count != b->finder->reloaded)
@@ -119,9 +123,11 @@ static const ld_operand *as_polynomial(builder *b, LLVMValueRef value) {
 }
 
 static bool exists_for_vectors(LLVMValueRef instruction) {
-  static const char *const intrinsics[] = {"fmuladd", "fma", "fabs", "sqrt", "smin", "smax", "umin", "umax"};
-  return LLVMIsABinaryOperator(instruction) || LLVMIsAUnaryOperator(instruction) || LLVMIsACmpInst(instruction) ||
-         LLVMIsASelectInst(instruction) || (LLVMIsACastInst(instruction) && !LLVMIsABitCastInst(instruction)) ||
+  static const char *const intrinsics[] = {"fmuladd", "fma",  "fabs", "sqrt",
+                                           "smin",    "smax", "umin", "umax"};
+  return LLVMIsABinaryOperator(instruction) || LLVMIsAUnaryOperator(instruction) ||
+         LLVMIsACmpInst(instruction) || LLVMIsASelectInst(instruction) ||
+         (LLVMIsACastInst(instruction) && !LLVMIsABitCastInst(instruction)) ||
          ld_is_intrinsic_among(instruction, intrinsics, LD_COUNT(intrinsics));
 }
 
@@ -141,7 +147,8 @@ static const ld_operand *recompute(builder *b, LLVMValueRef instruction) {
   bool is_call = ld_fixed_errno(lifter->program, instruction);
   /* Each copy of a freeze may choose another value. */
   if ((!is_call && !ld_is_pure(lifter->program, instruction)) || LLVMIsAFreezeInst(instruction) ||
-      !ld_encloses(ld_loop_around(lifter->root, LLVMGetInstructionParent(instruction)), b->assignment.at.loop))
+      !ld_encloses(ld_loop_around(lifter->root, LLVMGetInstructionParent(instruction)),
+                   b->assignment.at.loop))
     return NULL;
   if (is_call && LLVMGetInstructionParent(instruction) != b->block)
     return NULL;
@@ -213,13 +220,15 @@ static const ld_operand *resolve_block_access(builder *b, const ld_event *store)
       LD_PUSH(b->finder->lifter->arena, b->assignment.reads, event->touch.cell);
   }
   for (int k = 0; k < call->count; k++)
-    if (!call->operands[k] && !(call->operands[k] = resolve(b, LLVMGetOperand(store->value, (unsigned)k))))
+    if (!call->operands[k] &&
+        !(call->operands[k] = resolve(b, LLVMGetOperand(store->value, (unsigned)k))))
       return NULL;
   return call;
 }
 
 /* -1 if `operand` does not come from the array of `written`. */
-static int latency_of(const ld_operand *operand, const ld_cell *written, ld_table *known, ld_arena *arena) {
+static int latency_of(const ld_operand *operand, const ld_cell *written, ld_table *known,
+                      ld_arena *arena) {
   if (operand->kind != LD_APPLIED)
     return operand->kind == LD_READ && operand->cell.access->base == written->access->base ? 0 : -1;
   if (ld_get(known, operand))
@@ -230,7 +239,9 @@ static int latency_of(const ld_operand *operand, const ld_cell *written, ld_tabl
     longest = latency > longest ? latency : longest;
   }
   if (longest >= 0 && ld_opcode(operand->value) != LLVMFNeg)
-    longest += ld_cost_of_instruction(operand->value) > 1 ? DIVISION_LATENCY : ld_is_float(LLVMTypeOf(operand->value)) ? FLOAT_LATENCY : 1;
+    longest += ld_cost_of_instruction(operand->value) > 1 ? DIVISION_LATENCY
+               : ld_is_float(LLVMTypeOf(operand->value))  ? FLOAT_LATENCY
+                                                          : 1;
   ld_put(arena, known, operand, (void *)(intptr_t)(longest + 2));
   return longest;
 }
@@ -238,7 +249,8 @@ static int latency_of(const ld_operand *operand, const ld_cell *written, ld_tabl
 static bool add_store(builder *b, const ld_event *event) {
   ld_arena *arena = b->finder->lifter->arena;
   const ld_cell *cell = &event->touch.cell;
-  const ld_operand *value = cell->access->is_block ? resolve_block_access(b, event) : resolve(b, event->value);
+  const ld_operand *value =
+      cell->access->is_block ? resolve_block_access(b, event) : resolve(b, event->value);
   if (!value)
     return false;
   int latency = latency_of(value, cell, &(ld_table){0}, arena);
@@ -251,7 +263,8 @@ static bool add_store(builder *b, const ld_event *event) {
 static bool changes_nothing(const ld_assignment *assignment) {
   const ld_store *store = assignment->stores.items;
   return assignment->stores.count == 1 && store->value->kind == LD_READ &&
-         store->value->cell.access->base == store->cell.access->base && store->value->cell.offset == store->cell.offset;
+         store->value->cell.access->base == store->cell.access->base &&
+         store->value->cell.offset == store->cell.offset;
 }
 
 /* One assignment that makes `count` consecutive stores. */
@@ -260,7 +273,8 @@ static bool build(finder *f, const ld_event *const *stores, int count, ld_assign
   builder b = {f, {.at = at, .lanewise = true}, .block = stores[0]->block};
   b.assignment.facts = ld_and(f->lifter->algebra, f->memory.context, at.domain);
   for (int k = 0; k < count; k++)
-    if (stores[k]->block != b.block || (count > 1 && stores[k]->touch.cell.access->is_block) || !add_store(&b, stores[k]))
+    if (stores[k]->block != b.block || (count > 1 && stores[k]->touch.cell.access->is_block) ||
+        !add_store(&b, stores[k]))
       return false;
   *result = b.assignment;
   return true;
@@ -275,7 +289,8 @@ static const ld_event *build_all(finder *f) {
     if (!event->writes)
       continue;
     LD_PUSH(arena, stores, (const ld_event *)event);
-    for (int at = stores.count - 1; at > 0 && stores.items[at - 1]->touch.at.position > event->touch.at.position; at--) {
+    for (int at = stores.count - 1;
+         at > 0 && stores.items[at - 1]->touch.at.position > event->touch.at.position; at--) {
       stores.items[at] = stores.items[at - 1];
       stores.items[at - 1] = event;
     }
@@ -314,15 +329,19 @@ static ld_event final_store(const finder *f, const ld_event *store) {
 
 ld_assignments *ld_find_assignments(ld_nest *nest, isl_ctx *isl) {
   ld_lifter *lifter = nest->lifter;
-  finder f = {{.lifter = lifter, .isl = isl}, lifter, LD_NEW(lifter->arena, ld_assignments),
-              .hoisted = lifter->hoisted.count, .reloaded = lifter->reloaded.count};
+  finder f = {{.lifter = lifter, .isl = isl},
+              lifter,
+              LD_NEW(lifter->arena, ld_assignments),
+              .hoisted = lifter->hoisted.count,
+              .reloaded = lifter->reloaded.count};
   f.result->assumes = nest->assumes;
   ld_start_memory(&f.memory);
   if (nest->hazard.reason || nest->locals.count || !lift_control(&f) || !add_events(&f))
     return NULL;
   const ld_event *failed;
   for (int round = 0; (failed = build_all(&f)); round++)
-    if (round == MAX_HOMES_GIVEN || !f.homeless || !ld_give_home(&f.memory, f.homeless, final_store(&f, failed)))
+    if (round == MAX_HOMES_GIVEN || !f.homeless ||
+        !ld_give_home(&f.memory, f.homeless, final_store(&f, failed)))
       return NULL;
   int kept = 0;
   LD_EACH (assignment, f.result->all)
@@ -330,7 +349,8 @@ ld_assignments *ld_find_assignments(ld_nest *nest, isl_ctx *isl) {
       f.result->all.items[kept++] = *assignment;
   f.result->all.count = kept;
   LD_EACH (loop, nest->loops) {
-    ld_point start = ld_point_at(&f.memory, LLVMGetFirstInstruction(ld_ir_loop_header((*loop)->origin)));
+    ld_point start =
+        ld_point_at(&f.memory, LLVMGetFirstInstruction(ld_ir_loop_header((*loop)->origin)));
     ld_put(lifter->arena, &f.result->positions, *loop, (void *)(intptr_t)start.position);
   }
   return kept && f.result->assumes && makes_all_calls(&f) ? f.result : NULL;

@@ -67,7 +67,8 @@ typedef struct {
 ld_assignments *ld_find_assignments(ld_nest *nest, isl_ctx *isl);
 
 /* deps/between.c */
-ld_cell ld_substitute_cell(ld_algebra *algebra, ld_cell cell, const ld_symbol *symbol, const ld_poly *replacement);
+ld_cell ld_substitute_cell(ld_algebra *algebra, ld_cell cell, const ld_symbol *symbol,
+                           const ld_poly *replacement);
 bool ld_is_whole_cell(const ld_cell *cell); /* No part of it is NULL. */
 
 /* An access to a cell. */
@@ -78,7 +79,7 @@ typedef struct {
 
 /* May `other` touch `cell` after `since` and before `until`? `since` is in the same iteration of
  * each of its loops as `until`, in whose counters `cell` is given. */
-bool ld_touched_between(const ld_nest *nest, isl_ctx *isl, const ld_poly *context, const ld_cell *cell,
-                        ld_point since, ld_point until, const ld_touch *other);
+bool ld_touched_between(const ld_nest *nest, isl_ctx *isl, const ld_poly *context,
+                        const ld_cell *cell, ld_point since, ld_point until, const ld_touch *other);
 
 #endif

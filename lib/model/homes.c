@@ -10,7 +10,7 @@ typedef struct {
   ld_cell cell;
   LLVMBasicBlockRef block;
   ld_point since;
- bool is_load;
+  bool is_load;
 } home;
 
 typedef LD_LIST(home) homes;
@@ -25,7 +25,8 @@ void ld_start_memory(ld_memory *memory) {
 ld_point ld_point_at(const ld_memory *memory, LLVMValueRef instruction) {
   ld_frame *frame = memory->lifter->root;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(instruction);
-  return (ld_point){ld_loop_around(frame, block), (int)(intptr_t)ld_get(&memory->positions, instruction),
+  return (ld_point){ld_loop_around(frame, block),
+                    (int)(intptr_t)ld_get(&memory->positions, instruction),
                     ld_reach_block(frame, block).when};
 }
 
@@ -35,10 +36,12 @@ bool ld_is_dead_edge(const ld_memory *memory, LLVMBasicBlockRef from, LLVMBasicB
   return ld_and(algebra, memory->context, taken) == algebra->zero;
 }
 
-static bool is_touched(const ld_memory *memory, const ld_cell *cell, ld_point since, ld_point until, bool by_writes) {
+static bool is_touched(const ld_memory *memory, const ld_cell *cell, ld_point since, ld_point until,
+                       bool by_writes) {
   LD_EACH (event, memory->events)
     if (event->writes == by_writes &&
-        ld_touched_between(memory->lifter->nest, memory->isl, memory->context, cell, since, until, &event->touch))
+        ld_touched_between(memory->lifter->nest, memory->isl, memory->context, cell, since, until,
+                           &event->touch))
       return true;
   return false;
 }
@@ -51,12 +54,14 @@ static bool holds_at(const ld_memory *memory, const home *h, LLVMBasicBlockRef b
   /* A load may be made earlier in its block, too. */
   if (h->since.position >= at.position)
     return h->block == block && h->is_load &&
-           !is_touched(memory, &h->cell, (ld_point){at.loop, at.position - 1, at.domain}, h->since, true);
+           !is_touched(memory, &h->cell, (ld_point){at.loop, at.position - 1, at.domain}, h->since,
+                       true);
   return ld_dominates(memory->lifter->program->analyses, h->block, block) &&
          !is_touched(memory, &h->cell, h->since, at, true);
 }
 
-static bool same_cell(ld_algebra *algebra, const ld_cell *a, const ld_cell *b, const ld_poly *facts) {
+static bool same_cell(ld_algebra *algebra, const ld_cell *a, const ld_cell *b,
+                      const ld_poly *facts) {
   bool same = a->access->base == b->access->base && a->size == b->size &&
               (a->dimensions || ld_proves(algebra, ld_equal(algebra, a->offset, b->offset), facts));
   for (int d = 0; same && d < a->dimensions; d++)
@@ -65,7 +70,8 @@ static bool same_cell(ld_algebra *algebra, const ld_cell *a, const ld_cell *b, c
 }
 
 /* The cells that hold what `phi` gets from `from`, in the counters of the loops around `scope`. */
-static homes homes_on_edge(ld_memory *memory, LLVMValueRef phi, LLVMBasicBlockRef from, const ld_loop *scope) {
+static homes homes_on_edge(ld_memory *memory, LLVMValueRef phi, LLVMBasicBlockRef from,
+                           const ld_loop *scope) {
   ld_lifter *lifter = memory->lifter;
   ld_point end = ld_point_at(memory, LLVMGetBasicBlockTerminator(from));
   homes found = {0};
@@ -81,13 +87,16 @@ static homes homes_on_edge(ld_memory *memory, LLVMValueRef phi, LLVMBasicBlockRe
   return found;
 }
 
-static bool arrives_in(ld_memory *memory, LLVMValueRef phi, LLVMBasicBlockRef from, const ld_cell *cell) {
+static bool arrives_in(ld_memory *memory, LLVMValueRef phi, LLVMBasicBlockRef from,
+                       const ld_cell *cell) {
   ld_lifter *lifter = memory->lifter;
   ld_algebra *algebra = lifter->algebra;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(phi);
   if (!ld_is_inside(lifter->root, from))
-    return ld_value_at_entry(lifter, ld_add(algebra, cell->access->base, cell->offset)) == ld_incoming(phi, from);
-  const ld_poly *facts = ld_and(algebra, memory->context, ld_reach_edge(lifter->root, from, block).when);
+    return ld_value_at_entry(lifter, ld_add(algebra, cell->access->base, cell->offset)) ==
+           ld_incoming(phi, from);
+  const ld_poly *facts =
+      ld_and(algebra, memory->context, ld_reach_edge(lifter->root, from, block).when);
   homes there = homes_on_edge(memory, phi, from, ld_loop_around(lifter->root, block));
   LD_EACH (h, there)
     if (same_cell(algebra, &h->cell, cell, facts))
@@ -132,14 +141,16 @@ static const homes *homes_of(ld_memory *memory, LLVMValueRef value) {
   ld_put(lifter->arena, &memory->homes, value, found);
   LD_EACH (event, memory->events)
     if (event->value == value && !event->touch.cell.access->is_block)
-      LD_PUSH(lifter->arena, complete, (home){event->touch.cell, event->block, event->touch.at, !event->writes});
+      LD_PUSH(lifter->arena, complete,
+              (home){event->touch.cell, event->block, event->touch.at, !event->writes});
   if (LLVMIsAPHINode(value) && ld_is_computed_inside(lifter->root, value))
     add_homes_of_phi(memory, value, &complete);
   *found = complete;
   return found;
 }
 
-bool ld_find_home(ld_memory *memory, LLVMValueRef value, LLVMBasicBlockRef block, ld_point at, ld_cell *cell) {
+bool ld_find_home(ld_memory *memory, LLVMValueRef value, LLVMBasicBlockRef block, ld_point at,
+                  ld_cell *cell) {
   LD_EACH (h, *homes_of(memory, value))
     if (holds_at(memory, h, block, at)) {
       *cell = h->cell;
@@ -149,22 +160,27 @@ bool ld_find_home(ld_memory *memory, LLVMValueRef value, LLVMBasicBlockRef block
 }
 
 /* Adds a store of `value` to the final cell at the end of `block`. */
-static bool add_store(ld_memory *memory, LLVMValueRef value, LLVMBasicBlockRef block, ld_event final) {
+static bool add_store(ld_memory *memory, LLVMValueRef value, LLVMBasicBlockRef block,
+                      ld_event final) {
   ld_program *program = memory->lifter->program;
   ld_point at = ld_point_at(memory, LLVMGetBasicBlockTerminator(block));
   at.position -= SPACING / 2;
   LD_EACH (event, memory->events) {
-    if (event->gives_home && event->block == block && event->value == value && event->touch.cell.access == final.touch.cell.access)
+    if (event->gives_home && event->block == block && event->value == value &&
+        event->touch.cell.access == final.touch.cell.access)
       return true;
     at.position += event->gives_home && event->block == block;
   }
   ld_point start = {final.touch.at.loop, at.position, final.touch.at.domain};
   for (const ld_loop *loop = at.loop; loop && loop != start.loop; loop = loop->parent)
-    start.position = ld_point_at(memory, LLVMGetFirstInstruction(ld_ir_loop_header(loop->origin))).position;
-  if (!ld_encloses(start.loop, at.loop) || at.position % SPACING == 0 || !ld_always_reaches(program, block, final.block) ||
-      at.position > final.touch.at.position || is_touched(memory, &final.touch.cell, start, final.touch.at, false))
+    start.position =
+        ld_point_at(memory, LLVMGetFirstInstruction(ld_ir_loop_header(loop->origin))).position;
+  if (!ld_encloses(start.loop, at.loop) || at.position % SPACING == 0 ||
+      !ld_always_reaches(program, block, final.block) || at.position > final.touch.at.position ||
+      is_touched(memory, &final.touch.cell, start, final.touch.at, false))
     return false;
-  LD_PUSH(memory->lifter->arena, memory->events, (ld_event){{at, final.touch.cell}, block, value, true, true});
+  LD_PUSH(memory->lifter->arena, memory->events,
+          (ld_event){{at, final.touch.cell}, block, value, true, true});
   memory->homes = (ld_table){0};
   return true;
 }
@@ -179,10 +195,12 @@ static bool give_home(ld_memory *memory, LLVMValueRef phi, ld_event final, ld_va
     LLVMValueRef value = LLVMGetIncomingValue(phi, k);
     LLVMBasicBlockRef from = LLVMGetIncomingBlock(phi, k);
     if (!ld_is_own_edge(frame, from, block) ||
-        (!ld_loop_headed_by(memory->lifter->program, block) && ld_is_dead_edge(memory, from, block)))
+        (!ld_loop_headed_by(memory->lifter->program, block) &&
+         ld_is_dead_edge(memory, from, block)))
       continue;
     bool is_phi = LLVMIsAPHINode(value) && ld_is_computed_inside(frame, value);
-    if (is_phi ? !give_home(memory, value, final, visited) : !ld_is_inside(frame, from) || !add_store(memory, value, from, final))
+    if (is_phi ? !give_home(memory, value, final, visited)
+               : !ld_is_inside(frame, from) || !add_store(memory, value, from, final))
       return false;
   }
   return true;

@@ -31,7 +31,8 @@ ld_point ld_point_at(const ld_memory *memory, LLVMValueRef instruction);
 bool ld_is_dead_edge(const ld_memory *memory, LLVMBasicBlockRef from, LLVMBasicBlockRef to);
 
 /* Stores a cell that holds `value` at `at`, which is in `block`; false if there is none. */
-bool ld_find_home(ld_memory *memory, LLVMValueRef value, LLVMBasicBlockRef block, ld_point at, ld_cell *home);
+bool ld_find_home(ld_memory *memory, LLVMValueRef value, LLVMBasicBlockRef block, ld_point at,
+                  ld_cell *home);
 
 /* Adds stores that keep `phi` in the cell that the store `final` overwrites; false if the program
  * needs that cell meanwhile. */

@@ -50,11 +50,16 @@ static ld_lifted advance_by_difference(ld_frame *frame, LLVMValueRef phi) {
   LLVMBasicBlockRef latch = ld_ir_loop_latch(loop);
   ld_lifted next = ld_lift(frame, ld_incoming(phi, latch), latch);
   const ld_poly *counter = model->counter->poly;
-  ld_lifted start = ld_lift(frame, ld_incoming(phi, ld_ir_loop_entering(loop)), ld_ir_loop_header(loop));
+  ld_lifted start =
+      ld_lift(frame, ld_incoming(phi, ld_ir_loop_entering(loop)), ld_ir_loop_header(loop));
   /* It may also just follow another induction, one iteration behind. */
-  const ld_poly *behind = ld_substitute(algebra, next.value, model->counter, ld_plus(algebra, counter, -1));
-  bool follows = behind && !ld_contains(behind, LD_UNKNOWN) && ld_substitute(algebra, behind, model->counter, algebra->zero) == start.value;
-  ld_division step = ld_divide(algebra, ld_sub(algebra, next.value, follows ? behind : ld_opaque(frame, phi).value), counter);
+  const ld_poly *behind =
+      ld_substitute(algebra, next.value, model->counter, ld_plus(algebra, counter, -1));
+  bool follows = behind && !ld_contains(behind, LD_UNKNOWN) &&
+                 ld_substitute(algebra, behind, model->counter, algebra->zero) == start.value;
+  ld_division step = ld_divide(
+      algebra, ld_sub(algebra, next.value, follows ? behind : ld_opaque(frame, phi).value),
+      counter);
   if (!step.remainder || step.remainder->depth >= model->depth ||
       step.quotient->depth >= model->depth)
     return (ld_lifted){0};
@@ -67,7 +72,9 @@ static ld_lifted advance_by_difference(ld_frame *frame, LLVMValueRef phi) {
   }
   const ld_symbol *old = ld_as_symbol(ld_opaque(frame, phi).value);
   if (ld_mentions(next.valid, old) || follows)
-    next.valid = ld_and(algebra, start.valid, ld_substitute(algebra, next.valid, old, ld_add(algebra, start.value, total)));
+    next.valid =
+        ld_and(algebra, start.valid,
+               ld_substitute(algebra, next.valid, old, ld_add(algebra, start.value, total)));
   valid = ld_and(algebra, valid, ld_assumptions_at(frame, latch));
   valid = ld_and(algebra, valid, ld_always(algebra, next.valid, ld_facts_at(frame, latch)));
   return (ld_lifted){valid ? total : NULL, valid, next.is_signed, false};

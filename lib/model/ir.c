@@ -101,7 +101,8 @@ const ld_order *ld_order_of(ld_program *program, LLVMValueRef function) {
 ld_blocks ld_blocks_of(ld_program *program, ld_ir_loop *loop) {
   LLVMBasicBlockRef header = ld_ir_loop_header(loop);
   const ld_order *order = ld_order_of(program, LLVMGetBasicBlockParent(header));
-  return (ld_blocks){.items = order->blocks.items + ld_position(order, header), .count = ld_ir_loop_size(loop)};
+  return (ld_blocks){.items = order->blocks.items + ld_position(order, header),
+                     .count = ld_ir_loop_size(loop)};
 }
 
 bool ld_always_reaches(ld_program *program, LLVMBasicBlockRef from, LLVMBasicBlockRef to) {

@@ -2,7 +2,8 @@
 #include "model/lifter.h"
 
 bool ld_is_inside(const ld_frame *frame, LLVMBasicBlockRef block) {
-  return frame->caller ? ld_position(frame->order, block) >= 0 : ld_get(&frame->inside, block) != NULL;
+  return frame->caller ? ld_position(frame->order, block) >= 0
+                       : ld_get(&frame->inside, block) != NULL;
 }
 
 bool ld_is_own_edge(const ld_frame *frame, LLVMBasicBlockRef from, LLVMBasicBlockRef to) {
@@ -21,9 +22,7 @@ bool ld_is_computed_inside(const ld_frame *frame, LLVMValueRef value) {
   return LLVMIsAInstruction(value) && ld_is_inside(frame, LLVMGetInstructionParent(value));
 }
 
-LLVMBasicBlockRef ld_entry_of(const ld_frame *frame) {
-  return frame->blocks.items[0];
-}
+LLVMBasicBlockRef ld_entry_of(const ld_frame *frame) { return frame->blocks.items[0]; }
 
 LLVMValueRef ld_site_of(const ld_frame *frame, LLVMValueRef instruction) {
   for (; frame->caller; frame = frame->caller)
@@ -55,9 +54,13 @@ static ld_lifter *new_lifter(ld_program *program, ld_blocks blocks, ld_table *di
                             .outer_depth = ld_ir_loop_depth(loop) - 1,
                             .context = algebra->one,
                             .assumes = algebra->one,
-                            .stack = algebra->zero, .lifter = lifter};
+                            .stack = algebra->zero,
+                            .lifter = lifter};
   LLVMValueRef function = LLVMGetBasicBlockParent(blocks.items[0]);
-  *lifter->root = (ld_frame){.lifter = lifter, .function = function, .order = ld_order_of(program, function), .blocks = blocks};
+  *lifter->root = (ld_frame){.lifter = lifter,
+                             .function = function,
+                             .order = ld_order_of(program, function),
+                             .blocks = blocks};
   LD_EACH (block, blocks)
     ld_put(arena, &lifter->root->inside, *block, *block);
   return lifter;
@@ -127,7 +130,7 @@ ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness tho
     ld_lifter *lifter = new_lifter(program, blocks, distrusted);
     ld_nest *nest = lifter->nest;
     lifter->thoroughness = thoroughness;
- nest->incomplete = program->outline_only;
+    nest->incomplete = program->outline_only;
     ld_survey(lifter->root);
     check_exits(lifter);
     if (nest->incomplete || (nest->hazard.reason && thoroughness == LD_STOP_AT_HAZARD) ||

@@ -10,7 +10,8 @@ typedef enum {
   LD_LIFT_EVERYTHING,
 } ld_thoroughness;
 
-/* `blocks` are those of a loop or of a run of loops, in order. The nest belongs to the program's arena. */
+/* `blocks` are those of a loop or of a run of loops, in order. The nest belongs to the program's
+ * arena. */
 ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness);
 
 #endif

@@ -12,7 +12,7 @@ typedef struct ld_frame {
   LLVMValueRef function, call;
   const ld_order *order;
   ld_blocks blocks; /* Those that belong to the nest, in order. */
- ld_table inside;  /* The same, in the nest's own function. */
+  ld_table inside;  /* The same, in the nest's own function. */
   ld_table callees, loops, symbols;
 } ld_frame;
 
@@ -56,7 +56,7 @@ typedef struct ld_lifter {
   ld_frame *root;
   ld_ir_loop *root_loop; /* NULL for a run of loops. */
   ld_thoroughness thoroughness;
- int instruction_count, recursion;
+  int instruction_count, recursion;
   bool declares_scopes, finding_context;
   bool hopeful; /* A value was lifted in the hope that an unexplained phi is an induction. */
   bool settled; /* All inductions have been found. */
@@ -80,7 +80,8 @@ bool ld_is_own_edge(const ld_frame *frame, LLVMBasicBlockRef from, LLVMBasicBloc
 ld_blocks ld_edges_into(const ld_frame *frame, LLVMBasicBlockRef block);
 /* The instruction itself, or the call in the nest's own function that leads to it. */
 LLVMValueRef ld_site_of(const ld_frame *frame, LLVMValueRef instruction);
-/* If `value` is an argument of a callee, what the caller passes for it; else NULL, as for a copy. */
+/* If `value` is an argument of a callee, what the caller passes for it; else NULL, as for a copy.
+ */
 LLVMValueRef ld_passed_for(const ld_frame *frame, LLVMValueRef value);
 
 /* survey.c: lists the operations, opens a frame for each callee, and notes hazards and costs. */
@@ -148,7 +149,8 @@ bool ld_is_reloaded(ld_frame *frame, LLVMValueRef phi);
 ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load);
 /* The load just before the nest whose value `address` still holds when it starts, or NULL. */
 LLVMValueRef ld_value_at_entry(ld_lifter *lifter, const ld_poly *address);
-/* Turns reloaded phis and lifted loads into assumptions. False if one had to be distrusted instead. */
+/* Turns reloaded phis and lifted loads into assumptions. False if one had to be distrusted instead.
+ */
 bool ld_confirm_reloads(ld_lifter *lifter);
 
 /* accesses.c */

@@ -15,7 +15,8 @@ static bool collect_uses(ld_frame *frame, LLVMValueRef address, ld_values *uses)
     } else if (ld_is_inside(frame, block)) {
       LD_PUSH(lifter->arena, *uses, user);
     } else if (ld_dominates(lifter->program->analyses, block, ld_entry_of(frame)) &&
-               !LLVMIsALoadInst(user) && !LLVMIsAMemIntrinsic(user) && !ld_is_intrinsic(user, "lifetime") &&
+               !LLVMIsALoadInst(user) && !LLVMIsAMemIntrinsic(user) &&
+               !ld_is_intrinsic(user, "lifetime") &&
                !(LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != address)) {
       return false;
     }

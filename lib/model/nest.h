@@ -1,5 +1,6 @@
-/* The model of one loop nest, or of a run of consecutive ones: loops, accesses and scalar recurrences, in terms of polynomials.
- * It has no LLVM types; the `void *` fields lead back to the IR for the emitter.
+/* The model of one loop nest, or of a run of consecutive ones: loops, accesses and scalar
+ * recurrences, in terms of polynomials. It has no LLVM types; the `void *` fields lead back to the
+ * IR for the emitter.
  *
  * Whatever is computed before the nest starts is a parameter, the counters of the loops around it
  * included. A fact that the model relies on but cannot prove is kept in an `assumes` field, as an
@@ -27,7 +28,7 @@ typedef struct ld_access {
   int index; /* Accesses are numbered in the order in which an iteration runs them. */
   bool writes;
   bool is_local; /* It is to one of the nest's `locals`; only LD_LIFT_EVERYTHING lists those. */
- bool is_block; /* A call makes it, as memset does. */
+  bool is_block; /* A call makes it, as memset does. */
   bool hoisted;  /* The model takes its value from before the nest: nothing may overwrite it. */
   const ld_loop *loop;
   const ld_poly *base, *offset; /* In bytes. */
@@ -104,10 +105,10 @@ typedef struct ld_nest {
   ld_refusal hazard;      /* The first thing found that no plan can deal with. */
   bool incomplete;        /* The lists above are incomplete. */
   bool writes_errno;      /* Through library calls, which are not among the accesses. */
-  bool is_inexact; /* The program lets the compiler change its floating-point results. */
- bool cost_varies;       /* It calls code that we cannot see. */
+  bool is_inexact;        /* The program lets the compiler change its floating-point results. */
+  bool cost_varies;       /* It calls code that we cannot see. */
   const ld_poly *stack; /* Bytes that one iteration needs for locals; NULL if there is no bound. */
-struct ld_lifter *lifter;
+  struct ld_lifter *lifter;
 } ld_nest;
 
 /* Can two accesses with different bases touch the same memory, in any two iterations? */

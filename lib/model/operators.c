@@ -45,22 +45,27 @@ bool ld_keeps_order(LLVMValueRef instruction) {
 }
 
 bool ld_is_inexact(ld_program *program, LLVMValueRef instruction) {
-  const LLVMFastMathFlags liberties = LLVMFastMathAllowReassoc | LLVMFastMathAllowContract | LLVMFastMathAllowReciprocal |
-                                      LLVMFastMathApproxFunc | LLVMFastMathNoSignedZeros;
-  return (LLVMCanValueUseFastMathFlags(instruction) && LLVMGetFastMathFlags(instruction) & liberties) ||
-         (LLVMIsACallInst(instruction) && ld_effects_of(program->analyses, instruction).has_vector_form);
+  const LLVMFastMathFlags liberties = LLVMFastMathAllowReassoc | LLVMFastMathAllowContract |
+                                      LLVMFastMathAllowReciprocal | LLVMFastMathApproxFunc |
+                                      LLVMFastMathNoSignedZeros;
+  return (LLVMCanValueUseFastMathFlags(instruction) &&
+          LLVMGetFastMathFlags(instruction) & liberties) ||
+         (LLVMIsACallInst(instruction) &&
+          ld_effects_of(program->analyses, instruction).has_vector_form);
 }
 
 bool ld_is_unmarked_math(LLVMValueRef function) {
   static const char *const names[] = {
-      "lround", "llround", "lrint", "llrint", "erfc", "tgamma", "cabs", "carg", "cexp", "clog", "cpow",
-      "csqrt", "csin", "ccos", "ctan", "casin", "cacos", "catan", "csinh", "ccosh", "ctanh", "casinh", "cacosh", "catanh", "cproj"};
+      "lround", "llround", "lrint", "llrint", "erfc",   "tgamma", "cabs",  "carg",  "cexp",
+      "clog",   "cpow",    "csqrt", "csin",   "ccos",   "ctan",   "casin", "cacos", "catan",
+      "csinh",  "ccosh",   "ctanh", "casinh", "cacosh", "catanh", "cproj"};
   static const char *const complex_arithmetic[] = {"__mulsc3", "__muldc3", "__mulxc3", "__multc3",
                                                    "__divsc3", "__divdc3", "__divxc3", "__divtc3"};
   const char *name = function && LLVMIsDeclaration(function) ? ld_ir_name(function) : "";
   for (int k = 0; k < LD_COUNT(names); k++) {
     size_t length = strlen(names[k]);
-    if (!strncmp(name, names[k], length) && (!name[length] || (strchr("fl", name[length]) && !name[length + 1])))
+    if (!strncmp(name, names[k], length) &&
+        (!name[length] || (strchr("fl", name[length]) && !name[length + 1])))
       return true;
   }
   for (int k = 0; k < LD_COUNT(complex_arithmetic); k++)

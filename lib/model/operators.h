@@ -12,7 +12,8 @@ bool ld_accumulates_operand(LLVMValueRef instruction, unsigned operand);
 /* Is it floating-point arithmetic that the program does not allow to be regrouped? */
 bool ld_keeps_order(LLVMValueRef instruction);
 
-/* May the compiler make its result depend on the code around it, as on whether it is in a vector? */
+/* May the compiler make its result depend on the code around it, as on whether it is in a vector?
+ */
 bool ld_is_inexact(ld_program *program, LLVMValueRef instruction);
 
 /* Is it a mathematical function that LLVM has no attributes for? At most it sets errno. */

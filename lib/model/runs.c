@@ -9,12 +9,13 @@ int ld_fixed_errno(ld_program *program, LLVMValueRef instruction) {
   static const struct {
     const char *name;
     int error;
-  } functions[] = {{"sqrt", EDOM}, {"sqrtf", EDOM}, {"sin", EDOM},  {"sinf", EDOM},
+  } functions[] = {{"sqrt", EDOM}, {"sqrtf", EDOM}, {"sin", EDOM},   {"sinf", EDOM},
                    {"cos", EDOM},  {"cosf", EDOM},  {"exp", ERANGE}, {"expf", ERANGE}};
   for (int k = 0; LLVMIsACallInst(instruction) && k < LD_COUNT(functions); k++)
     if (!strcmp(ld_callee_name(instruction), functions[k].name)) {
       ld_call_effects effects = ld_effects_of(program->analyses, instruction);
-      bool is_library = effects.is_library_function && LLVMIsDeclaration(LLVMGetCalledValue(instruction));
+      bool is_library =
+          effects.is_library_function && LLVMIsDeclaration(LLVMGetCalledValue(instruction));
       return is_library && !effects.touches_other ? functions[k].error : 0;
     }
   return 0;
@@ -34,8 +35,9 @@ static bool add_block(scanner *s, LLVMBasicBlockRef block) {
       s->error = error;
     else if (LLVMIsAStoreInst(instruction) || LLVMIsAMemIntrinsic(instruction))
       s->run.stores++;
-    else if (!LLVMIsALoadInst(instruction) && !LLVMIsAPHINode(instruction) && !LLVMIsABranchInst(instruction) &&
-             !ld_is_pure(s->program, instruction) && !ld_is_intrinsic(instruction, "assume") &&
+    else if (!LLVMIsALoadInst(instruction) && !LLVMIsAPHINode(instruction) &&
+             !LLVMIsABranchInst(instruction) && !ld_is_pure(s->program, instruction) &&
+             !ld_is_intrinsic(instruction, "assume") &&
              !ld_is_intrinsic(instruction, "experimental.noalias.scope.decl"))
       return false;
   }
@@ -81,7 +83,8 @@ static bool can_bypass(const scanner *s, ld_run *run) {
     LD_EACH_INSTRUCTION (instruction, *block)
       LD_EACH_USER (user, instruction)
         if (!is_computed_in(s, user) &&
-            !(ld_dominates(s->program->analyses, run->blocks.items[0], *block) && move_ahead(s, run, instruction)))
+            !(ld_dominates(s->program->analyses, run->blocks.items[0], *block) &&
+              move_ahead(s, run, instruction)))
           return false;
   return true;
 }

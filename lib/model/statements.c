@@ -31,11 +31,12 @@ static ld_graph_loop *loop_at(const builder *b, LLVMValueRef instruction) {
 static void add_loop(builder *b, ld_ir_loop *ir) {
   ld_graph_loop *loop = LD_NEW(b->arena, ld_graph_loop);
   ld_ir_loop *parent = ld_ir_loop_parent(ir);
-  *loop = (ld_graph_loop){.parent = parent ? ld_get(&b->loops, parent) : NULL,
-                          .index = b->graph->loops.count,
-                          .depth = ld_ir_loop_depth(ir),
-                          .nest = ld_lift_nest(b->program, ld_blocks_of(b->program, ir), LD_LIFT_EVERYTHING),
-                          .origin = ir};
+  *loop = (ld_graph_loop){
+      .parent = parent ? ld_get(&b->loops, parent) : NULL,
+      .index = b->graph->loops.count,
+      .depth = ld_ir_loop_depth(ir),
+      .nest = ld_lift_nest(b->program, ld_blocks_of(b->program, ir), LD_LIFT_EVERYTHING),
+      .origin = ir};
   ld_put(b->arena, &b->loops, ir, loop);
   LD_PUSH(b->arena, b->graph->loops, loop);
   LD_EACH (scalar, loop->nest->scalars)

@@ -14,10 +14,19 @@ enum {
 };
 
 /* Whatever their attributes say, these neither read nor write anything that a program can see. */
-static const char *const MARKERS[] = {
-    "assume", "is.constant",       "lifetime",   "invariant",      "prefetch",
-    "donothing",    "sideeffect", "pseudoprobe",    "stacksave",
-    "stackrestore", "fake.use",   "var.annotation", "experimental.noalias.scope.decl"};
+static const char *const MARKERS[] = {"assume",
+                                      "is.constant",
+                                      "lifetime",
+                                      "invariant",
+                                      "prefetch",
+                                      "donothing",
+                                      "sideeffect",
+                                      "pseudoprobe",
+                                      "stacksave",
+                                      "stackrestore",
+                                      "fake.use",
+                                      "var.annotation",
+                                      "experimental.noalias.scope.decl"};
 
 /* These touch no memory, yet answer differently on another thread or in another frame. */
 static const char *const INTROSPECTION[] = {"threadlocal.address",
@@ -62,7 +71,8 @@ static void give_up(ld_frame *frame, const char *what, int limit) {
 static void add_operation(ld_operation operation) {
   ld_lifter *lifter = operation.frame->lifter;
   operation.is_local = operation.pointer && ld_is_local(operation.frame, operation.pointer);
-  if (operation.is_local && (lifter->thoroughness != LD_LIFT_EVERYTHING || !ld_pointer_in_root(operation.frame, operation.pointer)))
+  if (operation.is_local && (lifter->thoroughness != LD_LIFT_EVERYTHING ||
+                             !ld_pointer_in_root(operation.frame, operation.pointer)))
     return;
   if (operation.pointer && LLVMGetPointerAddressSpace(LLVMTypeOf(operation.pointer)))
     hazard(operation.frame, operation.instruction, LD_THREAD_STATE, "uses another address space");
@@ -145,8 +155,11 @@ static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef 
   ld_lifter *lifter = frame->lifter;
   ld_call_effects effects = ld_effects_of(lifter->program->analyses, call);
   if (ld_is_unmarked_math(callee))
-    effects = (ld_call_effects){.reads_arguments = true, .writes_arguments = true, .writes_errno = true,
-                                .will_return = true, .is_library_function = true};
+    effects = (ld_call_effects){.reads_arguments = true,
+                                .writes_arguments = true,
+                                .writes_errno = true,
+                                .will_return = true,
+                                .is_library_function = true};
   bool is_recursive = callee && !LLVMIsDeclaration(callee) && !ld_is_interposable(callee);
   bool is_safe = !effects.touches_other && (effects.will_return || is_recursive) &&
                  !effects.is_convergent && !strstr(ld_callee_name(call), "lgamma");
@@ -184,8 +197,10 @@ static void survey_call(ld_frame *frame, LLVMValueRef call) {
     LLVMTypeRef copied = ld_copied_type(call, k);
     uint64_t size = copied ? LLVMABISizeOfType(frame->lifter->program->layout, copied) : 0;
     if (size) {
-      add_operation((ld_operation){frame, call, LLVMGetOperand(call, k), .size = size, .writes = false});
-      frame->lifter->nest->stack = ld_plus(frame->lifter->algebra, frame->lifter->nest->stack, size);
+      add_operation(
+          (ld_operation){frame, call, LLVMGetOperand(call, k), .size = size, .writes = false});
+      frame->lifter->nest->stack =
+          ld_plus(frame->lifter->algebra, frame->lifter->nest->stack, size);
     }
   }
   if (ld_is_intrinsic_among(call, MARKERS, LD_COUNT(MARKERS))) {
@@ -269,7 +284,7 @@ static void survey_local(ld_frame *frame, LLVMValueRef local) {
 }
 
 int ld_cost_of_instruction(LLVMValueRef instruction) {
- switch (LLVMGetInstructionOpcode(instruction)) {
+  switch (LLVMGetInstructionOpcode(instruction)) {
   case LLVMPHI:
   case LLVMBr:
   case LLVMGetElementPtr:
@@ -299,8 +314,8 @@ static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   add_cost(frame, instruction, ld_cost_of_instruction(instruction));
   frame->lifter->nest->is_inexact |= ld_is_inexact(frame->lifter->program, instruction);
- switch (opcode) {
- case LLVMLoad:
+  switch (opcode) {
+  case LLVMLoad:
   case LLVMStore:
     if (!ld_is_plain_access(instruction))
       hazard(frame, instruction, LD_ORDERED_MEMORY,

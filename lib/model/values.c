@@ -54,8 +54,10 @@ static const char *symbol_name(ld_frame *frame, LLVMValueRef value, bool inside)
 /* Will the value be missing here once the new order of earlier loops runs in their place? */
 static bool is_bypassed(const ld_frame *frame, LLVMValueRef value) {
   const ld_table *bypassed = &frame->lifter->program->bypassed;
-  const ld_run *run = LLVMIsAInstruction(value) ? ld_get(bypassed, LLVMGetInstructionParent(value)) : NULL;
-  return run && run != ld_get(bypassed, ld_entry_of(frame)) && !ld_values_contain(run->escaping, value);
+  const ld_run *run =
+      LLVMIsAInstruction(value) ? ld_get(bypassed, LLVMGetInstructionParent(value)) : NULL;
+  return run && run != ld_get(bypassed, ld_entry_of(frame)) &&
+         !ld_values_contain(run->escaping, value);
 }
 
 /* The symbol for `value` as `use` sees it, where `use` is NULL in the value's own block. */
@@ -65,13 +67,16 @@ static ld_lifted opaque_at(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRe
     frame = lifter->root;
   ld_symbol *symbol = ld_get2(&frame->symbols, value, use);
   if (!symbol) {
-    bool is_copy = frame->caller && LLVMIsAArgument(value), inside = is_copy || ld_is_computed_inside(frame, value);
-    LLVMBasicBlockRef own = inside && !is_copy ? LLVMGetInstructionParent(value) : ld_entry_of(frame);
+    bool is_copy = frame->caller && LLVMIsAArgument(value),
+         inside = is_copy || ld_is_computed_inside(frame, value);
+    LLVMBasicBlockRef own =
+        inside && !is_copy ? LLVMGetInstructionParent(value) : ld_entry_of(frame);
     ld_range range = range_of_value(frame, value);
     symbol = inside ? ld_fresh_unknown(frame, use ? use : own, range)
                     : ld_symbol_new(lifter->algebra, LD_PARAMETER, 0, range);
     if (!inside && is_bypassed(frame, value))
-      ld_note_hazard(lifter, LD_TOO_COMPLEX, (ld_place){0}, "it depends on a value from between the reordered loops before it");
+      ld_note_hazard(lifter, LD_TOO_COMPLEX, (ld_place){0},
+                     "it depends on a value from between the reordered loops before it");
     symbol->is_pointer = ld_is_pointer(value);
     symbol->origin = value;
     symbol->name = symbol_name(frame, value, inside);

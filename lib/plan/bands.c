@@ -1,6 +1,8 @@
-/* Groups and bands from isl's scheduler, which follows Pluto's algorithm, and the legality check. */
+/* Groups and bands from isl's scheduler, which follows Pluto's algorithm, and the legality check.
+ */
 #include "plan/reorder.h"
 
+#include <isl/constraint.h>
 #include <isl/id.h>
 #include <isl/schedule.h>
 #include <isl/schedule_node.h>
@@ -9,8 +11,38 @@
 #include <isl/union_set.h>
 #include <isl/val.h>
 
-enum { MAX_COEFFICIENT = 4, MAX_SHIFT = 16 };
+enum { MAX_COEFFICIENT = 4, MAX_SHIFT = 16, FAR = 32 };
 
+/* The last parameter stands for "far". */
+static isl_stat add_constraint(isl_constraint *constraint, void *user) {
+  isl_basic_map **kept = user;
+  isl_val *constant = isl_constraint_get_constant_val(constraint);
+  if (isl_constraint_is_equality(constraint) == isl_bool_false &&
+      isl_val_cmp_si(constant, FAR) > 0) {
+    int far = isl_constraint_dim(constraint, isl_dim_param) - 1;
+    constraint = isl_constraint_set_constant_si(
+        isl_constraint_set_coefficient_si(constraint, isl_dim_param, far, 1), 0);
+  }
+  isl_val_free(constant);
+  *kept = isl_basic_map_add_constraint(*kept, constraint);
+  return isl_stat_ok;
+}
+
+static isl_stat add_with_far_ends(isl_basic_map *pairs, void *user) {
+  isl_union_map **all = user;
+  isl_id *far = isl_id_alloc(isl_basic_map_get_ctx(pairs), "far", NULL);
+  pairs = isl_basic_map_remove_divs(pairs);
+  pairs = isl_basic_map_align_params(pairs,
+                                     isl_space_add_param_id(isl_basic_map_get_space(pairs), far));
+  isl_basic_map *kept = isl_basic_map_universe(isl_basic_map_get_space(pairs));
+  isl_stat status = isl_basic_map_foreach_constraint(pairs, add_constraint, &kept);
+  isl_basic_map_free(pairs);
+  *all = isl_union_map_add_map(*all, isl_map_from_basic_map(kept));
+  return status;
+}
+
+/* The scheduler sees one parameter in place of the ends of long loops. They make no difference to a
+ * good schedule, and they are what makes its numbers grow. */
 static isl_schedule *run_scheduler(const ld_reorderer *r, bool fuse) {
   isl_options_set_schedule_max_coefficient(r->isl, MAX_COEFFICIENT);
   isl_options_set_schedule_max_constant_term(r->isl, MAX_SHIFT);
@@ -23,11 +55,13 @@ static isl_schedule *run_scheduler(const ld_reorderer *r, bool fuse) {
     domain = isl_union_set_add_set(domain, isl_set_copy(statement->domain));
     for (int k = 0; k < r->statements.count; k++)
       if (statement->to[k])
-        dependences = isl_union_map_add_map(dependences, isl_map_copy(statement->to[k]));
+        isl_map_foreach_basic_map(statement->to[k], add_with_far_ends, &dependences);
   }
+  dependences = isl_union_map_coalesce(dependences);
   isl_schedule_constraints *constraints = isl_schedule_constraints_on_domain(domain);
   constraints = isl_schedule_constraints_set_validity(constraints, isl_union_map_copy(dependences));
-  constraints = isl_schedule_constraints_set_coincidence(constraints, isl_union_map_copy(dependences));
+  constraints =
+      isl_schedule_constraints_set_coincidence(constraints, isl_union_map_copy(dependences));
   constraints = isl_schedule_constraints_set_proximity(constraints, dependences);
   return isl_schedule_constraints_compute_schedule(constraints);
 }
@@ -43,13 +77,16 @@ static isl_stat read_piece(isl_set *where, isl_aff *function, void *user) {
   ld_algebra *algebra = reader->algebra;
   const ld_poly *row = ld_from_number(algebra, isl_aff_get_constant_val(function));
   for (int d = 0; d < reader->statement->depth; d++) {
-    const ld_poly *factor = ld_from_number(algebra, isl_aff_get_coefficient_val(function, isl_dim_in, d));
+    const ld_poly *factor =
+        ld_from_number(algebra, isl_aff_get_coefficient_val(function, isl_dim_in, d));
     row = ld_add(algebra, row, ld_mul(algebra, factor, reader->statement->axis[d]->poly));
   }
   for (int k = 0; k < isl_set_dim(where, isl_dim_param); k++) {
     isl_id *id = isl_set_get_dim_id(where, isl_dim_param, (unsigned)k);
-    const ld_poly *factor = ld_from_number(algebra, isl_aff_get_coefficient_val(function, isl_dim_param, k));
-    row = ld_add(algebra, row, ld_mul(algebra, factor, isl_id_get_user(id)));
+    const ld_poly *factor =
+        ld_from_number(algebra, isl_aff_get_coefficient_val(function, isl_dim_param, k));
+    if (isl_id_get_user(id))
+      row = ld_add(algebra, row, ld_mul(algebra, factor, isl_id_get_user(id)));
     isl_id_free(id);
   }
   reader->row = row;
@@ -59,9 +96,11 @@ static isl_stat read_piece(isl_set *where, isl_aff *function, void *user) {
 }
 
 /* Any row would do, since the schedule is checked afterwards. */
-static const ld_poly *read_row(const ld_reorderer *r, isl_multi_union_pw_aff *band, int k, const ld_affine *statement) {
+static const ld_poly *read_row(const ld_reorderer *r, isl_multi_union_pw_aff *band, int k,
+                               const ld_affine *statement) {
   isl_union_pw_aff *all = isl_multi_union_pw_aff_get_at(band, k);
-  isl_space *space = isl_space_add_dims(isl_space_from_domain(isl_set_get_space(statement->domain)), isl_dim_out, 1);
+  isl_space *space = isl_space_add_dims(isl_space_from_domain(isl_set_get_space(statement->domain)),
+                                        isl_dim_out, 1);
   isl_pw_aff *own = isl_union_pw_aff_extract_pw_aff(all, space);
   row_reader reader = {r->algebra, statement, NULL};
   isl_pw_aff_foreach_piece(own, read_piece, &reader);
@@ -74,9 +113,17 @@ static bool moves_along(ld_reorderer *r, const ld_group *group, int k, ld_direct
   LD_EACH (source, group->members)
     LD_EACH (sink, group->members) {
       isl_map *pairs = source->statement->to[sink->statement->index];
-      if (pairs && ld_any_pair(r, pairs, source->statement, source->row[k], direction, sink->statement, sink->row[k]))
+      if (pairs && ld_any_pair(r, pairs, source->statement, source->row[k], direction,
+                               sink->statement, sink->row[k]))
         return true;
     }
+  return false;
+}
+
+bool ld_has_parallel_row(const ld_group *group) {
+  for (int k = 0; k < group->rows; k++)
+    if (group->parallel[k])
+      return true;
   return false;
 }
 
@@ -134,7 +181,8 @@ static bool is_in_order(ld_reorderer *r, const ld_member *source, const ld_membe
       break;
     }
     const ld_poly *earlier = source->order.items[k], *later = sink->order.items[k];
-    ordered = !ld_any_pair(r, pairs, source->statement, earlier, LD_GREATER, sink->statement, later);
+    ordered =
+        !ld_any_pair(r, pairs, source->statement, earlier, LD_GREATER, sink->statement, later);
     pairs = ld_pairs_where(r, pairs, source->statement, earlier, LD_EQUAL, sink->statement, later);
   }
   isl_map_free(pairs);

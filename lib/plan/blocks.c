@@ -2,17 +2,20 @@
  *
  * The axes along which that cell stays put are its sweeps; each cell must see them in order, but
  * different cells are free. So a block of cells, some rows of a few vectors, stays in registers
- * while the sweeps run once for all of them. Reads that every row shares are packed side by side. */
+ * while the sweeps run once for all of them. Reads that every row shares are packed side by side.
+ */
 #include "plan/reorder.h"
 
 enum { VECTORS = 2, MAX_HEIGHT = 8, MAX_BUFFERS = 2 };
 
-static const ld_cell *target_of(const ld_affine *statement) { return &statement->assignment->stores.items[0].cell; }
+static const ld_cell *target_of(const ld_affine *statement) {
+  return &statement->assignment->stores.items[0].cell;
+}
 
 static bool is_target(const ld_affine *statement, const ld_cell *cell) {
   const ld_cell *target = target_of(statement);
-  return cell->access->base == target->access->base && cell->offset == target->offset && cell->size == target->size &&
-         ld_same_type(cell->access, target->access);
+  return cell->access->base == target->access->base && cell->offset == target->offset &&
+         cell->size == target->size && ld_same_type(cell->access, target->access);
 }
 
 static bool is_sweep(const ld_reorderer *r, const ld_affine *statement, int axis) {
@@ -51,8 +54,10 @@ static bool has_boxes(ld_reorderer *r, const ld_group *group, const ld_member *m
 }
 
 /* Would all rows of a block read the same, and each lane something else? */
-static bool is_shared_by_rows(const ld_reorderer *r, const ld_affine *s, const ld_cell *cell, int down, int across) {
-  return ld_stride_along(r, s, cell, down) == LD_STILL && ld_stride_along(r, s, cell, across) != LD_STILL;
+static bool is_shared_by_rows(const ld_reorderer *r, const ld_affine *s, const ld_cell *cell,
+                              int down, int across) {
+  return ld_stride_along(r, s, cell, down) == LD_STILL &&
+         ld_stride_along(r, s, cell, across) != LD_STILL;
 }
 
 static int count_sweeps(const ld_reorderer *r, const ld_affine *s) {
@@ -71,8 +76,10 @@ static bool can_pack(const ld_reorderer *r, const ld_group *group, const ld_memb
   return can;
 }
 
-/* The number of reads that a block of vectors shares among its rows; 0 if it would have to gather. */
-static int sharing(const ld_reorderer *r, const ld_group *group, const ld_member *member, int down, int across) {
+/* The number of reads that a block of vectors shares among its rows; 0 if it would have to gather.
+ */
+static int sharing(const ld_reorderer *r, const ld_group *group, const ld_member *member, int down,
+                   int across) {
   const ld_affine *s = member->statement;
   int shared = 0;
   LD_EACH (cell, s->assignment->reads) {
@@ -100,10 +107,11 @@ void ld_choose_block(ld_reorderer *r, const ld_group *group, ld_member *member) 
     if (is_sweep(r, s, down))
       continue;
     nearest = down;
-    for (int across = 0; across < s->depth && assignment->lanewise && ld_lanes(r, s) > 1; across++) {
+    for (int across = 0; across < s->depth && assignment->lanewise && ld_lanes(r, s) > 1;
+         across++) {
       if (across == down || ld_stride_along(r, s, target_of(s), across) != LD_ADJACENT)
         continue;
-      
+
       int shared = sharing(r, group, member, down, across);
       if (shared > best) {
         best = shared;
@@ -113,8 +121,9 @@ void ld_choose_block(ld_reorderer *r, const ld_group *group, ld_member *member) 
     }
   }
   /* With no vectors, blocks still overlap the chains of several cells. */
-  bool walks_sweep = member->innermost >= 0 && (is_sweep(r, s, member->innermost) ||
-                                                ld_cost_along(r, s, member->innermost, true) > assignment->operations / 2.0);
+  bool walks_sweep = member->innermost >= 0 &&
+                     (is_sweep(r, s, member->innermost) ||
+                      ld_cost_along(r, s, member->innermost, true) > assignment->operations / 2.0);
   if (!best && walks_sweep && assignment->latency > 1)
     member->down = nearest;
   member->blocked = member->down >= 0 && has_boxes(r, group, member);
@@ -125,7 +134,8 @@ typedef struct {
   const ld_poly *low[LD_MAX_DEPTH], *high[LD_MAX_DEPTH];
 } box;
 
-static box box_in(const ld_reorderer *r, const ld_group *group, const ld_member *member, const ld_tile *tile) {
+static box box_in(const ld_reorderer *r, const ld_group *group, const ld_member *member,
+                  const ld_tile *tile) {
   ld_algebra *algebra = r->algebra;
   const ld_affine *s = member->statement;
   box b = {0};
@@ -158,26 +168,61 @@ static const ld_poly *is_full(ld_algebra *algebra, const ld_affine *s, const box
   return full;
 }
 
-const ld_poly *ld_block_condition(ld_reorderer *r, const ld_group *group, const ld_member *member, const ld_tile *tile) {
-  ld_algebra *algebra = r->algebra;
+/* The tiles in which something else gets in the way: another statement of the part, or a read of a
+ * cell that the tile writes. */
+static isl_set *disturbed_tiles(ld_reorderer *r, const ld_group *group, const ld_member *member,
+                                const ld_tile *tile) {
   const ld_affine *s = member->statement;
-  box b = box_in(r, group, member, tile);
-  const ld_poly *condition = is_full(algebra, s, &b);
+  isl_set *tiles = isl_set_empty(isl_set_get_space(r->context));
   LD_EACH (other, group->members)
-    if (other != member && other->part == member->part) {
-      isl_set *present = isl_set_remove_divs(isl_set_params(ld_instances_in(r, group, other, tile)));
-      condition = ld_and(algebra, condition, ld_not(algebra, ld_tile_condition(r, group, tile, present)));
-    }
-  /* Nothing else that it reads may be written in the tile. */
+    if (other != member && other->part == member->part)
+      tiles = isl_set_union(tiles, isl_set_params(ld_instances_in(r, group, other, tile)));
   LD_EACH (cell, s->assignment->reads) {
     if (cell->access->base != target_of(s)->access->base || is_target(s, cell))
       continue;
-    isl_set *read = isl_set_apply(ld_instances_in(r, group, member, tile), ld_access_map(r, s, cell));
-    isl_set *written = isl_set_apply(ld_instances_in(r, group, member, tile), ld_access_map(r, s, target_of(s)));
-    isl_set *clash = isl_set_remove_divs(isl_set_params(isl_set_intersect(read, written)));
-    condition = ld_and(algebra, condition, ld_not(algebra, ld_tile_condition(r, group, tile, clash)));
+    isl_set *read =
+        isl_set_apply(ld_instances_in(r, group, member, tile), ld_access_map(r, s, cell));
+    isl_set *written =
+        isl_set_apply(ld_instances_in(r, group, member, tile), ld_access_map(r, s, target_of(s)));
+    tiles = isl_set_union(tiles, isl_set_params(isl_set_intersect(read, written)));
   }
-  return condition;
+  return isl_set_remove_divs(tiles);
+}
+
+bool ld_blocks_apply(ld_reorderer *r, const ld_group *group, const ld_member *member) {
+  ld_algebra *algebra = r->algebra;
+  if (!group->size[0])
+    return false;
+  ld_tile tile = ld_new_tile(algebra, group);
+  /* Tiles with instances at two opposite corners, some way apart. */
+  const ld_poly *corners[] = {algebra->one, algebra->one};
+  for (int k = 0; k < group->rows; k++) {
+    corners[0] = ld_and(algebra, corners[0], ld_equal(algebra, member->row[k], tile.low[k]->poly));
+    corners[1] = ld_and(algebra, corners[1], ld_equal(algebra, member->row[k], tile.high[k]->poly));
+    corners[1] =
+        ld_and(algebra, corners[1],
+               ld_below(algebra, ld_plus(algebra, tile.low[k]->poly, 1), tile.high[k]->poly));
+  }
+  isl_set *tiles = isl_set_copy(r->context);
+  for (int k = 0; k < 2; k++)
+    tiles = isl_set_intersect(tiles, isl_set_params(isl_set_intersect(
+                                         isl_set_copy(member->statement->domain),
+                                         ld_instances_where(r, member->statement, corners[k]))));
+  isl_set *disturbed = disturbed_tiles(r, group, member, &tile);
+
+  bool apply = isl_set_is_subset(tiles = isl_set_remove_divs(tiles), disturbed) == isl_bool_false;
+  isl_set_free(tiles);
+  isl_set_free(disturbed);
+  return apply;
+}
+
+const ld_poly *ld_block_condition(ld_reorderer *r, const ld_group *group, const ld_member *member,
+                                  const ld_tile *tile) {
+  box b = box_in(r, group, member, tile);
+  const ld_poly *disturbed =
+      ld_tile_condition(r, group, tile, disturbed_tiles(r, group, member, tile));
+  return ld_and(r->algebra, is_full(r->algebra, member->statement, &b),
+                ld_not(r->algebra, disturbed));
 }
 
 typedef struct {
@@ -190,7 +235,8 @@ typedef struct {
 } generator;
 
 static ld_step *over_axis(const generator *g, int axis, ld_step *body) {
-  return ld_for(g->r->algebra, g->variables[axis], g->box.low[axis], g->box.high[axis], g->r->algebra->one, body);
+  return ld_for(g->r->algebra, g->variables[axis], g->box.low[axis], g->box.high[axis],
+                g->r->algebra->one, body);
 }
 
 static ld_step *over_sweeps(const generator *g, ld_step *body) {
@@ -200,11 +246,14 @@ static ld_step *over_sweeps(const generator *g, ld_step *body) {
   return body;
 }
 
-/* Covers the axis from `*from` on with as many strips of `size` as fit, and moves `*from` past them. */
-static ld_step *in_strips(const generator *g, int axis, const ld_poly **from, int size, ld_step *body) {
+/* Covers the axis from `*from` on with as many strips of `size` as fit, and moves `*from` past
+ * them. */
+static ld_step *in_strips(const generator *g, int axis, const ld_poly **from, int size,
+                          ld_step *body) {
   ld_algebra *algebra = g->r->algebra;
   const ld_poly *step = ld_constant(algebra, size), *high = g->box.high[axis];
-  ld_step *loop = ld_for(algebra, g->variables[axis], *from, ld_plus(algebra, high, 1 - size), step, body);
+  ld_step *loop =
+      ld_for(algebra, g->variables[axis], *from, ld_plus(algebra, high, 1 - size), step, body);
   const ld_poly *extent = ld_plus(algebra, ld_sub(algebra, high, g->box.low[axis]), 1);
   *from = ld_sub(algebra, ld_plus(algebra, high, 1), ld_mod(algebra, extent, step));
   return loop;
@@ -226,7 +275,9 @@ static ld_step *column(const generator *g, int vectors, int lanes) {
   block.body = over_sweeps(g, NULL);
   const ld_poly *from = g->box.low[g->member->down];
   for (block.height = height; block.height; block.height = block.height > 1)
-    steps = ld_then(algebra, steps, in_strips(g, g->member->down, &from, block.height, ld_new_step(algebra, block)));
+    steps =
+        ld_then(algebra, steps,
+                in_strips(g, g->member->down, &from, block.height, ld_new_step(algebra, block)));
   return steps;
 }
 
@@ -237,10 +288,12 @@ static void add_buffers(generator *g) {
   while (!is_sweep(g->r, s, sweep))
     sweep++;
   LD_EACH (cell, s->assignment->reads) {
-    if (g->pattern.buffers.count == MAX_BUFFERS || !is_shared_by_rows(g->r, s, cell, member->down, member->across))
+    if (g->pattern.buffers.count == MAX_BUFFERS ||
+        !is_shared_by_rows(g->r, s, cell, member->down, member->across))
       continue;
     ld_buffer *buffer = LD_NEW(g->r->algebra->arena, ld_buffer);
-    *buffer = (ld_buffer){cell, g->group->size[row_of(g->r, g->group, member, sweep)], VECTORS * ld_lanes(g->r, s),
+    *buffer = (ld_buffer){cell, g->group->size[row_of(g->r, g->group, member, sweep)],
+                          VECTORS * ld_lanes(g->r, s),
                           ld_sub(g->r->algebra, g->variables[sweep]->poly, g->box.low[sweep])};
     LD_PUSH(g->r->algebra->arena, g->pattern.buffers, buffer);
   }
@@ -250,16 +303,19 @@ bool ld_packs(const ld_reorderer *r, const ld_group *group, const ld_member *mem
   return member->blocked && member->across >= 0 && can_pack(r, group, member);
 }
 
-ld_step *ld_steps_for_blocks(ld_reorderer *r, const ld_group *group, const ld_member *member, const ld_tile *tile) {
+ld_step *ld_steps_for_blocks(ld_reorderer *r, const ld_group *group, const ld_member *member,
+                             const ld_tile *tile) {
   ld_algebra *algebra = r->algebra;
   const ld_affine *s = member->statement;
-  generator g = {r, group, member, box_in(r, group, member, tile), .pattern = {.assignment = s->assignment}};
+  generator g = {r, group, member, box_in(r, group, member, tile),
+                 .pattern = {.assignment = s->assignment}};
   for (int axis = 0; axis < s->depth; axis++)
     g.variables[axis] = ld_new_variable(algebra);
   for (int d = 0; d < s->depth; d++) {
     g.pattern.counters[d] = s->counter[d];
     for (int axis = 0; axis < s->depth; axis++)
-      g.pattern.counters[d] = ld_substitute(algebra, g.pattern.counters[d], s->axis[axis], g.variables[axis]->poly);
+      g.pattern.counters[d] =
+          ld_substitute(algebra, g.pattern.counters[d], s->axis[axis], g.variables[axis]->poly);
   }
   g.pattern.down = g.variables[member->down];
   ld_step *steps = NULL;
@@ -273,7 +329,9 @@ ld_step *ld_steps_for_blocks(ld_reorderer *r, const ld_group *group, const ld_me
     const int shapes[][2] = {{VECTORS, lanes}, {1, lanes}, {1, 1}};
     const ld_poly *from = g.box.low[member->across];
     for (int k = 0; k < LD_COUNT(shapes); k++)
-      steps = ld_then(algebra, steps, in_strips(&g, member->across, &from, shapes[k][0] * shapes[k][1], column(&g, shapes[k][0], shapes[k][1])));
+      steps = ld_then(algebra, steps,
+                      in_strips(&g, member->across, &from, shapes[k][0] * shapes[k][1],
+                                column(&g, shapes[k][0], shapes[k][1])));
   }
   for (int axis = s->depth - 1; axis >= 0; axis--)
     if (axis != member->down && axis != member->across && !is_sweep(r, s, axis))

@@ -28,7 +28,8 @@ static const ld_poly *work_of(const ld_nest *nest, const ld_loop *loop, ld_cost 
   }
   const ld_poly *trips = ld_plus(algebra, loop->counter->last, 1);
   if (loop->parent)
-    trips = loop->exact && trips && !ld_contains(trips, LD_UNKNOWN) ? ld_typical(nest, trips) : NULL;
+    trips =
+        loop->exact && trips && !ld_contains(trips, LD_UNKNOWN) ? ld_typical(nest, trips) : NULL;
   const ld_poly *work = ld_mul(algebra, trips, iteration);
   if (work)
     return work;
@@ -42,7 +43,8 @@ ld_cost ld_cost_of(const ld_nest *nest) {
   const ld_loop *root = nest->loops.items[0];
   cost.work = nest->algebra->zero;
   LD_EACH (loop, nest->loops) {
-    const ld_poly *more = (*loop)->parent ? NULL : ld_add(nest->algebra, cost.work, work_of(nest, *loop, &cost));
+    const ld_poly *more =
+        (*loop)->parent ? NULL : ld_add(nest->algebra, cost.work, work_of(nest, *loop, &cost));
     cost.work = more ? more : cost.work;
   }
   if (nest->loops.count == 1 && !cost.is_guess)

@@ -39,7 +39,8 @@ static void check_size(ld_plan *plan) {
   ld_algebra *algebra = plan->nest->algebra;
   /* Such a loop cannot be measured to decide whether it is tried, so it is tried sooner. */
   int64_t least = plan->regroups && plan->cost.is_guess ? LD_LEAST_WORK / 16 : LD_LEAST_WORK;
-  plan->pays = ld_at_most(algebra, ld_constant(algebra, least + ld_cost_of_guard(plan)), plan->cost.work);
+  plan->pays =
+      ld_at_most(algebra, ld_constant(algebra, least + ld_cost_of_guard(plan)), plan->cost.work);
   if (plan->forced || !plan->pays)
     plan->pays = algebra->one;
   if (plan->pays == algebra->zero && !plan->cost.is_guess)
@@ -93,7 +94,8 @@ static const ld_poly *if_plausible(const ld_plan *plan, const ld_poly *condition
 static void check_pair(ld_plan *plan, ld_tester *tester, ld_access *source, ld_access *sink) {
   const ld_nest *nest = plan->nest;
   ld_algebra *algebra = nest->algebra;
-  if ((!ld_is_invariant(source->base) || ld_contains(source->offset, LD_UNKNOWN) || ld_contains(sink->offset, LD_UNKNOWN)) &&
+  if ((!ld_is_invariant(source->base) || ld_contains(source->offset, LD_UNKNOWN) ||
+       ld_contains(sink->offset, LD_UNKNOWN)) &&
       !ld_types_may_alias(source, sink))
     return;
   if (!ld_is_invariant(source->base)) {
@@ -140,7 +142,7 @@ ld_plan *ld_plan_doall(ld_nest *nest, isl_ctx *isl, const ld_settings *settings)
                     .refusal = nest->hazard,
                     .strategies = LD_DOALL,
                     .forced = settings->force,
- .regroups = nest->is_inexact,
+                    .regroups = nest->is_inexact,
                     .guard = nest->algebra->one};
   ld_tester tester = {.nest = nest, .isl = isl};
   ld_group_arrays(plan);
@@ -152,7 +154,7 @@ ld_plan *ld_plan_doall(ld_nest *nest, isl_ctx *isl, const ld_settings *settings)
   ld_protect_hoisted(plan, &tester);
   ld_separate_arrays(plan, true);
   ld_protect_errno(plan);
- ld_check_guard_size(plan);
+  ld_check_guard_size(plan);
   if (!plan->refusal.reason)
     check_size(plan);
   return plan;

@@ -51,7 +51,9 @@ static void widen(ld_plan *plan, span *s, const ld_access *access) {
 /* Each end is computed once, however many others it is compared with. */
 static const ld_poly *ends_by(ld_algebra *algebra, span a, span b) {
   const ld_poly *direct = ld_at_most(algebra, a.high, b.low);
-  return ld_is_constant(direct) ? direct : ld_at_most(algebra, ld_sealed(algebra, a.high), ld_sealed(algebra, b.low));
+  return ld_is_constant(direct)
+             ? direct
+             : ld_at_most(algebra, ld_sealed(algebra, a.high), ld_sealed(algebra, b.low));
 }
 
 /* If the two bases are equal, do `a` and `b` meet only within one iteration? The accesses to each
@@ -90,7 +92,8 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
     }
   if (!first.name)
     return true;
-  const ld_poly *apart = ld_either(algebra, ends_by(algebra, first, second), ends_by(algebra, second, first));
+  const ld_poly *apart =
+      ld_either(algebra, ends_by(algebra, first, second), ends_by(algebra, second, first));
   if (in_place)
     apart = ld_either(algebra, apart, ld_equal(algebra, written->base, other->base));
   ld_assume(plan, (ld_assumption){LD_ASSUME_APART, apart, {first.name, second.name}});
@@ -109,7 +112,8 @@ void ld_separate_arrays(ld_plan *plan, bool in_place) {
   LD_EACH (array, plan->arrays)
     pairs += is_written(array) ? plan->arrays.count : 0;
   if (pairs > MAX_ARRAY_PAIRS && !plan->refusal.reason)
-    plan->refusal = (ld_refusal){.reason = LD_TOO_COMPLEX, .obstacle = "it has too many arrays to check for overlap"};
+    plan->refusal = (ld_refusal){.reason = LD_TOO_COMPLEX,
+                                 .obstacle = "it has too many arrays to check for overlap"};
   LD_EACH (a, plan->arrays)
     for (const ld_array *b = a + 1; b != plan->arrays.items + plan->arrays.count; b++) {
       bool separate = !plan->refusal.reason && separate_writes(plan, a, b, false, in_place);
@@ -141,7 +145,8 @@ void ld_protect_hoisted(ld_plan *plan, ld_tester *tester) {
   LD_EACH (array, plan->arrays)
     LD_EACH (read, array->accesses)
       LD_EACH (write, array->accesses)
-        if (!plan->refusal.reason && (*read)->hoisted && (*write)->writes && ld_types_may_alias(*write, *read))
+        if (!plan->refusal.reason && (*read)->hoisted && (*write)->writes &&
+            ld_types_may_alias(*write, *read))
           protect(plan, tester, *write, *read);
 }
 
@@ -176,7 +181,10 @@ void ld_protect_errno(ld_plan *plan) {
 void ld_check_guard_size(ld_plan *plan) {
   plan->guard_size = ld_size_of(plan->nest->algebra, plan->guard);
   if (plan->guard_size > MAX_GUARD_SIZE && !plan->refusal.reason)
-    plan->refusal = (ld_refusal){.reason = LD_TOO_COMPLEX, .obstacle = "the test that it is safe would be too long"};
+    plan->refusal = (ld_refusal){.reason = LD_TOO_COMPLEX,
+                                 .obstacle = "the test that it is safe would be too long"};
 }
 
-int64_t ld_cost_of_guard(const ld_plan *plan) { return (int64_t)WORK_PER_GUARD_OPERATION * plan->guard_size; }
+int64_t ld_cost_of_guard(const ld_plan *plan) {
+  return (int64_t)WORK_PER_GUARD_OPERATION * plan->guard_size;
+}

@@ -9,16 +9,20 @@ static const double STREAMED_BYTES_PER_CYCLE = 6; /* From beyond the second-leve
 static const double GATHER_COST = 0.5, MISS_COST = 5;
 static const double THREADS = 2, WAVEFRONT_THREADS = 1.7;
 
-static const ld_poly *step_along(const ld_reorderer *r, const ld_affine *statement, const ld_cell *cell, int axis) {
-  ld_division parts = ld_divide(r->algebra, ld_in_axes(r, statement, cell->offset), statement->axis[axis]->poly);
+static const ld_poly *step_along(const ld_reorderer *r, const ld_affine *statement,
+                                 const ld_cell *cell, int axis) {
+  ld_division parts =
+      ld_divide(r->algebra, ld_in_axes(r, statement, cell->offset), statement->axis[axis]->poly);
   return ld_mentions(parts.remainder, statement->axis[axis]) ? NULL : parts.quotient;
 }
 
-ld_stride ld_stride_along(const ld_reorderer *r, const ld_affine *statement, const ld_cell *cell, int axis) {
+ld_stride ld_stride_along(const ld_reorderer *r, const ld_affine *statement, const ld_cell *cell,
+                          int axis) {
   const ld_poly *step = step_along(r, statement, cell, axis);
   if (step == r->algebra->zero)
     return LD_STILL;
-  return ld_is_constant(step) && ld_wide_abs(ld_constant_term(step)) <= CACHE_LINE / 2 ? LD_ADJACENT : LD_STRIDED;
+  return ld_is_constant(step) && ld_wide_abs(ld_constant_term(step)) <= CACHE_LINE / 2 ? LD_ADJACENT
+                                                                                       : LD_STRIDED;
 }
 
 static int element_bytes(const ld_cell *cell) {
@@ -54,7 +58,8 @@ static const ld_cell *next_stream(const ld_reorderer *r, const ld_affine *statem
 int ld_lanes(const ld_reorderer *r, const ld_affine *statement) {
   int widest = 1;
   for (int k = 0; cell_of(statement, k); k++)
-    widest = element_bytes(cell_of(statement, k)) > widest ? element_bytes(cell_of(statement, k)) : widest;
+    widest = element_bytes(cell_of(statement, k)) > widest ? element_bytes(cell_of(statement, k))
+                                                           : widest;
   int lanes = r->settings->vector_bytes / widest;
   return lanes > 1 && __builtin_popcount((unsigned)lanes) == 1 ? lanes : 1;
 }
@@ -66,7 +71,9 @@ static int count_strided(const ld_reorderer *r, const ld_affine *statement, int 
   return count;
 }
 
-static double scalar_cost(const ld_affine *statement) { return statement->assignment->operations / OPERATIONS_PER_CYCLE; }
+static double scalar_cost(const ld_affine *statement) {
+  return statement->assignment->operations / OPERATIONS_PER_CYCLE;
+}
 
 /* A loop with a small constant bound is too short for vectors. */
 static bool is_short(const ld_reorderer *r, const ld_affine *statement, int axis) {
@@ -76,7 +83,8 @@ static bool is_short(const ld_reorderer *r, const ld_affine *statement, int axis
   return loop->counter->range.high < 2 * (ld_wide)ld_lanes(r, statement);
 }
 
-double ld_cost_along(const ld_reorderer *r, const ld_affine *statement, int axis, bool independent) {
+double ld_cost_along(const ld_reorderer *r, const ld_affine *statement, int axis,
+                     bool independent) {
   const ld_assignment *assignment = statement->assignment;
   int strided = count_strided(r, statement, axis);
   double cost = scalar_cost(statement) + GATHER_COST * strided;
@@ -91,7 +99,8 @@ double ld_cost_along(const ld_reorderer *r, const ld_affine *statement, int axis
 static bool stays_cached(const ld_reorderer *r, const ld_affine *statement, const ld_cell *cell) {
   ld_access *access = (ld_access *)cell->access;
   if (ld_extent(r->plan->nest, access) &&
-      ld_range_of(ld_sub(r->algebra, access->high, access->low)).high <= r->settings->level_2_bytes / 2)
+      ld_range_of(ld_sub(r->algebra, access->high, access->low)).high <=
+          r->settings->level_2_bytes / 2)
     return true;
   int moving = 0;
   for (int axis = statement->depth - 1; axis >= 0; axis--) {
@@ -102,16 +111,17 @@ static bool stays_cached(const ld_reorderer *r, const ld_affine *statement, cons
   return false;
 }
 
-static double streaming_cost(const ld_cell *cell) { return element_bytes(cell) / STREAMED_BYTES_PER_CYCLE; }
+static double streaming_cost(const ld_cell *cell) {
+  return element_bytes(cell) / STREAMED_BYTES_PER_CYCLE;
+}
 
-/* Does the loop at `level` carry a dependence among the statements in it? */
-static bool carries(ld_reorderer *r, const ld_affine *statement, int level, bool only_own) {
+bool ld_carries(ld_reorderer *r, const ld_affine *statement, int level, bool only_own) {
   const ld_symbol *axis = statement->axis[level];
   bool found = false;
   LD_EACH (source, r->statements)
     LD_EACH (sink, r->statements) {
-      if (found || !source->to[sink->index] || source->axis[level] != axis || sink->axis[level] != axis ||
-          (only_own && (source != statement || sink != statement)))
+      if (found || !source->to[sink->index] || source->axis[level] != axis ||
+          sink->axis[level] != axis || (only_own && (source != statement || sink != statement)))
         continue;
       isl_map *pairs = isl_map_copy(source->to[sink->index]);
       for (int outer = 0; outer < level; outer++)
@@ -127,8 +137,8 @@ double ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool cached
   int inner = statement->depth - 1;
   if (inner < 0)
     return scalar_cost(statement);
-  double cost = ld_cost_along(r, statement, inner, !carries(r, statement, inner, true));
-  if (cost < scalar_cost(statement) && carries(r, statement, inner, false))
+  double cost = ld_cost_along(r, statement, inner, !ld_carries(r, statement, inner, true));
+  if (cost < scalar_cost(statement) && ld_carries(r, statement, inner, false))
     cost = scalar_cost(statement);
   const ld_cell *cell;
   for (int k = 0; !cached && (cell = next_stream(r, statement, &k));) {
@@ -136,9 +146,8 @@ double ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool cached
     if (stride != LD_STILL && !stays_cached(r, statement, cell))
       cost += stride == LD_STRIDED && inner > 0 ? MISS_COST : streaming_cost(cell);
   }
-  /* An innermost loop inside others is mostly too short to share. */
-  for (int level = 0; level < (inner ? inner : 1); level++)
-    if (!carries(r, statement, level, false))
+  for (int level = 0; level <= inner; level++)
+    if (!ld_carries(r, statement, level, false))
       return cost / THREADS;
   return cost;
 }
@@ -150,7 +159,8 @@ static bool is_cut(const ld_group *group, const ld_member *member, int axis) {
   return false;
 }
 
-static bool has_along_band(const ld_reorderer *r, const ld_group *group, const ld_member *member, const ld_cell *cell, ld_stride stride) {
+static bool has_along_band(const ld_reorderer *r, const ld_group *group, const ld_member *member,
+                           const ld_cell *cell, ld_stride stride) {
   for (int axis = 0; axis < member->statement->depth; axis++)
     for (int k = 0; k < group->rows; k++)
       if (ld_mentions(member->row[k], member->statement->axis[axis]) &&
@@ -168,14 +178,16 @@ static bool is_shared(const ld_group *group, const ld_member *member, const ld_c
   return false;
 }
 
-static double memory_cost(const ld_reorderer *r, const ld_group *group, const ld_member *member, const ld_cell *cell) {
+static double memory_cost(const ld_reorderer *r, const ld_group *group, const ld_member *member,
+                          const ld_cell *cell) {
   const ld_affine *statement = member->statement;
-  /* In four dimensions a tile that fits the cache is mostly surface. */
-  double reuse = group->rows > 3 && group->wavefront ? 1.2 : 8;
+  const double reuse = 8;
   bool is_tiled = true;
   for (int axis = 0; axis < statement->depth; axis++)
-    is_tiled &= is_cut(group, member, axis) || ld_stride_along(r, statement, cell, axis) == LD_STILL;
-  if (member->innermost >= 0 && ld_stride_along(r, statement, cell, member->innermost) == LD_STRIDED &&
+    is_tiled &=
+        is_cut(group, member, axis) || ld_stride_along(r, statement, cell, axis) == LD_STILL;
+  if (member->innermost >= 0 &&
+      ld_stride_along(r, statement, cell, member->innermost) == LD_STRIDED &&
       !has_along_band(r, group, member, cell, LD_ADJACENT) && statement->depth > 1)
     return stays_cached(r, statement, cell) ? 0 : MISS_COST;
   if (stays_cached(r, statement, cell) || (is_tiled && is_shared(group, member, cell)))
@@ -183,7 +195,8 @@ static double memory_cost(const ld_reorderer *r, const ld_group *group, const ld
   return streaming_cost(cell) / (has_along_band(r, group, member, cell, LD_STILL) ? reuse : 1);
 }
 
-double ld_member_cost(const ld_reorderer *r, const ld_group *group, const ld_member *member, bool cached) {
+double ld_member_cost(const ld_reorderer *r, const ld_group *group, const ld_member *member,
+                      bool cached) {
   const ld_affine *statement = member->statement;
   double cost = scalar_cost(statement) + 1;
   if (member->blocked)
@@ -195,10 +208,11 @@ double ld_member_cost(const ld_reorderer *r, const ld_group *group, const ld_mem
   const ld_cell *cell;
   for (int k = 0; !cached && (cell = next_stream(r, statement, &k));)
     cost += memory_cost(r, group, member, cell);
-  for (int k = 0; k < group->rows; k++)
-    if (group->parallel[k])
-      return cost / THREADS;
-  return group->wavefront ? cost / WAVEFRONT_THREADS : cost;
+  if (ld_has_parallel_row(group))
+    return cost / THREADS;
+  /* Tiles of two dimensions are too little work for a fork each, unless their chains are slow. */
+  return group->wavefront && (group->rows > 2 || member->diagonal) ? cost / WAVEFRONT_THREADS
+                                                                   : cost;
 }
 
 const ld_member *ld_heaviest(const ld_group *group) {
@@ -215,14 +229,19 @@ bool ld_has_reuse(const ld_reorderer *r, const ld_group *group) {
   const ld_cell *cell;
   for (int k = 0; group->rows > 1 && (cell = next_stream(r, heaviest->statement, &k));)
     if (has_along_band(r, group, heaviest, cell, LD_STILL) ||
-        (heaviest->innermost >= 0 && ld_stride_along(r, heaviest->statement, cell, heaviest->innermost) == LD_STRIDED))
+        (heaviest->innermost >= 0 &&
+         ld_stride_along(r, heaviest->statement, cell, heaviest->innermost) == LD_STRIDED))
       return true;
   return group->wavefront;
 }
 
-static int power_of_two_below(int64_t limit) { return limit < 8 ? 4 : 1 << (63 - __builtin_clzll((uint64_t)limit)); }
+static int power_of_two_below(int64_t limit) {
+  return limit < 8 ? 4 : 1 << (63 - __builtin_clzll((uint64_t)limit));
+}
 
-static int square_side(int64_t elements) { return power_of_two_below((int64_t)1 << (63 - __builtin_clzll((uint64_t)elements | 1)) / 2); }
+static int square_side(int64_t elements) {
+  return power_of_two_below((int64_t)1 << (63 - __builtin_clzll((uint64_t)elements | 1)) / 2);
+}
 
 /* The last row that moves with the axis. */
 static int row_along(const ld_group *group, const ld_member *member, int axis) {
@@ -233,13 +252,11 @@ static int row_along(const ld_group *group, const ld_member *member, int axis) {
 }
 
 void ld_choose_tiles(ld_reorderer *r, ld_group *group) {
-  enum { FEW = 16, PAGE = 4096 };
+  enum { PAGE = 4096 };
   const ld_member *heaviest = ld_heaviest(group);
   const ld_affine *statement = heaviest->statement;
   int element = element_bytes(cell_of(statement, 0));
-  bool is_parallel = false;
-  for (int k = 0; k < group->rows; k++)
-    is_parallel |= group->parallel[k];
+  bool is_parallel = ld_has_parallel_row(group);
   group->wavefront = !is_parallel && group->rows > 1 && !(r->settings->disabled & LD_SKEWED);
   if (!is_parallel && group->rows < 2)
     return;
@@ -251,10 +268,11 @@ void ld_choose_tiles(ld_reorderer *r, ld_group *group) {
     if (heaviest->blocked && heaviest->across >= 0)
       group->size[k] = side;
     else if (is_strided)
-      group->size[k] = side / 2;
+      group->size[k] = group->rows == 1 ? 2 * side : side / 2;
     else if (k == inner) /* Long enough for the prefetcher, while a few such rows fit the cache. */
       group->size[k] = (group->rows == 1 ? 2 : 1) * PAGE / element;
     else
-      group->size[k] = group->rows > 3 ? FEW / 2 : power_of_two_below(r->settings->level_2_bytes / 4 / PAGE);
+      group->size[k] =
+          power_of_two_below(r->settings->level_2_bytes / 4 / PAGE) / (group->rows > 3 ? 2 : 1);
   }
 }

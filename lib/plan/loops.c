@@ -12,7 +12,9 @@ typedef struct {
   bool failed;
 } reader;
 
-static const ld_poly *expression(const reader *in, __isl_take isl_ast_expr *e) { return ld_from_expression(in->r->algebra, e); }
+static const ld_poly *expression(const reader *in, __isl_take isl_ast_expr *e) {
+  return ld_from_expression(in->r->algebra, e);
+}
 
 static ld_step *read_node(reader *in, __isl_take isl_ast_node *node);
 
@@ -21,7 +23,9 @@ static ld_step *read_call(reader *in, __isl_keep isl_ast_node *node) {
   isl_ast_expr *call = isl_ast_node_user_get_expr(node), *callee = isl_ast_expr_op_get_arg(call, 0);
   isl_id *id = isl_ast_expr_id_get_id(callee);
   const ld_affine *statement = isl_id_get_user(id);
-  ld_step *step = statement ? ld_new_step(algebra, (ld_step){LD_ASSIGN, .assignment = statement->assignment}) : NULL;
+  ld_step *step =
+      statement ? ld_new_step(algebra, (ld_step){LD_ASSIGN, .assignment = statement->assignment})
+                : NULL;
   for (int d = 0; step && d < statement->depth; d++)
     step->counters[d] = statement->counter[d];
   for (int axis = 0; step && axis < statement->depth; axis++) {
@@ -39,7 +43,8 @@ static ld_step *read_call(reader *in, __isl_keep isl_ast_node *node) {
 static bool is_independent(const reader *in, const ld_symbol *variable, const ld_step *body) {
   LD_EACH (member, in->group->members)
     if (body && body->kind == LD_ASSIGN && body->assignment == member->statement->assignment)
-      return member->innermost >= 0 && member->independent && variable == in->variables[member->order.count - 1];
+      return member->innermost >= 0 && member->independent &&
+             variable == in->variables[member->order.count - 1];
   return false;
 }
 
@@ -57,9 +62,11 @@ static ld_step *read_for(reader *in, __isl_keep isl_ast_node *node) {
   enum isl_ast_expr_op_type type = isl_ast_expr_op_get_type(test);
   in->failed |= (type != isl_ast_expr_op_le && type != isl_ast_expr_op_lt) ||
                 expression(in, isl_ast_expr_op_get_arg(test, 0)) != variable->poly;
-  const ld_poly *to = ld_plus(algebra, expression(in, isl_ast_expr_op_get_arg(test, 1)), -(type == isl_ast_expr_op_lt));
+  const ld_poly *to = ld_plus(algebra, expression(in, isl_ast_expr_op_get_arg(test, 1)),
+                              -(type == isl_ast_expr_op_lt));
   isl_ast_expr_free(test);
-  ld_step *loop = ld_for(algebra, variable, from, to, expression(in, isl_ast_node_for_get_inc(node)), body);
+  ld_step *loop =
+      ld_for(algebra, variable, from, to, expression(in, isl_ast_node_for_get_inc(node)), body);
   loop->independent = is_independent(in, variable, body);
   return loop;
 }
@@ -78,7 +85,8 @@ static ld_step *read_if(reader *in, __isl_keep isl_ast_node *node) {
   const ld_poly *condition = expression(in, isl_ast_node_if_get_cond(node));
   ld_step *body = read_node(in, isl_ast_node_if_get_then_node(node));
   bool has_else = isl_ast_node_if_has_else_node(node) == isl_bool_true;
-  return ld_if(in->r->algebra, condition, body, has_else ? read_node(in, isl_ast_node_if_get_else_node(node)) : NULL);
+  return ld_if(in->r->algebra, condition, body,
+               has_else ? read_node(in, isl_ast_node_if_get_else_node(node)) : NULL);
 }
 
 static ld_step *read_node(reader *in, isl_ast_node *node) {
@@ -117,14 +125,19 @@ ld_step *ld_steps_for_part(ld_reorderer *r, const ld_group *group, int part, con
     for (int k = 0; k < length; k++)
       rows[k] = k < member->order.count ? member->order.items[k] : r->algebra->zero;
     if (member->part == part)
-      order = isl_union_map_add_map(order, isl_map_intersect_domain(ld_map_to(r, member->statement, rows, length), ld_instances_in(r, group, member, tile)));
+      order = isl_union_map_add_map(
+          order, isl_map_intersect_domain(ld_map_to(r, member->statement, rows, length),
+                                          ld_instances_in(r, group, member, tile)));
   }
   isl_id_list *iterators = isl_id_list_alloc(r->isl, length);
   for (int k = 0; k < length; k++) {
     in.variables[k] = ld_new_variable(r->algebra);
-    iterators = isl_id_list_add(iterators, isl_id_alloc(r->isl, ld_format(r->algebra->arena, "c%d", k), (void *)in.variables[k]->poly));
+    iterators =
+        isl_id_list_add(iterators, isl_id_alloc(r->isl, ld_format(r->algebra->arena, "c%d", k),
+                                                (void *)in.variables[k]->poly));
   }
-  isl_ast_build *build = isl_ast_build_set_iterators(isl_ast_build_from_context(ld_tile_context(r, group, tile)), iterators);
+  isl_ast_build *build = isl_ast_build_set_iterators(
+      isl_ast_build_from_context(ld_tile_context(r, group, tile)), iterators);
   ld_step *steps = read_node(&in, isl_ast_build_node_from_schedule_map(build, order));
   isl_ast_build_free(build);
   r->failed |= in.failed;

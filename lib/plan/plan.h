@@ -53,7 +53,7 @@ typedef struct {
   ld_step *steps; /* The new order; NULL if the outermost loop is shared as it is. */
   LD_LIST(ld_assumption) assumptions;
   const ld_poly *guard; /* All the assumptions. */
- int guard_size; /* In operations. */
+  int guard_size;       /* In operations. */
   LD_LIST(ld_array) arrays;
   ld_table separate; /* Has the pairs of arrays between which, under the guard, nothing depends. */
 } ld_plan;

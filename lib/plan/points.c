@@ -30,7 +30,8 @@ static void narrow(orderer *o, subset members) {
       const ld_member *source = &o->group->members.items[a], *sink = &o->group->members.items[b];
       if (!*pairs || !has(members, a) || !has(members, b))
         continue;
-      *pairs = ld_pairs_where(o->r, *pairs, source->statement, source->order.items[source->order.count - 1], LD_EQUAL,
+      *pairs = ld_pairs_where(o->r, *pairs, source->statement,
+                              source->order.items[source->order.count - 1], LD_EQUAL,
                               sink->statement, sink->order.items[sink->order.count - 1]);
       if (isl_map_is_empty(*pairs) != isl_bool_false)
         *pairs = isl_map_free(*pairs);
@@ -59,7 +60,8 @@ static subset first_component(const orderer *o, subset members) {
 /* What becomes of `pairs` when `axis` is moved innermost. */
 typedef enum { ILLEGAL, CARRIED, INDEPENDENT } sinking;
 
-static sinking try_sinking(ld_reorderer *r, const ld_affine *s, __isl_keep isl_map *open, int axis) {
+static sinking try_sinking(ld_reorderer *r, const ld_affine *s, __isl_keep isl_map *open,
+                           int axis) {
   if (!open)
     return INDEPENDENT;
   isl_map *pairs = isl_map_copy(open);
@@ -91,7 +93,8 @@ static double choose_innermost(ld_reorderer *r, ld_member *member, __isl_keep is
   double least = 0;
   member->innermost = -1;
   for (int axis = s->depth - 1; axis >= 0; axis--) {
-    if (is_used(member, axis) || (member->innermost >= 0 && r->settings->disabled & LD_INTERCHANGED))
+    if (is_used(member, axis) ||
+        (member->innermost >= 0 && r->settings->disabled & LD_INTERCHANGED))
       continue;
     sinking how = try_sinking(r, s, open, axis);
     double cost = ld_cost_along(r, s, axis, how == INDEPENDENT);
@@ -109,15 +112,16 @@ static bool try_diagonals(orderer *o, int k, int used, double cost) {
   ld_member *member = &o->group->members.items[k];
   const ld_assignment *assignment = member->statement->assignment;
   int rows = o->group->rows;
-  if (member->independent || assignment->latency < LONG_LATENCY || rows != member->statement->depth || rows - used < 2 ||
-      o->r->settings->disabled & LD_SKEWED || cost < assignment->operations / 2.0 + DIAGONAL_COST)
+  if (member->independent || assignment->latency < LONG_LATENCY ||
+      rows != member->statement->depth || rows - used < 2 || o->r->settings->disabled & LD_SKEWED ||
+      cost < assignment->operations / 2.0 + DIAGONAL_COST)
     return false;
   for (; used < rows - 2; used++)
     append(o, k, member->row[o->preferred[used]]);
   const ld_poly *down = member->row[o->preferred[rows - 2]];
   append(o, k, ld_add(o->r->algebra, down, member->row[o->preferred[rows - 1]]));
   append(o, k, down);
-  
+
   member->diagonal = true;
   member->innermost = -1;
   return true;
@@ -137,7 +141,8 @@ static void order_alone(orderer *o, int k, int used) {
 
 static void order_parts(orderer *o, subset members, int used, bool is_top);
 
-/* `used` rows have been spent. After the band's, the original order decides, which is always legal. */
+/* `used` rows have been spent. After the band's, the original order decides, which is always legal.
+ */
 static void order_component(orderer *o, subset members, int used) {
   int rows = o->group->rows;
   if (__builtin_popcountll(members) == 1) {
@@ -149,7 +154,9 @@ static void order_component(orderer *o, subset members, int used) {
   for (int k = 0; k < o->count; k++) {
     ld_member *member = &o->group->members.items[k];
     if (has(members, k))
-      append(o, k, used < rows ? member->row[o->preferred[used]] : ld_original_row(o->r, member->statement, used - rows));
+      append(o, k,
+             used < rows ? member->row[o->preferred[used]]
+                         : ld_original_row(o->r, member->statement, used - rows));
   }
   narrow(o, members);
   order_parts(o, members, used + 1, false);
@@ -189,7 +196,8 @@ void ld_order_points(ld_reorderer *r, ld_group *group) {
   for (int a = 0; a < count; a++) {
     group->members.items[a].innermost = -1;
     for (int b = 0; b < count; b++)
-      o.open[a * count + b] = isl_map_copy(group->members.items[a].statement->to[group->members.items[b].statement->index]);
+      o.open[a * count + b] = isl_map_copy(
+          group->members.items[a].statement->to[group->members.items[b].statement->index]);
   }
   prefer_rows(&o);
   order_parts(&o, count == 64 ? ~(subset)0 : ((subset)1 << count) - 1, 0, true);

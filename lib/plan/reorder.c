@@ -4,7 +4,14 @@
 
 #include "runtime/abi.h"
 
-enum { QUOTA = 4000000, MAX_STATEMENTS = 48, SHORTEST_INNER_LOOP = 16, CACHES_TO_OUTGROW = 8 };
+enum {
+  QUOTA = 1000000,
+  SCHEDULER_QUOTA = 200000,
+  MAX_STATEMENTS = 48,
+  MOST_SKEWED_ROWS = 3,
+  SHORTEST_INNER_LOOP = 16,
+  CACHES_TO_OUTGROW = 8
+};
 
 static const double WORTHWHILE_GAIN = 1.2;
 /* A group may lose this much, or any amount if it is less than that share of the whole. */
@@ -34,12 +41,15 @@ static unsigned transformations_of(const ld_reorderer *r, const ld_schedule *sch
     found |= ld_has_reuse(r, group) ? LD_TILED : 0;
     LD_EACH (member, group->members) {
       const ld_affine *own = member->statement;
-      found |= (is_skewed(group, member) ? LD_SKEWED : 0) | (is_interchanged(member) ? LD_INTERCHANGED : 0) |
-               (member->blocked ? LD_JAMMED : 0) | (ld_packs(r, group, member) ? LD_PACKED : 0);
+      found |= (is_skewed(group, member) ? LD_SKEWED : 0) |
+               (is_interchanged(member) ? LD_INTERCHANGED : 0) | (member->blocked ? LD_JAMMED : 0) |
+               (ld_packs(r, group, member) ? LD_PACKED : 0);
       LD_EACH (others, schedule->groups)
         LD_EACH (other, others->members) {
           bool share_loop = own->axis[0] && own->axis[0] == other->statement->axis[0];
-          found |= others == group && !share_loop && own->depth && other->statement->depth ? LD_FUSED : 0;
+          found |= others == group && !share_loop && own->depth && other->statement->depth
+                       ? LD_FUSED
+                       : 0;
           found |= others != group && share_loop ? LD_DISTRIBUTED : 0;
         }
     }
@@ -48,15 +58,23 @@ static unsigned transformations_of(const ld_reorderer *r, const ld_schedule *sch
 }
 
 static bool make_schedule(ld_reorderer *r, bool fuse, ld_schedule *schedule) {
+  ld_isl_allow(r->isl, SCHEDULER_QUOTA);
   if (!ld_find_bands(r, fuse, schedule))
     return false;
+  ld_isl_allow(r->isl, QUOTA);
   LD_EACH (group, schedule->groups) {
+    /* A skewed tile of four dimensions that fits the cache is mostly surface. */
+    if (group->rows > MOST_SKEWED_ROWS && !ld_has_parallel_row(group))
+      return false;
     ld_order_points(r, group);
     /* Without tiles, only a row that threads can share is cut. */
     while (r->settings->disabled & LD_TILED && group->rows > (group->parallel[0] ? 1 : 0))
       group->rows--;
     LD_EACH (member, group->members)
       ld_choose_block(r, group, member);
+    ld_choose_tiles(r, group);
+    LD_EACH (member, group->members)
+      member->blocked = member->blocked && ld_blocks_apply(r, group, member);
     ld_choose_tiles(r, group);
   }
   schedule->transformations = transformations_of(r, schedule);
@@ -74,8 +92,8 @@ static double gain_of(const ld_reorderer *r, const ld_schedule *schedule, bool c
       own_before += member->statement->original_cost[cached];
       own_after += member->statement->instances * ld_member_cost(r, group, member, cached);
     }
-    if (own_after > TOLERATED_LOSS * own_before && own_after > NEGLIGIBLE_SHARE * before && schedule->groups.count > 1 &&
-        ld_heaviest(group)->statement->depth > 1 && !cached)
+    if (own_after > TOLERATED_LOSS * own_before && own_after > NEGLIGIBLE_SHARE * before &&
+        schedule->groups.count > 1 && ld_heaviest(group)->statement->depth > 1 && !cached)
       return 0;
     after += own_after;
   }
@@ -98,21 +116,31 @@ static const ld_poly *footprint_of(const ld_reorderer *r) {
 /* The sizes for which the gain is to be expected. For others, the original order runs. */
 static const ld_poly *pays_if(ld_reorderer *r, const ld_schedule *schedule) {
   ld_algebra *algebra = r->algebra;
-  const ld_poly *pays = ld_at_most(algebra, ld_constant(algebra, LD_LEAST_WORK + ld_cost_of_guard(r->plan)), r->plan->cost.work);
+  const ld_poly *pays = ld_at_most(
+      algebra, ld_constant(algebra, LD_LEAST_WORK + ld_cost_of_guard(r->plan)), r->plan->cost.work);
+  /* Skewed tiles give threads less to share, and pay only further out in the memory hierarchy. */
+  ld_wide caches =
+      schedule->transformations & LD_SKEWED ? 8 * CACHES_TO_OUTGROW : CACHES_TO_OUTGROW;
   if (gain_of(r, schedule, true) < WORTHWHILE_GAIN)
-    pays = ld_and(algebra, pays, ld_at_most(algebra, ld_constant(algebra, (ld_wide)CACHES_TO_OUTGROW * r->settings->level_2_bytes), footprint_of(r)));
+    pays = ld_and(algebra, pays,
+                  ld_at_most(algebra, ld_constant(algebra, caches * r->settings->level_2_bytes),
+                             footprint_of(r)));
   double total = 0;
   LD_EACH (statement, r->statements)
     total += statement->instances;
   LD_EACH (group, schedule->groups) {
     const ld_member *member = ld_heaviest(group);
     const ld_affine *s = member->statement;
-    int axes[] = {member->blocked ? member->across : member->innermost, member->blocked ? member->down : -1};
+    int axes[] = {member->blocked ? member->across : member->innermost,
+                  member->blocked ? member->down : -1};
     for (int k = 0; k < 2 && s->instances > NEGLIGIBLE_SHARE * total; k++) {
       const ld_poly *axis = axes[k] >= 0 ? s->axis[axes[k]]->poly : NULL;
-      const ld_poly *least = ld_constant(algebra, (k ? SHORTEST_INNER_LOOP / 4 : SHORTEST_INNER_LOOP) - 1);
+      const ld_poly *least =
+          ld_constant(algebra, (k ? SHORTEST_INNER_LOOP / 4 : SHORTEST_INNER_LOOP) - 1);
       if (axis && (k || is_interchanged(member) || member->blocked || group->wavefront))
-        pays = ld_and(algebra, pays, ld_at_most(algebra, least, ld_sub(algebra, ld_most(r, s, axis), ld_least(r, s, axis))));
+        pays = ld_and(
+            algebra, pays,
+            ld_at_most(algebra, least, ld_sub(algebra, ld_most(r, s, axis), ld_least(r, s, axis))));
     }
   }
   return pays;
@@ -123,8 +151,9 @@ static void assume_modest_parameters(ld_reorderer *r) {
   LD_EACH (each, r->translator.parameters) {
     if ((*each)->depth)
       continue;
-    const ld_poly *modest = ld_and(algebra, ld_at_most(algebra, ld_constant(algebra, -LARGEST_PARAMETER), *each),
-                                   ld_at_most(algebra, *each, ld_constant(algebra, LARGEST_PARAMETER)));
+    const ld_poly *modest =
+        ld_and(algebra, ld_at_most(algebra, ld_constant(algebra, -LARGEST_PARAMETER), *each),
+               ld_at_most(algebra, *each, ld_constant(algebra, LARGEST_PARAMETER)));
     ld_assume(r->plan, (ld_assumption){.kind = LD_ASSUME_BOUNDS, .condition = modest});
   }
 }
@@ -135,18 +164,23 @@ static bool add_guard(ld_reorderer *r) {
   ld_separate_arrays(plan, false);
   ld_protect_hoisted(plan, &(ld_tester){.nest = plan->nest, .isl = r->isl});
   ld_protect_errno(plan);
- ld_check_guard_size(plan);
+  ld_check_guard_size(plan);
   return !plan->refusal.reason;
 }
 
 static bool choose_schedule(ld_reorderer *r, ld_schedule *best) {
   double best_gain = WORTHWHILE_GAIN;
-  LD_EACH (statement, r->statements)
+  LD_EACH (statement, r->statements) {
+    /* The scheduler would take long to find a band that is then too deep to skew. */
+    if (statement->depth > MOST_SKEWED_ROWS && r->statements.count > 1 &&
+        ld_carries(r, statement, 0, false))
+      return false;
     for (int cached = 0; cached < 2; cached++)
-      statement->original_cost[cached] = statement->instances * ld_original_cost(r, statement, cached);
+      statement->original_cost[cached] =
+          statement->instances * ld_original_cost(r, statement, cached);
+  }
   for (int fuse = 0; fuse < (r->statements.count > 1 ? 2 : 1); fuse++) {
     ld_schedule schedule = {0};
-    ld_isl_allow(r->isl, QUOTA);
     double gain = make_schedule(r, fuse, &schedule) ? gain_of(r, &schedule, false) : 0;
     if (gain > best_gain && ld_is_legal(r, &schedule)) {
       *best = schedule;
@@ -167,13 +201,13 @@ static bool plan_steps(ld_reorderer *r) {
   ld_isl_allow(r->isl, QUOTA);
   LD_EACH (group, schedule.groups) {
     plan->steps = ld_then(r->algebra, plan->steps, ld_steps_for_group(r, group));
-    for (int k = 0; k < group->rows; k++)
-      plan->strategies |= group->parallel[k] || group->wavefront ? LD_DOALL : 0;
+    plan->strategies |= ld_has_parallel_row(group) || group->wavefront ? LD_DOALL : 0;
   }
   plan->transformations = schedule.transformations;
   assume_modest_parameters(r);
-  return !r->failed && !r->translator.approximated && isl_ctx_last_error(r->isl) == isl_error_none &&
-         plan->steps && ld_is_complete(r->algebra, plan->steps);
+  return !r->failed && !r->translator.approximated &&
+         isl_ctx_last_error(r->isl) == isl_error_none && plan->steps &&
+         ld_is_complete(r->algebra, plan->steps);
 }
 
 ld_plan *ld_plan_reordering(ld_nest *nest, isl_ctx *isl, const ld_settings *settings) {
@@ -190,7 +224,10 @@ ld_plan *ld_plan_reordering(ld_nest *nest, isl_ctx *isl, const ld_settings *sett
   if (!plan->forced && ld_range_of(plan->cost.work).high < LD_LEAST_WORK)
     return NULL;
   ld_group_arrays(plan);
-  ld_reorderer r = {plan, algebra, isl, settings, assignments, .facts = ld_and(algebra, ld_certain_context(nest), assignments->assumes)};
+  ld_reorderer r = {
+      plan,        algebra,
+      isl,         settings,
+      assignments, .facts = ld_and(algebra, ld_certain_context(nest), assignments->assumes)};
   bool planned = r.facts && plan_steps(&r);
   ld_free_relations(&r);
   return planned && !plan->refusal.reason ? plan : NULL;

@@ -16,19 +16,21 @@ ld_step *ld_new_step(ld_algebra *algebra, ld_step step) {
   return copy;
 }
 
-ld_step *ld_let(ld_algebra *algebra, const ld_symbol *variable, const ld_poly *value, ld_step *body) {
+ld_step *ld_let(ld_algebra *algebra, const ld_symbol *variable, const ld_poly *value,
+                ld_step *body) {
   return ld_new_step(algebra, (ld_step){LD_LET, variable, .from = value, .body = body});
 }
 
-ld_step *ld_for(ld_algebra *algebra, const ld_symbol *variable, const ld_poly *from, const ld_poly *to,
-                const ld_poly *stride, ld_step *body) {
+ld_step *ld_for(ld_algebra *algebra, const ld_symbol *variable, const ld_poly *from,
+                const ld_poly *to, const ld_poly *stride, ld_step *body) {
   return ld_new_step(algebra, (ld_step){LD_FOR, variable, from, to, stride, .body = body});
 }
 
 ld_step *ld_if(ld_algebra *algebra, const ld_poly *condition, ld_step *body, ld_step *otherwise) {
   if (ld_is_constant(condition))
     return condition == algebra->zero ? otherwise : body;
-  return ld_new_step(algebra, (ld_step){LD_IF, .condition = condition, .body = body, .otherwise = otherwise});
+  return ld_new_step(
+      algebra, (ld_step){LD_IF, .condition = condition, .body = body, .otherwise = otherwise});
 }
 
 ld_step *ld_then(ld_algebra *algebra, ld_step *first, ld_step *second) {
@@ -37,7 +39,8 @@ ld_step *ld_then(ld_algebra *algebra, ld_step *first, ld_step *second) {
   return ld_new_step(algebra, (ld_step){LD_SEQUENCE, .body = first, .otherwise = second});
 }
 
-static bool has_addresses(ld_algebra *algebra, const ld_step *step, const ld_operand *operand, ld_table *seen) {
+static bool has_addresses(ld_algebra *algebra, const ld_step *step, const ld_operand *operand,
+                          ld_table *seen) {
   if (ld_get(seen, operand))
     return true;
   ld_put(algebra->arena, seen, operand, operand);
@@ -65,7 +68,8 @@ bool ld_is_complete(ld_algebra *algebra, const ld_step *step) {
     return complete && step->condition;
   default:
     LD_EACH (store, step->assignment->stores)
-      complete &= ld_in_instance(algebra, step, store->cell.offset) && has_addresses(algebra, step, store->value, &(ld_table){0});
+      complete &= ld_in_instance(algebra, step, store->cell.offset) &&
+                  has_addresses(algebra, step, store->value, &(ld_table){0});
     return complete;
   }
 }

@@ -11,8 +11,10 @@ enum {
    */
   ASLEEP_AFTER = 4000000,
   WORTH_A_WAKE_UP = 200000,
-  /* Starting libomp takes about half a millisecond, which the work seen so far must dwarf. */
-  WORTH_STARTING = 4000000,
+  /* Starting libomp takes up to 2 milliseconds. Either this call wins that back, or the loops that
+   * have already run make it a small loss. */
+  WORTH_STARTING = 5000000,
+  FORGONE_DISCOUNT = 6,
   SAMPLE_FOR_STARTING = 100000,
   SAMPLE_FOR_FORKING = 1000,
   RETRY_AFTER = 20000000,
@@ -60,8 +62,10 @@ bool ld_pays(int64_t remaining, int64_t sampled) {
   int64_t last = atomic_load_explicit(&last_fork, memory_order_relaxed);
   int64_t waiting = atomic_load_explicit(&forgone, memory_order_relaxed);
   if (!last)
-    return remaining + waiting >= WORTH_STARTING && sampled + waiting >= SAMPLE_FOR_STARTING;
-  return remaining + waiting / 8 >= WORTH_A_WAKE_UP || ld_now() - last < ASLEEP_AFTER;
+    return remaining + waiting / FORGONE_DISCOUNT >= WORTH_STARTING &&
+           sampled + waiting >= SAMPLE_FOR_STARTING;
+  return remaining + waiting / FORGONE_DISCOUNT >= WORTH_A_WAKE_UP ||
+         ld_now() - last < ASLEEP_AFTER;
 }
 
 bool ld_needs_timing(const ld_site *site, int64_t predicted) {

@@ -207,7 +207,8 @@ bool ld_runtime_run(ld_site *site, ld_body *body, void *context, ld_merge *merge
   if (flags & LD_RUN_BLOCKED)
     l.unit = larger(divide_up(trips, FIXED_BLOCKS), grain);
   /* Generated code has asked already where it has an original loop to go back to. */
-  if (!(flags & LD_RUN_FORCED) && (!(flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)) || ld_runtime_wanted(site, work)))
+  if (!(flags & LD_RUN_FORCED) &&
+      (!(flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)) || ld_runtime_wanted(site, work)))
     return run_paced(&l, site, work, stack);
   int threads = flags & LD_RUN_FORCED ? ld_team_acquire(stack, true) : 1;
   if (threads > 1)

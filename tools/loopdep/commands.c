@@ -35,7 +35,12 @@ static int unwanted_words(const char *word) {
                                          "-ffile-prefix-map",
                                          "-fdebug-prefix-map",
                                          "-fdebug-compilation-dir",
-                                         "-gno-column-info", /* GCC's own passes: */ "-ftree-", "-fno-tree-", "-fipa-", "-fno-ipa-", "-fconserve-stack"};
+                                         "-gno-column-info",
+                                         /* GCC's own passes: */ "-ftree-",
+                                         "-fno-tree-",
+                                         "-fipa-",
+                                         "-fno-ipa-",
+                                         "-fconserve-stack"};
   for (int k = 0; k < LD_COUNT(with_value); k++)
     if (starts_with(word, with_value[k]))
       return strcmp(word, with_value[k]) ? 1 : 2;
