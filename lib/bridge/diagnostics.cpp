@@ -50,12 +50,18 @@ static const DIVariable *variableOf(Value *V) {
     return nullptr;
   SmallVector<DbgVariableRecord *> Records;
   findDbgUsers(V, Records);
-  // The records come newest first; the oldest is the variable that was given the value.
-  for (const DbgVariableRecord *Record : reverse(Records))
-    if (!Record->hasArgList() && !Record->getExpression()->isComplex() &&
-        (!isa<Argument>(V) || !Record->getDebugLoc().getInlinedAt()))
+  // The records come newest first. The oldest is the variable that was given the value, unless that
+  // belongs to a function that was inlined and returned it.
+  const DIVariable *Inlined = nullptr;
+  for (const DbgVariableRecord *Record : reverse(Records)) {
+    if (Record->hasArgList() || Record->getExpression()->isComplex())
+      continue;
+    if (!Record->getDebugLoc().getInlinedAt())
       return Record->getVariable();
-  return nullptr;
+    if (!Inlined && !isa<Argument>(V))
+      Inlined = Record->getVariable();
+  }
+  return Inlined;
 }
 
 const char *ld_variable_name(LLVMValueRef value, size_t *length) {

@@ -340,6 +340,19 @@ const ld_poly *ld_facts_at(ld_frame *frame, LLVMBasicBlockRef block) {
                 ld_reach_block(frame, block).when);
 }
 
+/* From the outside in, since a count may need the bounds of the counters around it. */
+static void bound_outer_counters(ld_lifter *lifter, ld_ir_loop *loop) {
+  if (!loop)
+    return;
+  bound_outer_counters(lifter, ld_ir_loop_parent(loop));
+  if (ld_is_inside(lifter->root, ld_ir_loop_header(loop)))
+    return;
+  const ld_symbol *counter = ld_counted_loop(lifter->root, loop)->counter;
+  const ld_poly *within = ld_at_most(lifter->algebra, counter->poly, counter->last);
+  if (within)
+    lifter->nest->context = ld_and(lifter->algebra, lifter->nest->context, within);
+}
+
 void ld_find_context(ld_lifter *lifter) {
   ld_algebra *algebra = lifter->algebra;
   ld_frame *frame = lifter->root;
@@ -351,13 +364,5 @@ void ld_find_context(ld_lifter *lifter) {
   /* A condition that ends in the nest's entry may have an unknown of the nest in it. */
   lifter->nest->context = ld_invariant_part(algebra, context);
   lifter->values = (ld_table){0};
-  for (ld_ir_loop *loop = ld_ir_loop_of(lifter->program->analyses, entry); loop;
-       loop = ld_ir_loop_parent(loop)) {
-    if (ld_is_inside(frame, ld_ir_loop_header(loop)))
-      continue;
-    const ld_symbol *counter = ld_counted_loop(frame, loop)->counter;
-    const ld_poly *within = ld_at_most(algebra, counter->poly, counter->last);
-    if (within)
-      lifter->nest->context = ld_and(algebra, lifter->nest->context, within);
-  }
+  bound_outer_counters(lifter, ld_ir_loop_of(lifter->program->analyses, entry));
 }

@@ -17,7 +17,7 @@ double a[1000][1000];
 // CHECK-SAME: "strategy":"sequential"
 // CHECK-SAME: "obstacle":{"reason":"dependence",
 // CHECK-SAME: "dependences":[{"kind":"flow","through":"memory","carried":true,"certainty":"must",
-// CHECK-SAME: "direction":["<",">"],"distance":[2,-1],"test":"{{strong-siv|exact}}","assumes":{{.*}},
+// CHECK-SAME: "direction":["<",">"],"distance":[2,-1],"test":"{{strong-siv|exact}}","assumes":{{"[^"]*"}},
 // CHECK-SAME: "source":{"statement":1,"variable":"a",{{[^}]*}}"line":[[@LINE+12]],
 // CHECK-SAME: "components":[{"class":"recurrence","distance":2,
 // CHECK-SAME: "line":[[@LINE+9]],

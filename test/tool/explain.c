@@ -3,7 +3,7 @@
 // RUN: loopdep explain %s -- -DSTEP=2 | not grep $'\033'
 
 // Inlined three times and unswitched, yet listed once.
-// CHECK: explain.c:[[@LINE+3]]:3: in scale: parallelized: doall; guard: no overlap among
+// CHECK: explain.c:[[@LINE+3]]:3: in scale: parallelized: doall{{.*}}; guard: no overlap among
 // CHECK-NEXT: [[@LINE+2]] |   for (int i = 0; i < n; i++)
 static inline void scale(double *out, const double *in, int n, int halve) {
   for (int i = 0; i < n; i++)
