@@ -124,7 +124,8 @@ void ld_choose_block(ld_reorderer *r, const ld_group *group, ld_member *member) 
   bool walks_sweep = member->innermost >= 0 &&
                      (is_sweep(r, s, member->innermost) ||
                       ld_cost_along(r, s, member->innermost, true) > assignment->operations / 2.0);
-  if (!best && walks_sweep && assignment->latency > 1)
+  if (!best && (walks_sweep || ld_axis_without_gathers(r, member) != member->innermost) &&
+      assignment->latency > 1)
     member->down = nearest;
   member->blocked = member->down >= 0 && has_boxes(r, group, member);
 }

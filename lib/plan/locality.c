@@ -71,6 +71,16 @@ static int count_strided(const ld_reorderer *r, const ld_affine *statement, int 
   return count;
 }
 
+int ld_axis_without_gathers(const ld_reorderer *r, const ld_member *member) {
+  const ld_affine *statement = member->statement;
+  if (member->innermost >= 0 && count_strided(r, statement, member->innermost))
+    for (int axis = statement->depth - 1; axis >= 0; axis--)
+      if (ld_stride_along(r, statement, cell_of(statement, 0), axis) == LD_STILL &&
+          !count_strided(r, statement, axis))
+        return axis;
+  return member->innermost;
+}
+
 static double scalar_cost(const ld_affine *statement) {
   return statement->assignment->operations / OPERATIONS_PER_CYCLE;
 }
@@ -260,8 +270,9 @@ void ld_choose_tiles(ld_reorderer *r, ld_group *group) {
   group->wavefront = !is_parallel && group->rows > 1 && !(r->settings->disabled & LD_SKEWED);
   if (!is_parallel && group->rows < 2)
     return;
-  int inner = row_along(group, heaviest, heaviest->innermost);
-  bool is_strided = heaviest->innermost >= 0 && count_strided(r, statement, heaviest->innermost);
+  int walked = heaviest->blocked ? ld_axis_without_gathers(r, heaviest) : heaviest->innermost;
+  int inner = row_along(group, heaviest, walked);
+  bool is_strided = walked >= 0 && count_strided(r, statement, walked);
   /* A square of one operand fills the first-level cache. */
   int side = square_side(r->settings->level_1_bytes / element);
   for (int k = 0; k < group->rows; k++) {

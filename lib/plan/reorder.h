@@ -116,6 +116,9 @@ double ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool cached
 double ld_member_cost(const ld_reorderer *r, const ld_group *group, const ld_member *member,
                       bool cached);
 const ld_member *ld_heaviest(const ld_group *group);
+/* The member's innermost axis; or, if that gathers, one that does not and along which it keeps
+ * updating one cell, as a block would walk it. */
+int ld_axis_without_gathers(const ld_reorderer *r, const ld_member *member);
 int ld_lanes(const ld_reorderer *r, const ld_affine *statement);
 /* Does it use some data again and again, so that its tiles are there for the cache? */
 bool ld_has_reuse(const ld_reorderer *r, const ld_group *group);
