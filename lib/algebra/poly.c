@@ -305,13 +305,13 @@ static int unseen_size(ld_arena *arena, const ld_poly *p, ld_table *seen) {
   if (!p || ld_get(seen, p))
     return 0;
   ld_put(arena, seen, p, p);
-  const ld_symbol *symbol = ld_as_symbol(p);
   int size = 0;
-  for (int k = 0; symbol && k < 3; k++)
-    size += unseen_size(arena, symbol->operand[k], seen);
   LD_EACH_TERM (term, p)
     for (int k = 0; k < term->degree; k++)
       size += 1 + unseen_size(arena, term->factor[k]->poly, seen);
+  const ld_symbol *symbol = ld_as_symbol(p);
+  for (int k = 0; symbol && k < 3; k++)
+    size += unseen_size(arena, symbol->operand[k], seen);
   return size;
 }
 

@@ -58,7 +58,7 @@ static void share(ld_arena *arena, LLVMModuleRef runtime, LLVMValueRef global) {
 
 static void link_runtime(ld_output *output) {
   LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(
-      ld_bitcode, (size_t)(ld_bitcode_end - ld_bitcode), "loopdep runtime", false);
+      ld_bitcode, (uintptr_t)ld_bitcode_end - (uintptr_t)ld_bitcode, "loopdep runtime", false);
   LLVMModuleRef runtime;
   bool failed = LLVMParseBitcodeInContext2(LLVMGetModuleContext(output->module), buffer, &runtime);
   LLVMDisposeMemoryBuffer(buffer);

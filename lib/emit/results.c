@@ -136,11 +136,11 @@ static LLVMValueRef combine_floats(LLVMBuilderRef builder, ld_operator operation
 
 static LLVMValueRef combine(const ld_emitter *e, LLVMBuilderRef builder, const ld_scalar *reduction,
                             LLVMValueRef a, LLVMValueRef b) {
-  static const LLVMOpcode opcodes[] = {[LD_OP_ADD] = LLVMAdd,
-                                       [LD_OP_MUL] = LLVMMul,
-                                       [LD_OP_AND] = LLVMAnd,
-                                       [LD_OP_OR] = LLVMOr,
-                                       [LD_OP_XOR] = LLVMXor};
+  static const int opcodes[] = {[LD_OP_ADD] = LLVMAdd,
+                                [LD_OP_MUL] = LLVMMul,
+                                [LD_OP_AND] = LLVMAnd,
+                                [LD_OP_OR] = LLVMOr,
+                                [LD_OP_XOR] = LLVMXor};
   static const char *const intrinsics[] = {[LD_OP_MIN] = "llvm.smin",
                                            [LD_OP_MAX] = "llvm.smax",
                                            [LD_OP_UMIN] = "llvm.umin",
@@ -148,7 +148,7 @@ static LLVMValueRef combine(const ld_emitter *e, LLVMBuilderRef builder, const l
   if (reduction->is_float)
     return combine_floats(builder, reduction->operation, a, b);
   if (reduction->operation < LD_OP_MIN)
-    return LLVMBuildBinOp(builder, opcodes[reduction->operation], a, b, "");
+    return LLVMBuildBinOp(builder, (LLVMOpcode)opcodes[reduction->operation], a, b, "");
   return ld_call_intrinsic(e, builder, intrinsics[reduction->operation], (LLVMValueRef[]){a, b}, 2);
 }
 

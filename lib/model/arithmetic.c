@@ -125,6 +125,12 @@ static ld_lifted lift_ring(const operation *op, binary_function *function, ld_li
                is_instruction && LLVMGetNUW(op->value));
 }
 
+static ld_lifted lift_shift_left(const operation *op) {
+  int shift = shift_of(op);
+  return shift < 0 ? FAILED
+                   : lift_ring(op, ld_mul, number(op->algebra, ld_power_of_two((unsigned)shift)));
+}
+
 static ld_lifted lift_shift_right(const operation *op, bool is_signed) {
   ld_algebra *algebra = op->algebra;
   int shift = shift_of(op);
@@ -257,9 +263,7 @@ static ld_lifted lift_operation(const operation *op, LLVMOpcode opcode) {
   case LLVMMul:
     return lift_ring(op, ld_mul, right_of(op));
   case LLVMShl:
-    return shift_of(op) < 0
-               ? FAILED
-               : lift_ring(op, ld_mul, number(algebra, ld_power_of_two((unsigned)shift_of(op))));
+    return lift_shift_left(op);
   case LLVMOr:
     return apply(algebra, ld_add, op->left, right_of(op), true, true);
   case LLVMXor:

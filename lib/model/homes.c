@@ -75,7 +75,8 @@ static homes homes_on_edge(ld_memory *memory, LLVMValueRef phi, LLVMBasicBlockRe
   ld_lifter *lifter = memory->lifter;
   ld_point end = ld_point_at(memory, LLVMGetBasicBlockTerminator(from));
   homes found = {0};
-  LD_EACH (each, *homes_of(memory, ld_incoming(phi, from))) {
+  const homes *incoming = homes_of(memory, ld_incoming(phi, from));
+  LD_EACH (each, *incoming) {
     if (!holds_at(memory, each, from, end))
       continue;
     home h = *each;
@@ -151,7 +152,8 @@ static const homes *homes_of(ld_memory *memory, LLVMValueRef value) {
 
 bool ld_find_home(ld_memory *memory, LLVMValueRef value, LLVMBasicBlockRef block, ld_point at,
                   ld_cell *cell) {
-  LD_EACH (h, *homes_of(memory, value))
+  const homes *known = homes_of(memory, value);
+  LD_EACH (h, *known)
     if (holds_at(memory, h, block, at)) {
       *cell = h->cell;
       return true;

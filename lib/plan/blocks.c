@@ -282,12 +282,9 @@ static ld_step *column(const generator *g, int vectors, int lanes) {
   return steps;
 }
 
-static void add_buffers(generator *g) {
+static void add_buffers(generator *g, int sweep) {
   const ld_member *member = g->member;
   const ld_affine *s = member->statement;
-  int sweep = 0;
-  while (!is_sweep(g->r, s, sweep))
-    sweep++;
   LD_EACH (cell, s->assignment->reads) {
     if (g->pattern.buffers.count == MAX_BUFFERS ||
         !is_shared_by_rows(g->r, s, cell, member->down, member->across))
@@ -324,8 +321,9 @@ ld_step *ld_steps_for_blocks(ld_reorderer *r, const ld_group *group, const ld_me
     steps = column(&g, 1, 1);
   } else {
     g.pattern.across = g.variables[member->across];
-    if (ld_packs(r, group, member))
-      add_buffers(&g);
+    for (int axis = 0; axis < s->depth; axis++)
+      if (is_sweep(r, s, axis) && ld_packs(r, group, member))
+        add_buffers(&g, axis);
     int lanes = ld_lanes(r, s);
     const int shapes[][2] = {{VECTORS, lanes}, {1, lanes}, {1, 1}};
     const ld_poly *from = g.box.low[member->across];

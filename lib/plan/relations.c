@@ -150,7 +150,7 @@ static ld_wide unit_of(const ld_reorderer *r, const ld_poly *base) {
 isl_map *ld_access_map(ld_reorderer *r, const ld_affine *statement, const ld_cell *cell) {
   ld_algebra *algebra = r->algebra;
   const ld_poly *unit = ld_constant(algebra, unit_of(r, cell->access->base)),
-                *subscripts[LD_MAX_DIMENSIONS];
+                *subscripts[LD_MAX_DIMENSIONS] = {0};
   for (int d = 0; d < cell->dimensions; d++)
     subscripts[d] = ld_in_axes(r, statement,
                                d ? cell->subscript[d] : ld_div(algebra, cell->subscript[0], unit));

@@ -53,7 +53,9 @@ bool ld_runtime_wanted(ld_site *site, uint64_t work) {
     site->rest -= predicted + 1;
     return false;
   }
-  return predicted >= WORTH_A_FORK || site->doze < 0 || --site->doze < 0;
+  if (predicted >= WORTH_A_FORK || site->doze < 0)
+    return true;
+  return --site->doze < 0;
 }
 
 bool ld_pays(int64_t remaining, int64_t sampled) {

@@ -41,8 +41,8 @@ void *ld_grow(ld_arena *arena, void *items, int count, int *capacity, size_t ite
 #define LD_PUSH(arena, list, ...)                                                                  \
   do {                                                                                             \
     __typeof__(*(list).items) pushed_ = __VA_ARGS__;                                               \
-    (list).items = (__typeof__((list).items))ld_grow(arena, (void *)(list).items, (list).count,    \
-                                                     &(list).capacity, sizeof(pushed_));           \
+    (list).items = (__typeof__((list).items))ld_grow(                                              \
+        arena, (void *)(list).items, (list).count, &(list).capacity, sizeof(__typeof__(pushed_))); \
     (list).items[(list).count++] = pushed_;                                                        \
   } while (0)
 

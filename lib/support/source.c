@@ -29,8 +29,15 @@ static void read_lines(ld_arena *arena, source *text) {
     return;
   char *line = NULL;
   size_t room = 0;
-  while (getline(&line, &room, file) >= 0)
-    LD_PUSH(arena, text->lines, ld_format(arena, "%.*s", (int)strcspn(line, "\r\n"), line));
+  /* As for clang, a carriage return ends a line even without a line feed. */
+  while (getline(&line, &room, file) >= 0) {
+    const char *rest = line;
+    do {
+      size_t length = strcspn(rest, "\r\n");
+      LD_PUSH(arena, text->lines, ld_format(arena, "%.*s", (int)length, rest));
+      rest += length + (rest[length] == '\r');
+    } while (*rest && *rest != '\n');
+  }
   free(line);
   fclose(file);
 }
