@@ -115,13 +115,7 @@ static void check_pair(ld_plan *plan, ld_tester *tester, ld_access *source, ld_a
     if (!safe && source->offset != sink->offset)
       safe = if_plausible(plan, ld_apart(nest, source, sink), facts);
   }
-  if (!safe || safe == algebra->zero) {
-    ld_refuse_dependence(plan, source, sink, &answer);
-    return;
-  }
-  ld_assume_valid(plan, source);
-  ld_assume_valid(plan, sink);
-  ld_assume(plan, (ld_assumption){LD_ASSUME_DISTANCE, safe, {source->name}});
+  ld_assume_independent(plan, source, sink, &answer, safe);
 }
 
 /* Flow dependences first: they are the ones worth telling about. */

@@ -125,6 +125,22 @@ void ld_separate_arrays(ld_plan *plan, bool in_place) {
     }
 }
 
+void ld_assume_independent(ld_plan *plan, ld_access *source, ld_access *sink,
+                           const ld_answer *answer, const ld_poly *safe) {
+  if (!safe || safe == plan->nest->algebra->zero) {
+    ld_refuse_dependence(plan, source, sink, answer);
+    return;
+  }
+  ld_assume_valid(plan, source);
+  ld_assume_valid(plan, sink);
+  if (plan->refusal.reason)
+    return;
+  ld_assume(plan, (ld_assumption){LD_ASSUME_DISTANCE, safe, {source->name}});
+  /* The condition may contradict the bounds of the loops around, or the rest of the guard. */
+  if (plan->refusal.reason)
+    ld_refuse_dependence(plan, source, sink, answer);
+}
+
 static void protect(ld_plan *plan, ld_tester *tester, ld_access *write, ld_access *read) {
   ld_algebra *algebra = plan->nest->algebra;
   ld_answer answer = ld_test_pair(tester, (ld_question){write, read, LD_ANY, .useful_trips = 16});
@@ -132,13 +148,7 @@ static void protect(ld_plan *plan, ld_tester *tester, ld_access *write, ld_acces
   if (answer.vectors.count)
     safe = answer.affine || answer.safe ? ld_and(algebra, safe, answer.safe)
                                         : ld_apart(plan->nest, write, read);
-  if (!safe || safe == algebra->zero) {
-    ld_refuse_dependence(plan, write, read, &answer);
-    return;
-  }
-  ld_assume_valid(plan, write);
-  ld_assume_valid(plan, read);
-  ld_assume(plan, (ld_assumption){LD_ASSUME_DISTANCE, safe, {write->name}});
+  ld_assume_independent(plan, write, read, &answer, safe);
 }
 
 void ld_protect_hoisted(ld_plan *plan, ld_tester *tester) {

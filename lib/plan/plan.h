@@ -70,6 +70,9 @@ const ld_poly *ld_typical(const ld_nest *nest, const ld_poly *p);
 
 /* guard.c: each of these may set the plan's refusal. */
 void ld_assume(ld_plan *plan, ld_assumption assumption);
+/* `safe` rules out the dependence that `answer` describes; it is NULL if nothing does. */
+void ld_assume_independent(ld_plan *plan, ld_access *source, ld_access *sink,
+                           const ld_answer *answer, const ld_poly *safe);
 void ld_assume_valid(ld_plan *plan, const ld_access *access);
 void ld_group_arrays(ld_plan *plan);
 /* Assumes that different arrays do not overlap. If `in_place`, they may coincide instead where each

@@ -129,3 +129,12 @@ void tiny(double *values) {
   for (int i = 0; i < 500; i++)
     values[i] *= 3;
 }
+
+// No value of k within its bounds would make the inner loops independent.
+// CHECK-COUNT-3: left sequential: {{.*}} dependence on 'path'
+void shortest_paths(int path[2800][2800]) {
+  for (int k = 0; k < 2800; k++)
+    for (int i = 0; i < 2800; i++)
+      for (int j = 0; j < 2800; j++)
+        path[i][j] = path[i][j] < path[i][k] + path[k][j] ? path[i][j] : path[i][k] + path[k][j];
+}
