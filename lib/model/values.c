@@ -127,11 +127,11 @@ static ld_lifted lift_phi(ld_frame *frame, LLVMValueRef phi) {
   if (!loop)
     return ld_is_inside(frame, block) ? lift_merge(frame, phi) : (ld_lifted){0};
   ld_lifted advance = ld_advance_of(frame, phi);
-  if (!advance.value)
-    return advance;
+  unsigned bits = ld_width_of(lifter, LLVMTypeOf(phi));
+  if (!advance.value || !bits)
+    return (ld_lifted){0};
   ld_lifted start = ld_lift(frame, ld_incoming(phi, ld_ir_loop_entering(loop)), block);
   ld_range first = ld_range_of(start.value);
-  unsigned bits = ld_width_of(lifter, LLVMTypeOf(phi));
   start.is_signed |= ld_range_within(first, ld_type_range(bits, true));
   start.is_unsigned |= ld_range_within(first, ld_type_range(bits, false));
   return (ld_lifted){

@@ -91,8 +91,8 @@ static ld_step *steps_for_part(ld_reorderer *r, const ld_group *group, int part,
     if (member->part == part && member->blocked)
       steps = ld_if(algebra, ld_block_condition(r, group, member, &piece),
                     ld_steps_for_blocks(r, group, member, &piece), steps);
-  for (int k = group->rows - 1; k >= 0; k--) {
-    if (!group->size[k])
+  for (int k = LD_MAX_BAND - 1; k >= 0; k--) {
+    if (!tile->low[k] || !group->size[k])
       continue;
     const ld_poly *extent =
         ld_plus(algebra, ld_sub(algebra, tile->high[k]->poly, tile->low[k]->poly), 1);
@@ -180,11 +180,12 @@ static ld_step *in_turn(ld_algebra *algebra, const cut *c, ld_step *body) {
 }
 
 /* Tiles whose numbers have the same sum do not depend on each other. */
-static ld_step *wavefront(ld_reorderer *r, const ld_group *group, const cut *cuts, ld_step *body) {
+static ld_step *wavefront(ld_reorderer *r, const ld_group *group, const cut *cuts, int rows,
+                          ld_step *body) {
   ld_algebra *algebra = r->algebra;
   static const int shared[] = {0, 1};
-  int spanned = group->rows < 3 ? group->rows : 3;
-  for (int k = group->rows - 1; k >= spanned; k--)
+  int spanned = rows > 2 ? 3 : 2;
+  for (int k = rows - 1; k >= spanned; k--)
     body = in_turn(algebra, &cuts[k], body);
   const ld_symbol *front = ld_new_variable(algebra);
   const cut *derived = &cuts[spanned - 1];
@@ -208,15 +209,16 @@ ld_step *ld_steps_for_group(ld_reorderer *r, const ld_group *group) {
   ld_step *steps = NULL;
   for (int part = 0; part < group->parts; part++)
     steps = ld_then(algebra, steps, steps_for_part(r, group, part, &tile));
-  if (!group->rows || !group->size[0])
+  const int rows = group->rows;
+  if (rows < 1 || !group->size[0])
     return steps;
 
   int parallel[LD_MAX_BAND], count = 0;
-  for (int k = 0; k < group->rows; k++)
+  for (int k = 0; k < rows; k++)
     if (group->parallel[k])
       parallel[count++] = k;
   cut cuts[LD_MAX_BAND];
-  for (int k = 0; k < group->rows; k++) {
+  for (int k = 0; k < rows; k++) {
     const cut *c = &cuts[k];
     cuts[k] = cut_row(r, group, k,
                       count == 1 && group->parallel[k] &&
@@ -226,9 +228,9 @@ ld_step *ld_steps_for_group(ld_reorderer *r, const ld_group *group) {
     steps = ld_let(algebra, tile.low[k],
                    ld_add(algebra, c->first, ld_mul(algebra, c->number->poly, c->size)), steps);
   }
-  if (group->wavefront)
-    return wavefront(r, group, cuts, steps);
-  for (int k = group->rows - 1; k >= 0; k--)
+  if (group->wavefront && rows > 1)
+    return wavefront(r, group, cuts, rows, steps);
+  for (int k = rows - 1; k >= 0; k--)
     if (!group->parallel[k])
       steps = in_turn(algebra, &cuts[k], steps);
   if (!count)
