@@ -128,7 +128,8 @@ static uint64_t choose_block_size(const loop *l, int threads, int64_t remaining)
 static bool starts_together(void) {
   enum { ALWAYS_UP_TO = 4096, THEN_EVERY = 17 };
   static uint64_t forks;
-  return ++forks <= ALWAYS_UP_TO || forks % THEN_EVERY == 0;
+  forks++;
+  return forks <= ALWAYS_UP_TO || forks % THEN_EVERY == 0;
 }
 
 /* Returns the time that the caller alone would have taken, going by its own share. */
