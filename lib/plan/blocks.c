@@ -18,10 +18,6 @@ static bool is_target(const ld_affine *statement, const ld_cell *cell) {
          cell->size == target->size && ld_same_type(cell->access, target->access);
 }
 
-static bool is_sweep(const ld_reorderer *r, const ld_affine *statement, int axis) {
-  return ld_stride_along(r, statement, target_of(statement), axis) == LD_STILL;
-}
-
 /* The row that is the axis plus an invariant, or -1. */
 static int row_of(const ld_reorderer *r, const ld_group *group, const ld_member *member, int axis) {
   for (int k = 0; k < group->rows; k++)
@@ -37,7 +33,7 @@ static bool has_boxes(ld_reorderer *r, const ld_group *group, const ld_member *m
   isl_map *cells = ld_access_map(r, s, target_of(s));
   for (int axis = s->depth - 1; axis >= 0; axis--) {
     rows += row_of(r, group, member, axis) >= 0;
-    if (is_sweep(r, s, axis))
+    if (ld_is_sweep(r, s, axis))
       cells = isl_map_project_out(cells, isl_dim_in, (unsigned)axis, 1);
   }
   bool fits = rows == group->rows && isl_map_is_injective(cells) == isl_bool_true;
@@ -63,7 +59,7 @@ static bool is_shared_by_rows(const ld_reorderer *r, const ld_affine *s, const l
 static int count_sweeps(const ld_reorderer *r, const ld_affine *s) {
   int count = 0;
   for (int axis = 0; axis < s->depth; axis++)
-    count += is_sweep(r, s, axis);
+    count += ld_is_sweep(r, s, axis);
   return count;
 }
 
@@ -72,7 +68,7 @@ static bool can_pack(const ld_reorderer *r, const ld_group *group, const ld_memb
   const ld_affine *s = member->statement;
   bool can = count_sweeps(r, s) == 1 && !(r->settings->disabled & LD_PACKED);
   for (int axis = 0; axis < s->depth; axis++)
-    can &= !is_sweep(r, s, axis) || row_of(r, group, member, axis) >= 0;
+    can &= !ld_is_sweep(r, s, axis) || row_of(r, group, member, axis) >= 0;
   return can;
 }
 
@@ -104,7 +100,7 @@ void ld_choose_block(ld_reorderer *r, const ld_group *group, ld_member *member) 
     return;
   int best = 0, nearest = -1;
   for (int down = 0; down < s->depth; down++) {
-    if (is_sweep(r, s, down))
+    if (ld_is_sweep(r, s, down))
       continue;
     nearest = down;
     for (int across = 0; across < s->depth && assignment->lanewise && ld_lanes(r, s) > 1;
@@ -122,7 +118,7 @@ void ld_choose_block(ld_reorderer *r, const ld_group *group, ld_member *member) 
   }
   /* With no vectors, blocks still overlap the chains of several cells. */
   bool walks_sweep = member->innermost >= 0 &&
-                     (is_sweep(r, s, member->innermost) ||
+                     (ld_is_sweep(r, s, member->innermost) ||
                       ld_cost_along(r, s, member->innermost, true) > assignment->operations / 2.0);
   if (!best && (walks_sweep || ld_axis_without_gathers(r, member) != member->innermost) &&
       assignment->latency > 1)
@@ -242,7 +238,7 @@ static ld_step *over_axis(const generator *g, int axis, ld_step *body) {
 
 static ld_step *over_sweeps(const generator *g, ld_step *body) {
   for (int axis = g->member->statement->depth - 1; axis >= 0; axis--)
-    if (is_sweep(g->r, g->member->statement, axis))
+    if (ld_is_sweep(g->r, g->member->statement, axis))
       body = over_axis(g, axis, body);
   return body;
 }
@@ -322,7 +318,7 @@ ld_step *ld_steps_for_blocks(ld_reorderer *r, const ld_group *group, const ld_me
   } else {
     g.pattern.across = g.variables[member->across];
     for (int axis = 0; axis < s->depth; axis++)
-      if (is_sweep(r, s, axis) && ld_packs(r, group, member))
+      if (ld_is_sweep(r, s, axis) && ld_packs(r, group, member))
         add_buffers(&g, axis);
     int lanes = ld_lanes(r, s);
     const int shapes[][2] = {{VECTORS, lanes}, {1, lanes}, {1, 1}};
@@ -333,7 +329,7 @@ ld_step *ld_steps_for_blocks(ld_reorderer *r, const ld_group *group, const ld_me
                                 column(&g, shapes[k][0], shapes[k][1])));
   }
   for (int axis = s->depth - 1; axis >= 0; axis--)
-    if (axis != member->down && axis != member->across && !is_sweep(r, s, axis))
+    if (axis != member->down && axis != member->across && !ld_is_sweep(r, s, axis))
       steps = over_axis(&g, axis, steps);
   return steps;
 }

@@ -71,12 +71,15 @@ static int count_strided(const ld_reorderer *r, const ld_affine *statement, int 
   return count;
 }
 
+bool ld_is_sweep(const ld_reorderer *r, const ld_affine *statement, int axis) {
+  return ld_stride_along(r, statement, cell_of(statement, 0), axis) == LD_STILL;
+}
+
 int ld_axis_without_gathers(const ld_reorderer *r, const ld_member *member) {
   const ld_affine *statement = member->statement;
   if (member->innermost >= 0 && count_strided(r, statement, member->innermost))
     for (int axis = statement->depth - 1; axis >= 0; axis--)
-      if (ld_stride_along(r, statement, cell_of(statement, 0), axis) == LD_STILL &&
-          !count_strided(r, statement, axis))
+      if (ld_is_sweep(r, statement, axis) && !count_strided(r, statement, axis))
         return axis;
   return member->innermost;
 }

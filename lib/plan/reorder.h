@@ -116,6 +116,8 @@ double ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool cached
 double ld_member_cost(const ld_reorderer *r, const ld_group *group, const ld_member *member,
                       bool cached);
 const ld_member *ld_heaviest(const ld_group *group);
+/* Does the cell that the statement stores to stay put along the axis? */
+bool ld_is_sweep(const ld_reorderer *r, const ld_affine *statement, int axis);
 /* The member's innermost axis; or, if that gathers, one that does not and along which it keeps
  * updating one cell, as a block would walk it. */
 int ld_axis_without_gathers(const ld_reorderer *r, const ld_member *member);
