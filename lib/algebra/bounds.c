@@ -100,7 +100,7 @@ static const ld_poly *own_limit(search *s, const ld_symbol *symbol, int side,
                                 const ld_poly *facts) {
   ld_algebra *algebra = s->algebra;
   const ld_poly *const *operand = symbol->operand;
-  if (symbol->kind == LD_COUNTER && side > 0 && symbol->last)
+  if (symbol->kind != LD_OUTER_COUNTER && side > 0 && symbol->last)
     return symbol->last;
   if (symbol->kind == LD_DIV && ld_is_invariant(operand[1]))
     return ld_div(algebra, bound(s, operand[0], side, facts), operand[1]);

@@ -5,6 +5,7 @@
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/GlobalsModRef.h>
 #include <llvm/Analysis/Loads.h>
+#include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/TypeBasedAliasAnalysis.h>
@@ -142,6 +143,12 @@ bool ld_instruction_dominates(ld_analyses *analyses, LLVMValueRef a, LLVMValueRe
 LLVMBasicBlockRef ld_dominator(ld_analyses *analyses, LLVMBasicBlockRef block) {
   const DomTreeNode *Node =
       analyses->get<DominatorTreeAnalysis>(unwrap(block)->getParent()).getNode(unwrap(block));
+  return Node && Node->getIDom() ? wrap(Node->getIDom()->getBlock()) : nullptr;
+}
+
+LLVMBasicBlockRef ld_post_dominator(ld_analyses *analyses, LLVMBasicBlockRef block) {
+  const DomTreeNode *Node =
+      analyses->get<PostDominatorTreeAnalysis>(unwrap(block)->getParent()).getNode(unwrap(block));
   return Node && Node->getIDom() ? wrap(Node->getIDom()->getBlock()) : nullptr;
 }
 

@@ -44,6 +44,7 @@ void ld_ir_loop_mark(ld_ir_loop *loop, const char *property);
 bool ld_dominates(ld_analyses *analyses, LLVMBasicBlockRef a, LLVMBasicBlockRef b);
 bool ld_instruction_dominates(ld_analyses *analyses, LLVMValueRef a, LLVMValueRef b);
 LLVMBasicBlockRef ld_dominator(ld_analyses *analyses, LLVMBasicBlockRef block);
+LLVMBasicBlockRef ld_post_dominator(ld_analyses *analyses, LLVMBasicBlockRef block);
 
 /* All memory that `instruction` might reach through `pointer`, in any iteration. Without a pointer,
  * only the type of the access counts. */
@@ -132,8 +133,15 @@ void ld_drop_poison_flags(LLVMValueRef instruction);
 /* Gives an instruction whose operands have been replaced by vectors the type that goes with them.
  */
 void ld_widen_type(LLVMValueRef instruction, unsigned lanes);
-/* Moves the terminator into a new block, which it returns, and leaves `block` without one. */
-LLVMBasicBlockRef ld_split_off_terminator(LLVMBasicBlockRef block);
+/* Moves the instruction and those after it into a new block, which it returns, and leaves the old
+ * block without a terminator. */
+LLVMBasicBlockRef ld_split_at(LLVMValueRef instruction);
+/* Makes the phis of `block` take from `to` what they took from `from`. */
+void ld_retarget_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to);
+/* False if LLVM cannot. */
+bool ld_inline_call(LLVMValueRef call);
+/* Removes whatever makes a wrong operand or result poison, or undefined behaviour. */
+void ld_drop_promises(LLVMValueRef instruction);
 /* Says that no iteration of the loop whose back edge this is depends on another through `accesses`.
  */
 void ld_mark_parallel(LLVMValueRef branch, LLVMValueRef *accesses, int count);

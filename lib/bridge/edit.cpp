@@ -88,10 +88,31 @@ void ld_widen_type(LLVMValueRef instruction, unsigned lanes) {
   V->mutateType(FixedVectorType::get(V->getType(), lanes));
 }
 
-LLVMBasicBlockRef ld_split_off_terminator(LLVMBasicBlockRef block) {
-  BasicBlock *Rest = unwrap(block)->splitBasicBlock(unwrap(block)->getTerminator());
-  unwrap(block)->getTerminator()->eraseFromParent();
+LLVMBasicBlockRef ld_split_at(LLVMValueRef instruction) {
+  auto *I = unwrap<Instruction>(instruction);
+  BasicBlock *Before = I->getParent();
+  BasicBlock *Rest = Before->splitBasicBlock(I);
+  Before->getTerminator()->eraseFromParent();
   return wrap(Rest);
+}
+
+void ld_retarget_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to) {
+  unwrap(block)->replacePhiUsesWith(unwrap(from), unwrap(to));
+}
+
+bool ld_inline_call(LLVMValueRef call) {
+  InlineFunctionInfo Info;
+  return InlineFunction(*unwrap<CallBase>(call), Info).isSuccess();
+}
+
+void ld_drop_promises(LLVMValueRef instruction) {
+  auto *I = unwrap<Instruction>(instruction);
+  const AAMDNodes Tags = I->getAAMetadata();
+  MDNode *Loop = I->getMetadata(LLVMContext::MD_loop);
+  I->dropPoisonGeneratingAnnotations();
+  I->dropUBImplyingAttrsAndUnknownMetadata();
+  I->setAAMetadata(Tags);
+  I->setMetadata(LLVMContext::MD_loop, Loop);
 }
 
 static void setLoopProperty(Instruction *Branch, StringRef Name, Metadata *Operand) {

@@ -26,7 +26,10 @@ cl::list<ld_transformation>
                         clEnumValN(LD_DISTRIBUTED, "distribute", "Distribution"),
                         clEnumValN(LD_SKEWED, "skew", "Skewing and wavefronts"),
                         clEnumValN(LD_JAMMED, "jam", "Unroll-and-jam into registers"),
-                        clEnumValN(LD_PACKED, "pack", "Packing of operands")));
+                        clEnumValN(LD_PACKED, "pack", "Packing of operands"),
+clEnumValN(LD_ALIGNED, "align", "Alignment of values that pass to the next iteration"),
+clEnumValN(LD_RENAMED, "rename", "Renaming, for anti and output dependences"),
+clEnumValN(LD_PRIVATIZED, "privatize", "Private copies of arrays and cells")));
 
 ld_options currentOptions() {
   ld_options Options{};

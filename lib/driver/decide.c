@@ -21,7 +21,7 @@ typedef struct {
   ld_job *job;
   ld_settings settings;
   bool for_emission;
-  ld_table plans;  /* For sharing, by loop. */
+  ld_table plans, testers; /* For DOALL, by loop. */
   ld_table shared; /* The verdict on each loop that is shared, and on the one around each in it. */
   ld_table reordered; /* The plan for each block of a run. */
 } decider;
@@ -32,15 +32,26 @@ static bool has_preheader(ld_ir_loop *loop) {
   return entry && !LLVMIsConditional(entry);
 }
 
-static ld_refusal check_form(const decider *d, ld_ir_loop *loop) {
-  LLVMBasicBlockRef latch = ld_ir_loop_latch(loop), exit = ld_ir_loop_exit(loop);
-  if (!latch || latch != ld_ir_loop_exiting(loop) ||
-      !LLVMIsABranchInst(LLVMGetBasicBlockTerminator(latch)) || !has_preheader(loop) ||
-      ld_predecessors(&d->job->program, exit).count != 1)
+static bool tests_at_end(ld_ir_loop *loop) {
+  LLVMBasicBlockRef latch = ld_ir_loop_latch(loop);
+  return latch && latch == ld_ir_loop_exiting(loop) &&
+         LLVMIsABranchInst(LLVMGetBasicBlockTerminator(latch)) && has_preheader(loop);
+}
+
+static ld_refusal check_form(const decider *d, ld_ir_loop *loop, const ld_plan *plan) {
+  bool resumes = plan->execution == LD_AS_SEARCH;
+  LLVMBasicBlockRef exit = resumes ? ld_ir_loop_header(loop) : ld_ir_loop_exit(loop);
+  if (resumes ? !has_preheader(loop)
+              : !tests_at_end(loop) || ld_predecessors(&d->job->program, exit).count != 1 ||
+                    (plan->pipelined && !tests_at_end(plan->pipelined->origin)))
     return (ld_refusal){.reason = LD_CONTROL_FLOW,
                         .obstacle = "its exit test cannot be moved to its end"};
-  uint64_t bytes = 0;
-  LD_EACH_PHI (phi, exit) {
+  /* A cell has a scalar and a flag. */
+  uint64_t bytes = 48 * (uint64_t)plan->cells.count;
+  for (int at_exit = 0; at_exit < 2; at_exit++)
+  LD_EACH_PHI (phi, at_exit ? exit : ld_ir_loop_header(loop)) {
+    if (!at_exit && ld_scalar_for(plan->nest, phi)->kind != LD_REDUCTION)
+      continue;
     /* Each may be padded to twice its size, and have a flag as large. */
     LLVMTypeRef type = LLVMTypeOf(phi);
     bytes += LLVMGetTypeKind(type) == LLVMScalableVectorTypeKind
@@ -62,21 +73,67 @@ static ld_refusal check_loop(const decider *d, ld_ir_loop *loop) {
   return d->job->refusal;
 }
 
-static ld_plan *plan_sharing(decider *d, ld_ir_loop *loop) {
+static ld_plan *plan_doall(decider *d, ld_ir_loop *loop) {
   ld_job *job = d->job;
   ld_plan *plan = ld_get(&d->plans, loop);
   if (plan)
     return plan;
   plan = LD_NEW(&job->arena, ld_plan);
   plan->refusal = check_loop(d, loop);
-  if (!plan->refusal.reason)
-    plan = ld_plan_doall(
-        ld_lift_nest(&job->program, ld_blocks_of(&job->program, loop), LD_STOP_AT_HAZARD), job->isl,
-        &d->settings);
+  if (!plan->refusal.reason) {
+    ld_tester *tester = LD_NEW(&job->arena, ld_tester);
+    *tester = (ld_tester){
+        .nest = ld_lift_nest(&job->program, ld_blocks_of(&job->program, loop), LD_STOP_AT_HAZARD),
+        .isl = job->isl};
+    ld_put(&job->arena, &d->testers, loop, tester);
+    plan = ld_plan_doall(tester, &d->settings);
+  }
   if (!plan->refusal.reason && d->for_emission)
-    plan->refusal = check_form(d, loop);
+    plan->refusal = check_form(d, loop, plan);
   ld_put(&job->arena, &d->plans, loop, plan);
   return plan;
+}
+
+/* The plan for the longest run that starts with the loop, or else for the loop alone. */
+static ld_change plan_reordering(decider *d, ld_ir_loop *loop) {
+  ld_job *job = d->job;
+  ld_change change = {0};
+  ld_runs runs = check_loop(d, loop).reason || !has_preheader(loop)
+                     ? (ld_runs){0}
+                     : ld_runs_from(&job->program, loop);
+  for (int alone = runs.count == 1; alone < 2 && runs.count && !change.plan; alone++) {
+    const ld_run *run = change.run = &runs.items[alone ? 0 : runs.count - 1];
+    bool can_gain =
+        run->loops > 1 || run->depth > 1 || (run->stores > 1 && plan_doall(d, loop)->refusal.reason);
+    if (can_gain && run->stores)
+      change.plan = ld_plan_reordering(ld_lift_nest(&job->program, run->blocks, LD_STOP_AT_HAZARD),
+                                       job->isl, &d->settings);
+  }
+  return change;
+}
+
+/* Would the plan keep its inner loops from something better than it has to offer? */
+static bool hides_better_plan(decider *d, const ld_plan *plan) {
+  if (plan->pipelined)
+    return !plan_doall(d, plan->pipelined->origin)->refusal.reason;
+  LD_EACH (inner, plan->nest->loops) {
+    const ld_plan *own =
+        (*inner)->depth == 2 && !(*inner)->in_callee ? plan_reordering(d, (*inner)->origin).plan : NULL;
+    if (own && own->strategies && own->transformations & LD_JAMMED)
+      return true;
+  }
+  return false;
+}
+
+static ld_plan *plan_sharing(decider *d, ld_ir_loop *loop) {
+  ld_plan *doall = plan_doall(d, loop);
+  ld_tester *tester = ld_get(&d->testers, loop);
+  if (!doall->refusal.reason || !tester || ld_get(&d->reordered, ld_ir_loop_header(loop)) ||
+      !has_preheader(loop) || !ld_ir_loop_latch(loop) ||
+      (!tester->nest->exits_early && !tests_at_end(loop)))
+    return doall;
+  ld_plan *plan = ld_plan_carried(tester, &d->settings, doall->refusal.reason);
+  return plan && !check_form(d, loop, plan).reason && !hides_better_plan(d, plan) ? plan : doall;
 }
 
 static bool inner_loops_are_better(decider *d, const ld_plan *plan) {
@@ -87,7 +144,7 @@ static bool inner_loops_are_better(decider *d, const ld_plan *plan) {
   LD_EACH (inner, plan->nest->loops) {
     if ((*inner)->parent != root || (*inner)->in_callee)
       continue;
-    if (plan_sharing(d, (*inner)->origin)->refusal.reason ||
+    if (plan_doall(d, (*inner)->origin)->refusal.reason ||
         (*inner)->counter->range.high < FEW_TRIPS)
       return false;
     better = true;
@@ -95,32 +152,16 @@ static bool inner_loops_are_better(decider *d, const ld_plan *plan) {
   return better;
 }
 
-static bool try_run(decider *d, const ld_run *run) {
-  ld_job *job = d->job;
-  ld_plan *plan = ld_plan_reordering(ld_lift_nest(&job->program, run->blocks, LD_STOP_AT_HAZARD),
-                                     job->isl, &d->settings);
-  if (!plan)
-    return false;
-  LD_PUSH(&job->arena, job->changes, (ld_change){plan, run});
-  LD_EACH (block, run->blocks) {
-    ld_put(&job->arena, &d->reordered, *block, plan);
-    ld_put(&job->arena, &job->program.bypassed, *block, run);
-  }
-  return true;
-}
-
-/* The longest run that starts with the loop, or else the loop alone. */
 static void try_reordering(decider *d, ld_ir_loop *loop) {
-  if (check_loop(d, loop).reason || !has_preheader(loop))
+  ld_job *job = d->job;
+  ld_change change = plan_reordering(d, loop);
+  if (!change.plan)
     return;
-  ld_runs runs = ld_runs_from(&d->job->program, loop);
-  if (!runs.count || (runs.count > 1 && try_run(d, &runs.items[runs.count - 1])))
-    return;
-  const ld_run *alone = &runs.items[0];
-  bool can_gain = alone->loops > 1 || alone->depth > 1 ||
-                  (alone->stores > 1 && plan_sharing(d, loop)->refusal.reason);
-  if (can_gain && alone->stores)
-    try_run(d, alone);
+  LD_PUSH(&job->arena, job->changes, change);
+  LD_EACH (block, change.run->blocks) {
+    ld_put(&job->arena, &d->reordered, *block, change.plan);
+    ld_put(&job->arena, &job->program.bypassed, *block, change.run);
+  }
 }
 
 static void decide_on(decider *d, ld_verdict *verdict) {

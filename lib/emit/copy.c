@@ -28,6 +28,23 @@ void ld_start_copying(ld_copier *copier, ld_evaluator *invariants) {
   copier->scopes = ld_scopes_for_arrays(e);
 }
 
+void ld_restart_copying(ld_copier *copier) {
+  ld_table copies = {0};
+  LD_EACH (local, copier->emitter->plan->nest->locals)
+    ld_put(copier->emitter->arena, &copies, *local, ld_get(&copier->copies, *local));
+  copier->copies = copies;
+}
+
+void ld_replace_copy(ld_copier *copier, LLVMValueRef original, LLVMValueRef value) {
+  LLVMValueRef copy = ld_get(&copier->copies, original);
+  if (!LLVMIsAInstruction(copy))
+    return;
+  if (LLVMGetFirstUse(copy))
+    LLVMReplaceAllUsesWith(copy, value ? value : LLVMGetPoison(LLVMTypeOf(copy)));
+  LLVMInstructionEraseFromParent(copy);
+  ld_put(copier->emitter->arena, &copier->copies, original, value);
+}
+
 LLVMMetadataRef *ld_scopes_for_arrays(const ld_emitter *e) {
   int count = e->plan->arrays.count;
   LLVMMetadataRef *scopes =
@@ -106,6 +123,39 @@ static LLVMValueRef pin_multiply_add(ld_emitter *e, LLVMBuilderRef builder, LLVM
   return result;
 }
 
+static bool needs_pinning(LLVMValueRef instruction) {
+  return ld_is_intrinsic(instruction, "fmuladd") &&
+         !(LLVMGetFastMathFlags(instruction) & (LLVMFastMathAllowReassoc | LLVMFastMathAllowContract));
+}
+
+/* The first such call or multiply-add from the start of `block` on. */
+static LLVMValueRef next_to_replace(LLVMBasicBlockRef block) {
+  LD_EACH_INSTRUCTION (instruction, block) {
+    LLVMValueRef callee = LLVMIsACallInst(instruction) ? LLVMIsAFunction(LLVMGetCalledValue(instruction)) : NULL;
+    if (needs_pinning(instruction) ||
+        (callee && !LLVMIsDeclaration(callee) && !ld_is_interposable(callee)))
+      return instruction;
+  }
+  return NULL;
+}
+
+void ld_inline_callees(ld_emitter *e, LLVMValueRef function, LLVMBasicBlockRef limit) {
+  enum { MOST_CALLS = 200 };
+  int calls = 0;
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block != limit;) {
+    LLVMValueRef found = next_to_replace(block);
+    if (found && needs_pinning(found)) {
+      LLVMBuilderRef builder = ld_builder_before(e, found);
+      LLVMValueRef operands[] = {LLVMGetOperand(found, 0), LLVMGetOperand(found, 1), LLVMGetOperand(found, 2)};
+      LLVMReplaceAllUsesWith(found, pin_multiply_add(e, builder, found, operands));
+      LLVMDisposeBuilder(builder);
+      LLVMInstructionEraseFromParent(found);
+    } else if (!found || ++calls > MOST_CALLS || !ld_inline_call(found)) {
+      block = LLVMGetNextBasicBlock(block);
+    }
+  }
+}
+
 static LLVMValueRef widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call,
                                     LLVMValueRef *operands) {
   const char *name = ld_callee_name(call);
@@ -120,9 +170,8 @@ static LLVMValueRef widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder,
 LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
                                  LLVMValueRef instruction, LLVMValueRef *operands) {
   LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(instruction));
-  if (ld_is_intrinsic(instruction, "fmuladd") &&
-      !(LLVMGetFastMathFlags(instruction) & (LLVMFastMathAllowReassoc | LLVMFastMathAllowContract)))
-    return pin_multiply_add(copier->emitter, builder, instruction, operands);
+  if (needs_pinning(instruction))
+ return pin_multiply_add(copier->emitter, builder, instruction, operands);
   LLVMTypeRef first = LLVMGetNumOperands(instruction) ? LLVMTypeOf(operands[0]) : NULL;
   bool is_widened = first && first != LLVMTypeOf(LLVMGetOperand(instruction, 0));
   if (is_widened && LLVMIsACallInst(instruction))

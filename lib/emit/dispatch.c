@@ -5,43 +5,21 @@
  *     else
  *       the original nest
  *
- * where dispatch evaluates the guard, and runs the generated code if that holds. */
-#include "emit/emitter.h"
-#include "runtime/abi.h"
+ * where dispatch evaluates the guard, and runs the generated code if that holds. A search goes on
+ * in the original loop instead, at the iteration that leaves it. */
+#include "emit/outline.h"
 
 #include <llvm-c/DebugInfo.h>
-#include <string.h>
+
 
 typedef struct {
   ld_emitter *emitter;
   ld_ir_loop *loop;  /* The first one. */
   const ld_run *run; /* NULL unless the plan reorders. */
-  ld_results results;
   LLVMValueRef site;
+  LLVMBasicBlockRef onward; /* Where the function goes on after the generated code. */
+  ld_values phis;           /* Those there that get their values from it. */
 } dispatcher;
-
-/* Returns whether the loop ran. */
-static LLVMValueRef emit_shared_loop(dispatcher *d, LLVMBuilderRef builder,
-                                     ld_evaluator *invariants, LLVMValueRef work,
-                                     LLVMValueRef total) {
-  ld_emitter *e = d->emitter;
-  const ld_nest *nest = e->plan->nest;
-  ld_launch launch = {.site = d->site,
-                      .work = work,
-                      .total = total,
-                      .flags = e->plan->cost.is_guess ? LD_RUN_MEASURED : 0};
-  launch.body = ld_emit_body(e, d->loop, &d->results, invariants);
-  launch.merge = ld_emit_merge(e, &d->results);
-  launch.total_bytes = (int64_t)LLVMABISizeOfType(e->program->layout, d->results.type);
-  launch.trips =
-      ld_evaluate(invariants, ld_plus(nest->algebra, nest->loops.items[0]->counter->last, 1));
-  launch.stack = ld_is_invariant(nest->stack) ? ld_evaluate(invariants, nest->stack)
-                                              : ld_i64(e, (int64_t)LD_STACK_UNKNOWN);
-  LD_EACH (loop, nest->loops)
-    launch.flags |= (*loop)->in_callee ? LD_RUN_NESTED : 0;
-  ld_start_results(builder, &d->results, total, ld_ir_loop_entering(d->loop));
-  return ld_emit_launch(e, builder, &launch);
-}
 
 /* A long guard goes into a function that is not optimized, which would take LLVM seconds. */
 static LLVMValueRef emit_guard(ld_emitter *e, ld_evaluator *checked) {
@@ -60,19 +38,22 @@ static LLVMValueRef emit_guard(ld_emitter *e, ld_evaluator *checked) {
   return call;
 }
 
-/* Returns a function whose result is whether it ran the nest, and the nest's results. */
+/* Returns a function whose result is whether it ran the nest, and the values for the phis. */
 static LLVMValueRef emit_dispatch(dispatcher *d) {
   ld_emitter *e = d->emitter;
   const ld_plan *plan = e->plan;
-  LLVMTypeRef type =
-      LLVMStructTypeInContext(e->context, (LLVMTypeRef[]){e->i1, d->results.type}, 2, false);
+  LLVMTypeRef *types = LD_NEW_ARRAY(e->arena, LLVMTypeRef, d->phis.count + 1);
+  LLVMValueRef *outcome = LD_NEW_ARRAY(e->arena, LLVMValueRef, d->phis.count + 1);
+  for (int k = 0; k <= d->phis.count; k++)
+    types[k] = k ? LLVMTypeOf(d->phis.items[k - 1]) : e->i1;
+  LLVMTypeRef type = LLVMStructTypeInContext(e->context, types, (unsigned)d->phis.count + 1, false);
   LLVMValueRef dispatch = ld_new_function(e, ".open", LLVMFunctionType(type, NULL, 0, false));
   LLVMBuilderRef builder = ld_builder_at_end(e, ld_new_block(e, dispatch, "entry"));
   LLVMBasicBlockRef guard = ld_new_block(e, dispatch, "guard"),
                     decline = ld_new_block(e, dispatch, "decline");
   LLVMBasicBlockRef run = ld_new_block(e, dispatch, "run");
 
-  LLVMValueRef total = LLVMBuildAlloca(builder, d->results.type, "results");
+  
   LLVMValueRef work = LLVMBuildFreeze(
       builder, ld_evaluate(&(ld_evaluator){e, .builder = builder}, plan->cost.work), "work");
   bool asks = !plan->steps && !plan->forced && !plan->regroups;
@@ -84,14 +65,15 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
 
   /* Whatever the generated code needs is computed in the guard, so that it too is checked. */
   ld_evaluator checked = {e, ld_builder_at_end(e, guard), .failed = LLVMConstNull(e->i1)};
-  LLVMValueRef holds = emit_guard(e, &checked), ran = LLVMConstAllOnes(e->i1);
+  LLVMValueRef holds = emit_guard(e, &checked);
   LLVMPositionBuilderAtEnd(builder, run);
+  outcome[0] = LLVMConstAllOnes(e->i1);
   if (plan->steps)
     ld_emit_steps(e, builder, &checked);
   else
-    ran = emit_shared_loop(d, builder, &checked, work, total);
-  LLVMValueRef both[] = {ran, LLVMBuildLoad2(builder, d->results.type, total, "")};
-  LLVMBuildAggregateRet(builder, both, 2);
+    ld_emit_shared_loop(&(ld_shared_loop){e, d->loop, builder, .invariants = &checked}, d->site, work,
+                        decline, d->phis, outcome + 1);
+  LLVMBuildAggregateRet(builder, outcome, (unsigned)d->phis.count + 1);
   holds =
       LLVMBuildAnd(checked.builder, holds, LLVMBuildNot(checked.builder, checked.failed, ""), "");
   LLVMBuildCondBr(checked.builder, holds, run, decline);
@@ -103,15 +85,8 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
 /* Goes on in a new block if `condition` holds, which it rarely does, and to `original` if not. */
 static void branch_off(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
                        const char *name, LLVMBasicBlockRef original) {
-  enum { ODDS = 1000 };
   LLVMBasicBlockRef rarely = LLVMInsertBasicBlockInContext(e->context, original, name);
-  LLVMValueRef branch = LLVMBuildCondBr(builder, condition, rarely, original);
-  LLVMMetadataRef weights[] = {
-      LLVMMDStringInContext2(e->context, "branch_weights", strlen("branch_weights")),
-      LLVMValueAsMetadata(LLVMConstInt(e->i32, 1, false)),
-      LLVMValueAsMetadata(LLVMConstInt(e->i32, ODDS, false))};
-  LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(e->context, "prof", strlen("prof")),
-                  LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, weights, 3)));
+  ld_set_odds(e, LLVMBuildCondBr(builder, condition, rarely, original), false);
   LLVMPositionBuilderAtEnd(builder, rarely);
 }
 
@@ -133,15 +108,12 @@ static LLVMValueRef emit_worth_trying(const dispatcher *d, LLVMBuilderRef builde
 
 static void rejoin(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef outcome) {
   LLVMBasicBlockRef done = LLVMGetInsertBlock(builder);
-  LLVMValueRef results =
-      d->results.all.count ? LLVMBuildExtractValue(builder, outcome, 1, "") : NULL;
-  LD_EACH (result, d->results.all)
-    ld_add_incoming(result->exit_phi, LLVMBuildExtractValue(builder, results, result->field, ""),
-                    done);
+  for (int k = 0; k < d->phis.count; k++)
+    ld_add_incoming(d->phis.items[k], LLVMBuildExtractValue(builder, outcome, (unsigned)k + 1, ""), done);
   if (d->run)
     LD_EACH_PHI (phi, d->run->exit)
       ld_add_incoming(phi, ld_value_on_exit(d->run, phi), done);
-  LLVMBuildBr(builder, d->run ? d->run->exit : ld_ir_loop_exit(d->loop));
+  LLVMBuildBr(builder, d->onward);
 }
 
 /* A call in a function with debug information must have a location. */
@@ -154,7 +126,7 @@ static LLVMMetadataRef call_location(const ld_emitter *e) {
 static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
   ld_emitter *e = d->emitter;
   LLVMBasicBlockRef before = ld_ir_loop_entering(d->loop),
-                    original = ld_split_off_terminator(before);
+                    original = ld_split_at(LLVMGetBasicBlockTerminator(before));
   LLVMBuilderRef builder = ld_builder_at_end(e, before);
   if (d->run)
     LD_EACH (value, d->run->escaping) {
@@ -185,11 +157,13 @@ void ld_emit_plan(ld_output *output, ld_program *program, const ld_plan *plan, c
                   .i32 = LLVMInt32TypeInContext(context),
                   .i64 = LLVMInt64TypeInContext(context),
                   .pointer = LLVMPointerTypeInContext(context, 0)};
-  dispatcher d = {&e, loop, run,
-                  .results = {.type = LLVMStructTypeInContext(context, NULL, 0, false)}};
+  dispatcher d = {&e, loop, run, .onward = run ? run->exit : ld_ir_loop_exit(loop)};
+  if (plan->execution == LD_AS_SEARCH)
+    d.onward = ld_ir_loop_header(loop);
   if (!run) {
-    d.results = ld_find_results(&e, loop);
     d.site = ld_new_site(&e);
+    LD_EACH_PHI (phi, d.onward)
+      LD_PUSH(e.arena, d.phis, phi);
   }
   insert_bypass(&d, emit_dispatch(&d));
 }

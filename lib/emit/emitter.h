@@ -3,6 +3,7 @@
 #define LD_EMIT_EMITTER_H
 
 #include "emit/emit.h"
+#include "runtime/abi.h"
 
 typedef struct {
   ld_output *output;
@@ -49,11 +50,14 @@ LLVMBasicBlockRef ld_new_block(const ld_emitter *e, LLVMValueRef function, const
 LLVMBuilderRef ld_builder_at_end(const ld_emitter *e, LLVMBasicBlockRef block);
 LLVMValueRef ld_entry_alloca(const ld_emitter *e, LLVMValueRef function, LLVMTypeRef type,
                              const char *name);
+LLVMBuilderRef ld_builder_before(const ld_emitter *e, LLVMValueRef instruction);
 void ld_add_incoming(LLVMValueRef phi, LLVMValueRef value, LLVMBasicBlockRef from);
+/* Says whether the branch's condition usually holds, or rarely. */
+void ld_set_odds(const ld_emitter *e, LLVMValueRef branch, bool usually);
 void ld_add_attribute(LLVMValueRef function, const char *name);
 void ld_leave_unoptimized(LLVMValueRef function);
 /* Calls a function that is declared on demand. */
-LLVMValueRef ld_call(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+LLVMValueRef ld_call_named(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
                      LLVMTypeRef result, LLVMValueRef *arguments, int count);
 /* Calls an intrinsic that is overloaded on the type of its first argument. */
 LLVMValueRef ld_call_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
@@ -77,6 +81,12 @@ typedef struct {
 
 /* `invariants` evaluates what replaces the loads that the guard has made. */
 void ld_start_copying(ld_copier *copier, ld_evaluator *invariants);
+/* For another copy of the nest in the same function, with the same locals. */
+void ld_restart_copying(ld_copier *copier);
+/* Has `value` take the place of the copy of `original`, which it deletes. NULL stands for poison. */
+void ld_replace_copy(ld_copier *copier, LLVMValueRef original, LLVMValueRef value);
+/* Inlines the calls of functions that have a body, in the blocks before `limit` or else in all. */
+void ld_inline_callees(ld_emitter *e, LLVMValueRef function, LLVMBasicBlockRef limit);
 /* One for each of the plan's arrays; NULL if there are too many. */
 LLVMMetadataRef *ld_scopes_for_arrays(const ld_emitter *e);
 /* Says which arrays `copy`, a load or store of the same array as `original`, does not touch. */
@@ -91,32 +101,6 @@ LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
 /* Copies blocks in which each value is defined before it is used, but for phis. Those get the
  * incoming values from the copied blocks only. Branches to other blocks need them in `copies`. */
 void ld_copy_blocks(ld_copier *copier, LLVMValueRef function, ld_blocks blocks);
-
-/* results.c: the values that are used after the nest, kept in one structure. */
-typedef struct {
-  LLVMValueRef exit_phi, value;
-  const ld_scalar *reduction; /* NULL if the last iteration alone decides. */
-  unsigned field;             /* For LD_OP_LAST, the next says whether there was an assignment. */
-} ld_result;
-
-typedef struct {
-  LD_LIST(ld_result) all;
-  LLVMTypeRef type;
-} ld_results;
-
-ld_results ld_find_results(const ld_emitter *e, ld_ir_loop *loop);
-/* What a block of iterations starts a reduction with. */
-LLVMValueRef ld_neutral_value(const ld_scalar *reduction, LLVMValueRef first_value);
-void ld_store_results(ld_copier *copier, LLVMBuilderRef builder, const ld_results *results,
-                      LLVMValueRef partial);
-/* Stores the values that the reductions have before the loop. */
-void ld_start_results(LLVMBuilderRef builder, const ld_results *results, LLVMValueRef total,
-                      LLVMBasicBlockRef preheader);
-LLVMValueRef ld_emit_merge(ld_emitter *e, const ld_results *results);
-
-/* doall.c: the ld_body of the nest's outermost loop, not yet closed. */
-LLVMValueRef ld_emit_body(ld_emitter *e, ld_ir_loop *loop, const ld_results *results,
-                          ld_evaluator *invariants);
 
 /* steps.c: emits the plan's steps at `builder`. */
 void ld_emit_steps(ld_emitter *e, LLVMBuilderRef builder, ld_evaluator *invariants);
@@ -152,22 +136,34 @@ void ld_emit_assignment(ld_instance *at);
 /* Makes the reads whose addresses do not depend on `variable` now. */
 void ld_hoist_reads(ld_instance *at, const ld_symbol *variable);
 
-/* launch.c: the arguments of ld_runtime_run. Those that may be left NULL stand for nothing. */
+/* launch.c: fills in an ld_call, and hands it to the runtime. */
 typedef struct {
-  LLVMValueRef site, body, trips, work;
-  LLVMValueRef merge, total, stack;
-  int64_t total_bytes, flags;
+  ld_emitter *emitter;
+  LLVMBuilderRef builder;
+  LLVMValueRef record;
+  int64_t flags;
 } ld_launch;
 
 LLVMValueRef ld_new_site(const ld_emitter *e);
 /* The calling thread's copy of it. */
 LLVMValueRef ld_own_site(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site);
 /* An empty function of type ld_body. */
-LLVMValueRef ld_new_body(ld_emitter *e);
+LLVMValueRef ld_new_body(ld_emitter *e, const char *suffix);
+LLVMValueRef ld_call_runtime(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                             LLVMTypeRef result, LLVMValueRef *arguments, int count);
 LLVMValueRef ld_emit_wanted(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site,
                             LLVMValueRef work);
-/* Closes the body, and returns whether the runtime ran it. */
-LLVMValueRef ld_emit_launch(ld_emitter *e, LLVMBuilderRef builder, const ld_launch *launch);
+ld_launch ld_start_launch(ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site);
+/* `value` is a pointer or an i64; NULL leaves the field zero. */
+void ld_set_at(const ld_launch *launch, size_t offset, LLVMValueRef value);
+#define LD_SET(launch, field, value) ld_set_at(launch, offsetof(ld_call, field), value)
+/* Closes the function, and sets the field at `offset` to it and the next to its context. */
+void ld_set_function(const ld_launch *launch, size_t offset, LLVMValueRef function);
+/* Calls that entry of the runtime, and returns the number of iterations that it ran. */
+LLVMValueRef ld_emit_launch(const ld_launch *launch, const char *entry);
+
+/* probes.c: is it a check by the runtime? */
+bool ld_is_probe(LLVMValueRef instruction);
 
 /* link.c: a runtime function's name in the module. */
 const char *ld_runtime_name(ld_arena *arena, const char *name);

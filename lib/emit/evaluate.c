@@ -143,7 +143,7 @@ static LLVMValueRef compute_symbol(ld_evaluator *v, const ld_symbol *symbol) {
   case LD_PARAMETER:
     return to_integer(v, symbol->origin
                              ? frozen(v, symbol->origin)
-                             : ld_call(e, v->builder, "__errno_location", e->pointer, NULL, 0));
+                             : ld_call_named(e, v->builder, "__errno_location", e->pointer, NULL, 0));
   case LD_OUTER_COUNTER:
     return outer_counter(e, symbol->origin);
   case LD_LOADED:

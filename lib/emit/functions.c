@@ -80,6 +80,12 @@ LLVMBuilderRef ld_builder_at_end(const ld_emitter *e, LLVMBasicBlockRef block) {
   return builder;
 }
 
+LLVMBuilderRef ld_builder_before(const ld_emitter *e, LLVMValueRef instruction) {
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(e->context);
+  LLVMPositionBuilderBefore(builder, instruction);
+  return builder;
+}
+
 static LLVMBuilderRef builder_at_start(const ld_emitter *e, LLVMValueRef function) {
   LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(function);
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(e->context);
@@ -99,6 +105,16 @@ void ld_add_incoming(LLVMValueRef phi, LLVMValueRef value, LLVMBasicBlockRef fro
   LLVMAddIncoming(phi, &value, &from, 1);
 }
 
+void ld_set_odds(const ld_emitter *e, LLVMValueRef branch, bool usually) {
+  enum { ODDS = 1000 };
+  LLVMMetadataRef weights[] = {
+      LLVMMDStringInContext2(e->context, "branch_weights", strlen("branch_weights")),
+      LLVMValueAsMetadata(LLVMConstInt(e->i32, usually ? ODDS : 1, false)),
+      LLVMValueAsMetadata(LLVMConstInt(e->i32, usually ? 1 : ODDS, false))};
+  LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(e->context, "prof", strlen("prof")),
+                  LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, weights, 3)));
+}
+
 static LLVMTypeRef *types_of(const ld_emitter *e, const LLVMValueRef *values, int count) {
   LLVMTypeRef *types = LD_NEW_ARRAY(e->arena, LLVMTypeRef, count);
   for (int k = 0; k < count; k++)
@@ -106,7 +122,7 @@ static LLVMTypeRef *types_of(const ld_emitter *e, const LLVMValueRef *values, in
   return types;
 }
 
-LLVMValueRef ld_call(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+LLVMValueRef ld_call_named(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
                      LLVMTypeRef result, LLVMValueRef *arguments, int count) {
   LLVMTypeRef type =
       LLVMFunctionType(result, types_of(e, arguments, count), (unsigned)count, false);

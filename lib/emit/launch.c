@@ -1,6 +1,6 @@
 /* Calls into the runtime. */
 #include "emit/emitter.h"
-#include "runtime/abi.h"
+
 
 LLVMValueRef ld_new_site(const ld_emitter *e) {
   LLVMTypeRef type = LLVMArrayType2(e->i64, LD_SITE_BYTES / sizeof(int64_t));
@@ -16,35 +16,53 @@ LLVMValueRef ld_own_site(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueR
   return ld_call_intrinsic(e, builder, "llvm.threadlocal.address", &site, 1);
 }
 
-LLVMValueRef ld_new_body(ld_emitter *e) {
-  LLVMTypeRef parameters[] = {e->pointer, e->i64, e->i64, e->pointer};
-  return ld_new_function(e, ".body",
-                         LLVMFunctionType(LLVMVoidTypeInContext(e->context), parameters, 4, false));
+LLVMValueRef ld_new_body(ld_emitter *e, const char *suffix) {
+  LLVMTypeRef parameters[] = {e->pointer, e->i64, e->i64, e->pointer, e->pointer};
+  return ld_new_function(
+      e, suffix,
+      LLVMFunctionType(LLVMVoidTypeInContext(e->context), parameters, LD_COUNT(parameters), false));
+}
+
+LLVMValueRef ld_call_runtime(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                             LLVMTypeRef result, LLVMValueRef *arguments, int count) {
+  return ld_call_named(e, builder, ld_runtime_name(e->arena, ld_format(e->arena, "ld_runtime_%s", name)),
+                 result ? result : LLVMVoidTypeInContext(e->context), arguments, count);
 }
 
 LLVMValueRef ld_emit_wanted(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site,
                             LLVMValueRef work) {
-  LLVMValueRef arguments[] = {ld_own_site(e, builder, site), work};
-  return ld_call(e, builder, ld_runtime_name(e->arena, "ld_runtime_wanted"), e->i1, arguments, 2);
+  return ld_call_runtime(e, builder, "wanted", e->i1,
+                         (LLVMValueRef[]){ld_own_site(e, builder, site), work}, 2);
 }
 
-LLVMValueRef ld_emit_launch(ld_emitter *e, LLVMBuilderRef builder, const ld_launch *launch) {
+ld_launch ld_start_launch(ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site) {
   const ld_plan *plan = e->plan;
-  LLVMValueRef none = LLVMConstNull(e->pointer), site = ld_own_site(e, builder, launch->site);
-  LLVMValueRef context = ld_close_over_context(e, launch->body, builder);
-  int64_t flags =
-      launch->flags | (plan->forced ? LD_RUN_FORCED : 0) | (plan->regroups ? LD_RUN_BLOCKED : 0);
-  LLVMValueRef arguments[] = {site,
-                              launch->body,
-                              context,
-                              launch->merge ? launch->merge : none,
-                              launch->total ? launch->total : none,
-                              ld_i64(e, launch->total_bytes),
-                              launch->trips,
-                              launch->work,
-                              ld_i64(e, plan->steps ? 1 : plan->cost.grain),
-                              launch->stack ? launch->stack : ld_i64(e, 0),
-                              ld_i64(e, flags)};
-  return ld_call(e, builder, ld_runtime_name(e->arena, "ld_runtime_run"), e->i1, arguments,
-                 LD_COUNT(arguments));
+  LLVMTypeRef type = LLVMArrayType2(e->i64, sizeof(ld_call) / sizeof(int64_t));
+  ld_launch launch = {
+      e, builder, ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)), type, "call"),
+      (plan->forced ? LD_RUN_FORCED : 0) | (plan->regroups ? LD_RUN_BLOCKED : 0)};
+  LLVMBuildMemSet(builder, launch.record, LLVMConstNull(e->i8), ld_i64(e, sizeof(ld_call)),
+                  _Alignof(ld_call));
+  LD_SET(&launch, site, ld_own_site(e, builder, site));
+  return launch;
+}
+
+void ld_set_at(const ld_launch *launch, size_t offset, LLVMValueRef value) {
+  const ld_emitter *e = launch->emitter;
+  LLVMValueRef bytes = ld_i64(e, (int64_t)offset);
+  if (value)
+    LLVMBuildStore(launch->builder, value,
+                   LLVMBuildGEP2(launch->builder, e->i8, launch->record, &bytes, 1, ""));
+}
+
+void ld_set_function(const ld_launch *launch, size_t offset, LLVMValueRef function) {
+  ld_set_at(launch, offset + sizeof(void *),
+            ld_close_over_context(launch->emitter, function, launch->builder));
+  ld_set_at(launch, offset, function);
+}
+
+LLVMValueRef ld_emit_launch(const ld_launch *launch, const char *entry) {
+  const ld_emitter *e = launch->emitter;
+  LD_SET(launch, flags, ld_i64(e, launch->flags));
+  return ld_call_runtime(e, launch->builder, entry, e->i64, (LLVMValueRef[]){launch->record}, 1);
 }

@@ -111,9 +111,22 @@ static void forget_facts(ld_arena *arena, ld_values pending) {
   }
 }
 
+/* The runtime's checks are a few instructions each, and the inliner has already run. */
+static void inline_checks(ld_arena *arena, LLVMValueRef function) {
+  ld_values calls = {0};
+  LD_EACH_BLOCK (block, function)
+    LD_EACH_INSTRUCTION (call, block)
+      if (ld_is_probe(call))
+        LD_PUSH(arena, calls, call);
+  LD_EACH (call, calls)
+    ld_inline_call(*call);
+}
+
 void ld_finish_module(ld_output *output, ld_values changed) {
   link_runtime(output);
   forget_facts(output->arena, changed);
+  LD_EACH (function, output->generated)
+ inline_checks(output->arena, *function);
   ld_analyses_refresh(output->analyses, output->module);
   LD_EACH (function, output->generated)
     if (!ld_has_attribute(*function, "optnone"))

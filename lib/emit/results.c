@@ -1,86 +1,50 @@
 /* Values that are used after the loop. Each block of iterations stores its own, and the runtime
  * merges them in order. */
-#include "emit/emitter.h"
+#include "emit/outline.h"
 
-static const ld_scalar *reduction_ending_in(const ld_nest *nest, LLVMValueRef value,
-                                            LLVMBasicBlockRef latch) {
-  LD_EACH (scalar, nest->scalars)
-    if (scalar->kind == LD_REDUCTION && ld_incoming(scalar->phi, latch) == value)
-      return scalar;
+static const ld_result *result_for(const ld_shared_loop *s, LLVMValueRef value) {
+  LD_EACH (result, s->results)
+    if (result->value == value)
+      return result;
   return NULL;
 }
 
-static bool keeps_last(const ld_result *result) {
-  return result->reduction && result->reduction->operation == LD_OP_LAST;
+static const ld_result *reduction_of(const ld_shared_loop *s, const void *phi) {
+  return result_for(s, ld_scalar_for(s->emitter->plan->nest, phi)->next);
 }
 
-ld_results ld_find_results(const ld_emitter *e, ld_ir_loop *loop) {
-  ld_results results = {0};
+static LLVMValueRef state_holding(const ld_shared_loop *s, LLVMValueRef value) {
+  LD_EACH (scalar, s->emitter->plan->nest->scalars)
+    if (ld_is_carried(scalar) && scalar->next == value)
+      return s->states[ld_number_of(s->emitter, scalar)];
+  return NULL;
+}
+
+static LLVMValueRef first_store(const ld_sunk_cell *cell) { return cell->stores.items[0]->instruction; }
+
+static void list_results(ld_shared_loop *s) {
+  ld_emitter *e = s->emitter;
+  LD_EACH (scalar, e->plan->nest->scalars)
+    if (scalar->kind == LD_REDUCTION && !scalar->ordered)
+      LD_PUSH(e->arena, s->results,
+              (ld_result){scalar->next, scalar, .has_flag = scalar->operation == LD_OP_LAST});
+  if (e->plan->execution != LD_AS_SEARCH)
+    LD_EACH_PHI (phi, ld_ir_loop_exit(s->loop)) {
+      LLVMValueRef value = ld_incoming(phi, ld_ir_loop_latch(s->loop));
+      if (!result_for(s, value) && !state_holding(s, value))
+        LD_PUSH(e->arena, s->results, (ld_result){.value = value});
+    }
+  LD_EACH (cell, e->plan->cells)
+    LD_PUSH(e->arena, s->results, (ld_result){.cell = cell, .has_flag = true});
   LD_LIST(LLVMTypeRef) fields = {0};
-  LLVMBasicBlockRef latch = ld_ir_loop_latch(loop);
-  LD_EACH_PHI (phi, ld_ir_loop_exit(loop)) {
-    LLVMValueRef value = ld_incoming(phi, latch);
-    ld_result result = {phi, value, reduction_ending_in(e->plan->nest, value, latch),
-                        (unsigned)fields.count};
-    LD_PUSH(e->arena, results.all, result);
-    LD_PUSH(e->arena, fields, LLVMTypeOf(phi));
-    if (keeps_last(&result))
+  LD_EACH (result, s->results) {
+    result->field = (unsigned)fields.count;
+    LD_PUSH(e->arena, fields,
+            LLVMTypeOf(result->cell ? LLVMGetOperand(first_store(result->cell), 0) : result->value));
+    if (result->has_flag)
       LD_PUSH(e->arena, fields, e->i1);
   }
-  results.type = LLVMStructTypeInContext(e->context, fields.items, (unsigned)fields.count, false);
-  return results;
-}
-
-LLVMValueRef ld_neutral_value(const ld_scalar *reduction, LLVMValueRef first_value) {
-  LLVMTypeRef type = LLVMTypeOf(first_value);
-  switch (reduction->operation) {
-  case LD_OP_ADD:
-    return reduction->is_float ? LLVMConstReal(type, -0.0) : LLVMConstNull(type);
-  case LD_OP_MUL:
-    return reduction->is_float ? LLVMConstReal(type, 1.0) : LLVMConstInt(type, 1, false);
-  case LD_OP_XOR:
-    return LLVMConstNull(type);
-  default: /* Applying these twice does no harm. */
-    return first_value;
-  }
-}
-
-typedef struct {
-  ld_copier *copier;
-  const ld_scalar *scalar;
-  LLVMBuilderRef builder;
-  ld_table flags;
-} shadow;
-
-/* An i1 that follows the same choices as `value`, and says whether it has been assigned. */
-static LLVMValueRef was_assigned(shadow *s, LLVMValueRef value) {
-  ld_emitter *e = s->copier->emitter;
-  bool in_chain = value == s->scalar->phi;
-  LD_EACH (link, s->scalar->chain)
-    in_chain |= *link == value;
-  LLVMValueRef flag = in_chain ? ld_get(&s->flags, value) : LLVMConstInt(e->i1, 1, false);
-  if (flag)
-    return flag;
-  LLVMValueRef copy = ld_copy_of(s->copier, value);
-  if (LLVMIsASelectInst(value)) {
-    LLVMValueRef yes = was_assigned(s, LLVMGetOperand(value, 1)),
-                 no = was_assigned(s, LLVMGetOperand(value, 2));
-    LLVMPositionBuilderBefore(s->builder, copy);
-    flag = LLVMBuildSelect(s->builder, LLVMGetOperand(copy, 0), yes, no, "");
-    ld_put(e->arena, &s->flags, value, flag);
-    return flag;
-  }
-  LLVMPositionBuilderBefore(s->builder, copy);
-  flag = LLVMBuildPhi(s->builder, e->i1, "assigned");
-  ld_put(e->arena, &s->flags, value, flag);
-  for (unsigned k = 0; k < LLVMCountIncoming(value); k++) {
-    LLVMBasicBlockRef from = ld_copy_of_block(s->copier, LLVMGetIncomingBlock(value, k));
-    if (from)
-      ld_add_incoming(flag, was_assigned(s, LLVMGetIncomingValue(value, k)), from);
-    else
-      ld_add_incoming(flag, LLVMConstNull(e->i1), LLVMGetInsertBlock(s->copier->entry));
-  }
-  return flag;
+  s->results_type = LLVMStructTypeInContext(e->context, fields.items, (unsigned)fields.count, false);
 }
 
 /* The runtime's buffers are aligned for any scalar, but not for every vector. */
@@ -89,91 +53,133 @@ static LLVMValueRef loosely_aligned(LLVMValueRef access) {
   return access;
 }
 
-static void store_field(LLVMBuilderRef builder, const ld_results *results, LLVMValueRef record,
+static void store_field(const ld_shared_loop *s, LLVMBuilderRef builder, LLVMValueRef record,
                         unsigned field, LLVMValueRef value) {
   loosely_aligned(LLVMBuildStore(builder, value,
-                                 LLVMBuildStructGEP2(builder, results->type, record, field, "")));
+                                 LLVMBuildStructGEP2(builder, s->results_type, record, field, "")));
 }
 
-static LLVMValueRef load_field(LLVMBuilderRef builder, const ld_results *results,
-                               LLVMValueRef record, unsigned field) {
+static LLVMValueRef load_field(const ld_shared_loop *s, LLVMBuilderRef builder, LLVMValueRef record,
+                               unsigned field) {
   return loosely_aligned(
-      LLVMBuildLoad2(builder, LLVMStructGetTypeAtIndex(results->type, field),
-                     LLVMBuildStructGEP2(builder, results->type, record, field, ""), ""));
+      LLVMBuildLoad2(builder, LLVMStructGetTypeAtIndex(s->results_type, field),
+                     LLVMBuildStructGEP2(builder, s->results_type, record, field, ""), ""));
 }
 
-void ld_store_results(ld_copier *copier, LLVMBuilderRef builder, const ld_results *results,
-                      LLVMValueRef partial) {
-  LD_EACH (result, results->all) {
-    store_field(builder, results, partial, result->field, ld_copy_of(copier, result->value));
-    if (!keeps_last(result))
-      continue;
-    shadow s = {copier, result->reduction,
-                .builder = LLVMCreateBuilderInContext(copier->emitter->context)};
-    store_field(builder, results, partial, result->field + 1, was_assigned(&s, result->value));
-    LLVMDisposeBuilder(s.builder);
+/* The access's address in the first iteration. */
+static LLVMValueRef first_address(const ld_shared_loop *s, const ld_access *access) {
+  const ld_nest *nest = s->emitter->plan->nest;
+  LLVMValueRef offset = ld_evaluate(
+      s->invariants, ld_substitute(nest->algebra, access->offset, nest->loops.items[0]->counter,
+                                   nest->algebra->zero));
+  return LLVMBuildGEP2(s->builder, s->emitter->i8, ld_evaluate_base(s->invariants, access->base),
+                       &offset, 1, "");
+}
+
+void ld_start_results(ld_shared_loop *s) {
+  ld_emitter *e = s->emitter;
+  LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(s->builder));
+  s->firsts = LD_NEW_ARRAY(e->arena, LLVMValueRef, e->plan->nest->scalars.count);
+  s->states = LD_NEW_ARRAY(e->arena, LLVMValueRef, e->plan->nest->scalars.count);
+  LD_EACH (scalar, e->plan->nest->scalars) {
+    int k = ld_number_of(e, scalar);
+    LLVMTypeRef type = LLVMTypeOf(scalar->phi);
+    s->firsts[k] = scalar->cell ? loosely_aligned(LLVMBuildLoad2(s->builder, type, first_address(s, scalar->cell), ""))
+                                : ld_incoming(scalar->phi, ld_ir_loop_entering(s->loop));
+    if (ld_is_carried(scalar)) {
+      s->states[k] = ld_entry_alloca(e, function, type, "state");
+      LLVMBuildStore(s->builder, s->firsts[k], s->states[k]);
+    }
   }
-}
-
-void ld_start_results(LLVMBuilderRef builder, const ld_results *results, LLVMValueRef total,
-                      LLVMBasicBlockRef preheader) {
-  LD_EACH (result, results->all)
+  list_results(s);
+  s->total = ld_entry_alloca(e, function, s->results_type, "results");
+  LLVMBuildStore(s->builder, LLVMConstNull(s->results_type), s->total);
+  LD_EACH (result, s->results)
     if (result->reduction)
-      store_field(builder, results, total, result->field,
-                  ld_incoming(result->reduction->phi, preheader));
+      store_field(s, s->builder, s->total, result->field, s->firsts[ld_number_of(e, result->reduction)]);
 }
 
-static LLVMValueRef combine_floats(LLVMBuilderRef builder, ld_operator operation, LLVMValueRef a,
-                                   LLVMValueRef b) {
-  if (operation == LD_OP_ADD || operation == LD_OP_MUL)
-    return LLVMBuildBinOp(builder, operation == LD_OP_ADD ? LLVMFAdd : LLVMFMul, a, b, "");
-  /* fmin and fmax leave a NaN behind; a comparison that keeps one has kept it in `b` too. */
-  LLVMValueRef keeps =
-      LLVMBuildFCmp(builder, operation == LD_OP_MIN ? LLVMRealOLE : LLVMRealOGE, a, b, "");
-  keeps = LLVMBuildOr(builder, keeps, LLVMBuildFCmp(builder, LLVMRealUNO, b, b, ""), "");
-  return LLVMBuildSelect(builder, keeps, a, b, "");
+void ld_store_result(ld_outline *o, const ld_result *result) {
+  const ld_shared_loop *s = o->shared;
+  LLVMValueRef value, flag = NULL;
+  if (result->cell) {
+    LLVMValueRef cell = o->cells[result->cell - o->emitter->plan->cells.items];
+    LLVMValueRef pair = LLVMBuildLoad2(o->builder, LLVMGetAllocatedType(cell), cell, "");
+    value = LLVMBuildExtractValue(o->builder, pair, 0, "");
+    flag = LLVMBuildExtractValue(o->builder, pair, 1, "");
+  } else {
+    /* Where a search stops, the iteration that it is in does not count. */
+    bool has_stopped = LLVMGetInsertBlock(o->builder) == o->stop;
+    LLVMValueRef own = has_stopped ? result->reduction->phi : result->value;
+    value = ld_copy_of(&o->copier, own);
+    flag = result->has_flag ? ld_shadow_of(o, result->reduction, own) : NULL;
+  }
+  store_field(s, o->builder, o->partial, result->field, value);
+  if (flag)
+    store_field(s, o->builder, o->partial, result->field + 1, flag);
 }
 
-static LLVMValueRef combine(const ld_emitter *e, LLVMBuilderRef builder, const ld_scalar *reduction,
-                            LLVMValueRef a, LLVMValueRef b) {
-  static const int opcodes[] = {[LD_OP_ADD] = LLVMAdd,
-                                [LD_OP_MUL] = LLVMMul,
-                                [LD_OP_AND] = LLVMAnd,
-                                [LD_OP_OR] = LLVMOr,
-                                [LD_OP_XOR] = LLVMXor};
-  static const char *const intrinsics[] = {[LD_OP_MIN] = "llvm.smin",
-                                           [LD_OP_MAX] = "llvm.smax",
-                                           [LD_OP_UMIN] = "llvm.umin",
-                                           [LD_OP_UMAX] = "llvm.umax"};
-  if (reduction->is_float)
-    return combine_floats(builder, reduction->operation, a, b);
-  if (reduction->operation < LD_OP_MIN)
-    return LLVMBuildBinOp(builder, (LLVMOpcode)opcodes[reduction->operation], a, b, "");
-  return ld_call_intrinsic(e, builder, intrinsics[reduction->operation], (LLVMValueRef[]){a, b}, 2);
+static LLVMValueRef merged(const ld_shared_loop *s, LLVMBuilderRef builder, const ld_result *result,
+                           LLVMValueRef total, LLVMValueRef partial) {
+  const ld_scalar *reduction = result->reduction;
+  LLVMValueRef later = load_field(s, builder, partial, result->field);
+  if (!reduction && !result->has_flag)
+    return later;
+  LLVMValueRef earlier = load_field(s, builder, total, result->field);
+  if (!result->has_flag)
+    return ld_combine(builder, reduction->operation, reduction->takes_ties, earlier, later);
+  LLVMValueRef wins = load_field(s, builder, partial, result->field + 1);
+  if (reduction && reduction->leader) {
+    const ld_result *leader = reduction_of(s, reduction->leader);
+    LLVMValueRef before = load_field(s, builder, total, leader->field);
+    wins = LLVMBuildAnd(builder, wins,
+                        ld_wins(builder, leader->reduction->operation, reduction->takes_ties, before,
+                                load_field(s, builder, partial, leader->field)), "");
+  }
+  store_field(s, builder, total, result->field + 1,
+              LLVMBuildOr(builder, wins, load_field(s, builder, total, result->field + 1), ""));
+  return LLVMBuildSelect(builder, wins, later, earlier, "");
 }
 
-LLVMValueRef ld_emit_merge(ld_emitter *e, const ld_results *results) {
-  if (!results->all.count)
+LLVMValueRef ld_emit_merge(const ld_shared_loop *s) {
+  ld_emitter *e = s->emitter;
+  if (!s->results.count)
     return NULL;
   LLVMTypeRef parameters[] = {e->pointer, e->pointer};
   LLVMValueRef merge = ld_new_function(
       e, ".merge", LLVMFunctionType(LLVMVoidTypeInContext(e->context), parameters, 2, false));
-  LLVMValueRef total = LLVMGetParam(merge, 0), partial = LLVMGetParam(merge, 1);
+  LLVMValueRef total = LLVMGetParam(merge, 0);
   LLVMBuilderRef builder = ld_builder_at_end(e, ld_new_block(e, merge, "entry"));
-  LD_EACH (result, results->all) {
-    LLVMValueRef value = load_field(builder, results, partial, result->field);
-    if (result->reduction) {
-      LLVMValueRef before = load_field(builder, results, total, result->field);
-      value =
-          keeps_last(result)
-              ? LLVMBuildSelect(builder, load_field(builder, results, partial, result->field + 1),
-                                value, before, "")
-              : combine(e, builder, result->reduction, before, value);
-    }
-    store_field(builder, results, total, result->field, value);
-  }
+  LLVMValueRef *values = LD_NEW_ARRAY(e->arena, LLVMValueRef, s->results.count);
+  for (int k = 0; k < s->results.count; k++)
+    values[k] = merged(s, builder, &s->results.items[k], total, LLVMGetParam(merge, 1));
+  for (int k = 0; k < s->results.count; k++)
+    store_field(s, builder, total, s->results.items[k].field, values[k]);
   LLVMBuildRetVoid(builder);
   LLVMDisposeBuilder(builder);
   ld_finish_function(e, merge);
   return merge;
+}
+
+LLVMValueRef ld_final_value(const ld_shared_loop *s, LLVMValueRef value) {
+  LLVMValueRef state = state_holding(s, value);
+  return state ? LLVMBuildLoad2(s->builder, LLVMTypeOf(value), state, "")
+               : load_field(s, s->builder, s->total, result_for(s, value)->field);
+}
+
+void ld_store_cells(const ld_shared_loop *s) {
+  ld_emitter *e = s->emitter;
+  LD_EACH (result, s->results) {
+    if (!result->cell)
+      continue;
+    LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(s->builder));
+    LLVMBasicBlockRef store = ld_new_block(e, function, "store"), after = ld_new_block(e, function, "stored");
+    LLVMBuildCondBr(s->builder, load_field(s, s->builder, s->total, result->field + 1), store, after);
+    LLVMPositionBuilderAtEnd(s->builder, store);
+    const ld_result *source = result->cell->mirrored ? reduction_of(s, result->cell->mirrored) : result;
+    loosely_aligned(LLVMBuildStore(s->builder, load_field(s, s->builder, s->total, source->field),
+                                   first_address(s, result->cell->stores.items[0])));
+    LLVMBuildBr(s->builder, after);
+    LLVMPositionBuilderAtEnd(s->builder, after);
+  }
 }

@@ -1,6 +1,6 @@
 /* Emits the control flow of a reordered nest, and outlines the loops that threads share. */
 #include "emit/emitter.h"
-#include "runtime/abi.h"
+
 
 enum { MAX_ACCUMULATORS = 16 };
 
@@ -161,7 +161,7 @@ static void emit_pack(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
 
 static void emit_shared(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
   ld_emitter *e = scope->emitter;
-  ld_writer own = {.copier = w->copier, .function = ld_new_body(e)};
+  ld_writer own = {.copier = w->copier, .function = ld_new_body(e, ".body")};
   LLVMBuilderRef builder = ld_builder_at_end(e, new_block(&own, "entry"));
   /* What the scopes around it have computed is foreign to it, and arrives through its context. */
   ld_evaluator inside = {e, builder, .invariants = scope->invariants, .outer = scope};
@@ -173,12 +173,12 @@ static void emit_shared(ld_writer *w, ld_evaluator *scope, const ld_step *step) 
   LLVMBuildRetVoid(builder);
   LLVMDisposeBuilder(builder);
 
-  ld_launch launch = {.site = ld_new_site(e),
-                      .body = own.function,
-                      .trips = ld_evaluate(scope, ld_plus(e->plan->nest->algebra, step->to, 1)),
-                      .work = ld_evaluate(scope, step->work),
-                      .flags = LD_RUN_COMMITTED | (step->is_uneven ? LD_RUN_MEASURED : 0)};
-  ld_emit_launch(e, scope->builder, &launch);
+  ld_launch launch = ld_start_launch(e, scope->builder, ld_new_site(e));
+  launch.flags |= LD_RUN_COMMITTED | (step->is_uneven ? LD_RUN_MEASURED : 0);
+  ld_set_function(&launch, offsetof(ld_call, body), own.function);
+  LD_SET(&launch, trips, ld_evaluate(scope, ld_plus(e->plan->nest->algebra, step->to, 1)));
+  LD_SET(&launch, work, ld_evaluate(scope, step->work));
+  ld_emit_launch(&launch, "run");
 }
 
 static void emit(ld_writer *w, ld_evaluator *scope, const ld_step *step) {

@@ -18,14 +18,15 @@ static bool is_meant_to_wrap(const ld_poly *p) {
   return false;
 }
 
-/* No guard can check a condition on an unknown, but a header phi may yet be found an induction. */
+/* No guard can check a condition on an unknown with no bound, but a header phi may yet be found an
+ * induction. */
 static bool stays_unknown(const ld_frame *frame, const ld_poly *p) {
   LD_EACH_TERM (term, p)
     for (int k = 0; k < term->degree; k++) {
       bool is_candidate = false;
       LD_EACH (phi, frame->lifter->unexplained)
         is_candidate |= phi->value == term->factor[k]->origin;
-      if (ld_contains(term->factor[k]->poly, LD_UNKNOWN) &&
+      if (ld_contains(term->factor[k]->poly, LD_UNKNOWN) && !term->factor[k]->last &&
           (!is_candidate || frame->lifter->settled))
         return true;
     }

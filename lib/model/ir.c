@@ -98,6 +98,11 @@ const ld_order *ld_order_of(ld_program *program, LLVMValueRef function) {
   return order;
 }
 
+void ld_forget_function(ld_program *program, LLVMValueRef function) {
+  ld_put(program->arena, &program->orders, function, NULL);
+  ld_analyses_forget(program->analyses, function);
+}
+
 ld_blocks ld_blocks_of(ld_program *program, ld_ir_loop *loop) {
   LLVMBasicBlockRef header = ld_ir_loop_header(loop);
   const ld_order *order = ld_order_of(program, LLVMGetBasicBlockParent(header));
@@ -212,6 +217,13 @@ LLVMTypeRef ld_copied_type(LLVMValueRef call, unsigned argument) {
   unsigned kind = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
   LLVMAttributeRef attribute = LLVMGetCallSiteEnumAttribute(call, argument + 1, kind);
   return attribute ? LLVMGetTypeAttributeValue(attribute) : NULL;
+}
+
+LLVMValueRef ld_first_non_phi(LLVMBasicBlockRef block) {
+  LLVMValueRef instruction = LLVMGetFirstInstruction(block);
+  while (LLVMIsAPHINode(instruction))
+    instruction = LLVMGetNextInstruction(instruction);
+  return instruction;
 }
 
 LLVMValueRef ld_incoming(LLVMValueRef phi, LLVMBasicBlockRef from) {

@@ -48,6 +48,8 @@ typedef struct {
 } ld_order;
 
 const ld_order *ld_order_of(ld_program *program, LLVMValueRef function);
+/* For a function that has changed; its loops are then no longer valid. */
+void ld_forget_function(ld_program *program, LLVMValueRef function);
 /* -1 for an unreachable block. */
 int ld_position(const ld_order *order, LLVMBasicBlockRef block);
 ld_blocks ld_blocks_of(ld_program *program, ld_ir_loop *loop);
@@ -76,6 +78,7 @@ bool ld_is_float(LLVMTypeRef type); /* A vector of them too. */
 bool ld_has_attribute(LLVMValueRef function, const char *name);
 /* The type of the structure that the call copies for this argument, or NULL. */
 LLVMTypeRef ld_copied_type(LLVMValueRef call, unsigned argument);
+LLVMValueRef ld_first_non_phi(LLVMBasicBlockRef block);
 LLVMValueRef ld_incoming(LLVMValueRef phi, LLVMBasicBlockRef from);
 bool ld_values_contain(ld_values values, LLVMValueRef value);
 

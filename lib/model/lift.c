@@ -81,6 +81,7 @@ static void check_exits(ld_lifter *lifter) {
     if (!place.line || place.line == lifter->nest->place.line)
       place = ld_place_of(lifter->program, LLVMGetBasicBlockTerminator(block));
   }
+  lifter->nest->exits_early = has_exit && !lifter->nest->hazard.reason;
   if (has_exit)
     ld_note_hazard(lifter, LD_EARLY_EXIT, place,
                    ld_format(lifter->arena, "it can exit early%s",
@@ -112,7 +113,7 @@ static bool lift_contents(ld_lifter *lifter) {
     lifter->nest->accesses.count = lifter->nest->scalars.count = 0;
     ld_lift_accesses(lifter);
     ld_classify_scalars(lifter);
-    if (!ld_discover_inductions(lifter)) {
+    if (!ld_discover_inductions(lifter) && !ld_discover_tallies(lifter)) {
       if (!lifter->hopeful || lifter->settled)
         break;
       lifter->settled = true;
@@ -124,6 +125,13 @@ static bool lift_contents(ld_lifter *lifter) {
   return ld_confirm_reloads(lifter);
 }
 
+static bool has_writes(const ld_lifter *lifter) {
+  LD_EACH (operation, lifter->operations)
+    if (operation->writes)
+      return true;
+  return false;
+}
+
 ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness) {
   ld_table *distrusted = LD_NEW(program->arena, ld_table);
   for (;;) {
@@ -133,7 +141,9 @@ ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness tho
     nest->incomplete = program->outline_only;
     ld_survey(lifter->root);
     check_exits(lifter);
-    if (nest->incomplete || (nest->hazard.reason && thoroughness == LD_STOP_AT_HAZARD) ||
+    bool may_be_search = nest->exits_early && !has_writes(lifter);
+    if (nest->incomplete ||
+        (nest->hazard.reason && !may_be_search && thoroughness == LD_STOP_AT_HAZARD) ||
         lift_contents(lifter))
       return nest;
   }

@@ -67,7 +67,7 @@ typedef struct ld_lifter {
   ld_table *distrusted;           /* Loads and phis for which that has proved wrong. */
   ld_table values, reaches;       /* By frame and value; cleared when an induction is found. */
   LD_LIST(ld_early_load) loads;
-  ld_table advances, locals, hoisted, loaded;
+  ld_table advances, tallies, locals, hoisted, loaded;
 } ld_lifter;
 
 /* lift.c */
@@ -160,7 +160,36 @@ bool ld_operations_may_alias(const ld_operation *a, const ld_operation *b, bool 
 /* scalars.c */
 void ld_classify_scalars(ld_lifter *lifter);
 
-/* reductions.c: fills in kind, operation and chain, if the phi is a reduction or a scan. */
+/* reductions.c: fills in kind, operation, chain and observers, if the variable is a reduction, a
+ * scan or a linear recurrence. */
 bool ld_match_reduction(ld_lifter *lifter, ld_scalar *scalar);
+
+/* extrema.c */
+/* A select, or a phi where the two sides of a branch meet. */
+typedef struct {
+  LLVMValueRef result, test, yes, no;
+  LLVMValueRef branch; /* NULL for a select. */
+} ld_choice;
+
+/* A NULL `result` if it is neither, or if a side does more than compute. */
+ld_choice ld_choice_of(ld_lifter *lifter, LLVMValueRef value);
+/* Is there nothing but arithmetic and loads from `instruction` to the end of its block? */
+bool ld_is_quiet_from(ld_lifter *lifter, LLVMValueRef instruction);
+
+/* When a comparison has `old` replaced by `fresh`. */
+typedef struct {
+  LLVMValueRef fresh;
+  ld_operator operation; /* LD_OP_NONE unless that keeps an extremum, and leaves it for a NaN. */
+  bool takes_ties;
+} ld_contest;
+
+ld_contest ld_contest_of(LLVMValueRef compare, LLVMValueRef old, bool replaces_if);
+/* Makes an extremum a reduction if nothing but the variables that are assigned with it sees it. */
+void ld_match_positions(ld_lifter *lifter, ld_scalar *leader);
+
+/* tallies.c: counts that grow by a bounded amount, as in out[count++]. */
+/* Gives them bounded unknowns as their advances, and returns whether there are any. */
+bool ld_discover_tallies(ld_lifter *lifter);
+void ld_describe_tally(ld_lifter *lifter, ld_scalar *scalar);
 
 #endif

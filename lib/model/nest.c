@@ -1,5 +1,19 @@
 #include "model/nest.h"
 
+ld_scalar *ld_scalar_for(const ld_nest *nest, const void *phi) {
+  LD_EACH (scalar, nest->scalars)
+    if (scalar->phi == phi)
+      return scalar;
+  return NULL;
+}
+
+bool ld_is_link(const ld_scalar *scalar, const void *value) {
+  LD_EACH (link, scalar->chain)
+    if (*link == value)
+      return true;
+  return value == scalar->phi;
+}
+
 bool ld_extent(const ld_nest *nest, ld_access *access) {
   ld_algebra *algebra = nest->algebra;
   if (!access->has_extent && ld_is_invariant(access->base)) {
@@ -59,6 +73,6 @@ const char *ld_operator_text(ld_operator operation) {
   static const char *const names[] = {
       [LD_OP_NONE] = "none", [LD_OP_ADD] = "+",    [LD_OP_MUL] = "*",    [LD_OP_AND] = "and",
       [LD_OP_OR] = "or",     [LD_OP_XOR] = "xor",  [LD_OP_MIN] = "min",  [LD_OP_MAX] = "max",
-      [LD_OP_UMIN] = "min",  [LD_OP_UMAX] = "max", [LD_OP_LAST] = "last"};
+      [LD_OP_UMIN] = "min",  [LD_OP_UMAX] = "max", [LD_OP_LAST] = "last", [LD_OP_LINEAR] = "linear"};
   return names[operation];
 }

@@ -30,6 +30,7 @@ typedef struct ld_access {
   bool is_local; /* It is to one of the nest's `locals`; only LD_LIFT_EVERYTHING lists those. */
   bool is_block; /* A call makes it, as memset does. */
   bool hoisted;  /* The model takes its value from before the nest: nothing may overwrite it. */
+  bool replayed; /* It is hoisted only because each block repeats it for an LD_FORWARDED scalar. */
   const ld_loop *loop;
   const ld_poly *base, *offset; /* In bytes. */
   const ld_poly *size;          /* NULL if unknown. */
@@ -67,10 +68,11 @@ typedef enum {
   LD_OP_UMIN,
   LD_OP_UMAX,
   LD_OP_LAST, /* Keeps the value that was assigned last. */
+  LD_OP_LINEAR, /* x = a * x + b; only an LD_RECURRENT variable has it. */
 } ld_operator;
 
 /* A variable that one iteration of the outermost loop hands to the next. */
-typedef struct {
+typedef struct ld_scalar {
   ld_scalar_kind kind;
   ld_operator operation;
   bool is_float;
@@ -79,9 +81,17 @@ typedef struct {
   const ld_poly *assumes;
   const char *name;
   ld_place written, read;
-  void *phi;
+  void *phi, *next; /* Its value when an iteration starts, and when it ends. */
   LD_LIST(void *)
   chain; /* The instructions that update it; for LD_FORWARDED, the loads to repeat. */
+  LD_LIST(void *) observers; /* The other instructions that use its running value. */
+
+  bool takes_ties;  /* Of an extremum or its position: a later equal value wins. */
+  void *leader;     /* The phi of the extremum with which it is assigned, as its position is. */
+  const ld_access *cell; /* If it is handed on through memory, the load that `phi` then is. */
+  /* For a count that never decreases: the unknown for it, and what an iteration adds to that. */
+  const ld_symbol *tally;
+  const ld_poly *gain;
 } ld_scalar;
 
 /* An instruction that need not run, because its value is known before the nest starts. */
@@ -103,6 +113,7 @@ typedef struct ld_nest {
   LD_LIST(ld_shortcut) shortcuts;
   LD_LIST(void *) locals; /* Stack variables that no iteration hands to another. */
   ld_refusal hazard;      /* The first thing found that no plan can deal with. */
+  bool exits_early;       /* It has no hazard but that. */
   bool incomplete;        /* The lists above are incomplete. */
   bool writes_errno;      /* Through library calls, which are not among the accesses. */
   bool is_inexact;        /* The program lets the compiler change its floating-point results. */
@@ -110,6 +121,14 @@ typedef struct ld_nest {
   const ld_poly *stack; /* Bytes that one iteration needs for locals; NULL if there is no bound. */
   struct ld_lifter *lifter;
 } ld_nest;
+
+/* Is the value its phi, or in its chain? */
+bool ld_is_link(const ld_scalar *scalar, const void *value);
+/* The scalar with that phi, or NULL. */
+ld_scalar *ld_scalar_for(const ld_nest *nest, const void *phi);
+
+/* Are the values that are used after the loop the same in whatever order its iterations run? */
+bool ld_results_commute(const ld_nest *nest);
 
 /* Can two accesses with different bases touch the same memory, in any two iterations? */
 bool ld_may_alias(const ld_access *a, const ld_access *b);

@@ -1,4 +1,4 @@
-/* Recognizes a variable that is updated by one associative operator.
+/* Recognizes a variable that is updated by one associative operator, or linearly.
  *
  * Its chain is the instructions on the way from the phi to its next value. Each is a choice (a phi
  * or a select) among values of the chain, or combines one of them with something else. */
@@ -14,7 +14,7 @@ typedef struct {
   ld_values chain;
   ld_values comparisons; /* And the branches on them. */
   ld_operator operation;
-  bool ordered;
+  bool ordered, takes_ties, has_contest;
 } matcher;
 
 static void mark_derived(matcher *m) {
@@ -24,7 +24,7 @@ static void mark_derived(matcher *m) {
     LLVMValueRef value = pending.items[--pending.count];
     LLVMBasicBlockRef block = LLVMGetInstructionParent(value);
     bool next_iteration =
-        value != m->phi && LLVMIsAPHINode(value) && block == LLVMGetInstructionParent(m->phi);
+        value != m->phi && LLVMIsAPHINode(value) && block == ld_entry_of(m->lifter->root);
     if (ld_get(&m->derived, value) || !ld_is_inside(m->lifter->root, block) || next_iteration)
       continue;
     ld_put(m->lifter->arena, &m->derived, value, value);
@@ -53,49 +53,17 @@ static bool follow_either(matcher *m, LLVMValueRef a, LLVMValueRef b) {
 }
 
 static bool follow_choice(matcher *m, LLVMValueRef value) {
-  return is_derived(m, value) ? follow(m, value) : use_operator(m, LD_OP_LAST);
-}
-
-static ld_operator integer_extremum(LLVMIntPredicate predicate, bool takes_left) {
-  bool is_less = predicate == LLVMIntSLT || predicate == LLVMIntSLE || predicate == LLVMIntULT ||
-                 predicate == LLVMIntULE;
-  if (predicate == LLVMIntEQ || predicate == LLVMIntNE)
-    return LD_OP_NONE;
-  if (predicate >= LLVMIntSGT)
-    return is_less == takes_left ? LD_OP_MIN : LD_OP_MAX;
-  return is_less == takes_left ? LD_OP_UMIN : LD_OP_UMAX;
-}
-
-/* A select, or a phi where the two sides of a branch meet. */
-typedef struct {
-  LLVMValueRef result, test, yes, no;
-} choice;
-
-static ld_operator float_extremum(matcher *m, choice c, bool takes_left) {
-  LLVMRealPredicate predicate = LLVMGetFCmpPredicate(c.test);
-  /* The bits of a predicate: 2 greater, 4 less, 8 unordered. */
-  bool is_less = predicate & 4, is_greater = predicate & 2, true_on_nan = predicate & 8;
-  bool nan_keeps_old = is_derived(m, true_on_nan ? c.yes : c.no);
-  if (is_less == is_greater || !(nan_keeps_old || has_flag(c.test, LLVMFastMathNoNaNs)))
-    return LD_OP_NONE;
-  m->ordered |= !has_flag(c.test, LLVMFastMathAllowReassoc) && ld_keeps_order(c.result);
-  return is_less == takes_left ? LD_OP_MIN : LD_OP_MAX;
-}
-
-/* Is there nothing but arithmetic and loads from `instruction` to the end of its block? */
-static bool is_quiet_from(const matcher *m, LLVMValueRef instruction) {
-  for (; !LLVMIsABranchInst(instruction); instruction = LLVMGetNextInstruction(instruction))
-    if (!LLVMIsALoadInst(instruction) && !ld_is_pure(m->lifter->program, instruction))
-      return false;
-  return true;
+  if (is_derived(m, value))
+    return follow(m, value);
+  return m->operation == LD_OP_LINEAR || use_operator(m, LD_OP_LAST);
 }
 
 /* Unoptimized code computes the compared value `a` again, as `b`, on the side that takes it. */
-static bool is_repeat(const matcher *m, choice c, LLVMValueRef a, LLVMValueRef b) {
+static bool is_repeat(const matcher *m, ld_choice c, LLVMValueRef a, LLVMValueRef b) {
   if (a == b || !LLVMIsAPHINode(c.result) || !LLVMIsAInstruction(a) || !LLVMIsAInstruction(b))
     return a == b;
   LLVMBasicBlockRef deciding = LLVMGetInstructionParent(c.test);
-  if (LLVMGetInstructionParent(a) != deciding || !is_quiet_from(m, a) || !ld_same_operation(a, b) ||
+  if (LLVMGetInstructionParent(a) != deciding || !ld_is_quiet_from(m->lifter, a) || !ld_same_operation(a, b) ||
       ld_dominates(m->lifter->program->analyses, LLVMGetInstructionParent(b), deciding))
     return false;
   for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(a); k++)
@@ -104,25 +72,47 @@ static bool is_repeat(const matcher *m, choice c, LLVMValueRef a, LLVMValueRef b
   return true;
 }
 
-/* `a < b ? a : b` and its kin. */
-static bool follow_extremum(matcher *m, choice c) {
-  if (!LLVMIsACmpInst(c.test))
+/* The comparison in `valid && x < old`, or in its negation. */
+static LLVMValueRef comparison_in(matcher *m, LLVMValueRef test, bool replaces_if) {
+  LD_PUSH(m->lifter->arena, m->comparisons, test);
+  if (LLVMIsACmpInst(test))
+    return test;
+  bool is_logical = LLVMIsASelectInst(test) &&
+                    LLVMGetOperand(test, replaces_if ? 2 : 1) ==
+                        LLVMConstInt(LLVMTypeOf(test), !replaces_if, false);
+  if (!is_logical && ld_opcode(test) != (replaces_if ? LLVMAnd : LLVMOr))
+    return NULL;
+  LLVMValueRef a = LLVMGetOperand(test, 0), b = LLVMGetOperand(test, is_logical && !replaces_if ? 2 : 1);
+  return is_derived(m, a) == is_derived(m, b)
+             ? NULL
+             : comparison_in(m, is_derived(m, a) ? a : b, replaces_if);
+}
+
+/* `x < old ? x : old` and its kin. Blocks can be merged by the same comparison, so a floating-point
+ * extremum needs no order if all its comparisons treat the two zeros alike. */
+static bool follow_extremum(matcher *m, ld_choice c) {
+  if (!c.result || is_derived(m, c.yes) == is_derived(m, c.no))
     return false;
-  LLVMValueRef left = LLVMGetOperand(c.test, 0), right = LLVMGetOperand(c.test, 1);
-  bool takes_left = is_repeat(m, c, left, c.yes) && is_repeat(m, c, right, c.no);
-  if (!takes_left && !(is_repeat(m, c, left, c.no) && is_repeat(m, c, right, c.yes)))
+  bool replaces_if = is_derived(m, c.no);
+  LLVMValueRef old = replaces_if ? c.no : c.yes, test = comparison_in(m, c.test, replaces_if);
+  ld_contest contest = test ? ld_contest_of(test, old, replaces_if) : (ld_contest){0};
+  if (!contest.fresh || !is_repeat(m, c, contest.fresh, replaces_if ? c.yes : c.no))
     return false;
-  LD_PUSH(m->lifter->arena, m->comparisons, c.test);
-  return use_operator(m, LLVMIsAICmpInst(c.test)
-                             ? integer_extremum(LLVMGetICmpPredicate(c.test), takes_left)
-                             : float_extremum(m, c, takes_left)) &&
-         follow_either(m, c.yes, c.no);
+  if (c.branch)
+    LD_PUSH(m->lifter->arena, m->comparisons, c.branch);
+  if (LLVMIsAFCmpInst(test) && !has_flag(test, LLVMFastMathAllowReassoc) &&
+      ld_keeps_order(c.result)) {
+    m->ordered |= (m->has_contest && m->takes_ties != contest.takes_ties) ||
+                  (contest.takes_ties && has_flag(test, LLVMFastMathNoInfs));
+    m->takes_ties = contest.takes_ties;
+    m->has_contest = true;
+  }
+  return use_operator(m, contest.operation) && follow(m, old);
 }
 
 /* An extremum, `old && x`, or `old || x`. */
 static bool follow_selection_on_old(matcher *m, LLVMValueRef select) {
-  choice c = {select, LLVMGetOperand(select, 0), LLVMGetOperand(select, 1),
-              LLVMGetOperand(select, 2)};
+  ld_choice c = ld_choice_of(m->lifter, select);
   if (LLVMTypeOf(c.test) != LLVMTypeOf(select))
     return follow_extremum(m, c);
   bool is_and = LLVMIsAConstantInt(c.no) && LLVMIsNull(c.no);
@@ -131,28 +121,22 @@ static bool follow_selection_on_old(matcher *m, LLVMValueRef select) {
          follow_either(m, c.test, is_and ? c.yes : c.no);
 }
 
-/* What `phi` gets along one side of `branch`, if that side is at most one block with no effects. */
-static LLVMValueRef value_of_side(const matcher *m, LLVMValueRef phi, LLVMValueRef branch,
-                                  unsigned side) {
-  LLVMBasicBlockRef block = LLVMGetSuccessor(branch, side);
-  if (block == LLVMGetInstructionParent(phi))
-    return ld_incoming(phi, LLVMGetInstructionParent(branch));
-  return is_quiet_from(m, LLVMGetFirstInstruction(block)) &&
-                 LLVMGetNumSuccessors(LLVMGetBasicBlockTerminator(block)) == 1
-             ? ld_incoming(phi, block)
-             : NULL;
-}
-
-static bool follow_branch_on_old(matcher *m, LLVMValueRef phi, LLVMValueRef branch) {
-  LLVMBasicBlockRef block = LLVMGetInstructionParent(phi);
-  if (!LLVMIsABranchInst(branch) || LLVMCountIncoming(phi) != 2 ||
-      LLVMGetFirstInstruction(block) != phi || LLVMIsAPHINode(LLVMGetNextInstruction(phi)))
+/* A sum of multiples of the old value, and of other things. */
+static bool follow_linear(matcher *m, LLVMValueRef instruction) {
+  LLVMOpcode opcode = ld_opcode(instruction);
+  ld_operator operation = ld_operator_of(instruction);
+  bool multiplies = operation == LD_OP_MUL || opcode == LLVMCall;
+  if ((operation != LD_OP_ADD && operation != LD_OP_MUL && opcode != LLVMShl &&
+       opcode != LLVMFNeg) ||
+      (opcode == LLVMShl && is_derived(m, LLVMGetOperand(instruction, 1))) ||
+      (multiplies && is_derived(m, LLVMGetOperand(instruction, 0)) &&
+       is_derived(m, LLVMGetOperand(instruction, 1))))
     return false;
-  choice c = {phi, LLVMGetCondition(branch), value_of_side(m, phi, branch, 0),
-              value_of_side(m, phi, branch, 1)};
-  LD_PUSH(m->lifter->arena, m->comparisons, branch);
-  return c.yes && c.no && LLVMGetInstructionParent(c.test) == LLVMGetInstructionParent(branch) &&
-         follow_extremum(m, c);
+  m->ordered |= ld_keeps_order(instruction);
+  for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(instruction); k++)
+    if (is_derived(m, LLVMGetOperand(instruction, k)) && !follow(m, LLVMGetOperand(instruction, k)))
+      return false;
+  return true;
 }
 
 static bool follow_operator(matcher *m, LLVMValueRef instruction) {
@@ -180,28 +164,39 @@ static bool follow(matcher *m, LLVMValueRef value) {
     LLVMValueRef branch = LLVMGetBasicBlockTerminator(
         ld_dominator(m->lifter->program->analyses, LLVMGetInstructionParent(value)));
     if (is_derived(m, branch))
-      return follow_branch_on_old(m, value, branch);
+      return follow_extremum(m, ld_choice_of(m->lifter, value));
     for (unsigned k = 0; k < LLVMCountIncoming(value); k++)
       if (!follow_choice(m, LLVMGetIncomingValue(value, k)))
         return false;
     return true;
   }
   if (!LLVMIsASelectInst(value))
-    return follow_operator(m, value);
+    return (m->operation == LD_OP_LINEAR ? follow_linear : follow_operator)(m, value);
   if (is_derived(m, LLVMGetOperand(value, 0)))
     return follow_selection_on_old(m, value);
   return follow_choice(m, LLVMGetOperand(value, 1)) && follow_choice(m, LLVMGetOperand(value, 2));
 }
 
-/* Is `value` used for anything but the update? The value in `final` may be used after the loop. */
-static bool is_observed(const matcher *m, LLVMValueRef value, LLVMValueRef final) {
+/* Notes what uses `value` for anything but the update. `final` may be used after the loop. */
+static void find_observers(const matcher *m, ld_scalar *scalar, LLVMValueRef value,
+                           LLVMValueRef final) {
   LD_EACH_USER (user, value) {
-    bool is_update = user == m->phi || ld_values_contain(m->chain, user) ||
-                     ld_values_contain(m->comparisons, user);
-    if (!is_update && (value != final || ld_is_computed_inside(m->lifter->root, user)))
-      return true;
+    bool is_update = (user == m->phi && value == scalar->next) ||
+                     ld_values_contain(m->chain, user) || ld_values_contain(m->comparisons, user);
+    /* A loop with several exits is left by its original code, which has the running value. */
+    bool is_final = value == final || !ld_ir_loop_exiting(m->lifter->root_loop);
+    if (!is_update && (!is_final || ld_is_computed_inside(m->lifter->root, user)))
+      LD_PUSH(m->lifter->arena, scalar->observers, (void *)user);
   }
-  return false;
+}
+
+/* What a branch of the chain decides besides the variable sees its running value too. */
+static void find_decided(const matcher *m, ld_scalar *scalar, LLVMValueRef link) {
+  if (!LLVMIsAPHINode(link) || !ld_values_contain(m->comparisons, ld_choice_of(m->lifter, link).branch))
+    return;
+  LD_EACH_PHI (phi, LLVMGetInstructionParent(link))
+    if (phi != link)
+      LD_PUSH(m->lifter->arena, scalar->observers, (void *)phi);
 }
 
 /* Does a branch depend on the variable? Then so may the choices in its chain. */
@@ -214,26 +209,37 @@ static bool steers_control(const matcher *m) {
   return false;
 }
 
+static bool match(matcher *m, const ld_scalar *scalar) {
+  LLVMTypeKind type = LLVMGetTypeKind(LLVMTypeOf(m->phi));
+  mark_derived(m);
+  return follow(m, scalar->next) && !steers_control(m) && m->operation != LD_OP_NONE &&
+         (m->operation == LD_OP_LAST || type == LLVMIntegerTypeKind ||
+          (scalar->is_float && type != LLVMVectorTypeKind));
+}
+
 bool ld_match_reduction(ld_lifter *lifter, ld_scalar *scalar) {
   matcher m = {.lifter = lifter, .phi = scalar->phi};
-  LLVMValueRef next = ld_incoming(m.phi, ld_ir_loop_latch(lifter->root_loop));
-  mark_derived(&m);
-  if (!follow(&m, next) || steers_control(&m) || m.operation == LD_OP_NONE ||
-      (m.operation != LD_OP_LAST && LLVMGetTypeKind(LLVMTypeOf(m.phi)) != LLVMIntegerTypeKind &&
-       (!scalar->is_float || LLVMGetTypeKind(LLVMTypeOf(m.phi)) == LLVMVectorTypeKind)))
-    return false;
+  if (!match(&m, scalar)) {
+    m = (matcher){.lifter = lifter, .phi = scalar->phi, .operation = LD_OP_LINEAR};
+    if (!match(&m, scalar))
+      return false;
+  }
   /* A loop that tests at its top leaves with the value that the phi has. */
-  bool tests_first = ld_ir_loop_exiting(lifter->root_loop) != ld_ir_loop_latch(lifter->root_loop);
-  LLVMValueRef final = tests_first ? m.phi : next;
-  bool observed = is_observed(&m, m.phi, final);
+  LLVMBasicBlockRef exiting = ld_ir_loop_exiting(lifter->root_loop);
+  bool tests_first = exiting && exiting != ld_ir_loop_latch(lifter->root_loop);
+  LLVMValueRef final = tests_first ? m.phi : scalar->next;
+  find_observers(&m, scalar, m.phi, final);
   LD_EACH (link, m.chain) {
-    observed |= is_observed(&m, *link, final);
+    find_observers(&m, scalar, *link, final);
+    find_decided(&m, scalar, *link);
     LD_PUSH(lifter->arena, scalar->chain, (void *)*link);
   }
   LD_EACH (test, m.comparisons)
-    observed |= is_observed(&m, *test, NULL);
-  scalar->kind = observed ? LD_SCAN : LD_REDUCTION;
+    find_observers(&m, scalar, *test, NULL);
+  if (m.operation != LD_OP_LINEAR)
+    scalar->kind = scalar->observers.count ? LD_SCAN : LD_REDUCTION;
   scalar->operation = m.operation;
   scalar->ordered = m.ordered;
+  scalar->takes_ties = m.takes_ties;
   return true;
 }

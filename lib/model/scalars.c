@@ -4,20 +4,13 @@
 /* The largest computation that is worth repeating for the start of each block of iterations. */
 enum { MAX_REPLAYED = 48 };
 
-static ld_scalar *scalar_for(const ld_nest *nest, LLVMValueRef phi) {
-  LD_EACH (scalar, nest->scalars)
-    if (scalar->phi == phi)
-      return scalar;
-  return NULL;
-}
-
 /* Can `value` be computed for any iteration from the counter and from memory alone? Collects the
  * instructions that it takes. */
 static bool can_replay(ld_lifter *lifter, LLVMValueRef value, ld_values *needed) {
   if (!ld_is_computed_inside(lifter->root, value) || ld_values_contain(*needed, value))
     return true;
   if (LLVMIsAPHINode(value)) {
-    const ld_scalar *scalar = scalar_for(lifter->nest, value);
+    const ld_scalar *scalar = ld_scalar_for(lifter->nest, value);
     return scalar && scalar->kind <= LD_FORWARDED;
   }
   bool is_shared_load = LLVMIsALoadInst(value) && ld_is_plain_access(value) &&
@@ -33,9 +26,10 @@ static bool can_replay(ld_lifter *lifter, LLVMValueRef value, ld_values *needed)
 
 static bool match_forwarded(ld_lifter *lifter, ld_scalar *scalar) {
   ld_values needed = {0};
-  if (!can_replay(lifter, ld_incoming(scalar->phi, ld_ir_loop_latch(lifter->root_loop)), &needed))
+  if (!can_replay(lifter, scalar->next, &needed))
     return false;
   scalar->kind = LD_FORWARDED;
+ scalar->operation = LD_OP_NONE;
   scalar->chain.count = 0;
   LD_EACH (instruction, needed)
     if (LLVMIsALoadInst(*instruction))
@@ -68,9 +62,7 @@ static ld_place place_of_update(ld_program *program, LLVMValueRef value, int fue
 
 static void describe(ld_lifter *lifter, ld_scalar *scalar) {
   ld_program *program = lifter->program;
-  LLVMBasicBlockRef latch = ld_ir_loop_latch(lifter->root_loop);
-  LLVMValueRef next = latch ? ld_incoming(scalar->phi, latch) : NULL;
-  scalar->written = next ? place_of_update(program, next, 4) : (ld_place){0};
+  scalar->written = scalar->next ? place_of_update(program, scalar->next, 4) : (ld_place){0};
   LD_EACH_USER (user, scalar->phi) {
     ld_place place = ld_place_of(program, user);
     if (ld_is_computed_inside(lifter->root, user) && place.line &&
@@ -93,18 +85,34 @@ void ld_classify_scalars(ld_lifter *lifter) {
     ld_scalar scalar = {.kind = LD_RECURRENT,
                         .is_float = ld_is_float(LLVMTypeOf(phi)),
                         .assumes = lifter->algebra->one,
-                        .phi = phi};
+                        .phi = phi, .next = ld_incoming(phi, ld_ir_loop_latch(lifter->root_loop))};
     describe(lifter, &scalar);
     if (is_simple && ld_is_reloaded(lifter->root, phi))
       scalar.kind = LD_RELOADED;
     else if (is_simple && !match_induction(lifter, &scalar))
       ld_match_reduction(lifter, &scalar);
+    ld_describe_tally(lifter, &scalar);
     LD_PUSH(lifter->arena, nest->scalars, scalar);
   }
+  LD_EACH (scalar, nest->scalars)
+    ld_match_positions(lifter, scalar);
   /* One forwarded value may be the previous value of another. */
   for (bool changed = is_simple; changed;) {
     changed = false;
     LD_EACH (scalar, nest->scalars)
       changed |= scalar->kind > LD_REDUCTION && match_forwarded(lifter, scalar);
   }
+}
+
+bool ld_results_commute(const ld_nest *nest) {
+  ld_ir_loop *loop = nest->lifter->root_loop;
+  LD_EACH_PHI (phi, ld_ir_loop_exit(loop)) {
+    bool commutes = false;
+    LD_EACH (scalar, nest->scalars)
+      commutes |= scalar->kind == LD_REDUCTION && scalar->operation != LD_OP_LAST &&
+                  !scalar->is_float && scalar->next == LLVMGetIncomingValue(phi, 0);
+    if (!commutes)
+      return false;
+  }
+  return true;
 }

@@ -82,10 +82,12 @@ void ld_refuse_scalar(ld_plan *plan, const ld_scalar *scalar) {
       ld_at(arena, scalar->read, plan->nest->place));
 }
 
+static const char *const STRATEGIES[] = {"doall", "reduction", "scan", "doacross"};
+
 const char *ld_strategy_text(const ld_plan *plan) {
   if (plan->refusal.reason || !plan->strategies)
     return "sequential";
-  return plan->strategies & LD_REDUCE ? "reduction" : "doall";
+  return STRATEGIES[31 - __builtin_clz(plan->strategies)];
 }
 
 const char *ld_assumption_text(const ld_plan *plan, const ld_assumption *assumption) {
@@ -132,7 +134,7 @@ static const char *guard_text(const ld_plan *plan) {
 
 const char *ld_transformations_text(ld_arena *arena, const ld_plan *plan) {
   static const char *const names[] = {"tiled",  "interchanged", "fused", "distributed",
-                                      "skewed", "jammed",       "packed"};
+                                      "skewed", "jammed", "packed", "aligned", "renamed", "privatized"};
   const char *text = "";
   for (int k = 0; k < LD_COUNT(names); k++)
     if (plan->transformations >> k & 1)
@@ -140,19 +142,72 @@ const char *ld_transformations_text(ld_arena *arena, const ld_plan *plan) {
   return text;
 }
 
+static const char *operator_on(ld_arena *arena, const char *list, ld_operator operation,
+                               const char *name) {
+  return with(arena, list, ld_format(arena, "%s on '%s'", ld_operator_text(operation), name));
+}
+
+static const char *reductions_text(ld_arena *arena, const ld_plan *plan) {
+  const char *text = "";
+  LD_EACH (scalar, plan->nest->scalars)
+    if (scalar->leader)
+      text = with(arena, text, ld_format(arena, "position in '%s'", scalar->name));
+    else if (scalar->kind == LD_REDUCTION && scalar->operation != LD_OP_LAST && !scalar->ordered)
+      text = operator_on(arena, text, scalar->operation, scalar->name);
+  LD_EACH (own, plan->privates)
+    if (own->operation)
+      text = operator_on(arena, text, own->operation, own->accesses.items[0]->name);
+  return text;
+}
+
+static const char *scans_text(ld_arena *arena, const ld_plan *plan) {
+  const char *text = "";
+  LD_EACH (scalar, plan->nest->scalars)
+    if (plan->stages.summary[scalar - plan->nest->scalars.items] >= 0 && scalar->operation)
+      text = operator_on(arena, text, scalar->operation, scalar->name);
+  return text;
+}
+
+static const char *details_of(ld_arena *arena, const ld_plan *plan, ld_strategy strategy) {
+  if (strategy == LD_REDUCE)
+    return reductions_text(arena, plan);
+  if (strategy == LD_SCANS)
+    return scans_text(arena, plan);
+  switch (plan->execution) {
+  case LD_IN_STAGES:
+    return strategy == LD_DOACROSS
+               ? ld_format(arena, "about %d%% runs in order", plan->stages.ordered_percent)
+               : "";
+  case LD_IN_CHAINS:
+    return ld_format(arena, "%" PRId64 " independent chains", plan->period);
+  case LD_IN_PIPELINE:
+    return "a pipeline of its inner loops";
+  case LD_AS_SEARCH:
+    return "a search that runs ahead";
+  default:
+    return "";
+  }
+}
+
+static const char *strategies_text(ld_arena *arena, const ld_plan *plan) {
+  const char *text = "";
+  for (int k = 0; k < LD_COUNT(STRATEGIES); k++) {
+    if (!(plan->strategies >> k & 1))
+      continue;
+    const char *details = plan->steps ? "" : details_of(arena, plan, 1 << k);
+    text = ld_join(arena, text, ", ",
+                   *details ? ld_format(arena, "%s (%s)", STRATEGIES[k], details) : STRATEGIES[k]);
+  }
+  return text;
+}
+
 const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan) {
   if (plan->refusal.reason)
     return ld_format(arena, "left sequential: %s; %s", plan->refusal.obstacle,
                      ld_reason_remedy(plan->refusal.reason));
-  if (plan->steps)
-    return ld_format(arena, "%stransformed: %s%s", plan->strategies ? "parallelized: doall; " : "",
-                     ld_transformations_text(arena, plan), guard_text(plan));
-  const char *reductions = "";
-  LD_EACH (scalar, plan->nest->scalars)
-    if (scalar->kind == LD_REDUCTION && scalar->operation != LD_OP_LAST)
-      reductions = ld_join(
-          arena, reductions, ", ",
-          ld_format(arena, "%s on '%s'", ld_operator_text(scalar->operation), scalar->name));
-  return ld_format(arena, "parallelized: %s%s%s", ld_strategy_text(plan),
-                   *reductions ? ld_format(arena, " (%s)", reductions) : "", guard_text(plan));
+  const char *text = plan->strategies ? ld_format(arena, "parallelized: %s", strategies_text(arena, plan)) : "";
+  if (plan->transformations)
+    text = ld_join(arena, text, "; ",
+                   ld_format(arena, "transformed: %s", ld_transformations_text(arena, plan)));
+  return ld_format(arena, "%s%s", text, guard_text(plan));
 }

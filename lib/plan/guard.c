@@ -3,16 +3,21 @@
 
 enum { MAX_ARRAY_PAIRS = 1000, MAX_GUARD_SIZE = 40000, WORK_PER_GUARD_OPERATION = 60 };
 
-void ld_assume(ld_plan *plan, ld_assumption assumption) {
+bool ld_try_assuming(ld_plan *plan, ld_assumption assumption) {
   ld_algebra *algebra = plan->nest->algebra;
   assumption.condition =
       ld_given(algebra, ld_always(algebra, assumption.condition, plan->nest->context), plan->guard);
-  if (assumption.condition == algebra->one)
-    return;
-  plan->guard = ld_and(algebra, plan->guard, assumption.condition);
-  if (plan->guard && plan->guard != algebra->zero)
+  const ld_poly *guard = ld_and(algebra, plan->guard, assumption.condition);
+  if (!guard || guard == algebra->zero)
+    return false;
+  plan->guard = guard;
+  if (assumption.condition != algebra->one)
     LD_PUSH(algebra->arena, plan->assumptions, assumption);
-  else if (!plan->refusal.reason)
+  return true;
+}
+
+void ld_assume(ld_plan *plan, ld_assumption assumption) {
+  if (!ld_try_assuming(plan, assumption) && !plan->refusal.reason)
     plan->refusal = (ld_refusal){.reason = LD_UNKNOWN_SUBSCRIPT,
                                  .obstacle = "its bounds or subscripts may wrap around"};
 }
@@ -33,23 +38,20 @@ void ld_group_arrays(ld_plan *plan) {
   }
 }
 
-/* The addresses that some accesses span. */
-typedef struct {
-  const ld_poly *low, *high;
-  const char *name;
-} span;
-
-static void widen(ld_plan *plan, span *s, const ld_access *access) {
+void ld_widen_span(ld_plan *plan, ld_span *span, const ld_access *access) {
   ld_algebra *algebra = plan->nest->algebra;
   const ld_poly *low = ld_add(algebra, access->base, access->low);
   const ld_poly *high = ld_add(algebra, access->base, access->high);
-  *s = s->name ? (span){ld_min(algebra, s->low, low), ld_max(algebra, s->high, high), s->name}
-               : (span){low, high, access->name};
+  *span = span->low || span->high
+              ? (ld_span){ld_min(algebra, span->low, low), ld_max(algebra, span->high, high)}
+              : (ld_span){low, high};
   ld_assume_valid(plan, access);
+  if (!span->low || !span->high)
+    ld_assume(plan, (ld_assumption){.kind = LD_ASSUME_BOUNDS, .condition = NULL});
 }
 
 /* Each end is computed once, however many others it is compared with. */
-static const ld_poly *ends_by(ld_algebra *algebra, span a, span b) {
+static const ld_poly *ends_by(ld_algebra *algebra, ld_span a, ld_span b) {
   const ld_poly *direct = ld_at_most(algebra, a.high, b.low);
   return ld_is_constant(direct)
              ? direct
@@ -74,7 +76,9 @@ static bool is_elementwise(const ld_nest *nest, const ld_access *a, const ld_acc
 static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_array *other,
                             bool only_reads, bool in_place) {
   ld_algebra *algebra = plan->nest->algebra;
-  span first = {0}, second = {0};
+  ld_span first = {0}, second = {0};
+  const char *names[2] = {0};
+  bool is_separate = true;
   LD_EACH (write, written->accesses)
     LD_EACH (access, other->accesses) {
       if (!(*write)->writes || (only_reads && (*access)->writes) || !ld_may_alias(*write, *access))
@@ -83,21 +87,24 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
       if ((!is_bounded || (*access)->hoisted) && !ld_types_may_alias(*write, *access))
         continue;
       if (!is_bounded) {
-        ld_refuse_overlap(plan, *write, *access);
-        return false;
+        ld_add_conflict(plan, *write, *access, NULL);
+        is_separate = false;
+        continue;
       }
-      widen(plan, &first, *write);
-      widen(plan, &second, *access);
+      ld_widen_span(plan, &first, *write);
+      ld_widen_span(plan, &second, *access);
+      names[0] = names[0] ? names[0] : (*write)->name;
+      names[1] = names[1] ? names[1] : (*access)->name;
       in_place &= is_elementwise(plan->nest, *write, *access);
     }
-  if (!first.name)
-    return true;
+  if (!names[0] || plan->refusal.reason)
+    return is_separate;
   const ld_poly *apart =
       ld_either(algebra, ends_by(algebra, first, second), ends_by(algebra, second, first));
   if (in_place)
     apart = ld_either(algebra, apart, ld_equal(algebra, written->base, other->base));
-  ld_assume(plan, (ld_assumption){LD_ASSUME_APART, apart, {first.name, second.name}});
-  return !in_place;
+  ld_assume(plan, (ld_assumption){LD_ASSUME_APART, apart, {names[0], names[1]}});
+  return is_separate && !in_place;
 }
 
 static bool is_written(const ld_array *array) {
@@ -127,18 +134,15 @@ void ld_separate_arrays(ld_plan *plan, bool in_place) {
 
 void ld_assume_independent(ld_plan *plan, ld_access *source, ld_access *sink,
                            const ld_answer *answer, const ld_poly *safe) {
-  if (!safe || safe == plan->nest->algebra->zero) {
-    ld_refuse_dependence(plan, source, sink, answer);
-    return;
+  if (safe && safe != plan->nest->algebra->zero) {
+    ld_assume_valid(plan, source);
+    ld_assume_valid(plan, sink);
+    /* The condition may contradict the bounds of the loops around, or the rest of the guard. */
+    if (plan->refusal.reason ||
+        ld_try_assuming(plan, (ld_assumption){LD_ASSUME_DISTANCE, safe, {source->name}}))
+      return;
   }
-  ld_assume_valid(plan, source);
-  ld_assume_valid(plan, sink);
-  if (plan->refusal.reason)
-    return;
-  ld_assume(plan, (ld_assumption){LD_ASSUME_DISTANCE, safe, {source->name}});
-  /* The condition may contradict the bounds of the loops around, or the rest of the guard. */
-  if (plan->refusal.reason)
-    ld_refuse_dependence(plan, source, sink, answer);
+  ld_add_conflict(plan, source, sink, answer);
 }
 
 static void protect(ld_plan *plan, ld_tester *tester, ld_access *write, ld_access *read) {

@@ -3,6 +3,7 @@
 #define LD_PLAN_PLAN_H
 
 #include "deps/pair.h"
+#include "model/pieces.h"
 #include "plan/steps.h"
 #include "plan/transformations.h"
 
@@ -39,7 +40,74 @@ typedef struct {
   int64_t grain; /* The fewest iterations that make a block. */
 } ld_cost;
 
-typedef enum { LD_DOALL = 1, LD_REDUCE = 2 } ld_strategy;
+typedef enum {
+  LD_DOALL = 1,
+  LD_REDUCE = 2,
+  LD_SCANS = 4,
+  LD_DOACROSS = 8,
+} ld_strategy;
+
+/* How threads share the outermost loop. */
+typedef enum {
+  LD_IN_BLOCKS,   /* Blocks of iterations in any order. */
+  LD_IN_STAGES,   /* Each block goes through `stages`. */
+  LD_IN_CHAINS,   /* Iterations a multiple of `period` apart stay on one thread. */
+  LD_IN_PIPELINE, /* Each iteration's inner loop keeps `lag` behind that of the one before. */
+  LD_AS_SEARCH,   /* Blocks run ahead of the exit, and the original loop takes it. */
+} ld_execution;
+
+typedef LD_LIST(ld_access *) ld_accesses;
+
+/* `sink` may depend on `source` in an earlier iteration. */
+typedef struct {
+  ld_access *source, *sink;
+  const ld_answer *answer; /* NULL if their addresses cannot be compared. */
+} ld_conflict;
+
+/* Addresses, from `low` up to `high`. */
+typedef struct {
+  const ld_poly *low, *high;
+} ld_span;
+
+/* Part of an array, of which each thread gets a copy. */
+typedef struct {
+  ld_accesses accesses;
+  const ld_poly *low, *bytes; /* `low` is an offset. */
+  ld_operator operation;      /* With which the copies are folded; none for scratch storage. */
+  bool grows;                 /* `bytes` is only a limit. */
+  bool is_seen_after;         /* Of scratch storage. */
+} ld_private;
+
+/* A cell that is only stored to, which is done once, after the loop. */
+typedef struct {
+  ld_accesses stores;
+  void *mirrored; /* The phi of the reduction whose value it gets, or NULL. */
+} ld_sunk_cell;
+
+/* An access that checks, each time, that it stays out of a span. */
+typedef struct {
+  const ld_access *access;
+  ld_span span;
+  ld_accesses others; /* Those within the span. */
+} ld_watch;
+
+enum { LD_MAX_STAGES = 11 };
+
+typedef enum { LD_SKIP, LD_RUN, LD_RECALL } ld_use;
+
+/* Stages with even numbers run in parallel, and odd ones in the order of the blocks. A value gets
+ * to a later stage through a buffer, from which that stage recalls it. */
+typedef struct {
+  const ld_pieces *pieces;
+  int count;
+  int *home;                         /* For each piece, the stage that it belongs to. */
+  bool *is_buffered;                 /* For each piece. */
+  unsigned char *use[LD_MAX_STAGES]; /* For each piece, an ld_use. */
+  /* For each scalar that is scanned, the stage that sums up a block; else -1. The next stage finds
+   * the value with which the block starts. */
+  int *summary;
+  int ordered_percent; /* Of the loop's time, in the longest ordered stage. */
+} ld_stages;
 
 typedef struct {
   ld_nest *nest;
@@ -56,12 +124,50 @@ typedef struct {
   int guard_size;       /* In operations. */
   LD_LIST(ld_array) arrays;
   ld_table separate; /* Has the pairs of arrays between which, under the guard, nothing depends. */
+
+  bool collects; /* A dependence is added to `conflicts`, and is no refusal. */
+  LD_LIST(ld_conflict) conflicts;
+  ld_execution execution;
+  LD_LIST(ld_private) privates;
+  LD_LIST(ld_sunk_cell) cells;
+  LD_LIST(ld_watch) watches;
+  ld_accesses doubtful; /* Loads that may be stale until a check has failed. */
+  ld_stages stages;
+  int64_t period, lag;
+  const ld_loop *pipelined;
+  int least_threads; /* With fewer, it cannot pay. */
 } ld_plan;
 
 /* Plans belong to the nest's arena. */
-ld_plan *ld_plan_doall(ld_nest *nest, isl_ctx *isl, const ld_settings *settings);
+/* For a loop whose iterations are independent, but for reductions in variables. */
+ld_plan *ld_plan_doall(ld_tester *tester, const ld_settings *settings);
+/* For one that ld_plan_doall has refused. NULL if there is no way. */
+ld_plan *ld_plan_carried(ld_tester *tester, const ld_settings *settings, ld_reason obstacle);
 /* NULL unless the nest is affine and has a better order. */
 ld_plan *ld_plan_reordering(ld_nest *nest, isl_ctx *isl, const ld_settings *settings);
+
+/* sharing.c */
+/* Does a block need its value from the block before? */
+bool ld_is_carried(const ld_scalar *scalar);
+
+/* conflicts.c: dependences within each array. */
+void ld_check_dependences(ld_plan *plan, ld_tester *tester);
+/* `answer` is NULL where the addresses cannot be compared. Refuses, unless the plan collects. */
+void ld_add_conflict(ld_plan *plan, ld_access *source, ld_access *sink, const ld_answer *answer);
+void ld_drop_conflicts_of(ld_plan *plan, const ld_access *access);
+bool ld_accesses_contain(ld_accesses accesses, const ld_access *access);
+
+/* storage.c: removes conflicts by giving threads storage of their own. */
+void ld_privatize(ld_plan *plan, ld_tester *tester);
+/* For an array reduction with no bounds, if it is all that the loop writes. */
+void ld_privatize_unbounded(ld_plan *plan);
+
+/* Each of these three completes the plan, or returns false. */
+/* stages.c */
+bool ld_plan_stages(ld_plan *plan, const ld_settings *settings);
+/* pipeline.c */
+bool ld_plan_chains(ld_plan *plan);
+bool ld_plan_pipeline(ld_plan *plan, ld_tester *tester);
 
 /* cost.c */
 ld_cost ld_cost_of(const ld_nest *nest);
@@ -70,6 +176,10 @@ const ld_poly *ld_typical(const ld_nest *nest, const ld_poly *p);
 
 /* guard.c: each of these may set the plan's refusal. */
 void ld_assume(ld_plan *plan, ld_assumption assumption);
+/* The same, but if the guard could then never hold, it only returns false. */
+bool ld_try_assuming(ld_plan *plan, ld_assumption assumption);
+/* Extends `span`, which starts as zeros, over an access that has an extent. */
+void ld_widen_span(ld_plan *plan, ld_span *span, const ld_access *access);
 /* `safe` rules out the dependence that `answer` describes; it is NULL if nothing does. */
 void ld_assume_independent(ld_plan *plan, ld_access *source, ld_access *sink,
                            const ld_answer *answer, const ld_poly *safe);
@@ -91,7 +201,7 @@ void ld_refuse_scalar(ld_plan *plan, const ld_scalar *scalar);
 void ld_refuse_dependence(ld_plan *plan, const ld_access *source, const ld_access *sink,
                           const ld_answer *answer);
 void ld_refuse_overlap(ld_plan *plan, ld_access *write, ld_access *other);
-/* "doall", "reduction" and so on, or "sequential". */
+/* The chief one of "doall", "reduction" and so on, or "sequential". */
 const char *ld_strategy_text(const ld_plan *plan);
 /* "tiled, fused" and so on. */
 const char *ld_transformations_text(ld_arena *arena, const ld_plan *plan);

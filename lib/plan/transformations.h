@@ -10,6 +10,9 @@ typedef enum {
   LD_SKEWED = 16,
   LD_JAMMED = 32,
   LD_PACKED = 64,
+ LD_ALIGNED = 128,
+ LD_RENAMED = 256,
+ LD_PRIVATIZED = 512,
 } ld_transformation;
 
 #endif

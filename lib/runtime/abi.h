@@ -11,16 +11,22 @@ enum {
   LD_RUN_MEASURED = 4,  /* `work` is a guess, and what one call took says little about the next. */
   LD_RUN_COMMITTED = 8, /* There is no original loop to go back to. */
   LD_RUN_NESTED = 16,   /* An iteration may have parallel loops of its own. */
+  LD_RUN_FOLDS_IN_ORDER = 32, /* Copies are folded after each block, for floating point. */
+  LD_RUN_PROBES = 64, /* The body asks what is readable, so no other thread may unmap memory. */
+  LD_RUN_KEEPS_SCRATCH = 128, /* The last iteration must use the arrays, not copies. */
 };
 
 enum {
   LD_SITE_BYTES = 64,
   LD_MAX_RESULT_BYTES = 1024,
+ LD_MAX_COPIES = 6,
   /* Work is counted in scalar operations. Less than this is not worth a look at the clock. */
   LD_LEAST_WORK = 40000,
 };
 
 #define LD_STACK_UNKNOWN UINT64_MAX
+/* The point that a block has passed when it has ended. */
+#define LD_END_OF_BLOCK UINT64_MAX
 
 /* What one thread has learned about one loop; LD_SITE_BYTES of zeros at first. */
 typedef struct {
@@ -34,18 +40,75 @@ typedef struct {
   int64_t gain;  /* Nanoseconds that threads have saved lately. */
 } ld_site;
 
+/* What a thread has to itself while it runs a block; NULL under ld_runtime_run. */
+typedef struct ld_worker ld_worker;
+
 /* Runs iterations [first, end), and stores what they contribute to the loop's results. */
-typedef void ld_body(void *context, uint64_t first, uint64_t end, void *partial);
+typedef void ld_body(void *context, uint64_t first, uint64_t end, void *partial, ld_worker *worker);
 /* Adds what the next iterations in order contribute. */
 typedef void ld_merge(void *result, const void *partial);
+/* Adds a copy's elements to the array's, and makes them neutral again. */
+typedef void ld_fold(char *array, char *copy, uint64_t bytes);
+
+/* An array of which each thread has its own copy. */
+typedef struct {
+  char *start;
+  uint64_t bytes;
+  ld_fold *fold;    /* NULL for scratch storage. */
+  uint64_t neutral; /* Eight bytes of neutral elements. */
+  uint64_t grows; /* `bytes` is only a limit; the body says how many it uses. */
+} ld_copy;
+
+/* One execution of a loop. Generated code fills it in by offset, and leaves zeros elsewhere. */
+typedef struct {
+  ld_site *site;
+  ld_body *body;
+  void *context;
+  ld_merge *merge;
+  void *result;
+  uint64_t result_bytes, trips, work, flags;
+  uint64_t grain; /* The fewest iterations in a block under LD_RUN_BLOCKED. */
+  uint64_t stack; /* Bytes that the body needs for local arrays. */
+
+  /* The rest is for loops that run in rounds. */
+  ld_body *plain; /* The loop as it was written, for one thread. */
+  void *plain_context;
+  uint64_t least_threads; /* With fewer, it cannot pay. */
+  uint64_t longest; /* The most iterations that `body` can take at once; 0 for any number. */
+  uint64_t period;  /* Every dependence spans a multiple of this many iterations. */
+  uint64_t copy_count;
+  ld_copy copies[LD_MAX_COPIES];
+} ld_call;
 
 /* Is the loop worth its guard? */
 bool ld_runtime_wanted(ld_site *site, uint64_t work);
 
-/* Runs the whole loop and returns true, or runs nothing and returns false. A block has at least
- * `grain` iterations, and an iteration needs `stack` bytes for its local arrays. */
-bool ld_runtime_run(ld_site *site, ld_body *body, void *context, ld_merge *merge, void *result,
-                    uint64_t result_bytes, uint64_t trips, uint64_t work, uint64_t grain,
-                    uint64_t stack, uint64_t flags);
+/* Each of these returns the number of iterations that it ran: all or none. */
+uint64_t ld_runtime_run(const ld_call *call);
+/* Blocks start in order, and may wait for earlier ones. One that fails must have had no effect. */
+uint64_t ld_runtime_relay(const ld_call *call);
+uint64_t ld_runtime_privatize(const ld_call *call);
+uint64_t ld_runtime_chains(const ld_call *call);
+/* This one runs up to the first iteration that stops, and the caller goes on from there. */
+uint64_t ld_runtime_search(const ld_call *call);
+
+/* What a body calls. Where the result is false, it must return at once. */
+char *ld_runtime_copy(ld_worker *worker, uint64_t index);
+/* Makes these bytes of a copy that grows ready. If that fails, the whole round is void. */
+bool ld_runtime_extend(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t index);
+/* Do the bytes from `low` up to `high` lie outside those from `from` up to `to`? */
+bool ld_runtime_avoids(ld_worker *worker, uintptr_t low, uintptr_t high, uintptr_t from,
+                       uintptr_t to);
+bool ld_runtime_require(ld_worker *worker, uint64_t holds);
+/* Until the block before this one has passed `point`. */
+bool ld_runtime_wait(ld_worker *worker, uint64_t point);
+void ld_runtime_post(ld_worker *worker, uint64_t point);
+void ld_runtime_fail(ld_worker *worker);
+/* Only the iterations before this one have run, and `partial` is theirs. */
+void ld_runtime_stop(ld_worker *worker, uint64_t iteration);
+/* Has no earlier block failed or stopped? */
+bool ld_runtime_needed(ld_worker *worker);
+/* Can the bytes from `low` up to `high` be read without a fault? */
+bool ld_runtime_readable(ld_worker *worker, uintptr_t low, uintptr_t high);
 
 #endif

@@ -97,10 +97,15 @@ void ld_note_sequential(ld_site *site, uint64_t work, int64_t elapsed) {
       site->short_calls > FREE_SHORT_CALLS ? 1 << (site->short_calls - FREE_SHORT_CALLS) : 0;
 }
 
-/* Threads that have lost more than they gained rest for a growing multiple of the loss, which keeps
- * the cost of trying again to a small share of the time. */
-void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed) {
+/* A growing multiple of the loss keeps the cost of trying again to a small share of the time. */
+int64_t ld_penalty(ld_site *site, int64_t loss) {
   enum { MOST_LOSSES = 6 };
+  site->losses += site->losses < MOST_LOSSES;
+  site->gain = 0;
+  return loss << site->losses;
+}
+
+void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed) {
   bool is_first = !atomic_exchange_explicit(&last_fork, ld_now(), memory_order_relaxed);
   atomic_store_explicit(&forgone, 0, memory_order_relaxed);
   site->calls_since_timing++;
@@ -111,9 +116,7 @@ void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed) {
     site->gain = MOST_CREDIT;
     site->losses = 0;
   } else if (site->gain < -TOLERATED_LOSS) {
-    site->losses += site->losses < MOST_LOSSES;
-    site->rest = -site->gain << site->losses;
-    site->gain = 0;
+    site->rest = ld_penalty(site, -site->gain);
     site->calls_since_timing = TIMING_INTERVAL;
   }
 }

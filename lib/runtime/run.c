@@ -6,25 +6,19 @@
 #include <stddef.h>
 
 enum {
-  CACHE_LINE = 64,
   MAX_LANES = 256,
   MAX_BLOCKS = 1024,
-  FIXED_BLOCKS = 256,
+  FIXED_BLOCKS = LD_PARTIAL_BYTES / LD_MAX_RESULT_BYTES,
   BLOCKS_PER_THREAD = 64,
   BLOCK_NANOSECONDS = 3000,
   VECTOR_ITERATIONS = 64,
   FIRST_SAMPLE_WORK = 8000,
   SHORT_CALL = 1000000,
-  SMALL_STACK = 4096,
   FEW_ROUNDS = 8,
 };
 
 typedef struct {
-  ld_body *body;
-  void *context;
-  ld_merge *merge;
-  void *result;
-  uint64_t result_bytes, trips, flags;
+  const ld_call *call;
   uint64_t done; /* The iterations before this have run. */
   uint64_t unit; /* Blocks are multiples of this; for LD_RUN_BLOCKED, exactly this. */
 } loop;
@@ -32,7 +26,7 @@ typedef struct {
 /* The blocks that one thread starts on. Whoever runs out takes from the others, so that a thread
  * keeps its part of the data from call to call when the load is even. */
 typedef struct {
-  _Alignas(CACHE_LINE) _Atomic uint64_t next;
+  _Alignas(LD_CACHE_LINE) _Atomic uint64_t next;
   uint64_t end;
 } lane;
 
@@ -40,38 +34,24 @@ typedef struct {
   const loop *whole;
   uint64_t block_size, blocks;
   int lane_count;
-  _Alignas(CACHE_LINE) _Atomic uint64_t last_error; /* The block in the upper half, errno below. */
+  _Alignas(LD_CACHE_LINE) _Atomic uint64_t last_error; /* The block in the upper half, errno below. */
   uint64_t own_blocks;                              /* Those that thread 0 ran, and in what time. */
   int64_t own_time;
 } shared_loop;
 
 /* They belong to whoever holds the team. */
 static lane lanes[MAX_LANES];
-static _Alignas(CACHE_LINE) char partials[FIXED_BLOCKS * LD_MAX_RESULT_BYTES];
-
-static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
-static uint64_t larger(uint64_t a, uint64_t b) { return a > b ? a : b; }
-static uint64_t divide_up(uint64_t a, uint64_t b) { return a / b + (a % b != 0); }
-
-/* value * part / whole, roughly, and without overflow. */
-static int64_t scale(int64_t value, uint64_t part, uint64_t whole) {
-  uint64_t product;
-  if (!__builtin_mul_overflow((uint64_t)value, part, &product))
-    return (int64_t)smaller(product / whole, INT64_MAX / 4);
-  return __builtin_mul_overflow((uint64_t)value, part / whole + 1, &product)
-             ? INT64_MAX / 4
-             : (int64_t)smaller(product, INT64_MAX / 4);
-}
+_Alignas(LD_CACHE_LINE) char ld_partials[LD_PARTIAL_BYTES];
 
 static void run_alone(loop *l, uint64_t count) {
-  _Alignas(CACHE_LINE) char partial[LD_MAX_RESULT_BYTES];
-  uint64_t end = l->done + smaller(divide_up(count, l->unit) * l->unit, l->trips - l->done);
+  _Alignas(LD_CACHE_LINE) char partial[LD_MAX_RESULT_BYTES];
+  uint64_t end = l->done + smaller(divide_up(count, l->unit) * l->unit, l->call->trips - l->done);
   while (l->done < end) {
     uint64_t first = l->done;
-    l->done = l->flags & LD_RUN_BLOCKED ? smaller(first + l->unit, end) : end;
-    l->body(l->context, first, l->done, partial);
-    if (l->merge)
-      l->merge(l->result, partial);
+    l->done = l->call->flags & LD_RUN_BLOCKED ? smaller(first + l->unit, end) : end;
+    l->call->body(l->call->context, first, l->done, partial, NULL);
+    if (l->call->merge)
+      l->call->merge(l->call->result, partial);
   }
 }
 
@@ -79,8 +59,8 @@ static void run_block(shared_loop *s, uint64_t block) {
   const loop *l = s->whole;
   uint64_t first = l->done + block * s->block_size;
   errno = 0;
-  l->body(l->context, first, smaller(first + s->block_size, l->trips),
-          partials + block * l->result_bytes);
+  l->call->body(l->call->context, first, smaller(first + s->block_size, l->call->trips),
+          ld_partials + block * l->call->result_bytes, NULL);
   if (!errno)
     return;
   uint64_t error = block << 32 | (uint32_t)errno, seen = atomic_load(&s->last_error);
@@ -109,42 +89,33 @@ static void take_blocks(void *argument, int thread) {
 }
 
 static uint64_t choose_block_size(const loop *l, int threads, int64_t remaining) {
-  if (l->flags & LD_RUN_BLOCKED)
+  if (l->call->flags & LD_RUN_BLOCKED)
     return l->unit;
   uint64_t each = smaller(larger((uint64_t)remaining / BLOCK_NANOSECONDS / (uint64_t)threads, 2),
                           BLOCKS_PER_THREAD);
   /* Where the cost is a guess, the iterations that were measured may have been the cheap ones. */
-  if (l->flags & LD_RUN_MEASURED)
+  if (l->call->flags & LD_RUN_MEASURED)
     each = larger(each, BLOCKS_PER_THREAD / 4);
-  uint64_t blocks = smaller(each * (uint64_t)threads, l->merge ? FIXED_BLOCKS : MAX_BLOCKS);
-  uint64_t size = divide_up(l->trips - l->done, blocks);
+  uint64_t blocks = smaller(each * (uint64_t)threads, l->call->merge ? FIXED_BLOCKS : MAX_BLOCKS);
+  uint64_t size = divide_up(l->call->trips - l->done, blocks);
   return size < 8 * (uint64_t)VECTOR_ITERATIONS
              ? size
              : divide_up(size, VECTOR_ITERATIONS) * VECTOR_ITERATIONS;
-}
-
-/* In a test, the caller should not finish a short loop before the workers wake. Waiting for them
- * doubles the cost of a fork, so a program that forks very often waits only now and then. */
-static bool starts_together(void) {
-  enum { ALWAYS_UP_TO = 4096, THEN_EVERY = 17 };
-  static uint64_t forks;
-  forks++;
-  return forks <= ALWAYS_UP_TO || forks % THEN_EVERY == 0;
 }
 
 /* Returns the time that the caller alone would have taken, going by its own share. */
 static int64_t run_together(loop *l, int threads, int64_t remaining) {
   shared_loop s = {.whole = l, .lane_count = threads < MAX_LANES ? threads : MAX_LANES};
   s.block_size = choose_block_size(l, s.lane_count, remaining);
-  s.blocks = divide_up(l->trips - l->done, s.block_size);
+  s.blocks = divide_up(l->call->trips - l->done, s.block_size);
   for (int k = 0; k < s.lane_count; k++) {
     atomic_store_explicit(&lanes[k].next, divide_up(s.blocks * (uint64_t)k, (uint64_t)s.lane_count),
                           memory_order_relaxed);
     lanes[k].end = divide_up(s.blocks * ((uint64_t)k + 1), (uint64_t)s.lane_count);
   }
-  ld_team_run(threads, take_blocks, &s, l->flags & LD_RUN_FORCED && starts_together());
-  for (uint64_t block = 0; l->merge && block < s.blocks; block++)
-    l->merge(l->result, partials + block * l->result_bytes);
+  ld_team_run(threads, take_blocks, &s, l->call->flags & LD_RUN_FORCED);
+  for (uint64_t block = 0; l->call->merge && block < s.blocks; block++)
+    l->call->merge(l->call->result, ld_partials + block * l->call->result_bytes);
   ld_team_release();
   if (s.last_error)
     errno = (int)(uint32_t)s.last_error;
@@ -154,45 +125,45 @@ static int64_t run_together(loop *l, int threads, int64_t remaining) {
 /* Runs ever more iterations alone, until the rest is worth threads or there is none. Returns the
  * time that the rest is expected to take. */
 static int64_t sample(loop *l, uint64_t total_work, int64_t start) {
-  uint64_t count = larger((uint64_t)scale(FIRST_SAMPLE_WORK, l->trips, larger(total_work, 1)), 1);
-  for (count = smaller(count, larger(l->trips / 64, 1));; count = smaller(3 * l->done, l->trips)) {
+  uint64_t count = larger((uint64_t)scale(FIRST_SAMPLE_WORK, l->call->trips, larger(total_work, 1)), 1);
+  for (count = smaller(count, larger(l->call->trips / 64, 1));; count = smaller(3 * l->done, l->call->trips)) {
     run_alone(l, count);
-    if (l->done == l->trips)
+    if (l->done == l->call->trips)
       return 0;
-    int64_t elapsed = ld_now() - start, remaining = scale(elapsed, l->trips - l->done, l->done);
+    int64_t elapsed = ld_now() - start, remaining = scale(elapsed, l->call->trips - l->done, l->done);
     if (ld_pays(remaining, elapsed))
       return remaining;
   }
 }
 
-static bool run_paced(loop *l, ld_site *site, uint64_t total_work, uint64_t stack) {
+static bool run_paced(loop *l, ld_site *site, uint64_t total_work) {
   int64_t start = ld_now(), remaining = ld_predict(site, total_work);
-  bool is_guess = l->flags & LD_RUN_MEASURED, is_known = site->rate && !is_guess;
+  bool is_guess = l->call->flags & LD_RUN_MEASURED, is_known = site->rate && !is_guess;
   bool pays = ld_pays(remaining, INT32_MAX) && !(is_guess && !site->rate) &&
               !ld_needs_timing(site, remaining);
   if (!pays && is_known)
-    run_alone(l, l->trips);
+    run_alone(l, l->call->trips);
   else if (!pays)
     remaining = sample(l, total_work, start);
-  if (l->done == l->trips) {
+  if (l->done == l->call->trips) {
     ld_note_sequential(site, total_work, ld_now() - start);
     return true;
   }
-  int threads = ld_team_acquire(stack, false);
+  int threads = ld_team_acquire(l->call);
   /* Of a few long iterations, those that would leave threads idle are better shared from inside. */
-  uint64_t left = l->trips - l->done, odd = left % (uint64_t)threads;
-  if (l->flags & LD_RUN_NESTED && odd && left / (uint64_t)threads < FEW_ROUNDS) {
+  uint64_t left = l->call->trips - l->done, odd = left % (uint64_t)threads;
+  if (l->call->flags & LD_RUN_NESTED && odd && left / (uint64_t)threads < FEW_ROUNDS) {
     ld_team_release();
     run_alone(l, odd);
-    if (l->done == l->trips)
+    if (l->done == l->call->trips)
       return true;
-    threads = ld_team_acquire(stack, false);
+    threads = ld_team_acquire(l->call);
   }
   if (threads < 2) {
     ld_note_no_threads(site);
-    if (!l->done && !(l->flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)))
+    if (!l->done && !(l->call->flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)))
       return false;
-    run_alone(l, l->trips);
+    run_alone(l, l->call->trips);
     return true;
   }
   int64_t forked = ld_now(), alone = run_together(l, threads, remaining),
@@ -200,29 +171,27 @@ static bool run_paced(loop *l, ld_site *site, uint64_t total_work, uint64_t stac
   /* A short call is held against a real sequential one, which had the caches to itself. */
   if (!is_known || remaining >= SHORT_CALL) {
     remaining = alone;
-    ld_note_rate(site, total_work, scale(alone, l->trips, l->trips - l->done));
+    ld_note_rate(site, total_work, scale(alone, l->call->trips, l->call->trips - l->done));
   }
   ld_note_parallel(site, remaining, elapsed);
   return true;
 }
 
-bool ld_runtime_run(ld_site *site, ld_body *body, void *context, ld_merge *merge, void *result,
-                    uint64_t result_bytes, uint64_t trips, uint64_t work, uint64_t grain,
-                    uint64_t stack, uint64_t flags) {
-  /* The body has a second copy of the loop's local arrays, on top of the caller's. */
-  if (stack != LD_STACK_UNKNOWN && stack > SMALL_STACK && !ld_stack_has_room(stack))
-    return false;
-  loop l = {body, context, merge, result, result_bytes, trips, flags, .unit = 1};
+uint64_t ld_runtime_run(const ld_call *call) {
+  if (!ld_stack_suffices(call->stack))
+    return 0;
+  uint64_t flags = call->flags;
+  loop l = {call, .unit = 1};
   if (flags & LD_RUN_BLOCKED)
-    l.unit = larger(divide_up(trips, FIXED_BLOCKS), grain);
+    l.unit = larger(divide_up(call->trips, FIXED_BLOCKS), call->grain);
   /* Generated code has asked already where it has an original loop to go back to. */
-  if (!(flags & LD_RUN_FORCED) &&
-      (!(flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)) || ld_runtime_wanted(site, work)))
-    return run_paced(&l, site, work, stack);
-  int threads = flags & LD_RUN_FORCED ? ld_team_acquire(stack, true) : 1;
+  if (!(flags & LD_RUN_FORCED) && (!(flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)) ||
+                                   ld_runtime_wanted(call->site, call->work)))
+    return run_paced(&l, call->site, call->work) ? call->trips : 0;
+  int threads = flags & LD_RUN_FORCED ? ld_team_acquire(call) : 1;
   if (threads > 1)
     run_together(&l, threads, INT32_MAX);
   else
-    run_alone(&l, trips);
-  return true;
+    run_alone(&l, call->trips);
+  return call->trips;
 }

@@ -22,6 +22,7 @@ void __kmpc_barrier(const kmp_ident *location, int32_t global_thread);
 
 enum {
   KMP_IDENT_KMPC = 2,
+  SMALL_STACK = 4096,
   STACK_MARGIN = 64 * 1024,
   /* Milliseconds for which idle workers spin: libomp's default, and what a guest should take. */
   DEFAULT_SPIN = 200,
@@ -78,9 +79,13 @@ static uint64_t stack_left(void) {
   return here > self.stack_low && here < self.stack_high ? here - self.stack_low : 0;
 }
 
-bool ld_stack_has_room(uint64_t bytes) {
+static bool stack_has_room(uint64_t bytes) {
   uint64_t left = stack_left();
   return left > STACK_MARGIN && bytes <= left - STACK_MARGIN;
+}
+
+bool ld_stack_suffices(uint64_t bytes) {
+  return bytes == LD_STACK_UNKNOWN || bytes <= SMALL_STACK || stack_has_room(bytes);
 }
 
 /* Code of unknown depth may use all that the caller has. */
@@ -130,24 +135,26 @@ static int free_processors(void) {
   return self.processors - busy_threads;
 }
 
-static int count_threads(uint64_t stack, bool forced) {
+static int count_threads(const ld_call *call) {
   if (!handles_fork && pthread_atfork(NULL, NULL, after_fork))
     return 1;
   handles_fork = true;
+  bool forced = call->flags & LD_RUN_FORCED;
+  int least = forced ? 2 : (int)larger(call->least_threads, 2);
   int available = forced ? CPU_SETSIZE : free_processors();
-  if (available < 2 || !ld_stack_has_room(0) || (!self.known_to_libomp && !meet_libomp()) ||
-      omp_in_parallel() || !workers_have_room(stack))
+  if (available < least || !stack_has_room(0) || (!self.known_to_libomp && !meet_libomp()) ||
+      omp_in_parallel() || !workers_have_room(call->stack))
     return 1;
   int asked = omp_get_max_threads();
-  return asked < available ? asked : available;
+  return asked < least ? 1 : asked < available ? asked : available;
 }
 
-int ld_team_acquire(uint64_t stack, bool forced) {
+int ld_team_acquire(const ld_call *call) {
   if (ld_team_is_taken() || atomic_exchange_explicit(&taken, true, memory_order_acquire))
     return 1;
   int error = errno;
   ld_floating_state floating = ld_get_floating();
-  int threads = count_threads(stack, forced);
+  int threads = count_threads(call);
   ld_set_floating(floating);
   errno = error;
   if (threads < 2)
@@ -183,9 +190,18 @@ static void block_signals(sigset_t *before) {
   pthread_sigmask(SIG_BLOCK, &blocked, before);
 }
 
-void ld_team_run(int threads, ld_task *task, void *argument, bool start_together) {
+/* In a test, the caller should not finish a short loop before the workers wake. Waiting for them
+ * doubles the cost of a fork, so a program that forks very often waits only now and then. */
+static bool starts_together(void) {
+  enum { ALWAYS_UP_TO = 4096, THEN_EVERY = 17 };
+  static uint64_t forks;
+  forks++;
+  return forks <= ALWAYS_UP_TO || forks % THEN_EVERY == 0;
+}
+
+void ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
   int error = errno, cancellation;
-  region r = {task, argument, start_together, .floating = ld_get_floating()};
+  region r = {task, argument, forced && starts_together(), .floating = ld_get_floating()};
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
   block_signals(&r.signals);
   bool spins_long = kmp_get_blocktime() == DEFAULT_SPIN;

@@ -1,0 +1,123 @@
+/* What the files that emit a shared loop have in common. */
+#ifndef LD_EMIT_OUTLINE_H
+#define LD_EMIT_OUTLINE_H
+
+#include "emit/emitter.h"
+
+/* Something that each block of iterations stores for itself, and the runtime merges in order. */
+typedef struct {
+  LLVMValueRef value;         /* In the loop; NULL for a cell. */
+  const ld_scalar *reduction; /* NULL if the last iteration, or the last store, decides. */
+  const ld_sunk_cell *cell;
+  unsigned field;
+  bool has_flag; /* The next field says whether there was an assignment. */
+} ld_result;
+
+/* The loop, as the dispatching function sees it. */
+typedef struct {
+  ld_emitter *emitter;
+  ld_ir_loop *loop;
+  LLVMBuilderRef builder;
+  ld_evaluator *invariants;
+  LD_LIST(ld_result) results;
+  LLVMTypeRef results_type;
+  LLVMValueRef total;
+  /* For each scalar: its value before the loop, and if it is carried, the variable that holds it
+   * from one block to the next. */
+  LLVMValueRef *firsts, *states;
+} ld_shared_loop;
+
+/* shared.c: runs the loop, or goes to `decline`. Gives the values of `phis` after it. */
+void ld_emit_shared_loop(ld_shared_loop *s, LLVMValueRef site, LLVMValueRef work,
+                         LLVMBasicBlockRef decline, ld_values phis, LLVMValueRef *values);
+
+/* range.c: a function of type ld_body that is being built. */
+typedef struct {
+  const ld_shared_loop *shared;
+  ld_emitter *emitter;
+  LLVMValueRef function, first, end, partial, worker;
+  LLVMBuilderRef builder; /* Where its code goes on. */
+  LLVMValueRef *cells;    /* For each sunk cell, a variable for its value and a flag. */
+  /* Of the latest copy of the loop. */
+  ld_copier copier;
+  LLVMValueRef counter;
+  LLVMBasicBlockRef preheader, stop;
+} ld_outline;
+
+ld_outline ld_start_outline(const ld_shared_loop *s, const char *suffix);
+/* Adds a copy of the loop that runs the function's iterations. A scalar starts with its entry in
+ * `starts` if it has one, and else as a block of independent iterations does. */
+void ld_copy_range(ld_outline *o, const LLVMValueRef *starts);
+/* The value of an induction or a forwarded scalar in any iteration. */
+LLVMValueRef ld_scalar_in(const ld_shared_loop *s, ld_copier *copier, LLVMBuilderRef builder,
+                          const ld_scalar *scalar, LLVMValueRef iteration);
+/* Returns the function, which is not yet closed. */
+LLVMValueRef ld_end_outline(ld_outline *o);
+
+static inline int ld_number_of(const ld_emitter *e, const ld_scalar *scalar) {
+  return (int)(scalar - e->plan->nest->scalars.items);
+}
+
+/* results.c */
+/* Lists the results, and sets up `total`, `firsts` and `states`. */
+void ld_start_results(ld_shared_loop *s);
+/* Stores the block's value of it, from the latest copy. */
+void ld_store_result(ld_outline *o, const ld_result *result);
+LLVMValueRef ld_emit_merge(const ld_shared_loop *s);
+/* What `value` is after the loop. */
+LLVMValueRef ld_final_value(const ld_shared_loop *s, LLVMValueRef value);
+/* Makes the stores that have been sunk. */
+void ld_store_cells(const ld_shared_loop *s);
+
+/* combine.c */
+LLVMValueRef ld_identity(ld_operator operation, LLVMTypeRef type);
+/* What a block starts a reduction or the summary of a scan with. */
+LLVMValueRef ld_neutral_value(const ld_scalar *scalar, LLVMValueRef first_value);
+/* `later` comes from the iterations after those of `earlier`. */
+LLVMValueRef ld_combine(LLVMBuilderRef builder, ld_operator operation,
+                        bool takes_ties, LLVMValueRef earlier, LLVMValueRef later);
+/* For an extremum: does the later value replace the earlier? */
+LLVMValueRef ld_wins(LLVMBuilderRef builder, ld_operator operation, bool takes_ties,
+                     LLVMValueRef earlier, LLVMValueRef later);
+/* Follows a link of the scalar's chain through the latest copy. For LD_OP_LAST it gives whether the
+ * block has assigned it, and for LD_OP_LINEAR the factor of the value that the block starts with. */
+LLVMValueRef ld_shadow_of(ld_outline *o, const ld_scalar *scalar, LLVMValueRef link);
+
+/* private.c */
+/* Points the latest copy's accesses at the thread's own arrays. Adds their stores to `checked`. */
+void ld_use_private_copies(ld_outline *o, ld_values *checked);
+void ld_describe_private_copies(const ld_shared_loop *s, ld_launch *launch);
+
+/* staged.c: the whole body. Sets the fields of the call that follow from it. */
+typedef struct {
+  ld_values doubtful, checked; /* Loads that may be stale, and stores that need no check. */
+  LLVMBasicBlockRef header;    /* Of the loop in which they are. */
+  LLVMBasicBlockRef limit;     /* The first block after it that is sure to be needed, or NULL. */
+bool is_total; /* All of it may be needless. */
+} ld_doubts;
+
+/* Returns the bytes of stack that its buffers take. */
+int64_t ld_emit_stages(ld_outline *o, const ld_launch *launch, ld_doubts *doubts);
+
+/* pipelined.c: makes the latest copy wait for the iteration before, and post its own progress. */
+void ld_add_pipeline(ld_outline *o);
+
+/* probes.c: checks by the runtime. A block gives up at one that fails. */
+/* `arguments` are i64 values, and follow the worker. */
+LLVMValueRef ld_add_probe(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                          LLVMValueRef *arguments, int count);
+/* Its first two arguments are the ends of what a load, a store or a memory intrinsic reads, or
+ * writes. */
+LLVMValueRef ld_probe_access(const ld_emitter *e, LLVMValueRef access, bool writes, const char *name,
+                             LLVMValueRef *more, int count);
+/* The number of the operand that is that address. */
+unsigned ld_address_operand(LLVMValueRef access, bool writes);
+LLVMValueRef ld_bytes_of(const ld_emitter *e, LLVMValueRef access);
+
+/* Adds the branches, in a function that is closed and otherwise finished. */
+void ld_lower_probes(ld_emitter *e, LLVMValueRef function);
+
+/* precautions.c: makes whatever depends on the doubtful loads harmless, in a closed function. Returns whether the code asks what is readable. */
+bool ld_take_precautions(ld_emitter *e, LLVMValueRef function, const ld_doubts *doubts);
+
+#endif

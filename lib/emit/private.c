@@ -1,0 +1,122 @@
+/* Arrays of which each thread has its own copy. */
+#include "emit/outline.h"
+#include "model/updates.h"
+
+static LLVMValueRef start_of(const ld_shared_loop *s, const ld_private *own) {
+  LLVMValueRef low = ld_evaluate(s->invariants, own->low);
+  return LLVMBuildGEP2(s->invariants->builder, s->emitter->i8,
+                       ld_evaluate_base(s->invariants, own->accesses.items[0]->base), &low, 1, "");
+}
+
+static void redirect(const ld_emitter *e, LLVMValueRef user, unsigned operand, LLVMValueRef from,
+                     LLVMValueRef to) {
+  LLVMBuilderRef builder = ld_builder_before(e, user);
+  LLVMValueRef address = LLVMBuildPtrToInt(builder, LLVMGetOperand(user, operand), e->i64, "");
+  LLVMValueRef offset = LLVMBuildSub(builder, address, LLVMBuildPtrToInt(builder, from, e->i64, ""), "");
+  LLVMSetOperand(user, operand, LLVMBuildGEP2(builder, e->i8, to, &offset, 1, ""));
+  LLVMDisposeBuilder(builder);
+}
+
+static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
+  ld_emitter *e = o->emitter;
+  LLVMValueRef index = ld_i64(e, own - e->plan->privates.items), start = start_of(o->shared, own);
+  LLVMValueRef copy = ld_call_runtime(e, o->copier.entry, "copy", e->pointer,
+                                      (LLVMValueRef[]){o->worker, index}, 2);
+  ld_values calls = {0};
+  LD_EACH (each, own->accesses) {
+    const ld_access *access = *each;
+    LLVMValueRef user = ld_get(&o->copier.copies, access->site);
+    if (!user || ld_values_contain(calls, user))
+      continue;
+    if (access->site == access->instruction) {
+      redirect(e, user, ld_address_operand(user, access->writes), start, copy);
+      if (own->grows && !access->writes)
+        ld_probe_access(e, user, false, "extend", &index, 1);
+      if (own->grows)
+        LD_PUSH(e->arena, *checked, user);
+      continue;
+    }
+    LD_PUSH(e->arena, calls, user);
+    for (unsigned k = 0; k < LLVMGetNumArgOperands(user); k++)
+      if (ld_points_into(e->plan->nest, LLVMGetOperand(access->site, k), access->base))
+        redirect(e, user, k, start, copy);
+  }
+}
+
+void ld_use_private_copies(ld_outline *o, ld_values *checked) {
+  LD_EACH (own, o->emitter->plan->privates)
+    use_copy(o, own, checked);
+}
+
+/* An element that is still neutral may lie outside the array, so it is not touched. */
+static LLVMValueRef emit_fold(ld_emitter *e, ld_operator operation, LLVMTypeRef type) {
+  LLVMTypeRef parameters[] = {e->pointer, e->pointer, e->i64};
+  LLVMValueRef fold = ld_new_function(
+      e, ".fold", LLVMFunctionType(LLVMVoidTypeInContext(e->context), parameters, 3, false));
+  LLVMBasicBlockRef entry = ld_new_block(e, fold, "entry"), test = ld_new_block(e, fold, "test"),
+                    add = ld_new_block(e, fold, "add"), next = ld_new_block(e, fold, "next"),
+                    exit = ld_new_block(e, fold, "exit");
+  uint64_t size = LLVMStoreSizeOfType(e->program->layout, type);
+  LLVMTypeRef bits = LLVMIntTypeInContext(e->context, 8 * (unsigned)size);
+  LLVMValueRef neutral = ld_identity(operation, type), at[2];
+  LLVMBuilderRef builder = ld_builder_at_end(e, entry);
+  LLVMBuildBr(builder, test);
+
+  LLVMPositionBuilderAtEnd(builder, test);
+  LLVMValueRef offset = LLVMBuildPhi(builder, e->i64, "offset");
+  for (unsigned k = 0; k < 2; k++)
+    at[k] = LLVMBuildGEP2(builder, e->i8, LLVMGetParam(fold, k), &offset, 1, "");
+  LLVMValueRef part = LLVMBuildLoad2(builder, type, at[1], "");
+  LLVMBuildCondBr(builder,
+                  LLVMBuildICmp(builder, LLVMIntEQ, LLVMBuildBitCast(builder, part, bits, ""),
+                                LLVMConstBitCast(neutral, bits), ""),
+                  next, add);
+
+  LLVMPositionBuilderAtEnd(builder, add);
+  LLVMValueRef before = LLVMBuildLoad2(builder, type, at[0], "");
+  LLVMValueRef accesses[] = {
+      part, before, LLVMBuildStore(builder, ld_combine(builder, operation, false, before, part), at[0]),
+      LLVMBuildStore(builder, neutral, at[1])};
+  for (int k = 0; k < LD_COUNT(accesses); k++)
+    LLVMSetAlignment(accesses[k], 1);
+  LLVMBuildBr(builder, next);
+
+  LLVMPositionBuilderAtEnd(builder, next);
+  LLVMValueRef further = LLVMBuildAdd(builder, offset, ld_i64(e, (int64_t)size), "");
+  ld_add_incoming(offset, ld_i64(e, 0), entry);
+  ld_add_incoming(offset, further, next);
+  LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntULT, further, LLVMGetParam(fold, 2), ""), test, exit);
+  LLVMPositionBuilderAtEnd(builder, exit);
+  LLVMBuildRetVoid(builder);
+  LLVMDisposeBuilder(builder);
+  ld_finish_function(e, fold);
+  return fold;
+}
+
+static LLVMValueRef neutral_pattern(const ld_emitter *e, ld_operator operation, LLVMTypeRef type) {
+  unsigned bits = 8 * (unsigned)LLVMStoreSizeOfType(e->program->layout, type);
+  uint64_t pattern = LLVMConstIntGetZExtValue(
+      LLVMConstBitCast(ld_identity(operation, type), LLVMIntTypeInContext(e->context, bits)));
+  for (; bits < 64; bits *= 2)
+    pattern |= pattern << bits;
+  return ld_i64(e, (int64_t)pattern);
+}
+
+void ld_describe_private_copies(const ld_shared_loop *s, ld_launch *launch) {
+  ld_emitter *e = s->emitter;
+  size_t at = offsetof(ld_call, copies);
+  LD_SET(launch, copy_count, ld_i64(e, e->plan->privates.count));
+  LD_EACH (own, e->plan->privates) {
+    ld_set_at(launch, at + offsetof(ld_copy, start), start_of(s, own));
+    ld_set_at(launch, at + offsetof(ld_copy, bytes), ld_evaluate(s->invariants, own->bytes));
+    ld_set_at(launch, at + offsetof(ld_copy, grows), ld_i64(e, own->grows));
+    launch->flags |= own->is_seen_after ? LD_RUN_KEEPS_SCRATCH : 0;
+    if (own->operation) {
+      LLVMTypeRef type = LLVMTypeOf(own->accesses.items[0]->instruction);
+      ld_set_at(launch, at + offsetof(ld_copy, fold), emit_fold(e, own->operation, type));
+      ld_set_at(launch, at + offsetof(ld_copy, neutral), neutral_pattern(e, own->operation, type));
+      launch->flags |= ld_is_float(type) ? LD_RUN_FOLDS_IN_ORDER : 0;
+    }
+    at += sizeof(ld_copy);
+  }
+}

@@ -1,0 +1,72 @@
+/* A probe is a call of the runtime whose result is not used until the function is finished. */
+#include "emit/outline.h"
+
+#include <string.h>
+
+#define LD_PROBE "loopdep.probe"
+
+enum { MOST_ARGUMENTS = 8 };
+
+LLVMValueRef ld_add_probe(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                          LLVMValueRef *arguments, int count) {
+  LLVMValueRef all[MOST_ARGUMENTS] = {
+      LLVMGetLastParam(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)))};
+  for (int k = 0; k < count; k++)
+    all[k + 1] = arguments[k];
+  LLVMValueRef call = ld_call_runtime(e, builder, name, e->i1, all, count + 1);
+  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
+                           LLVMCreateStringAttribute(e->context, LD_PROBE, strlen(LD_PROBE), "", 0));
+  return call;
+}
+
+bool ld_is_probe(LLVMValueRef instruction) {
+  return LLVMIsACallInst(instruction) &&
+         LLVMGetCallSiteStringAttribute(instruction, LLVMAttributeFunctionIndex, LD_PROBE, strlen(LD_PROBE));
+}
+
+unsigned ld_address_operand(LLVMValueRef access, bool writes) {
+  return LLVMIsAMemIntrinsic(access) ? !writes : writes;
+}
+
+LLVMValueRef ld_bytes_of(const ld_emitter *e, LLVMValueRef access) {
+  if (LLVMIsAMemIntrinsic(access))
+    return LLVMGetOperand(access, 2);
+  LLVMValueRef value = LLVMIsAStoreInst(access) ? LLVMGetOperand(access, 0) : access;
+  return ld_i64(e, (int64_t)LLVMStoreSizeOfType(e->program->layout, LLVMTypeOf(value)));
+}
+
+LLVMValueRef ld_probe_access(const ld_emitter *e, LLVMValueRef access, bool writes, const char *name,
+                             LLVMValueRef *more, int count) {
+  LLVMBuilderRef builder = ld_builder_before(e, access);
+  LLVMValueRef arguments[MOST_ARGUMENTS] = {
+      LLVMBuildPtrToInt(builder, LLVMGetOperand(access, ld_address_operand(access, writes)), e->i64, "")};
+  arguments[1] = LLVMBuildAdd(builder, arguments[0],
+                              LLVMBuildZExtOrBitCast(builder, ld_bytes_of(e, access), e->i64, ""), "");
+  for (int k = 0; k < count; k++)
+    arguments[k + 2] = more[k];
+  LLVMValueRef probe = ld_add_probe(e, builder, name, arguments, count + 2);
+  LLVMDisposeBuilder(builder);
+  return probe;
+}
+
+void ld_lower_probes(ld_emitter *e, LLVMValueRef function) {
+  ld_values probes = {0};
+  LD_EACH_BLOCK (block, function)
+    LD_EACH_INSTRUCTION (instruction, block)
+      if (ld_is_probe(instruction))
+        LD_PUSH(e->arena, probes, instruction);
+  if (!probes.count)
+    return;
+  LLVMBasicBlockRef fail = ld_new_block(e, function, "fail");
+  LLVMBuilderRef builder = ld_builder_at_end(e, fail);
+  ld_call_runtime(e, builder, "fail", NULL, (LLVMValueRef[]){LLVMGetLastParam(function)}, 1);
+  LLVMBuildRetVoid(builder);
+  LD_EACH (probe, probes) {
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(*probe);
+    LLVMBasicBlockRef rest = ld_split_at(LLVMGetNextInstruction(*probe));
+    LLVMPositionBuilderAtEnd(builder, block);
+    ld_set_odds(e, LLVMBuildCondBr(builder, *probe, rest, fail), true);
+  }
+  LLVMDisposeBuilder(builder);
+  ld_forget_function(e->program, function);
+}

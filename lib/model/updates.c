@@ -1,0 +1,241 @@
+#include "model/updates.h"
+
+#include "model/lifter.h"
+#include "model/operators.h"
+
+#include <string.h>
+
+enum { LONGEST_UPDATE = 8 };
+
+static bool has_one_use(LLVMValueRef value) {
+  LLVMUseRef use = LLVMGetFirstUse(value);
+  return use && !LLVMGetNextUse(use);
+}
+
+/* The load from `pointer` that `value` combines with other things. */
+static LLVMValueRef updated_load(LLVMValueRef value, LLVMValueRef pointer, ld_cell_update *update,
+                                 int fuel) {
+  if (!LLVMIsAInstruction(value) || !has_one_use(value) || !fuel)
+    return NULL;
+  if (LLVMIsALoadInst(value))
+    return LLVMGetOperand(value, 0) == pointer ? value : NULL;
+  if (ld_operator_of(value) != update->operation)
+    return NULL;
+  for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(value); k++) {
+    LLVMValueRef load = ld_accumulates_operand(value, k)
+                            ? updated_load(LLVMGetOperand(value, k), pointer, update, fuel - 1)
+                            : NULL;
+    if (load) {
+      update->ordered |= ld_keeps_order(value);
+      return load;
+    }
+  }
+  return NULL;
+}
+
+/* The load in `if (x < *p) *p = x`, for integers. */
+static LLVMValueRef contested_load(ld_lifter *lifter, LLVMValueRef store, ld_cell_update *update) {
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(store);
+  LLVMValueRef onward = LLVMIsABranchInst(LLVMGetNextInstruction(store));
+  ld_blocks before = ld_predecessors(lifter->program, block);
+  if (LLVMGetFirstInstruction(block) != store || !onward || LLVMIsConditional(onward) ||
+      before.count != 1)
+    return NULL;
+  LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(before.items[0]));
+  LLVMValueRef test =
+      branch && LLVMIsConditional(branch) ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
+  bool replaces_if = test && LLVMGetSuccessor(branch, 0) == block;
+  LLVMBasicBlockRef join = LLVMGetSuccessor(onward, 0);
+  if (!test || !has_one_use(test) || LLVMGetSuccessor(branch, replaces_if) != join)
+    return NULL;
+  LD_EACH_PHI (phi, join)
+    if (ld_incoming(phi, block) != ld_incoming(phi, before.items[0]))
+      return NULL;
+  LLVMValueRef fresh = LLVMGetOperand(store, 0);
+  LLVMValueRef load = LLVMIsALoadInst(LLVMGetOperand(test, LLVMGetOperand(test, 0) == fresh));
+  if (!load || !has_one_use(load) || LLVMGetOperand(load, 0) != LLVMGetOperand(store, 1) ||
+      LLVMGetInstructionParent(load) != before.items[0])
+    return NULL;
+  ld_contest contest = ld_contest_of(test, load, replaces_if);
+  update->operation = contest.operation;
+  return contest.fresh == fresh ? load : NULL;
+}
+
+static bool has_plain_type(LLVMValueRef value) {
+  LLVMTypeRef type = LLVMTypeOf(value);
+  if (LLVMGetTypeKind(type) != LLVMIntegerTypeKind)
+    return LLVMGetTypeKind(type) == LLVMFloatTypeKind || LLVMGetTypeKind(type) == LLVMDoubleTypeKind;
+  unsigned bits = LLVMGetIntTypeWidth(type);
+  return bits == 8 || bits == 16 || bits == 32 || bits == 64;
+}
+
+ld_cell_update ld_update_by(const ld_nest *nest, const ld_access *store) {
+  LLVMValueRef instruction = LLVMIsAStoreInst(store->instruction);
+  if (!instruction || !ld_is_direct(store) || !has_plain_type(LLVMGetOperand(instruction, 0)))
+    return (ld_cell_update){0};
+  LLVMValueRef value = LLVMGetOperand(instruction, 0);
+  ld_cell_update update = {.operation = ld_operator_of(value),
+                           .is_float = ld_is_float(LLVMTypeOf(value))};
+  LLVMValueRef load =
+      update.operation ? updated_load(value, LLVMGetOperand(instruction, 1), &update, LONGEST_UPDATE)
+                       : NULL;
+  if (!load || LLVMGetInstructionParent(load) != LLVMGetInstructionParent(instruction))
+    load = contested_load(nest->lifter, instruction, &update);
+  for (const ld_access *access = store; load && access != nest->accesses.items;) {
+    access--;
+    if (access->instruction == load && access->base == store->base)
+      update.load = access;
+    if (access->base == store->base && (access->writes || update.load))
+      break;
+  }
+  return update;
+}
+
+bool ld_is_direct(const ld_access *access) {
+  if (access->site != access->instruction ||
+      (access->is_block && !LLVMIsAMemIntrinsic(access->instruction)))
+    return false;
+  /* A selection among pointers gives several accesses. */
+  LD_EACH (other, access->operation->frame->lifter->nest->accesses)
+    if (other != access && other->operation == access->operation)
+      return false;
+  return true;
+}
+
+bool ld_points_into(const ld_nest *nest, void *value, const ld_poly *base) {
+  ld_frame *frame = nest->lifter->root;
+  LLVMBasicBlockRef block =
+      ld_is_computed_inside(frame, value) ? LLVMGetInstructionParent(value) : ld_entry_of(frame);
+  return ld_is_pointer(value) && ld_base_of(nest->algebra, ld_lift(frame, value, block).value) == base;
+}
+
+/* Only loads, stores and steps may use the pointer: a copy's address must not be seen. */
+static bool is_only_accessed(const ld_frame *frame, LLVMValueRef pointer, ld_values *seen) {
+  if (ld_values_contain(*seen, pointer))
+    return true;
+  LD_PUSH(frame->lifter->arena, *seen, pointer);
+  LD_EACH_USER (user, pointer) {
+    const ld_frame *callee = ld_get(&frame->callees, user);
+    bool is_fine = LLVMIsALoadInst(user) || LLVMIsAMemIntrinsic(user) ||
+                   (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != pointer);
+    if (LLVMIsAGetElementPtrInst(user) || LLVMIsAPHINode(user))
+      is_fine = is_only_accessed(frame, user, seen);
+    for (unsigned k = 0; callee && k < LLVMCountParams(callee->function); k++)
+      if (LLVMGetOperand(user, k) == pointer &&
+          !(is_fine = is_only_accessed(callee, LLVMGetParam(callee->function, k), seen)))
+        break;
+    if (!is_fine)
+      return false;
+  }
+  return true;
+}
+
+bool ld_can_redirect(const ld_nest *nest, const ld_access *access) {
+  const ld_frame *callee = ld_get(&nest->lifter->root->callees, access->site);
+  if (!callee || access->site == access->instruction)
+    return ld_is_direct(access);
+  LLVMValueRef pointer = ld_pointer_in_root(access->operation->frame, access->operation->pointer);
+  bool is_passed = false;
+  for (unsigned k = 0; k < LLVMCountParams(callee->function); k++) {
+    LLVMValueRef argument = LLVMGetOperand(access->site, k);
+    if (!ld_points_into(nest, argument, access->base))
+      continue;
+    if (!is_only_accessed(callee, LLVMGetParam(callee->function, k), &(ld_values){0}))
+      return false;
+    is_passed |= argument == pointer && !LLVMIsAConstant(pointer);
+  }
+  return is_passed;
+}
+
+static bool frees(LLVMValueRef call) {
+  const char *name = ld_callee_name(call);
+  return !strcmp(name, "free") || !strncmp(name, "_ZdlPv", 6) || !strncmp(name, "_ZdaPv", 6);
+}
+
+static bool is_unread_outside(const ld_frame *frame, LLVMValueRef pointer, ld_values *seen) {
+  if (ld_values_contain(*seen, pointer))
+    return true;
+  LD_PUSH(frame->lifter->arena, *seen, pointer);
+  LD_EACH_USER (user, pointer) {
+    bool is_fine = LLVMIsAICmpInst(user) || ld_is_intrinsic(user, "lifetime") || frees(user) ||
+                   ld_is_intrinsic(user, "memset") || ld_get(&frame->callees, user) ||
+                   (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != pointer) ||
+                   (ld_is_computed_inside(frame, user) &&
+                    (LLVMIsALoadInst(user) || LLVMIsAMemIntrinsic(user)));
+    if (LLVMIsAGetElementPtrInst(user) || LLVMIsAPHINode(user))
+      is_fine = is_unread_outside(frame, user, seen);
+    if (!is_fine)
+      return false;
+  }
+  return true;
+}
+
+bool ld_is_dead_after(const ld_nest *nest, const ld_access *access) {
+  static const char *const allocators[] = {"malloc", "calloc", "aligned_alloc", "_Znwm", "_Znam"};
+  const ld_symbol *base = ld_as(access->base, LD_PARAMETER);
+  bool is_own = base && LLVMIsAAllocaInst(base->origin);
+  for (int k = 0; base && k < LD_COUNT(allocators); k++)
+    is_own |= !strcmp(ld_callee_name(base->origin), allocators[k]);
+  return is_own && is_unread_outside(nest->lifter->root, base->origin, &(ld_values){0});
+}
+
+static bool is_among(LLVMValueRef instruction, ld_access *const *accesses, int count) {
+  for (int k = 0; k < count; k++)
+    if (accesses[k]->instruction == instruction)
+      return true;
+  return false;
+}
+
+/* Follows, block by block, which value of the chain the cell would hold. */
+bool ld_mirrors(const ld_nest *nest, const ld_scalar *scalar, ld_access *const *stores, int count) {
+  ld_lifter *lifter = nest->lifter;
+  ld_table held = {0};
+  LD_EACH (observer, scalar->observers)
+    if (!is_among(*observer, stores, count))
+      return false;
+  LD_EACH (block, lifter->root->blocks) {
+    ld_blocks from = ld_edges_into(lifter->root, *block);
+    LLVMValueRef value = *block == ld_entry_of(lifter->root) ? scalar->phi : ld_get(&held, from.items[0]);
+    LD_EACH_INSTRUCTION (instruction, *block)
+      if (is_among(instruction, stores, count))
+        value = LLVMGetOperand(instruction, 0);
+      else if (LLVMIsAPHINode(instruction) && ld_is_link(scalar, instruction))
+        value = instruction;
+    ld_put(lifter->arena, &held, *block, value);
+  }
+  LD_EACH (block, lifter->root->blocks) {
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(*block);
+    for (unsigned k = 0; k < LLVMGetNumSuccessors(branch); k++) {
+      LLVMBasicBlockRef next = LLVMGetSuccessor(branch, k);
+      if (!ld_is_inside(lifter->root, next))
+        continue;
+      LLVMValueRef expected = ld_get(&held, ld_edges_into(lifter->root, next).items[0]);
+      LD_EACH_PHI (phi, next)
+        if (ld_is_link(scalar, phi))
+          expected = ld_incoming(phi, *block);
+      if (expected != ld_get(&held, *block))
+        return false;
+    }
+  }
+  return true;
+}
+
+bool ld_runs_once(const ld_nest *nest, const ld_access *access) {
+  return ld_depth_of(access->loop) == 1 && ld_is_direct(access) && !access->is_block &&
+         ld_always_reaches(nest->lifter->program, ld_entry_of(nest->lifter->root),
+                           LLVMGetInstructionParent(access->instruction));
+}
+
+void ld_promote(ld_nest *nest, const ld_access *load, const ld_access *store) {
+  ld_scalar scalar = {.kind = LD_RECURRENT,
+                      .is_float = ld_is_float(LLVMTypeOf(load->instruction)),
+                      .assumes = nest->algebra->one,
+                      .name = load->name,
+                      .written = store->place,
+                      .read = load->place,
+                      .phi = load->instruction,
+                      .next = LLVMGetOperand(store->instruction, 0),
+                      .cell = load};
+  ld_match_reduction(nest->lifter, &scalar);
+  LD_PUSH(nest->algebra->arena, nest->scalars, scalar);
+}

@@ -1,0 +1,188 @@
+/* Finds the dependences that the outermost loop carries within each array, and that no guard rules
+ * out. */
+#include "plan/plan.h"
+#include "runtime/abi.h"
+
+enum { FEWEST_USEFUL_TRIPS = 16, MAX_CONFLICTS = 600 };
+
+bool ld_accesses_contain(ld_accesses accesses, const ld_access *access) {
+  LD_EACH (each, accesses)
+    if (*each == access)
+      return true;
+  return false;
+}
+
+void ld_add_conflict(ld_plan *plan, ld_access *source, ld_access *sink, const ld_answer *answer) {
+  ld_arena *arena = plan->nest->algebra->arena;
+  if (plan->refusal.reason)
+    return;
+  if (plan->collects && !source->hoisted && !sink->hoisted &&
+      plan->conflicts.count < MAX_CONFLICTS) {
+    ld_answer *kept = answer ? LD_NEW(arena, ld_answer) : NULL;
+    if (answer)
+      *kept = *answer;
+    LD_PUSH(arena, plan->conflicts, (ld_conflict){source, sink, kept});
+  } else if (answer) {
+    ld_refuse_dependence(plan, source, sink, answer);
+  } else {
+    ld_refuse_overlap(plan, source->writes ? source : sink, source->writes ? sink : source);
+  }
+}
+
+void ld_drop_conflicts_of(ld_plan *plan, const ld_access *access) {
+  int kept = 0;
+  LD_EACH (conflict, plan->conflicts)
+    if (conflict->source != access && conflict->sink != access)
+      plan->conflicts.items[kept++] = *conflict;
+  plan->conflicts.count = kept;
+}
+
+/* If both move by the same stride, and what they touch in one iteration spans no more than that,
+ * different iterations never meet. This needs no subscripts, and allows negative strides. */
+static const ld_poly *within_stride(const ld_nest *nest, const ld_access *a, const ld_access *b) {
+  ld_algebra *algebra = nest->algebra;
+  const ld_poly *counter = nest->loops.items[0]->counter->poly;
+  ld_division parts[2] = {ld_divide(algebra, a->offset, counter),
+                          ld_divide(algebra, b->offset, counter)};
+  const ld_poly *stride = parts[0].quotient, *fits = algebra->one;
+  if (!ld_is_invariant(stride) || stride != parts[1].quotient || stride == algebra->zero)
+    return NULL;
+  const ld_poly *room = ld_max(algebra, stride, ld_times(algebra, stride, -1));
+  for (int k = 0; k < 2; k++) {
+    const ld_access *upper = k ? a : b, *lower = k ? b : a;
+    const ld_poly *end = ld_add(algebra, parts[1 - k].remainder, upper->size);
+    const ld_poly *width = ld_sub(algebra, ld_upper(algebra, end, upper->facts),
+                                  ld_lower(algebra, parts[k].remainder, lower->facts));
+    const ld_poly *known = ld_invariant_part(algebra, ld_and(algebra, a->facts, b->facts));
+    fits = ld_and(algebra, fits,
+                  ld_nonnegative(algebra, ld_settle(algebra, ld_sub(algebra, room, width), known)));
+  }
+  return fits;
+}
+
+static int64_t useful_trips(const ld_plan *plan) {
+  const ld_nest *nest = plan->nest;
+  int64_t trips = nest->loops.count == 1 && !plan->cost.is_guess
+                      ? LD_LEAST_WORK / (nest->loops.items[0]->cost + 1)
+                      : 0;
+  return trips > FEWEST_USEFUL_TRIPS ? trips : FEWEST_USEFUL_TRIPS;
+}
+
+/* NULL for a condition that no loop worth threads can meet. */
+static const ld_poly *if_plausible(const ld_plan *plan, const ld_poly *condition,
+                                   const ld_poly *facts) {
+  ld_algebra *algebra = plan->nest->algebra;
+  const ld_symbol *counter = plan->nest->loops.items[0]->counter;
+  const ld_poly *least =
+      ld_constant(algebra, ld_wide_min(useful_trips(plan) - 1, counter->range.high));
+  facts = ld_and(algebra, facts, ld_at_most(algebra, least, counter->last));
+  return ld_proves(algebra, ld_not(algebra, condition), facts) ? NULL : condition;
+}
+
+/* By how much an iteration that runs the access advances the tally, at least. */
+static ld_wide least_gain(ld_algebra *algebra, const ld_scalar *scalar, const ld_access *access) {
+  const ld_poly *gain = scalar->gain;
+  for (bool changed = gain; changed && gain;) {
+    changed = false;
+    LD_EACH_TERM (term, gain) {
+      const ld_symbol *symbol = term->degree == 1 ? term->factor[0] : NULL;
+      const ld_poly *test = symbol && symbol->kind == LD_SELECT ? symbol->operand[0] : NULL;
+      const ld_poly *arm = NULL;
+      if (symbol && symbol->depth == 1 && symbol->kind >= LD_NONNEGATIVE &&
+          ld_evident(symbol->poly, access->domain))
+        arm = algebra->one;
+      else if (test && test->depth == 1 && ld_evident(test, access->domain))
+        arm = symbol->operand[1];
+      else if (test && test->depth == 1 && ld_evident(ld_not(algebra, test), access->domain))
+        arm = symbol->operand[2];
+      if ((changed = arm)) {
+        gain = ld_substitute(algebra, gain, symbol, arm);
+        break;
+      }
+    }
+  }
+  return ld_range_of(gain).low;
+}
+
+/* In out[count++] = x, a later iteration has a greater count. In a[count++] = a[i], the count stays
+ * behind the counter. */
+static bool tally_separates(ld_plan *plan, ld_tester *tester, const ld_access *source,
+                            const ld_access *sink) {
+  ld_algebra *algebra = plan->nest->algebra;
+  LD_EACH (scalar, plan->nest->scalars) {
+    if (!scalar->tally)
+      continue;
+    ld_division from = ld_divide(algebra, source->offset, scalar->tally->poly);
+    ld_division to = ld_divide(algebra, sink->offset, scalar->tally->poly);
+    if (!ld_is_constant(from.quotient) || ld_constant_term(from.quotient) <= 0 ||
+        !ld_is_invariant(from.remainder))
+      continue;
+    if (to.quotient == from.quotient && ld_is_invariant(to.remainder)) {
+      const ld_poly *reach = ld_sub(algebra, ld_add(algebra, from.remainder, source->size), to.remainder);
+      ld_wide gain = ld_wide_max(least_gain(algebra, scalar, source), 0);
+      return ld_range_of(reach).high <= ld_wide_min(gain, INT32_MAX) * ld_constant_term(from.quotient);
+    }
+    ld_access *envelope = LD_NEW(algebra->arena, ld_access);
+    *envelope = *source;
+    envelope->offset = from.remainder;
+    envelope->size = ld_add(algebra, source->size, ld_mul(algebra, from.quotient, scalar->tally->last));
+    ld_answer answer = ld_test_pair(tester, (ld_question){envelope, sink, .direction = LD_LESS});
+    return !answer.vectors.count && answer.assumes == algebra->one;
+  }
+  return false;
+}
+
+static ld_answer ask(ld_plan *plan, ld_tester *tester, const ld_access *source,
+                     const ld_access *sink) {
+  ld_arena *arena = plan->nest->algebra->arena;
+  ld_answer *answer = ld_get2(&tester->answers, source, sink);
+  if (!answer) {
+    answer = LD_NEW(arena, ld_answer);
+    *answer = ld_test_pair(tester, (ld_question){source, sink, LD_LESS, useful_trips(plan)});
+    if (answer->vectors.count && tally_separates(plan, tester, source, sink))
+      *answer = (ld_answer){.levels = answer->levels, .assumes = plan->nest->algebra->one};
+    ld_put2(arena, &tester->answers, source, sink, answer);
+  }
+  return *answer;
+}
+
+/* Rules out that `sink` depends on `source` in an earlier iteration. */
+static void check_pair(ld_plan *plan, ld_tester *tester, ld_access *source, ld_access *sink) {
+  const ld_nest *nest = plan->nest;
+  ld_algebra *algebra = nest->algebra;
+  if ((!ld_is_invariant(source->base) || ld_contains(source->offset, LD_UNKNOWN) ||
+       ld_contains(sink->offset, LD_UNKNOWN)) &&
+      !ld_types_may_alias(source, sink))
+    return;
+  if (!ld_is_invariant(source->base)) {
+    ld_add_conflict(plan, source, sink, NULL);
+    return;
+  }
+  ld_answer answer = ask(plan, tester, source, sink);
+  const ld_poly *safe =
+      answer.vectors.count ? ld_and(algebra, answer.assumes, answer.safe) : answer.assumes;
+  /* In a[3 * i + j], a few iterations of j are just what is meant. */
+  ld_division record = ld_divide(algebra, source->offset, nest->loops.items[0]->counter->poly);
+  bool is_record = source->offset == sink->offset &&
+                   ld_range_of(record.quotient).low >= 2 * ld_range_of(source->size).high;
+  if (safe != algebra->one && (!answer.vectors.count || !answer.affine || is_record)) {
+    const ld_poly *facts = ld_and(algebra, source->facts, sink->facts);
+    safe = ld_either(algebra, safe, if_plausible(plan, within_stride(nest, source, sink), facts));
+    if (!safe && source->offset != sink->offset)
+      safe = if_plausible(plan, ld_apart(nest, source, sink), facts);
+  }
+  ld_assume_independent(plan, source, sink, &answer, safe);
+}
+
+/* Flow dependences first: they are the ones worth telling about. */
+void ld_check_dependences(ld_plan *plan, ld_tester *tester) {
+  static const bool writes[][2] = {{true, false}, {false, true}, {true, true}};
+  for (int kind = 0; kind < LD_COUNT(writes); kind++)
+    LD_EACH (array, plan->arrays)
+      LD_EACH (source, array->accesses)
+        LD_EACH (sink, array->accesses)
+          if (!plan->refusal.reason && (*source)->writes == writes[kind][0] &&
+              (*sink)->writes == writes[kind][1] && ld_may_alias(*source, *sink))
+            check_pair(plan, tester, *source, *sink);
+}
+

@@ -1,0 +1,102 @@
+/* Loops in which each thread works on its own copy of some arrays. */
+#include "runtime/rounds.h"
+
+#include <stdatomic.h>
+
+/* Faulting a copy in, clearing it and folding it takes a nanosecond for this many bytes. */
+enum { BYTES_PER_NANOSECOND = 2 };
+
+/* With room to give the copy the array's alignment, and for a header. */
+static uint64_t room_for(const ld_copy *copy) {
+  return round_up(copy->bytes, LD_PAGE) + 2 * (uint64_t)LD_PAGE;
+}
+
+/* What a thread leaves at the start of its memory, for the caller to fold. */
+typedef struct leftover {
+  struct leftover *next;
+  char *copies[LD_MAX_COPIES];
+  uint64_t cleared[LD_MAX_COPIES];
+} leftover;
+
+char *ld_runtime_copy(ld_worker *worker, uint64_t index) { return worker->copies[index]; }
+
+static __attribute__((noinline)) bool clear_up_to(ld_worker *worker, uint64_t index,
+                                                  uint64_t bytes) {
+  const ld_copy copy = worker->rounds->call->copies[index];
+  if (bytes > copy.bytes)
+    return false;
+  char *start = worker->copies[index];
+  uint64_t end = smaller(round_up(bytes, LD_PAGE), copy.bytes);
+  for (uint64_t at = worker->cleared[index]; at < end; at += sizeof copy.neutral)
+    __builtin_memcpy(start + at, &copy.neutral, sizeof copy.neutral);
+  worker->cleared[index] = end;
+  return true;
+}
+
+bool ld_runtime_extend(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t index) {
+  uintptr_t start = (uintptr_t)worker->copies[index];
+  return low >= start && low <= high &&
+         (high - start <= worker->cleared[index] || clear_up_to(worker, index, high - start));
+}
+
+static void make_copies(ld_worker *worker) {
+  const ld_call *call = worker->rounds->call;
+  char *memory = worker->memory + LD_PAGE;
+  for (uint64_t k = 0; k < call->copy_count; k++) {
+    const ld_copy *copy = &call->copies[k];
+    worker->copies[k] = memory + (uintptr_t)copy->start % LD_PAGE;
+    memory += room_for(copy);
+    if (copy->fold && !copy->grows)
+      clear_up_to(worker, k, copy->bytes);
+  }
+}
+
+static void fold_copies(const ld_call *call, char *const *copies, const uint64_t *cleared) {
+  for (uint64_t k = 0; k < call->copy_count; k++)
+    if (cleared[k])
+      call->copies[k].fold(call->copies[k].start, copies[k], cleared[k]);
+}
+
+static void hand_in(ld_worker *worker) {
+  leftover *own = (leftover *)worker->memory;
+  __builtin_memcpy(own->copies, worker->copies, sizeof own->copies);
+  __builtin_memcpy(own->cleared, worker->cleared, sizeof own->cleared);
+  own->next = atomic_exchange((leftover *_Atomic *)worker->relay->argument, own);
+}
+
+static void run_and_fold(ld_worker *worker) {
+  ld_run_own_range(worker);
+  if (!worker->failed && ld_runtime_wait(worker, LD_END_OF_BLOCK))
+    fold_copies(worker->rounds->call, worker->copies, worker->cleared);
+  else
+    ld_runtime_fail(worker);
+}
+
+static void private_round(ld_rounds *rounds, uint64_t count) {
+  const ld_call *call = rounds->call;
+  leftover *_Atomic all = NULL;
+  ld_relay relay = {.rounds = rounds, .begin = make_copies, .argument = (void *)&all};
+  if (call->flags & LD_RUN_FOLDS_IN_ORDER)
+    relay.run = run_and_fold;
+  else
+    relay.finish = hand_in;
+  for (uint64_t k = 0; k < call->copy_count; k++)
+    relay.all_or_nothing |= call->copies[k].grows && relay.finish;
+  ld_run_consecutive(&relay, count);
+  for (const leftover *each = all; each && relay.valid; each = each->next)
+    fold_copies(call, each->copies, each->cleared);
+}
+
+uint64_t ld_runtime_privatize(const ld_call *call) {
+  const uint64_t largest = (uint64_t)1 << 40;
+  ld_method method = {private_round, .last_alone = (call->flags & LD_RUN_KEEPS_SCRATCH) != 0};
+  for (uint64_t k = 0; k < call->copy_count; k++) {
+    const ld_copy *copy = &call->copies[k];
+    if (copy->bytes > largest)
+      return 0;
+    method.bytes_each += room_for(copy);
+    if (copy->fold)
+      method.setup += (int64_t)(copy->grows ? copy->bytes / 64 : copy->bytes) / BYTES_PER_NANOSECOND;
+  }
+  return ld_run_in_rounds(call, &method);
+}

@@ -1,0 +1,58 @@
+/* Finds out whether memory can be read, for code that runs before it is known to be needed.
+ * MADV_POPULATE_READ fails wherever a load would raise a signal, and on device memory. */
+#include "runtime/rounds.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { PAGE_SHIFT = 12, CHUNK_SHIFT = 18, CHUNKS = 1024, PAGES = 256, LONGEST = 1 << 28 };
+
+/* Direct-mapped sets. Each entry is the complement of a number, so that zeros stand for nothing. */
+typedef struct {
+  uintptr_t chunks[CHUNKS], pages[PAGES], broken_chunks[PAGES];
+} known;
+
+_Static_assert(sizeof(known) <= LD_READABLE_BYTES, "workers reserve LD_READABLE_BYTES");
+
+
+
+static bool can_read(uintptr_t number, int shift) {
+  int error = errno;
+  long failed = syscall(SYS_madvise, number << shift, (uintptr_t)1 << shift, MADV_POPULATE_READ);
+  errno = error;
+  return !failed;
+}
+
+static bool has_chunk(known *k, uintptr_t chunk) {
+  if (k->chunks[chunk % CHUNKS] != ~chunk && k->broken_chunks[chunk % PAGES] != ~chunk)
+    *(can_read(chunk, CHUNK_SHIFT) ? &k->chunks[chunk % CHUNKS] : &k->broken_chunks[chunk % PAGES]) =
+        ~chunk;
+  return k->chunks[chunk % CHUNKS] == ~chunk;
+}
+
+static bool has_page(known *k, uintptr_t page) {
+  if (k->pages[page % PAGES] != ~page && can_read(page, PAGE_SHIFT))
+    k->pages[page % PAGES] = ~page;
+  return k->pages[page % PAGES] == ~page;
+}
+
+static __attribute__((noinline)) bool ask(known *k, uintptr_t low, uintptr_t high) {
+  if (high < low || high - low > LONGEST)
+    return false;
+  while (low < high) {
+    int shift = has_chunk(k, low >> CHUNK_SHIFT) ? CHUNK_SHIFT : PAGE_SHIFT;
+    if (shift == PAGE_SHIFT && !has_page(k, low >> PAGE_SHIFT))
+      return false;
+    low = ((low >> shift) + 1) << shift;
+  }
+  return true;
+}
+
+bool ld_runtime_readable(ld_worker *worker, uintptr_t low, uintptr_t high) {
+  known *k = worker->readable;
+  uintptr_t chunk = low >> CHUNK_SHIFT, page = low >> PAGE_SHIFT;
+  return (k->chunks[chunk % CHUNKS] == ~chunk && (high - 1) >> CHUNK_SHIFT == chunk) ||
+         (k->pages[page % PAGES] == ~page && (high - 1) >> PAGE_SHIFT == page) || ask(k, low, high);
+}

@@ -1,0 +1,295 @@
+/* Chooses between rounds on the team and stretches alone, by timing both. */
+#include "runtime/rounds.h"
+
+#include <errno.h>
+#include <stddef.h>
+
+/* Nanoseconds. */
+enum {
+  SHORTEST_BLOCK = 3000,
+  LONGEST_BLOCK = 40000,
+  FIRST_SAMPLE = 2000,
+  SECOND_SAMPLE = 200000,
+  FIRST_ROUND = 2000000,
+  LONGEST_ROUND = 500000000,
+  /* A loss is acted on once it is above the first, and at the latest at the second. */
+  LEAST_LOSS = 500000,
+  GREATEST_LOSS = 20000000,
+};
+
+enum {
+  BLOCKS_PER_THREAD = 8,
+  FEWEST_FIXED_BLOCKS = 16,
+  FIXED_BLOCK_WORK = 100000,
+  SAMPLE_WORK = 8000,
+  SETUPS_PER_ROUND = 8,
+  LOSS_SHARE = 64,
+};
+
+typedef struct {
+  int64_t time;
+  uint64_t iterations;
+} pace;
+
+typedef struct {
+  ld_rounds rounds;
+  pace alone, shared; /* The second counts the work of all threads. */
+  bool refused;       /* There is no memory. */
+ bool is_only_thread;
+} driver;
+
+static int64_t time_for(pace p, uint64_t iterations) {
+  return scale(p.time, iterations, larger(p.iterations, 1));
+}
+
+static uint64_t iterations_in(pace p, int64_t time) {
+  return larger((uint64_t)scale(time, p.iterations, larger((uint64_t)p.time, 1)), 1);
+}
+
+static uint64_t left(const ld_rounds *r) { return r->stopped ? 0 : r->end - r->done; }
+
+static void run_plain(ld_rounds *r, uint64_t count) {
+  const ld_call *call = r->call;
+  _Alignas(LD_CACHE_LINE) char partial[LD_MAX_RESULT_BYTES];
+  ld_outcome outcome = {.stop = r->done + count};
+  ld_worker worker = {.rounds = r, .outcome = &outcome};
+  if (!count)
+    return;
+  
+  call->plain(call->plain_context, r->done, r->done + count, partial, &worker);
+  if (call->merge)
+    call->merge(call->result, partial);
+  r->done = outcome.stop;
+  r->stopped = outcome.stopped;
+}
+
+static bool is_only_thread(void) {
+  int alive, running, error = errno;
+  bool counted = ld_count_threads(&alive, &running);
+  errno = error;
+  return counted && !alive;
+}
+
+/* False if there is not memory for that many threads, or for the fewer that it had before. */
+static bool provide_for(driver *d, int threads) {
+  ld_rounds *r = &d->rounds;
+  const ld_method *method = r->method;
+  if (!r->provided && !d->refused) {
+    r->provided = (int)smaller((uint64_t)threads, LD_MAX_WORKERS);
+    uint64_t bytes;
+    d->refused = __builtin_mul_overflow(r->bytes_each, (uint64_t)r->provided, &bytes);
+    if (!d->refused && bytes + method->shared_bytes) {
+      r->memory = ld_take_memory(bytes + method->shared_bytes);
+      d->refused = !r->memory.start;
+    }
+  }
+  r->threads = threads < r->provided ? threads : r->provided;
+  return !d->refused;
+}
+
+/* If so, ld_team_release must follow. */
+static bool get_team(driver *d) {
+  const ld_call *call = d->rounds.call;
+  if (call->flags & LD_RUN_PROBES && !d->is_only_thread && !(d->is_only_thread = is_only_thread()))
+    return false;
+  int threads = ld_team_acquire(call);
+  if (threads < 2)
+    return false;
+  if (provide_for(d, threads) && d->rounds.threads > 1)
+    return true;
+  ld_team_release();
+  return false;
+}
+
+static void run_round(ld_rounds *r, uint64_t block, uint64_t count) {
+  r->block = larger(r->call->longest ? smaller(block, r->call->longest) : block, 1);
+  r->busy = 0;
+  r->failed = false;
+  r->method->round(r, smaller(count, left(r)));
+}
+
+/* The same blocks and the same code on any number of threads, so nothing here may be timed. */
+static void run_fixed(driver *d) {
+  ld_rounds *r = &d->rounds;
+  const ld_call *call = r->call;
+  uint64_t work = FIXED_BLOCK_WORK + SETUPS_PER_ROUND * (uint64_t)r->method->setup;
+  uint64_t block = (uint64_t)scale((int64_t)work, call->trips, larger(call->work, 1));
+  if (call->flags & LD_RUN_FORCED || !r->method->setup)
+    block = smaller(block, divide_up(call->trips, FEWEST_FIXED_BLOCKS));
+  int64_t start = ld_now(), expected = ld_predict(call->site, call->work), busy = 0;
+  bool wanted = call->flags & LD_RUN_FORCED || ld_runtime_wanted(call->site, call->work);
+  bool has_team = false;
+  while (left(r) && !r->failed) {
+    int64_t elapsed = ld_now() - start;
+    if (r->done)
+      expected = scale(elapsed, left(r), r->done);
+    if (wanted && !has_team &&
+        (call->flags & LD_RUN_FORCED ||
+         ld_pays(expected, r->done || !call->site->rate ? elapsed : INT32_MAX))) {
+      ld_return_memory(r->memory);
+      r->memory = (ld_region){0};
+      r->provided = 0;
+      wanted = has_team = get_team(d);
+    }
+    if (!has_team && d->refused && r->provided > 1) {
+      d->refused = false;
+      r->provided = 0;
+    }
+    if (!has_team && !provide_for(d, 1))
+      break;
+    run_round(r, block, left(r));
+    busy += r->busy;
+  }
+  if (has_team) {
+    ld_team_release();
+    ld_note_rate(call->site, call->work, busy);
+    ld_note_parallel(call->site, busy, ld_now() - start);
+  } else {
+    ld_note_sequential(call->site, call->work, ld_now() - start);
+  }
+}
+
+/* After a failure, ever longer stretches run alone. */
+static void run_forced(driver *d) {
+  ld_rounds *r = &d->rounds;
+  for (uint64_t blocks = 1; left(r) && get_team(d);) {
+    run_round(r, divide_up(r->end, BLOCKS_PER_THREAD * (uint64_t)r->threads), left(r));
+    ld_team_release();
+    if (r->failed) {
+      run_plain(r, smaller(blocks * r->block, left(r)));
+      blocks *= 2;
+    }
+  }
+}
+
+/* Returns the time that it took, which is at least `budget` unless the loop has ended. */
+static int64_t run_alone_for(driver *d, int64_t budget) {
+  ld_rounds *r = &d->rounds;
+  int64_t start = ld_now(), elapsed = 0;
+  uint64_t first = r->done;
+  uint64_t count = smaller(iterations_in((pace){(int64_t)r->call->work, r->end}, SAMPLE_WORK),
+                           divide_up(r->end, LOSS_SHARE));
+  while (left(r) && elapsed < budget) {
+    run_plain(r, smaller(count, left(r)));
+    elapsed = ld_now() - start;
+    d->alone = (pace){elapsed, r->done - first};
+    count = smaller(3 * (r->done - first), iterations_in(d->alone, budget + budget / 8 - elapsed));
+  }
+  return elapsed;
+}
+
+static int64_t worth_sharing(const driver *d, int64_t elapsed) {
+  const ld_method *method = d->rounds.method;
+  int64_t remaining = time_for(d->alone, left(&d->rounds));
+  /* A search is expected to go on for as long as it has. */
+  if (method->may_stop && elapsed < remaining)
+    remaining = elapsed;
+  return remaining - SETUPS_PER_ROUND * method->setup;
+}
+
+/* Runs alone until the rest is worth threads. False if no rest is left. */
+static bool lead_in(driver *d) {
+  ld_rounds *r = &d->rounds;
+  ld_site *site = r->call->site;
+  int64_t predicted = site->rate && !r->method->may_stop ? ld_predict(site, r->call->work) : 0;
+  d->alone = (pace){predicted, r->end};
+  if (predicted && !ld_needs_timing(site, 0) && ld_pays(worth_sharing(d, 0), INT32_MAX))
+    return true;
+  int64_t elapsed =
+      run_alone_for(d, (int64_t)smaller(4 * (uint64_t)predicted, GREATEST_LOSS) + FIRST_SAMPLE);
+  while (left(r) && !ld_pays(worth_sharing(d, elapsed), elapsed))
+    elapsed += run_alone_for(d, elapsed);
+  site->calls_since_timing = 0;
+  if (!left(r))
+    ld_note_sequential(site, (uint64_t)scale((int64_t)r->call->work, r->done, r->end), elapsed);
+  return left(r);
+}
+
+static uint64_t block_for(const driver *d, uint64_t count) {
+  const ld_rounds *r = &d->rounds;
+  uint64_t share = smaller(count, left(r)) / (BLOCKS_PER_THREAD * (uint64_t)r->threads);
+  /* Where starting a round is dear, one round should do. */
+  if (r->method->setup > LONGEST_BLOCK)
+    return share / BLOCKS_PER_THREAD;
+  return smaller(larger(share, iterations_in(d->shared, SHORTEST_BLOCK)),
+                 iterations_in(d->shared, LONGEST_BLOCK));
+}
+
+/* What the team has done since the last time that a loss was made up for. */
+typedef struct {
+  int64_t elapsed, busy;
+  uint64_t iterations;
+} account;
+
+/* The threads' own time bounds an estimate that was taken on the dearest iterations. */
+static int64_t expected_alone(const driver *d, account a) {
+  return (int64_t)smaller((uint64_t)time_for(d->alone, a.iterations), (uint64_t)a.busy);
+}
+
+static void time_round(driver *d, int64_t length, account *a) {
+  ld_rounds *r = &d->rounds;
+  uint64_t first = r->done, count = iterations_in(d->shared, length);
+  int64_t start = ld_now();
+  run_round(r, block_for(d, count), count);
+  ld_team_release();
+  *a = (account){a->elapsed + ld_now() - start, a->busy + r->busy, a->iterations + r->done - first};
+  if (r->done > first)
+    d->shared = (pace){r->busy, r->done - first};
+}
+
+static void run_paced(driver *d) {
+  ld_rounds *r = &d->rounds;
+  ld_site *site = r->call->site;
+  bool is_known = site->rate;
+  if (!lead_in(d))
+    return;
+  /* In a loop that has been timed as a whole, a slow start may just be the dear iterations. */
+  uint64_t whole = (uint64_t)time_for(d->alone, r->end);
+  int64_t tolerated =
+      (int64_t)smaller(larger(is_known ? whole : whole / LOSS_SHARE, LEAST_LOSS), GREATEST_LOSS);
+  int64_t shortest = FIRST_ROUND + SETUPS_PER_ROUND * r->method->setup;
+  int64_t length = is_known && !site->losses ? shortest + GREATEST_LOSS : shortest, rest = 0;
+  account a = {0};
+  d->shared = d->alone;
+  while (left(r) && get_team(d)) {
+    time_round(d, length, &a);
+    length = (int64_t)smaller(4 * (uint64_t)length, LONGEST_ROUND + (uint64_t)shortest);
+    /* The first sample met cold caches and fresh pages. */
+    if (!is_known && !r->failed && time_for(d->alone, left(r)) > LOSS_SHARE * (int64_t)SECOND_SAMPLE)
+      run_alone_for(d, SECOND_SAMPLE);
+    is_known = true;
+    int64_t loss = a.elapsed - expected_alone(d, a);
+    if (r->failed || loss > tolerated) {
+      rest = ld_penalty(site, (loss > 0 ? loss : 0) + LONGEST_BLOCK);
+      rest -= run_alone_for(d, rest);
+      a = (account){0};
+      length = shortest;
+    }
+  }
+  if (left(r)) {
+    ld_note_no_threads(site);
+    return;
+  }
+  pace found = a.iterations && d->alone.time ? (pace){expected_alone(d, a), a.iterations} : d->alone;
+  ld_note_rate(site, r->call->work, time_for(found, r->end));
+  site->rest = rest;
+  ld_note_parallel(site, expected_alone(d, a), a.elapsed);
+}
+
+uint64_t ld_run_in_rounds(const ld_call *call, const ld_method *method) {
+  driver d = {.rounds = {call, method, .end = call->trips - method->last_alone}};
+  ld_rounds *r = &d.rounds;
+  r->bytes_each = method->bytes_each + (call->flags & LD_RUN_PROBES ? LD_READABLE_BYTES : 0);
+  if (!r->end || !ld_stack_suffices(call->stack))
+    return 0;
+  if (call->flags & LD_RUN_BLOCKED)
+    run_fixed(&d);
+  else if (call->flags & LD_RUN_FORCED)
+    run_forced(&d);
+  else
+    run_paced(&d);
+  ld_return_memory(r->memory);
+  if (!method->may_stop && r->done)
+    run_plain(r, call->trips - r->done);
+  return r->done;
+}

@@ -1,0 +1,100 @@
+/* Loops whose blocks need more than a thread each: turns, private memory, checks that can fail.
+ *
+ * Such a loop runs as a series of rounds, each one fork of the team, and of stretches that the
+ * caller runs alone. Between them, memory is as the sequential loop would have left it. */
+#ifndef LD_RUNTIME_ROUNDS_H
+#define LD_RUNTIME_ROUNDS_H
+
+#include "runtime/runtime.h"
+
+enum { LD_MAX_WORKERS = 256, LD_MAX_BLOCKS = 1024 };
+
+typedef struct ld_rounds ld_rounds;
+
+/* What distinguishes one way of running a loop. */
+typedef struct {
+  /* Runs up to `count` iterations from `done` on, and advances `done`. */
+  void (*round)(ld_rounds *rounds, uint64_t count);
+  uint64_t shared_bytes, bytes_each; /* Memory for all threads, and for each. */
+  int64_t setup;                     /* Nanoseconds that each round costs, for each thread. */
+  uint64_t last_alone;               /* So many iterations at the end are left to the plain loop. */
+  bool may_stop;
+} ld_method;
+
+struct ld_rounds {
+  const ld_call *call;
+  const ld_method *method;
+  uint64_t done, end;
+  bool stopped;
+  ld_region memory;
+  int provided; /* The number of threads that `memory` is for. */
+  uint64_t bytes_each;
+
+  /* Of the current round. */
+  int threads;
+  uint64_t block; /* Iterations in a block. */
+  int64_t busy;   /* Nanoseconds that the threads have worked, in all. */
+  bool failed;    /* The iterations at `done` cannot be run this way. */
+};
+
+/* What one block has done. */
+typedef struct {
+  _Alignas(LD_CACHE_LINE) _Atomic uint64_t passed;
+  uint64_t flags; /* Floating-point exceptions. */
+  uint64_t error_at, stop;
+  int error;
+  bool has_partial, stopped;
+} ld_outcome;
+
+struct ld_worker {
+  struct ld_relay *relay; /* NULL in a stretch that runs alone. */
+  ld_rounds *rounds;
+  char *memory; /* Its `bytes_each`. */
+  void *readable;
+  uint64_t block;
+  ld_outcome *outcome;
+  char *partial;
+  int64_t waited;
+  bool failed;
+  char *copies[LD_MAX_COPIES];
+  uint64_t cleared[LD_MAX_COPIES]; /* The bytes of each that are in use. */
+};
+
+/* rounds.c: returns the number of iterations that ran. */
+uint64_t ld_run_in_rounds(const ld_call *call, const ld_method *method);
+
+/* relay.c: one fork, in which threads take numbered blocks in order. A thread only ever waits for
+ * an earlier block, which some thread has taken, so there is no deadlock. */
+typedef struct ld_relay {
+  ld_rounds *rounds;
+  uint64_t blocks; /* At most ld_most_blocks. */
+  /* Each may be NULL. `run` defaults to the block's consecutive iterations. */
+  void (*begin)(ld_worker *worker);
+  void (*run)(ld_worker *worker);
+  void (*finish)(ld_worker *worker);
+  uint64_t first, end; /* The round's iterations. */
+  void *argument;
+  bool all_or_nothing; /* If one block fails, none counts. */
+
+  ld_outcome *outcomes;
+  char *partials;
+  _Alignas(LD_CACHE_LINE) _Atomic uint64_t next;
+  _Alignas(LD_CACHE_LINE) _Atomic uint64_t valid; /* Blocks from this one on do not count. */
+  _Alignas(LD_CACHE_LINE) _Atomic int64_t busy;
+} ld_relay;
+
+uint64_t ld_most_blocks(const ld_rounds *rounds);
+/* Takes over the results, errno and exception flags of the blocks that count. */
+void ld_run_blocks(ld_relay *relay);
+/* The same for blocks of consecutive iterations, up to `count` in all; it advances `done`. */
+void ld_run_consecutive(ld_relay *relay, uint64_t count);
+/* For `run`. Several ranges in one block need results whose order does not matter. */
+void ld_run_range(ld_worker *worker, uint64_t first, uint64_t end);
+void ld_run_own_range(ld_worker *worker);
+/* Until that block has passed `point`; false if this one no longer counts. */
+bool ld_await(ld_worker *worker, uint64_t block, uint64_t point);
+
+/* readable.c: under LD_RUN_PROBES, each worker keeps what it has found readable. */
+enum { LD_READABLE_BYTES = 3 * LD_PAGE };
+
+#endif
