@@ -114,6 +114,8 @@ typedef struct {
 const ld_scev *ld_scev_of(ld_analyses *analyses, LLVMValueRef instruction);
 const ld_scev *ld_scev_exit_count(ld_analyses *analyses, ld_ir_loop *loop,
                                   LLVMBasicBlockRef exiting);
+/* Code for it, before the instruction; NULL if that is not safe. */
+LLVMValueRef ld_scev_expand(ld_analyses *analyses, const ld_scev *scev, LLVMValueRef before);
 ld_scev_view ld_scev_inspect(const ld_scev *scev);
 /* `value` is an integer of up to 64 bits. */
 void ld_signed_range(ld_analyses *analyses, LLVMValueRef function, LLVMValueRef value, int64_t *low,
@@ -138,6 +140,12 @@ void ld_widen_type(LLVMValueRef instruction, unsigned lanes);
 LLVMBasicBlockRef ld_split_at(LLVMValueRef instruction);
 /* Makes the phis of `block` take from `to` what they took from `from`. */
 void ld_retarget_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to);
+/* What `access`, a load or a store, does, for each lane that `mask` has. `address` is that of the
+ * first lane, or a vector. `value` is NULL for a load. */
+LLVMValueRef ld_build_masked(LLVMBuilderRef builder, LLVMValueRef access, LLVMValueRef address,
+                             LLVMValueRef value, LLVMValueRef mask);
+/* Says, or takes back, that the call returns and touches no memory that the module can see. */
+void ld_isolate_call(LLVMValueRef call, bool is_isolated);
 /* False if LLVM cannot. */
 bool ld_inline_call(LLVMValueRef call);
 /* Removes whatever makes a wrong operand or result poison, or undefined behaviour. */

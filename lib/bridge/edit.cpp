@@ -8,6 +8,7 @@
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
@@ -98,6 +99,34 @@ LLVMBasicBlockRef ld_split_at(LLVMValueRef instruction) {
 
 void ld_retarget_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to) {
   unwrap(block)->replacePhiUsesWith(unwrap(from), unwrap(to));
+}
+
+LLVMValueRef ld_build_masked(LLVMBuilderRef builder, LLVMValueRef access, LLVMValueRef address,
+                             LLVMValueRef value, LLVMValueRef mask) {
+  IRBuilder<> &B = *unwrap(builder);
+  auto *I = unwrap<Instruction>(access);
+  Value *Address = unwrap(address);
+  Value *Mask = unwrap(mask);
+  const Align Alignment = getLoadStoreAlignment(I);
+  const bool IsScattered = Address->getType()->isVectorTy();
+  auto *Wide = VectorType::get(getLoadStoreType(I), cast<VectorType>(Mask->getType()));
+  Value *Zeros = Constant::getNullValue(Wide);
+  Instruction *Result = nullptr;
+  if (value)
+    Result = IsScattered ? B.CreateMaskedScatter(unwrap(value), Address, Alignment, Mask)
+                         : B.CreateMaskedStore(unwrap(value), Address, Alignment, Mask);
+  else
+    Result = IsScattered ? B.CreateMaskedGather(Wide, Address, Alignment, Mask, Zeros)
+                         : B.CreateMaskedLoad(Wide, Address, Alignment, Mask, Zeros);
+  Result->setAAMetadata(I->getAAMetadata());
+  return wrap(Result);
+}
+
+void ld_isolate_call(LLVMValueRef call, bool is_isolated) {
+  auto *Call = unwrap<CallBase>(call);
+  Call->setMemoryEffects(is_isolated ? MemoryEffects::inaccessibleMemOnly() : MemoryEffects::unknown());
+  Call->addFnAttr(Attribute::NoUnwind);
+  Call->addFnAttr(Attribute::WillReturn);
 }
 
 bool ld_inline_call(LLVMValueRef call) {

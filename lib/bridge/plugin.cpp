@@ -29,7 +29,9 @@ cl::list<ld_transformation>
                         clEnumValN(LD_PACKED, "pack", "Packing of operands"),
 clEnumValN(LD_ALIGNED, "align", "Alignment of values that pass to the next iteration"),
 clEnumValN(LD_RENAMED, "rename", "Renaming, for anti and output dependences"),
-clEnumValN(LD_PRIVATIZED, "privatize", "Private copies of arrays and cells")));
+clEnumValN(LD_PRIVATIZED, "privatize", "Private copies of arrays and cells"),
+clEnumValN(LD_WATCHING, "watch", "Checks of addresses while the loop runs"),
+clEnumValN(LD_INSPECTING, "inspect", "Inspectors")));
 
 ld_options currentOptions() {
   ld_options Options{};

@@ -3,6 +3,7 @@
 
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
 using namespace llvm;
 
@@ -53,6 +54,13 @@ const ld_scev *ld_scev_exit_count(ld_analyses *analyses, ld_ir_loop *loop,
                                   LLVMBasicBlockRef exiting) {
   return handle(analyses->get<ScalarEvolutionAnalysis>(unwrap(exiting)->getParent())
                     .getExitCount(unwrap(loop), unwrap(exiting)));
+}
+
+LLVMValueRef ld_scev_expand(ld_analyses *analyses, const ld_scev *scev, LLVMValueRef before) {
+  const auto *S = reinterpret_cast<const SCEV *>(scev);
+  auto *I = unwrap<Instruction>(before);
+  SCEVExpander Expander(analyses->get<ScalarEvolutionAnalysis>(I->getFunction()), "count");
+  return Expander.isSafeToExpandAt(S, I) ? wrap(Expander.expandCodeFor(S, S->getType(), I)) : nullptr;
 }
 
 ld_scev_view ld_scev_inspect(const ld_scev *scev) {

@@ -22,7 +22,8 @@ typedef struct {
   ld_settings settings;
   bool for_emission;
   ld_table plans, testers; /* For DOALL, by loop. */
-  ld_table shared; /* The verdict on each loop that is shared, and on the one around each in it. */
+  ld_table carried; /* The other plan, or else that one again. */
+ ld_table shared; /* The verdict on each loop that is shared, and on the one around each in it. */
   ld_table reordered; /* The plan for each block of a run. */
 } decider;
 
@@ -112,28 +113,63 @@ static ld_change plan_reordering(decider *d, ld_ir_loop *loop) {
   return change;
 }
 
+/* Does the inner loop write from an offset that nothing but a clamp makes irregular? */
+static bool sweeps_one_array(const ld_plan *plan, const ld_loop *inner) {
+  LD_EACH (each, plan->inspected) {
+    ld_access *access = (ld_access *)each->access;
+    const ld_poly *low = ld_lower(plan->nest->algebra, access->offset, access->facts);
+    if (access->writes && ld_encloses(inner, access->loop) && ld_is_invariant(access->base) &&
+        ld_contains(access->offset, LD_MAX) + ld_contains(access->offset, LD_MIN) + ld_contains(access->offset, LD_SELECT) && low)
+      return true;
+  }
+  return false;
+}
+
 /* Would the plan keep its inner loops from something better than it has to offer? */
 static bool hides_better_plan(decider *d, const ld_plan *plan) {
-  if (plan->pipelined)
-    return !plan_doall(d, plan->pipelined->origin)->refusal.reason;
-  LD_EACH (inner, plan->nest->loops) {
-    const ld_plan *own =
-        (*inner)->depth == 2 && !(*inner)->in_callee ? plan_reordering(d, (*inner)->origin).plan : NULL;
+  LD_EACH (each, plan->nest->loops) {
+    const ld_loop *inner = *each;
+    if (inner->depth != 2 || inner->in_callee)
+      continue;
+    /* Where all iterations of the outer loop go over the same data, it has little to offer. */
+    bool is_narrow = inner == plan->pipelined || (plan->period && plan->period < FEW_TRIPS) || sweeps_one_array(plan, inner);
+    if (is_narrow && !plan_doall(d, inner->origin)->refusal.reason)
+      return true;
+    const ld_plan *own = plan_reordering(d, inner->origin).plan;
     if (own && own->strategies && own->transformations & LD_JAMMED)
       return true;
   }
   return false;
 }
 
-static ld_plan *plan_sharing(decider *d, ld_ir_loop *loop) {
-  ld_plan *doall = plan_doall(d, loop);
+/* NULL unless DOALL is refused and there is another way. */
+static ld_plan *plan_carried(decider *d, ld_ir_loop *loop) {
+  ld_plan *doall = plan_doall(d, loop), *plan = ld_get(&d->carried, loop);
   ld_tester *tester = ld_get(&d->testers, loop);
-  if (!doall->refusal.reason || !tester || ld_get(&d->reordered, ld_ir_loop_header(loop)) ||
-      !has_preheader(loop) || !ld_ir_loop_latch(loop) ||
-      (!tester->nest->exits_early && !tests_at_end(loop)))
-    return doall;
-  ld_plan *plan = ld_plan_carried(tester, &d->settings, doall->refusal.reason);
-  return plan && !check_form(d, loop, plan).reason && !hides_better_plan(d, plan) ? plan : doall;
+  if (!plan && doall->refusal.reason && tester && has_preheader(loop) && ld_ir_loop_latch(loop) &&
+      (tester->nest->exits_early || tests_at_end(loop)))
+    plan = ld_plan_carried(tester, &d->settings, doall->refusal.reason);
+  if (!plan || (plan != doall && (check_form(d, loop, plan).reason || hides_better_plan(d, plan))))
+    plan = doall;
+  ld_put(&d->job->arena, &d->carried, loop, plan);
+  return plan == doall ? NULL : plan;
+}
+
+static ld_plan *plan_sharing(decider *d, ld_ir_loop *loop) {
+  ld_plan *plan = ld_get(&d->reordered, ld_ir_loop_header(loop)) ? NULL : plan_carried(d, loop);
+  return plan ? plan : plan_doall(d, loop);
+}
+
+/* An order that has to respect the reuse of scratch storage loses to copies of it. */
+static bool is_better_privatized(decider *d, ld_ir_loop *loop, ld_change change) {
+  if (change.run->loops > 1 || change.plan->transformations & LD_JAMMED)
+    return false;
+  const ld_plan *plan = plan_carried(d, loop);
+  bool has_scratch = false;
+  if (plan && plan->execution == LD_IN_BLOCKS)
+    LD_EACH (own, plan->privates)
+      has_scratch |= !own->operation;
+  return has_scratch;
 }
 
 static bool inner_loops_are_better(decider *d, const ld_plan *plan) {
@@ -155,8 +191,8 @@ static bool inner_loops_are_better(decider *d, const ld_plan *plan) {
 static void try_reordering(decider *d, ld_ir_loop *loop) {
   ld_job *job = d->job;
   ld_change change = plan_reordering(d, loop);
-  if (!change.plan)
-    return;
+  if (!change.plan || is_better_privatized(d, loop, change))
+ return;
   LD_PUSH(&job->arena, job->changes, change);
   LD_EACH (block, change.run->blocks) {
     ld_put(&job->arena, &d->reordered, *block, change.plan);

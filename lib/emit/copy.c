@@ -156,7 +156,7 @@ void ld_inline_callees(ld_emitter *e, LLVMValueRef function, LLVMBasicBlockRef l
   }
 }
 
-static LLVMValueRef widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call,
+LLVMValueRef ld_widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call,
                                     LLVMValueRef *operands) {
   const char *name = ld_callee_name(call);
   name = ld_format(e->arena, "%.*s", (int)(strrchr(name, '.') - name), name);
@@ -175,7 +175,7 @@ LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
   LLVMTypeRef first = LLVMGetNumOperands(instruction) ? LLVMTypeOf(operands[0]) : NULL;
   bool is_widened = first && first != LLVMTypeOf(LLVMGetOperand(instruction, 0));
   if (is_widened && LLVMIsACallInst(instruction))
-    return widen_intrinsic(copier->emitter, builder, instruction, operands);
+    return ld_widen_intrinsic(copier->emitter, builder, instruction, operands);
   LLVMValueRef copy = LLVMInstructionClone(instruction);
   if (is_widened)
     ld_widen_type(copy, LLVMGetVectorSize(first));

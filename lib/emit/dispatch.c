@@ -56,7 +56,7 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
   
   LLVMValueRef work = LLVMBuildFreeze(
       builder, ld_evaluate(&(ld_evaluator){e, .builder = builder}, plan->cost.work), "work");
-  bool asks = !plan->steps && !plan->forced && !plan->regroups;
+  bool asks = !plan->steps && !plan->forced && !plan->regroups && !(plan->lanes && plan->execution == LD_IN_BLOCKS);
   LLVMBuildCondBr(builder,
                   asks ? ld_emit_wanted(e, builder, d->site, work) : LLVMConstAllOnes(e->i1), guard,
                   decline);

@@ -98,6 +98,9 @@ LLVMBasicBlockRef ld_copy_of_block(const ld_copier *copier, LLVMBasicBlockRef bl
 /* Copies an instruction that is no phi, with the operands that it is given; they may be vectors. */
 LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
                                  LLVMValueRef instruction, LLVMValueRef *operands);
+/* The intrinsic that `call` calls, for these vectors. */
+LLVMValueRef ld_widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call,
+ LLVMValueRef *operands);
 /* Copies blocks in which each value is defined before it is used, but for phis. Those get the
  * incoming values from the copied blocks only. Branches to other blocks need them in `copies`. */
 void ld_copy_blocks(ld_copier *copier, LLVMValueRef function, ld_blocks blocks);

@@ -14,7 +14,7 @@ __attribute__((visibility("hidden"))) extern const char ld_bitcode[], ld_bitcode
 
 static const char CLEAN_UP[] =
     "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-mssa(loop-instsimplify,licm,simple-loop-unswitch),simplifycfg,loop(indvars),gvn,"
+    "loop-mssa(loop-instsimplify,licm,simple-loop-unswitch),simplifycfg,loop(indvars,loop-deletion),gvn,"
     "instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg";
 
 /* What the optimizer has inferred about a function, and a call into libomp makes untrue. */

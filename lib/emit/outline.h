@@ -3,6 +3,7 @@
 #define LD_EMIT_OUTLINE_H
 
 #include "emit/emitter.h"
+#include "model/slopes.h"
 
 /* Something that each block of iterations stores for itself, and the runtime merges in order. */
 typedef struct {
@@ -51,6 +52,9 @@ void ld_copy_range(ld_outline *o, const LLVMValueRef *starts);
 /* The value of an induction or a forwarded scalar in any iteration. */
 LLVMValueRef ld_scalar_in(const ld_shared_loop *s, ld_copier *copier, LLVMBuilderRef builder,
                           const ld_scalar *scalar, LLVMValueRef iteration);
+/* `start` after `count` increments. All three may be vectors. */
+LLVMValueRef ld_advance(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef start,
+ ld_increment increment, LLVMValueRef count);
 /* Returns the function, which is not yet closed. */
 LLVMValueRef ld_end_outline(ld_outline *o);
 
@@ -116,6 +120,27 @@ LLVMValueRef ld_bytes_of(const ld_emitter *e, LLVMValueRef access);
 
 /* Adds the branches, in a function that is closed and otherwise finished. */
 void ld_lower_probes(ld_emitter *e, LLVMValueRef function);
+
+/* Gives the function's loops the form that the following need, and forgets its analyses. */
+void ld_canonicalize(ld_emitter *e, LLVMValueRef function, const char *first_passes);
+/* Is the probe about bytes, and do they have to be exactly those that are accessed? */
+bool ld_probes_bytes(LLVMValueRef probe);
+bool ld_probes_exactly(LLVMValueRef probe);
+/* How many bytes it is about, if that is a constant; else 0. */
+uint64_t ld_probed_bytes(LLVMValueRef probe);
+/* Does it call the runtime's function of that name? */
+bool ld_probe_is(LLVMValueRef probe, const char *name);
+
+/* spans.c: has one probe before a loop stand for those of all its iterations. If the function does
+ * nothing but probe, loops are also cut down to one iteration. */
+void ld_hoist_probes(ld_emitter *e, LLVMValueRef function, bool only_probes);
+
+/* irregular.c */
+void ld_add_watches(ld_outline *o, const ld_launch *launch);
+void ld_emit_inspector(const ld_shared_loop *s, ld_launch *launch);
+
+/* lockstep.c: rewrites the loop of a closed body. */
+void ld_run_in_lockstep(ld_emitter *e, LLVMValueRef function);
 
 /* precautions.c: makes whatever depends on the doubtful loads harmless, in a closed function. Returns whether the code asks what is readable. */
 bool ld_take_precautions(ld_emitter *e, LLVMValueRef function, const ld_doubts *doubts);

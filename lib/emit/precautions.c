@@ -4,6 +4,8 @@
 #include "model/operators.h"
 #include "model/variation.h"
 
+#include <string.h>
+
 typedef struct {
   ld_emitter *emitter;
   const ld_doubts *doubts;
@@ -34,8 +36,14 @@ static bool has_doubtful_bytes(const guardian *g, LLVMValueRef access, bool writ
          (LLVMIsAMemIntrinsic(access) && has_doubtful(g, access, 2));
 }
 
+/* The body's context and its results. */
+static bool is_own_argument(LLVMValueRef pointer) {
+  LLVMValueRef object;
+  return ld_underlying_objects(pointer, &object, 1) == 1 && LLVMIsAArgument(object);
+}
+
 static void guard_read(guardian *g, LLVMValueRef access) {
-  if (!has_doubtful_bytes(g, access, false) || (LLVMIsALoadInst(access) && ld_is_dereferenceable(access)))
+  if (!has_doubtful_bytes(g, access, false) || (LLVMIsALoadInst(access) && (ld_is_dereferenceable(access) || is_own_argument( LLVMGetOperand(access, 0)))))
     return;
   ld_probe_access(g->emitter, access, false, "readable", NULL, 0);
   g->asks = true;
@@ -50,7 +58,7 @@ static LLVMValueRef local_behind(LLVMValueRef pointer) {
 static void guard_write(const guardian *g, LLVMBuilderRef builder, LLVMValueRef access) {
   const ld_emitter *e = g->emitter;
   LLVMValueRef pointer = LLVMGetOperand(access, ld_address_operand(access, true)), local = local_behind(pointer);
-  if (!has_doubtful_bytes(g, access, true))
+  if (!has_doubtful_bytes(g, access, true) || is_own_argument( pointer))
     return;
   if (!local || !LLVMIsAConstantInt(LLVMGetOperand(local, 0))) {
     require(g, builder, LLVMConstNull(e->i1));
@@ -93,7 +101,7 @@ static bool is_harmless_call(const guardian *g, LLVMValueRef call) {
                                                  ld_is_unmarked_math(LLVMIsAFunction(LLVMGetCalledValue(call))));
   for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
     is_math &= !ld_is_pointer(LLVMGetOperand(call, k));
-  return is_math || ld_is_pure(program, call) || ld_is_probe(call) ||
+  return is_math || ld_is_pure(program, call) || !strncmp(ld_callee_name(call), "__loopdep.", strlen("__loopdep.")) ||
          ld_is_intrinsic_among(call, markers, LD_COUNT(markers));
 }
 
@@ -167,10 +175,11 @@ static ld_values seeds_in(const guardian *g, ld_ir_loop *loop, const ld_table *o
 static ld_blocks blocks_in_doubt(guardian *g, LLVMValueRef function, const ld_table *own_loads) {
   ld_program *program = g->emitter->program;
   const ld_order *order = ld_order_of(program, function);
+  if (g->doubts->is_total)
+    return (ld_blocks){order->blocks.items + 1, .count = order->blocks.count - 1};
   ld_ir_loop *loop = ld_ir_loop_of(program->analyses, g->doubts->header);
   ld_blocks blocks = {0};
-  if (!g->doubts->is_total)
-    g->variation = ld_find_variation(program, loop, seeds_in(g, loop, own_loads));
+  g->variation = ld_find_variation(program, loop, seeds_in(g, loop, own_loads));
   LD_EACH (block, order->blocks)
     if (ld_ir_loop_contains(loop, *block) || LLVMIsAUnreachableInst(LLVMGetBasicBlockTerminator(*block)))
       LD_PUSH(program->arena, blocks, *block);

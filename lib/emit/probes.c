@@ -24,6 +24,34 @@ bool ld_is_probe(LLVMValueRef instruction) {
          LLVMGetCallSiteStringAttribute(instruction, LLVMAttributeFunctionIndex, LD_PROBE, strlen(LD_PROBE));
 }
 
+bool ld_probe_is(LLVMValueRef probe, const char *name) {
+  return !strcmp(strrchr(ld_callee_name(probe), '_') + 1, name);
+}
+
+bool ld_probes_exactly(LLVMValueRef probe) { return ld_probe_is(probe, "remember"); }
+
+bool ld_probes_bytes(LLVMValueRef probe) {
+  static const char *const names[] = {"remember", "avoids", "await", "touch", "readable"};
+  for (int k = 0; k < LD_COUNT(names); k++)
+    if (ld_probe_is(probe, names[k]))
+      return true;
+  return false;
+}
+
+uint64_t ld_probed_bytes(LLVMValueRef probe) {
+  LLVMValueRef high = LLVMGetOperand(probe, 2);
+  bool is_sum = ld_opcode(high) == LLVMAdd && LLVMGetOperand(high, 0) == LLVMGetOperand(probe, 1);
+  LLVMValueRef bytes = is_sum ? LLVMIsAConstantInt(LLVMGetOperand(high, 1)) : NULL;
+  return bytes ? LLVMConstIntGetZExtValue(bytes) : 0;
+}
+
+void ld_canonicalize(ld_emitter *e, LLVMValueRef function, const char *first_passes) {
+  ld_forget_function(e->program, function);
+  ld_run_passes(e->program->analyses, function,
+                ld_join(e->arena, first_passes, ",", "loop-simplify,lcssa"));
+  ld_forget_function(e->program, function);
+}
+
 unsigned ld_address_operand(LLVMValueRef access, bool writes) {
   return LLVMIsAMemIntrinsic(access) ? !writes : writes;
 }
@@ -62,7 +90,8 @@ void ld_lower_probes(ld_emitter *e, LLVMValueRef function) {
   ld_call_runtime(e, builder, "fail", NULL, (LLVMValueRef[]){LLVMGetLastParam(function)}, 1);
   LLVMBuildRetVoid(builder);
   LD_EACH (probe, probes) {
-    LLVMBasicBlockRef block = LLVMGetInstructionParent(*probe);
+    ld_isolate_call(*probe, false);
+ LLVMBasicBlockRef block = LLVMGetInstructionParent(*probe);
     LLVMBasicBlockRef rest = ld_split_at(LLVMGetNextInstruction(*probe));
     LLVMPositionBuilderAtEnd(builder, block);
     ld_set_odds(e, LLVMBuildCondBr(builder, *probe, rest, fail), true);

@@ -76,6 +76,23 @@ LLVMValueRef ld_scalar_in(const ld_shared_loop *s, ld_copier *copier, LLVMBuilde
   return scalar_in(&(iteration){s, copier, builder, .number = number}, scalar);
 }
 
+LLVMValueRef ld_advance(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef start,
+                        ld_increment increment, LLVMValueRef count) {
+  LLVMTypeRef wide = LLVMTypeOf(count), type = LLVMTypeOf(start);
+  LLVMValueRef gain = LLVMBuildMul(builder, count, LLVMBuildSExtOrBitCast(builder, increment.amount, wide, ""), "");
+  LLVMValueRef scale = ld_i64(e, increment.scale);
+  if (wide != e->i64) {
+    LLVMValueRef *scales = LD_NEW_ARRAY(e->arena, LLVMValueRef, LLVMGetVectorSize(wide));
+    for (unsigned k = 0; k < LLVMGetVectorSize(wide); k++)
+      scales[k] = scale;
+    scale = LLVMConstVector(scales, LLVMGetVectorSize(wide));
+  }
+  gain = LLVMBuildMul(builder, gain, scale, "");
+  if (LLVMGetTypeKind(LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type) == LLVMPointerTypeKind)
+    return LLVMBuildGEP2(builder, e->i8, start, &gain, 1, "");
+  return LLVMBuildAdd(builder, start, LLVMBuildTruncOrBitCast(builder, gain, type, ""), "");
+}
+
 ld_outline ld_start_outline(const ld_shared_loop *s, const char *suffix) {
   ld_emitter *e = s->emitter;
   LLVMValueRef function = ld_new_body(e, suffix);

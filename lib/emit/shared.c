@@ -41,6 +41,8 @@ static int64_t emit_body(const ld_shared_loop *s, ld_launch *launch) {
     LD_EACH (read, plan->doubtful)
       LD_PUSH(e->arena, doubts.doubtful, ld_copy_of(&o.copier, (*read)->site));
   }
+  if (plan->execution == LD_WATCHED)
+    ld_add_watches(&o, launch);
   if (plan->execution == LD_IN_PIPELINE) {
     ld_add_pipeline(&o);
     LD_SET(launch, longest, ld_i64(e, 1));
@@ -48,6 +50,10 @@ static int64_t emit_body(const ld_shared_loop *s, ld_launch *launch) {
   ld_set_function(launch, offsetof(ld_call, body), ld_end_outline(&o));
   if ((doubts.is_total || doubts.doubtful.count) && ld_take_precautions(e, o.function, &doubts))
     launch->flags |= LD_RUN_PROBES;
+  if (doubts.is_total || plan->execution == LD_WATCHED)
+    ld_hoist_probes(e, o.function, false);
+  if (plan->lanes)
+    ld_run_in_lockstep(e, o.function);
   ld_lower_probes(e, o.function);
   return stack;
 }
@@ -61,7 +67,7 @@ static const char *entry_for(const ld_plan *plan) {
                                         [LD_IN_STAGES] = "relay",
                                         [LD_IN_CHAINS] = "chains",
                                         [LD_IN_PIPELINE] = "relay",
-                                        [LD_AS_SEARCH] = "search"};
+                                        [LD_AS_SEARCH] = "search", [LD_WATCHED] = "watch", [LD_INSPECTED] = "inspect"};
   return plan->privates.count ? "privatize" : entries[plan->execution];
 }
 
@@ -73,6 +79,8 @@ static void describe_rounds(const ld_shared_loop *s, ld_launch *launch) {
   LD_SET(launch, least_threads, ld_i64(e, e->plan->least_threads));
   LD_SET(launch, period, ld_i64(e, e->plan->period));
   ld_describe_private_copies(s, launch);
+ if (e->plan->execution == LD_INSPECTED)
+ ld_emit_inspector(s, launch);
 }
 
 /* Returns the number of iterations that ran. */
@@ -81,7 +89,7 @@ static LLVMValueRef emit_run(const ld_shared_loop *s, LLVMValueRef site, LLVMVal
   const ld_plan *plan = e->plan;
   const ld_nest *nest = plan->nest;
   ld_launch launch = ld_start_launch(e, s->builder, site);
-  launch.flags |= plan->cost.is_guess ? LD_RUN_MEASURED : 0;
+  launch.flags |= (plan->cost.is_guess ? LD_RUN_MEASURED : 0) | (plan->lanes ? LD_RUN_COMMITTED : 0);
   LD_EACH (loop, nest->loops)
     launch.flags |= (*loop)->in_callee ? LD_RUN_NESTED : 0;
   const ld_poly *stack = ld_plus(nest->algebra, nest->stack, emit_body(s, &launch));
@@ -92,6 +100,7 @@ static LLVMValueRef emit_run(const ld_shared_loop *s, LLVMValueRef site, LLVMVal
                                  plan->execution != LD_AS_SEARCH);
   LD_SET(&launch, trips, ld_evaluate(s->invariants, trips));
   LD_SET(&launch, work, work);
+ LD_SET(&launch, lanes, ld_i64(e, plan->lanes));
   LD_SET(&launch, grain, ld_i64(e, plan->cost.grain));
   LD_SET(&launch, stack, ld_is_invariant(stack) ? ld_evaluate(s->invariants, stack)
                                                 : ld_i64(e, (int64_t)LD_STACK_UNKNOWN));

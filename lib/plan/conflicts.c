@@ -29,6 +29,27 @@ void ld_add_conflict(ld_plan *plan, ld_access *source, ld_access *sink, const ld
   }
 }
 
+ld_plan ld_draft_of(const ld_plan *plan) {
+  ld_plan draft = *plan;
+  draft.assumptions.capacity = draft.assumptions.count;
+  draft.conflicts = (__typeof__(draft.conflicts)){0};
+  LD_EACH (conflict, plan->conflicts)
+    LD_PUSH(plan->nest->algebra->arena, draft.conflicts, *conflict);
+  return draft;
+}
+
+void ld_add_watch(ld_plan *plan, const ld_access *access, ld_access *other) {
+  ld_arena *arena = plan->nest->algebra->arena;
+  ld_watch *found = NULL;
+  LD_EACH (known, plan->watches)
+    found = known->access == access && known->base == other->base ? known : found;
+  if (!found) {
+    LD_PUSH(arena, plan->watches, (ld_watch){access, .base = other->base});
+    found = &plan->watches.items[plan->watches.count - 1];
+  }
+  ld_widen_span(plan, &found->span, other);
+}
+
 void ld_drop_conflicts_of(ld_plan *plan, const ld_access *access) {
   int kept = 0;
   LD_EACH (conflict, plan->conflicts)

@@ -82,7 +82,7 @@ void ld_refuse_scalar(ld_plan *plan, const ld_scalar *scalar) {
       ld_at(arena, scalar->read, plan->nest->place));
 }
 
-static const char *const STRATEGIES[] = {"doall", "reduction", "scan", "doacross"};
+static const char *const STRATEGIES[] = {"doall", "reduction", "scan", "doacross", "inspector"};
 
 const char *ld_strategy_text(const ld_plan *plan) {
   if (plan->refusal.reason || !plan->strategies)
@@ -149,11 +149,15 @@ static const char *operator_on(ld_arena *arena, const char *list, ld_operator op
 
 static const char *reductions_text(ld_arena *arena, const ld_plan *plan) {
   const char *text = "";
-  LD_EACH (scalar, plan->nest->scalars)
-    if (scalar->leader)
-      text = with(arena, text, ld_format(arena, "position in '%s'", scalar->name));
-    else if (scalar->kind == LD_REDUCTION && scalar->operation != LD_OP_LAST && !scalar->ordered)
-      text = operator_on(arena, text, scalar->operation, scalar->name);
+  LD_EACH (scalar, plan->nest->scalars) {
+    if (scalar->kind != LD_REDUCTION || scalar->operation == LD_OP_LAST || scalar->ordered)
+      continue;
+    bool has_position = false;
+    LD_EACH (other, plan->nest->scalars)
+      has_position |= other->leader == scalar->phi;
+    text = operator_on(arena, text, scalar->operation, scalar->name);
+    text = has_position ? ld_join(arena, text, " ", "with its position") : text;
+  }
   LD_EACH (own, plan->privates)
     if (own->operation)
       text = operator_on(arena, text, own->operation, own->accesses.items[0]->name);
@@ -166,6 +170,21 @@ static const char *scans_text(ld_arena *arena, const ld_plan *plan) {
     if (plan->stages.summary[scalar - plan->nest->scalars.items] >= 0 && scalar->operation)
       text = operator_on(arena, text, scalar->operation, scalar->name);
   return text;
+}
+
+static const char *inspected_text(ld_arena *arena, const ld_plan *plan) {
+  const char *text = "";
+  LD_EACH (each, plan->inspected)
+    if (each->access->writes)
+      text = with(arena, text, ld_format(arena, "'%s'", each->access->name));
+  return ld_format(arena, "of where %s is written", text);
+}
+
+static const char *watches_text(ld_arena *arena, const ld_plan *plan) {
+  const char *text = "";
+  LD_EACH (watch, plan->watches)
+    text = with(arena, text, ld_format(arena, "'%s'", watch->access->name));
+  return *text ? ld_format(arena, "; checks the addresses of %s as it runs", text) : "";
 }
 
 static const char *details_of(ld_arena *arena, const ld_plan *plan, ld_strategy strategy) {
@@ -184,6 +203,10 @@ static const char *details_of(ld_arena *arena, const ld_plan *plan, ld_strategy 
     return "a pipeline of its inner loops";
   case LD_AS_SEARCH:
     return "a search that runs ahead";
+  case LD_WATCHED:
+    return plan->awaited.count ? ld_format(arena, "reads of '%s' wait for their writers", plan->awaited.items[0]->name) : "";
+  case LD_INSPECTED:
+    return inspected_text(arena, plan);
   default:
     return "";
   }
@@ -209,5 +232,7 @@ const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan) {
   if (plan->transformations)
     text = ld_join(arena, text, "; ",
                    ld_format(arena, "transformed: %s", ld_transformations_text(arena, plan)));
-  return ld_format(arena, "%s%s", text, guard_text(plan));
+  if (plan->least_threads > 2 && !plan->forced)
+    text = ld_format(arena, "%s; needs %d threads", text, plan->least_threads);
+  return ld_format(arena, "%s%s%s", text, watches_text(arena, plan), guard_text(plan));
 }

@@ -56,20 +56,6 @@ static void promote_cells(ld_plan *plan) {
   }
 }
 
-static void watch(ld_plan *plan, const ld_access *write, ld_access *read) {
-  ld_arena *arena = plan->nest->algebra->arena;
-  ld_watch *found = NULL;
-  LD_EACH (known, plan->watches)
-    found = known->access == write && known->others.items[0]->base == read->base ? known : found;
-  if (!found) {
-    LD_PUSH(arena, plan->watches, (ld_watch){.access = write});
-    found = &plan->watches.items[plan->watches.count - 1];
-  }
-  LD_PUSH(arena, found->others, read);
-  ld_widen_span(plan, &found->span, read);
-  LD_PUSH(arena, plan->doubtful, read);
-}
-
 /* A store with no bounds can check that it keeps out of the arrays that have them. */
 static void watch_stores(ld_plan *plan) {
   int kept = 0;
@@ -77,10 +63,12 @@ static void watch_stores(ld_plan *plan) {
     ld_access *write = conflict->source, *read = conflict->sink;
     if (!conflict->answer && write->writes && !read->writes && write->base != read->base &&
         ld_depth_of(write->loop) == 1 && ld_is_direct(write) && !write->is_block &&
-        ld_extent(plan->nest, read))
-      watch(plan, write, read);
-    else
+        ld_extent(plan->nest, read)) {
+      ld_add_watch(plan, write, read);
+      LD_PUSH(plan->nest->algebra->arena, plan->doubtful, read);
+    } else {
       plan->conflicts.items[kept++] = *conflict;
+    }
   }
   plan->conflicts.count = kept;
 }

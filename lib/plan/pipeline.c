@@ -92,8 +92,7 @@ bool ld_plan_pipeline(ld_plan *plan, ld_tester *tester) {
   const ld_loop *inner = plan->pipelined;
   if (!inner || !inner->exact || ld_contains(inner->counter->last, LD_UNKNOWN))
     return false;
-  /* These are shared with the plan that this one is a copy of. */
-  plan->assumptions.capacity = plan->assumptions.count;
+  
   LD_EACH (conflict, plan->conflicts) {
     int64_t lag = lag_of(plan, tester, conflict);
     if (lag < 0)

@@ -45,6 +45,7 @@ typedef enum {
   LD_REDUCE = 2,
   LD_SCANS = 4,
   LD_DOACROSS = 8,
+ LD_INSPECTOR = 16,
 } ld_strategy;
 
 /* How threads share the outermost loop. */
@@ -54,6 +55,8 @@ typedef enum {
   LD_IN_CHAINS,   /* Iterations a multiple of `period` apart stay on one thread. */
   LD_IN_PIPELINE, /* Each iteration's inner loop keeps `lag` behind that of the one before. */
   LD_AS_SEARCH,   /* Blocks run ahead of the exit, and the original loop takes it. */
+LD_WATCHED, /* Reads check their addresses, and a block that fails is undone. */
+ LD_INSPECTED, /* An inspector finds out first what the iterations touch. */
 } ld_execution;
 
 typedef LD_LIST(ld_access *) ld_accesses;
@@ -87,9 +90,14 @@ typedef struct {
 /* An access that checks, each time, that it stays out of a span. */
 typedef struct {
   const ld_access *access;
+  const ld_poly *base; /* Of the array that the span is in. */
   ld_span span;
-  ld_accesses others; /* Those within the span. */
 } ld_watch;
+
+typedef struct {
+  const ld_access *access;
+  int kind; /* LD_TOUCH_FIXED and so on. */
+} ld_inspected;
 
 enum { LD_MAX_STAGES = 11 };
 
@@ -135,6 +143,15 @@ typedef struct {
   ld_stages stages;
   int64_t period, lag;
   const ld_loop *pipelined;
+  ld_accesses awaited;     /* Reads that wait for the iteration that writes them. */
+  const ld_poly *produced; /* It writes between this address plus `stride` times its number, */
+  int64_t stride;          /* and the same for the next. */
+  const ld_poly *written;  /* About how many bytes. */
+  LD_LIST(ld_inspected) inspected;
+  /* The instructions that the inspector needs; and for each block, where its paths meet again. */
+  const ld_table *slice;
+  bool doubts_inspector; /* The loop may overwrite what its addresses come from. */
+  int lanes;             /* If not 0, so many iterations run in lockstep. */
   int least_threads; /* With fewer, it cannot pay. */
 } ld_plan;
 
@@ -162,12 +179,23 @@ void ld_privatize(ld_plan *plan, ld_tester *tester);
 /* For an array reduction with no bounds, if it is all that the loop writes. */
 void ld_privatize_unbounded(ld_plan *plan);
 
-/* Each of these three completes the plan, or returns false. */
+/* A copy that can be changed without changing the original. */
+ld_plan ld_draft_of(const ld_plan *plan);
+/* Adds `other` to what `access` must stay out of. */
+void ld_add_watch(ld_plan *plan, const ld_access *access, ld_access *other);
+
+/* Each of these completes the plan, or returns false. */
 /* stages.c */
 bool ld_plan_stages(ld_plan *plan, const ld_settings *settings);
 /* pipeline.c */
 bool ld_plan_chains(ld_plan *plan);
 bool ld_plan_pipeline(ld_plan *plan, ld_tester *tester);
+/* irregular.c */
+bool ld_plan_watches(ld_plan *plan);
+bool ld_plan_inspector(ld_plan *plan);
+
+/* lockstep.c: for a finished plan, moves the outermost loop innermost where that pays. */
+void ld_plan_lockstep(ld_plan *plan, const ld_settings *settings);
 
 /* cost.c */
 ld_cost ld_cost_of(const ld_nest *nest);

@@ -77,7 +77,7 @@ static void check_size(ld_plan *plan) {
                                  .obstacle = "it does too little work to pay for starting threads"};
 }
 
-static ld_plan *finish(ld_plan *plan) {
+static ld_plan *finish(ld_plan *plan, const ld_settings *settings) {
   LD_EACH (scalar, plan->nest->scalars)
     if (scalar->kind == LD_REDUCTION && !scalar->ordered && scalar->operation != LD_OP_LAST) {
       plan->strategies |= LD_REDUCE;
@@ -89,6 +89,8 @@ static ld_plan *finish(ld_plan *plan) {
   ld_check_guard_size(plan);
   if (!plan->refusal.reason)
     check_size(plan);
+  if (!plan->refusal.reason && !(settings->disabled & LD_INTERCHANGED))
+ ld_plan_lockstep(plan, settings);
   return plan;
 }
 
@@ -98,7 +100,7 @@ ld_plan *ld_plan_doall(ld_tester *tester, const ld_settings *settings) {
   ld_check_dependences(plan, tester);
   ld_protect_hoisted(plan, tester);
   ld_separate_arrays(plan, true);
-  return finish(plan);
+  return finish(plan, settings);
 }
 
 /* The emitter makes everything else harmless, or has the block give up there. */
@@ -136,15 +138,24 @@ static void stop_forwarding(ld_nest *nest) {
 
 static bool choose_execution(ld_plan *plan, ld_tester *tester, const ld_settings *settings) {
   bool has_scalars = has_carried_scalars(plan->nest);
-  if (!has_scalars)
-    ld_privatize_unbounded(plan);
+  if (!has_scalars && !(settings->disabled & LD_WATCHING))
+ ld_privatize_unbounded(plan);
   if (!has_scalars && !plan->conflicts.count)
     return true;
-  ld_plan chains = *plan;
-  bool has_chains = !has_scalars && !plan->privates.count && ld_plan_chains(&chains);
-  ld_plan pipeline = *plan;
-  if (!has_scalars && !has_chains && !plan->privates.count && ld_plan_pipeline(&pipeline, tester)) {
-    *plan = pipeline;
+  /* These leave the body whole, and so cannot pass variables on. */
+  bool is_whole = !has_scalars && !plan->privates.count;
+  ld_plan chains = ld_draft_of(plan), pipeline = ld_draft_of(plan), watched = ld_draft_of(plan),
+          inspected = ld_draft_of(plan);
+  bool has_chains = is_whole && ld_plan_chains(&chains);
+  const ld_plan *found = NULL;
+  if (is_whole && !has_chains && ld_plan_pipeline(&pipeline, tester))
+    found = &pipeline;
+  else if (is_whole && !(settings->disabled & LD_WATCHING) && ld_plan_watches(&watched))
+    found = &watched;
+  else if (is_whole && !(settings->disabled & LD_INSPECTING) && ld_plan_inspector(&inspected))
+    found = &inspected;
+  if (found) {
+    *plan = *found;
     return true;
   }
   int scalars = plan->nest->scalars.count;
@@ -180,5 +191,5 @@ ld_plan *ld_plan_carried(ld_tester *tester, const ld_settings *settings, ld_reas
       !(nest->exits_early ? plan_search(plan) : choose_execution(plan, tester, settings)) ||
       (plan->doubtful.count && !can_run_ahead(nest)) || plan->transformations & settings->disabled)
     return NULL;
-  return finish(plan)->refusal.reason ? NULL : plan;
+  return finish(plan, settings)->refusal.reason ? NULL : plan;
 }

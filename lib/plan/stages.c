@@ -6,7 +6,7 @@
  * is summed up in one parallel stage, and run from its true start in the next. */
 #include "plan/stages.h"
 
-#include <string.h>
+
 
 enum {
   /* A floating-point operation in a cycle takes as long as this many independent ones. */
@@ -284,21 +284,11 @@ static bool cut(ld_plan *plan, const ld_pieces *pieces, bool watches, bool scans
   return !plan->refusal.reason && is_worthwhile(&c);
 }
 
-/* A copy that can be changed without changing the original. */
-static ld_plan draft_of(const ld_plan *plan) {
-  ld_plan draft = *plan;
-  draft.assumptions.capacity = draft.assumptions.count;
-  draft.conflicts.items = LD_NEW_ARRAY(plan->nest->algebra->arena, ld_conflict, plan->conflicts.count);
-  if (plan->conflicts.count)
-    memcpy(draft.conflicts.items, plan->conflicts.items, sizeof(ld_conflict) * (size_t)plan->conflicts.count);
-  return draft;
-}
-
 bool ld_plan_stages(ld_plan *plan, const ld_settings *settings) {
   const ld_pieces *pieces = ld_find_pieces(plan->nest);
   int scalars = plan->nest->scalars.count;
-  for (int attempt = 0; pieces && attempt < 4; attempt++) {
-    ld_plan draft = draft_of(plan);
+  for (int attempt = settings->disabled & LD_WATCHING ? 2 : 0; pieces && attempt < 4; attempt++) {
+    ld_plan draft = ld_draft_of(plan);
     if (cut(&draft, pieces, attempt < 2, attempt % 2 == 0) &&
         !(draft.transformations & settings->disabled)) {
       *plan = draft;

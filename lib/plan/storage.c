@@ -137,7 +137,7 @@ static bool copy_scratch(ld_plan *plan, ld_tester *tester, ld_accesses group) {
   const ld_symbol *counter = plan->nest->loops.items[0]->counter;
   ld_private own = {.accesses = group};
   LD_EACH (access, group)
-    if ((*access)->hoisted || ld_mentions((*access)->offset, counter) ||
+    if ((*access)->hoisted || ((*access)->writes && ld_mentions((*access)->offset, counter)) ||
         !ld_can_redirect(plan->nest, *access))
       return false;
   if (!group.items[0]->writes || !find_extent(plan, &own, algebra->one))
@@ -184,13 +184,16 @@ static ld_access *first_in_conflict(const ld_plan *plan, const ld_array *array, 
 void ld_privatize(ld_plan *plan, ld_tester *tester) {
   LD_EACH (array, plan->arrays) {
     ld_accesses tried = {0}, whole = {array->accesses.items, .count = array->accesses.count};
-    if (!first_in_conflict(plan, array, tried) || resolve(plan, tester, whole))
+    bool is_read = false;
+    LD_EACH (access, whole)
+      is_read |= !(*access)->writes && !(*access)->hoisted;
+    if (!first_in_conflict(plan, array, tried) || (is_read && resolve(plan, tester, whole)))
       continue;
     for (ld_access *seed; (seed = first_in_conflict(plan, array, tried));) {
       ld_accesses group = group_around(plan, seed);
       LD_EACH (member, group)
         add_access(plan, &tried, *member);
-      if (group.count < whole.count)
+      if (group.count < whole.count || !is_read)
         resolve(plan, tester, group);
     }
   }

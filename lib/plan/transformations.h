@@ -13,6 +13,9 @@ typedef enum {
  LD_ALIGNED = 128,
  LD_RENAMED = 256,
  LD_PRIVATIZED = 512,
+/* These two can be disabled, but no remark lists them. */
+LD_WATCHING = 1024,
+LD_INSPECTING = 2048,
 } ld_transformation;
 
 #endif

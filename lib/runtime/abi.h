@@ -14,6 +14,7 @@ enum {
   LD_RUN_FOLDS_IN_ORDER = 32, /* Copies are folded after each block, for floating point. */
   LD_RUN_PROBES = 64, /* The body asks what is readable, so no other thread may unmap memory. */
   LD_RUN_KEEPS_SCRATCH = 128, /* The last iteration must use the arrays, not copies. */
+  LD_RUN_COMMUTES = 256, /* Its results may be merged in any order. */
 };
 
 enum {
@@ -22,6 +23,15 @@ enum {
  LD_MAX_COPIES = 6,
   /* Work is counted in scalar operations. Less than this is not worth a look at the clock. */
   LD_LEAST_WORK = 40000,
+};
+
+/* An inspector's tag is its access's number times LD_TOUCH_KINDS, plus one of these. */
+enum {
+  LD_TOUCH_FIXED, /* A read of something that no iteration may write. */
+  LD_TOUCH_READ,
+  LD_TOUCH_WRITE,
+  LD_TOUCH_KINDS,
+  LD_MAX_TOUCHES = 24,
 };
 
 #define LD_STACK_UNKNOWN UINT64_MAX
@@ -69,6 +79,7 @@ typedef struct {
   uint64_t result_bytes, trips, work, flags;
   uint64_t grain; /* The fewest iterations in a block under LD_RUN_BLOCKED. */
   uint64_t stack; /* Bytes that the body needs for local arrays. */
+  uint64_t lanes; /* If not 0, the body runs this many iterations in lockstep. */
 
   /* The rest is for loops that run in rounds. */
   ld_body *plain; /* The loop as it was written, for one thread. */
@@ -76,6 +87,13 @@ typedef struct {
   uint64_t least_threads; /* With fewer, it cannot pay. */
   uint64_t longest; /* The most iterations that `body` can take at once; 0 for any number. */
   uint64_t period;  /* Every dependence spans a multiple of this many iterations. */
+  ld_body *inspector; /* Calls ld_runtime_touch for what the iterations would access. */
+  void *inspector_context;
+  uint64_t written; /* About how many bytes the loop writes. */
+  /* What ld_runtime_await is about: iteration i writes between `produced` + i * `stride` and the
+   * same for i + 1. */
+  uintptr_t produced;
+  int64_t stride;
   uint64_t copy_count;
   ld_copy copies[LD_MAX_COPIES];
 } ld_call;
@@ -89,6 +107,9 @@ uint64_t ld_runtime_run(const ld_call *call);
 uint64_t ld_runtime_relay(const ld_call *call);
 uint64_t ld_runtime_privatize(const ld_call *call);
 uint64_t ld_runtime_chains(const ld_call *call);
+/* A block that fails is undone, and so are those after it. */
+uint64_t ld_runtime_watch(const ld_call *call);
+uint64_t ld_runtime_inspect(const ld_call *call);
 /* This one runs up to the first iteration that stops, and the caller goes on from there. */
 uint64_t ld_runtime_search(const ld_call *call);
 
@@ -99,6 +120,12 @@ bool ld_runtime_extend(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_
 /* Do the bytes from `low` up to `high` lie outside those from `from` up to `to`? */
 bool ld_runtime_avoids(ld_worker *worker, uintptr_t low, uintptr_t high, uintptr_t from,
                        uintptr_t to);
+/* Keeps what those bytes hold, for undoing the block. */
+bool ld_runtime_remember(ld_worker *worker, uintptr_t low, uintptr_t high);
+/* Until the earlier iterations that write those bytes have run. Fails for later ones. */
+bool ld_runtime_await(ld_worker *worker, uintptr_t low, uintptr_t high);
+bool ld_runtime_touch(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t tag,
+                      uint64_t iteration);
 bool ld_runtime_require(ld_worker *worker, uint64_t holds);
 /* Until the block before this one has passed `point`. */
 bool ld_runtime_wait(ld_worker *worker, uint64_t point);
@@ -106,7 +133,7 @@ void ld_runtime_post(ld_worker *worker, uint64_t point);
 void ld_runtime_fail(ld_worker *worker);
 /* Only the iterations before this one have run, and `partial` is theirs. */
 void ld_runtime_stop(ld_worker *worker, uint64_t iteration);
-/* Has no earlier block failed or stopped? */
+/* Has no earlier block failed or stopped, and has this one not gone on for too long? */
 bool ld_runtime_needed(ld_worker *worker);
 /* Can the bytes from `low` up to `high` be read without a fault? */
 bool ld_runtime_readable(ld_worker *worker, uintptr_t low, uintptr_t high);

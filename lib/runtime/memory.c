@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { LARGEST_KEPT = 48 << 20 };
+enum { LARGEST_KEPT = 64 << 20 };
 
 /* While it is kept, a region starts with its own description. */
 static ld_region *_Atomic kept;

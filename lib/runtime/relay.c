@@ -14,9 +14,11 @@ enum { SPINS = 64, YIELDS = 2000, SLEEP_NANOSECONDS = 50000 };
 /* They belong to whoever holds the team. */
 static ld_outcome outcomes[LD_MAX_BLOCKS];
 
-bool ld_runtime_needed(ld_worker *worker) {
+static bool still_counts(const ld_worker *worker) {
   return worker->block < atomic_load_explicit(&worker->relay->valid, memory_order_relaxed);
 }
+
+bool ld_runtime_needed(ld_worker *worker) { return --worker->fuel && still_counts(worker); }
 
 static void back_off(uint64_t attempts) {
   if (attempts < SPINS) {
@@ -42,7 +44,7 @@ bool ld_await(ld_worker *worker, uint64_t block, uint64_t point) {
   for (uint64_t attempts = 0; needed && atomic_load_explicit(passed, memory_order_acquire) < point;
        attempts++) {
     back_off(attempts);
-    needed = ld_runtime_needed(worker);
+    needed = still_counts(worker);
   }
   worker->waited += ld_now() - start;
   return needed;
@@ -116,8 +118,9 @@ static void take_blocks(void *argument, int thread) {
   int64_t start = ld_now();
   while (!worker.failed) {
     worker.block = atomic_fetch_add_explicit(&relay->next, 1, memory_order_relaxed);
-    if (!ld_runtime_needed(&worker))
-      break;
+    if (!still_counts(&worker))
+ break;
+ worker.fuel = UINT64_MAX;
     worker.outcome = &relay->outcomes[worker.block];
     worker.partial = relay->partials + worker.block * rounds->call->result_bytes;
     (relay->run ? relay->run : ld_run_own_range)(&worker);
@@ -136,13 +139,13 @@ static void take_blocks(void *argument, int thread) {
 static void take_over(const ld_relay *relay) {
   const ld_call *call = relay->rounds->call;
   ld_floating_state floating = ld_get_floating();
-  uint64_t error_at = 0, valid = relay->valid;
+  uint64_t valid = relay->valid;
   for (uint64_t block = 0; block < valid; block++) {
     const ld_outcome *outcome = &relay->outcomes[block];
     floating.flags |= outcome->flags;
-    if (outcome->error && outcome->error_at >= error_at) {
+    if (outcome->error && outcome->error_at >= relay->rounds->error_at) {
       errno = outcome->error;
-      error_at = outcome->error_at;
+      relay->rounds->error_at = outcome->error_at;
     }
   }
   ld_set_floating(floating);
@@ -160,9 +163,9 @@ uint64_t ld_most_blocks(const ld_rounds *rounds) {
 void ld_run_blocks(ld_relay *relay) {
   ld_rounds *rounds = relay->rounds;
   bool has_team = rounds->threads > 1;
-  ld_outcome only;
+  
   _Alignas(LD_CACHE_LINE) char partial[LD_MAX_RESULT_BYTES];
-  relay->outcomes = has_team ? outcomes : &only;
+  relay->outcomes = has_team ? outcomes : &relay->only;
   relay->partials = has_team ? ld_partials : partial;
   atomic_init(&relay->next, 0);
   atomic_init(&relay->busy, 0);
@@ -175,14 +178,15 @@ void ld_run_blocks(ld_relay *relay) {
   else
     take_blocks(relay, 0);
   errno = error;
-  take_over(relay);
-  rounds->busy += relay->busy;
+  if (!relay->leaves_no_trace)
+ take_over(relay);
+ rounds->busy += relay->busy;
   const ld_outcome *last = relay->valid ? &relay->outcomes[relay->valid - 1] : NULL;
   rounds->stopped = last && last->stopped;
   rounds->failed = relay->valid < relay->blocks && !rounds->stopped;
   if (last && last->stopped)
     relay->end = last->stop;
-  relay->outcomes = NULL;
+  
   relay->partials = NULL;
 }
 

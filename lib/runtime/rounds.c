@@ -19,6 +19,7 @@ enum {
 
 enum {
   BLOCKS_PER_THREAD = 8,
+ FEWEST_BLOCKS_EACH = 4,
   FEWEST_FIXED_BLOCKS = 16,
   FIXED_BLOCK_WORK = 100000,
   SAMPLE_WORK = 8000,
@@ -103,6 +104,8 @@ static bool get_team(driver *d) {
 
 static void run_round(ld_rounds *r, uint64_t block, uint64_t count) {
   r->block = larger(r->call->longest ? smaller(block, r->call->longest) : block, 1);
+  r->block = round_up(r->block, larger(r->call->lanes, 1));
+  count = larger(count, FEWEST_BLOCKS_EACH * r->block * (uint64_t)r->threads);
   r->busy = 0;
   r->failed = false;
   r->method->round(r, smaller(count, left(r)));
@@ -221,9 +224,11 @@ typedef struct {
   uint64_t iterations;
 } account;
 
-/* The threads' own time bounds an estimate that was taken on the dearest iterations. */
+/* The threads' own time bounds an estimate that was taken on the dearest iterations, unless their
+ * code is the faster. */
 static int64_t expected_alone(const driver *d, account a) {
-  return (int64_t)smaller((uint64_t)time_for(d->alone, a.iterations), (uint64_t)a.busy);
+  int64_t expected = time_for(d->alone, a.iterations);
+  return expected < a.busy || d->rounds.call->lanes ? expected : a.busy;
 }
 
 static void time_round(driver *d, int64_t length, account *a) {
@@ -231,7 +236,8 @@ static void time_round(driver *d, int64_t length, account *a) {
   uint64_t first = r->done, count = iterations_in(d->shared, length);
   int64_t start = ld_now();
   run_round(r, block_for(d, count), count);
-  ld_team_release();
+  if (r->threads > 1)
+    ld_team_release();
   *a = (account){a->elapsed + ld_now() - start, a->busy + r->busy, a->iterations + r->done - first};
   if (r->done > first)
     d->shared = (pace){r->busy, r->done - first};
@@ -251,8 +257,8 @@ static void run_paced(driver *d) {
   int64_t length = is_known && !site->losses ? shortest + GREATEST_LOSS : shortest, rest = 0;
   account a = {0};
   d->shared = d->alone;
-  while (left(r) && get_team(d)) {
-    time_round(d, length, &a);
+  while (left(r) && (get_team(d) || (r->call->lanes && provide_for(d, 1)))) {
+ time_round(d, length, &a);
     length = (int64_t)smaller(4 * (uint64_t)length, LONGEST_ROUND + (uint64_t)shortest);
     /* The first sample met cold caches and fresh pages. */
     if (!is_known && !r->failed && time_for(d->alone, left(r)) > LOSS_SHARE * (int64_t)SECOND_SAMPLE)

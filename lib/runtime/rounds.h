@@ -19,6 +19,7 @@ typedef struct {
   int64_t setup;                     /* Nanoseconds that each round costs, for each thread. */
   uint64_t last_alone;               /* So many iterations at the end are left to the plain loop. */
   bool may_stop;
+  void *state;
 } ld_method;
 
 struct ld_rounds {
@@ -26,7 +27,8 @@ struct ld_rounds {
   const ld_method *method;
   uint64_t done, end;
   bool stopped;
-  ld_region memory;
+ uint64_t error_at; /* The iteration that errno is from. */
+ ld_region memory;
   int provided; /* The number of threads that `memory` is for. */
   uint64_t bytes_each;
 
@@ -42,6 +44,7 @@ typedef struct {
   _Alignas(LD_CACHE_LINE) _Atomic uint64_t passed;
   uint64_t flags; /* Floating-point exceptions. */
   uint64_t error_at, stop;
+  char *log, *log_end; /* What it has recorded in its worker's memory. */
   int error;
   bool has_partial, stopped;
 } ld_outcome;
@@ -56,6 +59,10 @@ struct ld_worker {
   char *partial;
   int64_t waited;
   bool failed;
+  uint64_t fuel;       /* So many more times, ld_runtime_needed may say yes. */
+  char *log, *log_end; /* The room that is left for records. */
+  uint64_t complete;   /* The blocks before this one are known to have ended. */
+  uintptr_t unsettled[2], own[2]; /* The bytes that blocks from that one on write, and this one. */
   char *copies[LD_MAX_COPIES];
   uint64_t cleared[LD_MAX_COPIES]; /* The bytes of each that are in use. */
 };
@@ -74,10 +81,12 @@ typedef struct ld_relay {
   void (*finish)(ld_worker *worker);
   uint64_t first, end; /* The round's iterations. */
   void *argument;
-  bool all_or_nothing; /* If one block fails, none counts. */
+  bool leaves_no_trace; /* Not even in errno and the exception flags. */
+ bool all_or_nothing; /* If one block fails, none counts. */
 
   ld_outcome *outcomes;
   char *partials;
+  ld_outcome only; /* Without a team there is one block. */
   _Alignas(LD_CACHE_LINE) _Atomic uint64_t next;
   _Alignas(LD_CACHE_LINE) _Atomic uint64_t valid; /* Blocks from this one on do not count. */
   _Alignas(LD_CACHE_LINE) _Atomic int64_t busy;

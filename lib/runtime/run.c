@@ -97,7 +97,7 @@ static uint64_t choose_block_size(const loop *l, int threads, int64_t remaining)
   if (l->call->flags & LD_RUN_MEASURED)
     each = larger(each, BLOCKS_PER_THREAD / 4);
   uint64_t blocks = smaller(each * (uint64_t)threads, l->call->merge ? FIXED_BLOCKS : MAX_BLOCKS);
-  uint64_t size = divide_up(l->call->trips - l->done, blocks);
+  uint64_t size = round_up(divide_up(l->call->trips - l->done, blocks), l->unit);
   return size < 8 * (uint64_t)VECTOR_ITERATIONS
              ? size
              : divide_up(size, VECTOR_ITERATIONS) * VECTOR_ITERATIONS;
@@ -181,9 +181,9 @@ uint64_t ld_runtime_run(const ld_call *call) {
   if (!ld_stack_suffices(call->stack))
     return 0;
   uint64_t flags = call->flags;
-  loop l = {call, .unit = 1};
+  loop l = {call, .unit = larger(call->lanes, 1)};
   if (flags & LD_RUN_BLOCKED)
-    l.unit = larger(divide_up(call->trips, FIXED_BLOCKS), call->grain);
+    l.unit = round_up(larger(divide_up(call->trips, FIXED_BLOCKS), call->grain), l.unit);
   /* Generated code has asked already where it has an original loop to go back to. */
   if (!(flags & LD_RUN_FORCED) && (!(flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)) ||
                                    ld_runtime_wanted(call->site, call->work)))

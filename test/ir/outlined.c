@@ -18,7 +18,8 @@
 
 // CHECK-LABEL: define internal preserve_mostcc {{.*}} @scale.loopdep.
 // CHECK: call i1 @__loopdep.{{.*}}.ld_runtime_wanted(
-// CHECK: call i1 @__loopdep.{{.*}}.ld_runtime_run({{.*}}@scale.loopdep.{{[0-9]+}}.body,
+// CHECK: store ptr @scale.loopdep.{{[0-9]+}}.body,
+// CHECK: call i64 @__loopdep.{{.*}}.ld_runtime_run(
 
 // CHECK: define linkonce_odr hidden {{.*}}.ld_team_run({{.*}} comdat
 // CHECK: call {{.*}} @__kmpc_fork_call(

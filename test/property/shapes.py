@@ -2,7 +2,7 @@
 
 import random
 
-from nests import REALS
+from functions import REALS
 from terms import BOUNDED, Terms, convert, damped, product
 
 

@@ -6,7 +6,7 @@ Signed arithmetic is written plainly and cannot overflow: a `value` of type i32 
 
 from contextlib import nullcontext
 
-from nests import INTEGERS, REALS, Nest
+from functions import INTEGERS, REALS, Nest
 
 BOUNDED = ["i32", "i64"]
 

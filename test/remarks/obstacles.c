@@ -1,5 +1,5 @@
 // Every loop left sequential says why, in the source's terms, with or without -g.
-// RUN: %clang -O2 -c %s -o /dev/null -Rpass-missed=loopdep -fno-caret-diagnostics 2>&1 | FileCheck %s
+// RUN: %clang -O2 -mllvm -loopdep-disable=rename,watch -c %s -o /dev/null -Rpass-missed=loopdep -fno-caret-diagnostics 2>&1 | FileCheck %s
 // RUN: %clang -O2 -g -c %s -o /dev/null -Rpass-missed=loopdep -fno-caret-diagnostics 2>&1 \
 // RUN:   | FileCheck %s
 #include <errno.h>
@@ -48,14 +48,14 @@ void gather(double *out, const double *table, const int *at, int n) {
 // CHECK: flow dependence on 'state': the value assigned at line [[@LINE+3]] {{.*}} (distance 1)
 void recurrence(unsigned *out, unsigned state, int n) {
   for (int i = 0; i < n; i++) {
-    state = state * 69069 + 1;
+    state = state * state + 1;
     out[i] = state;
   }
 }
 
 // CHECK: flow dependence on 'total': the running value {{.*}} use it only after the loop
-void running(int *values, int n) {
-  int total = 0;
+void running(double *values, int n) {
+  double total = 0;
   for (int i = 0; i < n; i++) {
     total += values[i];
     values[i] = total;
@@ -71,9 +71,9 @@ double strict(const double *values, int n) {
 }
 
 // CHECK: it can exit early at line [[@LINE+3]]
-int search(const int *values, int n) {
+int search(int *values, int n) {
   for (int i = 0; i < n; i++)
-    if (values[i] < 0)
+    if (values[i]-- < 0)
       return i;
   return -1;
 }

@@ -1,0 +1,36 @@
+/* Integers and addresses that change by the same amount in each iteration of one loop. */
+#ifndef LD_MODEL_SLOPES_H
+#define LD_MODEL_SLOPES_H
+
+#include "model/variation.h"
+
+typedef struct {
+  bool is_linear;
+  bool is_known; /* The amount is `step`. */
+  int64_t step;
+  /* These two, and all else if `extends`, hold only between iterations that use the value. */
+  bool no_signed_wrap, no_unsigned_wrap;
+  bool extends;
+} ld_slope;
+
+typedef struct {
+  ld_program *program;
+  const ld_variation *variation;
+  ld_table known;
+} ld_slopes;
+
+/* What varies is what follows from the header's phis, but for those in `fixed`. */
+ld_slopes ld_slopes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed);
+ld_slope ld_slope_of(ld_slopes *slopes, LLVMValueRef value);
+/* Do consecutive iterations access adjacent elements, even if some of them make no access? */
+bool ld_is_side_by_side(ld_slopes *slopes, LLVMValueRef address, uint64_t bytes, bool is_masked);
+
+/* For a header phi that gains `amount` times `scale` each time round; a NULL `amount` if not. */
+typedef struct {
+  LLVMValueRef amount;
+  int64_t scale;
+} ld_increment;
+
+ld_increment ld_increment_of(ld_program *program, LLVMValueRef phi);
+
+#endif

@@ -1,0 +1,111 @@
+/* Loops whose iterations write apart, but may read what others write. A read is checked before it
+ * is made, so no block ever sees a wrong value; what a failed check needs is the old memory back. */
+#include "runtime/rounds.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+enum { LEAST_LOG = 8 << 20, LOG_PER_BYTE_WRITTEN = 4, LARGEST_LOG = 1 << 30 };
+
+/* It follows the bytes that it describes, so that a log can be read backwards. */
+typedef struct {
+  uintptr_t address;
+  uint64_t bytes;
+} entry;
+
+bool ld_runtime_remember(ld_worker *worker, uintptr_t low, uintptr_t high) {
+  entry saved = {low, high - low};
+  char *log = worker->log;
+  if (saved.bytes > LARGEST_LOG || saved.bytes + sizeof saved > (uint64_t)(worker->log_end - log))
+    return false;
+  worker->log = log + saved.bytes + sizeof saved;
+  memcpy(log, (const char *)low, saved.bytes);
+  memcpy(log + saved.bytes, &saved, sizeof saved);
+  return true;
+}
+
+static void undo(const ld_outcome *outcome) {
+  for (const char *end = outcome->log_end; end != outcome->log;) {
+    entry saved;
+    memcpy(&saved, end - sizeof saved, sizeof saved);
+    end -= sizeof saved + saved.bytes;
+    memcpy((char *)saved.address, end, saved.bytes);
+  }
+}
+
+static uint64_t first_of(const ld_worker *worker, uint64_t block) {
+  return smaller(worker->relay->first + block * worker->rounds->block, worker->relay->end);
+}
+
+/* What iterations [first, end) write. */
+static void find_produced(const ld_call *call, uint64_t first, uint64_t end, uintptr_t *bytes) {
+  bytes[call->stride < 0] = call->produced + first * (uint64_t)call->stride;
+  bytes[call->stride >= 0] = call->produced + end * (uint64_t)call->stride;
+}
+
+static void catch_up(ld_worker *worker) {
+  const ld_outcome *outcomes = worker->relay->outcomes;
+  while (worker->complete < worker->block &&
+         atomic_load_explicit(&outcomes[worker->complete].passed, memory_order_acquire) == LD_END_OF_BLOCK)
+    worker->complete++;
+  find_produced(worker->rounds->call, first_of(worker, worker->complete), worker->relay->end,
+                worker->unsettled);
+}
+
+static bool await_blocks(ld_worker *worker, uint64_t first, uint64_t end) {
+  for (uint64_t block = first; block < end; block++)
+    if (!ld_await(worker, block, LD_END_OF_BLOCK))
+      return false;
+  catch_up(worker);
+  return true;
+}
+
+static __attribute__((noinline)) bool await_writers(ld_worker *worker, uintptr_t low, uintptr_t high) {
+  const ld_call *call = worker->rounds->call;
+  uint64_t each = (uint64_t)(call->stride < 0 ? -call->stride : call->stride) * worker->rounds->block;
+  low = larger(low, worker->unsettled[0]);
+  high = smaller(high, worker->unsettled[1]);
+  if (low >= high)
+    return true;
+  uint64_t nearest = call->stride < 0 ? worker->unsettled[1] - high : low - worker->unsettled[0];
+  uint64_t first = worker->complete + nearest / each;
+  uint64_t last = worker->complete + (nearest + (high - low) - 1) / each;
+  return last <= worker->block && await_blocks(worker, first, smaller(last + 1, worker->block));
+}
+
+bool ld_runtime_await(ld_worker *worker, uintptr_t low, uintptr_t high) {
+  return __builtin_expect(high <= worker->unsettled[0] || low >= worker->unsettled[1], 1) ||
+         (low >= worker->own[0] && high <= worker->own[1]) || await_writers(worker, low, high);
+}
+
+/* A block always has half of the log, so whether that is enough does not depend on timing. */
+static void run_logged(ld_worker *worker) {
+  uint64_t half = worker->rounds->method->bytes_each / 2, *previous = (uint64_t *)worker->memory;
+  char *start = worker->memory + LD_CACHE_LINE;
+  catch_up(worker);
+  if (worker->log > start + half - LD_CACHE_LINE && !await_blocks(worker, worker->complete, *previous)) {
+    ld_runtime_fail(worker);
+    return;
+  }
+  if (!worker->log || worker->complete >= *previous)
+    worker->log = start;
+  *previous = worker->block;
+  worker->log_end = worker->log + half;
+  find_produced(worker->rounds->call, first_of(worker, worker->block),
+                first_of(worker, worker->block + 1), worker->own);
+  worker->outcome->log = worker->log;
+  ld_run_own_range(worker);
+  worker->outcome->log_end = worker->log;
+}
+
+static void watched_round(ld_rounds *rounds, uint64_t count) {
+  ld_relay relay = {.rounds = rounds, .run = run_logged};
+  ld_run_consecutive(&relay, count);
+  for (uint64_t block = relay.valid; block < relay.blocks; block++)
+    undo(&relay.outcomes[block]);
+}
+
+uint64_t ld_runtime_watch(const ld_call *call) {
+  uint64_t bytes = LEAST_LOG + LOG_PER_BYTE_WRITTEN * smaller(call->written, LARGEST_LOG);
+  return ld_run_in_rounds(call, &(ld_method){watched_round, .bytes_each = round_up(bytes, LD_PAGE)});
+}
