@@ -4,25 +4,7 @@
 #include "driver/driver.h"
 
 #include "emit/emit.h"
-
-/* The unreachable default of a switch that covers all cases would count as an exit from its loop.
- */
-static void close_switch(LLVMValueRef branch) {
-  LLVMBasicBlockRef block = LLVMGetInstructionParent(branch);
-  if (LLVMGetNumSuccessors(branch) < 2 ||
-      !LLVMIsAUnreachableInst(LLVMGetFirstInstruction(LLVMGetSuccessor(branch, 0))))
-    return;
-  LLVMSetSuccessor(branch, 0, LLVMGetSuccessor(branch, 1));
-  LD_EACH_PHI (phi, LLVMGetSuccessor(branch, 1))
-    LLVMAddIncoming(phi, (LLVMValueRef[]){ld_incoming(phi, block)}, &block, 1);
-}
-
-static void canonicalize(ld_analyses *analyses, LLVMValueRef function) {
-  LD_EACH_BLOCK (block, function)
-    if (LLVMIsASwitchInst(LLVMGetBasicBlockTerminator(block)))
-      close_switch(LLVMGetBasicBlockTerminator(block));
-  ld_run_passes(analyses, function, "loop-simplify,lcssa,loop(loop-rotate),loop-simplify,lcssa");
-}
+#include "model/canonical.h"
 
 static bool has_own_loops(LLVMValueRef function) {
   return !LLVMIsDeclaration(function) &&
@@ -77,7 +59,7 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
     return NULL;
   LLVMValueRef twin = job.refusal.reason ? NULL : ld_clone_function(function);
   if (twin)
-    canonicalize(analyses, twin);
+    ld_make_canonical(analyses, twin);
   ld_start_job(&job, analyses, twin ? twin : function, t->wants_remarks || t->wants_files);
   job.program.outline_only = job.refusal.reason == LD_UNOPTIMIZED;
   ld_decide(&job, t->options, true);

@@ -8,6 +8,18 @@ static bool is_sunk(const ld_plan *plan, const ld_access *access) {
   return false;
 }
 
+/* Has an earlier store of the iteration kept the old bytes? */
+static bool is_remembered(const ld_emitter *e, const ld_access *write) {
+  LLVMValueRef store = LLVMIsAStoreInst(write->instruction);
+  LD_EACH (earlier, e->plan->nest->accesses)
+    if (store && earlier < write && LLVMIsAStoreInst(earlier->instruction) && earlier->size == write->size &&
+        LLVMGetOperand(earlier->instruction, 1) == LLVMGetOperand(store, 1) &&
+        ld_encloses(earlier->loop, write->loop) &&
+        ld_instruction_dominates(e->program->analyses, earlier->instruction, store))
+      return true;
+  return false;
+}
+
 void ld_add_watches(ld_outline *o, const ld_launch *launch) {
   ld_emitter *e = o->emitter;
   const ld_plan *plan = e->plan;
@@ -19,7 +31,7 @@ void ld_add_watches(ld_outline *o, const ld_launch *launch) {
   LD_EACH (read, plan->awaited)
     ld_probe_access(e, ld_copy_of(&o->copier, (*read)->instruction), false, "await", NULL, 0);
   LD_EACH (write, plan->nest->accesses)
-    if (write->writes && !is_sunk(plan, write))
+    if (write->writes && !is_sunk(plan, write) && !is_remembered(e, write))
       ld_probe_access(e, ld_copy_of(&o->copier, write->instruction), true, "remember", NULL, 0);
   LD_SET(launch, written, ld_evaluate(invariants, plan->written));
   if (plan->awaited.count) {

@@ -8,12 +8,14 @@ static LLVMValueRef start_of(const ld_shared_loop *s, const ld_private *own) {
                        ld_evaluate_base(s->invariants, own->accesses.items[0]->base), &low, 1, "");
 }
 
-static void redirect(const ld_emitter *e, LLVMValueRef user, unsigned operand, LLVMValueRef from,
-                     LLVMValueRef to) {
+/* If the copy is `growing`, that is its index. */
+static void redirect(const ld_emitter *e, LLVMValueRef user, unsigned operand, LLVMValueRef from, LLVMValueRef to, LLVMValueRef growing) {
   LLVMBuilderRef builder = ld_builder_before(e, user);
   LLVMValueRef address = LLVMBuildPtrToInt(builder, LLVMGetOperand(user, operand), e->i64, "");
   LLVMValueRef offset = LLVMBuildSub(builder, address, LLVMBuildPtrToInt(builder, from, e->i64, ""), "");
-  LLVMSetOperand(user, operand, LLVMBuildGEP2(builder, e->i8, to, &offset, 1, ""));
+  if (growing)
+ ld_add_probe(e, builder, "extend", (LLVMValueRef[]){offset, growing}, 2);
+ LLVMSetOperand(user, operand, LLVMBuildGEP2(builder, e->i8, to, &offset, 1, ""));
   LLVMDisposeBuilder(builder);
 }
 
@@ -29,9 +31,7 @@ static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
     if (!user || ld_values_contain(calls, user))
       continue;
     if (access->site == access->instruction) {
-      redirect(e, user, ld_address_operand(user, access->writes), start, copy);
-      if (own->grows && !access->writes)
-        ld_probe_access(e, user, false, "extend", &index, 1);
+      redirect(e, user, ld_address_operand(user, access->writes), start, copy, own->grows && !access->writes ? index : NULL);
       if (own->grows)
         LD_PUSH(e->arena, *checked, user);
       continue;
@@ -39,7 +39,7 @@ static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
     LD_PUSH(e->arena, calls, user);
     for (unsigned k = 0; k < LLVMGetNumArgOperands(user); k++)
       if (ld_points_into(e->plan->nest, LLVMGetOperand(access->site, k), access->base))
-        redirect(e, user, k, start, copy);
+        redirect(e, user, k, start, copy, NULL);
   }
 }
 

@@ -1,4 +1,6 @@
-/* A probe is a call of the runtime whose result is not used until the function is finished. */
+/* A probe is a call of the runtime whose result is not used until the function is finished. Two have
+ * no function behind them: require(condition), and avoids(low, high, from, to), for bytes that must
+ * lie outside a span. */
 #include "emit/outline.h"
 
 #include <string.h>
@@ -77,6 +79,29 @@ LLVMValueRef ld_probe_access(const ld_emitter *e, LLVMValueRef access, bool writ
   return probe;
 }
 
+/* One comparison, with all but one addition outside the loop. */
+static LLVMValueRef keeps_out(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef probe) {
+  LLVMValueRef low = LLVMGetOperand(probe, 1), from = LLVMGetOperand(probe, 3);
+  LLVMValueRef bytes = ld_probed_bytes(probe) ? ld_i64(e, (int64_t)ld_probed_bytes(probe))
+                                              : LLVMBuildSub(builder, LLVMGetOperand(probe, 2), low, "");
+  LLVMValueRef shift = LLVMBuildSub(builder, LLVMBuildSub(builder, bytes, ld_i64(e, 1), ""), from, "");
+  if (ld_probed_bytes(probe))
+    shift = LLVMBuildFreeze(builder, shift, "");
+  return LLVMBuildICmp(builder, LLVMIntUGE, LLVMBuildAdd(builder, low, shift, ""),
+                       LLVMBuildAdd(builder, LLVMGetOperand(probe, 4), shift, ""), "");
+}
+
+/* The two kinds that need no runtime become plain conditions. */
+static LLVMValueRef outcome_of(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef probe) {
+  ld_isolate_call(probe, false);
+  LLVMValueRef outcome = ld_probe_is(probe, "avoids")    ? keeps_out(e, builder, probe)
+                         : ld_probe_is(probe, "require") ? LLVMBuildIsNotNull(builder, LLVMGetOperand(probe, 1), "")
+                                                         : NULL;
+  if (outcome)
+    LLVMInstructionEraseFromParent(probe);
+  return outcome ? outcome : probe;
+}
+
 void ld_lower_probes(ld_emitter *e, LLVMValueRef function) {
   ld_values probes = {0};
   LD_EACH_BLOCK (block, function)
@@ -90,11 +115,11 @@ void ld_lower_probes(ld_emitter *e, LLVMValueRef function) {
   ld_call_runtime(e, builder, "fail", NULL, (LLVMValueRef[]){LLVMGetLastParam(function)}, 1);
   LLVMBuildRetVoid(builder);
   LD_EACH (probe, probes) {
-    ld_isolate_call(*probe, false);
+    
  LLVMBasicBlockRef block = LLVMGetInstructionParent(*probe);
     LLVMBasicBlockRef rest = ld_split_at(LLVMGetNextInstruction(*probe));
     LLVMPositionBuilderAtEnd(builder, block);
-    ld_set_odds(e, LLVMBuildCondBr(builder, *probe, rest, fail), true);
+    ld_set_odds(e, LLVMBuildCondBr(builder, outcome_of(e, builder, *probe), rest, fail), true);
   }
   LLVMDisposeBuilder(builder);
   ld_forget_function(e->program, function);

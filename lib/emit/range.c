@@ -183,6 +183,11 @@ static void count_iterations(ld_outline *o, LLVMBasicBlockRef exit) {
   LLVMBasicBlockRef header = ld_copy_of_block(&o->copier, ld_ir_loop_header(o->shared->loop));
   LLVMBasicBlockRef latch = ld_copy_of_block(&o->copier, ld_ir_loop_latch(o->shared->loop));
   if (o->stop) {
+    LD_EACH (counted, e->plan->nest->loops.items[0]->counted_exits) {
+      LLVMValueRef test = LLVMIsABranchInst(ld_copy_of(&o->copier, *counted));
+      if (test)
+        LLVMSetCondition(test, LLVMConstInt(e->i1, LLVMGetSuccessor(test, 0) != o->stop, false));
+    }
     latch = new_latch(o, header, latch);
     LLVMBuilderRef builder = ld_builder_at_end(e, latch);
     LLVMBuildCondBr(builder, LLVMConstNull(e->i1), header, exit);

@@ -22,12 +22,17 @@ static LLVMValueRef state_holding(const ld_shared_loop *s, LLVMValueRef value) {
 
 static LLVMValueRef first_store(const ld_sunk_cell *cell) { return cell->stores.items[0]->instruction; }
 
+/* A block whose extremum beats those before it has certainly assigned the position. */
+static bool needs_flag(const ld_scalar *reduction) {
+  return reduction->operation == LD_OP_LAST && (!reduction->leader || reduction->takes_ties);
+}
+
 static void list_results(ld_shared_loop *s) {
   ld_emitter *e = s->emitter;
   LD_EACH (scalar, e->plan->nest->scalars)
     if (scalar->kind == LD_REDUCTION && !scalar->ordered)
       LD_PUSH(e->arena, s->results,
-              (ld_result){scalar->next, scalar, .has_flag = scalar->operation == LD_OP_LAST});
+              (ld_result){scalar->next, scalar, .has_flag = needs_flag(scalar)});
   if (e->plan->execution != LD_AS_SEARCH)
     LD_EACH_PHI (phi, ld_ir_loop_exit(s->loop)) {
       LLVMValueRef value = ld_incoming(phi, ld_ir_loop_latch(s->loop));
@@ -126,9 +131,10 @@ static LLVMValueRef merged(const ld_shared_loop *s, LLVMBuilderRef builder, cons
   if (!reduction && !result->has_flag)
     return later;
   LLVMValueRef earlier = load_field(s, builder, total, result->field);
-  if (!result->has_flag)
+  if (reduction && reduction->operation != LD_OP_LAST)
     return ld_combine(builder, reduction->operation, reduction->takes_ties, earlier, later);
-  LLVMValueRef wins = load_field(s, builder, partial, result->field + 1);
+  LLVMValueRef wins = result->has_flag ? load_field(s, builder, partial, result->field + 1)
+                                       : LLVMConstAllOnes(s->emitter->i1);
   if (reduction && reduction->leader) {
     const ld_result *leader = reduction_of(s, reduction->leader);
     LLVMValueRef before = load_field(s, builder, total, leader->field);
@@ -136,7 +142,8 @@ static LLVMValueRef merged(const ld_shared_loop *s, LLVMBuilderRef builder, cons
                         ld_wins(builder, leader->reduction->operation, reduction->takes_ties, before,
                                 load_field(s, builder, partial, leader->field)), "");
   }
-  store_field(s, builder, total, result->field + 1,
+  if (result->has_flag)
+    store_field(s, builder, total, result->field + 1,
               LLVMBuildOr(builder, wins, load_field(s, builder, total, result->field + 1), ""));
   return LLVMBuildSelect(builder, wins, later, earlier, "");
 }

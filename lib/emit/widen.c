@@ -108,7 +108,7 @@ static LLVMValueRef widen_arithmetic(ld_widener *w, LLVMValueRef instruction) {
   return LLVMBuildGEP2(w->builder, LLVMGetGEPSourceElementType(instruction), operands[0], operands + 1, (unsigned)count - 1, "");
 }
 
-/* As ld_runtime_avoids does for one. */
+/* An `avoids` probe. */
 static void check_all_lanes(ld_widener *w, LLVMValueRef probe) {
   LLVMBuilderRef builder = w->builder;
   LLVMValueRef ends[4];

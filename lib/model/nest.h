@@ -18,7 +18,8 @@ typedef struct ld_loop {
   int depth;          /* 1 for an outermost loop of the nest. */
   ld_symbol *counter; /* Its `last` is NULL if the loop is not counted. */
   bool exact;         /* No exit is taken before the counter reaches `last`. */
-  bool in_callee;
+  LD_LIST(void *) counted_exits; /* The branches that never leave it before `last`. */
+ bool in_callee;
   const ld_poly *assumes;
   int cost; /* Of one iteration without its inner loops, in about a cycle each. */
   void *origin;

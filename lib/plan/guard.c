@@ -134,7 +134,9 @@ void ld_separate_arrays(ld_plan *plan, bool in_place) {
 
 void ld_assume_independent(ld_plan *plan, ld_access *source, ld_access *sink,
                            const ld_answer *answer, const ld_poly *safe) {
-  if (safe && safe != plan->nest->algebra->zero) {
+  /* A condition on the loops around may hold in just one of their iterations. */
+  if (safe && safe != plan->nest->algebra->zero &&
+      !(plan->collects && answer->safe && ld_contains(answer->safe, LD_OUTER_COUNTER))) {
     ld_assume_valid(plan, source);
     ld_assume_valid(plan, sink);
     /* The condition may contradict the bounds of the loops around, or the rest of the guard. */

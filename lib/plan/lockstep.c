@@ -44,7 +44,8 @@ static void add_loop(survey *s, const ld_nest *nest, ld_lanes *lanes, const ld_l
 
 void ld_plan_lockstep(ld_plan *plan, const ld_settings *settings) {
   const ld_nest *nest = plan->nest;
-  bool is_independent = (plan->execution == LD_IN_BLOCKS || plan->execution == LD_WATCHED) &&
+  bool is_independent = (plan->execution == LD_IN_BLOCKS || plan->execution == LD_WATCHED ||
+ (plan->execution == LD_INSPECTED && !plan->regroups)) &&
                         !plan->awaited.count && !plan->privates.count && !plan->cells.count;
   ld_lanes *lanes = is_independent && nest->loops.count > 1 ? ld_find_lanes(nest) : NULL;
   if (!lanes)

@@ -48,6 +48,7 @@ typedef struct {
   uint64_t rate; /* Sequential nanoseconds for 2^16 units of work; 0 if not known. */
   int64_t rest;  /* Nanoseconds of work to run sequentially before threads are tried again. */
   int64_t gain;  /* Nanoseconds that threads have saved lately. */
+int64_t shared_time; /* The same as `rate` for all threads together, in a loop that runs in rounds. */
 } ld_site;
 
 /* What a thread has to itself while it runs a block; NULL under ld_runtime_run. */
@@ -115,18 +116,15 @@ uint64_t ld_runtime_search(const ld_call *call);
 
 /* What a body calls. Where the result is false, it must return at once. */
 char *ld_runtime_copy(ld_worker *worker, uint64_t index);
-/* Makes these bytes of a copy that grows ready. If that fails, the whole round is void. */
-bool ld_runtime_extend(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t index);
-/* Do the bytes from `low` up to `high` lie outside those from `from` up to `to`? */
-bool ld_runtime_avoids(ld_worker *worker, uintptr_t low, uintptr_t high, uintptr_t from,
-                       uintptr_t to);
+/* Makes that element of a copy that grows ready. If that fails, the whole round is void. */
+bool ld_runtime_extend(ld_worker *worker, uint64_t offset, uint64_t index);
 /* Keeps what those bytes hold, for undoing the block. */
 bool ld_runtime_remember(ld_worker *worker, uintptr_t low, uintptr_t high);
 /* Until the earlier iterations that write those bytes have run. Fails for later ones. */
 bool ld_runtime_await(ld_worker *worker, uintptr_t low, uintptr_t high);
 bool ld_runtime_touch(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t tag,
                       uint64_t iteration);
-bool ld_runtime_require(ld_worker *worker, uint64_t holds);
+
 /* Until the block before this one has passed `point`. */
 bool ld_runtime_wait(ld_worker *worker, uint64_t point);
 void ld_runtime_post(ld_worker *worker, uint64_t point);

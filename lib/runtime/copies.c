@@ -20,11 +20,10 @@ typedef struct leftover {
 
 char *ld_runtime_copy(ld_worker *worker, uint64_t index) { return worker->copies[index]; }
 
-static __attribute__((noinline)) bool clear_up_to(ld_worker *worker, uint64_t index,
+static __attribute__((noinline, preserve_most)) bool clear_up_to(ld_worker *worker, uint64_t index,
                                                   uint64_t bytes) {
   const ld_copy copy = worker->rounds->call->copies[index];
-  if (bytes > copy.bytes)
-    return false;
+  
   char *start = worker->copies[index];
   uint64_t end = smaller(round_up(bytes, LD_PAGE), copy.bytes);
   for (uint64_t at = worker->cleared[index]; at < end; at += sizeof copy.neutral)
@@ -33,10 +32,9 @@ static __attribute__((noinline)) bool clear_up_to(ld_worker *worker, uint64_t in
   return true;
 }
 
-bool ld_runtime_extend(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t index) {
-  uintptr_t start = (uintptr_t)worker->copies[index];
-  return low >= start && low <= high &&
-         (high - start <= worker->cleared[index] || clear_up_to(worker, index, high - start));
+bool ld_runtime_extend(ld_worker *worker, uint64_t offset, uint64_t index) {
+  return __builtin_expect(offset < worker->cleared[index], 1) ||
+         (offset < worker->rounds->call->copies[index].bytes && clear_up_to(worker, index, offset + 1));
 }
 
 static void make_copies(ld_worker *worker) {

@@ -178,8 +178,8 @@ static void run_levels(ld_rounds *rounds, uint64_t iterations, const uint64_t *c
   rounds->done += iterations;
 }
 
-/* Returns how many iterations can run at once, and whether they have to go by levels. */
-static uint64_t inspect(ld_rounds *rounds, uint64_t count, uint64_t *counts, bool *by_levels) {
+/* Returns how many iterations can run at once; by levels if `counts` has any. */
+static uint64_t inspect(ld_rounds *rounds, uint64_t count, uint64_t *counts) {
   uint64_t first = rounds->done, flags = rounds->call->flags;
   int64_t busy = rounds->busy;
   ld_relay relay = {.rounds = rounds, .run = inspect_block, .leaves_no_trace = true};
@@ -188,11 +188,12 @@ static uint64_t inspect(ld_rounds *rounds, uint64_t count, uint64_t *counts, boo
   rounds->done = first;
   rounds->busy = busy;
   workspace *w = workspace_of(rounds);
-  if (examine(w->summaries, &findings))
+  /* Iterations in lockstep must keep apart within a block too. */
+  if (examine(w->summaries, &findings) && (!rounds->call->lanes || !findings.write_count))
     return findings.iterations;
-  *by_levels = flags & LD_RUN_COMMUTES && !(flags & LD_RUN_BLOCKED);
-  uint64_t safe = ld_assign_levels(&findings, *by_levels ? LD_MAX_LEVELS : 1, w->cells, w->levels, counts);
-  return *by_levels || safe == findings.iterations ? safe : safe - safe % rounds->block;
+  bool by_levels = flags & LD_RUN_COMMUTES && !(flags & LD_RUN_BLOCKED);
+  uint64_t safe = ld_assign_levels(&findings, by_levels ? LD_MAX_LEVELS : 1, w->cells, w->levels, counts);
+  return counts[1] || safe == findings.iterations ? safe : safe - safe % rounds->block;
 }
 
 static void run_blocks_alone(ld_rounds *rounds, uint64_t blocks) {
@@ -205,20 +206,21 @@ static void run_blocks_alone(ld_rounds *rounds, uint64_t blocks) {
 
 static void inspected_round(ld_rounds *rounds, uint64_t count) {
   experience *past = rounds->method->state;
-  if (rounds->threads < 2 || rounds->block > LD_MOST_INSPECTED / 2) {
+  if (rounds->block > LD_MOST_INSPECTED / 2 && rounds->call->lanes)
+    rounds->block = LD_MOST_INSPECTED / 2;
+  if ((rounds->threads < 2 && !rounds->call->lanes) || rounds->block > LD_MOST_INSPECTED / 2) {
     run_blocks_alone(rounds, 1);
     return;
   }
   uint64_t counts[LD_MAX_LEVELS] = {0};
-  bool by_levels = false;
   count = smaller(count, smaller(past->reach, LD_MOST_INSPECTED / 2));
-  uint64_t safe = inspect(rounds, count, counts, &by_levels);
+  uint64_t safe = inspect(rounds, count, counts);
   past->reach = safe < count ? safe + safe / 4 + 2 * rounds->block : larger(past->reach, 2 * safe);
-  if (safe && by_levels)
+  if (safe && counts[1])
     run_levels(rounds, safe, counts);
   else if (safe)
     ld_run_consecutive(&(ld_relay){.rounds = rounds}, safe);
-  bool has_gained = safe > rounds->block || rounds->done == rounds->end;
+  bool has_gained = safe > rounds->block || (safe && (rounds->threads < 2 || rounds->done == rounds->end));
   rounds->failed = !has_gained && !(rounds->call->flags & LD_RUN_BLOCKED);
   past->blocks_alone = has_gained ? 0 : smaller(2 * past->blocks_alone + 1, MOST_BLOCKS_ALONE);
   if (!rounds->failed)

@@ -33,7 +33,7 @@ typedef struct {
 } ld_findings;
 
 /* levels.c: gives each iteration a level above those of the earlier ones that it depends on, and
- * counts them. Returns how many iterations come before the first that needs more than `most`
+ * counts those above the first. Returns how many iterations come before the first that needs more than `most`
  * levels. `memory` has LD_LEVELS_BYTES. */
 uint64_t ld_assign_levels(const ld_findings *findings, int most, char *memory, uint8_t *levels,
                           uint64_t *counts);

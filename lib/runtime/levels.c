@@ -9,7 +9,8 @@ enum {
   CELLS_PER_WRITE = 64,
   MOST_CELLS = LD_LEVELS_BYTES / 2,
   MOST_INTERVALS = (LD_LEVELS_BYTES - MOST_CELLS) / sizeof(ld_bytes),
-  READ_SHIFT = 4,
+  LOOK_AHEAD = 16,
+ READ_SHIFT = 4,
   WRITE_MASK = (1 << READ_SHIFT) - 1,
 };
 
@@ -116,32 +117,49 @@ static bool overwrites_fixed(const table *t) {
   return false;
 }
 
-static unsigned level_after(const table *t, const ld_touch *touch) {
+static bool is_write(const ld_touch *touch) { return touch->tag % LD_TOUCH_KINDS == LD_TOUCH_WRITE; }
+
+static inline unsigned level_after(const table *t, const ld_touch *touch) {
   ld_bytes cells = cells_of(t, touch);
-  unsigned level = 0, kind = touch->tag % LD_TOUCH_KINDS;
+  uint64_t level = 0;
   for (uint64_t cell = cells.low; cell < cells.high; cell++) {
     unsigned seen = t->cells[cell & t->mask];
-    level = (unsigned)larger(level, larger(seen & WRITE_MASK, kind == LD_TOUCH_WRITE ? seen >> READ_SHIFT : 0));
+    level = larger(level, larger(seen & WRITE_MASK, is_write(touch) ? seen >> READ_SHIFT : 0));
   }
-  return level;
+  return (unsigned)level;
 }
 
-static void enter(const table *t, const ld_touch *touch, unsigned level) {
+static inline void enter(const table *t, const ld_touch *touch, unsigned level) {
   ld_bytes cells = cells_of(t, touch);
   for (uint64_t cell = cells.low; cell < cells.high; cell++) {
     uint8_t *seen = &t->cells[cell & t->mask];
-    if (touch->tag % LD_TOUCH_KINDS == LD_TOUCH_WRITE)
-      *seen = (uint8_t)((*seen & ~WRITE_MASK) | (level + 1));
-    else
-      *seen = (uint8_t)larger(*seen, (level + 1) << READ_SHIFT | (*seen & WRITE_MASK));
+    *seen = (uint8_t)(is_write(touch) ? (*seen & ~WRITE_MASK) | (level + 1)
+                                      : larger(*seen, (level + 1) << READ_SHIFT | (*seen & WRITE_MASK)));
   }
+}
+
+/* The usual case, in a loop of its own: iterations that each write one cell that is still free.
+ * Returns the first touch that is not of that kind. */
+static const ld_touch *take_free_cells(table t, const ld_touch *touch, const ld_touch *end) {
+  const uintptr_t origin = t.findings->written.low;
+  for (; !t.intervals && touch + 1 < end; touch++) {
+    if (touch + LOOK_AHEAD < end)
+      __builtin_prefetch(&t.cells[(touch[LOOK_AHEAD].bytes.low - origin) >> t.shift & t.mask], 1);
+    uint8_t *cell = &t.cells[(touch->bytes.low - origin) >> t.shift & t.mask];
+    if (!is_write(touch) || touch[1].iteration == touch->iteration ||
+        touch->bytes.high - touch->bytes.low != (uintptr_t)1 << t.shift || *cell ||
+        touch[1].tag % LD_TOUCH_KINDS == LD_TOUCH_FIXED)
+      break;
+    *cell = 1;
+  }
+  return touch;
 }
 
 static uint64_t number_levels(const table *t, int most, uint8_t *levels, uint64_t *counts) {
   for (uint64_t block = 0; block < t->findings->block_count; block++) {
     const ld_touch *touch = (const ld_touch *)t->findings->blocks[block].log;
     const ld_touch *end = (const ld_touch *)t->findings->blocks[block].log_end;
-    while (touch != end) {
+    while ((touch = take_free_cells(*t, touch, end)) != end) {
       if (touch->tag % LD_TOUCH_KINDS == LD_TOUCH_FIXED) {
         touch++;
         continue;
@@ -157,7 +175,7 @@ static uint64_t number_levels(const table *t, int most, uint8_t *levels, uint64_
         if (each->tag % LD_TOUCH_KINDS != LD_TOUCH_FIXED)
           enter(t, each, level);
       levels[first->iteration] = (uint8_t)level;
-      counts[level]++;
+      counts[level] += level > 0;
     }
   }
   return t->findings->iterations;

@@ -58,17 +58,6 @@ void ld_runtime_post(ld_worker *worker, uint64_t point) {
   atomic_store_explicit(&worker->outcome->passed, point, memory_order_release);
 }
 
-bool ld_runtime_avoids(ld_worker *worker, uintptr_t low, uintptr_t high, uintptr_t from,
-                       uintptr_t to) {
-  (void)worker;
-  return high - from - 1 >= to - from + (high - low) - 1;
-}
-
-bool ld_runtime_require(ld_worker *worker, uint64_t holds) {
-  (void)worker;
-  return holds;
-}
-
 void ld_runtime_fail(ld_worker *worker) { worker->failed = true; }
 
 void ld_runtime_stop(ld_worker *worker, uint64_t iteration) {

@@ -25,6 +25,9 @@ enum {
   SAMPLE_WORK = 8000,
   SETUPS_PER_ROUND = 8,
   LOSS_SHARE = 64,
+ GROWTH = 4,
+/* These loops lose for their data more often than by chance, so they rest longer. */
+ PENALTY = 4,
 };
 
 typedef struct {
@@ -172,9 +175,11 @@ static int64_t run_alone_for(driver *d, int64_t budget) {
   uint64_t first = r->done;
   uint64_t count = smaller(iterations_in((pace){(int64_t)r->call->work, r->end}, SAMPLE_WORK),
                            divide_up(r->end, LOSS_SHARE));
-  while (left(r) && elapsed < budget) {
+  if (d->alone.time)
+ count = iterations_in(d->alone, budget / 2);
+ while (left(r) && elapsed < budget) {
     run_plain(r, smaller(count, left(r)));
-    elapsed = ld_now() - start;
+    elapsed = ld_now() - start + 1;
     d->alone = (pace){elapsed, r->done - first};
     count = smaller(3 * (r->done - first), iterations_in(d->alone, budget + budget / 8 - elapsed));
   }
@@ -231,9 +236,9 @@ static int64_t expected_alone(const driver *d, account a) {
   return expected < a.busy || d->rounds.call->lanes ? expected : a.busy;
 }
 
-static void time_round(driver *d, int64_t length, account *a) {
+static void time_round(driver *d, uint64_t count, account *a) {
   ld_rounds *r = &d->rounds;
-  uint64_t first = r->done, count = iterations_in(d->shared, length);
+  uint64_t first = r->done;
   int64_t start = ld_now();
   run_round(r, block_for(d, count), count);
   if (r->threads > 1)
@@ -243,43 +248,74 @@ static void time_round(driver *d, int64_t length, account *a) {
     d->shared = (pace){r->busy, r->done - first};
 }
 
+/* While a loop is new, its iterations may yet turn out much dearer or cheaper than the sample, which
+ * also met cold caches. Then a fresh sample stands for the rounds from here on. */
+static void follow_pace(driver *d, pace *before, account *a) {
+  uint64_t count = d->shared.iterations;
+  int64_t earlier = time_for(*before, count), later = d->shared.time;
+  int64_t sample = (int64_t)smaller((uint64_t)time_for(d->shared, left(&d->rounds)) / LOSS_SHARE, SECOND_SAMPLE);
+  if ((later < 2 * earlier && earlier < 2 * later) || sample < FIRST_SAMPLE)
+    return;
+  run_alone_for(d, sample);
+  *before = d->shared;
+  *a = (account){0};
+}
+
+static int64_t make_up_for(driver *d, int64_t loss) {
+  ld_site *site = d->rounds.call->site;
+  int64_t rest = PENALTY * ld_penalty(site, (loss > 0 ? loss : 0) + LONGEST_BLOCK);
+  int64_t spent = run_alone_for(d, rest);
+  if (spent < SECOND_SAMPLE)
+    ld_ask_for_timing(site);
+  return rest - spent;
+}
+
+static void remember(const driver *d, account all, account recent, int64_t rest) {
+  const ld_rounds *r = &d->rounds;
+  ld_site *site = r->call->site;
+  pace found = recent.iterations ? (pace){expected_alone(d, recent), recent.iterations} : d->alone;
+  ld_note_rate(site, r->call->work, time_for(found, r->end));
+  if (all.iterations)
+    site->shared_time = scale(scale(all.busy, r->end, all.iterations), 1 << 16, larger(r->call->work, 1));
+  site->rest = 0;
+  ld_note_parallel(site, expected_alone(d, recent), recent.elapsed);
+  site->rest = PENALTY * site->rest + (rest > 0 ? rest : 0);
+}
+
 static void run_paced(driver *d) {
   ld_rounds *r = &d->rounds;
   ld_site *site = r->call->site;
-  bool is_known = site->rate;
+  bool is_known = site->shared_time;
   if (!lead_in(d))
     return;
   /* In a loop that has been timed as a whole, a slow start may just be the dear iterations. */
   uint64_t whole = (uint64_t)time_for(d->alone, r->end);
   int64_t tolerated =
-      (int64_t)smaller(larger(is_known ? whole : whole / LOSS_SHARE, LEAST_LOSS), GREATEST_LOSS);
+      (int64_t)smaller(larger(is_known && !site->losses ? whole : whole / LOSS_SHARE, LEAST_LOSS), GREATEST_LOSS);
   int64_t shortest = FIRST_ROUND + SETUPS_PER_ROUND * r->method->setup;
   int64_t length = is_known && !site->losses ? shortest + GREATEST_LOSS : shortest, rest = 0;
-  account a = {0};
-  d->shared = d->alone;
+  account all = {0}, recent = {0};
+  pace sampled = {0};
+  d->shared = is_known ? (pace){scale(site->shared_time, r->call->work, 1 << 16), r->end} : d->alone;
   while (left(r) && (get_team(d) || (r->call->lanes && provide_for(d, 1)))) {
- time_round(d, length, &a);
-    length = (int64_t)smaller(4 * (uint64_t)length, LONGEST_ROUND + (uint64_t)shortest);
-    /* The first sample met cold caches and fresh pages. */
-    if (!is_known && !r->failed && time_for(d->alone, left(r)) > LOSS_SHARE * (int64_t)SECOND_SAMPLE)
-      run_alone_for(d, SECOND_SAMPLE);
-    is_known = true;
-    int64_t loss = a.elapsed - expected_alone(d, a);
-    if (r->failed || loss > tolerated) {
-      rest = ld_penalty(site, (loss > 0 ? loss : 0) + LONGEST_BLOCK);
-      rest -= run_alone_for(d, rest);
-      a = (account){0};
+    uint64_t count = iterations_in(d->shared, length), first = r->done;
+    time_round(d, is_known || r->method->setup ? count : smaller(count, GROWTH * r->done), &recent);
+    all = (account){.busy = all.busy + r->busy, .iterations = all.iterations + r->done - first};
+    length = (int64_t)smaller(GROWTH * (uint64_t)length, LONGEST_ROUND + (uint64_t)shortest);
+    if (!is_known && !r->failed)
+      follow_pace(d, &sampled, &recent);
+    int64_t loss = recent.elapsed - expected_alone(d, recent);
+    bool is_serial = recent.elapsed >= recent.busy - recent.busy / 16;
+    if (r->failed || loss > (is_serial ? LEAST_LOSS : tolerated)) {
+      rest = make_up_for(d, loss);
+      recent = (account){0};
       length = shortest;
     }
   }
-  if (left(r)) {
+  if (left(r))
     ld_note_no_threads(site);
-    return;
-  }
-  pace found = a.iterations && d->alone.time ? (pace){expected_alone(d, a), a.iterations} : d->alone;
-  ld_note_rate(site, r->call->work, time_for(found, r->end));
-  site->rest = rest;
-  ld_note_parallel(site, expected_alone(d, a), a.elapsed);
+  else
+    remember(d, all, recent, rest);
 }
 
 uint64_t ld_run_in_rounds(const ld_call *call, const ld_method *method) {

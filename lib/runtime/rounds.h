@@ -63,6 +63,7 @@ struct ld_worker {
   char *log, *log_end; /* The room that is left for records. */
   uint64_t complete;   /* The blocks before this one are known to have ended. */
   uintptr_t unsettled[2], own[2]; /* The bytes that blocks from that one on write, and this one. */
+  uintptr_t near, near_bytes; /* The first of those, with a margin. */
   char *copies[LD_MAX_COPIES];
   uint64_t cleared[LD_MAX_COPIES]; /* The bytes of each that are in use. */
 };

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { LEAST_LOG = 8 << 20, LOG_PER_BYTE_WRITTEN = 4, LARGEST_LOG = 1 << 30 };
+enum { SHORT_READ = 16, LEAST_LOG = 8 << 20, LOG_PER_BYTE_WRITTEN = 4, LARGEST_LOG = 1 << 30 };
 
 /* It follows the bytes that it describes, so that a log can be read backwards. */
 typedef struct {
@@ -50,6 +50,8 @@ static void catch_up(ld_worker *worker) {
     worker->complete++;
   find_produced(worker->rounds->call, first_of(worker, worker->complete), worker->relay->end,
                 worker->unsettled);
+ worker->near = worker->unsettled[0] - SHORT_READ;
+ worker->near_bytes = worker->unsettled[1] - worker->near;
 }
 
 static bool await_blocks(ld_worker *worker, uint64_t first, uint64_t end) {
@@ -60,7 +62,7 @@ static bool await_blocks(ld_worker *worker, uint64_t first, uint64_t end) {
   return true;
 }
 
-static __attribute__((noinline)) bool await_writers(ld_worker *worker, uintptr_t low, uintptr_t high) {
+static __attribute__((noinline, preserve_most)) bool await_writers(ld_worker *worker, uintptr_t low, uintptr_t high) {
   const ld_call *call = worker->rounds->call;
   uint64_t each = (uint64_t)(call->stride < 0 ? -call->stride : call->stride) * worker->rounds->block;
   low = larger(low, worker->unsettled[0]);
@@ -74,8 +76,9 @@ static __attribute__((noinline)) bool await_writers(ld_worker *worker, uintptr_t
 }
 
 bool ld_runtime_await(ld_worker *worker, uintptr_t low, uintptr_t high) {
-  return __builtin_expect(high <= worker->unsettled[0] || low >= worker->unsettled[1], 1) ||
-         (low >= worker->own[0] && high <= worker->own[1]) || await_writers(worker, low, high);
+  if (__builtin_expect(high - low <= SHORT_READ && low - worker->near >= worker->near_bytes, 1))
+    return true;
+  return (low >= worker->own[0] && high <= worker->own[1]) || await_writers(worker, low, high);
 }
 
 /* A block always has half of the log, so whether that is enough does not depend on timing. */

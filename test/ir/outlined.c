@@ -9,7 +9,7 @@
 // CHECK-LABEL: define {{.*}} @scale(
 // CHECK: br i1 %{{.*}}, label %loopdep.try, label %[[ORIGINAL:[0-9a-z.]+]]
 // CHECK: loopdep.try:
-// CHECK: call preserve_mostcc {{.*}} @scale.loopdep.[[@LINE+21]](
+// CHECK: call preserve_mostcc {{.*}} @scale.loopdep.[[@LINE+22]](
 // CHECK: br i1 %{{.*}}, label %loopdep.done, label %[[ORIGINAL]]
 
 // CHECK-LABEL: define internal void @scale.loopdep.{{[0-9]+}}.body(

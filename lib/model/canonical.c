@@ -1,0 +1,111 @@
+#include "model/canonical.h"
+
+#include "model/ir.h"
+
+enum { MOST_STEPS = 24 };
+
+/* The unreachable default of a switch that covers all cases would count as an exit from its loop.
+ */
+static void close_switch(LLVMValueRef branch) {
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(branch);
+  if (LLVMGetNumSuccessors(branch) < 2 ||
+      !LLVMIsAUnreachableInst(LLVMGetFirstInstruction(LLVMGetSuccessor(branch, 0))))
+    return;
+  LLVMSetSuccessor(branch, 0, LLVMGetSuccessor(branch, 1));
+  LD_EACH_PHI (phi, LLVMGetSuccessor(branch, 1))
+    LLVMAddIncoming(phi, (LLVMValueRef[]){ld_incoming(phi, block)}, &block, 1);
+}
+
+typedef struct {
+  ld_program *program;
+  LLVMBasicBlockRef header;
+  LLVMValueRef load; /* The first that was met. All have its address. */
+  ld_table seen;
+  int steps;
+} tracer;
+
+/* Is `value`, at the end of `block`, what memory holds at the address of the loads that it is from?
+ */
+static bool is_in_memory(tracer *t, LLVMValueRef value, LLVMBasicBlockRef block) {
+  if (ld_get2(&t->seen, value, block))
+    return true;
+  ld_put2(t->program->arena, &t->seen, value, block, t);
+  LLVMValueRef at = LLVMGetPreviousInstruction(LLVMGetBasicBlockTerminator(block));
+  for (; at && !LLVMIsAPHINode(at); at = LLVMGetPreviousInstruction(at)) {
+    bool is_load = LLVMIsALoadInst(at) && ld_is_plain_access(at);
+    if (at == value) {
+      t->load = t->load ? t->load : at;
+      return is_load && LLVMGetOperand(at, 0) == LLVMGetOperand(t->load, 0);
+    }
+    if (!is_load && !ld_is_pure(t->program, at))
+      return false;
+  }
+  if (block == t->header || !LLVMGetFirstUse(LLVMBasicBlockAsValue(block)) || ++t->steps > MOST_STEPS)
+    return false;
+  bool is_own = LLVMIsAPHINode(value) && LLVMGetInstructionParent(value) == block;
+  LD_EACH_USER (branch, LLVMBasicBlockAsValue(block)) {
+    LLVMBasicBlockRef from = LLVMGetInstructionParent(branch);
+    if (!LLVMIsABranchInst(branch) || !is_in_memory(t, is_own ? ld_incoming(value, from) : value, from))
+      return false;
+  }
+  return true;
+}
+
+/* Where an inner loop may overwrite start[i + 1], LLVM loads it again and again, and hands the last
+ * value to the next iteration as its start[i]. This makes that a load again. */
+static void restore_load(ld_program *program, ld_ir_loop *loop, LLVMValueRef phi) {
+  LLVMBasicBlockRef header = ld_ir_loop_header(loop), edges[] = {ld_ir_loop_entering(loop), ld_ir_loop_latch(loop)};
+  LLVMValueRef pointers[2], load = NULL;
+  for (int k = 1; k >= 0; k--) {
+    tracer t = {program, .header = header};
+    if (!edges[k] || (k && !LLVMIsAPHINode(ld_incoming(phi, edges[k]))) ||
+        !is_in_memory(&t, ld_incoming(phi, edges[k]), edges[k]) || !t.load)
+      return;
+    load = load ? load : t.load;
+    pointers[k] = LLVMGetOperand(t.load, 0);
+    ld_ir_loop *home = LLVMIsAInstruction(pointers[k])
+                           ? ld_ir_loop_of(program->analyses, LLVMGetInstructionParent(pointers[k])) : NULL;
+    if ((k ? home != loop : home && !ld_ir_loop_contains(home, header)) ||
+        LLVMGetAlignment(t.load) != LLVMGetAlignment(load) || LLVMTypeOf(pointers[k]) != LLVMTypeOf(pointers[1]))
+      return;
+  }
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetValueContext(phi));
+  LLVMPositionBuilderBefore(builder, phi);
+  LLVMValueRef address = LLVMBuildPhi(builder, LLVMTypeOf(pointers[0]), "");
+  LLVMAddIncoming(address, pointers, edges, 2);
+  LLVMValueRef restored = LLVMInstructionClone(load);
+  LLVMSetOperand(restored, 0, address);
+  ld_drop_promises(restored);
+  LLVMPositionBuilderBefore(builder, ld_first_non_phi(header));
+  LLVMSetCurrentDebugLocation2(builder, NULL);
+  LLVMInsertIntoBuilder(builder, restored);
+  LLVMDisposeBuilder(builder);
+  LLVMReplaceAllUsesWith(phi, restored);
+}
+
+static bool restore_loads(ld_analyses *analyses, LLVMValueRef function) {
+  ld_arena arena = {0};
+  ld_program program = {.arena = &arena, .analyses = analyses};
+  bool changed = false;
+  LD_EACH_BLOCK (block, function) {
+    ld_ir_loop *loop = ld_loop_headed_by(&program, block);
+    LD_EACH_PHI (phi, block)
+      if (loop && LLVMGetFirstUse(phi)) {
+        restore_load(&program, loop, phi);
+        changed |= !LLVMGetFirstUse(phi);
+      }
+  }
+  ld_arena_release(&arena);
+  return changed;
+}
+
+void ld_make_canonical(ld_analyses *analyses, LLVMValueRef function) {
+  LD_EACH_BLOCK (block, function)
+    if (LLVMIsASwitchInst(LLVMGetBasicBlockTerminator(block)))
+      close_switch(LLVMGetBasicBlockTerminator(block));
+  ld_run_passes(analyses, function, "loop-simplify,lcssa,loop(loop-rotate),loop-simplify,lcssa");
+  if (restore_loads(analyses, function)) {
+    ld_analyses_forget(analyses, function);
+    ld_run_passes(analyses, function, "adce,loop-simplify,lcssa");
+  }
+}
