@@ -45,11 +45,15 @@ target_link_libraries(loopdep_core PUBLIC loopdep_headers)
 add_library(loopdep_json STATIC bridge/json.cpp)
 target_link_libraries(loopdep_json PUBLIC loopdep_headers LLVM)
 
+loopdep_sources(profile_sources profile)
+add_library(loopdep_profile STATIC ${profile_sources})
+target_link_libraries(loopdep_profile PUBLIC loopdep_core loopdep_json)
+
 loopdep_sources(plugin_sources model plan emit report driver)
 list(FILTER plugin_sources EXCLUDE REGEX "model/(nest|refusal)\\.c$")
 add_library(loopdep SHARED ${plugin_sources} deps/quota.c
   bridge/analyses.cpp bridge/diagnostics.cpp bridge/edit.cpp bridge/plugin.cpp bridge/scev.cpp)
-target_link_libraries(loopdep PRIVATE loopdep_core loopdep_json PUBLIC LLVM)
+target_link_libraries(loopdep PRIVATE loopdep_profile PUBLIC LLVM)
 # Whole, or libLLVM, which comes first among the libraries, would supply isl's symbols.
 target_link_options(loopdep PRIVATE LINKER:--whole-archive,${LOOPDEP_ISL},--no-whole-archive)
 # For deps/quota.c.

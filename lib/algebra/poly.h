@@ -39,7 +39,8 @@ typedef struct ld_symbol {
   bool is_pointer;
   ld_range range;
   const ld_poly *operand[3];
-  const ld_poly *last;     /* LD_COUNTER and LD_UNKNOWN: a bound in terms of earlier symbols, or NULL. */
+  const ld_poly
+      *last; /* LD_COUNTER and LD_UNKNOWN: a bound in terms of earlier symbols, or NULL. */
   const ld_poly *readable; /* LD_LOADED: where this does not hold, the value is taken as 0. */
   const ld_poly *poly;     /* The symbol as a polynomial. */
   const char *name;

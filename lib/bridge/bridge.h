@@ -146,6 +146,10 @@ LLVMValueRef ld_build_masked(LLVMBuilderRef builder, LLVMValueRef access, LLVMVa
                              LLVMValueRef value, LLVMValueRef mask);
 /* Says, or takes back, that the call returns and touches no memory that the module can see. */
 void ld_isolate_call(LLVMValueRef call, bool is_isolated);
+/* Removes what a load, a store or a memory intrinsic says about alignment and aliasing. */
+void ld_forget_memory_facts(LLVMValueRef access);
+/* Makes it the module's first constructor, or its last destructor. */
+void ld_call_at_start_or_exit(LLVMValueRef function, bool at_exit);
 /* False if LLVM cannot. */
 bool ld_inline_call(LLVMValueRef call);
 /* Removes whatever makes a wrong operand or result poison, or undefined behaviour. */
@@ -173,6 +177,7 @@ typedef enum { LD_REMARK_PASSED, LD_REMARK_MISSED, LD_REMARK_ANALYSIS } ld_remar
 bool ld_remarks_enabled(LLVMContextRef context);
 void ld_remark(ld_remark_kind kind, const char *id, LLVMValueRef function, LLVMMetadataRef location,
                const char *message);
+void ld_warning(LLVMValueRef function, LLVMMetadataRef location, const char *message);
 /* Makes the compilation fail. */
 void ld_error(LLVMContextRef context, const char *message);
 /* The source variable that holds `value`, or NULL; the text belongs to the context. */

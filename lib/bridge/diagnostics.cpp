@@ -38,6 +38,12 @@ void ld_remark(ld_remark_kind kind, const char *id, LLVMValueRef function, LLVMM
   }
 }
 
+void ld_warning(LLVMValueRef function, LLVMMetadataRef location, const char *message) {
+  const auto *F = unwrap<Function>(function);
+  F->getContext().diagnose(DiagnosticInfoOptimizationFailure(
+      *F, DebugLoc(cast_or_null<DILocation>(unwrap(location))), message));
+}
+
 void ld_error(LLVMContextRef context, const char *message) { unwrap(context)->emitError(message); }
 
 static const DIVariable *variableOf(Value *V) {

@@ -10,12 +10,14 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
 
 using namespace llvm;
 
@@ -124,9 +126,27 @@ LLVMValueRef ld_build_masked(LLVMBuilderRef builder, LLVMValueRef access, LLVMVa
 
 void ld_isolate_call(LLVMValueRef call, bool is_isolated) {
   auto *Call = unwrap<CallBase>(call);
-  Call->setMemoryEffects(is_isolated ? MemoryEffects::inaccessibleMemOnly() : MemoryEffects::unknown());
+  Call->setMemoryEffects(is_isolated ? MemoryEffects::inaccessibleMemOnly()
+                                     : MemoryEffects::unknown());
   Call->addFnAttr(Attribute::NoUnwind);
   Call->addFnAttr(Attribute::WillReturn);
+}
+
+void ld_forget_memory_facts(LLVMValueRef access) {
+  auto *I = unwrap<Instruction>(access);
+  I->setAAMetadata(AAMDNodes());
+  I->setMetadata(LLVMContext::MD_invariant_load, nullptr);
+  if (auto *Block = dyn_cast<MemIntrinsic>(I)) {
+    for (const unsigned Argument : {0U, 1U})
+      Block->removeParamAttr(Argument, Attribute::Alignment);
+  } else {
+    setLoadStoreAlignment(I, Align(1));
+  }
+}
+
+void ld_call_at_start_or_exit(LLVMValueRef function, bool at_exit) {
+  auto *F = unwrap<Function>(function);
+  (at_exit ? appendToGlobalDtors : appendToGlobalCtors)(*F->getParent(), F, 0, nullptr);
 }
 
 bool ld_inline_call(LLVMValueRef call) {

@@ -71,14 +71,37 @@ static const json::Value *unwrap(const ld_json *V) {
 
 static const ld_json *wrap(const json::Value *V) { return reinterpret_cast<const ld_json *>(V); }
 
-ld_json *ld_json_read(const char *path, char **error) {
+ld_json *ld_json_read(const char *path, char **error, bool *is_readable) {
   const auto File = MemoryBuffer::getFile(path);
+  *is_readable = static_cast<bool>(File);
   if (!File) {
     *error = strdup(File.getError().message().c_str());
     return nullptr;
   }
-  StringRef Text = (*File)->getBuffer();
+  return ld_json_parse((*File)->getBufferStart(), (*File)->getBufferSize(), error);
+}
+
+// LLVM's parser recurses without a limit.
+static bool isTooDeep(StringRef Text) {
+  constexpr int Deepest = 64;
+  int Depth = 0;
+  bool InString = false;
+  for (size_t At = 0; At < Text.size() && Depth <= Deepest; At++) {
+    const char C = Text[At];
+    InString ^= C == '"';
+    At += InString && C == '\\';
+    Depth += InString ? 0 : (C == '[' || C == '{') - (C == ']' || C == '}');
+  }
+  return Depth > Deepest;
+}
+
+ld_json *ld_json_parse(const char *text, size_t length, char **error) {
+  StringRef Text(text, length);
   Text.consume_front("\xEF\xBB\xBF");
+  if (isTooDeep(Text)) {
+    *error = strdup("values are nested too deeply");
+    return nullptr;
+  }
   Expected<json::Value> Parsed = json::parse(Text);
   if (!Parsed) {
     *error = strdup(toString(Parsed.takeError()).c_str());
@@ -110,6 +133,8 @@ const char *ld_json_text(const ld_json *string, size_t *length) {
 }
 
 int64_t ld_json_number(const ld_json *number) { return unwrap(number)->getAsInteger().value_or(0); }
+
+int64_t ld_json_count(const ld_json *number) { return unwrap(number)->getAsInteger().value_or(-1); }
 
 void ld_split_command(const char *command, void (*add)(void *state, const char *word),
                       void *state) {

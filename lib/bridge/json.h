@@ -26,8 +26,9 @@ void ld_json_boolean(ld_json_writer *writer, const char *key, bool value);
 
 typedef struct ld_json ld_json;
 
-/* On failure, returns NULL and a message that the caller frees. */
-ld_json *ld_json_read(const char *path, char **error);
+/* On failure, these return NULL and a message that the caller frees. */
+ld_json *ld_json_read(const char *path, char **error, bool *is_readable);
+ld_json *ld_json_parse(const char *text, size_t length, char **error);
 void ld_json_dispose(ld_json *document);
 
 /* These accept NULL, and answer NULL, 0 or -1 for a value of another type. */
@@ -36,6 +37,8 @@ int ld_json_length(const ld_json *array);
 const ld_json *ld_json_element(const ld_json *array, int index);
 const char *ld_json_text(const ld_json *string, size_t *length);
 int64_t ld_json_number(const ld_json *number);
+/* Negative unless it is a whole number that is not. */
+int64_t ld_json_count(const ld_json *number);
 
 /* Splits a command as a POSIX shell would, without expanding anything. */
 void ld_split_command(const char *command, void (*add)(void *state, const char *word), void *state);

@@ -18,26 +18,44 @@ cl::opt<std::string> Report("loopdep-report", cl::value_desc("path"),
 cl::opt<std::string> Dot("loopdep-dot", cl::value_desc("path"),
                          cl::desc("Write the dependence graphs to this file, or into this folder"));
 
-cl::list<ld_transformation>
-    Disabled("loopdep-disable", cl::CommaSeparated, cl::desc("Transformations not to use"),
-             cl::values(clEnumValN(LD_TILED, "tile", "Tiling"),
-                        clEnumValN(LD_INTERCHANGED, "interchange", "Interchange"),
-                        clEnumValN(LD_FUSED, "fuse", "Fusion"),
-                        clEnumValN(LD_DISTRIBUTED, "distribute", "Distribution"),
-                        clEnumValN(LD_SKEWED, "skew", "Skewing and wavefronts"),
-                        clEnumValN(LD_JAMMED, "jam", "Unroll-and-jam into registers"),
-                        clEnumValN(LD_PACKED, "pack", "Packing of operands"),
-clEnumValN(LD_ALIGNED, "align", "Alignment of values that pass to the next iteration"),
-clEnumValN(LD_RENAMED, "rename", "Renaming, for anti and output dependences"),
-clEnumValN(LD_PRIVATIZED, "privatize", "Private copies of arrays and cells"),
-clEnumValN(LD_WATCHING, "watch", "Checks of addresses while the loop runs"),
-clEnumValN(LD_INSPECTING, "inspect", "Inspectors")));
+cl::opt<bool>
+    ProfileGenerate("loopdep-profile-generate",
+                    cl::desc("Measure may-dependences; the run writes $LOOPDEP_PROFILE_FILE"));
+cl::opt<std::string> ProfileUse("loopdep-profile-use", cl::value_desc("file"),
+                                cl::desc("Speculate where this profile says that it pays"));
+enum class Speculation { ByProfile, Always };
+cl::opt<Speculation> Speculate(
+    "loopdep-speculate", cl::desc("When to speculate"),
+    cl::values(clEnumValN(Speculation::ByProfile, "profile", "Where -loopdep-profile-use says so"),
+               clEnumValN(Speculation::Always, "always", "On every eligible loop (for tests)")));
+cl::opt<unsigned> BufferKiB("loopdep-buffer-kib", cl::value_desc("size"),
+                            cl::desc("A thread's speculative buffer (default: the L2 size)"));
+
+cl::list<ld_transformation> Disabled(
+    "loopdep-disable", cl::CommaSeparated, cl::desc("Transformations not to use"),
+    cl::values(clEnumValN(LD_TILED, "tile", "Tiling"),
+               clEnumValN(LD_INTERCHANGED, "interchange", "Interchange"),
+               clEnumValN(LD_FUSED, "fuse", "Fusion"),
+               clEnumValN(LD_DISTRIBUTED, "distribute", "Distribution"),
+               clEnumValN(LD_SKEWED, "skew", "Skewing and wavefronts"),
+               clEnumValN(LD_JAMMED, "jam", "Unroll-and-jam into registers"),
+               clEnumValN(LD_PACKED, "pack", "Packing of operands"),
+               clEnumValN(LD_ALIGNED, "align",
+                          "Alignment of values that pass to the next iteration"),
+               clEnumValN(LD_RENAMED, "rename", "Renaming, for anti and output dependences"),
+               clEnumValN(LD_PRIVATIZED, "privatize", "Private copies of arrays and cells"),
+               clEnumValN(LD_WATCHING, "watch", "Checks of addresses while the loop runs"),
+               clEnumValN(LD_INSPECTING, "inspect", "Inspectors")));
 
 ld_options currentOptions() {
   ld_options Options{};
   for (const ld_transformation Each : Disabled)
     Options.disabled |= Each;
   Options.force = Force;
+  Options.instruments = ProfileGenerate;
+  Options.always_speculates = Speculate == Speculation::Always;
+  Options.buffer_kib = BufferKiB;
+  Options.profile_path = ProfileUse.c_str();
   Options.report = Report.c_str();
   Options.dot = Dot.c_str();
   return Options;

@@ -60,7 +60,8 @@ LLVMValueRef ld_scev_expand(ld_analyses *analyses, const ld_scev *scev, LLVMValu
   const auto *S = reinterpret_cast<const SCEV *>(scev);
   auto *I = unwrap<Instruction>(before);
   SCEVExpander Expander(analyses->get<ScalarEvolutionAnalysis>(I->getFunction()), "count");
-  return Expander.isSafeToExpandAt(S, I) ? wrap(Expander.expandCodeFor(S, S->getType(), I)) : nullptr;
+  return Expander.isSafeToExpandAt(S, I) ? wrap(Expander.expandCodeFor(S, S->getType(), I))
+                                         : nullptr;
 }
 
 ld_scev_view ld_scev_inspect(const ld_scev *scev) {

@@ -10,6 +10,8 @@
 #include "model/names.h"
 #include "runtime/abi.h"
 
+#include <string.h>
+
 enum {
   /* A loop with fewer iterations cannot keep many threads busy, or even two evenly. */
   FEW_TRIPS = 8,
@@ -18,13 +20,20 @@ enum {
 };
 
 typedef struct {
+  ld_place place;
+  const ld_loop_profile *other; /* The first that the profile has of its function. */
+} unmatched_loop;
+
+typedef struct {
   ld_job *job;
   ld_settings settings;
   bool for_emission;
   ld_table plans, testers; /* For DOALL, by loop. */
-  ld_table carried; /* The other plan, or else that one again. */
- ld_table shared; /* The verdict on each loop that is shared, and on the one around each in it. */
+  ld_table carried;        /* The other plan, or else that one again. */
+  ld_table shared; /* The verdict on each loop that is shared, and on the one around each in it. */
   ld_table reordered; /* The plan for each block of a run. */
+  ld_table matched;   /* The loops of the profile that have been found. */
+  LD_LIST(unmatched_loop) unmatched;
 } decider;
 
 static bool has_preheader(ld_ir_loop *loop) {
@@ -50,15 +59,15 @@ static ld_refusal check_form(const decider *d, ld_ir_loop *loop, const ld_plan *
   /* A cell has a scalar and a flag. */
   uint64_t bytes = 48 * (uint64_t)plan->cells.count;
   for (int at_exit = 0; at_exit < 2; at_exit++)
-  LD_EACH_PHI (phi, at_exit ? exit : ld_ir_loop_header(loop)) {
-    if (!at_exit && ld_scalar_for(plan->nest, phi)->kind != LD_REDUCTION)
-      continue;
-    /* Each may be padded to twice its size, and have a flag as large. */
-    LLVMTypeRef type = LLVMTypeOf(phi);
-    bytes += LLVMGetTypeKind(type) == LLVMScalableVectorTypeKind
-                 ? LD_MAX_RESULT_BYTES + 1
-                 : 3 * LLVMABISizeOfType(d->job->program.layout, type);
-  }
+    LD_EACH_PHI (phi, at_exit ? exit : ld_ir_loop_header(loop)) {
+      if (!at_exit && ld_scalar_for(plan->nest, phi)->kind != LD_REDUCTION)
+        continue;
+      /* Each may be padded to twice its size, and have a flag as large. */
+      LLVMTypeRef type = LLVMTypeOf(phi);
+      bytes += LLVMGetTypeKind(type) == LLVMScalableVectorTypeKind
+                   ? LD_MAX_RESULT_BYTES + 1
+                   : 3 * LLVMABISizeOfType(d->job->program.layout, type);
+    }
   if (bytes > LD_MAX_RESULT_BYTES)
     return (ld_refusal){.reason = LD_TOO_COMPLEX,
                         .obstacle = "too many of its values are used after it"};
@@ -104,8 +113,8 @@ static ld_change plan_reordering(decider *d, ld_ir_loop *loop) {
                      : ld_runs_from(&job->program, loop);
   for (int alone = runs.count == 1; alone < 2 && runs.count && !change.plan; alone++) {
     const ld_run *run = change.run = &runs.items[alone ? 0 : runs.count - 1];
-    bool can_gain =
-        run->loops > 1 || run->depth > 1 || (run->stores > 1 && plan_doall(d, loop)->refusal.reason);
+    bool can_gain = run->loops > 1 || run->depth > 1 ||
+                    (run->stores > 1 && plan_doall(d, loop)->refusal.reason);
     if (can_gain && run->stores)
       change.plan = ld_plan_reordering(ld_lift_nest(&job->program, run->blocks, LD_STOP_AT_HAZARD),
                                        job->isl, &d->settings);
@@ -119,7 +128,9 @@ static bool sweeps_one_array(const ld_plan *plan, const ld_loop *inner) {
     ld_access *access = (ld_access *)each->access;
     const ld_poly *low = ld_lower(plan->nest->algebra, access->offset, access->facts);
     if (access->writes && ld_encloses(inner, access->loop) && ld_is_invariant(access->base) &&
-        ld_contains(access->offset, LD_MAX) + ld_contains(access->offset, LD_MIN) + ld_contains(access->offset, LD_SELECT) && low)
+        ld_contains(access->offset, LD_MAX) + ld_contains(access->offset, LD_MIN) +
+            ld_contains(access->offset, LD_SELECT) &&
+        low)
       return true;
   }
   return false;
@@ -132,7 +143,8 @@ static bool hides_better_plan(decider *d, const ld_plan *plan) {
     if (inner->depth != 2 || inner->in_callee)
       continue;
     /* Where all iterations of the outer loop go over the same data, it has little to offer. */
-    bool is_narrow = inner == plan->pipelined || (plan->period && plan->period < FEW_TRIPS) || sweeps_one_array(plan, inner);
+    bool is_narrow = inner == plan->pipelined || (plan->period && plan->period < FEW_TRIPS) ||
+                     sweeps_one_array(plan, inner);
     if (is_narrow && !plan_doall(d, inner->origin)->refusal.reason)
       return true;
     const ld_plan *own = plan_reordering(d, inner->origin).plan;
@@ -142,13 +154,45 @@ static bool hides_better_plan(decider *d, const ld_plan *plan) {
   return false;
 }
 
+static void heed(decider *d, ld_plan *refused, ld_advice advice) {
+  ld_arena *arena = &d->job->arena;
+  if (advice.used) {
+    ld_put(arena, &d->matched, advice.used, advice.used);
+    if (!advice.judgement.pays) {
+      refused->refusal.reason = LD_UNPROMISING;
+      refused->refusal.obstacle = ld_format(arena, "%s; speculation would not pay (%s)",
+                                            refused->refusal.obstacle, advice.judgement.reasons);
+    }
+  }
+  if (advice.other)
+    LD_PUSH(arena, d->unmatched, (unmatched_loop){refused->nest->place, advice.other});
+}
+
+/* A loop that just did not run is not in the profile either. It has changed if the profile has a
+ * loop of its function that nothing matches. */
+static void find_outdated(decider *d) {
+  const ld_profile *profile = d->settings.profile;
+  LD_EACH (loop, d->unmatched) {
+    bool has_orphan = false;
+    for (const ld_loop_profile *other = loop->other;
+         other != profile->loops.items + profile->loops.count &&
+         !strcmp(other->symbol, loop->other->symbol) && !strcmp(other->unit, loop->other->unit);
+         other++)
+      has_orphan |= !ld_get(&d->matched, other);
+    if (has_orphan)
+      LD_PUSH(&d->job->arena, d->job->outdated, loop->place);
+  }
+}
+
 /* NULL unless DOALL is refused and there is another way. */
 static ld_plan *plan_carried(decider *d, ld_ir_loop *loop) {
   ld_plan *doall = plan_doall(d, loop), *plan = ld_get(&d->carried, loop);
   ld_tester *tester = ld_get(&d->testers, loop);
+  ld_advice advice = {0};
   if (!plan && doall->refusal.reason && tester && has_preheader(loop) && ld_ir_loop_latch(loop) &&
       (tester->nest->exits_early || tests_at_end(loop)))
-    plan = ld_plan_carried(tester, &d->settings, doall->refusal.reason);
+    plan = ld_plan_carried(tester, &d->settings, doall->refusal.reason, &advice);
+  heed(d, doall, advice);
   if (!plan || (plan != doall && (check_form(d, loop, plan).reason || hides_better_plan(d, plan))))
     plan = doall;
   ld_put(&d->job->arena, &d->carried, loop, plan);
@@ -192,7 +236,7 @@ static void try_reordering(decider *d, ld_ir_loop *loop) {
   ld_job *job = d->job;
   ld_change change = plan_reordering(d, loop);
   if (!change.plan || is_better_privatized(d, loop, change))
- return;
+    return;
   LD_PUSH(&job->arena, job->changes, change);
   LD_EACH (block, change.run->blocks) {
     ld_put(&job->arena, &d->reordered, *block, change.plan);
@@ -214,7 +258,7 @@ static void decide_on(decider *d, ld_verdict *verdict) {
                      .obstacle = "it has few iterations, so the threads share the loops inside it"};
   if (plan && !plan->refusal.reason)
     LD_PUSH(&job->arena, job->changes, (ld_change){plan, NULL});
-  if (!plan || !plan->refusal.reason)
+  if (!plan || (!plan->refusal.reason && plan->execution != LD_PROFILED))
     ld_put(&job->arena, &d->shared, loop, sharing ? sharing : verdict);
 
   const ld_plan *reordering = ld_get(&d->reordered, header);
@@ -227,14 +271,35 @@ static void decide_on(decider *d, ld_verdict *verdict) {
     }
 }
 
+/* Threads would hide dependences from the profile, so nothing else is done. */
+static void only_instrument(ld_job *job) {
+  int kept = 0;
+  LD_EACH (change, job->changes)
+    if (change->plan->execution == LD_PROFILED)
+      job->changes.items[kept++] = *change;
+  job->changes.count = kept;
+  LD_EACH (verdict, job->verdicts)
+    if (verdict->plan && !verdict->plan->refusal.reason) {
+      ld_plan *plan = LD_NEW(&job->arena, ld_plan);
+      plan->refusal = (ld_refusal){.reason = LD_PROFILING,
+                                   .obstacle = verdict->plan->execution == LD_PROFILED
+                                                   ? "it is instrumented for a profile"
+                                                   : "this build only makes a profile"};
+      verdict->plan = plan;
+    }
+}
+
 void ld_decide(ld_job *job, const ld_options *options, bool for_emission) {
   ld_program *program = &job->program;
   ld_ir_target target = ld_target_of(program->analyses, job->function);
   decider d = {job,
                {options->force, options->disabled, target.vector_bytes, target.vector_registers,
                 target.level_1_bytes ? target.level_1_bytes : DEFAULT_LEVEL_1,
-                target.level_2_bytes ? target.level_2_bytes : DEFAULT_LEVEL_2},
+                target.level_2_bytes ? target.level_2_bytes : DEFAULT_LEVEL_2, options->instruments,
+                options->always_speculates, .profile = job->profile},
                .for_emission = for_emission};
+  d.settings.buffer_bytes =
+      options->buffer_kib ? (int64_t)options->buffer_kib * 1024 : d.settings.level_2_bytes;
   LD_EACH (block, ld_order_of(program, job->function)->blocks) {
     ld_ir_loop *loop = ld_loop_headed_by(program, *block);
     if (loop)
@@ -243,4 +308,7 @@ void ld_decide(ld_job *job, const ld_options *options, bool for_emission) {
   }
   LD_EACH (verdict, job->verdicts)
     decide_on(&d, verdict);
+  find_outdated(&d);
+  if (options->instruments)
+    only_instrument(job);
 }

@@ -19,8 +19,10 @@ typedef struct {
   ld_arena arena;
   ld_program program;
   isl_ctx *isl;
+  const ld_profile *profile;    /* NULL if there is none. */
   ld_refusal refusal;           /* Applies to all its loops. */
   LD_LIST(ld_verdict) verdicts; /* Outer loops before inner ones. */
+  LD_LIST(ld_place) outdated;   /* Loops that the profile has only in another form. */
   LD_LIST(ld_change) changes;   /* In the order in which to make them. */
 } ld_job;
 

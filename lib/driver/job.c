@@ -10,6 +10,7 @@ void ld_start_job(ld_job *job, ld_analyses *analyses, LLVMValueRef function, boo
   job->program = (ld_program){.arena = &job->arena,
                               .analyses = analyses,
                               .layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(function)),
+                              .original = job->original,
                               .describe = describe};
 }
 

@@ -5,6 +5,7 @@
 
 #include "emit/emit.h"
 #include "model/canonical.h"
+#include "model/names.h"
 
 static bool has_own_loops(LLVMValueRef function) {
   return !LLVMIsDeclaration(function) &&
@@ -46,6 +47,7 @@ static void remark(const ld_job *job, const ld_verdict *verdict) {
 
 typedef struct {
   const ld_options *options;
+  const ld_profile *profile;
   ld_outputs outputs;
   bool wants_remarks, wants_files;
   ld_output output;
@@ -54,13 +56,15 @@ typedef struct {
 /* Returns the twin that is to replace `function`, or NULL. */
 static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   ld_analyses *analyses = t->output.analyses;
-  ld_job job = {.original = function, .refusal = check_function(function, t->options)};
+  ld_job job = {
+      .original = function, .profile = t->profile, .refusal = check_function(function, t->options)};
   if (job.refusal.reason && !t->wants_remarks && !t->wants_files)
     return NULL;
   LLVMValueRef twin = job.refusal.reason ? NULL : ld_clone_function(function);
   if (twin)
     ld_make_canonical(analyses, twin);
-  ld_start_job(&job, analyses, twin ? twin : function, t->wants_remarks || t->wants_files);
+  ld_start_job(&job, analyses, twin ? twin : function,
+               t->wants_remarks || t->wants_files || t->options->instruments);
   job.program.outline_only = job.refusal.reason == LD_UNOPTIMIZED;
   ld_decide(&job, t->options, true);
   if (t->wants_files)
@@ -68,6 +72,12 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   LD_EACH (verdict, job.verdicts)
     if (t->wants_remarks)
       remark(&job, verdict);
+  LD_EACH (place, job.outdated)
+    ld_warning(function, place->location,
+               ld_format(&job.arena,
+                         "loopdep: a loop in '%s' is not as it was when '%s' was made, and is not "
+                         "speculated; profile it again, with the same optimization flags",
+                         ld_function_name(&job.program, function), t->options->profile_path));
   LD_EACH (change, job.changes) {
     const char *name = ld_format(&job.arena, "%s.loopdep.%u", ld_ir_name(function),
                                  change->plan->nest->place.line);
@@ -85,9 +95,28 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   return changed ? twin : NULL;
 }
 
+/* NULL if none is asked for, or after an error. */
+static const ld_profile *read_profile(ld_arena *arena, LLVMModuleRef module,
+                                      const ld_options *options) {
+  if (!*options->profile_path)
+    return NULL;
+  ld_profile *profile = LD_NEW(arena, ld_profile);
+  profile->arena = arena;
+  const char *problem =
+      options->instruments ? "-loopdep-profile-generate and -loopdep-profile-use exclude each other"
+                           : ld_add_profile_file(profile, options->profile_path, 1);
+  if (!problem && !ld_finish_profile(profile))
+    problem = ld_format(arena, "cannot read the profile '%s': two records of one loop do not agree",
+                        options->profile_path);
+  if (problem)
+    ld_error(LLVMGetModuleContext(module), ld_format(arena, "loopdep: %s", problem));
+  return problem ? NULL : profile;
+}
+
 bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
   ld_arena arena = {0};
   transformer t = {.options = options,
+                   .profile = read_profile(&arena, module, options),
                    .wants_remarks = ld_remarks_enabled(LLVMGetModuleContext(module)),
                    .output = {.arena = &arena, .analyses = analyses, .module = module}};
   t.wants_files = ld_open_outputs(&t.outputs, module, options);
@@ -108,19 +137,27 @@ bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_o
     ld_analyses_forget(analyses, *function);
   for (int k = 0; k < changed.count; k++)
     ld_adopt_body(changed.items[k], twins.items[k]);
-  if (changed.count)
+  /* Even a program with nothing to instrument leaves a profile, for scripts that expect one. */
+  LLVMValueRef main = LLVMGetNamedFunction(module, "main");
+  bool instruments = options->instruments && ld_runtime_supports(module) &&
+                     (changed.count || (main && !LLVMIsDeclaration(main)));
+  if (instruments)
+    ld_finish_instrumenting(&t.output, changed);
+  if (changed.count || instruments)
     ld_finish_module(&t.output, changed);
   ld_arena_release(&arena);
-  return changed.count > 0;
+  return changed.count || instruments;
 }
 
 void ld_print_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
+  ld_arena arena = {0};
+  const ld_profile *profile = read_profile(&arena, module, options);
   ld_outputs outputs;
   ld_open_outputs(&outputs, module, options);
   LD_EACH_FUNCTION (function, module) {
     if (!has_own_loops(function))
       continue;
-    ld_job job = {.original = function};
+    ld_job job = {.original = function, .profile = profile};
     ld_start_job(&job, analyses, function, true);
     ld_decide(&job, options, false);
     ld_findings findings = {ld_analyze(&job), job.verdicts.items};
@@ -131,4 +168,5 @@ void ld_print_module(ld_analyses *analyses, LLVMModuleRef module, const ld_optio
   fputs("total ", stderr);
   ld_print_totals(stderr, outputs.totals);
   ld_close_outputs(&outputs);
+  ld_arena_release(&arena);
 }

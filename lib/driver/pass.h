@@ -8,10 +8,11 @@
 LLVM_C_EXTERN_C_BEGIN
 
 typedef struct {
-  unsigned disabled; /* A set of ld_transformation. */
-  bool force;
-  bool unoptimized;         /* The pipeline is that of -O0. */
-  const char *report, *dot; /* Paths; empty if not wanted. */
+  unsigned disabled;   /* A set of ld_transformation. */
+  unsigned buffer_kib; /* 0 for the default. */
+  bool force, instruments, always_speculates;
+  bool unoptimized;                        /* The pipeline is that of -O0. */
+  const char *report, *dot, *profile_path; /* Paths; empty if not wanted. */
 } ld_options;
 
 /* Returns whether the module changed. */

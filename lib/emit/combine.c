@@ -26,8 +26,9 @@ LLVMValueRef ld_identity(ld_operator operation, LLVMTypeRef type) {
 LLVMValueRef ld_neutral_value(const ld_scalar *scalar, LLVMValueRef first_value) {
   ld_operator operation = scalar->operation;
   /* For the others, meeting the first value twice does no harm. But a zero that wins ties might. */
-  bool needs_identity = operation == LD_OP_ADD || operation == LD_OP_MUL || operation == LD_OP_XOR ||
-                        operation == LD_OP_LINEAR || (scalar->takes_ties && !scalar->leader);
+  bool needs_identity = operation == LD_OP_ADD || operation == LD_OP_MUL ||
+                        operation == LD_OP_XOR || operation == LD_OP_LINEAR ||
+                        (scalar->takes_ties && !scalar->leader);
   return needs_identity ? ld_identity(operation, LLVMTypeOf(first_value)) : first_value;
 }
 
@@ -55,7 +56,8 @@ LLVMValueRef ld_combine(LLVMBuilderRef builder, ld_operator operation, bool take
   LLVMValueRef wins = ld_wins(builder, operation, takes_ties, earlier, later);
   /* fmin and fmax leave a NaN behind; a comparison that keeps one has kept it in `later` too. */
   if (is_float && !takes_ties)
-    wins = LLVMBuildOr(builder, wins, LLVMBuildFCmp(builder, LLVMRealUNO, earlier, earlier, ""), "");
+    wins =
+        LLVMBuildOr(builder, wins, LLVMBuildFCmp(builder, LLVMRealUNO, earlier, earlier, ""), "");
   return LLVMBuildSelect(builder, wins, later, earlier, "");
 }
 
@@ -90,8 +92,10 @@ static LLVMValueRef follow_phi(shadow *s, LLVMValueRef value, LLVMValueRef copy)
  * and its factors kept. */
 static LLVMValueRef follow_instruction(shadow *s, LLVMValueRef value, LLVMValueRef copy) {
   LLVMOpcode opcode = ld_opcode(value);
-  unsigned factors = opcode == LLVMSelect ? 1
-                     : opcode == LLVMMul || opcode == LLVMFMul || opcode == LLVMShl || opcode == LLVMCall ? 2 : 0;
+  unsigned factors =
+      opcode == LLVMSelect                                                                 ? 1
+      : opcode == LLVMMul || opcode == LLVMFMul || opcode == LLVMShl || opcode == LLVMCall ? 2
+                                                                                           : 0;
   unsigned count = opcode == LLVMCall ? 3 : (unsigned)LLVMGetNumOperands(value);
   LLVMValueRef operands[3];
   bool has_old_factor = false;

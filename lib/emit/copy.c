@@ -125,13 +125,15 @@ static LLVMValueRef pin_multiply_add(ld_emitter *e, LLVMBuilderRef builder, LLVM
 
 static bool needs_pinning(LLVMValueRef instruction) {
   return ld_is_intrinsic(instruction, "fmuladd") &&
-         !(LLVMGetFastMathFlags(instruction) & (LLVMFastMathAllowReassoc | LLVMFastMathAllowContract));
+         !(LLVMGetFastMathFlags(instruction) &
+           (LLVMFastMathAllowReassoc | LLVMFastMathAllowContract));
 }
 
 /* The first such call or multiply-add from the start of `block` on. */
 static LLVMValueRef next_to_replace(LLVMBasicBlockRef block) {
   LD_EACH_INSTRUCTION (instruction, block) {
-    LLVMValueRef callee = LLVMIsACallInst(instruction) ? LLVMIsAFunction(LLVMGetCalledValue(instruction)) : NULL;
+    LLVMValueRef callee =
+        LLVMIsACallInst(instruction) ? LLVMIsAFunction(LLVMGetCalledValue(instruction)) : NULL;
     if (needs_pinning(instruction) ||
         (callee && !LLVMIsDeclaration(callee) && !ld_is_interposable(callee)))
       return instruction;
@@ -146,7 +148,8 @@ void ld_inline_callees(ld_emitter *e, LLVMValueRef function, LLVMBasicBlockRef l
     LLVMValueRef found = next_to_replace(block);
     if (found && needs_pinning(found)) {
       LLVMBuilderRef builder = ld_builder_before(e, found);
-      LLVMValueRef operands[] = {LLVMGetOperand(found, 0), LLVMGetOperand(found, 1), LLVMGetOperand(found, 2)};
+      LLVMValueRef operands[] = {LLVMGetOperand(found, 0), LLVMGetOperand(found, 1),
+                                 LLVMGetOperand(found, 2)};
       LLVMReplaceAllUsesWith(found, pin_multiply_add(e, builder, found, operands));
       LLVMDisposeBuilder(builder);
       LLVMInstructionEraseFromParent(found);
@@ -157,7 +160,7 @@ void ld_inline_callees(ld_emitter *e, LLVMValueRef function, LLVMBasicBlockRef l
 }
 
 LLVMValueRef ld_widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call,
-                                    LLVMValueRef *operands) {
+                                LLVMValueRef *operands) {
   const char *name = ld_callee_name(call);
   name = ld_format(e->arena, "%.*s", (int)(strrchr(name, '.') - name), name);
   LLVMValueRef wide =
@@ -171,7 +174,7 @@ LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
                                  LLVMValueRef instruction, LLVMValueRef *operands) {
   LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(instruction));
   if (needs_pinning(instruction))
- return pin_multiply_add(copier->emitter, builder, instruction, operands);
+    return pin_multiply_add(copier->emitter, builder, instruction, operands);
   LLVMTypeRef first = LLVMGetNumOperands(instruction) ? LLVMTypeOf(operands[0]) : NULL;
   bool is_widened = first && first != LLVMTypeOf(LLVMGetOperand(instruction, 0));
   if (is_widened && LLVMIsACallInst(instruction))

@@ -11,7 +11,6 @@
 
 #include <llvm-c/DebugInfo.h>
 
-
 typedef struct {
   ld_emitter *emitter;
   ld_ir_loop *loop;  /* The first one. */
@@ -53,10 +52,10 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
                     decline = ld_new_block(e, dispatch, "decline");
   LLVMBasicBlockRef run = ld_new_block(e, dispatch, "run");
 
-  
   LLVMValueRef work = LLVMBuildFreeze(
       builder, ld_evaluate(&(ld_evaluator){e, .builder = builder}, plan->cost.work), "work");
-  bool asks = !plan->steps && !plan->forced && !plan->regroups && !(plan->lanes && plan->execution == LD_IN_BLOCKS);
+  bool asks = !plan->steps && !plan->forced && !plan->regroups &&
+              !(plan->lanes && plan->execution == LD_IN_BLOCKS);
   LLVMBuildCondBr(builder,
                   asks ? ld_emit_wanted(e, builder, d->site, work) : LLVMConstAllOnes(e->i1), guard,
                   decline);
@@ -71,8 +70,8 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
   if (plan->steps)
     ld_emit_steps(e, builder, &checked);
   else
-    ld_emit_shared_loop(&(ld_shared_loop){e, d->loop, builder, .invariants = &checked}, d->site, work,
-                        decline, d->phis, outcome + 1);
+    ld_emit_shared_loop(&(ld_shared_loop){e, d->loop, builder, .invariants = &checked}, d->site,
+                        work, decline, d->phis, outcome + 1);
   LLVMBuildAggregateRet(builder, outcome, (unsigned)d->phis.count + 1);
   holds =
       LLVMBuildAnd(checked.builder, holds, LLVMBuildNot(checked.builder, checked.failed, ""), "");
@@ -109,7 +108,8 @@ static LLVMValueRef emit_worth_trying(const dispatcher *d, LLVMBuilderRef builde
 static void rejoin(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef outcome) {
   LLVMBasicBlockRef done = LLVMGetInsertBlock(builder);
   for (int k = 0; k < d->phis.count; k++)
-    ld_add_incoming(d->phis.items[k], LLVMBuildExtractValue(builder, outcome, (unsigned)k + 1, ""), done);
+    ld_add_incoming(d->phis.items[k], LLVMBuildExtractValue(builder, outcome, (unsigned)k + 1, ""),
+                    done);
   if (d->run)
     LD_EACH_PHI (phi, d->run->exit)
       ld_add_incoming(phi, ld_value_on_exit(d->run, phi), done);
@@ -144,19 +144,15 @@ static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
 void ld_emit_plan(ld_output *output, ld_program *program, const ld_plan *plan, const ld_run *run,
                   const char *name) {
   ld_ir_loop *loop = plan->nest->loops.items[0]->origin;
-  LLVMContextRef context = LLVMGetModuleContext(output->module);
-  ld_emitter e = {.output = output,
-                  .program = program,
-                  .arena = program->arena,
-                  .plan = plan,
-                  .name = name,
-                  .source = LLVMGetBasicBlockParent(ld_ir_loop_header(loop)),
-                  .context = context,
-                  .i1 = LLVMInt1TypeInContext(context),
-                  .i8 = LLVMInt8TypeInContext(context),
-                  .i32 = LLVMInt32TypeInContext(context),
-                  .i64 = LLVMInt64TypeInContext(context),
-                  .pointer = LLVMPointerTypeInContext(context, 0)};
+  ld_emitter e = ld_emitter_for(output, program->arena);
+  e.program = program;
+  e.plan = plan;
+  e.name = name;
+  e.source = LLVMGetBasicBlockParent(ld_ir_loop_header(loop));
+  if (plan->execution == LD_PROFILED) {
+    ld_instrument(&e, loop);
+    return;
+  }
   dispatcher d = {&e, loop, run, .onward = run ? run->exit : ld_ir_loop_exit(loop)};
   if (plan->execution == LD_AS_SEARCH)
     d.onward = ld_ir_loop_header(loop);

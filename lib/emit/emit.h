@@ -8,12 +8,19 @@
 /* Marks generated functions, and the original loops that stay behind as fallbacks. */
 #define LD_DONE "loopdep.done"
 
+typedef struct {
+  LLVMValueRef call, condition;
+} ld_conditional_call;
+
 /* What emission adds to one module. */
 typedef struct {
   ld_arena *arena;
   ld_analyses *analyses;
   LLVMModuleRef module;
   ld_values generated; /* Functions that await ld_finish_module. */
+                       /* These await ld_finish_instrumenting. */
+  ld_values profiled;
+  LD_LIST(ld_conditional_call) conditional_calls;
 } ld_output;
 
 /* Was the runtime built for this module's target? */
@@ -24,6 +31,9 @@ bool ld_runtime_supports(LLVMModuleRef module);
  * `name` is for the new functions. */
 void ld_emit_plan(ld_output *output, ld_program *program, const ld_plan *plan, const ld_run *run,
                   const char *name);
+
+/* Has the module set up its loops' counters when it is loaded, and write them when it ends. */
+void ld_finish_instrumenting(ld_output *output, ld_values changed);
 
 /* Links the runtime, drops the facts about `changed` functions that no longer hold, and cleans up
  * the generated code. */

@@ -17,6 +17,9 @@ typedef struct {
   ld_table outer_counters, fusing;
 } ld_emitter;
 
+/* With no plan yet. */
+ld_emitter ld_emitter_for(ld_output *output, ld_arena *arena);
+
 static inline LLVMValueRef ld_i64(const ld_emitter *e, int64_t value) {
   return LLVMConstInt(e->i64, (uint64_t)value, true);
 }
@@ -58,7 +61,7 @@ void ld_add_attribute(LLVMValueRef function, const char *name);
 void ld_leave_unoptimized(LLVMValueRef function);
 /* Calls a function that is declared on demand. */
 LLVMValueRef ld_call_named(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
-                     LLVMTypeRef result, LLVMValueRef *arguments, int count);
+                           LLVMTypeRef result, LLVMValueRef *arguments, int count);
 /* Calls an intrinsic that is overloaded on the type of its first argument. */
 LLVMValueRef ld_call_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
                                LLVMValueRef *arguments, int count);
@@ -83,7 +86,8 @@ typedef struct {
 void ld_start_copying(ld_copier *copier, ld_evaluator *invariants);
 /* For another copy of the nest in the same function, with the same locals. */
 void ld_restart_copying(ld_copier *copier);
-/* Has `value` take the place of the copy of `original`, which it deletes. NULL stands for poison. */
+/* Has `value` take the place of the copy of `original`, which it deletes. NULL stands for poison.
+ */
 void ld_replace_copy(ld_copier *copier, LLVMValueRef original, LLVMValueRef value);
 /* Inlines the calls of functions that have a body, in the blocks before `limit` or else in all. */
 void ld_inline_callees(ld_emitter *e, LLVMValueRef function, LLVMBasicBlockRef limit);
@@ -100,7 +104,7 @@ LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
                                  LLVMValueRef instruction, LLVMValueRef *operands);
 /* The intrinsic that `call` calls, for these vectors. */
 LLVMValueRef ld_widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call,
- LLVMValueRef *operands);
+                                LLVMValueRef *operands);
 /* Copies blocks in which each value is defined before it is used, but for phis. Those get the
  * incoming values from the copied blocks only. Branches to other blocks need them in `copies`. */
 void ld_copy_blocks(ld_copier *copier, LLVMValueRef function, ld_blocks blocks);

@@ -141,9 +141,9 @@ static LLVMValueRef compute_symbol(ld_evaluator *v, const ld_symbol *symbol) {
   const ld_poly *const *operand = symbol->operand;
   switch (symbol->kind) {
   case LD_PARAMETER:
-    return to_integer(v, symbol->origin
-                             ? frozen(v, symbol->origin)
-                             : ld_call_named(e, v->builder, "__errno_location", e->pointer, NULL, 0));
+    return to_integer(
+        v, symbol->origin ? frozen(v, symbol->origin)
+                          : ld_call_named(e, v->builder, "__errno_location", e->pointer, NULL, 0));
   case LD_OUTER_COUNTER:
     return outer_counter(e, symbol->origin);
   case LD_LOADED:

@@ -19,6 +19,18 @@ static const char *const INHERITED[] = {"uwtable",
                                         "speculative_load_hardening",
                                         "fn_ret_thunk_extern"};
 
+ld_emitter ld_emitter_for(ld_output *output, ld_arena *arena) {
+  LLVMContextRef context = LLVMGetModuleContext(output->module);
+  return (ld_emitter){.output = output,
+                      .arena = arena,
+                      .context = context,
+                      .i1 = LLVMInt1TypeInContext(context),
+                      .i8 = LLVMInt8TypeInContext(context),
+                      .i32 = LLVMInt32TypeInContext(context),
+                      .i64 = LLVMInt64TypeInContext(context),
+                      .pointer = LLVMPointerTypeInContext(context, 0)};
+}
+
 static unsigned attribute_kind(const char *name) {
   return LLVMGetEnumAttributeKindForName(name, strlen(name));
 }
@@ -123,7 +135,7 @@ static LLVMTypeRef *types_of(const ld_emitter *e, const LLVMValueRef *values, in
 }
 
 LLVMValueRef ld_call_named(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
-                     LLVMTypeRef result, LLVMValueRef *arguments, int count) {
+                           LLVMTypeRef result, LLVMValueRef *arguments, int count) {
   LLVMTypeRef type =
       LLVMFunctionType(result, types_of(e, arguments, count), (unsigned)count, false);
   LLVMValueRef callee = LLVMGetOrInsertFunction(e->output->module, name, strlen(name), type);

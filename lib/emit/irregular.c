@@ -1,18 +1,12 @@
 /* The checks of a watched loop, and the inspector of an inspected one. */
 #include "emit/outline.h"
 
-static bool is_sunk(const ld_plan *plan, const ld_access *access) {
-  LD_EACH (cell, plan->cells)
-    if (ld_accesses_contain(cell->stores, access))
-      return true;
-  return false;
-}
-
 /* Has an earlier store of the iteration kept the old bytes? */
 static bool is_remembered(const ld_emitter *e, const ld_access *write) {
   LLVMValueRef store = LLVMIsAStoreInst(write->instruction);
   LD_EACH (earlier, e->plan->nest->accesses)
-    if (store && earlier < write && LLVMIsAStoreInst(earlier->instruction) && earlier->size == write->size &&
+    if (store && earlier < write && LLVMIsAStoreInst(earlier->instruction) &&
+        earlier->size == write->size &&
         LLVMGetOperand(earlier->instruction, 1) == LLVMGetOperand(store, 1) &&
         ld_encloses(earlier->loop, write->loop) &&
         ld_instruction_dominates(e->program->analyses, earlier->instruction, store))
@@ -25,13 +19,15 @@ void ld_add_watches(ld_outline *o, const ld_launch *launch) {
   const ld_plan *plan = e->plan;
   ld_evaluator *invariants = o->shared->invariants;
   LD_EACH (watch, plan->watches) {
-    LLVMValueRef span[] = {ld_evaluate(invariants, watch->span.low), ld_evaluate(invariants, watch->span.high)};
-    ld_probe_access(e, ld_copy_of(&o->copier, watch->access->instruction), false, "avoids", span, 2);
+    LLVMValueRef span[] = {ld_evaluate(invariants, watch->span.low),
+                           ld_evaluate(invariants, watch->span.high)};
+    ld_probe_access(e, ld_copy_of(&o->copier, watch->access->instruction), false, "avoids", span,
+                    2);
   }
   LD_EACH (read, plan->awaited)
     ld_probe_access(e, ld_copy_of(&o->copier, (*read)->instruction), false, "await", NULL, 0);
   LD_EACH (write, plan->nest->accesses)
-    if (write->writes && !is_sunk(plan, write) && !is_remembered(e, write))
+    if (write->writes && !ld_is_sunk(plan, write) && !is_remembered(e, write))
       ld_probe_access(e, ld_copy_of(&o->copier, write->instruction), true, "remember", NULL, 0);
   LD_SET(launch, written, ld_evaluate(invariants, plan->written));
   if (plan->awaited.count) {
@@ -50,7 +46,8 @@ static void cut_down_to_slice(ld_outline *o) {
         continue;
       if (!LLVMIsATerminatorInst(instruction)) {
         ld_replace_copy(&o->copier, instruction, NULL);
-      } else if (LLVMGetNumSuccessors(instruction) > 1 && *block != ld_ir_loop_latch(o->shared->loop)) {
+      } else if (LLVMGetNumSuccessors(instruction) > 1 &&
+                 *block != ld_ir_loop_latch(o->shared->loop)) {
         ld_replace_copy(&o->copier, instruction, NULL);
         LLVMBuilderRef builder = ld_builder_at_end(e, ld_copy_of_block(&o->copier, *block));
         LLVMBuildBr(builder, ld_copy_of_block(&o->copier, ld_get(e->plan->slice, *block)));
@@ -74,7 +71,8 @@ void ld_emit_inspector(const ld_shared_loop *s, ld_launch *launch) {
   }
   cut_down_to_slice(&o);
   ld_set_function(launch, offsetof(ld_call, inspector), ld_end_outline(&o));
-  ld_canonicalize(e, o.function, "simplifycfg,early-cse<memssa>,loop-mssa(licm),early-cse<memssa>,adce");
+  ld_canonicalize(e, o.function,
+                  "simplifycfg,early-cse<memssa>,loop-mssa(licm),early-cse<memssa>,adce");
   ld_hoist_probes(e, o.function, true);
   if (plan->doubts_inspector) {
     ld_canonicalize(e, o.function, "simplifycfg,adce,loop(loop-deletion),adce");

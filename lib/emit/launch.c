@@ -1,7 +1,6 @@
 /* Calls into the runtime. */
 #include "emit/emitter.h"
 
-
 LLVMValueRef ld_new_site(const ld_emitter *e) {
   LLVMTypeRef type = LLVMArrayType2(e->i64, LD_SITE_BYTES / sizeof(int64_t));
   LLVMValueRef site =
@@ -25,8 +24,9 @@ LLVMValueRef ld_new_body(ld_emitter *e, const char *suffix) {
 
 LLVMValueRef ld_call_runtime(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
                              LLVMTypeRef result, LLVMValueRef *arguments, int count) {
-  return ld_call_named(e, builder, ld_runtime_name(e->arena, ld_format(e->arena, "ld_runtime_%s", name)),
-                 result ? result : LLVMVoidTypeInContext(e->context), arguments, count);
+  return ld_call_named(e, builder,
+                       ld_runtime_name(e->arena, ld_format(e->arena, "ld_runtime_%s", name)),
+                       result ? result : LLVMVoidTypeInContext(e->context), arguments, count);
 }
 
 LLVMValueRef ld_emit_wanted(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site,
@@ -39,7 +39,8 @@ ld_launch ld_start_launch(ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef si
   const ld_plan *plan = e->plan;
   LLVMTypeRef type = LLVMArrayType2(e->i64, sizeof(ld_call) / sizeof(int64_t));
   ld_launch launch = {
-      e, builder, ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)), type, "call"),
+      e, builder,
+      ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)), type, "call"),
       (plan->forced ? LD_RUN_FORCED : 0) | (plan->regroups ? LD_RUN_BLOCKED : 0)};
   LLVMBuildMemSet(builder, launch.record, LLVMConstNull(e->i8), ld_i64(e, sizeof(ld_call)),
                   _Alignof(ld_call));

@@ -12,10 +12,10 @@ __asm__(".section .rodata\n"
         ".previous\n");
 __attribute__((visibility("hidden"))) extern const char ld_bitcode[], ld_bitcode_end[];
 
-static const char CLEAN_UP[] =
-    "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-mssa(loop-instsimplify,licm,simple-loop-unswitch),simplifycfg,loop(indvars,loop-deletion),gvn,"
-    "instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg";
+static const char CLEAN_UP[] = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+                               "loop-mssa(loop-instsimplify,licm,simple-loop-unswitch),simplifycfg,"
+                               "loop(indvars,loop-deletion),gvn,"
+                               "instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg";
 
 /* What the optimizer has inferred about a function, and a call into libomp makes untrue. */
 static const char *const STALE_FUNCTION_FACTS[] = {"memory", "nosync", "nofree", "nocallback",
@@ -126,7 +126,7 @@ void ld_finish_module(ld_output *output, ld_values changed) {
   link_runtime(output);
   forget_facts(output->arena, changed);
   LD_EACH (function, output->generated)
- inline_checks(output->arena, *function);
+    inline_checks(output->arena, *function);
   ld_analyses_refresh(output->analyses, output->module);
   LD_EACH (function, output->generated)
     if (!ld_has_attribute(*function, "optnone"))

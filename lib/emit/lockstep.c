@@ -12,7 +12,9 @@ typedef struct {
   LLVMValueRef strip_mask; /* NULL for a whole strip. */
 } stepper;
 
-static LLVMTypeRef mask_type(const stepper *s) { return LLVMVectorType(s->w.emitter->i1, s->w.lanes); }
+static LLVMTypeRef mask_type(const stepper *s) {
+  return LLVMVectorType(s->w.emitter->i1, s->w.lanes);
+}
 
 static LLVMValueRef state_of(stepper *s, LLVMBasicBlockRef block, const char *role) {
   return ld_variable_for(&s->w, block, role, role == &MASK ? mask_type(s) : s->w.emitter->i1);
@@ -25,7 +27,8 @@ static void reset(stepper *s, LLVMBasicBlockRef block) {
 
 static LLVMBasicBlockRef begin_if(stepper *s, LLVMValueRef condition) {
   ld_emitter *e = s->w.emitter;
-  LLVMBasicBlockRef then = ld_new_block(e, s->w.function, "then"), after = ld_new_block(e, s->w.function, "after");
+  LLVMBasicBlockRef then = ld_new_block(e, s->w.function, "then"),
+                    after = ld_new_block(e, s->w.function, "after");
   LLVMBuildCondBr(s->w.builder, condition, then, after);
   LLVMPositionBuilderAtEnd(s->w.builder, then);
   return after;
@@ -36,23 +39,34 @@ static void continue_in(stepper *s, LLVMBasicBlockRef block) {
   LLVMPositionBuilderAtEnd(s->w.builder, block);
 }
 
-/* `mask` has the lanes that take the edge, or is NULL for all. There may be none if `may_be_empty`. */
-static void take_edge(stepper *s, LLVMBasicBlockRef from, LLVMBasicBlockRef to, LLVMValueRef mask, bool may_be_empty) {
+/* `mask` has the lanes that take the edge, or is NULL for all. There may be none if `may_be_empty`.
+ */
+static void take_edge(stepper *s, LLVMBasicBlockRef from, LLVMBasicBlockRef to, LLVMValueRef mask,
+                      bool may_be_empty) {
   ld_widener *w = &s->w;
-  bool blends = mask && !ld_loop_headed_by(w->emitter->program, to) && (w->diverges || may_be_empty);
+  bool blends =
+      mask && !ld_loop_headed_by(w->emitter->program, to) && (w->diverges || may_be_empty);
   LD_EACH_PHI (phi, to) {
     LLVMValueRef value = ld_incoming(phi, from);
     if (ld_has_first_lane(w, phi))
-      LLVMBuildStore(w->builder, ld_first_lane(w, value), ld_variable_for(w, phi, &NEXT_FIRST, LLVMTypeOf(phi)));
+      LLVMBuildStore(w->builder, ld_first_lane(w, value),
+                     ld_variable_for(w, phi, &NEXT_FIRST, LLVMTypeOf(phi)));
     if (!ld_varies(w->slopes.variation, phi))
       continue;
-    LLVMValueRef all = ld_all_lanes(w, value), next = ld_variable_for(w, phi, &NEXT_ALL, LLVMTypeOf(all));
-    LLVMBuildStore(w->builder, blends ? LLVMBuildSelect(w->builder, mask, all, ld_read_variable(w, next), "") : all, next);
+    LLVMValueRef all = ld_all_lanes(w, value),
+                 next = ld_variable_for(w, phi, &NEXT_ALL, LLVMTypeOf(all));
+    LLVMBuildStore(
+        w->builder,
+        blends ? LLVMBuildSelect(w->builder, mask, all, ld_read_variable(w, next), "") : all, next);
   }
   LLVMValueRef active = state_of(s, to, &ACTIVE), lanes = state_of(s, to, &MASK);
   LLVMValueRef is_taken = may_be_empty ? ld_any_lane(w, mask) : LLVMConstAllOnes(w->emitter->i1);
-  LLVMBuildStore(w->builder, LLVMBuildOr(w->builder, ld_read_variable(w, active), is_taken, ""), active);
-  LLVMBuildStore(w->builder, LLVMBuildOr(w->builder, ld_read_variable(w, lanes), mask ? mask : LLVMConstAllOnes(mask_type(s)), ""), lanes);
+  LLVMBuildStore(w->builder, LLVMBuildOr(w->builder, ld_read_variable(w, active), is_taken, ""),
+                 active);
+  LLVMBuildStore(w->builder,
+                 LLVMBuildOr(w->builder, ld_read_variable(w, lanes),
+                             mask ? mask : LLVMConstAllOnes(mask_type(s)), ""),
+                 lanes);
 }
 
 static void leave_block(stepper *s, LLVMBasicBlockRef block) {
@@ -70,7 +84,8 @@ static void leave_block(stepper *s, LLVMBasicBlockRef block) {
     LLVMValueRef taken = side ? LLVMBuildNot(w->builder, test, "") : test;
     if (varies) {
       /* An idle lane may hold poison. */
-      taken = w->mask ? LLVMBuildSelect(w->builder, w->mask, taken, LLVMConstNull(mask_type(s)), "") : taken;
+      taken = w->mask ? LLVMBuildSelect(w->builder, w->mask, taken, LLVMConstNull(mask_type(s)), "")
+                      : taken;
       take_edge(s, block, LLVMGetSuccessor(branch, side), taken, true);
     } else {
       LLVMBasicBlockRef after = begin_if(s, taken);
@@ -87,12 +102,17 @@ static void emit_block(stepper *s, LLVMBasicBlockRef block) {
   reset(s, block);
   if (block != ld_ir_loop_header(s->loop))
     LD_EACH_PHI (phi, block) {
-      LLVMValueRef first = ld_has_first_lane(w, phi) ? ld_variable_for(w, phi, &NEXT_FIRST, LLVMTypeOf(phi)) : NULL;
-      LLVMValueRef all = ld_varies(w->slopes.variation, phi)
-                             ? ld_variable_for(w, phi, &NEXT_ALL, LLVMVectorType(LLVMTypeOf(phi), w->lanes)) : NULL;
-      ld_define(w, phi, first ? ld_read_variable(w, first) : NULL, all ? ld_read_variable(w, all) : NULL);
+      LLVMValueRef first =
+          ld_has_first_lane(w, phi) ? ld_variable_for(w, phi, &NEXT_FIRST, LLVMTypeOf(phi)) : NULL;
+      LLVMValueRef all =
+          ld_varies(w->slopes.variation, phi)
+              ? ld_variable_for(w, phi, &NEXT_ALL, LLVMVectorType(LLVMTypeOf(phi), w->lanes))
+              : NULL;
+      ld_define(w, phi, first ? ld_read_variable(w, first) : NULL,
+                all ? ld_read_variable(w, all) : NULL);
     }
-  for (LLVMValueRef at = ld_first_non_phi(block); !LLVMIsATerminatorInst(at); at = LLVMGetNextInstruction(at))
+  for (LLVMValueRef at = ld_first_non_phi(block); !LLVMIsATerminatorInst(at);
+       at = LLVMGetNextInstruction(at))
     ld_widen(w, at);
   leave_block(s, block);
 }
@@ -109,7 +129,8 @@ static void emit_blocks(stepper *s, ld_blocks blocks) {
       LLVMBasicBlockRef again = ld_new_block(w->emitter, w->function, "loop");
       continue_in(s, again);
       emit_blocks(s, ld_blocks_of(w->emitter->program, inner));
-      ld_mark_final(LLVMBuildCondBr(w->builder, ld_read_variable(w, state_of(s, block, &ACTIVE)), again, after));
+      ld_mark_final(LLVMBuildCondBr(w->builder, ld_read_variable(w, state_of(s, block, &ACTIVE)),
+                                    again, after));
       LLVMPositionBuilderAtEnd(w->builder, after);
     } else {
       emit_block(s, block);
@@ -134,16 +155,19 @@ static void emit_strip(stepper *s, LLVMValueRef done) {
   }
   LD_EACH_PHI (phi, ld_ir_loop_header(s->loop)) {
     ld_increment increment = ld_increment_of(e->program, phi);
-    LLVMValueRef first = ld_advance(e, w->builder, ld_incoming(phi, ld_ir_loop_entering(s->loop)), increment, done);
+    LLVMValueRef first =
+        ld_advance(e, w->builder, ld_incoming(phi, ld_ir_loop_entering(s->loop)), increment, done);
     increment.amount = ld_splat(w, increment.amount);
-    ld_define(w, phi, first, ld_advance(e, w->builder, ld_splat(w, first), increment, ld_lane_numbers(w)));
+    ld_define(w, phi, first,
+              ld_advance(e, w->builder, ld_splat(w, first), increment, ld_lane_numbers(w)));
   }
   emit_blocks(s, blocks);
 }
 
 void ld_run_in_lockstep(ld_emitter *e, LLVMValueRef function) {
   ld_canonicalize(e, function, "adce");
-  stepper s = {.w = {e, function, LLVMCreateBuilderInContext(e->context), .lanes = (unsigned)e->plan->lanes}};
+  stepper s = {.w = {e, function, LLVMCreateBuilderInContext(e->context),
+                     .lanes = (unsigned)e->plan->lanes}};
   ld_widener *w = &s.w;
   LD_EACH (block, ld_order_of(e->program, function)->blocks)
     s.loop = s.loop ? s.loop : ld_loop_headed_by(e->program, *block);
@@ -153,12 +177,14 @@ void ld_run_in_lockstep(ld_emitter *e, LLVMValueRef function) {
 
   LLVMPositionBuilderAtEnd(w->builder, strips);
   LLVMValueRef done = LLVMBuildPhi(w->builder, e->i64, "done"), lanes = ld_i64(e, w->lanes);
-  LLVMValueRef trips = LLVMBuildSub(w->builder, LLVMGetParam(function, 2), LLVMGetParam(function, 1), "");
+  LLVMValueRef trips =
+      LLVMBuildSub(w->builder, LLVMGetParam(function, 2), LLVMGetParam(function, 1), "");
   LLVMValueRef left = LLVMBuildSub(w->builder, trips, done, "");
   LLVMBasicBlockRef rest = begin_if(&s, LLVMBuildICmp(w->builder, LLVMIntSGE, left, lanes, ""));
   emit_strip(&s, done);
   ld_add_incoming(done, ld_i64(e, 0), before);
-  ld_add_incoming(done, LLVMBuildNSWAdd(w->builder, done, lanes, ""), LLVMGetInsertBlock(w->builder));
+  ld_add_incoming(done, LLVMBuildNSWAdd(w->builder, done, lanes, ""),
+                  LLVMGetInsertBlock(w->builder));
   ld_mark_final(LLVMBuildBr(w->builder, strips));
 
   LLVMPositionBuilderAtEnd(w->builder, rest);
@@ -169,11 +195,13 @@ void ld_run_in_lockstep(ld_emitter *e, LLVMValueRef function) {
   LLVMBuildBr(w->builder, exit);
 
   /* The loop stays, unreachable, for the clean-up to delete. */
-  LLVMBasicBlockRef header = ld_ir_loop_header(s.loop), skipped = ld_new_block(e, function, "skipped");
+  LLVMBasicBlockRef header = ld_ir_loop_header(s.loop),
+                    skipped = ld_new_block(e, function, "skipped");
   LLVMSetSuccessor(LLVMGetBasicBlockTerminator(before), 0, strips);
   LLVMPositionBuilderAtEnd(w->builder, skipped);
   LLVMBuildBr(w->builder, header);
   ld_retarget_phis(header, before, skipped);
   LLVMDisposeBuilder(w->builder);
-  ld_canonicalize(e, function, "simplifycfg,sroa,instcombine<no-verify-fixpoint>,jump-threading,simplifycfg");
+  ld_canonicalize(e, function,
+                  "simplifycfg,sroa,instcombine<no-verify-fixpoint>,jump-threading,simplifycfg");
 }

@@ -5,7 +5,6 @@
 
 #include "emit/outline.h"
 
-
 typedef struct {
   ld_emitter *emitter;
   LLVMValueRef function;

@@ -54,7 +54,7 @@ LLVMValueRef ld_scalar_in(const ld_shared_loop *s, ld_copier *copier, LLVMBuilde
                           const ld_scalar *scalar, LLVMValueRef iteration);
 /* `start` after `count` increments. All three may be vectors. */
 LLVMValueRef ld_advance(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef start,
- ld_increment increment, LLVMValueRef count);
+                        ld_increment increment, LLVMValueRef count);
 /* Returns the function, which is not yet closed. */
 LLVMValueRef ld_end_outline(ld_outline *o);
 
@@ -78,13 +78,14 @@ LLVMValueRef ld_identity(ld_operator operation, LLVMTypeRef type);
 /* What a block starts a reduction or the summary of a scan with. */
 LLVMValueRef ld_neutral_value(const ld_scalar *scalar, LLVMValueRef first_value);
 /* `later` comes from the iterations after those of `earlier`. */
-LLVMValueRef ld_combine(LLVMBuilderRef builder, ld_operator operation,
-                        bool takes_ties, LLVMValueRef earlier, LLVMValueRef later);
+LLVMValueRef ld_combine(LLVMBuilderRef builder, ld_operator operation, bool takes_ties,
+                        LLVMValueRef earlier, LLVMValueRef later);
 /* For an extremum: does the later value replace the earlier? */
 LLVMValueRef ld_wins(LLVMBuilderRef builder, ld_operator operation, bool takes_ties,
                      LLVMValueRef earlier, LLVMValueRef later);
 /* Follows a link of the scalar's chain through the latest copy. For LD_OP_LAST it gives whether the
- * block has assigned it, and for LD_OP_LINEAR the factor of the value that the block starts with. */
+ * block has assigned it, and for LD_OP_LINEAR the factor of the value that the block starts with.
+ */
 LLVMValueRef ld_shadow_of(ld_outline *o, const ld_scalar *scalar, LLVMValueRef link);
 
 /* private.c */
@@ -97,7 +98,7 @@ typedef struct {
   ld_values doubtful, checked; /* Loads that may be stale, and stores that need no check. */
   LLVMBasicBlockRef header;    /* Of the loop in which they are. */
   LLVMBasicBlockRef limit;     /* The first block after it that is sure to be needed, or NULL. */
-bool is_total; /* All of it may be needless. */
+  bool is_total;               /* All of it may be needless. */
 } ld_doubts;
 
 /* Returns the bytes of stack that its buffers take. */
@@ -110,10 +111,13 @@ void ld_add_pipeline(ld_outline *o);
 /* `arguments` are i64 values, and follow the worker. */
 LLVMValueRef ld_add_probe(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
                           LLVMValueRef *arguments, int count);
+/* One that gives a pointer, or NULL where it fails. */
+LLVMValueRef ld_add_pointer_probe(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                                  LLVMValueRef *arguments, int count);
 /* Its first two arguments are the ends of what a load, a store or a memory intrinsic reads, or
  * writes. */
-LLVMValueRef ld_probe_access(const ld_emitter *e, LLVMValueRef access, bool writes, const char *name,
-                             LLVMValueRef *more, int count);
+LLVMValueRef ld_probe_access(const ld_emitter *e, LLVMValueRef access, bool writes,
+                             const char *name, LLVMValueRef *more, int count);
 /* The number of the operand that is that address. */
 unsigned ld_address_operand(LLVMValueRef access, bool writes);
 LLVMValueRef ld_bytes_of(const ld_emitter *e, LLVMValueRef access);
@@ -139,10 +143,17 @@ void ld_hoist_probes(ld_emitter *e, LLVMValueRef function, bool only_probes);
 void ld_add_watches(ld_outline *o, const ld_launch *launch);
 void ld_emit_inspector(const ld_shared_loop *s, ld_launch *launch);
 
+/* buffered.c: `copies` are those of the plan's buffered accesses. */
+void ld_buffer_accesses(ld_emitter *e, const ld_values *copies);
+
+/* instrument.c */
+void ld_instrument(ld_emitter *e, ld_ir_loop *loop);
+
 /* lockstep.c: rewrites the loop of a closed body. */
 void ld_run_in_lockstep(ld_emitter *e, LLVMValueRef function);
 
-/* precautions.c: makes whatever depends on the doubtful loads harmless, in a closed function. Returns whether the code asks what is readable. */
+/* precautions.c: makes whatever depends on the doubtful loads harmless, in a closed function.
+ * Returns whether the code asks what is readable. */
 bool ld_take_precautions(ld_emitter *e, LLVMValueRef function, const ld_doubts *doubts);
 
 #endif

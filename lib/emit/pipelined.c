@@ -13,8 +13,8 @@ static void call(const ld_outline *o, LLVMBuilderRef builder, const char *name, 
 static LLVMValueRef await_stretch(const ld_outline *o, LLVMBuilderRef builder, LLVMValueRef from,
                                   LLVMValueRef length, LLVMValueRef trips) {
   const ld_emitter *e = o->emitter;
-  LLVMValueRef end = ld_call_intrinsic(e, builder, "llvm.smin",
-                                       (LLVMValueRef[]){LLVMBuildAdd(builder, from, length, ""), trips}, 2);
+  LLVMValueRef end = ld_call_intrinsic(
+      e, builder, "llvm.smin", (LLVMValueRef[]){LLVMBuildAdd(builder, from, length, ""), trips}, 2);
   call(o, builder, "wait", e->i1, LLVMBuildAdd(builder, end, ld_i64(e, e->plan->lag), ""));
   return end;
 }
@@ -45,7 +45,8 @@ void ld_add_pipeline(ld_outline *o) {
   ld_evaluator evaluator = {e, builder, .invariants = o->shared->invariants};
   ld_bind(&evaluator, plan->nest->loops.items[0]->counter, o->counter);
   const ld_poly *count = ld_plus(plan->nest->algebra, plan->pipelined->counter->last, 1);
-  LLVMValueRef trips = ld_evaluate(&evaluator, count), length = ld_evaluate(&evaluator, stretch_of(plan, count));
+  LLVMValueRef trips = ld_evaluate(&evaluator, count),
+               length = ld_evaluate(&evaluator, stretch_of(plan, count));
   LLVMValueRef first_end = await_stretch(o, builder, ld_i64(e, 0), length, trips);
 
   LLVMValueRef branch = LLVMGetBasicBlockTerminator(latch);
@@ -53,7 +54,8 @@ void ld_add_pipeline(ld_outline *o) {
   LD_EACH_PHI (phi, header)
     ld_add_incoming(phi, ld_incoming(phi, between), latch);
   LLVMPositionBuilderBefore(builder, LLVMGetFirstInstruction(header));
-  LLVMValueRef at = LLVMBuildPhi(builder, e->i64, "at"), end = LLVMBuildPhi(builder, e->i64, "stretch");
+  LLVMValueRef at = LLVMBuildPhi(builder, e->i64, "at"),
+               end = LLVMBuildPhi(builder, e->i64, "stretch");
   LLVMPositionBuilderAtEnd(builder, latch);
   LLVMValueRef next = LLVMBuildNSWAdd(builder, at, ld_i64(e, 1), "");
   LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLT, next, end, ""), header, between);

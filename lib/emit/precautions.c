@@ -43,7 +43,9 @@ static bool is_own_argument(LLVMValueRef pointer) {
 }
 
 static void guard_read(guardian *g, LLVMValueRef access) {
-  if (!has_doubtful_bytes(g, access, false) || (LLVMIsALoadInst(access) && (ld_is_dereferenceable(access) || is_own_argument( LLVMGetOperand(access, 0)))))
+  if (!has_doubtful_bytes(g, access, false) ||
+      (LLVMIsALoadInst(access) &&
+       (ld_is_dereferenceable(access) || is_own_argument(LLVMGetOperand(access, 0)))))
     return;
   ld_probe_access(g->emitter, access, false, "readable", NULL, 0);
   g->asks = true;
@@ -54,11 +56,22 @@ static LLVMValueRef local_behind(LLVMValueRef pointer) {
   return ld_underlying_objects(pointer, &object, 1) == 1 ? LLVMIsAAllocaInst(object) : NULL;
 }
 
+static bool may_be_local(LLVMValueRef pointer) {
+  enum { MOST_OBJECTS = 4 };
+  LLVMValueRef objects[MOST_OBJECTS];
+  int count = ld_underlying_objects(pointer, objects, MOST_OBJECTS);
+  for (int k = 0; k < count; k++)
+    if (k == MOST_OBJECTS || LLVMIsAAllocaInst(objects[k]))
+      return true;
+  return false;
+}
+
 /* Only a local variable may be written, and only within its bounds. */
 static void guard_write(const guardian *g, LLVMBuilderRef builder, LLVMValueRef access) {
   const ld_emitter *e = g->emitter;
-  LLVMValueRef pointer = LLVMGetOperand(access, ld_address_operand(access, true)), local = local_behind(pointer);
-  if (!has_doubtful_bytes(g, access, true) || is_own_argument( pointer))
+  LLVMValueRef pointer = LLVMGetOperand(access, ld_address_operand(access, true)),
+               local = local_behind(pointer);
+  if (!has_doubtful_bytes(g, access, true) || is_own_argument(pointer))
     return;
   if (!local || !LLVMIsAConstantInt(LLVMGetOperand(local, 0))) {
     require(g, builder, LLVMConstNull(e->i1));
@@ -72,7 +85,9 @@ static void guard_write(const guardian *g, LLVMBuilderRef builder, LLVMValueRef 
   LLVMValueRef length = LLVMBuildZExtOrBitCast(builder, ld_bytes_of(e, access), e->i64, "");
   require(g, builder,
           LLVMBuildAnd(builder, LLVMBuildICmp(builder, LLVMIntULE, length, size, ""),
-                       LLVMBuildICmp(builder, LLVMIntULE, offset, LLVMBuildSub(builder, size, length, ""), ""), ""));
+                       LLVMBuildICmp(builder, LLVMIntULE, offset,
+                                     LLVMBuildSub(builder, size, length, ""), ""),
+                       ""));
 }
 
 static void guard_division(const guardian *g, LLVMBuilderRef builder, LLVMValueRef division) {
@@ -97,11 +112,13 @@ static void guard_division(const guardian *g, LLVMBuilderRef builder, LLVMValueR
 static bool is_harmless_call(const guardian *g, LLVMValueRef call) {
   static const char *const markers[] = {"lifetime", "prefetch", "experimental.noalias.scope.decl"};
   ld_program *program = g->emitter->program;
-  bool is_math = LLVMGetNumArgOperands(call) && (ld_effects_of(program->analyses, call).is_library_function ||
-                                                 ld_is_unmarked_math(LLVMIsAFunction(LLVMGetCalledValue(call))));
+  bool is_math = LLVMGetNumArgOperands(call) &&
+                 (ld_effects_of(program->analyses, call).is_library_function ||
+                  ld_is_unmarked_math(LLVMIsAFunction(LLVMGetCalledValue(call))));
   for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
     is_math &= !ld_is_pointer(LLVMGetOperand(call, k));
-  return is_math || ld_is_pure(program, call) || !strncmp(ld_callee_name(call), "__loopdep.", strlen("__loopdep.")) ||
+  return is_math || ld_is_pure(program, call) ||
+         !strncmp(ld_callee_name(call), "__loopdep.", strlen("__loopdep.")) ||
          ld_is_intrinsic_among(call, markers, LD_COUNT(markers));
 }
 
@@ -129,15 +146,17 @@ static void guard(guardian *g, LLVMValueRef instruction) {
     return;
   }
   ld_drop_promises(instruction);
-  if (ld_values_contain(g->doubts->checked, instruction))
+  bool is_checked = ld_values_contain(g->doubts->checked, instruction);
+  if (is_checked && !LLVMIsAMemIntrinsic(instruction))
     return;
   LLVMBuilderRef builder = ld_builder_before(g->emitter, instruction);
   bool is_block = LLVMIsAMemIntrinsic(instruction);
   if (opcode == LLVMLoad || (is_block && !ld_is_intrinsic(instruction, "memset")))
     guard_read(g, instruction);
-  if (opcode == LLVMStore || is_block)
-    guard_write(g, builder, instruction);
-  else if (opcode == LLVMSDiv || opcode == LLVMUDiv || opcode == LLVMSRem || opcode == LLVMURem)
+  if (opcode == LLVMStore || is_block) {
+    if (!is_checked)
+      guard_write(g, builder, instruction);
+  } else if (opcode == LLVMSDiv || opcode == LLVMUDiv || opcode == LLVMSRem || opcode == LLVMURem)
     guard_division(g, builder, instruction);
   else if (opcode == LLVMUnreachable || opcode == LLVMAlloca ||
            (opcode == LLVMCall && !is_harmless_call(g, instruction)))
@@ -155,9 +174,12 @@ static bool needs_polling(const guardian *g, LLVMBasicBlockRef block) {
   ld_ir_loop *loop = ld_loop_headed_by(program, block);
   if (!loop || !ld_ir_loop_parent(loop) || !may_be_needless(g, block))
     return false;
-  const ld_scev *count = ld_ir_loop_latch(loop) ? ld_scev_exit_count(program->analyses, loop, ld_ir_loop_latch(loop)) : NULL;
+  const ld_scev *count = ld_ir_loop_latch(loop)
+                             ? ld_scev_exit_count(program->analyses, loop, ld_ir_loop_latch(loop))
+                             : NULL;
   LLVMValueRef trips = count ? LLVMIsAConstantInt(ld_scev_inspect(count).value) : NULL;
-  return !trips || LLVMGetIntTypeWidth(LLVMTypeOf(trips)) > 64 || LLVMConstIntGetZExtValue(trips) > SHORT_LOOP;
+  return !trips || LLVMGetIntTypeWidth(LLVMTypeOf(trips)) > 64 ||
+         LLVMConstIntGetZExtValue(trips) > SHORT_LOOP;
 }
 
 /* What a local holds may have come from a doubtful value, and a callee may read doubtful memory. */
@@ -166,8 +188,9 @@ static ld_values seeds_in(const guardian *g, ld_ir_loop *loop, const ld_table *o
   ld_blocks blocks = ld_blocks_of(g->emitter->program, loop);
   LD_EACH (block, blocks)
     LD_EACH_INSTRUCTION (load, *block)
-      if (LLVMIsALoadInst(load) && (!ld_get(own_loads, load) || local_behind(LLVMGetOperand(load, 0)) ||
-                                    ld_values_contain(g->doubts->doubtful, load)))
+      if (ld_values_contain(g->doubts->doubtful, load) ||
+          (LLVMIsALoadInst(load) &&
+           (!ld_get(own_loads, load) || may_be_local(LLVMGetOperand(load, 0)))))
         LD_PUSH(g->emitter->arena, seeds, load);
   return seeds;
 }
@@ -181,7 +204,8 @@ static ld_blocks blocks_in_doubt(guardian *g, LLVMValueRef function, const ld_ta
   ld_blocks blocks = {0};
   g->variation = ld_find_variation(program, loop, seeds_in(g, loop, own_loads));
   LD_EACH (block, order->blocks)
-    if (ld_ir_loop_contains(loop, *block) || LLVMIsAUnreachableInst(LLVMGetBasicBlockTerminator(*block)))
+    if (ld_ir_loop_contains(loop, *block) ||
+        LLVMIsAUnreachableInst(LLVMGetBasicBlockTerminator(*block)))
       LD_PUSH(program->arena, blocks, *block);
   return blocks;
 }
@@ -201,7 +225,8 @@ bool ld_take_precautions(ld_emitter *e, LLVMValueRef function, const ld_doubts *
     if (needs_polling(&g, *block))
       LD_PUSH(e->arena, polled, *block);
     LD_EACH_INSTRUCTION (instruction, *block)
-      if (is_doubtful(&g, instruction) || may_be_needless(&g, *block) || LLVMIsAUnreachableInst(instruction))
+      if (is_doubtful(&g, instruction) || may_be_needless(&g, *block) ||
+          LLVMIsAUnreachableInst(instruction))
         LD_PUSH(e->arena, doubtful, instruction);
   }
   /* Last to first, so that the operands of each are still those that were analysed. */

@@ -9,13 +9,15 @@ static LLVMValueRef start_of(const ld_shared_loop *s, const ld_private *own) {
 }
 
 /* If the copy is `growing`, that is its index. */
-static void redirect(const ld_emitter *e, LLVMValueRef user, unsigned operand, LLVMValueRef from, LLVMValueRef to, LLVMValueRef growing) {
+static void redirect(const ld_emitter *e, LLVMValueRef user, unsigned operand, LLVMValueRef from,
+                     LLVMValueRef to, LLVMValueRef growing) {
   LLVMBuilderRef builder = ld_builder_before(e, user);
   LLVMValueRef address = LLVMBuildPtrToInt(builder, LLVMGetOperand(user, operand), e->i64, "");
-  LLVMValueRef offset = LLVMBuildSub(builder, address, LLVMBuildPtrToInt(builder, from, e->i64, ""), "");
+  LLVMValueRef offset =
+      LLVMBuildSub(builder, address, LLVMBuildPtrToInt(builder, from, e->i64, ""), "");
   if (growing)
- ld_add_probe(e, builder, "extend", (LLVMValueRef[]){offset, growing}, 2);
- LLVMSetOperand(user, operand, LLVMBuildGEP2(builder, e->i8, to, &offset, 1, ""));
+    ld_add_probe(e, builder, "extend", (LLVMValueRef[]){offset, growing}, 2);
+  LLVMSetOperand(user, operand, LLVMBuildGEP2(builder, e->i8, to, &offset, 1, ""));
   LLVMDisposeBuilder(builder);
 }
 
@@ -31,7 +33,8 @@ static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
     if (!user || ld_values_contain(calls, user))
       continue;
     if (access->site == access->instruction) {
-      redirect(e, user, ld_address_operand(user, access->writes), start, copy, own->grows && !access->writes ? index : NULL);
+      redirect(e, user, ld_address_operand(user, access->writes), start, copy,
+               own->grows && !access->writes ? index : NULL);
       if (own->grows)
         LD_PUSH(e->arena, *checked, user);
       continue;
@@ -75,7 +78,8 @@ static LLVMValueRef emit_fold(ld_emitter *e, ld_operator operation, LLVMTypeRef 
   LLVMPositionBuilderAtEnd(builder, add);
   LLVMValueRef before = LLVMBuildLoad2(builder, type, at[0], "");
   LLVMValueRef accesses[] = {
-      part, before, LLVMBuildStore(builder, ld_combine(builder, operation, false, before, part), at[0]),
+      part, before,
+      LLVMBuildStore(builder, ld_combine(builder, operation, false, before, part), at[0]),
       LLVMBuildStore(builder, neutral, at[1])};
   for (int k = 0; k < LD_COUNT(accesses); k++)
     LLVMSetAlignment(accesses[k], 1);
@@ -85,7 +89,8 @@ static LLVMValueRef emit_fold(ld_emitter *e, ld_operator operation, LLVMTypeRef 
   LLVMValueRef further = LLVMBuildAdd(builder, offset, ld_i64(e, (int64_t)size), "");
   ld_add_incoming(offset, ld_i64(e, 0), entry);
   ld_add_incoming(offset, further, next);
-  LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntULT, further, LLVMGetParam(fold, 2), ""), test, exit);
+  LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntULT, further, LLVMGetParam(fold, 2), ""),
+                  test, exit);
   LLVMPositionBuilderAtEnd(builder, exit);
   LLVMBuildRetVoid(builder);
   LLVMDisposeBuilder(builder);

@@ -1,6 +1,6 @@
-/* A probe is a call of the runtime whose result is not used until the function is finished. Two have
- * no function behind them: require(condition), and avoids(low, high, from, to), for bytes that must
- * lie outside a span. */
+/* A probe is a call of the runtime whose result is not used until the function is finished. Two
+ * have no function behind them: require(condition), and avoids(low, high, from, to), for bytes that
+ * must lie outside a span. */
 #include "emit/outline.h"
 
 #include <string.h>
@@ -9,21 +9,33 @@
 
 enum { MOST_ARGUMENTS = 8 };
 
-LLVMValueRef ld_add_probe(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
-                          LLVMValueRef *arguments, int count) {
+static LLVMValueRef add_probe(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                              LLVMTypeRef result, LLVMValueRef *arguments, int count) {
   LLVMValueRef all[MOST_ARGUMENTS] = {
       LLVMGetLastParam(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)))};
   for (int k = 0; k < count; k++)
     all[k + 1] = arguments[k];
-  LLVMValueRef call = ld_call_runtime(e, builder, name, e->i1, all, count + 1);
-  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
-                           LLVMCreateStringAttribute(e->context, LD_PROBE, strlen(LD_PROBE), "", 0));
+  LLVMValueRef call = ld_call_runtime(e, builder, name, result, all, count + 1);
+  LLVMAddCallSiteAttribute(
+      call, LLVMAttributeFunctionIndex,
+      LLVMCreateStringAttribute(e->context, LD_PROBE, strlen(LD_PROBE), "", 0));
   return call;
+}
+
+LLVMValueRef ld_add_probe(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                          LLVMValueRef *arguments, int count) {
+  return add_probe(e, builder, name, e->i1, arguments, count);
+}
+
+LLVMValueRef ld_add_pointer_probe(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                                  LLVMValueRef *arguments, int count) {
+  return add_probe(e, builder, name, e->pointer, arguments, count);
 }
 
 bool ld_is_probe(LLVMValueRef instruction) {
   return LLVMIsACallInst(instruction) &&
-         LLVMGetCallSiteStringAttribute(instruction, LLVMAttributeFunctionIndex, LD_PROBE, strlen(LD_PROBE));
+         LLVMGetCallSiteStringAttribute(instruction, LLVMAttributeFunctionIndex, LD_PROBE,
+                                        strlen(LD_PROBE));
 }
 
 bool ld_probe_is(LLVMValueRef probe, const char *name) {
@@ -65,13 +77,14 @@ LLVMValueRef ld_bytes_of(const ld_emitter *e, LLVMValueRef access) {
   return ld_i64(e, (int64_t)LLVMStoreSizeOfType(e->program->layout, LLVMTypeOf(value)));
 }
 
-LLVMValueRef ld_probe_access(const ld_emitter *e, LLVMValueRef access, bool writes, const char *name,
-                             LLVMValueRef *more, int count) {
+LLVMValueRef ld_probe_access(const ld_emitter *e, LLVMValueRef access, bool writes,
+                             const char *name, LLVMValueRef *more, int count) {
   LLVMBuilderRef builder = ld_builder_before(e, access);
-  LLVMValueRef arguments[MOST_ARGUMENTS] = {
-      LLVMBuildPtrToInt(builder, LLVMGetOperand(access, ld_address_operand(access, writes)), e->i64, "")};
-  arguments[1] = LLVMBuildAdd(builder, arguments[0],
-                              LLVMBuildZExtOrBitCast(builder, ld_bytes_of(e, access), e->i64, ""), "");
+  LLVMValueRef arguments[MOST_ARGUMENTS] = {LLVMBuildPtrToInt(
+      builder, LLVMGetOperand(access, ld_address_operand(access, writes)), e->i64, "")};
+  arguments[1] =
+      LLVMBuildAdd(builder, arguments[0],
+                   LLVMBuildZExtOrBitCast(builder, ld_bytes_of(e, access), e->i64, ""), "");
   for (int k = 0; k < count; k++)
     arguments[k + 2] = more[k];
   LLVMValueRef probe = ld_add_probe(e, builder, name, arguments, count + 2);
@@ -82,9 +95,11 @@ LLVMValueRef ld_probe_access(const ld_emitter *e, LLVMValueRef access, bool writ
 /* One comparison, with all but one addition outside the loop. */
 static LLVMValueRef keeps_out(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef probe) {
   LLVMValueRef low = LLVMGetOperand(probe, 1), from = LLVMGetOperand(probe, 3);
-  LLVMValueRef bytes = ld_probed_bytes(probe) ? ld_i64(e, (int64_t)ld_probed_bytes(probe))
-                                              : LLVMBuildSub(builder, LLVMGetOperand(probe, 2), low, "");
-  LLVMValueRef shift = LLVMBuildSub(builder, LLVMBuildSub(builder, bytes, ld_i64(e, 1), ""), from, "");
+  LLVMValueRef bytes = ld_probed_bytes(probe)
+                           ? ld_i64(e, (int64_t)ld_probed_bytes(probe))
+                           : LLVMBuildSub(builder, LLVMGetOperand(probe, 2), low, "");
+  LLVMValueRef shift =
+      LLVMBuildSub(builder, LLVMBuildSub(builder, bytes, ld_i64(e, 1), ""), from, "");
   if (ld_probed_bytes(probe))
     shift = LLVMBuildFreeze(builder, shift, "");
   return LLVMBuildICmp(builder, LLVMIntUGE, LLVMBuildAdd(builder, low, shift, ""),
@@ -94,12 +109,13 @@ static LLVMValueRef keeps_out(const ld_emitter *e, LLVMBuilderRef builder, LLVMV
 /* The two kinds that need no runtime become plain conditions. */
 static LLVMValueRef outcome_of(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef probe) {
   ld_isolate_call(probe, false);
-  LLVMValueRef outcome = ld_probe_is(probe, "avoids")    ? keeps_out(e, builder, probe)
-                         : ld_probe_is(probe, "require") ? LLVMBuildIsNotNull(builder, LLVMGetOperand(probe, 1), "")
-                                                         : NULL;
+  LLVMValueRef outcome = ld_probe_is(probe, "avoids") ? keeps_out(e, builder, probe)
+                         : ld_probe_is(probe, "require")
+                             ? LLVMBuildIsNotNull(builder, LLVMGetOperand(probe, 1), "")
+                             : NULL;
   if (outcome)
     LLVMInstructionEraseFromParent(probe);
-  return outcome ? outcome : probe;
+  return outcome ? outcome : ld_is_pointer(probe) ? LLVMBuildIsNotNull(builder, probe, "") : probe;
 }
 
 void ld_lower_probes(ld_emitter *e, LLVMValueRef function) {
@@ -115,8 +131,8 @@ void ld_lower_probes(ld_emitter *e, LLVMValueRef function) {
   ld_call_runtime(e, builder, "fail", NULL, (LLVMValueRef[]){LLVMGetLastParam(function)}, 1);
   LLVMBuildRetVoid(builder);
   LD_EACH (probe, probes) {
-    
- LLVMBasicBlockRef block = LLVMGetInstructionParent(*probe);
+
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(*probe);
     LLVMBasicBlockRef rest = ld_split_at(LLVMGetNextInstruction(*probe));
     LLVMPositionBuilderAtEnd(builder, block);
     ld_set_odds(e, LLVMBuildCondBr(builder, outcome_of(e, builder, *probe), rest, fail), true);

@@ -29,12 +29,14 @@ static LLVMValueRef forwarded_in(iteration *at, const ld_scalar *scalar, LLVMVal
   ld_emitter *e = at->shared->emitter;
   if (!at->previous) {
     at->previous = LD_NEW(e->arena, iteration);
-    *at->previous = (iteration){at->shared, at->copier, at->builder,
-                                .number = ld_call_intrinsic(e, at->builder, "llvm.usub.sat",
-                                                  (LLVMValueRef[]){at->number, ld_i64(e, 1)}, 2)};
+    *at->previous =
+        (iteration){at->shared, at->copier, at->builder,
+                    .number = ld_call_intrinsic(e, at->builder, "llvm.usub.sat",
+                                                (LLVMValueRef[]){at->number, ld_i64(e, 1)}, 2)};
   }
   LLVMValueRef handed_on = value_in(at->previous, scalar->next);
-  return LLVMBuildSelect(at->builder, LLVMBuildIsNull(at->builder, at->number, ""), start, handed_on, "");
+  return LLVMBuildSelect(at->builder, LLVMBuildIsNull(at->builder, at->number, ""), start,
+                         handed_on, "");
 }
 
 static LLVMValueRef scalar_in(iteration *at, const ld_scalar *scalar) {
@@ -79,7 +81,8 @@ LLVMValueRef ld_scalar_in(const ld_shared_loop *s, ld_copier *copier, LLVMBuilde
 LLVMValueRef ld_advance(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef start,
                         ld_increment increment, LLVMValueRef count) {
   LLVMTypeRef wide = LLVMTypeOf(count), type = LLVMTypeOf(start);
-  LLVMValueRef gain = LLVMBuildMul(builder, count, LLVMBuildSExtOrBitCast(builder, increment.amount, wide, ""), "");
+  LLVMValueRef gain =
+      LLVMBuildMul(builder, count, LLVMBuildSExtOrBitCast(builder, increment.amount, wide, ""), "");
   LLVMValueRef scale = ld_i64(e, increment.scale);
   if (wide != e->i64) {
     LLVMValueRef *scales = LD_NEW_ARRAY(e->arena, LLVMValueRef, LLVMGetVectorSize(wide));
@@ -88,7 +91,8 @@ LLVMValueRef ld_advance(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRe
     scale = LLVMConstVector(scales, LLVMGetVectorSize(wide));
   }
   gain = LLVMBuildMul(builder, gain, scale, "");
-  if (LLVMGetTypeKind(LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type) == LLVMPointerTypeKind)
+  if (LLVMGetTypeKind(LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type)
+                                                                  : type) == LLVMPointerTypeKind)
     return LLVMBuildGEP2(builder, e->i8, start, &gain, 1, "");
   return LLVMBuildAdd(builder, start, LLVMBuildTruncOrBitCast(builder, gain, type, ""), "");
 }
@@ -96,8 +100,13 @@ LLVMValueRef ld_advance(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRe
 ld_outline ld_start_outline(const ld_shared_loop *s, const char *suffix) {
   ld_emitter *e = s->emitter;
   LLVMValueRef function = ld_new_body(e, suffix);
-  ld_outline o = {s, e, function, LLVMGetParam(function, 1), LLVMGetParam(function, 2),
-                  LLVMGetParam(function, 3), LLVMGetParam(function, 4),
+  ld_outline o = {s,
+                  e,
+                  function,
+                  LLVMGetParam(function, 1),
+                  LLVMGetParam(function, 2),
+                  LLVMGetParam(function, 3),
+                  LLVMGetParam(function, 4),
                   .copier = {e, .entry = ld_builder_at_end(e, ld_new_block(e, function, "entry"))}};
   o.builder = ld_builder_at_end(e, ld_new_block(e, function, "start"));
   ld_start_copying(&o.copier, s->invariants);
@@ -133,7 +142,8 @@ static void start_scalars(ld_outline *o, const LLVMValueRef *starts) {
   iteration at = {o->shared, &o->copier, o->builder, .number = o->first};
   LD_EACH (scalar, e->plan->nest->scalars)
     if (scalar->cell)
-      ld_replace_copy(&o->copier, scalar->phi, new_header_phi(o, LLVMTypeOf(scalar->phi), "handed"));
+      ld_replace_copy(&o->copier, scalar->phi,
+                      new_header_phi(o, LLVMTypeOf(scalar->phi), "handed"));
   LD_EACH (scalar, e->plan->nest->scalars) {
     if (ld_get(&o->copier.shortcuts, scalar->phi))
       continue;
@@ -160,21 +170,23 @@ static void sink_cells(ld_outline *o) {
       LLVMValueRef pair = LLVMGetPoison(LLVMGetAllocatedType(o->cells[k]));
       for (unsigned field = 0; field < 2; field++)
         pair = LLVMBuildInsertValue(builder, pair, fields[field], field, "");
-      ld_replace_copy(&o->copier, (*access)->instruction, LLVMBuildStore(builder, pair, o->cells[k]));
+      ld_replace_copy(&o->copier, (*access)->instruction,
+                      LLVMBuildStore(builder, pair, o->cells[k]));
       LLVMDisposeBuilder(builder);
     }
 }
 
 /* Gives the copy a new latch, which tests a counter of its own. Other exits lead to `stop`. */
-static LLVMBasicBlockRef new_latch(ld_outline *o, LLVMBasicBlockRef header, LLVMBasicBlockRef latch) {
+static LLVMBasicBlockRef new_latch(ld_outline *o, LLVMBasicBlockRef header,
+                                   LLVMBasicBlockRef latch) {
   LLVMBasicBlockRef again = ld_new_block(o->emitter, o->function, "again");
   LLVMValueRef branch = LLVMGetBasicBlockTerminator(latch);
   for (unsigned k = 0; k < LLVMGetNumSuccessors(branch); k++)
     if (LLVMGetSuccessor(branch, k) == header)
       LLVMSetSuccessor(branch, k, again);
   ld_retarget_phis(header, latch, again);
-  ld_put(o->emitter->arena, &o->copier.copies, LLVMBasicBlockAsValue(ld_ir_loop_latch(o->shared->loop)),
-         LLVMBasicBlockAsValue(again));
+  ld_put(o->emitter->arena, &o->copier.copies,
+         LLVMBasicBlockAsValue(ld_ir_loop_latch(o->shared->loop)), LLVMBasicBlockAsValue(again));
   return again;
 }
 

@@ -20,7 +20,9 @@ static LLVMValueRef state_holding(const ld_shared_loop *s, LLVMValueRef value) {
   return NULL;
 }
 
-static LLVMValueRef first_store(const ld_sunk_cell *cell) { return cell->stores.items[0]->instruction; }
+static LLVMValueRef first_store(const ld_sunk_cell *cell) {
+  return cell->stores.items[0]->instruction;
+}
 
 /* A block whose extremum beats those before it has certainly assigned the position. */
 static bool needs_flag(const ld_scalar *reduction) {
@@ -44,12 +46,14 @@ static void list_results(ld_shared_loop *s) {
   LD_LIST(LLVMTypeRef) fields = {0};
   LD_EACH (result, s->results) {
     result->field = (unsigned)fields.count;
-    LD_PUSH(e->arena, fields,
-            LLVMTypeOf(result->cell ? LLVMGetOperand(first_store(result->cell), 0) : result->value));
+    LD_PUSH(
+        e->arena, fields,
+        LLVMTypeOf(result->cell ? LLVMGetOperand(first_store(result->cell), 0) : result->value));
     if (result->has_flag)
       LD_PUSH(e->arena, fields, e->i1);
   }
-  s->results_type = LLVMStructTypeInContext(e->context, fields.items, (unsigned)fields.count, false);
+  s->results_type =
+      LLVMStructTypeInContext(e->context, fields.items, (unsigned)fields.count, false);
 }
 
 /* The runtime's buffers are aligned for any scalar, but not for every vector. */
@@ -74,9 +78,9 @@ static LLVMValueRef load_field(const ld_shared_loop *s, LLVMBuilderRef builder, 
 /* The access's address in the first iteration. */
 static LLVMValueRef first_address(const ld_shared_loop *s, const ld_access *access) {
   const ld_nest *nest = s->emitter->plan->nest;
-  LLVMValueRef offset = ld_evaluate(
-      s->invariants, ld_substitute(nest->algebra, access->offset, nest->loops.items[0]->counter,
-                                   nest->algebra->zero));
+  LLVMValueRef offset =
+      ld_evaluate(s->invariants, ld_substitute(nest->algebra, access->offset,
+                                               nest->loops.items[0]->counter, nest->algebra->zero));
   return LLVMBuildGEP2(s->builder, s->emitter->i8, ld_evaluate_base(s->invariants, access->base),
                        &offset, 1, "");
 }
@@ -89,8 +93,10 @@ void ld_start_results(ld_shared_loop *s) {
   LD_EACH (scalar, e->plan->nest->scalars) {
     int k = ld_number_of(e, scalar);
     LLVMTypeRef type = LLVMTypeOf(scalar->phi);
-    s->firsts[k] = scalar->cell ? loosely_aligned(LLVMBuildLoad2(s->builder, type, first_address(s, scalar->cell), ""))
-                                : ld_incoming(scalar->phi, ld_ir_loop_entering(s->loop));
+    s->firsts[k] =
+        scalar->cell
+            ? loosely_aligned(LLVMBuildLoad2(s->builder, type, first_address(s, scalar->cell), ""))
+            : ld_incoming(scalar->phi, ld_ir_loop_entering(s->loop));
     if (ld_is_carried(scalar)) {
       s->states[k] = ld_entry_alloca(e, function, type, "state");
       LLVMBuildStore(s->builder, s->firsts[k], s->states[k]);
@@ -101,7 +107,8 @@ void ld_start_results(ld_shared_loop *s) {
   LLVMBuildStore(s->builder, LLVMConstNull(s->results_type), s->total);
   LD_EACH (result, s->results)
     if (result->reduction)
-      store_field(s, s->builder, s->total, result->field, s->firsts[ld_number_of(e, result->reduction)]);
+      store_field(s, s->builder, s->total, result->field,
+                  s->firsts[ld_number_of(e, result->reduction)]);
 }
 
 void ld_store_result(ld_outline *o, const ld_result *result) {
@@ -139,12 +146,13 @@ static LLVMValueRef merged(const ld_shared_loop *s, LLVMBuilderRef builder, cons
     const ld_result *leader = reduction_of(s, reduction->leader);
     LLVMValueRef before = load_field(s, builder, total, leader->field);
     wins = LLVMBuildAnd(builder, wins,
-                        ld_wins(builder, leader->reduction->operation, reduction->takes_ties, before,
-                                load_field(s, builder, partial, leader->field)), "");
+                        ld_wins(builder, leader->reduction->operation, reduction->takes_ties,
+                                before, load_field(s, builder, partial, leader->field)),
+                        "");
   }
   if (result->has_flag)
     store_field(s, builder, total, result->field + 1,
-              LLVMBuildOr(builder, wins, load_field(s, builder, total, result->field + 1), ""));
+                LLVMBuildOr(builder, wins, load_field(s, builder, total, result->field + 1), ""));
   return LLVMBuildSelect(builder, wins, later, earlier, "");
 }
 
@@ -180,10 +188,13 @@ void ld_store_cells(const ld_shared_loop *s) {
     if (!result->cell)
       continue;
     LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(s->builder));
-    LLVMBasicBlockRef store = ld_new_block(e, function, "store"), after = ld_new_block(e, function, "stored");
-    LLVMBuildCondBr(s->builder, load_field(s, s->builder, s->total, result->field + 1), store, after);
+    LLVMBasicBlockRef store = ld_new_block(e, function, "store"),
+                      after = ld_new_block(e, function, "stored");
+    LLVMBuildCondBr(s->builder, load_field(s, s->builder, s->total, result->field + 1), store,
+                    after);
     LLVMPositionBuilderAtEnd(s->builder, store);
-    const ld_result *source = result->cell->mirrored ? reduction_of(s, result->cell->mirrored) : result;
+    const ld_result *source =
+        result->cell->mirrored ? reduction_of(s, result->cell->mirrored) : result;
     loosely_aligned(LLVMBuildStore(s->builder, load_field(s, s->builder, s->total, source->field),
                                    first_address(s, result->cell->stores.items[0])));
     LLVMBuildBr(s->builder, after);

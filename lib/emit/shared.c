@@ -1,7 +1,8 @@
 /* The code for a loop that threads share: its bodies, the call of the runtime, and its results. */
 #include "emit/outline.h"
 
-/* One copy of the whole loop, which takes carried variables from their states and puts them back. */
+/* One copy of the whole loop, which takes carried variables from their states and puts them back.
+ */
 static void emit_whole(ld_outline *o) {
   const ld_shared_loop *s = o->shared;
   ld_emitter *e = o->emitter;
@@ -41,6 +42,12 @@ static int64_t emit_body(const ld_shared_loop *s, ld_launch *launch) {
     LD_EACH (read, plan->doubtful)
       LD_PUSH(e->arena, doubts.doubtful, ld_copy_of(&o.copier, (*read)->site));
   }
+  ld_values buffered = {0};
+  LD_EACH (access, plan->buffered) {
+    LD_PUSH(e->arena, buffered, ld_copy_of(&o.copier, (*access)->instruction));
+    if ((*access)->writes)
+      LD_PUSH(e->arena, doubts.checked, buffered.items[buffered.count - 1]);
+  }
   if (plan->execution == LD_WATCHED)
     ld_add_watches(&o, launch);
   if (plan->execution == LD_IN_PIPELINE) {
@@ -50,6 +57,7 @@ static int64_t emit_body(const ld_shared_loop *s, ld_launch *launch) {
   ld_set_function(launch, offsetof(ld_call, body), ld_end_outline(&o));
   if ((doubts.is_total || doubts.doubtful.count) && ld_take_precautions(e, o.function, &doubts))
     launch->flags |= LD_RUN_PROBES;
+  ld_buffer_accesses(e, &buffered);
   if (doubts.is_total || plan->execution == LD_WATCHED)
     ld_hoist_probes(e, o.function, false);
   if (plan->lanes)
@@ -63,11 +71,10 @@ static bool runs_in_rounds(const ld_plan *plan) {
 }
 
 static const char *entry_for(const ld_plan *plan) {
-  static const char *const entries[] = {[LD_IN_BLOCKS] = "run",
-                                        [LD_IN_STAGES] = "relay",
-                                        [LD_IN_CHAINS] = "chains",
-                                        [LD_IN_PIPELINE] = "relay",
-                                        [LD_AS_SEARCH] = "search", [LD_WATCHED] = "watch", [LD_INSPECTED] = "inspect"};
+  static const char *const entries[] = {[LD_IN_BLOCKS] = "run",     [LD_IN_STAGES] = "relay",
+                                        [LD_IN_CHAINS] = "chains",  [LD_IN_PIPELINE] = "relay",
+                                        [LD_AS_SEARCH] = "search",  [LD_WATCHED] = "watch",
+                                        [LD_INSPECTED] = "inspect", [LD_SPECULATED] = "speculate"};
   return plan->privates.count ? "privatize" : entries[plan->execution];
 }
 
@@ -77,10 +84,11 @@ static void describe_rounds(const ld_shared_loop *s, ld_launch *launch) {
   emit_whole(&plain);
   ld_set_function(launch, offsetof(ld_call, plain), ld_end_outline(&plain));
   LD_SET(launch, least_threads, ld_i64(e, e->plan->least_threads));
+  LD_SET(launch, buffer, ld_i64(e, e->plan->buffer_bytes));
   LD_SET(launch, period, ld_i64(e, e->plan->period));
   ld_describe_private_copies(s, launch);
- if (e->plan->execution == LD_INSPECTED)
- ld_emit_inspector(s, launch);
+  if (e->plan->execution == LD_INSPECTED)
+    ld_emit_inspector(s, launch);
 }
 
 /* Returns the number of iterations that ran. */
@@ -89,24 +97,27 @@ static LLVMValueRef emit_run(const ld_shared_loop *s, LLVMValueRef site, LLVMVal
   const ld_plan *plan = e->plan;
   const ld_nest *nest = plan->nest;
   ld_launch launch = ld_start_launch(e, s->builder, site);
-  launch.flags |= (plan->cost.is_guess ? LD_RUN_MEASURED : 0) | (plan->lanes ? LD_RUN_COMMITTED : 0);
+  launch.flags |=
+      (plan->cost.is_guess ? LD_RUN_MEASURED : 0) | (plan->lanes ? LD_RUN_COMMITTED : 0);
   LD_EACH (loop, nest->loops)
     launch.flags |= (*loop)->in_callee ? LD_RUN_NESTED : 0;
   const ld_poly *stack = ld_plus(nest->algebra, nest->stack, emit_body(s, &launch));
   if (runs_in_rounds(plan))
     describe_rounds(s, &launch);
   /* The last iteration of a search is left to the original loop. */
-  const ld_poly *trips = ld_plus(nest->algebra, nest->loops.items[0]->counter->last,
-                                 plan->execution != LD_AS_SEARCH);
+  const ld_poly *trips =
+      ld_plus(nest->algebra, nest->loops.items[0]->counter->last, plan->execution != LD_AS_SEARCH);
   LD_SET(&launch, trips, ld_evaluate(s->invariants, trips));
   LD_SET(&launch, work, work);
- LD_SET(&launch, lanes, ld_i64(e, plan->lanes));
+  LD_SET(&launch, lanes, ld_i64(e, plan->lanes));
   LD_SET(&launch, grain, ld_i64(e, plan->cost.grain));
-  LD_SET(&launch, stack, ld_is_invariant(stack) ? ld_evaluate(s->invariants, stack)
-                                                : ld_i64(e, (int64_t)LD_STACK_UNKNOWN));
+  LD_SET(&launch, stack,
+         ld_is_invariant(stack) ? ld_evaluate(s->invariants, stack)
+                                : ld_i64(e, (int64_t)LD_STACK_UNKNOWN));
   LD_SET(&launch, merge, ld_emit_merge(s));
   LD_SET(&launch, result, s->total);
-  LD_SET(&launch, result_bytes, ld_i64(e, (int64_t)LLVMABISizeOfType(e->program->layout, s->results_type)));
+  LD_SET(&launch, result_bytes,
+         ld_i64(e, (int64_t)LLVMABISizeOfType(e->program->layout, s->results_type)));
   return ld_emit_launch(&launch, entry_for(plan));
 }
 

@@ -8,8 +8,8 @@ typedef struct {
   ld_ir_loop *loop;
   ld_slopes slopes;
   LLVMValueRef count; /* Of the times that it goes round again. */
-  bool always_runs; /* Of the probe at hand. */
- bool in_place;      /* The new probe stays where the old one is. */
+  bool always_runs;   /* Of the probe at hand. */
+  bool in_place;      /* The new probe stays where the old one is. */
   LLVMBuilderRef builder;
   ld_table at_ends[2];
 } spanner;
@@ -43,7 +43,8 @@ static LLVMValueRef at_end(spanner *s, LLVMValueRef value, bool is_last) {
   if (LLVMIsAPHINode(value)) {
     result = ld_incoming(value, ld_ir_loop_entering(s->loop));
     if (is_last)
-      result = ld_advance(s->emitter, s->builder, result, ld_increment_of(s->emitter->program, value), s->count);
+      result = ld_advance(s->emitter, s->builder, result,
+                          ld_increment_of(s->emitter->program, value), s->count);
   } else {
     result = LLVMInstructionClone(value);
     for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(value); k++)
@@ -90,7 +91,8 @@ static bool can_span(spanner *s, LLVMValueRef probe) {
   if (!ld_probes_bytes(probe))
     return false;
   LLVMBasicBlockRef latch = ld_ir_loop_latch(s->loop);
-  bool reaches = ld_dominates(s->emitter->program->analyses, LLVMGetInstructionParent(probe), latch);
+  bool reaches =
+      ld_dominates(s->emitter->program->analyses, LLVMGetInstructionParent(probe), latch);
   bool always_runs = reaches && ld_ir_loop_exiting(s->loop) == latch;
   if ((ld_probes_exactly(probe) && !(always_runs && is_gapless(s, probe))) ||
       (!reaches && !s->in_place && (ld_probe_is(probe, "readable") || ld_probe_is(probe, "await"))))
@@ -100,13 +102,14 @@ static bool can_span(spanner *s, LLVMValueRef probe) {
       return false;
   /* With no divergence, what runs in one iteration runs in all. */
   always_runs |= s->in_place;
- s->always_runs = always_runs;
+  s->always_runs = always_runs;
   return has_extreme_at_end(s, LLVMGetOperand(probe, 1), false, always_runs) &&
          has_extreme_at_end(s, LLVMGetOperand(probe, 2), true, always_runs);
 }
 
 static void span(spanner *s, LLVMValueRef probe) {
-  LLVMPositionBuilderBefore(s->builder, s->in_place ? probe : LLVMGetBasicBlockTerminator(ld_ir_loop_entering(s->loop)));
+  LLVMPositionBuilderBefore(
+      s->builder, s->in_place ? probe : LLVMGetBasicBlockTerminator(ld_ir_loop_entering(s->loop)));
   s->at_ends[0] = s->at_ends[1] = (ld_table){0};
   for (unsigned k = 0; k < 2; k++)
     LLVMSetOperand(probe, k + 1, extreme_of(s, LLVMGetOperand(probe, k + 1), k));
@@ -154,7 +157,8 @@ static LLVMValueRef count_of(ld_emitter *e, ld_ir_loop *loop) {
   LLVMBasicBlockRef latch = ld_ir_loop_latch(loop);
   LLVMValueRef before = LLVMGetBasicBlockTerminator(ld_ir_loop_entering(loop));
   const ld_scev *scev = ld_ir_loop_exiting(loop) == latch || !ld_ir_loop_parent(loop)
-                            ? ld_scev_exit_count(e->program->analyses, loop, latch) : NULL;
+                            ? ld_scev_exit_count(e->program->analyses, loop, latch)
+                            : NULL;
   LLVMValueRef count = scev ? ld_scev_expand(e->program->analyses, scev, before) : NULL;
   if (!count || LLVMGetIntTypeWidth(LLVMTypeOf(count)) > 64)
     return NULL;
@@ -170,7 +174,8 @@ void ld_hoist_probes(ld_emitter *e, LLVMValueRef function, bool only_probes) {
   ld_values collapsed = {0};
   for (int at = order->blocks.count - 1; at >= 0; at--) {
     spanner s = {.emitter = e, .loop = ld_loop_headed_by(e->program, order->blocks.items[at])};
-    if (!s.loop || !ld_ir_loop_entering(s.loop) || !ld_ir_loop_latch(s.loop) || !probes_in(&s, true).count)
+    if (!s.loop || !ld_ir_loop_entering(s.loop) || !ld_ir_loop_latch(s.loop) ||
+        !probes_in(&s, true).count)
       continue;
     s.count = count_of(e, s.loop);
     s.slopes = ld_slopes_in(e->program, s.loop, (ld_values){0});

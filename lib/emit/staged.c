@@ -60,13 +60,15 @@ static LLVMValueRef use_buffer(stager *s, const void *key, LLVMTypeRef type, LLV
   ld_outline *o = s->outline;
   LLVMValueRef buffer = ld_get(&s->buffers, key);
   if (!buffer) {
-    buffer = LLVMBuildAlloca(o->copier.entry, LLVMArrayType2(type, (uint64_t)s->capacity), "buffer");
+    buffer =
+        LLVMBuildAlloca(o->copier.entry, LLVMArrayType2(type, (uint64_t)s->capacity), "buffer");
     ld_put(s->emitter->arena, &s->buffers, key, buffer);
   }
   LLVMBuilderRef builder = ld_builder_before(s->emitter, before);
   LLVMValueRef index = LLVMBuildNUWSub(builder, o->counter, o->first, "");
   LLVMValueRef slot = LLVMBuildInBoundsGEP2(builder, type, buffer, &index, 1, "");
-  LLVMValueRef access = value ? LLVMBuildStore(builder, value, slot) : LLVMBuildLoad2(builder, type, slot, "");
+  LLVMValueRef access =
+      value ? LLVMBuildStore(builder, value, slot) : LLVMBuildLoad2(builder, type, slot, "");
   LLVMDisposeBuilder(builder);
   return access;
 }
@@ -90,11 +92,13 @@ static void keep(stager *s, const ld_piece *piece, ld_values *checked) {
   LD_EACH (value, outputs)
     if (is_copied(s, *value))
       LD_PUSH(e->arena, *checked,
-              use_buffer(s, *value, LLVMTypeOf(*value), place_after(s, *value), ld_copy_of(copier, *value)));
+              use_buffer(s, *value, LLVMTypeOf(*value), place_after(s, *value),
+                         ld_copy_of(copier, *value)));
   ld_blocks exits = piece->loop ? exits_of(e, piece->loop->origin) : (ld_blocks){0};
   for (int k = 0; k < exits.count && exits.count > 1; k++)
     LD_PUSH(e->arena, *checked,
-            use_buffer(s, piece->loop, e->i32, ld_first_non_phi(ld_copy_of_block(copier, exits.items[k])),
+            use_buffer(s, piece->loop, e->i32,
+                       ld_first_non_phi(ld_copy_of_block(copier, exits.items[k])),
                        LLVMConstInt(e->i32, (uint64_t)k, false)));
 }
 
@@ -111,9 +115,11 @@ static void go_around(stager *s, const ld_loop *loop, bool recalls) {
   LLVMBasicBlockRef unreachable = LLVMInsertBasicBlockInContext(e->context, header, "skipped");
   LLVMInstructionEraseFromParent(branch);
   LLVMBuilderRef builder = ld_builder_at_end(e, before);
-  LLVMValueRef choice = LLVMBuildSwitch(builder, taken, ld_copy_of_block(copier, exits.items[0]), 0);
+  LLVMValueRef choice =
+      LLVMBuildSwitch(builder, taken, ld_copy_of_block(copier, exits.items[0]), 0);
   for (int k = 1; k < exits.count; k++)
-    LLVMAddCase(choice, LLVMConstInt(e->i32, (uint64_t)k, false), ld_copy_of_block(copier, exits.items[k]));
+    LLVMAddCase(choice, LLVMConstInt(e->i32, (uint64_t)k, false),
+                ld_copy_of_block(copier, exits.items[k]));
   LLVMPositionBuilderAtEnd(builder, unreachable);
   LLVMBuildBr(builder, header);
   ld_retarget_phis(header, before, unreachable);
@@ -134,8 +140,9 @@ static void leave_out(stager *s, const ld_piece *piece, bool recalls) {
   ld_values outputs = outputs_of(e, piece);
   LD_EACH (value, outputs)
     if (is_copied(s, *value))
-      ld_replace_copy(copier, *value,
-                      recalls ? use_buffer(s, *value, LLVMTypeOf(*value), place_after(s, *value), NULL) : NULL);
+      ld_replace_copy(
+          copier, *value,
+          recalls ? use_buffer(s, *value, LLVMTypeOf(*value), place_after(s, *value), NULL) : NULL);
   if (piece->loop)
     go_around(s, piece->loop, recalls);
 }
@@ -181,7 +188,8 @@ static void finish_copy(stager *s) {
     int k = ld_number_of(s->emitter, scalar);
     if (s->stages->summary[k] == s->stage) {
       s->summaries[k] = ld_copy_of(&o->copier, scalar->next);
-      s->shadows[k] = scalar->operation >= LD_OP_LAST ? ld_shadow_of(o, scalar, scalar->next) : NULL;
+      s->shadows[k] =
+          scalar->operation >= LD_OP_LAST ? ld_shadow_of(o, scalar, scalar->next) : NULL;
     } else if (ld_is_carried(scalar) && s->stages->summary[k] < 0 && is_here(s, scalar->phi)) {
       LLVMBuildStore(o->builder, ld_copy_of(&o->copier, scalar->next), o->shared->states[k]);
     }
@@ -231,7 +239,8 @@ static void start_scalars(stager *s) {
     int k = ld_number_of(s->emitter, scalar), summary = s->stages->summary[k];
     if (summary == s->stage)
       s->starts[k] = ld_neutral_value(scalar, o->shared->firsts[k]);
-    if (!ld_is_carried(scalar) || !(summary < 0 ? is_here(s, scalar->phi) : summary == s->stage - 1))
+    if (!ld_is_carried(scalar) ||
+        !(summary < 0 ? is_here(s, scalar->phi) : summary == s->stage - 1))
       continue;
     s->starts[k] = LLVMBuildLoad2(o->builder, LLVMTypeOf(scalar->phi), o->shared->states[k], "");
     if (summary >= 0)
@@ -252,8 +261,11 @@ int64_t ld_emit_stages(ld_outline *o, const ld_launch *launch, ld_doubts *doubts
   ld_emitter *e = o->emitter;
   int64_t bytes = buffered_bytes(e);
   int scalars = e->plan->nest->scalars.count;
-  stager s = {o, e, &e->plan->stages,
-              .capacity = (int64_t)ld_wide_max(ld_wide_min(BUFFER_BYTES / (bytes + 1), LONGEST_BLOCK), SHORTEST_BLOCK),
+  stager s = {o,
+              e,
+              &e->plan->stages,
+              .capacity = (int64_t)ld_wide_max(
+                  ld_wide_min(BUFFER_BYTES / (bytes + 1), LONGEST_BLOCK), SHORTEST_BLOCK),
               .starts = LD_NEW_ARRAY(e->arena, LLVMValueRef, scalars),
               .summaries = LD_NEW_ARRAY(e->arena, LLVMValueRef, scalars),
               .shadows = LD_NEW_ARRAY(e->arena, LLVMValueRef, scalars)};

@@ -1,7 +1,6 @@
 /* Emits the control flow of a reordered nest, and outlines the loops that threads share. */
 #include "emit/emitter.h"
 
-
 enum { MAX_ACCUMULATORS = 16 };
 
 /* A loop between its opening and its closing. */

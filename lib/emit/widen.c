@@ -19,7 +19,8 @@ LLVMValueRef ld_read_variable(const ld_widener *w, LLVMValueRef variable) {
 LLVMValueRef ld_splat(const ld_widener *w, LLVMValueRef value) {
   LLVMValueRef none = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(value), w->lanes));
   LLVMValueRef one = LLVMBuildInsertElement(w->builder, none, value, ld_i64(w->emitter, 0), "");
-  return LLVMBuildShuffleVector(w->builder, one, none, LLVMConstNull(LLVMVectorType(w->emitter->i32, w->lanes)), "");
+  return LLVMBuildShuffleVector(w->builder, one, none,
+                                LLVMConstNull(LLVMVectorType(w->emitter->i32, w->lanes)), "");
 }
 
 LLVMValueRef ld_lane_numbers(const ld_widener *w) {
@@ -34,12 +35,17 @@ LLVMValueRef ld_any_lane(const ld_widener *w, LLVMValueRef mask) {
   return LLVMBuildIsNotNull(w->builder, LLVMBuildBitCast(w->builder, mask, bits, ""), "");
 }
 
-static bool varies(const ld_widener *w, LLVMValueRef value) { return ld_varies(w->slopes.variation, value); }
+static bool varies(const ld_widener *w, LLVMValueRef value) {
+  return ld_varies(w->slopes.variation, value);
+}
 
-bool ld_has_first_lane(ld_widener *w, LLVMValueRef value) { return ld_slope_of(&w->slopes, value).is_linear; }
+bool ld_has_first_lane(ld_widener *w, LLVMValueRef value) {
+  return ld_slope_of(&w->slopes, value).is_linear;
+}
 
 LLVMValueRef ld_first_lane(ld_widener *w, LLVMValueRef value) {
-  if (!LLVMIsAInstruction(value) || !ld_ir_loop_contains(w->slopes.variation->loop, LLVMGetInstructionParent(value)))
+  if (!LLVMIsAInstruction(value) ||
+      !ld_ir_loop_contains(w->slopes.variation->loop, LLVMGetInstructionParent(value)))
     return value;
   return ld_read_variable(w, ld_variable_for(w, value, &FIRST, LLVMTypeOf(value)));
 }
@@ -47,7 +53,8 @@ LLVMValueRef ld_first_lane(ld_widener *w, LLVMValueRef value) {
 LLVMValueRef ld_all_lanes(ld_widener *w, LLVMValueRef value) {
   if (!varies(w, value))
     return ld_splat(w, ld_first_lane(w, value));
-  return ld_read_variable(w, ld_variable_for(w, value, &ALL, LLVMVectorType(LLVMTypeOf(value), w->lanes)));
+  return ld_read_variable(
+      w, ld_variable_for(w, value, &ALL, LLVMVectorType(LLVMTypeOf(value), w->lanes)));
 }
 
 void ld_define(ld_widener *w, LLVMValueRef value, LLVMValueRef first, LLVMValueRef all) {
@@ -57,7 +64,8 @@ void ld_define(ld_widener *w, LLVMValueRef value, LLVMValueRef first, LLVMValueR
     LLVMBuildStore(w->builder, all, ld_variable_for(w, value, &ALL, LLVMTypeOf(all)));
 }
 
-static LLVMValueRef clone_with(ld_widener *w, LLVMValueRef instruction, const LLVMValueRef *operands, bool is_wide) {
+static LLVMValueRef clone_with(ld_widener *w, LLVMValueRef instruction,
+                               const LLVMValueRef *operands, bool is_wide) {
   LLVMValueRef copy = LLVMInstructionClone(instruction);
   if (is_wide)
     ld_widen_type(copy, w->lanes);
@@ -68,7 +76,8 @@ static LLVMValueRef clone_with(ld_widener *w, LLVMValueRef instruction, const LL
 }
 
 static LLVMValueRef *first_lanes(ld_widener *w, LLVMValueRef instruction, unsigned from) {
-  LLVMValueRef *operands = LD_NEW_ARRAY(w->emitter->arena, LLVMValueRef, LLVMGetNumOperands(instruction));
+  LLVMValueRef *operands =
+      LD_NEW_ARRAY(w->emitter->arena, LLVMValueRef, LLVMGetNumOperands(instruction));
   for (unsigned k = from; k < (unsigned)LLVMGetNumOperands(instruction); k++)
     operands[k] = ld_first_lane(w, LLVMGetOperand(instruction, k));
   return operands;
@@ -83,8 +92,10 @@ static LLVMValueRef widen_access(ld_widener *w, LLVMValueRef access) {
   LLVMValueRef pointer = LLVMGetOperand(access, writes);
   uint64_t bytes = LLVMConstIntGetZExtValue(ld_bytes_of(w->emitter, access));
   LLVMValueRef address = ld_is_side_by_side(&w->slopes, pointer, bytes, w->diverges)
-                             ? ld_first_lane(w, pointer) : ld_all_lanes(w, pointer);
-  return ld_build_masked(w->builder, access, address, writes ? ld_all_lanes(w, LLVMGetOperand(access, 0)) : NULL,
+                             ? ld_first_lane(w, pointer)
+                             : ld_all_lanes(w, pointer);
+  return ld_build_masked(w->builder, access, address,
+                         writes ? ld_all_lanes(w, LLVMGetOperand(access, 0)) : NULL,
                          current_mask(w));
 }
 
@@ -95,17 +106,20 @@ static LLVMValueRef widen_arithmetic(ld_widener *w, LLVMValueRef instruction) {
   LLVMValueRef *operands = LD_NEW_ARRAY(w->emitter->arena, LLVMValueRef, count);
   for (int k = 0; k < count; k++) {
     LLVMValueRef operand = LLVMGetOperand(instruction, (unsigned)k);
-    bool stays_scalar = (opcode == LLVMGetElementPtr && !varies(w, operand)) || (k && ld_is_intrinsic(instruction, "abs"));
+    bool stays_scalar = (opcode == LLVMGetElementPtr && !varies(w, operand)) ||
+                        (k && ld_is_intrinsic(instruction, "abs"));
     operands[k] = stays_scalar ? ld_first_lane(w, operand) : ld_all_lanes(w, operand);
   }
-  if (w->mask && (opcode == LLVMSDiv || opcode == LLVMUDiv || opcode == LLVMSRem || opcode == LLVMURem))
+  if (w->mask &&
+      (opcode == LLVMSDiv || opcode == LLVMUDiv || opcode == LLVMSRem || opcode == LLVMURem))
     operands[1] = LLVMBuildSelect(w->builder, w->mask, operands[1],
                                   ld_splat(w, LLVMConstInt(LLVMTypeOf(instruction), 1, false)), "");
   if (is_call)
     return ld_widen_intrinsic(w->emitter, w->builder, instruction, operands);
   if (opcode != LLVMGetElementPtr)
     return clone_with(w, instruction, operands, true);
-  return LLVMBuildGEP2(w->builder, LLVMGetGEPSourceElementType(instruction), operands[0], operands + 1, (unsigned)count - 1, "");
+  return LLVMBuildGEP2(w->builder, LLVMGetGEPSourceElementType(instruction), operands[0],
+                       operands + 1, (unsigned)count - 1, "");
 }
 
 /* An `avoids` probe. */
@@ -114,24 +128,30 @@ static void check_all_lanes(ld_widener *w, LLVMValueRef probe) {
   LLVMValueRef ends[4];
   for (unsigned k = 0; k < 4; k++)
     ends[k] = ld_all_lanes(w, LLVMGetOperand(probe, k + 1));
-  LLVMValueRef hits = LLVMBuildAnd(builder, LLVMBuildICmp(builder, LLVMIntSLT, ends[0], ends[3], ""),
-                                   LLVMBuildICmp(builder, LLVMIntSLT, ends[2], ends[1], ""), "");
+  LLVMValueRef hits =
+      LLVMBuildAnd(builder, LLVMBuildICmp(builder, LLVMIntSLT, ends[0], ends[3], ""),
+                   LLVMBuildICmp(builder, LLVMIntSLT, ends[2], ends[1], ""), "");
   hits = LLVMBuildSelect(builder, current_mask(w), hits, LLVMConstNull(LLVMTypeOf(hits)), "");
-  LLVMValueRef holds = LLVMBuildZExt(builder, LLVMBuildNot(builder, ld_any_lane(w, hits), ""), w->emitter->i64, "");
+  LLVMValueRef holds =
+      LLVMBuildZExt(builder, LLVMBuildNot(builder, ld_any_lane(w, hits), ""), w->emitter->i64, "");
   ld_add_probe(w->emitter, builder, "require", &holds, 1);
 }
 
 static void probe_each_lane(ld_widener *w, LLVMValueRef probe) {
   ld_emitter *e = w->emitter;
   LLVMValueRef *operands = first_lanes(w, probe, 3);
-  LLVMValueRef ends[] = {ld_all_lanes(w, LLVMGetOperand(probe, 1)), ld_all_lanes(w, LLVMGetOperand(probe, 2))};
-  LLVMBasicBlockRef before = LLVMGetInsertBlock(w->builder), test = ld_new_block(e, w->function, "lane"),
-                    check = ld_new_block(e, w->function, "probe"), next = ld_new_block(e, w->function, "next"),
+  LLVMValueRef ends[] = {ld_all_lanes(w, LLVMGetOperand(probe, 1)),
+                         ld_all_lanes(w, LLVMGetOperand(probe, 2))};
+  LLVMBasicBlockRef before = LLVMGetInsertBlock(w->builder),
+                    test = ld_new_block(e, w->function, "lane"),
+                    check = ld_new_block(e, w->function, "probe"),
+                    next = ld_new_block(e, w->function, "next"),
                     after = ld_new_block(e, w->function, "probed");
   LLVMBuildBr(w->builder, test);
   LLVMPositionBuilderAtEnd(w->builder, test);
   LLVMValueRef lane = LLVMBuildPhi(w->builder, e->i64, "lane");
-  LLVMBuildCondBr(w->builder, LLVMBuildExtractElement(w->builder, current_mask(w), lane, ""), check, next);
+  LLVMBuildCondBr(w->builder, LLVMBuildExtractElement(w->builder, current_mask(w), lane, ""), check,
+                  next);
   LLVMPositionBuilderAtEnd(w->builder, check);
   operands[0] = LLVMGetOperand(probe, 0);
   for (int k = 0; k < 2; k++)
@@ -140,8 +160,11 @@ static void probe_each_lane(ld_widener *w, LLVMValueRef probe) {
   LLVMBuildBr(w->builder, next);
   LLVMPositionBuilderAtEnd(w->builder, next);
   LLVMValueRef further = LLVMBuildAdd(w->builder, lane, ld_i64(e, 1), "");
-  LLVMAddIncoming(lane, (LLVMValueRef[]){ld_i64(e, 0), further}, (LLVMBasicBlockRef[]){before, next}, 2);
-  ld_mark_final(LLVMBuildCondBr(w->builder, LLVMBuildICmp(w->builder, LLVMIntULT, further, ld_i64(e, w->lanes), ""), test, after));
+  LLVMAddIncoming(lane, (LLVMValueRef[]){ld_i64(e, 0), further},
+                  (LLVMBasicBlockRef[]){before, next}, 2);
+  ld_mark_final(LLVMBuildCondBr(
+      w->builder, LLVMBuildICmp(w->builder, LLVMIntULT, further, ld_i64(e, w->lanes), ""), test,
+      after));
   LLVMPositionBuilderAtEnd(w->builder, after);
 }
 
@@ -151,10 +174,15 @@ static void widen_probe(ld_widener *w, LLVMValueRef probe) {
       ld_is_side_by_side(&w->slopes, LLVMGetOperand(probe, 1), bytes, false)) {
     LLVMValueRef *operands = first_lanes(w, probe, 0), count = ld_i64(w->emitter, w->lanes);
     if (w->mask) {
-      LLVMValueRef bits = LLVMBuildBitCast(w->builder, w->mask, LLVMIntTypeInContext(w->emitter->context, w->lanes), "");
-      count = LLVMBuildZExt(w->builder, ld_call_intrinsic(w->emitter, w->builder, "llvm.ctpop", &bits, 1), w->emitter->i64, "");
+      LLVMValueRef bits = LLVMBuildBitCast(w->builder, w->mask,
+                                           LLVMIntTypeInContext(w->emitter->context, w->lanes), "");
+      count = LLVMBuildZExt(w->builder,
+                            ld_call_intrinsic(w->emitter, w->builder, "llvm.ctpop", &bits, 1),
+                            w->emitter->i64, "");
     }
-    operands[2] = LLVMBuildAdd(w->builder, operands[1], LLVMBuildMul(w->builder, count, ld_i64(w->emitter, (int64_t)bytes), ""), "");
+    operands[2] =
+        LLVMBuildAdd(w->builder, operands[1],
+                     LLVMBuildMul(w->builder, count, ld_i64(w->emitter, (int64_t)bytes), ""), "");
     clone_with(w, probe, operands, false);
   } else if (ld_probe_is(probe, "avoids")) {
     check_all_lanes(w, probe);
@@ -175,8 +203,9 @@ void ld_widen(ld_widener *w, LLVMValueRef instruction) {
   if (varies(w, instruction) && ld_is_probe(instruction))
     widen_probe(w, instruction);
   else if (varies(w, instruction))
-    all = LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction) ? widen_access(w, instruction)
-                                                                        : widen_arithmetic(w, instruction);
+    all = LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction)
+              ? widen_access(w, instruction)
+              : widen_arithmetic(w, instruction);
   if (LLVMGetFirstUse(instruction))
     ld_define(w, instruction, first, all);
 }

@@ -40,12 +40,14 @@ static bool is_in_memory(tracer *t, LLVMValueRef value, LLVMBasicBlockRef block)
     if (!is_load && !ld_is_pure(t->program, at))
       return false;
   }
-  if (block == t->header || !LLVMGetFirstUse(LLVMBasicBlockAsValue(block)) || ++t->steps > MOST_STEPS)
+  if (block == t->header || !LLVMGetFirstUse(LLVMBasicBlockAsValue(block)) ||
+      ++t->steps > MOST_STEPS)
     return false;
   bool is_own = LLVMIsAPHINode(value) && LLVMGetInstructionParent(value) == block;
   LD_EACH_USER (branch, LLVMBasicBlockAsValue(block)) {
     LLVMBasicBlockRef from = LLVMGetInstructionParent(branch);
-    if (!LLVMIsABranchInst(branch) || !is_in_memory(t, is_own ? ld_incoming(value, from) : value, from))
+    if (!LLVMIsABranchInst(branch) ||
+        !is_in_memory(t, is_own ? ld_incoming(value, from) : value, from))
       return false;
   }
   return true;
@@ -54,7 +56,8 @@ static bool is_in_memory(tracer *t, LLVMValueRef value, LLVMBasicBlockRef block)
 /* Where an inner loop may overwrite start[i + 1], LLVM loads it again and again, and hands the last
  * value to the next iteration as its start[i]. This makes that a load again. */
 static void restore_load(ld_program *program, ld_ir_loop *loop, LLVMValueRef phi) {
-  LLVMBasicBlockRef header = ld_ir_loop_header(loop), edges[] = {ld_ir_loop_entering(loop), ld_ir_loop_latch(loop)};
+  LLVMBasicBlockRef header = ld_ir_loop_header(loop),
+                    edges[] = {ld_ir_loop_entering(loop), ld_ir_loop_latch(loop)};
   LLVMValueRef pointers[2], load = NULL;
   for (int k = 1; k >= 0; k--) {
     tracer t = {program, .header = header};
@@ -64,9 +67,11 @@ static void restore_load(ld_program *program, ld_ir_loop *loop, LLVMValueRef phi
     load = load ? load : t.load;
     pointers[k] = LLVMGetOperand(t.load, 0);
     ld_ir_loop *home = LLVMIsAInstruction(pointers[k])
-                           ? ld_ir_loop_of(program->analyses, LLVMGetInstructionParent(pointers[k])) : NULL;
+                           ? ld_ir_loop_of(program->analyses, LLVMGetInstructionParent(pointers[k]))
+                           : NULL;
     if ((k ? home != loop : home && !ld_ir_loop_contains(home, header)) ||
-        LLVMGetAlignment(t.load) != LLVMGetAlignment(load) || LLVMTypeOf(pointers[k]) != LLVMTypeOf(pointers[1]))
+        LLVMGetAlignment(t.load) != LLVMGetAlignment(load) ||
+        LLVMTypeOf(pointers[k]) != LLVMTypeOf(pointers[1]))
       return;
   }
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetValueContext(phi));

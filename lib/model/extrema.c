@@ -58,7 +58,8 @@ ld_contest ld_contest_of(LLVMValueRef compare, LLVMValueRef old, bool replaces_i
     return (ld_contest){0};
   bool is_least = !(wins & LESS) == old_is_left;
   bool is_unsigned = !is_float && LLVMGetICmpPredicate(compare) < LLVMIntSGT;
-  ld_operator least = is_unsigned ? LD_OP_UMIN : LD_OP_MIN, most = is_unsigned ? LD_OP_UMAX : LD_OP_MAX;
+  ld_operator least = is_unsigned ? LD_OP_UMIN : LD_OP_MIN,
+              most = is_unsigned ? LD_OP_UMAX : LD_OP_MAX;
   return (ld_contest){LLVMGetOperand(compare, old_is_left), is_least ? least : most, wins & EQUAL};
 }
 

@@ -33,6 +33,7 @@ typedef struct {
   ld_arena *arena;
   ld_analyses *analyses;
   LLVMTargetDataRef layout;
+  LLVMValueRef original; /* The function as the module has it; a twin may stand for it. */
   bool describe; /* Somebody will read the names, so it is worth opening source files for them. */
   bool outline_only; /* Loops are listed, and their contents not looked at. */
   ld_table orders, sources;

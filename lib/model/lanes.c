@@ -11,8 +11,9 @@ struct ld_lanes {
 };
 
 static bool is_lanewise_call(LLVMValueRef call) {
-  static const char *const names[] = {"fmuladd", "fma",   "fabs", "sqrt", "smin",     "smax", "umin",
-                                      "umax",    "floor", "ceil", "trunc", "copysign", "abs"};
+  static const char *const names[] = {"fmuladd", "fma",      "fabs", "sqrt",  "smin",
+                                      "smax",    "umin",     "umax", "floor", "ceil",
+                                      "trunc",   "copysign", "abs"};
   return ld_is_intrinsic_among(call, names, LD_COUNT(names));
 }
 
@@ -39,14 +40,16 @@ static bool can_widen(LLVMValueRef instruction) {
   for (int k = 0; k < LLVMGetNumOperands(instruction); k++)
     fits &= fits_in_lane(LLVMTypeOf(LLVMGetOperand(instruction, (unsigned)k)));
   if (LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction)) {
-    LLVMTypeRef type = LLVMTypeOf(LLVMIsALoadInst(instruction) ? instruction : LLVMGetOperand(instruction, 0));
+    LLVMTypeRef type =
+        LLVMTypeOf(LLVMIsALoadInst(instruction) ? instruction : LLVMGetOperand(instruction, 0));
     return fits && (LLVMGetTypeKind(type) != LLVMIntegerTypeKind || LLVMGetIntTypeWidth(type) >= 8);
   }
   return fits && ld_opcode(instruction) != LLVMFRem &&
          (LLVMIsABinaryOperator(instruction) || LLVMIsAUnaryOperator(instruction) ||
           LLVMIsACastInst(instruction) || LLVMIsACmpInst(instruction) ||
           LLVMIsASelectInst(instruction) || LLVMIsAGetElementPtrInst(instruction) ||
-          LLVMIsAFreezeInst(instruction) || LLVMIsAPHINode(instruction) || LLVMIsABranchInst(instruction));
+          LLVMIsAFreezeInst(instruction) || LLVMIsAPHINode(instruction) ||
+          LLVMIsABranchInst(instruction));
 }
 
 ld_lanes *ld_find_lanes(const ld_nest *nest) {
@@ -77,8 +80,11 @@ ld_layout ld_layout_of(ld_lanes *lanes, const ld_access *access) {
   LLVMValueRef pointer = access->operation->pointer;
   if (!ld_varies(lanes->slopes.variation, pointer))
     return LD_SAME_FOR_ALL;
-  bool is_masked = ld_diverges(lanes->slopes.variation, LLVMGetInstructionParent(access->instruction));
-  return ld_is_side_by_side(&lanes->slopes, pointer, access->operation->size, is_masked) ? LD_SIDE_BY_SIDE : LD_SCATTERED;
+  bool is_masked =
+      ld_diverges(lanes->slopes.variation, LLVMGetInstructionParent(access->instruction));
+  return ld_is_side_by_side(&lanes->slopes, pointer, access->operation->size, is_masked)
+             ? LD_SIDE_BY_SIDE
+             : LD_SCATTERED;
 }
 
 bool ld_is_masked(const ld_lanes *lanes, const ld_loop *loop) {

@@ -1,4 +1,5 @@
-/* Whether several iterations of a loop can go through its body together, one in each vector lane. */
+/* Whether several iterations of a loop can go through its body together, one in each vector lane.
+ */
 #ifndef LD_MODEL_LANES_H
 #define LD_MODEL_LANES_H
 

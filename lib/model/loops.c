@@ -160,7 +160,7 @@ ld_loop *ld_counted_loop(ld_frame *frame, ld_ir_loop *loop) {
   if (state->counted)
     return model;
   state->counted = true;
- model->counted_exits.count = 0;
+  model->counted_exits.count = 0;
   ld_reach bound = {NULL, lifter->algebra->one};
   /* Any exit that every iteration passes gives a bound. */
   for (LLVMBasicBlockRef block = ld_ir_loop_entering(loop) ? ld_ir_loop_latch(loop) : NULL;
@@ -171,7 +171,7 @@ ld_loop *ld_counted_loop(ld_frame *frame, ld_ir_loop *loop) {
     if (count.when) {
       bound.when = bound.when ? ld_min(lifter->algebra, bound.when, count.when) : count.when;
       bound.assumes = ld_and(lifter->algebra, bound.assumes, count.assumes);
- LD_PUSH(lifter->arena, model->counted_exits, (void *)LLVMGetBasicBlockTerminator(block));
+      LD_PUSH(lifter->arena, model->counted_exits, (void *)LLVMGetBasicBlockTerminator(block));
     }
   }
   if (bound.when) {

@@ -71,8 +71,9 @@ const char *ld_access_text(const ld_nest *nest, const ld_access *access) {
 
 const char *ld_operator_text(ld_operator operation) {
   static const char *const names[] = {
-      [LD_OP_NONE] = "none", [LD_OP_ADD] = "+",    [LD_OP_MUL] = "*",    [LD_OP_AND] = "and",
-      [LD_OP_OR] = "or",     [LD_OP_XOR] = "xor",  [LD_OP_MIN] = "min",  [LD_OP_MAX] = "max",
-      [LD_OP_UMIN] = "min",  [LD_OP_UMAX] = "max", [LD_OP_LAST] = "last", [LD_OP_LINEAR] = "linear"};
+      [LD_OP_NONE] = "none", [LD_OP_ADD] = "+",     [LD_OP_MUL] = "*",
+      [LD_OP_AND] = "and",   [LD_OP_OR] = "or",     [LD_OP_XOR] = "xor",
+      [LD_OP_MIN] = "min",   [LD_OP_MAX] = "max",   [LD_OP_UMIN] = "min",
+      [LD_OP_UMAX] = "max",  [LD_OP_LAST] = "last", [LD_OP_LINEAR] = "linear"};
   return names[operation];
 }

@@ -15,11 +15,11 @@ enum { LD_MAX_DEPTH = 10, LD_MAX_ROWS = 3 };
 
 typedef struct ld_loop {
   struct ld_loop *parent;
-  int depth;          /* 1 for an outermost loop of the nest. */
-  ld_symbol *counter; /* Its `last` is NULL if the loop is not counted. */
-  bool exact;         /* No exit is taken before the counter reaches `last`. */
+  int depth;                     /* 1 for an outermost loop of the nest. */
+  ld_symbol *counter;            /* Its `last` is NULL if the loop is not counted. */
+  bool exact;                    /* No exit is taken before the counter reaches `last`. */
   LD_LIST(void *) counted_exits; /* The branches that never leave it before `last`. */
- bool in_callee;
+  bool in_callee;
   const ld_poly *assumes;
   int cost; /* Of one iteration without its inner loops, in about a cycle each. */
   void *origin;
@@ -68,7 +68,7 @@ typedef enum {
   LD_OP_MAX,
   LD_OP_UMIN,
   LD_OP_UMAX,
-  LD_OP_LAST, /* Keeps the value that was assigned last. */
+  LD_OP_LAST,   /* Keeps the value that was assigned last. */
   LD_OP_LINEAR, /* x = a * x + b; only an LD_RECURRENT variable has it. */
 } ld_operator;
 
@@ -87,8 +87,8 @@ typedef struct ld_scalar {
   chain; /* The instructions that update it; for LD_FORWARDED, the loads to repeat. */
   LD_LIST(void *) observers; /* The other instructions that use its running value. */
 
-  bool takes_ties;  /* Of an extremum or its position: a later equal value wins. */
-  void *leader;     /* The phi of the extremum with which it is assigned, as its position is. */
+  bool takes_ties; /* Of an extremum or its position: a later equal value wins. */
+  void *leader;    /* The phi of the extremum with which it is assigned, as its position is. */
   const ld_access *cell; /* If it is handed on through memory, the load that `phi` then is. */
   /* For a count that never decreases: the unknown for it, and what an iteration adds to that. */
   const ld_symbol *tally;
@@ -130,6 +130,13 @@ ld_scalar *ld_scalar_for(const ld_nest *nest, const void *phi);
 
 /* Are the values that are used after the loop the same in whatever order its iterations run? */
 bool ld_results_commute(const ld_nest *nest);
+
+typedef struct {
+  const char *unit, *symbol, *hash, *function;
+} ld_loop_identity;
+
+/* As a profile has it. `more` goes into the hash. */
+ld_loop_identity ld_identity_of(const ld_nest *nest, uint64_t more);
 
 /* Can two accesses with different bases touch the same memory, in any two iterations? */
 bool ld_may_alias(const ld_access *a, const ld_access *b);

@@ -53,7 +53,8 @@ static int cost_of_loop(const ld_nest *nest, const ld_loop *loop) {
   ld_wide cost = loop->cost + 1;
   LD_EACH (inner, nest->loops)
     cost += (*inner)->parent == loop ? cost_of_loop(nest, *inner) : 0;
-  return (int)ld_wide_min(cost * ld_wide_min(loop->counter->range.high + 1, ASSUMED_TRIPS), DEAREST);
+  return (int)ld_wide_min(cost * ld_wide_min(loop->counter->range.high + 1, ASSUMED_TRIPS),
+                          DEAREST);
 }
 
 static int cost_of_callee(const builder *b, const ld_frame *callee) {
@@ -106,11 +107,12 @@ static void assign(builder *b, LLVMValueRef instruction, int number) {
 
 static void add_instruction(builder *b, LLVMValueRef instruction) {
   const ld_frame *callee = ld_get(&b->lifter->root->callees, instruction);
-  ld_piece piece = {.instruction = instruction,
-                    .cost = callee ? cost_of_callee(b, callee) : ld_cost_of_instruction(instruction),
-                    .is_branch = LLVMIsATerminatorInst(instruction), .is_load = LLVMIsALoadInst(instruction),
-                    .is_pure = ld_is_pure(b->lifter->program, instruction) &&
-                               !LLVMIsAFreezeInst(instruction)};
+  ld_piece piece = {
+      .instruction = instruction,
+      .cost = callee ? cost_of_callee(b, callee) : ld_cost_of_instruction(instruction),
+      .is_branch = LLVMIsATerminatorInst(instruction),
+      .is_load = LLVMIsALoadInst(instruction),
+      .is_pure = ld_is_pure(b->lifter->program, instruction) && !LLVMIsAFreezeInst(instruction)};
   piece.is_float = piece.is_pure && ld_is_float(LLVMTypeOf(instruction));
   piece.is_address = piece.is_pure && piece.cost <= 1 && !piece.is_float;
   LD_PUSH(b->lifter->arena, b->pieces->all, piece);
@@ -126,13 +128,15 @@ static void add_block(builder *b, LLVMBasicBlockRef block) {
   if (inner && ld_ir_loop_header(inner->origin) == block)
     LD_PUSH(arena, b->pieces->all, (ld_piece){.loop = inner, .cost = cost_of_loop(b->nest, inner)});
   LD_EACH_INSTRUCTION (instruction, block) {
-    LLVMBasicBlockRef from = LLVMIsAPHINode(instruction) ? LLVMGetIncomingBlock(instruction, 0) : NULL;
+    LLVMBasicBlockRef from =
+        LLVMIsAPHINode(instruction) ? LLVMGetIncomingBlock(instruction, 0) : NULL;
     if (inner)
       assign(b, instruction, b->pieces->all.count - 1);
     else if (from && block != ld_entry_of(b->lifter->root) && inner_loop_of(b, from))
       assign(b, instruction, ld_piece_of(b->pieces, LLVMGetBasicBlockTerminator(from)));
     else if (!LLVMIsATerminatorInst(instruction) ||
-             (LLVMGetNumSuccessors(instruction) > 1 && block != ld_ir_loop_latch(b->lifter->root_loop)))
+             (LLVMGetNumSuccessors(instruction) > 1 &&
+              block != ld_ir_loop_latch(b->lifter->root_loop)))
       add_instruction(b, instruction);
   }
 }
@@ -185,7 +189,8 @@ static void link_instruction(builder *b, LLVMValueRef instruction, LLVMBasicBloc
   }
   if (piece->instruction || inner_loop_of(b, block))
     add_deciders(b, piece, unit_of(b, block));
-  for (unsigned k = 0; LLVMIsAPHINode(piece->instruction) && k < LLVMCountIncoming(instruction); k++) {
+  for (unsigned k = 0; LLVMIsAPHINode(piece->instruction) && k < LLVMCountIncoming(instruction);
+       k++) {
     int from = unit_of(b, LLVMGetIncomingBlock(instruction, k));
     add_deciders(b, piece, from);
     add_index(arena, &piece->deciders, b->units.items[from].chooser);
@@ -193,7 +198,8 @@ static void link_instruction(builder *b, LLVMValueRef instruction, LLVMBasicBloc
 }
 
 const ld_pieces *ld_find_pieces(const ld_nest *nest) {
-  builder b = {.nest = nest, .lifter = nest->lifter, .pieces = LD_NEW(nest->lifter->arena, ld_pieces)};
+  builder b = {
+      .nest = nest, .lifter = nest->lifter, .pieces = LD_NEW(nest->lifter->arena, ld_pieces)};
   LD_EACH (block, b.lifter->root->blocks) {
     add_block(&b, *block);
     if (b.pieces->all.count > MAX_PIECES)
@@ -208,8 +214,8 @@ const ld_pieces *ld_find_pieces(const ld_nest *nest) {
     ld_piece *piece = &b.pieces->all.items[ld_piece_of(b.pieces, access->site)];
     piece->writes |= access->writes;
     /* The address of a local may have been stored, and loaded again. */
-    piece->uses_locals |= !ld_is_invariant(access->base) &&
-                          (nest->locals.count || b.lifter->dynamic_locals.count);
+    piece->uses_locals |=
+        !ld_is_invariant(access->base) && (nest->locals.count || b.lifter->dynamic_locals.count);
   }
   return b.pieces;
 }

@@ -14,11 +14,11 @@ typedef struct {
   ld_indices inputs;   /* The pieces whose values it uses in the same iteration. */
   ld_indices deciders; /* Those that decide whether it runs, or what a phi chooses. */
   bool is_branch, is_pure, is_load;
-  bool is_float; /* It is floating-point arithmetic. */
-  bool is_address;    /* It is integer or pointer arithmetic. */
-  bool has_effects;   /* It must run even if nothing uses its value. */
-  bool is_result;     /* Code after the loop uses it. */
-  bool writes; /* To memory that is not the iteration's own. */
+  bool is_float;    /* It is floating-point arithmetic. */
+  bool is_address;  /* It is integer or pointer arithmetic. */
+  bool has_effects; /* It must run even if nothing uses its value. */
+  bool is_result;   /* Code after the loop uses it. */
+  bool writes;      /* To memory that is not the iteration's own. */
   bool uses_locals, writes_errno;
 } ld_piece;
 

@@ -63,7 +63,8 @@ static bool is_repeat(const matcher *m, ld_choice c, LLVMValueRef a, LLVMValueRe
   if (a == b || !LLVMIsAPHINode(c.result) || !LLVMIsAInstruction(a) || !LLVMIsAInstruction(b))
     return a == b;
   LLVMBasicBlockRef deciding = LLVMGetInstructionParent(c.test);
-  if (LLVMGetInstructionParent(a) != deciding || !ld_is_quiet_from(m->lifter, a) || !ld_same_operation(a, b) ||
+  if (LLVMGetInstructionParent(a) != deciding || !ld_is_quiet_from(m->lifter, a) ||
+      !ld_same_operation(a, b) ||
       ld_dominates(m->lifter->program->analyses, LLVMGetInstructionParent(b), deciding))
     return false;
   for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(a); k++)
@@ -77,12 +78,13 @@ static LLVMValueRef comparison_in(matcher *m, LLVMValueRef test, bool replaces_i
   LD_PUSH(m->lifter->arena, m->comparisons, test);
   if (LLVMIsACmpInst(test))
     return test;
-  bool is_logical = LLVMIsASelectInst(test) &&
-                    LLVMGetOperand(test, replaces_if ? 2 : 1) ==
-                        LLVMConstInt(LLVMTypeOf(test), !replaces_if, false);
+  bool is_logical =
+      LLVMIsASelectInst(test) && LLVMGetOperand(test, replaces_if ? 2 : 1) ==
+                                     LLVMConstInt(LLVMTypeOf(test), !replaces_if, false);
   if (!is_logical && ld_opcode(test) != (replaces_if ? LLVMAnd : LLVMOr))
     return NULL;
-  LLVMValueRef a = LLVMGetOperand(test, 0), b = LLVMGetOperand(test, is_logical && !replaces_if ? 2 : 1);
+  LLVMValueRef a = LLVMGetOperand(test, 0),
+               b = LLVMGetOperand(test, is_logical && !replaces_if ? 2 : 1);
   return is_derived(m, a) == is_derived(m, b)
              ? NULL
              : comparison_in(m, is_derived(m, a) ? a : b, replaces_if);
@@ -192,7 +194,8 @@ static void find_observers(const matcher *m, ld_scalar *scalar, LLVMValueRef val
 
 /* What a branch of the chain decides besides the variable sees its running value too. */
 static void find_decided(const matcher *m, ld_scalar *scalar, LLVMValueRef link) {
-  if (!LLVMIsAPHINode(link) || !ld_values_contain(m->comparisons, ld_choice_of(m->lifter, link).branch))
+  if (!LLVMIsAPHINode(link) ||
+      !ld_values_contain(m->comparisons, ld_choice_of(m->lifter, link).branch))
     return;
   LD_EACH_PHI (phi, LLVMGetInstructionParent(link))
     if (phi != link)

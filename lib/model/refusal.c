@@ -12,8 +12,10 @@ static const struct {
                                         "storage inside the loop"},
     [LD_MAY_OVERLAP] = {"may-overlap",
                         "if they never overlap, pass them to the function as 'restrict' pointers"},
-    [LD_UNKNOWN_SUBSCRIPT] = {"unknown-subscript",
-                              "index what the loop writes by a linear function of its counter"},
+    [LD_UNKNOWN_SUBSCRIPT] =
+        {"unknown-subscript",
+         "index what the loop writes by a linear function of its counter, or if iterations rarely "
+         "meet, show that with -loopdep-profile-generate"},
     [LD_RECURRENCE] = {"recurrence", "compute it from the loop counter, or move its update into a "
                                      "loop of its own"},
     [LD_RUNNING_VALUE] = {"running-value", "use it only after the loop, or compute the running "
@@ -42,6 +44,10 @@ static const struct {
     [LD_SANITIZER] = {"sanitizer", "compile without -fsanitize"},
     [LD_UNOPTIMIZED] = {"unoptimized", "compile with -O1 or higher"},
     [LD_ALREADY_DONE] = {"already-parallel", "nothing needs to change"},
+    [LD_PROFILING] = {"profiling", "compile again with -loopdep-profile-use"},
+    [LD_UNPROMISING] =
+        {"speculation-declined",
+         "profile it on the inputs that matter, or make its iterations conflict less"},
 };
 
 const char *ld_reason_id(ld_reason reason) { return reasons[reason].id; }

@@ -35,6 +35,8 @@ typedef enum {
   LD_SANITIZER,
   LD_UNOPTIMIZED,
   LD_ALREADY_DONE,
+  LD_PROFILING,
+  LD_UNPROMISING,
 } ld_reason;
 
 typedef struct {

@@ -29,7 +29,7 @@ static bool match_forwarded(ld_lifter *lifter, ld_scalar *scalar) {
   if (!can_replay(lifter, scalar->next, &needed))
     return false;
   scalar->kind = LD_FORWARDED;
- scalar->operation = LD_OP_NONE;
+  scalar->operation = LD_OP_NONE;
   scalar->chain.count = 0;
   LD_EACH (instruction, needed)
     if (LLVMIsALoadInst(*instruction))
@@ -85,7 +85,8 @@ void ld_classify_scalars(ld_lifter *lifter) {
     ld_scalar scalar = {.kind = LD_RECURRENT,
                         .is_float = ld_is_float(LLVMTypeOf(phi)),
                         .assumes = lifter->algebra->one,
-                        .phi = phi, .next = ld_incoming(phi, ld_ir_loop_latch(lifter->root_loop))};
+                        .phi = phi,
+                        .next = ld_incoming(phi, ld_ir_loop_latch(lifter->root_loop))};
     describe(lifter, &scalar);
     if (is_simple && ld_is_reloaded(lifter->root, phi))
       scalar.kind = LD_RELOADED;

@@ -33,7 +33,7 @@ static bool decides_something(const slicer *s, LLVMBasicBlockRef choice) {
   ld_lifter *lifter = s->lifter;
   LLVMBasicBlockRef meeting = ld_post_dominator(lifter->program->analyses, choice);
   ld_put(lifter->arena, &s->slice->instructions, choice, meeting);
- if (!meeting || !ld_is_inside(lifter->root, meeting))
+  if (!meeting || !ld_is_inside(lifter->root, meeting))
     return true;
   LD_EACH_PHI (phi, meeting)
     if (ld_get(&s->slice->instructions, phi))

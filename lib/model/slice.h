@@ -5,9 +5,10 @@
 #include "model/nest.h"
 
 typedef struct {
-  ld_table instructions; /* Branches among them. A block with another leads to its post-dominator. */
- bool has_recurrence; /* An inner loop of it computes more than its counters. */
-  bool is_plain; /* It has only arithmetic, branches and loads of shared memory. */
+  ld_table
+      instructions;    /* Branches among them. A block with another leads to its post-dominator. */
+  bool has_recurrence; /* An inner loop of it computes more than its counters. */
+  bool is_plain;       /* It has only arithmetic, branches and loads of shared memory. */
 } ld_slice;
 
 /* The accesses are direct. */

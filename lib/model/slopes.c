@@ -15,20 +15,24 @@ ld_slopes ld_slopes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed) {
 
 ld_increment ld_increment_of(ld_program *program, LLVMValueRef phi) {
   ld_ir_loop *loop = ld_loop_headed_by(program, LLVMGetInstructionParent(phi));
-  LLVMValueRef next = loop && ld_ir_loop_entering(loop) ? ld_incoming(phi, ld_ir_loop_latch(loop)) : NULL;
+  LLVMValueRef next =
+      loop && ld_ir_loop_entering(loop) ? ld_incoming(phi, ld_ir_loop_latch(loop)) : NULL;
   if (!LLVMIsAInstruction(next) || LLVMGetNumOperands(next) != 2)
     return (ld_increment){0};
   bool is_first = LLVMGetOperand(next, 0) == phi;
   ld_increment found = {LLVMGetOperand(next, is_first), ld_opcode(next) == LLVMSub ? -1 : 1};
   if (LLVMIsAGetElementPtrInst(next))
     found.scale = (int64_t)LLVMABISizeOfType(program->layout, LLVMGetGEPSourceElementType(next));
-  bool adds = ld_opcode(next) == LLVMAdd ? LLVMGetOperand(next, !is_first) == phi
-                                         : is_first && (ld_opcode(next) == LLVMSub || LLVMIsAGetElementPtrInst(next));
+  bool adds = ld_opcode(next) == LLVMAdd
+                  ? LLVMGetOperand(next, !is_first) == phi
+                  : is_first && (ld_opcode(next) == LLVMSub || LLVMIsAGetElementPtrInst(next));
   LLVMTypeRef type = LLVMTypeOf(found.amount);
   bool is_invariant = !LLVMIsAInstruction(found.amount) ||
                       !ld_ir_loop_contains(loop, LLVMGetInstructionParent(found.amount));
-  return adds && is_invariant && LLVMGetTypeKind(type) == LLVMIntegerTypeKind && LLVMGetIntTypeWidth(type) <= 64
-             ? found : (ld_increment){0};
+  return adds && is_invariant && LLVMGetTypeKind(type) == LLVMIntegerTypeKind &&
+                 LLVMGetIntTypeWidth(type) <= 64
+             ? found
+             : (ld_increment){0};
 }
 
 static ld_slope checked(ld_slope slope) {
@@ -88,7 +92,8 @@ static ld_slope of_address(ld_slopes *s, LLVMValueRef address) {
     type = k > 1 ? LLVMGetElementType(type) : type;
     if (ld_varies(s->variation, index) && LLVMGetIntTypeWidth(LLVMTypeOf(index)) != 64)
       return NOT_LINEAR;
-    slope = sum(slope, scaled(ld_slope_of(s, index), (int64_t)LLVMABISizeOfType(s->program->layout, type)));
+    slope = sum(
+        slope, scaled(ld_slope_of(s, index), (int64_t)LLVMABISizeOfType(s->program->layout, type)));
   }
   return slope;
 }
@@ -111,7 +116,8 @@ static ld_slope of_instruction(ld_slopes *s, LLVMValueRef value) {
     return of_address(s, value);
   if (!LLVMIsABinaryOperator(value) && !LLVMIsACastInst(value))
     return NOT_LINEAR;
-  LLVMValueRef a = LLVMGetOperand(value, 0), b = LLVMIsACastInst(value) ? NULL : LLVMGetOperand(value, 1);
+  LLVMValueRef a = LLVMGetOperand(value, 0),
+               b = LLVMIsACastInst(value) ? NULL : LLVMGetOperand(value, 1);
   ld_slope first = ld_slope_of(s, a);
   switch (opcode) {
   case LLVMAdd:
@@ -124,7 +130,8 @@ static ld_slope of_instruction(ld_slopes *s, LLVMValueRef value) {
   case LLVMMul:
     if (ld_varies(s->variation, a) && ld_varies(s->variation, b))
       return NOT_LINEAR;
-    return with_flags_of(value, ld_varies(s->variation, a) ? times(first, b) : times(ld_slope_of(s, b), a));
+    return with_flags_of(value, ld_varies(s->variation, a) ? times(first, b)
+                                                           : times(ld_slope_of(s, b), a));
   case LLVMShl:
     return LLVMIsAConstantInt(b) && LLVMConstIntGetZExtValue(b) < 31
                ? with_flags_of(value, scaled(first, 1 << LLVMConstIntGetZExtValue(b)))
@@ -149,8 +156,9 @@ ld_slope ld_slope_of(ld_slopes *slopes, LLVMValueRef value) {
   if (!slope) {
     slope = LD_NEW(slopes->program->arena, ld_slope);
     ld_put(slopes->program->arena, &slopes->known, value, slope);
-    if (ld_is_pointer(value) || (LLVMGetTypeKind(type) == LLVMIntegerTypeKind &&
-                                 LLVMGetIntTypeWidth(type) >= 32 && LLVMGetIntTypeWidth(type) <= 64))
+    if (ld_is_pointer(value) ||
+        (LLVMGetTypeKind(type) == LLVMIntegerTypeKind && LLVMGetIntTypeWidth(type) >= 32 &&
+         LLVMGetIntTypeWidth(type) <= 64))
       *slope = of_instruction(slopes, value);
   }
   return slope->is_linear ? *slope : NOT_LINEAR;

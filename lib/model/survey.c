@@ -43,7 +43,8 @@ static const char *const INTROSPECTION[] = {"threadlocal.address",
 
 void ld_note_hazard(ld_lifter *lifter, ld_reason reason, ld_place place, const char *obstacle) {
   lifter->nest->exits_early &= reason == LD_EARLY_EXIT;
-  if (!lifter->nest->hazard.reason) lifter->nest->hazard = (ld_refusal){reason, obstacle, {place}};
+  if (!lifter->nest->hazard.reason)
+    lifter->nest->hazard = (ld_refusal){reason, obstacle, {place}};
 }
 
 /* Notes "it WHAT at line N", and the call through which that happens. */

@@ -30,7 +30,8 @@ static const ld_poly *gain_by_step(walk *w, LLVMValueRef value, LLVMValueRef phi
   if (LLVMIsAGetElementPtrInst(value)) {
     w->no_signed_wrap &= (LLVMGEPGetNoWrapFlags(value) & LLVMGEPFlagInBounds) != 0;
     w->no_unsigned_wrap = false;
-    uint64_t size = LLVMABISizeOfType(w->lifter->program->layout, LLVMGetGEPSourceElementType(value));
+    uint64_t size =
+        LLVMABISizeOfType(w->lifter->program->layout, LLVMGetGEPSourceElementType(value));
     return ld_add(algebra, gain_to(w, a, phi), step_of(w, b, size));
   }
   w->no_signed_wrap &= LLVMGetNSW(value) != 0;
@@ -40,7 +41,8 @@ static const ld_poly *gain_by_step(walk *w, LLVMValueRef value, LLVMValueRef phi
               : ld_add(algebra, gain_to(w, b, phi), step_of(w, a, 1));
 }
 
-static const ld_poly *gain_in_loop(walk *w, LLVMValueRef inner, ld_ir_loop *loop, LLVMValueRef phi) {
+static const ld_poly *gain_in_loop(walk *w, LLVMValueRef inner, ld_ir_loop *loop,
+                                   LLVMValueRef phi) {
   ld_algebra *algebra = w->lifter->algebra;
   ld_frame *frame = w->lifter->root;
   if (!ld_ir_loop_latch(loop) || !ld_ir_loop_entering(loop) ||
@@ -56,7 +58,8 @@ static const ld_poly *gain_in_loop(walk *w, LLVMValueRef inner, ld_ir_loop *loop
 
 static const ld_poly *find_gain(walk *w, LLVMValueRef value, LLVMValueRef phi) {
   ld_algebra *algebra = w->lifter->algebra;
-  if (ld_opcode(value) == LLVMAdd || (LLVMIsAGetElementPtrInst(value) && LLVMGetNumOperands(value) == 2))
+  if (ld_opcode(value) == LLVMAdd ||
+      (LLVMIsAGetElementPtrInst(value) && LLVMGetNumOperands(value) == 2))
     return gain_by_step(w, value, phi);
   if (!LLVMIsAPHINode(value) && !LLVMIsASelectInst(value))
     return NULL;
@@ -85,8 +88,10 @@ static void bound(walk *w, LLVMValueRef phi, const ld_poly *assumes) {
   LLVMBasicBlockRef header = LLVMGetInstructionParent(phi);
   ld_ir_loop *loop = ld_loop_headed_by(lifter->program, header);
   const ld_poly *gain = ld_get2(&w->gains, ld_incoming(phi, ld_ir_loop_latch(loop)), phi);
-  const ld_poly *most = ld_mul(lifter->algebra, gain, ld_loop_for(lifter->root, loop)->counter->poly);
-  if (!most || ld_get2(&lifter->advances, lifter->root, phi) || ld_advance_of(lifter->root, phi).value)
+  const ld_poly *most =
+      ld_mul(lifter->algebra, gain, ld_loop_for(lifter->root, loop)->counter->poly);
+  if (!most || ld_get2(&lifter->advances, lifter->root, phi) ||
+      ld_advance_of(lifter->root, phi).value)
     return;
   ld_symbol *tally = ld_fresh_unknown(lifter->root, header, (ld_range){0, ld_power_of_two(56)});
   tally->last = most;

@@ -64,7 +64,8 @@ static LLVMValueRef contested_load(ld_lifter *lifter, LLVMValueRef store, ld_cel
 static bool has_plain_type(LLVMValueRef value) {
   LLVMTypeRef type = LLVMTypeOf(value);
   if (LLVMGetTypeKind(type) != LLVMIntegerTypeKind)
-    return LLVMGetTypeKind(type) == LLVMFloatTypeKind || LLVMGetTypeKind(type) == LLVMDoubleTypeKind;
+    return LLVMGetTypeKind(type) == LLVMFloatTypeKind ||
+           LLVMGetTypeKind(type) == LLVMDoubleTypeKind;
   unsigned bits = LLVMGetIntTypeWidth(type);
   return bits == 8 || bits == 16 || bits == 32 || bits == 64;
 }
@@ -76,9 +77,9 @@ ld_cell_update ld_update_by(const ld_nest *nest, const ld_access *store) {
   LLVMValueRef value = LLVMGetOperand(instruction, 0);
   ld_cell_update update = {.operation = ld_operator_of(value),
                            .is_float = ld_is_float(LLVMTypeOf(value))};
-  LLVMValueRef load =
-      update.operation ? updated_load(value, LLVMGetOperand(instruction, 1), &update, LONGEST_UPDATE)
-                       : NULL;
+  LLVMValueRef load = update.operation ? updated_load(value, LLVMGetOperand(instruction, 1),
+                                                      &update, LONGEST_UPDATE)
+                                       : NULL;
   if (!load || LLVMGetInstructionParent(load) != LLVMGetInstructionParent(instruction))
     load = contested_load(nest->lifter, instruction, &update);
   for (const ld_access *access = store; load && access != nest->accesses.items;) {
@@ -106,7 +107,8 @@ bool ld_points_into(const ld_nest *nest, void *value, const ld_poly *base) {
   ld_frame *frame = nest->lifter->root;
   LLVMBasicBlockRef block =
       ld_is_computed_inside(frame, value) ? LLVMGetInstructionParent(value) : ld_entry_of(frame);
-  return ld_is_pointer(value) && ld_base_of(nest->algebra, ld_lift(frame, value, block).value) == base;
+  return ld_is_pointer(value) &&
+         ld_base_of(nest->algebra, ld_lift(frame, value, block).value) == base;
 }
 
 /* Only loads, stores and steps may use the pointer: a copy's address must not be seen. */
@@ -195,7 +197,8 @@ bool ld_mirrors(const ld_nest *nest, const ld_scalar *scalar, ld_access *const *
       return false;
   LD_EACH (block, lifter->root->blocks) {
     ld_blocks from = ld_edges_into(lifter->root, *block);
-    LLVMValueRef value = *block == ld_entry_of(lifter->root) ? scalar->phi : ld_get(&held, from.items[0]);
+    LLVMValueRef value =
+        *block == ld_entry_of(lifter->root) ? scalar->phi : ld_get(&held, from.items[0]);
     LD_EACH_INSTRUCTION (instruction, *block)
       if (is_among(instruction, stores, count))
         value = LLVMGetOperand(instruction, 0);

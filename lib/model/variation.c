@@ -15,7 +15,8 @@ static void add(tracer *t, LLVMValueRef value) {
 }
 
 /* A phi varies where paths that the branch has parted meet, and after a loop that it leaves. */
-static void add_phis(tracer *t, LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef choice) {
+static void add_phis(tracer *t, LLVMBasicBlockRef block, LLVMBasicBlockRef from,
+                     LLVMBasicBlockRef choice) {
   ld_ir_loop *left = ld_ir_loop_of(t->program->analyses, from);
   bool leaves = false;
   for (; left && !ld_ir_loop_contains(left, block); left = ld_ir_loop_parent(left))

@@ -139,14 +139,17 @@ static bool tally_separates(ld_plan *plan, ld_tester *tester, const ld_access *s
         !ld_is_invariant(from.remainder))
       continue;
     if (to.quotient == from.quotient && ld_is_invariant(to.remainder)) {
-      const ld_poly *reach = ld_sub(algebra, ld_add(algebra, from.remainder, source->size), to.remainder);
+      const ld_poly *reach =
+          ld_sub(algebra, ld_add(algebra, from.remainder, source->size), to.remainder);
       ld_wide gain = ld_wide_max(least_gain(algebra, scalar, source), 0);
-      return ld_range_of(reach).high <= ld_wide_min(gain, INT32_MAX) * ld_constant_term(from.quotient);
+      return ld_range_of(reach).high <=
+             ld_wide_min(gain, INT32_MAX) * ld_constant_term(from.quotient);
     }
     ld_access *envelope = LD_NEW(algebra->arena, ld_access);
     *envelope = *source;
     envelope->offset = from.remainder;
-    envelope->size = ld_add(algebra, source->size, ld_mul(algebra, from.quotient, scalar->tally->last));
+    envelope->size =
+        ld_add(algebra, source->size, ld_mul(algebra, from.quotient, scalar->tally->last));
     ld_answer answer = ld_test_pair(tester, (ld_question){envelope, sink, .direction = LD_LESS});
     return !answer.vectors.count && answer.assumes == algebra->one;
   }
@@ -206,4 +209,3 @@ void ld_check_dependences(ld_plan *plan, ld_tester *tester) {
               (*sink)->writes == writes[kind][1] && ld_may_alias(*source, *sink))
             check_pair(plan, tester, *source, *sink);
 }
-

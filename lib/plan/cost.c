@@ -38,6 +38,16 @@ static const ld_poly *work_of(const ld_nest *nest, const ld_loop *loop, ld_cost 
   return work ? work : ld_constant(algebra, (ld_wide)GUESSED_TRIPS * (loop->cost + 1));
 }
 
+int64_t ld_cost_with_callees(const ld_nest *nest, const ld_loop *loop) {
+  enum { CALLEE_TRIPS = 32 };
+  ld_wide cost = loop->cost + 1;
+  LD_EACH (inner, nest->loops)
+    if ((*inner)->parent == loop && (*inner)->in_callee)
+      cost += ld_wide_min((*inner)->counter->range.high + 1, CALLEE_TRIPS) *
+              ld_cost_with_callees(nest, *inner);
+  return (int64_t)ld_wide_min(cost, INT32_MAX);
+}
+
 ld_cost ld_cost_of(const ld_nest *nest) {
   ld_cost cost = {.is_guess = nest->cost_varies, .grain = 1};
   const ld_loop *root = nest->loops.items[0];

@@ -82,7 +82,8 @@ void ld_refuse_scalar(ld_plan *plan, const ld_scalar *scalar) {
       ld_at(arena, scalar->read, plan->nest->place));
 }
 
-static const char *const STRATEGIES[] = {"doall", "reduction", "scan", "doacross", "inspector"};
+static const char *const STRATEGIES[] = {"doall",    "reduction", "scan",
+                                         "doacross", "inspector", "speculative"};
 
 const char *ld_strategy_text(const ld_plan *plan) {
   if (plan->refusal.reason || !plan->strategies)
@@ -133,8 +134,9 @@ static const char *guard_text(const ld_plan *plan) {
 }
 
 const char *ld_transformations_text(ld_arena *arena, const ld_plan *plan) {
-  static const char *const names[] = {"tiled",  "interchanged", "fused", "distributed",
-                                      "skewed", "jammed", "packed", "aligned", "renamed", "privatized"};
+  static const char *const names[] = {"tiled",   "interchanged", "fused",  "distributed",
+                                      "skewed",  "jammed",       "packed", "aligned",
+                                      "renamed", "privatized"};
   const char *text = "";
   for (int k = 0; k < LD_COUNT(names); k++)
     if (plan->transformations >> k & 1)
@@ -204,7 +206,11 @@ static const char *details_of(ld_arena *arena, const ld_plan *plan, ld_strategy 
   case LD_AS_SEARCH:
     return "a search that runs ahead";
   case LD_WATCHED:
-    return plan->awaited.count ? ld_format(arena, "reads of '%s' wait for their writers", plan->awaited.items[0]->name) : "";
+    return plan->awaited.count ? ld_format(arena, "reads of '%s' wait for their writers",
+                                           plan->awaited.items[0]->name)
+                               : "";
+  case LD_SPECULATED:
+    return plan->advice.judgement.reasons;
   case LD_INSPECTED:
     return inspected_text(arena, plan);
   default:
@@ -228,7 +234,8 @@ const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan) {
   if (plan->refusal.reason)
     return ld_format(arena, "left sequential: %s; %s", plan->refusal.obstacle,
                      ld_reason_remedy(plan->refusal.reason));
-  const char *text = plan->strategies ? ld_format(arena, "parallelized: %s", strategies_text(arena, plan)) : "";
+  const char *text =
+      plan->strategies ? ld_format(arena, "parallelized: %s", strategies_text(arena, plan)) : "";
   if (plan->transformations)
     text = ld_join(arena, text, "; ",
                    ld_format(arena, "transformed: %s", ld_transformations_text(arena, plan)));

@@ -78,7 +78,8 @@ static void link_scalars(ld_flow *f) {
     int phi = ld_piece_of(f->pieces, scalar->phi);
     f->nodes[phi].scalar = scalar;
     if (scalar->kind >= LD_FORWARDED)
-      add_link(f, phi, (ld_link){ld_piece_of(f->pieces, scalar->next), ld_is_carried(scalar), scalar});
+      add_link(f, phi,
+               (ld_link){ld_piece_of(f->pieces, scalar->next), ld_is_carried(scalar), scalar});
   }
 }
 
@@ -93,7 +94,8 @@ static void link_values(ld_flow *f) {
   }
 }
 
-static void link_accesses(ld_flow *f, const ld_access *source, const ld_access *sink, bool carried) {
+static void link_accesses(ld_flow *f, const ld_access *source, const ld_access *sink,
+                          bool carried) {
   int from = piece_for(f, source), to = piece_for(f, sink);
   if (f->nodes[from].scalar || f->nodes[to].scalar)
     return;
@@ -156,8 +158,9 @@ static void find_repeatable(ld_flow *f) {
     LD_EACH (decider, piece->deciders)
       repeats &= f->nodes[*decider].is_repeatable || piece->is_address || piece->is_load;
     costs[k] += piece->is_address && !costs[k] ? 0 : piece->cost;
-    node->is_repeatable = node->scalar ? node->scalar->kind < LD_FORWARDED
-                                       : repeats && !piece->uses_locals && costs[k] <= DEAREST_REPEATED;
+    node->is_repeatable = node->scalar
+                              ? node->scalar->kind < LD_FORWARDED
+                              : repeats && !piece->uses_locals && costs[k] <= DEAREST_REPEATED;
     if (node->scalar)
       costs[k] = 0;
   }

@@ -23,9 +23,11 @@ static bool find_producers(ld_plan *plan, const ld_poly *base) {
   LD_EACH (write, plan->nest->accesses) {
     if (!write->writes || write->base != base)
       continue;
-    ld_division parts = ld_divide(algebra, write->offset, plan->nest->loops.items[0]->counter->poly);
+    ld_division parts =
+        ld_divide(algebra, write->offset, plan->nest->loops.items[0]->counter->poly);
     const ld_poly *least = ld_lower(algebra, parts.remainder, write->facts);
-    const ld_poly *most = ld_upper(algebra, ld_add(algebra, parts.remainder, write->size), write->facts);
+    const ld_poly *most =
+        ld_upper(algebra, ld_add(algebra, parts.remainder, write->size), write->facts);
     if (!ld_is_constant(parts.quotient) || (stride && stride != parts.quotient))
       return false;
     low = stride ? ld_min(algebra, low, least) : least;
@@ -42,13 +44,15 @@ static bool find_producers(ld_plan *plan, const ld_poly *base) {
 }
 
 static bool watch_read(ld_plan *plan, ld_access *write, ld_access *read) {
-  if (read->writes || !is_irregular(plan->nest, read) || !ld_is_direct(read) || !ld_extent(plan->nest, write))
+  if (read->writes || !is_irregular(plan->nest, read) || !ld_is_direct(read) ||
+      !ld_extent(plan->nest, write))
     return false;
   if (write->base != read->base) {
     ld_add_watch(plan, read, write);
     return true;
   }
-  if (plan->awaited.count ? plan->awaited.items[0]->base != read->base : !find_producers(plan, read->base))
+  if (plan->awaited.count ? plan->awaited.items[0]->base != read->base
+                          : !find_producers(plan, read->base))
     return false;
   if (!ld_accesses_contain(plan->awaited, read))
     LD_PUSH(plan->nest->algebra->arena, plan->awaited, read);
@@ -65,9 +69,10 @@ bool ld_plan_watches(ld_plan *plan) {
   LD_EACH (write, plan->nest->accesses) {
     if (write->writes && !ld_is_direct(write))
       return false;
-    const ld_poly *more = write->writes && ld_extent(plan->nest, write)
-                              ? ld_max(algebra, plan->written, ld_sub(algebra, write->high, write->low))
-                              : NULL;
+    const ld_poly *more =
+        write->writes && ld_extent(plan->nest, write)
+            ? ld_max(algebra, plan->written, ld_sub(algebra, write->high, write->low))
+            : NULL;
     plan->written = more ? more : plan->written;
   }
   plan->execution = LD_WATCHED;
@@ -118,7 +123,8 @@ static costs costs_of(const ld_plan *plan, const ld_slice *slice, const ld_loop 
     is_walked |= more.inspection > 0;
   }
   if (is_walked || loop->depth == 1)
-    own.inspection += (loop->in_callee ? 0 : ld_cost_of_slice(plan->nest, slice, loop)) + (int64_t)records * RECORD_COST;
+    own.inspection += (loop->in_callee ? 0 : ld_cost_of_slice(plan->nest, slice, loop)) +
+                      (int64_t)records * RECORD_COST;
   return own;
 }
 
@@ -150,7 +156,8 @@ bool ld_plan_inspector(ld_plan *plan) {
   if (!slice->is_plain || is_dear(plan, slice))
     return false;
   LD_EACH (access, nest->accesses) {
-    bool feeds = ld_get(&slice->instructions, access->site), is_written = writes_to(nest, access->base);
+    bool feeds = ld_get(&slice->instructions, access->site),
+         is_written = writes_to(nest, access->base);
     if (feeds && is_written && !access->hoisted)
       return false;
     if (!ld_accesses_contain(involved, access) || (!feeds && comes_with_write(involved, access)))

@@ -45,7 +45,7 @@ static void add_loop(survey *s, const ld_nest *nest, ld_lanes *lanes, const ld_l
 void ld_plan_lockstep(ld_plan *plan, const ld_settings *settings) {
   const ld_nest *nest = plan->nest;
   bool is_independent = (plan->execution == LD_IN_BLOCKS || plan->execution == LD_WATCHED ||
- (plan->execution == LD_INSPECTED && !plan->regroups)) &&
+                         (plan->execution == LD_INSPECTED && !plan->regroups)) &&
                         !plan->awaited.count && !plan->privates.count && !plan->cells.count;
   ld_lanes *lanes = is_independent && nest->loops.count > 1 ? ld_find_lanes(nest) : NULL;
   if (!lanes)
@@ -57,8 +57,10 @@ void ld_plan_lockstep(ld_plan *plan, const ld_settings *settings) {
       add_loop(&s, nest, lanes, *loop);
   LD_EACH (access, nest->accesses)
     widest = ld_wide_max(widest, ld_range_of(access->size).high);
-  bool pays = s.mended ? !s.broken && s.gathers <= s.mended : s.has_chain && !s.gathers && !s.is_masked;
-  int count = (int)ld_wide_min(settings->vector_bytes / widest * (s.is_masked ? VECTORS / 2 : VECTORS), MOST_LANES);
+  bool pays =
+      s.mended ? !s.broken && s.gathers <= s.mended : s.has_chain && !s.gathers && !s.is_masked;
+  int count = (int)ld_wide_min(
+      settings->vector_bytes / widest * (s.is_masked ? VECTORS / 2 : VECTORS), MOST_LANES);
   const ld_symbol *counter = nest->loops.items[0]->counter;
   if (!pays || s.has_loop_without_gain || count < 2 || counter->range.high + 1 < count ||
       (s.is_masked && settings->vector_bytes < MASKING_VECTOR_BYTES && !plan->forced))

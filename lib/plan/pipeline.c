@@ -55,12 +55,15 @@ static int64_t lag_before(ld_plan *plan, ld_tester *tester, const ld_conflict *c
   ld_algebra *algebra = plan->nest->algebra;
   ld_access *later = LD_NEW(algebra->arena, ld_access);
   *later = *conflict->source;
-  const ld_poly *is_late = ld_below(algebra, ld_constant(algebra, LEAD_IN), plan->pipelined->counter->poly);
+  const ld_poly *is_late =
+      ld_below(algebra, ld_constant(algebra, LEAD_IN), plan->pipelined->counter->poly);
   later->domain = ld_and(algebra, later->domain, is_late);
   later->facts = ld_and(algebra, later->facts, is_late);
-  ld_answer answer = ld_test_pair(tester, (ld_question){later, conflict->sink, .direction = LD_LESS});
-  bool is_free = !answer.vectors.count &&
-                 ld_try_assuming(plan, (ld_assumption){LD_ASSUME_BOUNDS, answer.assumes, {later->name}});
+  ld_answer answer =
+      ld_test_pair(tester, (ld_question){later, conflict->sink, .direction = LD_LESS});
+  bool is_free =
+      !answer.vectors.count &&
+      ld_try_assuming(plan, (ld_assumption){LD_ASSUME_BOUNDS, answer.assumes, {later->name}});
   return is_free ? LEAD_IN : -1;
 }
 
@@ -92,7 +95,7 @@ bool ld_plan_pipeline(ld_plan *plan, ld_tester *tester) {
   const ld_loop *inner = plan->pipelined;
   if (!inner || !inner->exact || ld_contains(inner->counter->last, LD_UNKNOWN))
     return false;
-  
+
   LD_EACH (conflict, plan->conflicts) {
     int64_t lag = lag_of(plan, tester, conflict);
     if (lag < 0)

@@ -6,12 +6,16 @@
 #include "model/pieces.h"
 #include "plan/steps.h"
 #include "plan/transformations.h"
+#include "profile/profile.h"
 
 typedef struct {
   bool force;
   unsigned disabled; /* A set of ld_transformation. */
   int vector_bytes, vector_registers;
   int level_1_bytes, level_2_bytes;
+  bool instruments, always_speculates;
+  int64_t buffer_bytes;
+  const ld_profile *profile; /* NULL if there is none. */
 } ld_settings;
 
 typedef enum {
@@ -45,7 +49,8 @@ typedef enum {
   LD_REDUCE = 2,
   LD_SCANS = 4,
   LD_DOACROSS = 8,
- LD_INSPECTOR = 16,
+  LD_INSPECTOR = 16,
+  LD_SPECULATIVE = 32,
 } ld_strategy;
 
 /* How threads share the outermost loop. */
@@ -55,8 +60,10 @@ typedef enum {
   LD_IN_CHAINS,   /* Iterations a multiple of `period` apart stay on one thread. */
   LD_IN_PIPELINE, /* Each iteration's inner loop keeps `lag` behind that of the one before. */
   LD_AS_SEARCH,   /* Blocks run ahead of the exit, and the original loop takes it. */
-LD_WATCHED, /* Reads check their addresses, and a block that fails is undone. */
- LD_INSPECTED, /* An inspector finds out first what the iterations touch. */
+  LD_WATCHED,     /* Reads check their addresses, and a block that fails is undone. */
+  LD_INSPECTED,   /* An inspector finds out first what the iterations touch. */
+  LD_SPECULATED,  /* Iterations run ahead into a buffer, and are validated in order. */
+  LD_PROFILED,    /* They do not: the loop is instrumented instead. */
 } ld_execution;
 
 typedef LD_LIST(ld_access *) ld_accesses;
@@ -118,6 +125,12 @@ typedef struct {
 } ld_stages;
 
 typedef struct {
+  ld_judgement judgement;
+  const ld_loop_profile *used;  /* What the profile has on the loop, */
+  const ld_loop_profile *other; /* or else on some loop of its function. */
+} ld_advice;
+
+typedef struct {
   ld_nest *nest;
   ld_refusal refusal; /* Nothing below counts unless its reason is LD_OK. */
   unsigned strategies;
@@ -151,15 +164,22 @@ typedef struct {
   /* The instructions that the inspector needs; and for each block, where its paths meet again. */
   const ld_table *slice;
   bool doubts_inspector; /* The loop may overwrite what its addresses come from. */
-  int lanes;             /* If not 0, so many iterations run in lockstep. */
+  ld_accesses buffered, profiled;
+  int64_t buffer_bytes;
+  uint8_t *pair_of; /* As an ld_profiled_loop has it. */
+  ld_loop_profile *description;
+  ld_advice advice;
+  int lanes;         /* If not 0, so many iterations run in lockstep. */
   int least_threads; /* With fewer, it cannot pay. */
 } ld_plan;
 
 /* Plans belong to the nest's arena. */
 /* For a loop whose iterations are independent, but for reductions in variables. */
 ld_plan *ld_plan_doall(ld_tester *tester, const ld_settings *settings);
-/* For one that ld_plan_doall has refused. NULL if there is no way. */
-ld_plan *ld_plan_carried(ld_tester *tester, const ld_settings *settings, ld_reason obstacle);
+/* For one that ld_plan_doall has refused. NULL if there is no way. Either way, `advice` gets what a
+ * profile says about the loop. */
+ld_plan *ld_plan_carried(ld_tester *tester, const ld_settings *settings, ld_reason obstacle,
+                         ld_advice *advice);
 /* NULL unless the nest is affine and has a better order. */
 ld_plan *ld_plan_reordering(ld_nest *nest, isl_ctx *isl, const ld_settings *settings);
 
@@ -175,7 +195,8 @@ void ld_drop_conflicts_of(ld_plan *plan, const ld_access *access);
 bool ld_accesses_contain(ld_accesses accesses, const ld_access *access);
 
 /* storage.c: removes conflicts by giving threads storage of their own. */
-void ld_privatize(ld_plan *plan, ld_tester *tester);
+void ld_privatize(ld_plan *plan, ld_tester *tester, bool only_cells);
+bool ld_is_sunk(const ld_plan *plan, const ld_access *access);
 /* For an array reduction with no bounds, if it is all that the loop writes. */
 void ld_privatize_unbounded(ld_plan *plan);
 
@@ -194,11 +215,17 @@ bool ld_plan_pipeline(ld_plan *plan, ld_tester *tester);
 bool ld_plan_watches(ld_plan *plan);
 bool ld_plan_inspector(ld_plan *plan);
 
+/* speculate.c */
+bool ld_plan_speculation(ld_plan *plan, const ld_settings *settings);
+ld_advice ld_advise(const ld_plan *plan, const ld_settings *settings);
+
 /* lockstep.c: for a finished plan, moves the outermost loop innermost where that pays. */
 void ld_plan_lockstep(ld_plan *plan, const ld_settings *settings);
 
 /* cost.c */
 ld_cost ld_cost_of(const ld_nest *nest);
+/* Of one iteration without the loops inside it, but with those of its callees. */
+int64_t ld_cost_with_callees(const ld_nest *nest, const ld_loop *loop);
 /* About the mean of `p` over the nest; NULL if it has no bound. */
 const ld_poly *ld_typical(const ld_nest *nest, const ld_poly *p);
 

@@ -90,7 +90,7 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings) {
   if (!plan->refusal.reason)
     check_size(plan);
   if (!plan->refusal.reason && !(settings->disabled & LD_INTERCHANGED))
- ld_plan_lockstep(plan, settings);
+    ld_plan_lockstep(plan, settings);
   return plan;
 }
 
@@ -133,13 +133,12 @@ static void stop_forwarding(ld_nest *nest) {
       scalar->kind = LD_RECURRENT;
       scalar->chain.count = 0;
     }
-  
 }
 
 static bool choose_execution(ld_plan *plan, ld_tester *tester, const ld_settings *settings) {
   bool has_scalars = has_carried_scalars(plan->nest);
   if (!has_scalars && !(settings->disabled & LD_WATCHING))
- ld_privatize_unbounded(plan);
+    ld_privatize_unbounded(plan);
   if (!has_scalars && !plan->conflicts.count)
     return true;
   /* These leave the body whole, and so cannot pass variables on. */
@@ -171,25 +170,68 @@ static bool may_yield(ld_reason obstacle) {
   return obstacle >= LD_DEPENDENCE && obstacle <= LD_STRICT_FLOAT;
 }
 
-ld_plan *ld_plan_carried(ld_tester *tester, const ld_settings *settings, ld_reason obstacle) {
-  ld_nest *nest = tester->nest;
-  if (!nest->exits_early && (!may_yield(obstacle) || nest->accesses.count > MAX_CARRIED_ACCESSES))
-    return NULL;
-  ld_plan *plan = new_plan(nest, settings, (ld_refusal){0});
+/* The conflicts that remain once the cells that are only stored to are sunk; NULL if there is no
+ * use in looking. */
+static ld_plan *collect_conflicts(ld_tester *tester, const ld_settings *settings) {
+  ld_plan *plan = new_plan(tester->nest, settings, (ld_refusal){0});
   plan->collects = true;
   check_scalars(plan);
-  stop_forwarding(nest);
-  if (plan->refusal.reason || (!plan->forced && !plan->cost.is_guess &&
-                               ld_range_of(plan->cost.work).high < LD_LEAST_WORK))
+  stop_forwarding(tester->nest);
+  if (plan->refusal.reason ||
+      (!plan->forced && !plan->cost.is_guess && ld_range_of(plan->cost.work).high < LD_LEAST_WORK))
     return NULL;
   ld_check_dependences(plan, tester);
   ld_protect_hoisted(plan, tester);
   ld_separate_arrays(plan, false);
   if (!plan->refusal.reason && !(settings->disabled & LD_PRIVATIZED))
-    ld_privatize(plan, tester);
+    ld_privatize(plan, tester, true);
+  return plan->refusal.reason ? NULL : plan;
+}
+
+/* Iterations that are run again must give the same bits, which inexact arithmetic does not promise.
+ */
+static ld_plan *plan_speculation(const ld_plan *base, const ld_settings *settings,
+                                 ld_advice *advice) {
+  const ld_nest *nest = base->nest;
+  if ((!settings->instruments && !settings->always_speculates && !settings->profile) ||
+      nest->exits_early || nest->is_inexact || has_carried_scalars(nest) || !can_run_ahead(nest))
+    return NULL;
+  ld_plan *plan = LD_NEW(nest->algebra->arena, ld_plan);
+  *plan = ld_draft_of(base);
+  if (!ld_plan_speculation(plan, settings) || finish(plan, settings)->refusal.reason)
+    return NULL;
+  *advice = plan->advice = ld_advise(plan, settings);
+  /* The profile knows the work better than a guess at the inner loops does. */
+  if (plan->cost.is_guess && advice->used)
+    plan->pays = nest->algebra->one;
+  return advice->judgement.pays ? plan : NULL;
+}
+
+static ld_plan *plan_without_speculation(ld_plan *plan, ld_tester *tester,
+                                         const ld_settings *settings) {
+  const ld_nest *nest = plan->nest;
+  if (!(settings->disabled & LD_PRIVATIZED))
+    ld_privatize(plan, tester, false);
   if (plan->refusal.reason ||
       !(nest->exits_early ? plan_search(plan) : choose_execution(plan, tester, settings)) ||
       (plan->doubtful.count && !can_run_ahead(nest)) || plan->transformations & settings->disabled)
     return NULL;
   return finish(plan, settings)->refusal.reason ? NULL : plan;
+}
+
+ld_plan *ld_plan_carried(ld_tester *tester, const ld_settings *settings, ld_reason obstacle,
+                         ld_advice *advice) {
+  ld_nest *nest = tester->nest;
+  bool has_hope =
+      nest->exits_early || (may_yield(obstacle) && nest->accesses.count <= MAX_CARRIED_ACCESSES);
+  ld_plan *base = has_hope ? collect_conflicts(tester, settings) : NULL;
+  ld_plan *speculative = base ? plan_speculation(base, settings, advice) : NULL;
+  if (!base || (speculative && (settings->force || !advice->used)))
+    return speculative;
+  int scalars = nest->scalars.count;
+  ld_plan *plan = plan_without_speculation(base, tester, settings);
+  if (!speculative || (plan && plan->stages.ordered_percent <= SMALL_ORDERED_PERCENT / 2))
+    return plan;
+  nest->scalars.count = scalars;
+  return speculative;
 }

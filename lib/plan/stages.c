@@ -6,8 +6,6 @@
  * is summed up in one parallel stage, and run from its true start in the next. */
 #include "plan/stages.h"
 
-
-
 enum {
   /* A floating-point operation in a cycle takes as long as this many independent ones. */
   FLOAT_LATENCY = 8,
@@ -162,8 +160,8 @@ static void find_needs(cutter *c, int stage) {
   for (int k = 0; k < c->count; k++) {
     const ld_scalar *scalar = c->flow.nodes[k].scalar;
     bool is_state = scalar && scalar->kind >= LD_REDUCTION && *summary_of(c, scalar) < 0;
-    if (c->stages->home[k] == stage && (piece_at(c, k)->has_effects || is_result(c, k) ||
-                                        c->stages->is_buffered[k] || is_state))
+    if (c->stages->home[k] == stage &&
+        (piece_at(c, k)->has_effects || is_result(c, k) || c->stages->is_buffered[k] || is_state))
       need(c, stage, k);
   }
   LD_EACH (scalar, c->plan->nest->scalars)
@@ -215,7 +213,8 @@ static int time_of_stage(const cutter *c, int stage, estimate *e) {
     if (c->is_cyclic[k])
       latency += piece->is_float && piece->cost == 1 ? FLOAT_LATENCY : piece->cost;
     e->orders_loops |= piece->loop && stage % 2;
-    e->has_parallel_work |= stage % 2 == 0 && !node->is_repeatable && !piece->is_load && piece->cost;
+    e->has_parallel_work |=
+        stage % 2 == 0 && !node->is_repeatable && !piece->is_load && piece->cost;
   }
   e->original = latency > e->original ? latency : e->original;
   return work > latency ? work : latency;
@@ -224,7 +223,8 @@ static int time_of_stage(const cutter *c, int stage, estimate *e) {
 static estimate estimate_times(const cutter *c) {
   estimate e = {.original = 1};
   for (int k = 0; k < c->count; k++)
-    e.original += piece_at(c, k)->is_address && c->flow.nodes[k].is_repeatable ? 0 : piece_at(c, k)->cost;
+    e.original +=
+        piece_at(c, k)->is_address && c->flow.nodes[k].is_repeatable ? 0 : piece_at(c, k)->cost;
   for (int stage = 0; stage < c->stages->count; stage++) {
     int time = time_of_stage(c, stage, &e);
     e.total += time;
@@ -238,14 +238,16 @@ static bool is_worthwhile(const cutter *c) {
   estimate e = estimate_times(c);
   int64_t budget = (int64_t)e.original * 100;
   plan->least_threads = (int)(((int64_t)e.total * WORTHWHILE_GAIN + budget - 1) / budget);
-  c->stages->ordered_percent = (int)ld_wide_min(((int64_t)e.ordered * 100 + e.original - 1) / e.original, 100);
+  c->stages->ordered_percent =
+      (int)ld_wide_min(((int64_t)e.ordered * 100 + e.original - 1) / e.original, 100);
   /* Inner loops that would wait their turn are better off with plans of their own. */
   if (!e.has_parallel_work || (e.orders_loops && e.ordered * 3 > e.original))
     return false;
   /* Where results depend on the code, one thread runs the stages too. */
-  return plan->forced || ((int64_t)e.ordered * WORTHWHILE_GAIN <= budget &&
-                          plan->least_threads <= MOST_THREADS_NEEDED &&
-                          (!plan->regroups || (int64_t)e.total * 100 <= (int64_t)e.original * TOLERATED_OVERHEAD));
+  return plan->forced ||
+         ((int64_t)e.ordered * WORTHWHILE_GAIN <= budget &&
+          plan->least_threads <= MOST_THREADS_NEEDED &&
+          (!plan->regroups || (int64_t)e.total * 100 <= (int64_t)e.original * TOLERATED_OVERHEAD));
 }
 
 static void name_techniques(const cutter *c) {

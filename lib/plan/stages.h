@@ -14,8 +14,8 @@ typedef struct {
 typedef struct {
   LD_LIST(ld_link) links;
   int component;
-  bool touches_written; /* It is in some dependence through memory. */
-  bool is_repeatable;   /* Any stage can compute it for itself. */
+  bool touches_written;    /* It is in some dependence through memory. */
+  bool is_repeatable;      /* Any stage can compute it for itself. */
   const ld_scalar *scalar; /* The one whose phi it is, or NULL. */
 } ld_node;
 

@@ -30,8 +30,8 @@ static ld_accesses group_around(ld_plan *plan, ld_access *seed) {
 
 static bool may_overlap_others(const ld_plan *plan, ld_accesses group) {
   LD_EACH (conflict, plan->conflicts)
-    if (!conflict->answer &&
-        (ld_accesses_contain(group, conflict->source) || ld_accesses_contain(group, conflict->sink)))
+    if (!conflict->answer && (ld_accesses_contain(group, conflict->source) ||
+                              ld_accesses_contain(group, conflict->sink)))
       return true;
   return false;
 }
@@ -53,6 +53,13 @@ static bool isolate(ld_plan *plan, ld_accesses group, const ld_poly *condition) 
   LD_EACH (member, group)
     ld_drop_conflicts_of(plan, *member);
   return true;
+}
+
+bool ld_is_sunk(const ld_plan *plan, const ld_access *access) {
+  LD_EACH (cell, plan->cells)
+    if (ld_accesses_contain(cell->stores, access))
+      return true;
+  return false;
 }
 
 static bool sink_cell(ld_plan *plan, ld_accesses group) {
@@ -164,12 +171,13 @@ static bool is_all_or_direct(const ld_plan *plan, ld_accesses group) {
   return is_direct || is_all;
 }
 
-static bool resolve(ld_plan *plan, ld_tester *tester, ld_accesses group) {
+static bool resolve(ld_plan *plan, ld_tester *tester, ld_accesses group, bool only_cells) {
   if (!ld_is_invariant(group.items[0]->base) || may_overlap_others(plan, group) ||
       !is_all_or_direct(plan, group))
     return false;
-  return sink_cell(plan, group) ||
-         (plan->privates.count < LD_MAX_COPIES &&
+  if (only_cells)
+    return sink_cell(plan, group);
+  return (plan->privates.count < LD_MAX_COPIES &&
           (reduce_array(plan, group) || copy_scratch(plan, tester, group)));
 }
 
@@ -181,20 +189,21 @@ static ld_access *first_in_conflict(const ld_plan *plan, const ld_array *array, 
   return NULL;
 }
 
-void ld_privatize(ld_plan *plan, ld_tester *tester) {
+void ld_privatize(ld_plan *plan, ld_tester *tester, bool only_cells) {
   LD_EACH (array, plan->arrays) {
     ld_accesses tried = {0}, whole = {array->accesses.items, .count = array->accesses.count};
     bool is_read = false;
     LD_EACH (access, whole)
       is_read |= !(*access)->writes && !(*access)->hoisted;
-    if (!first_in_conflict(plan, array, tried) || (is_read && resolve(plan, tester, whole)))
+    if (!first_in_conflict(plan, array, tried) ||
+        (is_read && resolve(plan, tester, whole, only_cells)))
       continue;
     for (ld_access *seed; (seed = first_in_conflict(plan, array, tried));) {
       ld_accesses group = group_around(plan, seed);
       LD_EACH (member, group)
         add_access(plan, &tried, *member);
       if (group.count < whole.count || !is_read)
-        resolve(plan, tester, group);
+        resolve(plan, tester, group, only_cells);
     }
   }
 }
@@ -205,7 +214,8 @@ void ld_privatize_unbounded(ld_plan *plan) {
   if (!plan->conflicts.count || plan->privates.count || plan->cells.count)
     return;
   const ld_poly *base = plan->conflicts.items[0].source->base;
-  ld_private own = {.low = algebra->zero, .bytes = ld_constant(algebra, LARGEST_WINDOW), .grows = true};
+  ld_private own = {
+      .low = algebra->zero, .bytes = ld_constant(algebra, LARGEST_WINDOW), .grows = true};
   ld_accesses doubtful = {0};
   LD_EACH (access, plan->nest->accesses)
     if (access->base == base)

@@ -10,12 +10,12 @@ typedef enum {
   LD_SKEWED = 16,
   LD_JAMMED = 32,
   LD_PACKED = 64,
- LD_ALIGNED = 128,
- LD_RENAMED = 256,
- LD_PRIVATIZED = 512,
-/* These two can be disabled, but no remark lists them. */
-LD_WATCHING = 1024,
-LD_INSPECTING = 2048,
+  LD_ALIGNED = 128,
+  LD_RENAMED = 256,
+  LD_PRIVATIZED = 512,
+  /* These two can be disabled, but no remark lists them. */
+  LD_WATCHING = 1024,
+  LD_INSPECTING = 2048,
 } ld_transformation;
 
 #endif

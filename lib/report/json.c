@@ -81,7 +81,8 @@ static void write_verdict(ld_json_writer *json, ld_arena *arena, const ld_verdic
   } else if (plan->refusal.reason) {
     write_obstacle(json, &plan->refusal);
   } else {
-    ld_json_string(json, "transformed", plan->transformations ? ld_transformations_text(arena, plan) : NULL);
+    ld_json_string(json, "transformed",
+                   plan->transformations ? ld_transformations_text(arena, plan) : NULL);
     ld_json_open_array(json, "guard");
     LD_EACH (assumption, plan->assumptions)
       ld_json_string(json, NULL, ld_assumption_text(plan, assumption));

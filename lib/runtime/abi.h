@@ -14,13 +14,13 @@ enum {
   LD_RUN_FOLDS_IN_ORDER = 32, /* Copies are folded after each block, for floating point. */
   LD_RUN_PROBES = 64, /* The body asks what is readable, so no other thread may unmap memory. */
   LD_RUN_KEEPS_SCRATCH = 128, /* The last iteration must use the arrays, not copies. */
-  LD_RUN_COMMUTES = 256, /* Its results may be merged in any order. */
+  LD_RUN_COMMUTES = 256,      /* Its results may be merged in any order. */
 };
 
 enum {
   LD_SITE_BYTES = 64,
   LD_MAX_RESULT_BYTES = 1024,
- LD_MAX_COPIES = 6,
+  LD_MAX_COPIES = 6,
   /* Work is counted in scalar operations. Less than this is not worth a look at the clock. */
   LD_LEAST_WORK = 40000,
 };
@@ -48,7 +48,8 @@ typedef struct {
   uint64_t rate; /* Sequential nanoseconds for 2^16 units of work; 0 if not known. */
   int64_t rest;  /* Nanoseconds of work to run sequentially before threads are tried again. */
   int64_t gain;  /* Nanoseconds that threads have saved lately. */
-int64_t shared_time; /* The same as `rate` for all threads together, in a loop that runs in rounds. */
+  int64_t
+      shared_time; /* The same as `rate` for all threads together, in a loop that runs in rounds. */
 } ld_site;
 
 /* What a thread has to itself while it runs a block; NULL under ld_runtime_run. */
@@ -67,7 +68,7 @@ typedef struct {
   uint64_t bytes;
   ld_fold *fold;    /* NULL for scratch storage. */
   uint64_t neutral; /* Eight bytes of neutral elements. */
-  uint64_t grows; /* `bytes` is only a limit; the body says how many it uses. */
+  uint64_t grows;   /* `bytes` is only a limit; the body says how many it uses. */
 } ld_copy;
 
 /* One execution of a loop. Generated code fills it in by offset, and leaves zeros elsewhere. */
@@ -86,10 +87,11 @@ typedef struct {
   ld_body *plain; /* The loop as it was written, for one thread. */
   void *plain_context;
   uint64_t least_threads; /* With fewer, it cannot pay. */
-  uint64_t longest; /* The most iterations that `body` can take at once; 0 for any number. */
-  uint64_t period;  /* Every dependence spans a multiple of this many iterations. */
-  ld_body *inspector; /* Calls ld_runtime_touch for what the iterations would access. */
+  uint64_t longest;       /* The most iterations that `body` can take at once; 0 for any number. */
+  uint64_t period;        /* Every dependence spans a multiple of this many iterations. */
+  ld_body *inspector;     /* Calls ld_runtime_touch for what the iterations would access. */
   void *inspector_context;
+  uint64_t buffer;  /* Bytes that each thread may fill while it speculates. */
   uint64_t written; /* About how many bytes the loop writes. */
   /* What ld_runtime_await is about: iteration i writes between `produced` + i * `stride` and the
    * same for i + 1. */
@@ -111,10 +113,11 @@ uint64_t ld_runtime_chains(const ld_call *call);
 /* A block that fails is undone, and so are those after it. */
 uint64_t ld_runtime_watch(const ld_call *call);
 uint64_t ld_runtime_inspect(const ld_call *call);
+uint64_t ld_runtime_speculate(const ld_call *call);
 /* This one runs up to the first iteration that stops, and the caller goes on from there. */
 uint64_t ld_runtime_search(const ld_call *call);
 
-/* What a body calls. Where the result is false, it must return at once. */
+/* What a body calls. Where the result is false or NULL, it must return at once. */
 char *ld_runtime_copy(ld_worker *worker, uint64_t index);
 /* Makes that element of a copy that grows ready. If that fails, the whole round is void. */
 bool ld_runtime_extend(ld_worker *worker, uint64_t offset, uint64_t index);
@@ -125,6 +128,9 @@ bool ld_runtime_await(ld_worker *worker, uintptr_t low, uintptr_t high);
 bool ld_runtime_touch(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t tag,
                       uint64_t iteration);
 
+/* Where a speculative body is to load from, or store to, in place of `address`. */
+char *ld_runtime_load(ld_worker *worker, char *address, uint64_t bytes);
+char *ld_runtime_store(ld_worker *worker, char *address, uint64_t bytes);
 /* Until the block before this one has passed `point`. */
 bool ld_runtime_wait(ld_worker *worker, uint64_t point);
 void ld_runtime_post(ld_worker *worker, uint64_t point);

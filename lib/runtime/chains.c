@@ -23,7 +23,8 @@ static void chains_round(ld_rounds *rounds, uint64_t count) {
   bool is_fixed = call->flags & LD_RUN_BLOCKED;
   /* Alone, one period at a time keeps the iterations, and so errno, in order. */
   count = rounds->threads < 2 ? call->period : round_up(count, call->period);
-  division d = {.ranges = smaller(call->period, is_fixed ? FIXED_RANGES : (uint64_t)rounds->threads)};
+  division d = {.ranges =
+                    smaller(call->period, is_fixed ? FIXED_RANGES : (uint64_t)rounds->threads)};
   ld_relay relay = {.rounds = rounds,
                     .blocks = smaller(d.ranges, ld_most_blocks(rounds)),
                     .run = run_chains,

@@ -21,9 +21,9 @@ typedef struct leftover {
 char *ld_runtime_copy(ld_worker *worker, uint64_t index) { return worker->copies[index]; }
 
 static __attribute__((noinline, preserve_most)) bool clear_up_to(ld_worker *worker, uint64_t index,
-                                                  uint64_t bytes) {
+                                                                 uint64_t bytes) {
   const ld_copy copy = worker->rounds->call->copies[index];
-  
+
   char *start = worker->copies[index];
   uint64_t end = smaller(round_up(bytes, LD_PAGE), copy.bytes);
   for (uint64_t at = worker->cleared[index]; at < end; at += sizeof copy.neutral)
@@ -34,7 +34,8 @@ static __attribute__((noinline, preserve_most)) bool clear_up_to(ld_worker *work
 
 bool ld_runtime_extend(ld_worker *worker, uint64_t offset, uint64_t index) {
   return __builtin_expect(offset < worker->cleared[index], 1) ||
-         (offset < worker->rounds->call->copies[index].bytes && clear_up_to(worker, index, offset + 1));
+         (offset < worker->rounds->call->copies[index].bytes &&
+          clear_up_to(worker, index, offset + 1));
 }
 
 static void make_copies(ld_worker *worker) {
@@ -59,7 +60,7 @@ static void hand_in(ld_worker *worker) {
   leftover *own = (leftover *)worker->memory;
   __builtin_memcpy(own->copies, worker->copies, sizeof own->copies);
   __builtin_memcpy(own->cleared, worker->cleared, sizeof own->cleared);
-  own->next = atomic_exchange((leftover *_Atomic *)worker->relay->argument, own);
+  own->next = atomic_exchange((leftover * _Atomic *)worker->relay->argument, own);
 }
 
 static void run_and_fold(ld_worker *worker) {
@@ -94,7 +95,8 @@ uint64_t ld_runtime_privatize(const ld_call *call) {
       return 0;
     method.bytes_each += room_for(copy);
     if (copy->fold)
-      method.setup += (int64_t)(copy->grows ? copy->bytes / 64 : copy->bytes) / BYTES_PER_NANOSECOND;
+      method.setup +=
+          (int64_t)(copy->grows ? copy->bytes / 64 : copy->bytes) / BYTES_PER_NANOSECOND;
   }
   return ld_run_in_rounds(call, &method);
 }

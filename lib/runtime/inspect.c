@@ -6,7 +6,7 @@
 
 enum {
   LOG_BYTES = 6 << 20,
-  FUEL = 1 << 26,   /* Times round an inner loop, in one block. */
+  FUEL = 1 << 26,     /* Times round an inner loop, in one block. */
   FEW_ITERATIONS = 8, /* A level with fewer is not worth a fork. */
   MOST_BLOCKS_ALONE = 4096,
 };
@@ -40,7 +40,9 @@ bool ld_runtime_touch(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t
   return true;
 }
 
-static workspace *workspace_of(const ld_rounds *rounds) { return (workspace *)rounds->memory.start; }
+static workspace *workspace_of(const ld_rounds *rounds) {
+  return (workspace *)rounds->memory.start;
+}
 
 static const ld_bytes NOTHING = {UINTPTR_MAX, 0};
 
@@ -168,11 +170,16 @@ static void run_levels(ld_rounds *rounds, uint64_t iterations, const uint64_t *c
   int threads = rounds->threads;
   for (int level = 0; level < LD_MAX_LEVELS && (!level || counts[level]); level++) {
     rounds->threads = level && counts[level] < FEW_ITERATIONS ? 1 : threads;
-    uint64_t blocks = smaller(ld_most_blocks(rounds),
-                              larger((level ? counts[level] : iterations) / rounds->block, 4 * (uint64_t)threads));
+    uint64_t blocks =
+        smaller(ld_most_blocks(rounds), larger((level ? counts[level] : iterations) / rounds->block,
+                                               4 * (uint64_t)threads));
     selection s = {workspace_of(rounds)->levels, (uint8_t)level, divide_up(iterations, blocks)};
-    ld_run_blocks(&(ld_relay){.rounds = rounds, .blocks = blocks, .run = run_level,
-                              .first = rounds->done, .end = rounds->done + iterations, .argument = &s});
+    ld_run_blocks(&(ld_relay){.rounds = rounds,
+                              .blocks = blocks,
+                              .run = run_level,
+                              .first = rounds->done,
+                              .end = rounds->done + iterations,
+                              .argument = &s});
   }
   rounds->threads = threads;
   rounds->done += iterations;
@@ -192,7 +199,8 @@ static uint64_t inspect(ld_rounds *rounds, uint64_t count, uint64_t *counts) {
   if (examine(w->summaries, &findings) && (!rounds->call->lanes || !findings.write_count))
     return findings.iterations;
   bool by_levels = flags & LD_RUN_COMMUTES && !(flags & LD_RUN_BLOCKED);
-  uint64_t safe = ld_assign_levels(&findings, by_levels ? LD_MAX_LEVELS : 1, w->cells, w->levels, counts);
+  uint64_t safe =
+      ld_assign_levels(&findings, by_levels ? LD_MAX_LEVELS : 1, w->cells, w->levels, counts);
   return counts[1] || safe == findings.iterations ? safe : safe - safe % rounds->block;
 }
 
@@ -220,7 +228,8 @@ static void inspected_round(ld_rounds *rounds, uint64_t count) {
     run_levels(rounds, safe, counts);
   else if (safe)
     ld_run_consecutive(&(ld_relay){.rounds = rounds}, safe);
-  bool has_gained = safe > rounds->block || (safe && (rounds->threads < 2 || rounds->done == rounds->end));
+  bool has_gained =
+      safe > rounds->block || (safe && (rounds->threads < 2 || rounds->done == rounds->end));
   rounds->failed = !has_gained && !(rounds->call->flags & LD_RUN_BLOCKED);
   past->blocks_alone = has_gained ? 0 : smaller(2 * past->blocks_alone + 1, MOST_BLOCKS_ALONE);
   if (!rounds->failed)

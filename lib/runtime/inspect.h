@@ -25,16 +25,16 @@ static inline bool ld_overlap(ld_bytes a, ld_bytes b) { return a.low < b.high &&
 typedef struct {
   const ld_outcome *blocks;
   uint64_t block_count, iterations;
-  ld_bytes written;                /* From the least byte that is written to the greatest. */
-  bool is_near[LD_MAX_TOUCHES];    /* The access reaches into what some write spans. */
+  ld_bytes written;             /* From the least byte that is written to the greatest. */
+  bool is_near[LD_MAX_TOUCHES]; /* The access reaches into what some write spans. */
   bool is_fixed[LD_MAX_TOUCHES];
-  uint64_t widest, write_count;    /* Of the writes. */
-  uintptr_t odd_bits;              /* All their ends, or'ed together. */
+  uint64_t widest, write_count; /* Of the writes. */
+  uintptr_t odd_bits;           /* All their ends, or'ed together. */
 } ld_findings;
 
 /* levels.c: gives each iteration a level above those of the earlier ones that it depends on, and
- * counts those above the first. Returns how many iterations come before the first that needs more than `most`
- * levels. `memory` has LD_LEVELS_BYTES. */
+ * counts those above the first. Returns how many iterations come before the first that needs more
+ * than `most` levels. `memory` has LD_LEVELS_BYTES. */
 uint64_t ld_assign_levels(const ld_findings *findings, int most, char *memory, uint8_t *levels,
                           uint64_t *counts);
 

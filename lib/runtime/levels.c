@@ -10,7 +10,7 @@ enum {
   MOST_CELLS = LD_LEVELS_BYTES / 2,
   MOST_INTERVALS = (LD_LEVELS_BYTES - MOST_CELLS) / sizeof(ld_bytes),
   LOOK_AHEAD = 16,
- READ_SHIFT = 4,
+  READ_SHIFT = 4,
   WRITE_MASK = (1 << READ_SHIFT) - 1,
 };
 
@@ -64,7 +64,8 @@ static void collect_intervals(table *t) {
 
 static table new_table(const ld_findings *f, char *memory) {
   table t = {f, (uint8_t *)memory, .shift = __builtin_ctzll(f->odd_bits | 1 << 30)};
-  uint64_t cells = smaller((f->written.high - f->written.low) >> t.shift, CELLS_PER_WRITE * f->write_count);
+  uint64_t cells =
+      smaller((f->written.high - f->written.low) >> t.shift, CELLS_PER_WRITE * f->write_count);
   if (f->widest > SHORT_WRITE && f->write_count <= MOST_INTERVALS) {
     t.intervals = (ld_bytes *)(memory + MOST_CELLS);
     collect_intervals(&t);
@@ -117,7 +118,9 @@ static bool overwrites_fixed(const table *t) {
   return false;
 }
 
-static bool is_write(const ld_touch *touch) { return touch->tag % LD_TOUCH_KINDS == LD_TOUCH_WRITE; }
+static bool is_write(const ld_touch *touch) {
+  return touch->tag % LD_TOUCH_KINDS == LD_TOUCH_WRITE;
+}
 
 static inline unsigned level_after(const table *t, const ld_touch *touch) {
   ld_bytes cells = cells_of(t, touch);
@@ -133,8 +136,9 @@ static inline void enter(const table *t, const ld_touch *touch, unsigned level) 
   ld_bytes cells = cells_of(t, touch);
   for (uint64_t cell = cells.low; cell < cells.high; cell++) {
     uint8_t *seen = &t->cells[cell & t->mask];
-    *seen = (uint8_t)(is_write(touch) ? (*seen & ~WRITE_MASK) | (level + 1)
-                                      : larger(*seen, (level + 1) << READ_SHIFT | (*seen & WRITE_MASK)));
+    *seen = (uint8_t)(is_write(touch)
+                          ? (*seen & ~WRITE_MASK) | (level + 1)
+                          : larger(*seen, (level + 1) << READ_SHIFT | (*seen & WRITE_MASK)));
   }
 }
 
@@ -166,7 +170,9 @@ static uint64_t number_levels(const table *t, int most, uint8_t *levels, uint64_
       }
       const ld_touch *first = touch;
       unsigned level = 0;
-      for (; touch != end && (touch->iteration == first->iteration || touch->tag % LD_TOUCH_KINDS == LD_TOUCH_FIXED); touch++)
+      for (; touch != end && (touch->iteration == first->iteration ||
+                              touch->tag % LD_TOUCH_KINDS == LD_TOUCH_FIXED);
+           touch++)
         if (touch->tag % LD_TOUCH_KINDS != LD_TOUCH_FIXED)
           level = (unsigned)larger(level, level_after(t, touch));
       if (level >= (unsigned)most)

@@ -16,8 +16,6 @@ typedef struct {
 
 _Static_assert(sizeof(known) <= LD_READABLE_BYTES, "workers reserve LD_READABLE_BYTES");
 
-
-
 static bool can_read(uintptr_t number, int shift) {
   int error = errno;
   long failed = syscall(SYS_madvise, number << shift, (uintptr_t)1 << shift, MADV_POPULATE_READ);
@@ -27,8 +25,8 @@ static bool can_read(uintptr_t number, int shift) {
 
 static bool has_chunk(known *k, uintptr_t chunk) {
   if (k->chunks[chunk % CHUNKS] != ~chunk && k->broken_chunks[chunk % PAGES] != ~chunk)
-    *(can_read(chunk, CHUNK_SHIFT) ? &k->chunks[chunk % CHUNKS] : &k->broken_chunks[chunk % PAGES]) =
-        ~chunk;
+    *(can_read(chunk, CHUNK_SHIFT) ? &k->chunks[chunk % CHUNKS]
+                                   : &k->broken_chunks[chunk % PAGES]) = ~chunk;
   return k->chunks[chunk % CHUNKS] == ~chunk;
 }
 

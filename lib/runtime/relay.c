@@ -97,8 +97,8 @@ static void take_blocks(void *argument, int thread) {
   ld_rounds *rounds = relay->rounds;
   ld_worker worker = {.relay = relay, .rounds = rounds};
   if (rounds->memory.start)
-    worker.memory = rounds->memory.start + rounds->method->shared_bytes +
-                    (uint64_t)thread * rounds->bytes_each;
+    worker.memory =
+        rounds->memory.start + rounds->method->shared_bytes + (uint64_t)thread * rounds->bytes_each;
   if (worker.memory && rounds->call->flags & LD_RUN_PROBES)
     worker.readable = memset(worker.memory + rounds->method->bytes_each, 0, LD_READABLE_BYTES);
   ld_floating_state floating = ld_get_floating();
@@ -108,8 +108,8 @@ static void take_blocks(void *argument, int thread) {
   while (!worker.failed) {
     worker.block = atomic_fetch_add_explicit(&relay->next, 1, memory_order_relaxed);
     if (!still_counts(&worker))
- break;
- worker.fuel = UINT64_MAX;
+      break;
+    worker.fuel = UINT64_MAX;
     worker.outcome = &relay->outcomes[worker.block];
     worker.partial = relay->partials + worker.block * rounds->call->result_bytes;
     (relay->run ? relay->run : ld_run_own_range)(&worker);
@@ -152,7 +152,7 @@ uint64_t ld_most_blocks(const ld_rounds *rounds) {
 void ld_run_blocks(ld_relay *relay) {
   ld_rounds *rounds = relay->rounds;
   bool has_team = rounds->threads > 1;
-  
+
   _Alignas(LD_CACHE_LINE) char partial[LD_MAX_RESULT_BYTES];
   relay->outcomes = has_team ? outcomes : &relay->only;
   relay->partials = has_team ? ld_partials : partial;
@@ -168,14 +168,14 @@ void ld_run_blocks(ld_relay *relay) {
     take_blocks(relay, 0);
   errno = error;
   if (!relay->leaves_no_trace)
- take_over(relay);
- rounds->busy += relay->busy;
+    take_over(relay);
+  rounds->busy += relay->busy;
   const ld_outcome *last = relay->valid ? &relay->outcomes[relay->valid - 1] : NULL;
   rounds->stopped = last && last->stopped;
   rounds->failed = relay->valid < relay->blocks && !rounds->stopped;
   if (last && last->stopped)
     relay->end = last->stop;
-  
+
   relay->partials = NULL;
 }
 

@@ -19,15 +19,15 @@ enum {
 
 enum {
   BLOCKS_PER_THREAD = 8,
- FEWEST_BLOCKS_EACH = 4,
+  FEWEST_BLOCKS_EACH = 4,
   FEWEST_FIXED_BLOCKS = 16,
   FIXED_BLOCK_WORK = 100000,
   SAMPLE_WORK = 8000,
   SETUPS_PER_ROUND = 8,
   LOSS_SHARE = 64,
- GROWTH = 4,
-/* These loops lose for their data more often than by chance, so they rest longer. */
- PENALTY = 4,
+  GROWTH = 4,
+  /* These loops lose for their data more often than by chance, so they rest longer. */
+  PENALTY = 4,
 };
 
 typedef struct {
@@ -39,7 +39,7 @@ typedef struct {
   ld_rounds rounds;
   pace alone, shared; /* The second counts the work of all threads. */
   bool refused;       /* There is no memory. */
- bool is_only_thread;
+  bool is_only_thread;
 } driver;
 
 static int64_t time_for(pace p, uint64_t iterations) {
@@ -59,7 +59,7 @@ static void run_plain(ld_rounds *r, uint64_t count) {
   ld_worker worker = {.rounds = r, .outcome = &outcome};
   if (!count)
     return;
-  
+
   call->plain(call->plain_context, r->done, r->done + count, partial, &worker);
   if (call->merge)
     call->merge(call->result, partial);
@@ -176,8 +176,8 @@ static int64_t run_alone_for(driver *d, int64_t budget) {
   uint64_t count = smaller(iterations_in((pace){(int64_t)r->call->work, r->end}, SAMPLE_WORK),
                            divide_up(r->end, LOSS_SHARE));
   if (d->alone.time)
- count = iterations_in(d->alone, budget / 2);
- while (left(r) && elapsed < budget) {
+    count = iterations_in(d->alone, budget / 2);
+  while (left(r) && elapsed < budget) {
     run_plain(r, smaller(count, left(r)));
     elapsed = ld_now() - start + 1;
     d->alone = (pace){elapsed, r->done - first};
@@ -248,12 +248,13 @@ static void time_round(driver *d, uint64_t count, account *a) {
     d->shared = (pace){r->busy, r->done - first};
 }
 
-/* While a loop is new, its iterations may yet turn out much dearer or cheaper than the sample, which
- * also met cold caches. Then a fresh sample stands for the rounds from here on. */
+/* While a loop is new, its iterations may yet turn out much dearer or cheaper than the sample,
+ * which also met cold caches. Then a fresh sample stands for the rounds from here on. */
 static void follow_pace(driver *d, pace *before, account *a) {
   uint64_t count = d->shared.iterations;
   int64_t earlier = time_for(*before, count), later = d->shared.time;
-  int64_t sample = (int64_t)smaller((uint64_t)time_for(d->shared, left(&d->rounds)) / LOSS_SHARE, SECOND_SAMPLE);
+  int64_t sample =
+      (int64_t)smaller((uint64_t)time_for(d->shared, left(&d->rounds)) / LOSS_SHARE, SECOND_SAMPLE);
   if ((later < 2 * earlier && earlier < 2 * later) || sample < FIRST_SAMPLE)
     return;
   run_alone_for(d, sample);
@@ -276,7 +277,8 @@ static void remember(const driver *d, account all, account recent, int64_t rest)
   pace found = recent.iterations ? (pace){expected_alone(d, recent), recent.iterations} : d->alone;
   ld_note_rate(site, r->call->work, time_for(found, r->end));
   if (all.iterations)
-    site->shared_time = scale(scale(all.busy, r->end, all.iterations), 1 << 16, larger(r->call->work, 1));
+    site->shared_time =
+        scale(scale(all.busy, r->end, all.iterations), 1 << 16, larger(r->call->work, 1));
   site->rest = 0;
   ld_note_parallel(site, expected_alone(d, recent), recent.elapsed);
   site->rest = PENALTY * site->rest + (rest > 0 ? rest : 0);
@@ -290,13 +292,14 @@ static void run_paced(driver *d) {
     return;
   /* In a loop that has been timed as a whole, a slow start may just be the dear iterations. */
   uint64_t whole = (uint64_t)time_for(d->alone, r->end);
-  int64_t tolerated =
-      (int64_t)smaller(larger(is_known && !site->losses ? whole : whole / LOSS_SHARE, LEAST_LOSS), GREATEST_LOSS);
+  int64_t tolerated = (int64_t)smaller(
+      larger(is_known && !site->losses ? whole : whole / LOSS_SHARE, LEAST_LOSS), GREATEST_LOSS);
   int64_t shortest = FIRST_ROUND + SETUPS_PER_ROUND * r->method->setup;
   int64_t length = is_known && !site->losses ? shortest + GREATEST_LOSS : shortest, rest = 0;
   account all = {0}, recent = {0};
   pace sampled = {0};
-  d->shared = is_known ? (pace){scale(site->shared_time, r->call->work, 1 << 16), r->end} : d->alone;
+  d->shared =
+      is_known ? (pace){scale(site->shared_time, r->call->work, 1 << 16), r->end} : d->alone;
   while (left(r) && (get_team(d) || (r->call->lanes && provide_for(d, 1)))) {
     uint64_t count = iterations_in(d->shared, length), first = r->done;
     time_round(d, is_known || r->method->setup ? count : smaller(count, GROWTH * r->done), &recent);

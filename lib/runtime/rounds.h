@@ -27,8 +27,8 @@ struct ld_rounds {
   const ld_method *method;
   uint64_t done, end;
   bool stopped;
- uint64_t error_at; /* The iteration that errno is from. */
- ld_region memory;
+  uint64_t error_at; /* The iteration that errno is from. */
+  ld_region memory;
   int provided; /* The number of threads that `memory` is for. */
   uint64_t bytes_each;
 
@@ -59,11 +59,13 @@ struct ld_worker {
   char *partial;
   int64_t waited;
   bool failed;
-  uint64_t fuel;       /* So many more times, ld_runtime_needed may say yes. */
-  char *log, *log_end; /* The room that is left for records. */
-  uint64_t complete;   /* The blocks before this one are known to have ended. */
+  uint64_t fuel;                  /* So many more times, ld_runtime_needed may say yes. */
+  char *log, *log_end;            /* The room that is left for records. */
+  char *iteration;                /* Where the current iteration's records start. */
+  uint64_t stored_lines;          /* A filter for the bytes that it has stored to. */
+  uint64_t complete;              /* The blocks before this one are known to have ended. */
   uintptr_t unsettled[2], own[2]; /* The bytes that blocks from that one on write, and this one. */
-  uintptr_t near, near_bytes; /* The first of those, with a margin. */
+  uintptr_t near, near_bytes;     /* The first of those, with a margin. */
   char *copies[LD_MAX_COPIES];
   uint64_t cleared[LD_MAX_COPIES]; /* The bytes of each that are in use. */
 };
@@ -83,7 +85,7 @@ typedef struct ld_relay {
   uint64_t first, end; /* The round's iterations. */
   void *argument;
   bool leaves_no_trace; /* Not even in errno and the exception flags. */
- bool all_or_nothing; /* If one block fails, none counts. */
+  bool all_or_nothing;  /* If one block fails, none counts. */
 
   ld_outcome *outcomes;
   char *partials;

@@ -34,8 +34,9 @@ typedef struct {
   const loop *whole;
   uint64_t block_size, blocks;
   int lane_count;
-  _Alignas(LD_CACHE_LINE) _Atomic uint64_t last_error; /* The block in the upper half, errno below. */
-  uint64_t own_blocks;                              /* Those that thread 0 ran, and in what time. */
+  _Alignas(LD_CACHE_LINE) _Atomic uint64_t
+      last_error;      /* The block in the upper half, errno below. */
+  uint64_t own_blocks; /* Those that thread 0 ran, and in what time. */
   int64_t own_time;
 } shared_loop;
 
@@ -60,7 +61,7 @@ static void run_block(shared_loop *s, uint64_t block) {
   uint64_t first = l->done + block * s->block_size;
   errno = 0;
   l->call->body(l->call->context, first, smaller(first + s->block_size, l->call->trips),
-          ld_partials + block * l->call->result_bytes, NULL);
+                ld_partials + block * l->call->result_bytes, NULL);
   if (!errno)
     return;
   uint64_t error = block << 32 | (uint32_t)errno, seen = atomic_load(&s->last_error);
@@ -125,12 +126,15 @@ static int64_t run_together(loop *l, int threads, int64_t remaining) {
 /* Runs ever more iterations alone, until the rest is worth threads or there is none. Returns the
  * time that the rest is expected to take. */
 static int64_t sample(loop *l, uint64_t total_work, int64_t start) {
-  uint64_t count = larger((uint64_t)scale(FIRST_SAMPLE_WORK, l->call->trips, larger(total_work, 1)), 1);
-  for (count = smaller(count, larger(l->call->trips / 64, 1));; count = smaller(3 * l->done, l->call->trips)) {
+  uint64_t count =
+      larger((uint64_t)scale(FIRST_SAMPLE_WORK, l->call->trips, larger(total_work, 1)), 1);
+  for (count = smaller(count, larger(l->call->trips / 64, 1));;
+       count = smaller(3 * l->done, l->call->trips)) {
     run_alone(l, count);
     if (l->done == l->call->trips)
       return 0;
-    int64_t elapsed = ld_now() - start, remaining = scale(elapsed, l->call->trips - l->done, l->done);
+    int64_t elapsed = ld_now() - start,
+            remaining = scale(elapsed, l->call->trips - l->done, l->done);
     if (ld_pays(remaining, elapsed))
       return remaining;
   }
@@ -185,8 +189,8 @@ uint64_t ld_runtime_run(const ld_call *call) {
   if (flags & LD_RUN_BLOCKED)
     l.unit = round_up(larger(divide_up(call->trips, FIXED_BLOCKS), call->grain), l.unit);
   /* Generated code has asked already where it has an original loop to go back to. */
-  if (!(flags & LD_RUN_FORCED) && (!(flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)) ||
-                                   ld_runtime_wanted(call->site, call->work)))
+  if (!(flags & LD_RUN_FORCED) &&
+      (!(flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)) || ld_runtime_wanted(call->site, call->work)))
     return run_paced(&l, call->site, call->work) ? call->trips : 0;
   int threads = flags & LD_RUN_FORCED ? ld_team_acquire(call) : 1;
   if (threads > 1)

@@ -1,5 +1,6 @@
 /* Loops whose iterations write apart, but may read what others write. A read is checked before it
- * is made, so no block ever sees a wrong value; what a failed check needs is the old memory back. */
+ * is made, so no block ever sees a wrong value; what a failed check needs is the old memory back.
+ */
 #include "runtime/rounds.h"
 
 #include <stdatomic.h>
@@ -46,12 +47,13 @@ static void find_produced(const ld_call *call, uint64_t first, uint64_t end, uin
 static void catch_up(ld_worker *worker) {
   const ld_outcome *outcomes = worker->relay->outcomes;
   while (worker->complete < worker->block &&
-         atomic_load_explicit(&outcomes[worker->complete].passed, memory_order_acquire) == LD_END_OF_BLOCK)
+         atomic_load_explicit(&outcomes[worker->complete].passed, memory_order_acquire) ==
+             LD_END_OF_BLOCK)
     worker->complete++;
   find_produced(worker->rounds->call, first_of(worker, worker->complete), worker->relay->end,
                 worker->unsettled);
- worker->near = worker->unsettled[0] - SHORT_READ;
- worker->near_bytes = worker->unsettled[1] - worker->near;
+  worker->near = worker->unsettled[0] - SHORT_READ;
+  worker->near_bytes = worker->unsettled[1] - worker->near;
 }
 
 static bool await_blocks(ld_worker *worker, uint64_t first, uint64_t end) {
@@ -62,9 +64,11 @@ static bool await_blocks(ld_worker *worker, uint64_t first, uint64_t end) {
   return true;
 }
 
-static __attribute__((noinline, preserve_most)) bool await_writers(ld_worker *worker, uintptr_t low, uintptr_t high) {
+static __attribute__((noinline, preserve_most)) bool await_writers(ld_worker *worker, uintptr_t low,
+                                                                   uintptr_t high) {
   const ld_call *call = worker->rounds->call;
-  uint64_t each = (uint64_t)(call->stride < 0 ? -call->stride : call->stride) * worker->rounds->block;
+  uint64_t each =
+      (uint64_t)(call->stride < 0 ? -call->stride : call->stride) * worker->rounds->block;
   low = larger(low, worker->unsettled[0]);
   high = smaller(high, worker->unsettled[1]);
   if (low >= high)
@@ -86,7 +90,8 @@ static void run_logged(ld_worker *worker) {
   uint64_t half = worker->rounds->method->bytes_each / 2, *previous = (uint64_t *)worker->memory;
   char *start = worker->memory + LD_CACHE_LINE;
   catch_up(worker);
-  if (worker->log > start + half - LD_CACHE_LINE && !await_blocks(worker, worker->complete, *previous)) {
+  if (worker->log > start + half - LD_CACHE_LINE &&
+      !await_blocks(worker, worker->complete, *previous)) {
     ld_runtime_fail(worker);
     return;
   }
@@ -110,5 +115,6 @@ static void watched_round(ld_rounds *rounds, uint64_t count) {
 
 uint64_t ld_runtime_watch(const ld_call *call) {
   uint64_t bytes = LEAST_LOG + LOG_PER_BYTE_WRITTEN * smaller(call->written, LARGEST_LOG);
-  return ld_run_in_rounds(call, &(ld_method){watched_round, .bytes_each = round_up(bytes, LD_PAGE)});
+  return ld_run_in_rounds(call,
+                          &(ld_method){watched_round, .bytes_each = round_up(bytes, LD_PAGE)});
 }

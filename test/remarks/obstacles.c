@@ -130,8 +130,8 @@ void tiny(double *values) {
     values[i] *= 3;
 }
 
-// No value of k within its bounds would make the inner loops independent.
-// CHECK-COUNT-3: left sequential: {{.*}} dependence on 'path'
+// No value of k within its bounds would make the iterations independent.
+// CHECK: left sequential: {{.*}} dependence on 'path'
 void shortest_paths(int path[2800][2800]) {
   for (int k = 0; k < 2800; k++)
     for (int i = 0; i < 2800; i++)

@@ -127,7 +127,7 @@ bool read_database(ld_arena *arena, const char *path, words files, commands *fou
   if (!stat(path, &status) && S_ISDIR(status.st_mode))
     path = ld_path_in(arena, path, "compile_commands.json");
   char *error = NULL;
-  ld_json *database = ld_json_read(path, &error);
+  ld_json *database = ld_json_read(path, &error, &(bool){false});
   bool ok = database || complain("cannot read '%s': %s", path, error);
   free(error);
   ok = ok &&

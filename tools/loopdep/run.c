@@ -70,7 +70,7 @@ ld_json *compile_for_report(ld_arena *arena, const command *what, bool optimize)
   ld_json *report = NULL;
   char *error = NULL;
   if (run(what, arguments_for(arena, what, optimize, path)) &&
-      !(report = ld_json_read(path, &error)))
+      !(report = ld_json_read(path, &error, &(bool){false})))
     complain("the compiler wrote no report for '%s'; is it a C or C++ source?", what->file);
   free(error);
   close(file);

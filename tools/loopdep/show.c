@@ -15,16 +15,22 @@ typedef struct {
   ld_table sources;
 } printer;
 
-/* Control characters in a source or a name must not reach the terminal. */
-static void print_text(const char *text) {
-  for (; *text; text++)
-    putchar(*text == '\t' || ((unsigned char)*text >= ' ' && *text != 0x7f) ? *text : '?');
+const char *printable(ld_arena *arena, const char *text) {
+  char *copy = ld_format(arena, "%s", text);
+  for (char *at = copy; *at; at++)
+    if (*at != '\t' && ((unsigned char)*at < ' ' || *at == 0x7f))
+      *at = '?';
+  return copy;
+}
+
+static void print_text(const printer *p, const char *text) {
+  fputs(printable(p->arena, text), stdout);
 }
 
 static void print_styled(const printer *p, const char *style, const char *text) {
   if (p->color)
     printf("\033[%sm", style);
-  print_text(text);
+  print_text(p, text);
   if (p->color)
     fputs("\033[0m", stdout);
 }
@@ -40,7 +46,7 @@ static void quote(printer *p, place at, place loop) {
     return;
   line += strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ? 0 : strlen(BYTE_ORDER_MARK);
   print_styled(p, "2", ld_format(p->arena, "%6u | ", at.line));
-  print_text(line);
+  print_text(p, line);
   if (strcmp(at.path, loop.path) != 0)
     print_styled(p, "2", ld_format(p->arena, "    (%s)", short_path(p, at.path)));
   putchar('\n');
@@ -63,7 +69,7 @@ static void quote_lines(printer *p, const source_loop *loop) {
 
 static void print_note(const printer *p, const char *label, const char *text) {
   print_styled(p, "1", ld_format(p->arena, "  %s: ", label));
-  print_text(text);
+  print_text(p, text);
   putchar('\n');
 }
 
@@ -77,7 +83,7 @@ static void show_loop(printer *p, const source_loop *loop) {
   print_styled(p, "1",
                ld_format(p->arena, "%s:%u:%u: ", short_path(p, loop->start.path), loop->start.line,
                          loop->start.column));
-  print_text(ld_format(p->arena, "in %s: ", loop->function));
+  print_text(p, ld_format(p->arena, "in %s: ", loop->function));
   print_styled(p, styles[loop->best], verdict);
   putchar('\n');
   quote_lines(p, loop);

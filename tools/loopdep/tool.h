@@ -52,11 +52,24 @@ void add_flags(ld_arena *arena, command *to, words flags);
 /* run.c: compiles with the plugin, and returns its report, which the caller disposes of. */
 ld_json *compile_for_report(ld_arena *arena, const command *what, bool optimize);
 
+/* profiles.c: each returns the exit status. */
+typedef struct {
+  const char *path;
+  int64_t weight;
+} weighted_file;
+
+typedef LD_LIST(weighted_file) weighted_files;
+
+int merge_profiles(ld_arena *arena, weighted_files inputs, const char *output);
+int show_profiles(ld_arena *arena, weighted_files inputs);
+
 /* verdicts.c */
 void add_report(ld_arena *arena, source_loops *loops, const ld_json *report, bool optimized);
 void sort_loops(source_loops loops);
 
 /* show.c */
+/* With nothing in it that a terminal would act on. */
+const char *printable(ld_arena *arena, const char *text);
 void show_loops(ld_arena *arena, source_loops loops, bool color);
 
 #endif

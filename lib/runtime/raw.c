@@ -1,0 +1,259 @@
+/* Writes what a module has counted into the raw profile, when it is unloaded or its process exits.
+ * Each writer locks the folder, copies the file with its own records added, and renames the copy
+ * over it. So runs add to a file without clobbering each other, and it is always whole. */
+#include "runtime/counters.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define TEXT(number) #number
+#define HEAD(version)                                                                              \
+  "{\"format\": \"" LD_RAW_FORMAT "\", \"version\": " TEXT(version) ", \"records\": ["
+
+static const char OPENING[] = HEAD(LD_RAW_VERSION), CLOSING[] = "\n]}\n";
+
+/* As it was when the program started, before any chdir. The counters stay mapped to the end, since
+ * other threads may still be in a loop. */
+static char pattern[PATH_MAX];
+
+typedef struct {
+  long file; /* -1 to keep all in `text`. */
+  size_t length;
+  bool failed;
+  char text[PATH_MAX + 1];
+} output;
+
+static void flush(output *out) {
+  for (size_t at = 0; at < out->length && !out->failed;) {
+    long written = syscall(SYS_write, out->file, out->text + at, out->length - at);
+    out->failed = written < 0 && errno != EINTR;
+    at += written > 0 ? (size_t)written : 0;
+  }
+  out->length = 0;
+}
+
+static void put_bytes(output *out, const char *bytes, size_t count) {
+  for (size_t k = 0; k < count; k++) {
+    if (out->length == PATH_MAX)
+      flush(out);
+    out->text[out->length++] = bytes[k];
+  }
+  out->text[out->length] = 0;
+}
+
+static void put(output *out, const char *text) { put_bytes(out, text, strlen(text)); }
+
+static void put_number(output *out, const char *before, uint64_t number) {
+  char digits[24], *start = digits + sizeof digits;
+  do
+    *--start = (char)('0' + number % 10);
+  while (number /= 10);
+  put(out, before);
+  put_bytes(out, start, (size_t)(digits + sizeof digits - start));
+}
+
+static uint64_t bytes_for(const ld_profiled_loop *loop) {
+  return round_up(sizeof(ld_counters) + (loop->pairs + 1) * sizeof loop->counters->distances[0],
+                  LD_CACHE_LINE);
+}
+
+static uint64_t bytes_for_all(const ld_profiled_loop *loops, uint64_t count) {
+  uint64_t bytes = 0;
+  for (uint64_t k = 0; k < count; k++)
+    bytes += bytes_for(&loops[k]);
+  return bytes;
+}
+
+static void complain(const char *what, const char *path, const char *why) {
+  output out = {.file = STDERR_FILENO};
+  const char *parts[] = {"loopdep: ", what, " '", path, "': ", why, "\n"};
+  for (size_t k = 0; k < sizeof parts / sizeof *parts; k++)
+    put(&out, parts[k]);
+  flush(&out);
+}
+
+static void find_pattern(void) {
+  const char *name = secure_getenv("LOOPDEP_PROFILE_FILE");
+  name = name && *name ? name : "loopdep-%p.ldraw";
+  output path = {.file = -1};
+  char folder[PATH_MAX];
+  if (*name != '/' && syscall(SYS_getcwd, folder, sizeof folder) > 0) {
+    for (const char *at = folder; *at; at++)
+      put_bytes(&path, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
+    put(&path, "/");
+  }
+  put(&path, name);
+  if (path.failed || path.length >= sizeof pattern)
+    complain("cannot write the profile", name, strerror(ENAMETOOLONG));
+  else
+    memcpy(pattern, path.text, path.length + 1);
+}
+
+void ld_runtime_profile_start(ld_profiled_loop *loops, uint64_t count) {
+  int error = errno;
+  if (!*pattern)
+    find_pattern();
+  long memory =
+      count ? syscall(SYS_mmap, NULL, bytes_for_all(loops, count), (long)(PROT_READ | PROT_WRITE),
+                      (long)(MAP_SHARED | MAP_ANONYMOUS), -1L, 0L)
+            : 0;
+  if (memory == -1)
+    complain("cannot count for the profile", pattern, strerror(errno));
+  for (uint64_t k = 0; k < count && memory != -1; k++) {
+    loops[k].counters = (ld_counters *)memory;
+    memory += (long)bytes_for(&loops[k]);
+  }
+  errno = error;
+}
+
+/* The same in all modules of a process and in its forks, and new with each exec. */
+static uint64_t run_number(void) {
+  const uint64_t *random = (const uint64_t *)getauxval(AT_RANDOM);
+  uint64_t halves[2] = {0, (uint64_t)syscall(SYS_getpid)};
+  if (random)
+    memcpy(halves, random, sizeof halves);
+  /* These bytes seed the stack protector, so most of their bits are dropped. */
+  return (halves[0] * 0x9e3779b97f4a7c15U ^ halves[1] * 0xc2b2ae3d27d4eb4fU) >> 16;
+}
+
+static uint64_t drain(ld_count *count) { return atomic_exchange(count, 0); }
+
+static bool has_counts(const ld_profiled_loop *loop) {
+  for (int k = 0; loop->counters && k < LD_SHARDS; k++)
+    if (loop->counters->shards[k].calls)
+      return true;
+  return false;
+}
+
+static void put_record(output *out, const ld_profiled_loop *loop) {
+  ld_counters *counters = loop->counters;
+  uint64_t calls = 0, trips = 0;
+  for (int k = 0; k < LD_SHARDS; k++) {
+    calls += drain(&counters->shards[k].calls);
+    trips += drain(&counters->shards[k].trips);
+  }
+  put(out, "\n{\"loop\": ");
+  put(out, loop->description);
+  put_number(out, ", \"run\": ", run_number());
+  put_number(out, ", \"calls\": ", calls);
+  put_number(out, ", \"trips\": ", trips);
+  put_number(out, ", \"sampled\": ", drain(&counters->sampled));
+  put_number(out, ", \"work\": ", drain(&counters->work));
+  put_number(out, ", \"bytes\": ", drain(&counters->bytes));
+  put_number(out, ", \"most_bytes\": ", drain(&counters->most_bytes));
+  for (uint64_t row = 0; row <= loop->pairs; row++)
+    for (int k = 0; k < LD_DISTANCE_CLASSES; k++)
+      put_number(out,
+                 k     ? ","
+                 : row ? "],\n ["
+                       : ", \"distances\": [\n [",
+                 drain(&counters->distances[row][k]));
+  put(out, "]]}");
+}
+
+/* The bytes of an earlier profile that come before its closing; 0 for an empty file, -1 for another
+ * kind. */
+static long kept_bytes(long file) {
+  char opening[sizeof OPENING] = {0}, closing[sizeof CLOSING] = {0};
+  long size = file < 0 ? 0 : syscall(SYS_lseek, file, 0L, (long)SEEK_END),
+       end = size - (long)strlen(CLOSING);
+  if (!size)
+    return 0;
+  syscall(SYS_pread64, file, opening, strlen(OPENING), 0L);
+  syscall(SYS_pread64, file, closing, strlen(CLOSING), end);
+  return strcmp(opening, OPENING) != 0 || strcmp(closing, CLOSING) != 0 ? -1 : end;
+}
+
+static void copy_earlier(output *out, long file, long bytes) {
+  for (long at = 0; at < bytes && !out->failed; at += (long)out->length, flush(out)) {
+    long count =
+        syscall(SYS_pread64, file, out->text, smaller((uint64_t)(bytes - at), PATH_MAX), at);
+    out->failed = count <= 0;
+    out->length = count > 0 ? (size_t)count : 0;
+  }
+}
+
+static bool write_copy(long folder, const char *name, long earlier, long kept,
+                       ld_profiled_loop *loops, uint64_t count) {
+  static const char copy[] = ".loopdep-profile.tmp";
+  syscall(SYS_unlinkat, folder, copy, 0L);
+  output out = {.file = syscall(SYS_openat, folder, copy,
+                                (long)(O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC), 0666L)};
+  if (out.file < 0)
+    return false;
+  copy_earlier(&out, earlier, kept);
+  put(&out, kept ? "" : OPENING);
+  bool is_first = kept <= (long)strlen(OPENING);
+  for (uint64_t k = 0; k < count; k++)
+    if (has_counts(&loops[k])) {
+      put(&out, is_first ? "" : ",");
+      put_record(&out, &loops[k]);
+      is_first = false;
+    }
+  put(&out, CLOSING);
+  flush(&out);
+  bool written = !syscall(SYS_close, out.file) && !out.failed &&
+                 !syscall(SYS_renameat, folder, copy, folder, name);
+  int error = errno;
+  syscall(SYS_unlinkat, folder, copy, 0L);
+  errno = error;
+  return written;
+}
+
+static bool is_regular(long file) {
+  struct stat status;
+  return !syscall(SYS_fstat, file, &status) && S_ISREG(status.st_mode);
+}
+
+/* False if the file is something else. */
+static bool add_to(char *path, ld_profiled_loop *loops, uint64_t count) {
+  char *slash = strrchr(path, '/');
+  output name = {.file = -1};
+  put_bytes(&name, slash ? path : ".", slash ? (size_t)(slash - path) + 1 : 1);
+  long folder =
+      syscall(SYS_openat, AT_FDCWD, name.text, (long)(O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  while (folder >= 0 && syscall(SYS_flock, folder, (long)LOCK_EX) && errno == EINTR)
+    continue;
+  const char *base = slash ? slash + 1 : path;
+  long earlier = folder < 0
+                     ? -1
+                     : syscall(SYS_openat, folder, base, (long)(O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  bool is_missing = folder >= 0 && earlier < 0 && errno == ENOENT, has_news = is_missing;
+  for (uint64_t k = 0; k < count; k++)
+    has_news |= has_counts(&loops[k]);
+  long kept = earlier >= 0 && !is_regular(earlier) ? -1 : kept_bytes(earlier);
+  if ((earlier < 0 && !is_missing) ||
+      (kept >= 0 && (has_news || !kept) && !write_copy(folder, base, earlier, kept, loops, count)))
+    complain("cannot write the profile", path, strerror(errno));
+  syscall(SYS_close, earlier);
+  syscall(SYS_close, folder);
+  return kept >= 0;
+}
+
+void ld_runtime_profile_finish(ld_profiled_loop *loops, uint64_t count) {
+  int error = errno;
+  output path = {.file = -1};
+  uint64_t process = (uint64_t)syscall(SYS_getpid);
+  for (const char *at = pattern; *at; at++)
+    if (at[0] == '%' && at[1] == 'p')
+      put_number(&path, "", process), at++;
+    else
+      put_bytes(&path, at += at[0] == '%' && at[1] == '%', 1);
+  if (*pattern && !add_to(path.text, loops, count)) {
+    put_number(&path, ".", process);
+    complain("writing the profile to", path.text,
+             "the file asked for is not a raw profile of this version");
+    add_to(path.text, loops, count);
+  }
+  errno = error;
+}
