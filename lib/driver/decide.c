@@ -125,12 +125,11 @@ static ld_change plan_reordering(decider *d, ld_ir_loop *loop) {
 /* Does the inner loop write from an offset that nothing but a clamp makes irregular? */
 static bool sweeps_one_array(const ld_plan *plan, const ld_loop *inner) {
   LD_EACH (each, plan->inspected) {
-    ld_access *access = (ld_access *)each->access;
-    const ld_poly *low = ld_lower(plan->nest->algebra, access->offset, access->facts);
+    const ld_access *access = each->access;
+    bool is_clamped = ld_contains(access->offset, LD_MAX) || ld_contains(access->offset, LD_MIN) ||
+                      ld_contains(access->offset, LD_SELECT);
     if (access->writes && ld_encloses(inner, access->loop) && ld_is_invariant(access->base) &&
-        ld_contains(access->offset, LD_MAX) + ld_contains(access->offset, LD_MIN) +
-            ld_contains(access->offset, LD_SELECT) &&
-        low)
+        is_clamped && ld_lower(plan->nest->algebra, access->offset, access->facts))
       return true;
   }
   return false;

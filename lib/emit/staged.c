@@ -202,6 +202,7 @@ static void emit_copy(stager *s, ld_doubts *doubts) {
   ld_copy_range(o, s->starts);
   if (!s->stage)
     add_watches(s, doubts);
+  ld_use_private_copies(o, &doubts->checked);
   for (int k = 0; k < stages->pieces->all.count; k++) {
     const ld_piece *piece = &stages->pieces->all.items[k];
     const ld_scalar *scalar = ld_scalar_for(s->emitter->plan->nest, piece->instruction);
@@ -211,7 +212,6 @@ static void emit_copy(stager *s, ld_doubts *doubts) {
     else if (stages->is_buffered[k] && stages->home[k] == s->stage)
       keep(s, piece, &doubts->checked);
   }
-  ld_use_private_copies(o, &doubts->checked);
   finish_copy(s);
   restate_inductions(s);
 }

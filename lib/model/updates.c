@@ -92,9 +92,13 @@ ld_cell_update ld_update_by(const ld_nest *nest, const ld_access *store) {
   return update;
 }
 
+bool ld_is_own_instruction(const ld_access *access) {
+  return access->site == access->instruction &&
+         (!access->is_block || LLVMIsAMemIntrinsic(access->instruction));
+}
+
 bool ld_is_direct(const ld_access *access) {
-  if (access->site != access->instruction ||
-      (access->is_block && !LLVMIsAMemIntrinsic(access->instruction)))
+  if (!ld_is_own_instruction(access))
     return false;
   /* A selection among pointers gives several accesses. */
   LD_EACH (other, access->operation->frame->lifter->nest->accesses)

@@ -15,8 +15,10 @@ typedef struct {
 ld_cell_update ld_update_by(const ld_nest *nest, const ld_access *store);
 
 /* Is it an instruction of the nest's own function, whose address can be replaced? */
+bool ld_is_own_instruction(const ld_access *access);
+/* The same, and is it all that the instruction reads, or writes? */
 bool ld_is_direct(const ld_access *access);
-/* The same, or is it made by a callee through a pointer that it is passed? */
+/* Is it direct, or made by a callee through a pointer that it is passed? */
 bool ld_can_redirect(const ld_nest *nest, const ld_access *access);
 /* Is the value a pointer with this base? */
 bool ld_points_into(const ld_nest *nest, void *value, const ld_poly *base);

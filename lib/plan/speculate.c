@@ -28,34 +28,41 @@ static bool is_repeatable(const ld_plan *plan, ld_access *store) {
          ld_is_invariant(store->base) && !is_in_conflict(plan, store);
 }
 
+/* The place in `list` of the instruction that makes the access. A selection among pointers gives
+ * one instruction several accesses. */
+static int number_in(ld_plan *plan, ld_accesses *list, ld_access *access) {
+  int number = 0;
+  while (number < list->count && list->items[number]->operation != access->operation)
+    number++;
+  if (number == list->count)
+    LD_PUSH(plan->nest->algebra->arena, *list, access);
+  return number;
+}
+
+static bool needs_buffer(const ld_plan *plan, ld_access *store) {
+  return store->writes && !ld_is_sunk(plan, store) && !is_repeatable(plan, store);
+}
+
 static bool choose_buffered(ld_plan *plan) {
-  ld_arena *arena = plan->nest->algebra->arena;
+  ld_accesses stores = {0};
   LD_EACH (store, plan->nest->accesses)
-    if (store->writes && !ld_is_sunk(plan, store) && !is_repeatable(plan, store))
-      LD_PUSH(arena, plan->buffered, store);
-  int stores = plan->buffered.count;
+    if (needs_buffer(plan, store)) {
+      LD_PUSH(plan->nest->algebra->arena, stores, store);
+      number_in(plan, &plan->buffered, store);
+    }
   LD_EACH (load, plan->nest->accesses) {
-    bool is_exposed = !load->writes && is_in_conflict(plan, load);
-    for (int k = 0; k < stores && !load->writes && !load->hoisted; k++)
-      is_exposed |= plan->buffered.items[k]->base == load->base;
-    if (is_exposed) {
-      LD_PUSH(arena, plan->buffered, load);
-      LD_PUSH(arena, plan->doubtful, load);
+    bool is_exposed = is_in_conflict(plan, load);
+    LD_EACH (store, stores)
+      is_exposed |= !load->hoisted && (*store)->base == load->base;
+    if (is_exposed && !load->writes) {
+      number_in(plan, &plan->buffered, load);
+      number_in(plan, &plan->doubtful, load);
     }
   }
   LD_EACH (access, plan->buffered)
-    if (!ld_is_direct(*access))
+    if (!ld_is_own_instruction(*access))
       return false;
   return true;
-}
-
-static int number_for(ld_plan *plan, ld_access *access) {
-  int number = 0;
-  while (number < plan->profiled.count && plan->profiled.items[number] != access)
-    number++;
-  if (number == plan->profiled.count)
-    LD_PUSH(plan->nest->algebra->arena, plan->profiled, access);
-  return number;
 }
 
 /* Only a flow dependence can make an iteration run again. */
@@ -65,7 +72,8 @@ static bool list_pairs(ld_plan *plan, const ld_settings *settings) {
   uint8_t pair_of[LD_MAX_PROFILED_ACCESSES][LD_MAX_PROFILED_ACCESSES] = {{0}};
   uint64_t shape = 0;
   LD_EACH (conflict, plan->conflicts) {
-    int source = number_for(plan, conflict->source), sink = number_for(plan, conflict->sink);
+    int source = number_in(plan, &plan->profiled, conflict->source),
+        sink = number_in(plan, &plan->profiled, conflict->sink);
     if (plan->profiled.count > LD_MAX_PROFILED_ACCESSES ||
         about->pairs.count == LD_MAX_PROFILED_PAIRS)
       return false;

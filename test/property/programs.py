@@ -19,7 +19,7 @@ from pathlib import Path
 import shapes
 
 INPUTS = Path(__file__).resolve().parent / "Inputs"
-NESTS_PER_FILE = 25
+NESTS_PER_FILE = 50
 LEVELS = [["-O2"], ["-O3", "-march=native"]]
 THREADS = [1, 2, 3, 8]
 BUILD_SECONDS = 300

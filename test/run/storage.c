@@ -136,6 +136,23 @@ KERNEL void scratch_matrix(double *out, double *work, const double *a, int n, in
   }
 }
 
+// The scratch is read in the parallel stage, and what was read is recalled in the ordered one.
+KERNEL long scratch_then_compact(double *restrict work, const double *restrict a,
+                                 double *restrict out, int n) {
+  double *next = out;
+  for (int i = 0; i < n; i++) { // expect: scan|doacross, privatized
+    double x = a[i];
+    for (int k = 0; k < 128; k++)
+      work[k] = x = 3.9 * x * (1 - x);
+    double picked = work[70];
+    for (int k = 0; k < 128; k++)
+      x += work[k];
+    if (x + picked > 76)
+      *next++ = picked;
+  }
+  return next - out;
+}
+
 int main(void) {
   int n = (int)opaque(20000), where = -1;
   long *longs = zeroed(n, sizeof *longs), sum = 3, wide[97] = {0};
@@ -188,4 +205,6 @@ int main(void) {
   scratch_matrix(out, work, x, n / 10, (int)opaque(20));
   digest("work", work, 400 * sizeof *work);
   digest("out", out, n * sizeof *out);
+  printf("%ld\n", scratch_then_compact(work, x, out, n));
+  digest("compacted", out, n * sizeof *out);
 }

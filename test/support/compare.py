@@ -6,6 +6,7 @@ Comments in the program:
   // expect: WORD, WORD   on a loop: forced, remarks in its nest have each word (A|B is either),
                           and if they say "parallelized", that code really forks a team
   // flags: ...           more compiler flags
+  // options: ...         the plugin's own
   // check-args: ...      the program's arguments
 """
 
@@ -98,6 +99,7 @@ def require_same(expected, binary, threads, **environment):
 
 def main():
     plugin = [f"-fpass-plugin={os.environ['LOOPDEP_PLUGIN']}", "-fverify-intermediate-code"]
+    plugin += [word for option in header("options") for word in ("-mllvm", option)]
     has_marks = any("// expect:" in line for line in lines)
     for level in (["-O2", "-g"], ["-O3", "-march=native"]):
         with tempfile.TemporaryDirectory() as folder:
