@@ -1,0 +1,74 @@
+#include "team.h"
+
+#include "../../unit/check.h"
+#include "runtime/runtime.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+typedef struct {
+  ld_task *task;
+  void *argument;
+  _Atomic int arrived, active;
+} region;
+
+typedef struct {
+  region *region;
+  int number;
+  pthread_t thread;
+} member;
+
+static _Atomic bool taken;
+static _Atomic int shared_forks;
+static _Thread_local region *unmet; /* Until this thread has run a body in it. */
+
+bool ld_team_is_taken(void) { return atomic_load_explicit(&taken, memory_order_relaxed); }
+
+bool ld_stack_suffices(uint64_t bytes) { return bytes <= LD_PAGE; }
+
+int ld_team_acquire(const ld_call *call) {
+  (void)call;
+  return atomic_exchange_explicit(&taken, true, memory_order_acquire) ? 1 : THREADS;
+}
+
+void ld_team_release(void) { atomic_store_explicit(&taken, false, memory_order_release); }
+
+void take_part(void) {
+  region *r = unmet;
+  if (!r)
+    return;
+  unmet = NULL;
+  atomic_fetch_add_explicit(&r->arrived, 1, memory_order_relaxed);
+  while (atomic_load_explicit(&r->arrived, memory_order_relaxed) < 2 &&
+         atomic_load_explicit(&r->active, memory_order_relaxed) > 1)
+    sched_yield();
+}
+
+int count_shared_forks(void) { return atomic_exchange(&shared_forks, 0); }
+
+static void *run_member(void *argument) {
+  const member *m = argument;
+  unmet = m->region;
+  m->region->task(m->region->argument, m->number);
+  unmet = NULL;
+  atomic_fetch_sub_explicit(&m->region->active, 1, memory_order_relaxed);
+  return NULL;
+}
+
+void ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
+  (void)forced;
+  int error = errno;
+  region r = {task, argument, .active = threads};
+  member members[THREADS];
+  for (int k = 0; k < threads; k++)
+    members[k] = (member){&r, k};
+  for (int k = 1; k < threads; k++)
+    CHECK(!pthread_create(&members[k].thread, NULL, run_member, &members[k]));
+  run_member(&members[0]);
+  for (int k = 1; k < threads; k++)
+    CHECK(!pthread_join(members[k].thread, NULL));
+  atomic_fetch_add_explicit(&shared_forks, r.arrived > 1, memory_order_relaxed);
+  errno = error;
+}
