@@ -215,29 +215,47 @@ static bool is_regular(long file) {
   return !syscall(SYS_fstat, file, &status) && S_ISREG(status.st_mode);
 }
 
-/* False if the file is something else. */
-static bool add_to(char *path, ld_profiled_loop *loops, uint64_t count) {
-  char *slash = strrchr(path, '/');
-  output name = {.file = -1};
-  put_bytes(&name, slash ? path : ".", slash ? (size_t)(slash - path) + 1 : 1);
-  long folder =
-      syscall(SYS_openat, AT_FDCWD, name.text, (long)(O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  while (folder >= 0 && syscall(SYS_flock, folder, (long)LOCK_EX) && errno == EINTR)
-    continue;
-  const char *base = slash ? slash + 1 : path;
-  long earlier = folder < 0
-                     ? -1
-                     : syscall(SYS_openat, folder, base, (long)(O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  bool is_missing = folder >= 0 && earlier < 0 && errno == ENOENT, has_news = is_missing;
+static bool has_news(const ld_profiled_loop *loops, uint64_t count) {
   for (uint64_t k = 0; k < count; k++)
-    has_news |= has_counts(&loops[k]);
-  long kept = earlier >= 0 && !is_regular(earlier) ? -1 : kept_bytes(earlier);
-  if ((earlier < 0 && !is_missing) ||
-      (kept >= 0 && (has_news || !kept) && !write_copy(folder, base, earlier, kept, loops, count)))
+    if (has_counts(&loops[k]))
+      return true;
+  return false;
+}
+
+/* False if the file holds something else. */
+static bool add_in_folder(long folder, const char *name, const char *path, ld_profiled_loop *loops,
+                          uint64_t count) {
+  long earlier = syscall(SYS_openat, folder, name, (long)(O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  long kept = 0;
+  if (earlier >= 0 && !is_regular(earlier))
+    complain("cannot write the profile", path, "it is not a regular file");
+  else if ((earlier < 0 && errno != ENOENT) ||
+           ((kept = kept_bytes(earlier)) >= 0 && (!kept || has_news(loops, count)) &&
+            !write_copy(folder, name, earlier, kept, loops, count)))
     complain("cannot write the profile", path, strerror(errno));
   syscall(SYS_close, earlier);
-  syscall(SYS_close, folder);
   return kept >= 0;
+}
+
+static bool add_to(const char *path, ld_profiled_loop *loops, uint64_t count) {
+  /* The rename is to replace what a symbolic link points to, and not the link. */
+  char resolved[PATH_MAX];
+  const char *real = realpath(path, resolved) ? resolved : path, *slash = strrchr(real, '/');
+  output name = {.file = -1};
+  put_bytes(&name, slash ? real : ".", slash ? (size_t)(slash - real) + 1 : 1);
+  long folder =
+      syscall(SYS_openat, AT_FDCWD, name.text, (long)(O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder < 0) {
+    complain("cannot write the profile", path, strerror(errno));
+    return true;
+  }
+  while (syscall(SYS_flock, folder, (long)LOCK_EX) && errno == EINTR)
+    continue;
+  bool is_profile = add_in_folder(folder, slash ? slash + 1 : real, path, loops, count);
+  /* Closing would not unlock it if another thread has forked meanwhile. */
+  syscall(SYS_flock, folder, (long)LOCK_UN);
+  syscall(SYS_close, folder);
+  return is_profile;
 }
 
 void ld_runtime_profile_finish(ld_profiled_loop *loops, uint64_t count) {
@@ -249,7 +267,7 @@ void ld_runtime_profile_finish(ld_profiled_loop *loops, uint64_t count) {
       put_number(&path, "", process), at++;
     else
       put_bytes(&path, at += at[0] == '%' && at[1] == '%', 1);
-  if (*pattern && !add_to(path.text, loops, count)) {
+  if (*pattern && strcmp(pattern, "/dev/null") != 0 && !add_to(path.text, loops, count)) {
     put_number(&path, ".", process);
     complain("writing the profile to", path.text,
              "the file asked for is not a raw profile of this version");
