@@ -132,9 +132,15 @@ const char *ld_json_text(const ld_json *string, size_t *length) {
   return Text ? Text->data() : nullptr;
 }
 
-int64_t ld_json_number(const ld_json *number) { return unwrap(number)->getAsInteger().value_or(0); }
+// LLVM would convert the floating-point 2^63, which overflows.
+static std::optional<int64_t> integerOf(const json::Value *V) {
+  const bool IsHugeReal = !V->getAsUINT64() && V->getAsNumber().value_or(0) >= 0x1p63;
+  return IsHugeReal ? std::nullopt : V->getAsInteger();
+}
 
-int64_t ld_json_count(const ld_json *number) { return unwrap(number)->getAsInteger().value_or(-1); }
+int64_t ld_json_number(const ld_json *number) { return integerOf(unwrap(number)).value_or(0); }
+
+int64_t ld_json_count(const ld_json *number) { return integerOf(unwrap(number)).value_or(-1); }
 
 void ld_split_command(const char *command, void (*add)(void *state, const char *word),
                       void *state) {

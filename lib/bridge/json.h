@@ -2,12 +2,13 @@
 #ifndef LD_BRIDGE_JSON_H
 #define LD_BRIDGE_JSON_H
 
-#include <llvm-c/ExternC.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-LLVM_C_EXTERN_C_BEGIN
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 typedef struct ld_json_writer ld_json_writer;
 
@@ -43,6 +44,8 @@ int64_t ld_json_count(const ld_json *number);
 /* Splits a command as a POSIX shell would, without expanding anything. */
 void ld_split_command(const char *command, void (*add)(void *state, const char *word), void *state);
 
-LLVM_C_EXTERN_C_END
+#ifdef __cplusplus
+}
+#endif
 
 #endif
