@@ -26,7 +26,7 @@ typedef struct loopdep_loop {
   unsigned line;
   bool analyzed;        /* False past the limits on size; then assume that anything may depend. */
   const char *assumes;  /* What its dependences, and the absence of others, rely on; or NULL. */
-  const char *strategy; /* "doall", "reduction" or "sequential". */
+  const char *strategy; /* "sequential", "doall" and so on, as in the JSON report. */
   const char *verdict;  /* The text of its remark. */
 } loopdep_loop;
 

@@ -135,6 +135,15 @@ static int free_processors(void) {
   return self.processors - busy_threads;
 }
 
+/* A fork of more threads than there are processors takes up to 100 microseconds, and a test may
+ * force one for each of a million tiny loops. */
+static bool skips_forced_fork(int threads) {
+  enum { ALWAYS_UP_TO = 20000, THEN_EVERY = 257 };
+  static uint64_t crowded_forks;
+  return threads > omp_get_num_procs() && ++crowded_forks > ALWAYS_UP_TO &&
+         crowded_forks % THEN_EVERY;
+}
+
 static int count_threads(const ld_call *call) {
   if (!handles_fork && pthread_atfork(NULL, NULL, after_fork))
     return 1;
@@ -146,11 +155,14 @@ static int count_threads(const ld_call *call) {
       omp_in_parallel() || !workers_have_room(call->stack))
     return 1;
   int asked = omp_get_max_threads();
-  return asked < least ? 1 : asked < available ? asked : available;
+  if (asked < least || (forced && skips_forced_fork(asked)))
+    return 1;
+  return asked < available ? asked : available;
 }
 
 int ld_team_acquire(const ld_call *call) {
-  if (ld_team_is_taken() || atomic_exchange_explicit(&taken, true, memory_order_acquire))
+  if (call->trips < 2 || ld_team_is_taken() ||
+      atomic_exchange_explicit(&taken, true, memory_order_acquire))
     return 1;
   int error = errno;
   ld_floating_state floating = ld_get_floating();

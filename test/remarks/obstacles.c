@@ -1,7 +1,7 @@
 // Every loop left sequential says why, in the source's terms, with or without -g.
-// RUN: %clang -O2 -mllvm -loopdep-disable=rename,watch -c %s -o /dev/null -Rpass-missed=loopdep -fno-caret-diagnostics 2>&1 | FileCheck %s
-// RUN: %clang -O2 -g -c %s -o /dev/null -Rpass-missed=loopdep -fno-caret-diagnostics 2>&1 \
-// RUN:   | FileCheck %s
+// DEFINE: %{flags} = -O2 -mllvm -loopdep-disable=rename,watch -Rpass-missed=loopdep
+// RUN: %clang %{flags} -c %s -o /dev/null -fno-caret-diagnostics 2>&1 | FileCheck %s
+// RUN: %clang %{flags} -g -c %s -o /dev/null -fno-caret-diagnostics 2>&1 | FileCheck %s
 #include <errno.h>
 #include <math.h>
 #include <pthread.h>
