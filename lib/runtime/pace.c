@@ -74,7 +74,9 @@ bool ld_needs_timing(const ld_site *site, int64_t predicted) {
   return site->calls_since_timing >= TIMING_INTERVAL && predicted < SHORT_CALL;
 }
 
-void ld_ask_for_timing(ld_site *site) { site->calls_since_timing = TIMING_INTERVAL; }
+void ld_ask_for_timing(ld_site *site, uint32_t calls_later) {
+  site->calls_since_timing = TIMING_INTERVAL - calls_later;
+}
 
 void ld_note_rate(ld_site *site, uint64_t work, int64_t elapsed) {
   site->rate = ((uint64_t)elapsed << RATE_SHIFT) / (work ? work : 1) + 1;
@@ -119,7 +121,7 @@ void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed) {
     site->losses = 0;
   } else if (site->gain < -TOLERATED_LOSS) {
     site->rest = ld_penalty(site, -site->gain);
-    ld_ask_for_timing(site);
+    ld_ask_for_timing(site, 0);
   }
 }
 

@@ -7,7 +7,10 @@
 /* Nanoseconds. */
 enum {
   SHORTEST_BLOCK = 3000,
-  LONGEST_BLOCK = 40000,
+  LONGEST_BLOCK = 200000,
+  LONGEST_AWAITED_BLOCK = 40000,
+  DEAR_SETUP = 40000,
+  LEAST_REST = 40000,
   FIRST_SAMPLE = 2000,
   SECOND_SAMPLE = 200000,
   FIRST_ROUND = 2000000,
@@ -26,6 +29,7 @@ enum {
   SETUPS_PER_ROUND = 8,
   LOSS_SHARE = 64,
   GROWTH = 4,
+  ROUGH_CALLS = 12,
   /* These loops lose for their data more often than by chance, so they rest longer. */
   PENALTY = 4,
 };
@@ -38,6 +42,8 @@ typedef struct {
 typedef struct {
   ld_rounds rounds;
   pace alone, shared; /* The second counts the work of all threads. */
+  int64_t sequential; /* What the iterations so far would have taken alone. */
+  int64_t whole;      /* The same for all, if earlier calls tell; else 0. */
   bool refused;       /* There is no memory. */
   bool is_only_thread;
 } driver;
@@ -183,6 +189,7 @@ static int64_t run_alone_for(driver *d, int64_t budget) {
     d->alone = (pace){elapsed, r->done - first};
     count = smaller(3 * (r->done - first), iterations_in(d->alone, budget + budget / 8 - elapsed));
   }
+  d->sequential += elapsed;
   return elapsed;
 }
 
@@ -217,23 +224,30 @@ static uint64_t block_for(const driver *d, uint64_t count) {
   const ld_rounds *r = &d->rounds;
   uint64_t share = smaller(count, left(r)) / (BLOCKS_PER_THREAD * (uint64_t)r->threads);
   /* Where starting a round is dear, one round should do. */
-  if (r->method->setup > LONGEST_BLOCK)
+  if (r->method->setup > DEAR_SETUP)
     return share / BLOCKS_PER_THREAD;
+  /* Long blocks share fewer cache lines and wait less for their turn, but reads wait for them. */
   return smaller(larger(share, iterations_in(d->shared, SHORTEST_BLOCK)),
-                 iterations_in(d->shared, LONGEST_BLOCK));
+                 iterations_in(d->shared, r->call->stride ? LONGEST_AWAITED_BLOCK : LONGEST_BLOCK));
 }
 
 /* What the team has done since the last time that a loss was made up for. */
 typedef struct {
-  int64_t elapsed, busy;
-  uint64_t iterations;
+  int64_t elapsed, busy, expected;
 } account;
 
-/* The threads' own time bounds an estimate that was taken on the dearest iterations, unless their
- * code is the faster. */
-static int64_t expected_alone(const driver *d, account a) {
-  int64_t expected = time_for(d->alone, a.iterations);
-  return expected < a.busy || d->rounds.call->lanes ? expected : a.busy;
+/* What a round would have taken alone. Iterations may be uneven, so the threads' own time bounds
+ * the estimate, unless their code is the faster. In a loop that has run before, that time also
+ * tells which share of the whole the round was. */
+static int64_t expected_alone(const driver *d, uint64_t iterations) {
+  const ld_rounds *r = &d->rounds;
+  const ld_site *site = r->call->site;
+  int64_t expected = time_for(d->alone, iterations), rest = d->whole - d->sequential;
+  if (d->whole) {
+    int64_t share = scale(r->busy, site->rate, (uint64_t)site->shared_time);
+    expected = left(r) && share < rest ? share : rest > 0 ? rest : expected;
+  }
+  return expected < r->busy || r->call->lanes ? expected : r->busy;
 }
 
 static void time_round(driver *d, uint64_t count, account *a) {
@@ -243,44 +257,46 @@ static void time_round(driver *d, uint64_t count, account *a) {
   run_round(r, block_for(d, count), count);
   if (r->threads > 1)
     ld_team_release();
-  *a = (account){a->elapsed + ld_now() - start, a->busy + r->busy, a->iterations + r->done - first};
+  int64_t expected = r->done > first ? expected_alone(d, r->done - first) : 0;
+  *a = (account){a->elapsed + ld_now() - start, a->busy + r->busy, a->expected + expected};
+  d->sequential += expected;
   if (r->done > first)
     d->shared = (pace){r->busy, r->done - first};
 }
 
 /* While a loop is new, its iterations may yet turn out much dearer or cheaper than the sample,
  * which also met cold caches. Then a fresh sample stands for the rounds from here on. */
-static void follow_pace(driver *d, pace *before, account *a) {
+static bool follow_pace(driver *d, pace *before, account *a) {
   uint64_t count = d->shared.iterations;
   int64_t earlier = time_for(*before, count), later = d->shared.time;
   int64_t sample =
       (int64_t)smaller((uint64_t)time_for(d->shared, left(&d->rounds)) / LOSS_SHARE, SECOND_SAMPLE);
   if ((later < 2 * earlier && earlier < 2 * later) || sample < FIRST_SAMPLE)
-    return;
+    return false;
   run_alone_for(d, sample);
   *before = d->shared;
   *a = (account){0};
+  return true;
 }
 
 static int64_t make_up_for(driver *d, int64_t loss) {
   ld_site *site = d->rounds.call->site;
-  int64_t rest = PENALTY * ld_penalty(site, (loss > 0 ? loss : 0) + LONGEST_BLOCK);
+  int64_t rest = PENALTY * ld_penalty(site, (loss > 0 ? loss : 0) + LEAST_REST);
   int64_t spent = run_alone_for(d, rest);
   if (spent < SECOND_SAMPLE)
-    ld_ask_for_timing(site);
+    ld_ask_for_timing(site, 0);
   return rest - spent;
 }
 
-static void remember(const driver *d, account all, account recent, int64_t rest) {
+/* `shared` is what the team has done in all. */
+static void remember(const driver *d, pace shared, account recent, int64_t rest) {
   const ld_rounds *r = &d->rounds;
   ld_site *site = r->call->site;
-  pace found = recent.iterations ? (pace){expected_alone(d, recent), recent.iterations} : d->alone;
-  ld_note_rate(site, r->call->work, time_for(found, r->end));
-  if (all.iterations)
-    site->shared_time =
-        scale(scale(all.busy, r->end, all.iterations), 1 << 16, larger(r->call->work, 1));
+  ld_note_rate(site, r->call->work, time_for((pace){d->sequential, r->done}, r->end));
+  if (shared.iterations > (site->shared_time ? r->end / 2 : 0))
+    site->shared_time = scale(time_for(shared, r->end), 1 << 16, larger(r->call->work, 1)) + 1;
   site->rest = 0;
-  ld_note_parallel(site, expected_alone(d, recent), recent.elapsed);
+  ld_note_parallel(site, recent.expected, recent.elapsed);
   site->rest = PENALTY * site->rest + (rest > 0 ? rest : 0);
 }
 
@@ -296,18 +312,20 @@ static void run_paced(driver *d) {
       larger(is_known && !site->losses ? whole : whole / LOSS_SHARE, LEAST_LOSS), GREATEST_LOSS);
   int64_t shortest = FIRST_ROUND + SETUPS_PER_ROUND * r->method->setup;
   int64_t length = is_known && !site->losses ? shortest + GREATEST_LOSS : shortest, rest = 0;
-  account all = {0}, recent = {0};
-  pace sampled = {0};
+  account recent = {0};
+  pace all = {0}, sampled = {0};
+  int samples = 0;
+  d->whole = is_known && !r->done ? (int64_t)whole : 0;
   d->shared =
       is_known ? (pace){scale(site->shared_time, r->call->work, 1 << 16), r->end} : d->alone;
   while (left(r) && (get_team(d) || (r->call->lanes && provide_for(d, 1)))) {
     uint64_t count = iterations_in(d->shared, length), first = r->done;
     time_round(d, is_known || r->method->setup ? count : smaller(count, GROWTH * r->done), &recent);
-    all = (account){.busy = all.busy + r->busy, .iterations = all.iterations + r->done - first};
+    all = (pace){all.time + r->busy, all.iterations + r->done - first};
     length = (int64_t)smaller(GROWTH * (uint64_t)length, LONGEST_ROUND + (uint64_t)shortest);
     if (!is_known && !r->failed)
-      follow_pace(d, &sampled, &recent);
-    int64_t loss = recent.elapsed - expected_alone(d, recent);
+      samples += follow_pace(d, &sampled, &recent);
+    int64_t loss = recent.elapsed - recent.expected;
     bool is_serial = recent.elapsed >= recent.busy - recent.busy / 16;
     if (r->failed || loss > (is_serial ? LEAST_LOSS : tolerated)) {
       rest = make_up_for(d, loss);
@@ -319,6 +337,9 @@ static void run_paced(driver *d) {
     ld_note_no_threads(site);
   else
     remember(d, all, recent, rest);
+  /* Where the pace kept changing, the estimate is rough. */
+  if (samples > 2)
+    ld_ask_for_timing(site, ROUGH_CALLS);
 }
 
 uint64_t ld_run_in_rounds(const ld_call *call, const ld_method *method) {

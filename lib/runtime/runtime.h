@@ -46,7 +46,7 @@ int64_t ld_predict(const ld_site *site, uint64_t work);
 bool ld_pays(int64_t remaining, int64_t sampled);
 /* Is it time to run a whole call sequentially, so as to have something to compare with? */
 bool ld_needs_timing(const ld_site *site, int64_t predicted);
-void ld_ask_for_timing(ld_site *site);
+void ld_ask_for_timing(ld_site *site, uint32_t calls_later);
 void ld_note_rate(ld_site *site, uint64_t work, int64_t elapsed);
 void ld_note_sequential(ld_site *site, uint64_t work, int64_t elapsed);
 void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed);
