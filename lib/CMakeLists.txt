@@ -4,30 +4,33 @@ function(loopdep_sources variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
-# The runtime is compiled to one bitcode file, which the plugin embeds.
+# The plugin embeds the runtime, as bitcode and as assembly.
 loopdep_sources(runtime_sources runtime)
 file(GLOB runtime_headers CONFIGURE_DEPENDS runtime/*.h)
-set(runtime_bitcode ${CMAKE_CURRENT_BINARY_DIR}/runtime.bc)
+set(runtime ${CMAKE_CURRENT_BINARY_DIR}/runtime)
 foreach(source IN LISTS runtime_sources)
   cmake_path(GET source STEM stem)
   list(APPEND runtime_parts ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bc)
   add_custom_command(
     OUTPUT ${stem}.bc
-    COMMAND ${LOOPDEP_CLANG} -std=gnu17 -O2 -fno-vectorize -fno-unroll-loops -fPIC -D_GNU_SOURCE ${LOOPDEP_WARNINGS} -I. -c -emit-llvm
-            runtime/${stem}.c -o ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bc
+    COMMAND ${LOOPDEP_CLANG} -std=gnu17 -O2 -fno-vectorize -fno-unroll-loops -fPIC -D_GNU_SOURCE
+            ${LOOPDEP_WARNINGS} -I. -c -emit-llvm runtime/${stem}.c -o ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bc
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     DEPENDS ${source} ${runtime_headers}
     VERBATIM)
 endforeach()
+add_executable(loopdep_pack pack/pack.c)
+set_target_properties(loopdep_pack PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(loopdep_pack PRIVATE loopdep_headers LLVM)
 add_custom_command(
-  OUTPUT ${runtime_bitcode}
-  COMMAND ${LOOPDEP_LLVM_LINK} ${runtime_parts} -o ${runtime_bitcode}
-  DEPENDS ${runtime_parts}
+  OUTPUT ${runtime}.bc ${runtime}.s
+  COMMAND ${LOOPDEP_LLVM_LINK} ${runtime_parts} -o ${runtime}.linked.bc
+  COMMAND loopdep_pack ${runtime}.linked.bc ${runtime}.bc ${runtime}.s
+  DEPENDS ${runtime_parts} loopdep_pack
   VERBATIM)
-set_source_files_properties(emit/link.c PROPERTIES
-  OBJECT_DEPENDS ${runtime_bitcode}
-  COMPILE_DEFINITIONS
-    "LD_RUNTIME_BITCODE=\"${runtime_bitcode}\";LD_RUNTIME_TRIPLE=\"${LLVM_HOST_TRIPLE}\"")
+set_source_files_properties(emit/runtime.c PROPERTIES
+  OBJECT_DEPENDS "${runtime}.bc;${runtime}.s"
+  COMPILE_DEFINITIONS "LD_RUNTIME_STEM=\"${runtime}\";LD_RUNTIME_TRIPLE=\"${LLVM_HOST_TRIPLE}\"")
 
 add_library(loopdep_headers INTERFACE)
 target_include_directories(loopdep_headers INTERFACE . ${PROJECT_SOURCE_DIR}/include)

@@ -164,6 +164,8 @@ void ld_append_scopes(LLVMValueRef instruction, const char *kind, LLVMMetadataRe
                       int count);
 /* `count` new alias scopes in one new domain. */
 void ld_new_scopes(LLVMContextRef context, LLVMMetadataRef *scopes, int count);
+/* Drops the definition of a function or a variable. */
+void ld_make_declaration(LLVMValueRef global);
 void ld_strip_module_metadata(LLVMModuleRef module);
 /* Links in what `module` refers to, and disposes of `library`. False on failure. */
 bool ld_link_needed(LLVMModuleRef module, LLVMModuleRef library);

@@ -203,6 +203,16 @@ void ld_new_scopes(LLVMContextRef context, LLVMMetadataRef *scopes, int count) {
     scopes[I] = wrap(Builder.createAnonymousAliasScope(Domain));
 }
 
+void ld_make_declaration(LLVMValueRef global) {
+  auto *Object = unwrap<GlobalObject>(global);
+  if (auto *F = dyn_cast<Function>(Object))
+    F->deleteBody();
+  else
+    cast<GlobalVariable>(Object)->setInitializer(nullptr);
+  Object->setLinkage(GlobalValue::ExternalLinkage);
+  Object->setComdat(nullptr);
+}
+
 void ld_strip_module_metadata(LLVMModuleRef module) {
   for (NamedMDNode &Node : make_early_inc_range(unwrap(module)->named_metadata()))
     Node.eraseFromParent();

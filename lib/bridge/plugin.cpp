@@ -13,6 +13,8 @@ namespace {
 
 cl::opt<bool> Force("loopdep-force",
                     cl::desc("Take the best legal plan even where it would not pay (for tests)"));
+cl::opt<int> Bisect("loopdep-bisect", cl::init(-1), cl::value_desc("count"),
+                    cl::desc("Make only so many changes in each file, and list them all"));
 cl::opt<std::string> Report("loopdep-report", cl::value_desc("path"),
                             cl::desc("Write the JSON report to this file, or into this folder"));
 cl::opt<std::string> Dot("loopdep-dot", cl::value_desc("path"),
@@ -52,6 +54,7 @@ ld_options currentOptions() {
   for (const ld_transformation Each : Disabled)
     Options.disabled |= Each;
   Options.force = Force;
+  Options.bisect = Bisect;
   Options.instruments = ProfileGenerate;
   Options.always_speculates = Speculate == Speculation::Always;
   Options.buffer_kib = BufferKiB;
@@ -66,14 +69,15 @@ ld_analyses borrow(Module &M, ModuleAnalysisManager &Modules) {
 }
 
 struct LoopdepPass : PassInfoMixin<LoopdepPass> {
-  bool Unoptimized;
+  bool Unoptimized, IsFinal;
 
-  explicit LoopdepPass(bool Unoptimized) : Unoptimized(Unoptimized) {}
+  LoopdepPass(bool Unoptimized, bool IsFinal) : Unoptimized(Unoptimized), IsFinal(IsFinal) {}
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Modules) const {
     ld_analyses Analyses = borrow(M, Modules);
     ld_options Options = currentOptions();
     Options.unoptimized = Unoptimized;
+    Options.is_final = IsFinal;
     return ld_transform_module(&Analyses, wrap(&M), &Options) ? PreservedAnalyses::none()
                                                               : PreservedAnalyses::all();
   }
@@ -93,7 +97,7 @@ struct LoopdepPrinterPass : PassInfoMixin<LoopdepPrinterPass> {
 bool parsePass(StringRef Name, ModulePassManager &Passes,
                ArrayRef<PassBuilder::PipelineElement> /*Inner*/) {
   if (Name == "loopdep")
-    Passes.addPass(LoopdepPass(false));
+    Passes.addPass(LoopdepPass(false, false));
   else if (Name == "print<loopdep>")
     Passes.addPass(LoopdepPrinterPass());
   else
@@ -103,10 +107,10 @@ bool parsePass(StringRef Name, ModulePassManager &Passes,
 
 void registerPasses(PassBuilder &Builder) {
   Builder.registerPipelineParsingCallback(parsePass);
-  Builder.registerOptimizerEarlyEPCallback(
-      [](ModulePassManager &Passes, OptimizationLevel Level, ThinOrFullLTOPhase) {
-        Passes.addPass(LoopdepPass(Level == OptimizationLevel::O0));
-      });
+  Builder.registerOptimizerEarlyEPCallback([](ModulePassManager &Passes, OptimizationLevel Level,
+                                              ThinOrFullLTOPhase Phase) {
+    Passes.addPass(LoopdepPass(Level == OptimizationLevel::O0, Phase == ThinOrFullLTOPhase::None));
+  });
 }
 
 } // namespace

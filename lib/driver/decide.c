@@ -76,10 +76,14 @@ static ld_refusal check_form(const decider *d, ld_ir_loop *loop, const ld_plan *
 
 /* Why the loop is not even looked at, if it is not. */
 static ld_refusal check_loop(const decider *d, ld_ir_loop *loop) {
-  for (; loop && !d->job->refusal.reason; loop = ld_ir_loop_parent(loop))
-    if (ld_ir_loop_is_marked(loop, LD_DONE))
-      return (ld_refusal){.reason = LD_ALREADY_DONE,
-                          .obstacle = "it is the fallback of a loop that is already transformed"};
+  /* What unrolling leaves over of a fallback has lost its mark. */
+  bool is_done = ld_has_attribute(d->job->original, LD_CHANGED) &&
+                 ld_ir_loop_is_marked(loop, "llvm.loop.unroll.disable");
+  for (; loop; loop = ld_ir_loop_parent(loop))
+    is_done |= ld_ir_loop_is_marked(loop, LD_DONE);
+  if (is_done && !d->job->refusal.reason)
+    return (ld_refusal){.reason = LD_ALREADY_DONE,
+                        .obstacle = "it is the fallback of a loop that is already transformed"};
   return d->job->refusal;
 }
 

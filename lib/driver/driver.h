@@ -8,7 +8,7 @@
 
 /* A plan to emit. */
 typedef struct {
-  const ld_plan *plan;
+  ld_plan *plan;
   const ld_run *run; /* What it reorders; NULL if it shares one loop. */
 } ld_change;
 

@@ -23,6 +23,13 @@ static ld_refusal check_function(LLVMValueRef function, const ld_options *option
                         .obstacle = "its function is not being optimized"};
   if (!ld_runtime_supports(LLVMGetGlobalParent(function)))
     return (ld_refusal){.reason = LD_TARGET, .obstacle = "loopdep has no runtime for this target"};
+  /* -fno-builtin alone leaves the unwind tables. */
+  if (ld_has_attribute(function, "no-builtins") && !ld_has_attribute(function, "uwtable"))
+    return (ld_refusal){.reason = LD_FREESTANDING,
+                        .obstacle = "it is freestanding code, and threads need a C library"};
+  if (ld_has_attribute(function, "minsize"))
+    return (ld_refusal){.reason = LD_SMALLEST_CODE,
+                        .obstacle = "its function is compiled for the least size"};
   for (int k = 0; k < LD_COUNT(sanitizers); k++)
     if (ld_has_attribute(function, sanitizers[k]))
       return (ld_refusal){.reason = LD_SANITIZER,
@@ -50,8 +57,26 @@ typedef struct {
   const ld_profile *profile;
   ld_outputs outputs;
   bool wants_remarks, wants_files;
+  int changes; /* Under -loopdep-bisect, those that have been listed. */
   ld_output output;
 } transformer;
+
+static void bisect(transformer *t, ld_job *job) {
+  int kept = 0;
+  LD_EACH (change, job->changes) {
+    bool is_made = ++t->changes <= t->options->bisect;
+    ld_place place = change->plan->nest->place;
+    fprintf(stderr, "loopdep: bisect: %s change %d, in '%s'%s\n", is_made ? "making" : "NOT making",
+            t->changes, ld_function_name(&job->program, job->original),
+            place.line ? ld_format(&job->arena, " at %s:%u", place.file, place.line) : "");
+    if (is_made)
+      job->changes.items[kept++] = *change;
+    else
+      change->plan->refusal =
+          (ld_refusal){.reason = LD_BISECTED, .obstacle = "it is past the limit of the bisection"};
+  }
+  job->changes.count = kept;
+}
 
 /* Returns the twin that is to replace `function`, or NULL. */
 static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
@@ -67,6 +92,8 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
                t->wants_remarks || t->wants_files || t->options->instruments);
   job.program.outline_only = job.refusal.reason == LD_UNOPTIMIZED;
   ld_decide(&job, t->options, true);
+  if (t->options->bisect >= 0)
+    bisect(t, &job);
   if (t->wants_files)
     ld_add_to_outputs(&t->outputs, (ld_findings){ld_analyze(&job), job.verdicts.items});
   LD_EACH (verdict, job.verdicts)
@@ -115,10 +142,12 @@ static const ld_profile *read_profile(ld_arena *arena, LLVMModuleRef module,
 
 bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
   ld_arena arena = {0};
-  transformer t = {.options = options,
-                   .profile = read_profile(&arena, module, options),
-                   .wants_remarks = ld_remarks_enabled(LLVMGetModuleContext(module)),
-                   .output = {.arena = &arena, .analyses = analyses, .module = module}};
+  transformer t = {
+      .options = options,
+      .profile = read_profile(&arena, module, options),
+      .wants_remarks = ld_remarks_enabled(LLVMGetModuleContext(module)),
+      .output = {
+          .arena = &arena, .analyses = analyses, .module = module, .is_final = options->is_final}};
   t.wants_files = ld_open_outputs(&t.outputs, module, options);
   ld_values candidates = {0}, changed = {0}, twins = {0};
   LD_EACH_FUNCTION (function, module)

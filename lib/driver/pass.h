@@ -10,8 +10,10 @@ LLVM_C_EXTERN_C_BEGIN
 typedef struct {
   unsigned disabled;   /* A set of ld_transformation. */
   unsigned buffer_kib; /* 0 for the default. */
+  int bisect;          /* The most changes to make; negative for any number. */
   bool force, instruments, always_speculates;
-  bool unoptimized;                        /* The pipeline is that of -O0. */
+  bool unoptimized; /* The pipeline is that of -O0. */
+  bool is_final;    /* It is the compiler's, with no link-time optimization. */
   const char *report, *dot, *profile_path; /* Paths; empty if not wanted. */
 } ld_options;
 

@@ -3,10 +3,11 @@
 #define LD_EMIT_EMIT_H
 
 #include "model/runs.h"
+#include "pack/names.h"
 #include "plan/plan.h"
 
-/* Marks generated functions, and the original loops that stay behind as fallbacks. */
-#define LD_DONE "loopdep.done"
+/* Marks a function that has such fallbacks. */
+#define LD_CHANGED "loopdep.changed"
 
 typedef struct {
   LLVMValueRef call, condition;
@@ -17,8 +18,10 @@ typedef struct {
   ld_arena *arena;
   ld_analyses *analyses;
   LLVMModuleRef module;
+  bool is_final; /* The module goes to the code generator next, and not into another module. */
   ld_values generated; /* Functions that await ld_finish_module. */
-                       /* These await ld_finish_instrumenting. */
+
+  /* These await ld_finish_instrumenting. */
   ld_values profiled;
   LD_LIST(ld_conditional_call) conditional_calls;
 } ld_output;

@@ -172,7 +172,12 @@ LLVMValueRef ld_emit_launch(const ld_launch *launch, const char *entry);
 /* probes.c: is it a check by the runtime? */
 bool ld_is_probe(LLVMValueRef instruction);
 
-/* link.c: a runtime function's name in the module. */
+/* runtime.c */
+/* A runtime function's name in the module. */
 const char *ld_runtime_name(ld_arena *arena, const char *name);
+/* Adds what the module refers to. */
+void ld_link_runtime(ld_output *output);
+/* Where it can, replaces that by code that is compiled already. */
+void ld_use_compiled_runtime(ld_output *output);
 
 #endif

@@ -118,7 +118,7 @@ static bool is_harmless_call(const guardian *g, LLVMValueRef call) {
   for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
     is_math &= !ld_is_pointer(LLVMGetOperand(call, k));
   return is_math || ld_is_pure(program, call) ||
-         !strncmp(ld_callee_name(call), "__loopdep.", strlen("__loopdep.")) ||
+         !strncmp(ld_callee_name(call), LD_RUNTIME_PREFIX, strlen(LD_RUNTIME_PREFIX)) ||
          ld_is_intrinsic_among(call, markers, LD_COUNT(markers));
 }
 

@@ -43,6 +43,9 @@ static const struct {
     [LD_TARGET] = {"target", "compile for the machine type that loopdep was built on"},
     [LD_SANITIZER] = {"sanitizer", "compile without -fsanitize"},
     [LD_UNOPTIMIZED] = {"unoptimized", "compile with -O1 or higher"},
+    [LD_FREESTANDING] = {"freestanding", "compile without -ffreestanding"},
+    [LD_SMALLEST_CODE] = {"smallest-code", "compile with -Os or -O2, and without 'cold'"},
+    [LD_BISECTED] = {"bisected", "raise -loopdep-bisect"},
     [LD_ALREADY_DONE] = {"already-parallel", "nothing needs to change"},
     [LD_PROFILING] = {"profiling", "compile again with -loopdep-profile-use"},
     [LD_UNPROMISING] =

@@ -8,7 +8,7 @@ enum {
   MAX_CARRIED_ACCESSES = 128,
   /* Stages with less than this share in order are as good as independent chains. */
   SMALL_ORDERED_PERCENT = 25,
-  CHEAP_SEARCH = 8,
+  CHEAP_SEARCH = 20,
 };
 
 bool ld_is_carried(const ld_scalar *scalar) {
@@ -112,9 +112,9 @@ static bool can_run_ahead(const ld_nest *nest) {
 static bool plan_search(ld_plan *plan) {
   const ld_nest *nest = plan->nest;
   plan->execution = LD_AS_SEARCH;
-  /* On two threads, the checks take all that a plain comparison could gain. */
-  if (nest->loops.count == 1 && nest->loops.items[0]->cost < CHEAP_SEARCH)
-    plan->least_threads = 3;
+  /* The checks would take all that threads could gain on a plain comparison. */
+  if (!plan->forced && nest->loops.count == 1 && nest->loops.items[0]->cost < CHEAP_SEARCH)
+    return false;
   LD_EACH (access, nest->accesses)
     if (access->writes || !access->size)
       return false;

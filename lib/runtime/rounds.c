@@ -100,12 +100,13 @@ static bool provide_for(driver *d, int threads) {
 /* If so, ld_team_release must follow. */
 static bool get_team(driver *d) {
   const ld_call *call = d->rounds.call;
-  if (call->flags & LD_RUN_PROBES && !d->is_only_thread && !(d->is_only_thread = is_only_thread()))
-    return false;
   int threads = ld_team_acquire(call);
   if (threads < 2)
     return false;
-  if (provide_for(d, threads) && d->rounds.threads > 1)
+  if (call->flags & LD_RUN_PROBES && !d->is_only_thread)
+    d->is_only_thread = is_only_thread();
+  if ((d->is_only_thread || !(call->flags & LD_RUN_PROBES)) && provide_for(d, threads) &&
+      d->rounds.threads > 1)
     return true;
   ld_team_release();
   return false;

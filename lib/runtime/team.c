@@ -135,13 +135,13 @@ static int free_processors(void) {
   return self.processors - busy_threads;
 }
 
-/* A fork of more threads than there are processors takes up to 100 microseconds, and a test may
- * force one for each of a million tiny loops. */
+/* A test may force a fork for each of millions of tiny loops, and one of more threads than there
+ * are processors takes up to 100 microseconds. */
 static bool skips_forced_fork(int threads) {
-  enum { ALWAYS_UP_TO = 20000, THEN_EVERY = 257 };
-  static uint64_t crowded_forks;
-  return threads > omp_get_num_procs() && ++crowded_forks > ALWAYS_UP_TO &&
-         crowded_forks % THEN_EVERY;
+  enum { ALWAYS_UP_TO = 500000, CROWDED_WEIGHT = 25, THEN_EVERY = 257 };
+  static uint64_t weight, requests;
+  weight += threads > omp_get_num_procs() ? CROWDED_WEIGHT : 1;
+  return weight > ALWAYS_UP_TO && ++requests % THEN_EVERY;
 }
 
 static int count_threads(const ld_call *call) {

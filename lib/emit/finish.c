@@ -1,0 +1,72 @@
+/* Finishes a module that has generated code. */
+#include "emit/emitter.h"
+
+#include <string.h>
+
+static const char CLEAN_UP[] = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+                               "loop-mssa(loop-instsimplify,licm,simple-loop-unswitch),simplifycfg,"
+                               "loop(indvars,loop-deletion),gvn,"
+                               "instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg";
+
+/* What the optimizer has inferred about a function, and a call into libomp makes untrue. */
+static const char *const STALE_FUNCTION_FACTS[] = {"memory", "nosync", "nofree", "nocallback",
+                                                   "speculatable"};
+static const char *const STALE_ARGUMENT_FACTS[] = {
+    "captures", "readnone", "readonly", "writeonly", "nofree", "initializes", "writable"};
+
+static void remove_attribute(LLVMValueRef holder, LLVMAttributeIndex index, const char *name) {
+  unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+  (LLVMIsAFunction(holder) ? LLVMRemoveEnumAttributeAtIndex
+                           : LLVMRemoveCallSiteEnumAttribute)(holder, index, kind);
+}
+
+/* `holder` is a function or a call. */
+static void remove_stale_facts(LLVMValueRef holder, unsigned arguments) {
+  for (int k = 0; k < LD_COUNT(STALE_FUNCTION_FACTS); k++)
+    remove_attribute(holder, LLVMAttributeFunctionIndex, STALE_FUNCTION_FACTS[k]);
+  for (unsigned argument = 1; argument <= arguments; argument++)
+    for (int k = 0; k < LD_COUNT(STALE_ARGUMENT_FACTS); k++)
+      remove_attribute(holder, argument, STALE_ARGUMENT_FACTS[k]);
+}
+
+static void forget_facts(ld_arena *arena, ld_values pending) {
+  ld_table seen = {0};
+  while (pending.count) {
+    LLVMValueRef function = pending.items[--pending.count];
+    if (ld_get(&seen, function))
+      continue;
+    ld_put(arena, &seen, function, function);
+    remove_stale_facts(function, LLVMCountParams(function));
+    LD_EACH_USER (call, function)
+      if ((LLVMIsACallInst(call) || LLVMIsAInvokeInst(call)) &&
+          LLVMGetCalledValue(call) == function) {
+        remove_stale_facts(call, LLVMGetNumArgOperands(call));
+        LD_PUSH(arena, pending, LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)));
+      }
+  }
+}
+
+/* The runtime's checks are a few instructions each, and the inliner has already run. */
+static void inline_checks(ld_arena *arena, LLVMValueRef function) {
+  ld_values calls = {0};
+  LD_EACH_BLOCK (block, function)
+    LD_EACH_INSTRUCTION (call, block)
+      if (ld_is_probe(call))
+        LD_PUSH(arena, calls, call);
+  LD_EACH (call, calls)
+    ld_inline_call(*call);
+}
+
+void ld_finish_module(ld_output *output, ld_values changed) {
+  ld_link_runtime(output);
+  LD_EACH (function, changed)
+    ld_add_attribute(*function, LD_CHANGED);
+  forget_facts(output->arena, changed);
+  LD_EACH (function, output->generated)
+    inline_checks(output->arena, *function);
+  ld_use_compiled_runtime(output);
+  ld_analyses_refresh(output->analyses, output->module);
+  LD_EACH (function, output->generated)
+    if (!ld_has_attribute(*function, "optnone"))
+      ld_run_passes(output->analyses, *function, CLEAN_UP);
+}

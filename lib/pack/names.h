@@ -1,0 +1,10 @@
+/* How the plugin knows what it has put into a module. */
+#ifndef LD_PACK_NAMES_H
+#define LD_PACK_NAMES_H
+
+/* Marks the runtime's functions, generated ones, and the loops that stay behind as fallbacks. */
+#define LD_DONE "loopdep.done"
+/* Eight hexadecimal digits and a dot follow it in each of the runtime's names. */
+#define LD_RUNTIME_PREFIX "__loopdep."
+
+#endif
