@@ -97,7 +97,7 @@ static LLVMValueRef follow_instruction(shadow *s, LLVMValueRef value, LLVMValueR
       : opcode == LLVMMul || opcode == LLVMFMul || opcode == LLVMShl || opcode == LLVMCall ? 2
                                                                                            : 0;
   unsigned count = opcode == LLVMCall ? 3 : (unsigned)LLVMGetNumOperands(value);
-  LLVMValueRef operands[3];
+  LLVMValueRef operands[3] = {0};
   bool has_old_factor = false;
   for (unsigned k = 0; k < count; k++) {
     LLVMValueRef operand = LLVMGetOperand(value, k);

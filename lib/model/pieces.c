@@ -205,6 +205,8 @@ const ld_pieces *ld_find_pieces(const ld_nest *nest) {
     if (b.pieces->all.count > MAX_PIECES)
       return NULL;
   }
+  if (!b.units.items)
+    return NULL;
   link_units(&b);
   find_deciders(&b);
   LD_EACH (block, b.lifter->root->blocks)

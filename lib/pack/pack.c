@@ -39,7 +39,7 @@ static void share(LLVMValueRef global, const char *prefix) {
 
 /* Its local labels get names that the compiler does not use for its own. */
 static void write_assembly(LLVMModuleRef module, const char *path) {
-  LLVMTargetRef target;
+  LLVMTargetRef target = NULL;
   LLVMMemoryBufferRef code;
   char *error = NULL;
   require(!LLVMInitializeNativeTarget() && !LLVMInitializeNativeAsmPrinter() &&
@@ -68,8 +68,8 @@ static void write_assembly(LLVMModuleRef module, const char *path) {
 
 int main(int argc, char **argv) {
   LLVMContextRef context = LLVMContextCreate();
-  LLVMMemoryBufferRef input;
-  LLVMModuleRef module;
+  LLVMMemoryBufferRef input = NULL;
+  LLVMModuleRef module = NULL;
   char *error = NULL, prefix[32];
   require(argc == 4 && !LLVMCreateMemoryBufferWithContentsOfFile(argv[1], &input, &error) &&
               !LLVMParseBitcodeInContext2(context, input, &module),

@@ -172,7 +172,7 @@ static bool is_all_or_direct(const ld_plan *plan, ld_accesses group) {
 }
 
 static bool resolve(ld_plan *plan, ld_tester *tester, ld_accesses group, bool only_cells) {
-  if (!ld_is_invariant(group.items[0]->base) || may_overlap_others(plan, group) ||
+  if (!group.count || !ld_is_invariant(group.items[0]->base) || may_overlap_others(plan, group) ||
       !is_all_or_direct(plan, group))
     return false;
   if (only_cells)

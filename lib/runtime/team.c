@@ -37,7 +37,7 @@ static const kmp_ident location = {.flags = KMP_IDENT_KMPC, .source = ";loopdep;
 static _Alignas(64) _Atomic bool taken;
 
 /* These belong to whoever holds the team. */
-static int64_t census_expires;
+static int64_t census_expires, time_at_barriers;
 static int busy_threads;
 static bool handles_fork;
 
@@ -161,7 +161,7 @@ static int count_threads(const ld_call *call) {
 }
 
 int ld_team_acquire(const ld_call *call) {
-  if (call->trips < 2 || ld_team_is_taken() ||
+  if ( ld_team_is_taken() ||
       atomic_exchange_explicit(&taken, true, memory_order_acquire))
     return 1;
   int error = errno;
@@ -182,8 +182,12 @@ static void enter_region(int32_t *global_thread, int32_t *team_thread, void *arg
     prctl(PR_SET_NAME, LD_THREAD_NAME);
     self.named = true;
   }
-  if (r->start_together)
+  if (r->start_together) {
+    int64_t start = ld_now();
     __kmpc_barrier(&location, *global_thread);
+    if (*team_thread == 0)
+      time_at_barriers += ld_now() - start;
+  }
   ld_set_floating(r->floating);
   r->task(r->argument, *team_thread);
   uint64_t raised = ld_get_floating().flags & ~r->floating.flags;
@@ -203,12 +207,11 @@ static void block_signals(sigset_t *before) {
 }
 
 /* In a test, the caller should not finish a short loop before the workers wake. Waiting for them
- * doubles the cost of a fork, so a program that forks very often waits only now and then. */
+ * can take milliseconds on a busy machine, so after a while it is done only now and then. */
 static bool starts_together(void) {
-  enum { ALWAYS_UP_TO = 4096, THEN_EVERY = 17 };
+  enum { ALWAYS_UP_TO = 300000000, THEN_EVERY = 17 };
   static uint64_t forks;
-  forks++;
-  return forks <= ALWAYS_UP_TO || forks % THEN_EVERY == 0;
+  return time_at_barriers <= ALWAYS_UP_TO || ++forks % THEN_EVERY == 0;
 }
 
 void ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
