@@ -119,13 +119,14 @@ static const char *assigned_near(ld_program *program, const char *line, int at) 
   return member_path(program, line, skip_subscripts(line, found));
 }
 
-/* The variable that starts at `at`. A function's name is none. */
+/* The variable that starts at `at`. A function's name is none, and nor is `for`. */
 static const char *starting_at(ld_program *program, const char *line, int at) {
   at += (int)strspn(line + at, "*(& ");
   int end = at;
   while (in_identifier(line[end]))
     end++;
-  return line[end] == '(' || line[end] == ':' ? NULL : member_path(program, line, at);
+  end += (int)strspn(line + end, " ");
+  return line[end] == '(' || !strncmp(line + end, "::", 2) ? NULL : member_path(program, line, at);
 }
 
 static const char *name_from_text(ld_program *program, ld_place place, bool assigned) {

@@ -137,12 +137,22 @@ static bool is_dear(const ld_plan *plan, const ld_slice *slice) {
   return slice->has_recurrence;
 }
 
+/* As the rows of a packed triangle do. One record then stands for a whole inner loop. */
+static bool moves_unevenly(const ld_nest *nest, const ld_access *access) {
+  const ld_symbol *counter = nest->loops.items[0]->counter;
+  ld_division parts = ld_divide(nest->algebra, access->offset, counter->poly);
+  return ld_depth_of(access->loop) > 1 && parts.remainder &&
+         (ld_mentions(parts.quotient, counter) || ld_mentions(parts.remainder, counter)) &&
+         !ld_contains(access->offset, LD_MIN) && !ld_contains(access->offset, LD_MAX);
+}
+
 bool ld_plan_inspector(ld_plan *plan) {
   const ld_nest *nest = plan->nest;
   ld_arena *arena = nest->algebra->arena;
   ld_accesses involved = {0};
   LD_EACH (conflict, plan->conflicts) {
-    if (!is_irregular(plan->nest, conflict->source) && !is_irregular(plan->nest, conflict->sink))
+    if (!is_irregular(nest, conflict->source) && !is_irregular(nest, conflict->sink) &&
+        !(moves_unevenly(nest, conflict->source) && moves_unevenly(nest, conflict->sink)))
       return false;
     for (int k = 0; k < 2; k++) {
       ld_access *access = k ? conflict->sink : conflict->source;

@@ -161,8 +161,7 @@ static int count_threads(const ld_call *call) {
 }
 
 int ld_team_acquire(const ld_call *call) {
-  if ( ld_team_is_taken() ||
-      atomic_exchange_explicit(&taken, true, memory_order_acquire))
+  if (ld_team_is_taken() || atomic_exchange_explicit(&taken, true, memory_order_acquire))
     return 1;
   int error = errno;
   ld_floating_state floating = ld_get_floating();

@@ -49,5 +49,4 @@ int main(int argc, char **argv) {
     _exit(0);
   wait(&status);
   assert(status == 0);
-  
 }

@@ -163,8 +163,23 @@ static void row_pointers(void) {
   digest("cells", cells, 3 * SIDE * SIDE * sizeof *cells);
 }
 
+KERNEL void packed_triangle(double *packed, const double *x, int n) {
+  for (int i = 0; i < n; i++) // expect: inspector
+    for (int j = 0; j <= i; j++)
+      packed[i * (i + 1) / 2 + j] += x[i] * x[j];
+}
+
+static void try_packed_triangle(void) {
+  enum { SIDE = 300, CELLS = SIDE * (SIDE + 1) / 2 };
+  double *packed = random_doubles(CELLS), *x = random_doubles(SIDE);
+  packed_triangle(packed, x, (int)opaque(SIDE));
+  packed_triangle(packed, packed + CELLS / 2, (int)opaque(SIDE));
+  digest("packed", packed, CELLS * sizeof *packed);
+}
+
 int main(void) {
   sparse_rows();
   scatters();
   row_pointers();
+  try_packed_triangle();
 }
