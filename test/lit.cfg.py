@@ -21,6 +21,10 @@ config.environment["LOOPDEP_PLUGIN"] = plugin
 config.environment["PYTHONPATH"] = os.path.join(config.test_source_root, os.pardir, "scripts")
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 
+# The compiler that `loopdep explain` starts loads a sanitized plugin without the preload.
+# GCC's leak checker crashes on the thread-local variables of a library that is loaded late.
+config.environment["ASAN_OPTIONS"] = "verify_asan_link_order=0:intercept_tls_get_addr=0"
+
 config.available_features.add(platform.machine())
 if len(os.sched_getaffinity(0)) > 1:
     config.available_features.add("multicore")

@@ -5,7 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* AddressSanitizer can watch only the ends of chunks. */
+#ifdef __SANITIZE_ADDRESS__
+enum { CHUNK_BYTES = 0, ALIGNMENT = 16 };
+#else
 enum { CHUNK_BYTES = 32 * 1024, ALIGNMENT = 16 };
+#endif
 
 struct ld_chunk {
   struct ld_chunk *previous;
