@@ -30,14 +30,14 @@ static const ld_poly *at(ld_algebra *algebra, ld_division parts, const ld_poly *
   return ld_add(algebra, ld_mul(algebra, parts.quotient, x), parts.remainder);
 }
 
-static bool follows_from_one_fact(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
+static bool follows_from_one_fact(const ld_poly *p, const ld_poly *facts) {
   if (!p || ld_range_of(p).low >= 0)
     return p != NULL;
   ld_wide content = ld_content(p);
   LD_EACH_CONJUNCT (fact, facts) {
     const ld_symbol *atom = ld_as(fact, LD_NONNEGATIVE);
     if (atom && (atom->operand[0]->filter & p->filter) &&
-        ld_range_of(ld_sub(algebra, p, ld_times(algebra, atom->operand[0], content))).low >= 0)
+        ld_never_below(p, atom->operand[0], content))
       return true;
   }
   return false;
@@ -46,7 +46,7 @@ static bool follows_from_one_fact(ld_algebra *algebra, const ld_poly *p, const l
 /* Is p >= 0? Splits cases on minima, maxima and selections, but eliminates no counter. */
 static bool is_nonnegative(search *s, const ld_poly *p, const ld_poly *facts) {
   ld_algebra *algebra = s->algebra;
-  if (follows_from_one_fact(algebra, p, facts))
+  if (follows_from_one_fact(p, facts))
     return true;
   if (!p || s->fuel-- <= 0)
     return false;
@@ -77,9 +77,9 @@ static bool prove_nonnegative(ld_algebra *algebra, const ld_poly *p, const ld_po
 
 /* 1 if p >= 0, -1 if p <= 0, and 0 if neither is known. */
 static int sign_of(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
-  if (follows_from_one_fact(algebra, p, facts))
+  if (follows_from_one_fact(p, facts))
     return 1;
-  return follows_from_one_fact(algebra, ld_times(algebra, p, -1), facts) ? -1 : 0;
+  return follows_from_one_fact(ld_times(algebra, p, -1), facts) ? -1 : 0;
 }
 
 /* The better of two upper (side 1) or lower (side -1) bounds, either of which may be missing. */

@@ -273,17 +273,36 @@ bool ld_parallel(const ld_poly *a, const ld_poly *b, int sign) {
   return true;
 }
 
+static ld_range range_of_term(const ld_term *term, int64_t coefficient) {
+  ld_range product = {coefficient, coefficient};
+  for (int k = 0; k < term->degree; k++)
+    product = ld_range_mul(product, term->factor[k]->range);
+  return product;
+}
+
 ld_range ld_range_of(const ld_poly *p) {
   if (!p)
     return (ld_range){-LD_INFINITY, LD_INFINITY};
   ld_range total = {0, 0};
-  LD_EACH_TERM (term, p) {
-    ld_range product = {term->coefficient, term->coefficient};
-    for (int k = 0; k < term->degree; k++)
-      product = ld_range_mul(product, term->factor[k]->range);
-    total = ld_range_add(total, product);
-  }
+  LD_EACH_TERM (term, p)
+    total = ld_range_add(total, range_of_term(term, term->coefficient));
   return total;
+}
+
+bool ld_never_below(const ld_poly *a, const ld_poly *b, ld_wide factor) {
+  const ld_term *x = a->terms, *x_end = x + a->count, *y = b->terms, *y_end = y + b->count;
+  ld_range total = {0, 0};
+  while ((x != x_end || y != y_end) && total.low > -LD_INFINITY) {
+    int order = x == x_end ? 1 : y == y_end ? -1 : compare(x, y);
+    const ld_term *term = order <= 0 ? x : y;
+    ld_wide coefficient = order <= 0 ? x++->coefficient : 0;
+    coefficient -= order >= 0 ? factor * y++->coefficient : 0;
+    if (coefficient != (int64_t)coefficient)
+      return false;
+    if (coefficient)
+      total = ld_range_add(total, range_of_term(term, (int64_t)coefficient));
+  }
+  return total.low >= 0;
 }
 
 bool ld_mentions(const ld_poly *p, const ld_symbol *symbol) {

@@ -108,6 +108,9 @@ ld_wide ld_content(const ld_poly *p);
 /* Is a - sign * b a constant? */
 bool ld_parallel(const ld_poly *a, const ld_poly *b, int sign);
 ld_range ld_range_of(const ld_poly *p);
+/* Is the range of a - factor * b all above or at 0? Proofs ask this so often that it builds
+ * nothing. */
+bool ld_never_below(const ld_poly *a, const ld_poly *b, ld_wide factor);
 bool ld_mentions(const ld_poly *p, const ld_symbol *symbol);
 
 static inline bool ld_contains(const ld_poly *p, ld_symbol_kind kind) {

@@ -120,6 +120,7 @@ typedef struct ld_nest {
   bool is_inexact;        /* The program lets the compiler change its floating-point results. */
   bool cost_varies;       /* It calls code that we cannot see. */
   const ld_poly *stack; /* Bytes that one iteration needs for locals; NULL if there is no bound. */
+  ld_table invariant_forms; /* For the planner: what ld_always makes of a condition. */
   struct ld_lifter *lifter;
 } ld_nest;
 

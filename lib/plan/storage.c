@@ -191,10 +191,13 @@ static ld_access *first_in_conflict(const ld_plan *plan, const ld_array *array, 
 
 void ld_privatize(ld_plan *plan, ld_tester *tester, bool only_cells) {
   LD_EACH (array, plan->arrays) {
-    ld_accesses tried = {0}, whole = {array->accesses.items, .count = array->accesses.count};
+    ld_accesses tried = {0}, whole = {0};
     bool is_read = false;
-    LD_EACH (access, whole)
+    LD_EACH (access, array->accesses) {
+      if (!ld_is_sunk(plan, *access))
+        LD_PUSH(plan->nest->algebra->arena, whole, *access);
       is_read |= !(*access)->writes && !(*access)->hoisted;
+    }
     if (!first_in_conflict(plan, array, tried) ||
         (is_read && resolve(plan, tester, whole, only_cells)))
       continue;

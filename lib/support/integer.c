@@ -21,6 +21,8 @@ static ld_range corner(ld_wide a, ld_wide b) {
 }
 
 ld_range ld_range_mul(ld_range a, ld_range b) {
+  if (a.low == 1 && a.high == 1)
+    return clamp(b.low, b.high);
   ld_range all = ld_range_hull(ld_range_hull(corner(a.low, b.low), corner(a.low, b.high)),
                                ld_range_hull(corner(a.high, b.low), corner(a.high, b.high)));
   return clamp(all.low, all.high);

@@ -153,6 +153,19 @@ KERNEL long scratch_then_compact(double *restrict work, const double *restrict a
   return next - out;
 }
 
+// One array holds both a cell that is only stored to, and scratch storage.
+KERNEL void scratch_beside_cell(double *restrict work, const double *restrict a,
+                                double *restrict out, int n) {
+  for (int i = 0; i < n; i++) { // expect: doall, privatized
+    double x = a[i];
+    for (int k = 1; k < 128; k++)
+      work[k] = x = 3.9 * x * (1 - x);
+    out[i] = work[70];
+
+    work[200] = x;
+  }
+}
+
 int main(void) {
   int n = (int)opaque(20000), where = -1;
   long *longs = zeroed(n, sizeof *longs), sum = 3, wide[97] = {0};
@@ -207,4 +220,7 @@ int main(void) {
   digest("out", out, n * sizeof *out);
   printf("%ld\n", scratch_then_compact(work, x, out, n));
   digest("compacted", out, n * sizeof *out);
+  scratch_beside_cell(work, x, out, n);
+  digest("work", work, 400 * sizeof *work);
+  digest("out", out, n * sizeof *out);
 }
