@@ -8,6 +8,7 @@ enum {
   QUOTA = 1000000,
   SCHEDULER_QUOTA = 200000,
   MAX_STATEMENTS = 48,
+  MOST_SCATTERED_WRITES = 3,
   MOST_SKEWED_ROWS = 3,
   SHORTEST_INNER_LOOP = 16,
   CACHES_TO_OUTGROW = 8
@@ -210,9 +211,24 @@ static bool plan_steps(ld_reorderer *r) {
          ld_is_complete(r->algebra, plan->steps);
 }
 
+/* Each write at a distance that only a parameter gives, as in an FFT's butterfly, multiplies the
+ * cases that isl has to tell apart. */
+static bool has_scattered_writes(const ld_nest *nest) {
+  LD_EACH (first, nest->accesses) {
+    int scattered = 0;
+    LD_EACH (other, nest->accesses)
+      scattered += first->writes && other->writes && other->base == first->base &&
+                   other->loop == first->loop &&
+                   !ld_is_constant(ld_sub(nest->algebra, other->offset, first->offset));
+    if (scattered > MOST_SCATTERED_WRITES)
+      return true;
+  }
+  return false;
+}
+
 ld_plan *ld_plan_reordering(ld_nest *nest, isl_ctx *isl, const ld_settings *settings) {
   ld_algebra *algebra = nest->algebra;
-  if (nest->hazard.reason)
+  if (nest->hazard.reason || has_scattered_writes(nest))
     return NULL;
   ld_plan *plan = LD_NEW(algebra->arena, ld_plan);
   *plan = (ld_plan){.nest = nest, .forced = settings->force, .guard = algebra->one};
