@@ -139,6 +139,18 @@ static bool sweeps_one_array(const ld_plan *plan, const ld_loop *inner) {
   return false;
 }
 
+static bool has_scratch(const ld_plan *plan) {
+  LD_EACH (own, plan->privates)
+    if (!own->operation)
+      return plan->execution == LD_IN_BLOCKS;
+  return false;
+}
+
+/* A better order for the innermost loops gains more than a few threads do. */
+static bool changes_inner_order(const ld_plan *plan) {
+  return plan->transformations & (LD_JAMMED | LD_INTERCHANGED);
+}
+
 /* Would the plan keep its inner loops from something better than it has to offer? */
 static bool hides_better_plan(decider *d, const ld_plan *plan) {
   LD_EACH (each, plan->nest->loops) {
@@ -151,7 +163,8 @@ static bool hides_better_plan(decider *d, const ld_plan *plan) {
     if (is_narrow && !plan_doall(d, inner->origin)->refusal.reason)
       return true;
     const ld_plan *own = plan_reordering(d, inner->origin).plan;
-    if (own && own->strategies && own->transformations & LD_JAMMED)
+    if (own && (has_scratch(plan) ? changes_inner_order(own)
+                                  : own->strategies && own->transformations & LD_JAMMED))
       return true;
   }
   return false;
@@ -209,14 +222,10 @@ static ld_plan *plan_sharing(decider *d, ld_ir_loop *loop) {
 
 /* An order that has to respect the reuse of scratch storage loses to copies of it. */
 static bool is_better_privatized(decider *d, ld_ir_loop *loop, ld_change change) {
-  if (change.run->loops > 1 || change.plan->transformations & LD_JAMMED)
+  if (change.run->loops > 1 || changes_inner_order(change.plan))
     return false;
   const ld_plan *plan = plan_carried(d, loop);
-  bool has_scratch = false;
-  if (plan && plan->execution == LD_IN_BLOCKS)
-    LD_EACH (own, plan->privates)
-      has_scratch |= !own->operation;
-  return has_scratch;
+  return plan && has_scratch(plan);
 }
 
 static bool inner_loops_are_better(decider *d, const ld_plan *plan) {
