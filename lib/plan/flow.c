@@ -34,6 +34,9 @@ static bool is_handed_on(const ld_plan *plan, const ld_conflict *flow) {
       ld_wide_abs(ld_constant_term(parts.quotient)) < ld_range_of(load->size).high ||
       ld_add(algebra, load->offset, parts.quotient) != store->offset)
     return false;
+  /* After a failed check the plain loop runs, and must then see what the checked store wrote. */
+  if (ld_accesses_contain(plan->doubtful, load))
+    return false;
   LD_EACH (other, plan->conflicts)
     if (other != flow && (other->sink == load || (other->source == load && !other->answer)))
       return false;
