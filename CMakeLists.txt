@@ -1,13 +1,26 @@
-cmake_minimum_required(VERSION 3.20)
-project(loopdep VERSION 0.1.0 LANGUAGES C CXX)
+cmake_minimum_required(VERSION 3.21)
+project(loopdep VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Automatic loop parallelizer for clang and flang")
 
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  # The plugin runs inside the compiler, so the flags of the project around it do not apply.
+  foreach(suffix "" _DEBUG _RELEASE _RELWITHDEBINFO _MINSIZEREL)
+    foreach(kind C CXX EXE_LINKER SHARED_LINKER)
+      set(CMAKE_${kind}_FLAGS${suffix} "")
+    endforeach()
+  endforeach()
+  set_directory_properties(PROPERTIES COMPILE_OPTIONS -O2 COMPILE_DEFINITIONS NDEBUG
+                           INCLUDE_DIRECTORIES "" LINK_OPTIONS "" LINK_LIBRARIES "")
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+  set(CMAKE_UNITY_BUILD OFF)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
-include(lib/FindToolchain.cmake)
+include(cmake/FindToolchain.cmake)
 
 set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
@@ -32,4 +45,16 @@ add_compile_definitions(_GNU_SOURCE LD_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(lib)
 add_subdirectory(tools)
-add_subdirectory(test)
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(test)
+  include(cmake/Install.cmake)
+else()
+  add_library(loopdep::api ALIAS loopdep)
+  add_executable(loopdep::tool ALIAS loopdep_tool)
+  include(cmake/Parallelize.cmake)
+  loopdep_define_parallelize(loopdep ${LLVM_VERSION_MAJOR} problem)
+  if(problem)
+    message(FATAL_ERROR "${problem}")
+  endif()
+endif()

@@ -55,12 +55,15 @@ target_link_libraries(loopdep_profile PUBLIC loopdep_core loopdep_json)
 loopdep_sources(plugin_sources model plan emit report driver)
 list(FILTER plugin_sources EXCLUDE REGEX "model/(nest|refusal)\\.c$")
 add_library(loopdep SHARED ${plugin_sources} deps/quota.c
-  bridge/analyses.cpp bridge/diagnostics.cpp bridge/edit.cpp bridge/plugin.cpp bridge/scev.cpp)
-target_link_libraries(loopdep PRIVATE loopdep_profile PUBLIC LLVM)
+  bridge/analyses.cpp bridge/diagnostics.cpp bridge/edit.cpp bridge/older.cpp bridge/plugin.cpp bridge/scev.cpp)
+# By its file, so that a project that uses the C API need not find LLVM's package too.
+get_target_property(llvm_library LLVM LOCATION)
+target_link_libraries(loopdep PRIVATE loopdep_profile ${CMAKE_DL_LIBS} PUBLIC ${llvm_library})
 # Whole, or libLLVM, which comes first among the libraries, would supply isl's symbols.
 target_link_options(loopdep PRIVATE LINKER:--whole-archive,${LOOPDEP_ISL},--no-whole-archive)
 # For deps/quota.c.
 target_link_options(loopdep PRIVATE LINKER:--wrap=mp_int_mul,--wrap=mp_int_gcd)
-target_include_directories(loopdep PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(loopdep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:include>)
 target_include_directories(loopdep SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
 target_link_options(loopdep PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)

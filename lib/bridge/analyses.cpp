@@ -130,6 +130,22 @@ void ld_ir_loop_mark(ld_ir_loop *loop, const char *property) {
   addStringMetadataToLoop(unwrap(loop), property, 1);
 }
 
+void ld_ir_loop_unmark(ld_ir_loop *loop, const char *property) {
+  Loop *L = unwrap(loop);
+  L->setLoopID(
+      makePostTransformationMetadata(L->getHeader()->getContext(), L->getLoopID(), {property}, {}));
+}
+
+int64_t ld_ir_loop_property(ld_ir_loop *loop, const char *property) {
+  const MDNode *Node = findOptionMDForLoop(unwrap(loop), property);
+  if (!Node)
+    return -1;
+  const auto *Number = Node->getNumOperands() == 2
+                           ? mdconst::dyn_extract_or_null<ConstantInt>(Node->getOperand(1))
+                           : nullptr;
+  return Number ? static_cast<int64_t>(Number->getLimitedValue(INT64_MAX)) : 1;
+}
+
 bool ld_dominates(ld_analyses *analyses, LLVMBasicBlockRef a, LLVMBasicBlockRef b) {
   return analyses->get<DominatorTreeAnalysis>(unwrap(a)->getParent())
       .dominates(unwrap(a), unwrap(b));
@@ -163,6 +179,28 @@ bool ld_ir_may_alias(ld_analyses *analyses, LLVMValueRef function, ld_ir_memory 
          AliasResult::NoAlias;
 }
 
+#if LLVM_VERSION_MAJOR == 19
+// LLVM 19 has no notion of errno, so this draws the conclusions that later ones do.
+bool ld_ir_may_be_errno(ld_analyses * /*analyses*/, LLVMValueRef /*function*/,
+                        ld_ir_memory memory) {
+  const MemoryLocation Location = locate(memory);
+  if (Location.Ptr && isIdentifiedFunctionLocal(getUnderlyingObject(Location.Ptr)))
+    return false;
+  const MDNode *Tag = Location.AATags.TBAA;
+  const auto *Type =
+      Tag && Tag->getNumOperands() > 1 ? dyn_cast<MDNode>(Tag->getOperand(1)) : nullptr;
+  const auto *Name = Type ? dyn_cast<MDString>(Type->getOperand(0)) : nullptr;
+  return !Name || Name->getString() == "int" || Name->getString() == "omnipotent char";
+}
+
+// It says of a function such as exp that it may write anything.
+static void splitErrno(const CallBase &Call, bool IsLibrary, ModRefInfo &Errno,
+                       MemoryEffects &Rest) {
+  const bool IsMath = IsLibrary && Call.getType()->isFloatingPointTy() && Rest.onlyWritesMemory();
+  Errno = IsMath ? Rest.getModRef(IRMemLocation::Other) : ModRefInfo::NoModRef;
+  Rest = IsMath ? MemoryEffects::none() : Rest.getWithoutLoc(IRMemLocation::ArgMem);
+}
+#else
 bool ld_ir_may_be_errno(ld_analyses *analyses, LLVMValueRef function, ld_ir_memory memory) {
   auto *F = unwrap<Function>(function);
   return (memory.pointer
@@ -170,6 +208,13 @@ bool ld_ir_may_be_errno(ld_analyses *analyses, LLVMValueRef function, ld_ir_memo
               : analyses->get<TypeBasedAA>(F).aliasErrno(locate(memory), F->getParent())) !=
          AliasResult::NoAlias;
 }
+
+static void splitErrno(const CallBase & /*Call*/, bool /*IsLibrary*/, ModRefInfo &Errno,
+                       MemoryEffects &Rest) {
+  Errno = Rest.getModRef(IRMemLocation::ErrnoMem);
+  Rest = Rest.getWithoutLoc(IRMemLocation::ArgMem).getWithoutLoc(IRMemLocation::ErrnoMem);
+}
+#endif
 
 int ld_underlying_objects(LLVMValueRef pointer, LLVMValueRef *objects, int capacity) {
   SmallVector<const Value *> Found;
@@ -188,22 +233,21 @@ bool ld_is_dereferenceable(LLVMValueRef load) {
 
 ld_call_effects ld_effects_of(ld_analyses *analyses, LLVMValueRef call) {
   auto *Call = unwrap<CallBase>(call);
-  const MemoryEffects Memory = Call->getMemoryEffects();
+  MemoryEffects Memory = Call->getMemoryEffects();
   const ModRefInfo Arguments = Memory.getModRef(IRMemLocation::ArgMem);
-  const ModRefInfo Errno = Memory.getModRef(IRMemLocation::ErrnoMem);
+  ModRefInfo Errno{};
   LibFunc Known{};
   ld_call_effects Effects{};
+  Effects.is_library_function =
+      analyses->get<TargetLibraryAnalysis>(Call->getFunction()).getLibFunc(*Call, Known);
+  splitErrno(*Call, Effects.is_library_function, Errno, Memory);
   Effects.reads_arguments = isRefSet(Arguments);
   Effects.writes_arguments = isModSet(Arguments);
   Effects.writes_errno = isModSet(Errno);
-  Effects.touches_other = isRefSet(Errno) || !Memory.getWithoutLoc(IRMemLocation::ArgMem)
-                                                  .getWithoutLoc(IRMemLocation::ErrnoMem)
-                                                  .doesNotAccessMemory();
+  Effects.touches_other = isRefSet(Errno) || !Memory.doesNotAccessMemory();
   Effects.may_throw = !Call->doesNotThrow();
   Effects.will_return = Call->willReturn();
   Effects.is_convergent = Call->isConvergent();
-  Effects.is_library_function =
-      analyses->get<TargetLibraryAnalysis>(Call->getFunction()).getLibFunc(*Call, Known);
   const Function *Callee = Call->getCalledFunction();
   Effects.has_vector_form = Callee && analyses->get<TargetLibraryAnalysis>(Call->getFunction())
                                           .isFunctionVectorizable(Callee->getName());

@@ -3,6 +3,7 @@
 #define LD_BRIDGE_BRIDGE_H
 
 #include <llvm-c/Core.h>
+#include <llvm/Config/llvm-config.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -40,6 +41,9 @@ LLVMBasicBlockRef ld_ir_loop_exit(ld_ir_loop *loop);
 LLVMMetadataRef ld_ir_loop_location(ld_ir_loop *loop);
 bool ld_ir_loop_is_marked(ld_ir_loop *loop, const char *property);
 void ld_ir_loop_mark(ld_ir_loop *loop, const char *property);
+void ld_ir_loop_unmark(ld_ir_loop *loop, const char *property);
+/* -1 if the loop lacks it, and 1 if its value is not a number. */
+int64_t ld_ir_loop_property(ld_ir_loop *loop, const char *property);
 
 bool ld_dominates(ld_analyses *analyses, LLVMBasicBlockRef a, LLVMBasicBlockRef b);
 bool ld_instruction_dominates(ld_analyses *analyses, LLVMValueRef a, LLVMValueRef b);
@@ -150,6 +154,8 @@ void ld_isolate_call(LLVMValueRef call, bool is_isolated);
 void ld_forget_memory_facts(LLVMValueRef access);
 /* Makes it the module's first constructor, or its last destructor. */
 void ld_call_at_start_or_exit(LLVMValueRef function, bool at_exit);
+/* Keeps the optimizer and the linker from dropping it. */
+void ld_keep_global(LLVMValueRef global);
 /* False if LLVM cannot. */
 bool ld_inline_call(LLVMValueRef call);
 /* Removes whatever makes a wrong operand or result poison, or undefined behaviour. */
@@ -186,6 +192,16 @@ void ld_error(LLVMContextRef context, const char *message);
 const char *ld_variable_name(LLVMValueRef value, size_t *length);
 /* The caller frees the result. */
 char *ld_demangle(const char *name);
+
+/* older.cpp: what llvm-c has gained since LLVM 19 ----------------------------------------------*/
+
+#if LLVM_VERSION_MAJOR == 19
+LLVMContextRef LLVMGetValueContext(LLVMValueRef value);
+LLVMBool LLVMGetICmpSameSign(LLVMValueRef compare);
+LLVMValueRef LLVMGetSwitchCaseValue(LLVMValueRef branch, unsigned successor);
+LLVMValueRef LLVMGetOrInsertFunction(LLVMModuleRef module, const char *name, size_t length,
+                                     LLVMTypeRef type);
+#endif
 
 LLVM_C_EXTERN_C_END
 

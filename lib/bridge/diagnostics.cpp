@@ -55,7 +55,12 @@ static const DIVariable *variableOf(Value *V) {
   if (isa<Constant>(V))
     return nullptr;
   SmallVector<DbgVariableRecord *> Records;
+#if LLVM_VERSION_MAJOR == 19
+  SmallVector<DbgVariableIntrinsic *> Intrinsics;
+  findDbgUsers(Intrinsics, V, &Records);
+#else
   findDbgUsers(V, Records);
+#endif
   // The records come newest first. The oldest is the variable that was given the value, unless that
   // belongs to a function that was inlined and returned it.
   const DIVariable *Inlined = nullptr;

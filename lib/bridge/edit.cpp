@@ -140,13 +140,18 @@ void ld_forget_memory_facts(LLVMValueRef access) {
     for (const unsigned Argument : {0U, 1U})
       Block->removeParamAttr(Argument, Attribute::Alignment);
   } else {
-    setLoadStoreAlignment(I, Align(1));
+    LLVMSetAlignment(access, 1);
   }
 }
 
 void ld_call_at_start_or_exit(LLVMValueRef function, bool at_exit) {
   auto *F = unwrap<Function>(function);
   (at_exit ? appendToGlobalDtors : appendToGlobalCtors)(*F->getParent(), F, 0, nullptr);
+}
+
+void ld_keep_global(LLVMValueRef global) {
+  auto *Global = unwrap<GlobalValue>(global);
+  appendToUsed(*Global->getParent(), {Global});
 }
 
 bool ld_inline_call(LLVMValueRef call) {
@@ -225,14 +230,18 @@ bool ld_link_needed(LLVMModuleRef module, LLVMModuleRef library) {
 
 bool ld_target_fuses(LLVMValueRef function, LLVMTypeRef type) {
   Function &F = *unwrap<Function>(function);
-  const Triple &Machine = F.getParent()->getTargetTriple();
+  const auto &Machine = F.getParent()->getTargetTriple();
   std::string Error;
   const Target *Backend = TargetRegistry::lookupTarget(Machine, Error);
   if (!Backend)
     return false;
   const std::unique_ptr<TargetMachine> TM(
       Backend->createTargetMachine(Machine, "", "", TargetOptions(), std::nullopt));
+#if LLVM_VERSION_MAJOR == 19
+  MachineModuleInfo Info(static_cast<LLVMTargetMachine *>(TM.get()));
+#else
   MachineModuleInfo Info(TM.get());
+#endif
   const MachineFunction &Lowered = Info.getOrCreateMachineFunction(F);
   return Lowered.getSubtarget().getTargetLowering()->isFMAFasterThanFMulAndFAdd(
       Lowered, EVT::getEVT(unwrap(type)));

@@ -140,7 +140,15 @@ static std::optional<int64_t> integerOf(const json::Value *V) {
 
 int64_t ld_json_number(const ld_json *number) { return integerOf(unwrap(number)).value_or(0); }
 
+bool ld_json_is_true(const ld_json *boolean) {
+  return unwrap(boolean)->getAsBoolean().value_or(false);
+}
+
 int64_t ld_json_count(const ld_json *number) { return integerOf(unwrap(number)).value_or(-1); }
+
+char *ld_valid_utf8(const char *text) {
+  return strdup(json::isUTF8(text) ? text : json::fixUTF8(text).c_str());
+}
 
 void ld_split_command(const char *command, void (*add)(void *state, const char *word),
                       void *state) {

@@ -38,8 +38,12 @@ int ld_json_length(const ld_json *array);
 const ld_json *ld_json_element(const ld_json *array, int index);
 const char *ld_json_text(const ld_json *string, size_t *length);
 int64_t ld_json_number(const ld_json *number);
+bool ld_json_is_true(const ld_json *boolean);
 /* Negative unless it is a whole number that is not. */
 int64_t ld_json_count(const ld_json *number);
+
+/* With U+FFFD for bytes that are not UTF-8. The caller frees the result. */
+char *ld_valid_utf8(const char *text);
 
 /* Splits a command as a POSIX shell would, without expanding anything. */
 void ld_split_command(const char *command, void (*add)(void *state, const char *word), void *state);

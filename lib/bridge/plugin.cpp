@@ -1,11 +1,18 @@
 // The plugin's entry point, its passes and its options.
 #include "bridge/managers.hpp"
 #include "driver/pass.h"
+#include "model/requests.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
-#include <llvm/Plugins/PassPlugin.h>
 #include <llvm/Support/CommandLine.h>
+#if LLVM_VERSION_MAJOR == 19
+#include <llvm/Passes/PassPlugin.h>
+#else
+#include <llvm/Plugins/PassPlugin.h>
+#endif
+
+#include <dlfcn.h>
 
 using namespace llvm;
 
@@ -17,6 +24,10 @@ cl::opt<int> Bisect("loopdep-bisect", cl::init(-1), cl::value_desc("count"),
                     cl::desc("Make only so many changes in each file, and list them all"));
 cl::opt<std::string> Report("loopdep-report", cl::value_desc("path"),
                             cl::desc("Write the JSON report to this file, or into this folder"));
+cl::opt<bool> EmbedReport("loopdep-embed-report",
+                          cl::desc("Keep the JSON report in the object file"));
+cl::opt<bool> TimeAll("loopdep-time-all",
+                      cl::desc("Have LOOPDEP_STATS time the sequential loops too"));
 cl::opt<std::string> Dot("loopdep-dot", cl::value_desc("path"),
                          cl::desc("Write the dependence graphs to this file, or into this folder"));
 
@@ -55,6 +66,8 @@ ld_options currentOptions() {
     Options.disabled |= Each;
   Options.force = Force;
   Options.bisect = Bisect;
+  Options.embeds_report = EmbedReport;
+  Options.times_all = TimeAll;
   Options.instruments = ProfileGenerate;
   Options.always_speculates = Speculate == Speculation::Always;
   Options.buffer_kib = BufferKiB;
@@ -69,17 +82,41 @@ ld_analyses borrow(Module &M, ModuleAnalysisManager &Modules) {
 }
 
 struct LoopdepPass : PassInfoMixin<LoopdepPass> {
-  bool Unoptimized, IsFinal;
+  bool Unoptimized;
+  ld_phase Phase;
 
-  LoopdepPass(bool Unoptimized, bool IsFinal) : Unoptimized(Unoptimized), IsFinal(IsFinal) {}
+  LoopdepPass(bool Unoptimized, ld_phase Phase) : Unoptimized(Unoptimized), Phase(Phase) {}
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Modules) const {
     ld_analyses Analyses = borrow(M, Modules);
     ld_options Options = currentOptions();
     Options.unoptimized = Unoptimized;
-    Options.is_final = IsFinal;
+    Options.phase = Phase;
+#if LLVM_VERSION_MAJOR == 19
+    // Its pipelines do not say that a link is to follow, but clang does with this flag.
+    if (Phase == LD_FINAL && M.getModuleFlag("EnableSplitLTOUnit"))
+      Options.phase = LD_BEFORE_LINK;
+#endif
     return ld_transform_module(&Analyses, wrap(&M), &Options) ? PreservedAnalyses::none()
                                                               : PreservedAnalyses::all();
+  }
+};
+
+// These two change only attributes and the metadata of loops.
+struct LoopdepAnnotationsPass : PassInfoMixin<LoopdepAnnotationsPass> {
+  static PreservedAnalyses run(Module &M, ModuleAnalysisManager &Modules) {
+    ld_analyses Analyses = borrow(M, Modules);
+    ld_read_annotations(&Analyses, wrap(&M));
+    return PreservedAnalyses::all();
+  }
+};
+
+struct LoopdepMarksPass : PassInfoMixin<LoopdepMarksPass> {
+  static PreservedAnalyses run(Function &F, FunctionAnalysisManager &Functions) {
+    ModuleAnalysisManager Unused;
+    ld_analyses Analyses{Functions, Unused};
+    ld_mark_annotated_loops(&Analyses, wrap(&F));
+    return PreservedAnalyses::all();
   }
 };
 
@@ -97,7 +134,7 @@ struct LoopdepPrinterPass : PassInfoMixin<LoopdepPrinterPass> {
 bool parsePass(StringRef Name, ModulePassManager &Passes,
                ArrayRef<PassBuilder::PipelineElement> /*Inner*/) {
   if (Name == "loopdep")
-    Passes.addPass(LoopdepPass(false, false));
+    Passes.addPass(LoopdepPass(false, LD_ALONE));
   else if (Name == "print<loopdep>")
     Passes.addPass(LoopdepPrinterPass());
   else
@@ -107,14 +144,46 @@ bool parsePass(StringRef Name, ModulePassManager &Passes,
 
 void registerPasses(PassBuilder &Builder) {
   Builder.registerPipelineParsingCallback(parsePass);
-  Builder.registerOptimizerEarlyEPCallback([](ModulePassManager &Passes, OptimizationLevel Level,
-                                              ThinOrFullLTOPhase Phase) {
-    Passes.addPass(LoopdepPass(Level == OptimizationLevel::O0, Phase == ThinOrFullLTOPhase::None));
+  // The pipelines of a link are those without this point.
+  const auto IsCompiling = std::make_shared<bool>();
+  Builder.registerPipelineStartEPCallback([=](ModulePassManager &Passes, OptimizationLevel) {
+    *IsCompiling = true;
+    Passes.addPass(LoopdepAnnotationsPass());
   });
+  Builder.registerScalarOptimizerLateEPCallback(
+      [](FunctionPassManager &Passes, OptimizationLevel) { Passes.addPass(LoopdepMarksPass()); });
+  Builder.registerOptimizerEarlyEPCallback([=](ModulePassManager &Passes, OptimizationLevel Level,
+                                               auto... Phase) {
+    const bool LinkFollows = ((Phase != ThinOrFullLTOPhase::None) || ...); // LLVM 19 passes none.
+    const ld_phase Compiling = LinkFollows ? LD_BEFORE_LINK : LD_FINAL;
+    Passes.addPass(LoopdepPass(Level == OptimizationLevel::O0,
+                               std::exchange(*IsCompiling, false) ? Compiling : LD_AT_LINK));
+  });
+  Builder.registerFullLinkTimeOptimizationEarlyEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel Level) {
+        Passes.addPass(LoopdepPass(Level == OptimizationLevel::O0, LD_AT_LINK));
+      });
+}
+
+// Symbol versions bind the plugin to its own libLLVM, even in a program that uses another.
+const char *foreignLibrary() {
+  void *Theirs = dlsym(RTLD_DEFAULT, "LLVMContextCreate");
+  Dl_info Where{};
+  return Theirs != reinterpret_cast<void *>(&LLVMContextCreate) && dladdr(Theirs, &Where)
+             ? Where.dli_fname
+             : nullptr;
 }
 
 } // namespace
 
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  if (const char *Other = foreignLibrary()) {
+    fprintf(stderr,
+            "loopdep: this plugin is for LLVM %1$d, but the program that loads it uses %2$s; "
+            "use clang-%1$d, or build loopdep for that LLVM\n",
+            LLVM_VERSION_MAJOR, Other);
+    // The result has another size in other versions, so there is no safe way to return one.
+    _Exit(EXIT_FAILURE);
+  }
   return {LLVM_PLUGIN_API_VERSION, "loopdep", LD_VERSION, registerPasses};
 }

@@ -59,7 +59,12 @@ const ld_scev *ld_scev_exit_count(ld_analyses *analyses, ld_ir_loop *loop,
 LLVMValueRef ld_scev_expand(ld_analyses *analyses, const ld_scev *scev, LLVMValueRef before) {
   const auto *S = reinterpret_cast<const SCEV *>(scev);
   auto *I = unwrap<Instruction>(before);
-  SCEVExpander Expander(analyses->get<ScalarEvolutionAnalysis>(I->getFunction()), "count");
+  ScalarEvolution &SE = analyses->get<ScalarEvolutionAnalysis>(I->getFunction());
+#if LLVM_VERSION_MAJOR == 19
+  SCEVExpander Expander(SE, I->getDataLayout(), "count");
+#else
+  SCEVExpander Expander(SE, "count");
+#endif
   return Expander.isSafeToExpandAt(S, I) ? wrap(Expander.expandCodeFor(S, S->getType(), I))
                                          : nullptr;
 }

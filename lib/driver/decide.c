@@ -8,6 +8,7 @@
 #include "emit/emit.h"
 #include "model/lift.h"
 #include "model/names.h"
+#include "model/requests.h"
 #include "runtime/abi.h"
 
 #include <string.h>
@@ -76,6 +77,9 @@ static ld_refusal check_form(const decider *d, ld_ir_loop *loop, const ld_plan *
 
 /* Why the loop is not even looked at, if it is not. */
 static ld_refusal check_loop(const decider *d, ld_ir_loop *loop) {
+  if (ld_is_off_limits(loop) && !d->job->refusal.reason)
+    return (ld_refusal){.reason = LD_REQUESTED,
+                        .obstacle = "a pragma or an annotation asks to leave it alone"};
   /* What unrolling leaves over of a fallback has lost its mark. */
   bool is_done = ld_has_attribute(d->job->original, LD_CHANGED) &&
                  ld_ir_loop_is_marked(loop, "llvm.loop.unroll.disable");
@@ -101,6 +105,11 @@ static ld_plan *plan_doall(decider *d, ld_ir_loop *loop) {
         .isl = job->isl};
     ld_put(&job->arena, &d->testers, loop, tester);
     plan = ld_plan_doall(tester, &d->settings);
+    ld_nest *contiguous = plan->refusal.reason ? ld_lift_as_contiguous(tester->nest) : NULL;
+    if (contiguous) {
+      *tester = (ld_tester){.nest = contiguous, .isl = job->isl};
+      plan = ld_plan_doall(tester, &d->settings);
+    }
   }
   if (!plan->refusal.reason && d->for_emission)
     plan->refusal = check_form(d, loop, plan);
@@ -119,9 +128,11 @@ static ld_change plan_reordering(decider *d, ld_ir_loop *loop) {
     const ld_run *run = change.run = &runs.items[alone ? 0 : runs.count - 1];
     bool can_gain = run->loops > 1 || run->depth > 1 ||
                     (run->stores > 1 && plan_doall(d, loop)->refusal.reason);
-    if (can_gain && run->stores)
-      change.plan = ld_plan_reordering(ld_lift_nest(&job->program, run->blocks, LD_STOP_AT_HAZARD),
-                                       job->isl, &d->settings);
+    if (!can_gain || !run->stores)
+      continue;
+    ld_nest *nest = ld_lift_nest(&job->program, run->blocks, LD_STOP_AT_HAZARD);
+    ld_nest *contiguous = ld_lift_as_contiguous(nest);
+    change.plan = ld_plan_reordering(contiguous ? contiguous : nest, job->isl, &d->settings);
   }
   return change;
 }
@@ -186,7 +197,7 @@ static void heed(decider *d, ld_plan *refused, ld_advice advice) {
 
 /* A loop that just did not run is not in the profile either. It has changed if the profile has a
  * loop of its function that nothing matches. */
-static void find_outdated(decider *d) {
+static void find_outdated(decider *d, const char *path) {
   const ld_profile *profile = d->settings.profile;
   LD_EACH (loop, d->unmatched) {
     bool has_orphan = false;
@@ -196,7 +207,13 @@ static void find_outdated(decider *d) {
          other++)
       has_orphan |= !ld_get(&d->matched, other);
     if (has_orphan)
-      LD_PUSH(&d->job->arena, d->job->outdated, loop->place);
+      LD_PUSH(
+          &d->job->arena, d->job->warnings,
+          (ld_notice){loop->place,
+                      ld_format(&d->job->arena,
+                                "a loop in '%s' is not as it was when '%s' was made, and is not "
+                                "speculated; profile it again, with the same optimization flags",
+                                ld_function_name(&d->job->program, d->job->original), path)});
   }
 }
 
@@ -236,8 +253,8 @@ static bool inner_loops_are_better(decider *d, const ld_plan *plan) {
   LD_EACH (inner, plan->nest->loops) {
     if ((*inner)->parent != root || (*inner)->in_callee)
       continue;
-    if (plan_doall(d, (*inner)->origin)->refusal.reason ||
-        (*inner)->counter->range.high < FEW_TRIPS)
+    ld_reason reason = plan_doall(d, (*inner)->origin)->refusal.reason;
+    if ((reason && reason != LD_ALREADY_DONE) || (*inner)->counter->range.high < FEW_TRIPS)
       return false;
     better = true;
   }
@@ -283,6 +300,20 @@ static void decide_on(decider *d, ld_verdict *verdict) {
     }
 }
 
+/* The reasons from LD_TOO_SMALL on do not contradict the author. */
+static void check_vouching(decider *d, const ld_verdict *verdict) {
+  const ld_plan *doall =
+      ld_is_vouched_for(verdict->loop) && verdict->plan ? plan_doall(d, verdict->loop) : NULL;
+  ld_reason reason = doall ? doall->refusal.reason : LD_OK;
+  if (!reason || (reason >= LD_TOO_SMALL && reason != LD_TOO_COMPLEX))
+    return;
+  const char *outcome = verdict->plan->refusal.reason ? "left sequential" : "not treated so";
+  LD_PUSH(&d->job->arena, d->job->warnings,
+          (ld_notice){verdict->place,
+                      ld_format(&d->job->arena, "a loop is marked as independent, but is %s: %s",
+                                outcome, doall->refusal.obstacle)});
+}
+
 /* Threads would hide dependences from the profile, so nothing else is done. */
 static void only_instrument(ld_job *job) {
   int kept = 0;
@@ -320,7 +351,9 @@ void ld_decide(ld_job *job, const ld_options *options, bool for_emission) {
   }
   LD_EACH (verdict, job->verdicts)
     decide_on(&d, verdict);
-  find_outdated(&d);
+  LD_EACH (verdict, job->verdicts)
+    check_vouching(&d, verdict);
+  find_outdated(&d, options->profile_path);
   if (options->instruments)
     only_instrument(job);
 }

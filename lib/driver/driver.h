@@ -12,6 +12,11 @@ typedef struct {
   const ld_run *run; /* What it reorders; NULL if it shares one loop. */
 } ld_change;
 
+typedef struct {
+  ld_place place;
+  const char *text;
+} ld_notice;
+
 /* One function being looked at. Zero-initialize it, and set `original`. */
 typedef struct {
   LLVMValueRef original;
@@ -22,8 +27,8 @@ typedef struct {
   const ld_profile *profile;    /* NULL if there is none. */
   ld_refusal refusal;           /* Applies to all its loops. */
   LD_LIST(ld_verdict) verdicts; /* Outer loops before inner ones. */
-  LD_LIST(ld_place) outdated;   /* Loops that the profile has only in another form. */
-  LD_LIST(ld_change) changes;   /* In the order in which to make them. */
+  LD_LIST(ld_notice) warnings;
+  LD_LIST(ld_change) changes; /* In the order in which to make them. */
 } ld_job;
 
 /* job.c */
@@ -35,6 +40,12 @@ ld_graph *ld_analyze(ld_job *job);
 /* decide.c: gives each loop its verdict. If `for_emission`, a loop must also have the form that the
  * emitter needs. */
 void ld_decide(ld_job *job, const ld_options *options, bool for_emission);
+
+/* link.c: a linker takes no options for a plugin, so they travel in the module. */
+/* Returns whether it has changed the module. */
+bool ld_pass_options_on(LLVMModuleRef module, const ld_options *options);
+/* False if the link is to change nothing. */
+bool ld_take_options_over(ld_arena *arena, LLVMModuleRef module, ld_options *options);
 
 /* outputs.c: the files that the options ask for. */
 typedef struct {

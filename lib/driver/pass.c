@@ -6,6 +6,7 @@
 #include "emit/emit.h"
 #include "model/canonical.h"
 #include "model/names.h"
+#include "model/requests.h"
 
 static bool has_own_loops(LLVMValueRef function) {
   return !LLVMIsDeclaration(function) &&
@@ -78,6 +79,27 @@ static void bisect(transformer *t, ld_job *job) {
   job->changes.count = kept;
 }
 
+/* Only outermost ones: the clock would take longer than many an inner loop. */
+static bool time_sequential_loops(transformer *t, ld_job *job) {
+  bool any = false;
+  LD_EACH (verdict, job->verdicts) {
+    ld_reason reason = verdict->plan ? verdict->plan->refusal.reason : LD_OK;
+    if (reason && reason != LD_TOO_SMALL && reason != LD_ALREADY_DONE &&
+        !ld_ir_loop_parent(verdict->loop) && ld_ir_loop_entering(verdict->loop)) {
+      ld_time_loop(&t->output, &job->program, verdict->loop);
+      any = true;
+    }
+  }
+  return any;
+}
+
+/* The pragma that vouches for a loop asks for vectors too, and clang warns if a call prevents them.
+ */
+static void drop_futile_request(const ld_verdict *verdict) {
+  if (verdict->plan && !verdict->plan->refusal.reason && verdict->plan->trusts)
+    ld_ir_loop_unmark(verdict->loop, "llvm.loop.vectorize.enable");
+}
+
 /* Returns the twin that is to replace `function`, or NULL. */
 static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   ld_analyses *analyses = t->output.analyses;
@@ -99,12 +121,14 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   LD_EACH (verdict, job.verdicts)
     if (t->wants_remarks)
       remark(&job, verdict);
-  LD_EACH (place, job.outdated)
-    ld_warning(function, place->location,
-               ld_format(&job.arena,
-                         "loopdep: a loop in '%s' is not as it was when '%s' was made, and is not "
-                         "speculated; profile it again, with the same optimization flags",
-                         ld_function_name(&job.program, function), t->options->profile_path));
+  LD_EACH (notice, job.warnings)
+    ld_warning(function, notice->place.location,
+               ld_format(&job.arena, "loopdep: %s", notice->text));
+  LD_EACH (verdict, job.verdicts)
+    drop_futile_request(verdict);
+  bool changed = job.changes.count;
+  if (t->options->times_all && twin && !t->options->instruments)
+    changed |= time_sequential_loops(t, &job);
   LD_EACH (change, job.changes) {
     const char *name = ld_format(&job.arena, "%s.loopdep.%u", ld_ir_name(function),
                                  change->plan->nest->place.line);
@@ -113,7 +137,6 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   LD_EACH (verdict, job.verdicts)
     if (verdict->plan && !verdict->plan->refusal.reason)
       ld_ir_loop_mark(verdict->loop, LD_DONE);
-  bool changed = job.changes.count;
   ld_end_job(&job);
   if (twin)
     ld_analyses_forget(analyses, twin);
@@ -140,14 +163,13 @@ static const ld_profile *read_profile(ld_arena *arena, LLVMModuleRef module,
   return problem ? NULL : profile;
 }
 
-bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
+static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
   ld_arena arena = {0};
   transformer t = {
       .options = options,
       .profile = read_profile(&arena, module, options),
       .wants_remarks = ld_remarks_enabled(LLVMGetModuleContext(module)),
-      .output = {
-          .arena = &arena, .analyses = analyses, .module = module, .is_final = options->is_final}};
+      .output = {.arena = &arena, .analyses = analyses, .module = module, .phase = options->phase}};
   t.wants_files = ld_open_outputs(&t.outputs, module, options);
   ld_values candidates = {0}, changed = {0}, twins = {0};
   LD_EACH_FUNCTION (function, module)
@@ -175,7 +197,20 @@ bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_o
   if (changed.count || instruments)
     ld_finish_module(&t.output, changed);
   ld_arena_release(&arena);
-  return changed.count || instruments;
+  return changed.count || instruments || options->embeds_report;
+}
+
+bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
+  ld_arena arena = {0};
+  ld_options own = *options;
+  if (options->phase == LD_ALONE)
+    ld_read_annotations(analyses, module);
+  bool changed = (options->phase != LD_AT_LINK || ld_take_options_over(&arena, module, &own)) &&
+                 transform_all(analyses, module, &own);
+  if (options->phase == LD_BEFORE_LINK)
+    changed |= ld_pass_options_on(module, options);
+  ld_arena_release(&arena);
+  return changed;
 }
 
 void ld_print_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {

@@ -3,6 +3,7 @@
 #define LD_DRIVER_PASS_H
 
 #include "bridge/bridge.h"
+#include "emit/phase.h"
 #include "plan/transformations.h"
 
 LLVM_C_EXTERN_C_BEGIN
@@ -11,9 +12,9 @@ typedef struct {
   unsigned disabled;   /* A set of ld_transformation. */
   unsigned buffer_kib; /* 0 for the default. */
   int bisect;          /* The most changes to make; negative for any number. */
-  bool force, instruments, always_speculates;
+  bool force, instruments, always_speculates, embeds_report, times_all;
   bool unoptimized; /* The pipeline is that of -O0. */
-  bool is_final;    /* It is the compiler's, with no link-time optimization. */
+  ld_phase phase;
   const char *report, *dot, *profile_path; /* Paths; empty if not wanted. */
 } ld_options;
 

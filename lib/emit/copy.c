@@ -1,5 +1,6 @@
 /* Copies the nest's instructions, and tells later passes what the guard has established. */
 #include "emit/emitter.h"
+#include "model/operators.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
@@ -108,25 +109,19 @@ void ld_add_scopes(const ld_copier *copier, LLVMValueRef original, LLVMValueRef 
  * it. So the copy says what the code generator would have done with the original. */
 static LLVMValueRef pin_multiply_add(ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef original,
                                      LLVMValueRef *operands) {
-  LLVMTypeRef type = LLVMTypeOf(original);
-  const void *fuses = ld_get(&e->fusing, type);
-  if (!fuses) {
-    fuses = ld_target_fuses(e->source, type) ? (void *)type : (void *)e;
-    ld_put(e->arena, &e->fusing, type, fuses);
-  }
   LLVMValueRef result =
-      fuses == type ? ld_call_intrinsic(e, builder, "llvm.fma", operands, 3)
-                    : LLVMBuildFAdd(builder, LLVMBuildFMul(builder, operands[0], operands[1], ""),
-                                    operands[2], "");
+      ld_fuses(e->program, e->source, LLVMTypeOf(original))
+          ? ld_call_intrinsic(e, builder, "llvm.fma", operands, 3)
+          : LLVMBuildFAdd(builder, LLVMBuildFMul(builder, operands[0], operands[1], ""),
+                          operands[2], "");
   if (LLVMIsAInstruction(result))
-    LLVMSetFastMathFlags(result, LLVMGetFastMathFlags(original));
+    LLVMSetFastMathFlags(result, LLVMGetFastMathFlags(original) & ~LLVMFastMathAllowContract);
   return result;
 }
 
 static bool needs_pinning(LLVMValueRef instruction) {
   return ld_is_intrinsic(instruction, "fmuladd") &&
-         !(LLVMGetFastMathFlags(instruction) &
-           (LLVMFastMathAllowReassoc | LLVMFastMathAllowContract));
+         !(LLVMGetFastMathFlags(instruction) & LLVMFastMathAllowReassoc);
 }
 
 /* The first such call or multiply-add from the start of `block` on. */
@@ -190,6 +185,9 @@ LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
     LLVMSetTailCall(copy, false);
   if (LLVMIsALoadInst(copy) || LLVMIsAStoreInst(copy))
     ld_add_scopes(copier, instruction, copy);
+  /* What the original would have fused is llvm.fmuladd by now. */
+  if (ld_opcode(copy) == LLVMFMul && ld_may_only_contract(copy))
+    LLVMSetFastMathFlags(copy, LLVMGetFastMathFlags(copy) & ~LLVMFastMathAllowContract);
   return copy;
 }
 

@@ -9,8 +9,6 @@
  * in the original loop instead, at the iteration that leaves it. */
 #include "emit/outline.h"
 
-#include <llvm-c/DebugInfo.h>
-
 typedef struct {
   ld_emitter *emitter;
   ld_ir_loop *loop;  /* The first one. */
@@ -67,15 +65,21 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
   LLVMValueRef holds = emit_guard(e, &checked);
   LLVMPositionBuilderAtEnd(builder, run);
   outcome[0] = LLVMConstAllOnes(e->i1);
-  if (plan->steps)
+  if (plan->steps) {
+    ld_emit_course(e, builder, LD_WAS_REORDERED);
     ld_emit_steps(e, builder, &checked);
-  else
+  } else {
     ld_emit_shared_loop(&(ld_shared_loop){e, d->loop, builder, .invariants = &checked}, d->site,
                         work, decline, d->phis, outcome + 1);
+  }
   LLVMBuildAggregateRet(builder, outcome, (unsigned)d->phis.count + 1);
   holds =
       LLVMBuildAnd(checked.builder, holds, LLVMBuildNot(checked.builder, checked.failed, ""), "");
-  LLVMBuildCondBr(checked.builder, holds, run, decline);
+  LLVMBasicBlockRef failed = ld_new_block(e, dispatch, "failed");
+  LLVMBuildCondBr(checked.builder, holds, run, failed);
+  LLVMPositionBuilderAtEnd(builder, failed);
+  ld_emit_course(e, builder, LD_FAILED_GUARD);
+  LLVMBuildBr(builder, decline);
   LLVMDisposeBuilder(checked.builder);
   LLVMDisposeBuilder(builder);
   return dispatch;
@@ -89,6 +93,16 @@ static void branch_off(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef
   LLVMPositionBuilderAtEnd(builder, rarely);
 }
 
+static LLVMValueRef emit_waking(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef large) {
+  const ld_emitter *e = d->emitter;
+  LLVMValueRef doze = ld_own_site(e, builder, d->site);
+  LLVMValueRef small = LLVMBuildZExt(builder, LLVMBuildNot(builder, large, ""), e->i32, "");
+  LLVMValueRef left = LLVMBuildSub(builder, LLVMBuildLoad2(builder, e->i32, doze, ""), small, "");
+  LLVMBuildStore(builder, left, doze);
+  return LLVMBuildOr(builder, large,
+                     LLVMBuildICmp(builder, LLVMIntSLT, left, LLVMConstNull(e->i32), ""), "");
+}
+
 static LLVMValueRef emit_worth_trying(const dispatcher *d, LLVMBuilderRef builder) {
   ld_emitter *e = d->emitter;
   const ld_plan *plan = e->plan;
@@ -97,12 +111,16 @@ static LLVMValueRef emit_worth_trying(const dispatcher *d, LLVMBuilderRef builde
   /* Whether results are regrouped must not depend on any measurement. */
   if (!plan->cost.is_guess || plan->forced || plan->regroups || plan->steps)
     return large;
-  LLVMValueRef doze = ld_own_site(e, builder, d->site);
-  LLVMValueRef small = LLVMBuildZExt(builder, LLVMBuildNot(builder, large, ""), e->i32, "");
-  LLVMValueRef left = LLVMBuildSub(builder, LLVMBuildLoad2(builder, e->i32, doze, ""), small, "");
-  LLVMBuildStore(builder, left, doze);
-  return LLVMBuildOr(builder, large,
-                     LLVMBuildICmp(builder, LLVMIntSLT, left, LLVMConstNull(e->i32), ""), "");
+  if (e->output->phase != LD_BEFORE_LINK)
+    return emit_waking(d, builder, large);
+  /* The link may find a loop around this one, which thread-local state would keep sequential. */
+  LLVMValueRef function = ld_new_function(e, ".open", LLVMFunctionType(e->i1, NULL, 0, false));
+  LLVMBuilderRef own = ld_builder_at_end(e, ld_new_block(e, function, "entry"));
+  LLVMBuildRet(own, emit_waking(d, own, large));
+  LLVMDisposeBuilder(own);
+  LLVMValueRef call = ld_close_over_arguments(e, function, ".wake", builder);
+  ld_mark_call(call, LD_STAND_IN);
+  return call;
 }
 
 static void rejoin(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef outcome) {
@@ -116,13 +134,6 @@ static void rejoin(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef out
   LLVMBuildBr(builder, d->onward);
 }
 
-/* A call in a function with debug information must have a location. */
-static LLVMMetadataRef call_location(const ld_emitter *e) {
-  LLVMMetadataRef scope = LLVMGetSubprogram(e->source), location = e->plan->nest->place.location;
-  return location || !scope ? location
-                            : LLVMDIBuilderCreateDebugLocation(e->context, 0, 0, scope, NULL);
-}
-
 static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
   ld_emitter *e = d->emitter;
   LLVMBasicBlockRef before = ld_ir_loop_entering(d->loop),
@@ -133,9 +144,11 @@ static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
       LLVMInstructionRemoveFromParent(*value);
       LLVMInsertIntoBuilder(builder, *value);
     }
-  LLVMSetCurrentDebugLocation2(builder, call_location(e));
+  LLVMMetadataRef location = e->plan->nest->place.location;
+  LLVMSetCurrentDebugLocation2(builder, location ? location : ld_no_line(e));
   branch_off(e, builder, emit_worth_trying(d, builder), "loopdep.try", original);
   LLVMValueRef outcome = ld_close_over_arguments(e, dispatch, "", builder);
+  ld_mark_call(outcome, LD_STAND_IN);
   branch_off(e, builder, LLVMBuildExtractValue(builder, outcome, 0, ""), "loopdep.done", original);
   rejoin(d, builder, outcome);
   LLVMDisposeBuilder(builder);
@@ -161,5 +174,7 @@ void ld_emit_plan(ld_output *output, ld_program *program, const ld_plan *plan, c
     LD_EACH_PHI (phi, d.onward)
       LD_PUSH(e.arena, d.phis, phi);
   }
-  insert_bypass(&d, emit_dispatch(&d));
+  LLVMValueRef dispatch = emit_dispatch(&d);
+  ld_count_executions(&e, loop, run ? run->exit : NULL);
+  insert_bypass(&d, dispatch);
 }

@@ -2,6 +2,7 @@
 #ifndef LD_EMIT_EMIT_H
 #define LD_EMIT_EMIT_H
 
+#include "emit/phase.h"
 #include "model/runs.h"
 #include "pack/names.h"
 #include "plan/plan.h"
@@ -18,12 +19,10 @@ typedef struct {
   ld_arena *arena;
   ld_analyses *analyses;
   LLVMModuleRef module;
-  bool is_final; /* The module goes to the code generator next, and not into another module. */
-  ld_values generated; /* Functions that await ld_finish_module. */
-
-  /* These await ld_finish_instrumenting. */
-  ld_values profiled;
-  LD_LIST(ld_conditional_call) conditional_calls;
+  ld_phase phase;
+  ld_values generated;                            /* Functions that await ld_finish_module. */
+  ld_values profiled;                             /* Records that await ld_finish_instrumenting. */
+  LD_LIST(ld_conditional_call) conditional_calls; /* These await their branches. */
 } ld_output;
 
 /* Was the runtime built for this module's target? */
@@ -34,6 +33,9 @@ bool ld_runtime_supports(LLVMModuleRef module);
  * `name` is for the new functions. */
 void ld_emit_plan(ld_output *output, ld_program *program, const ld_plan *plan, const ld_run *run,
                   const char *name);
+
+/* Has LOOPDEP_STATS report on a loop that stays as it is. It must be simplified. */
+void ld_time_loop(ld_output *output, ld_program *program, ld_ir_loop *loop);
 
 /* Has the module set up its loops' counters when it is loaded, and write them when it ends. */
 void ld_finish_instrumenting(ld_output *output, ld_values changed);

@@ -4,6 +4,7 @@
 
 #include "emit/emit.h"
 #include "runtime/abi.h"
+#include "runtime/stats.h"
 
 typedef struct {
   ld_output *output;
@@ -14,7 +15,7 @@ typedef struct {
   LLVMValueRef source; /* The function that holds the nest. */
   LLVMContextRef context;
   LLVMTypeRef i1, i8, i32, i64, pointer;
-  ld_table outer_counters, fusing;
+  ld_table outer_counters;
 } ld_emitter;
 
 /* With no plan yet. */
@@ -58,6 +59,7 @@ void ld_add_incoming(LLVMValueRef phi, LLVMValueRef value, LLVMBasicBlockRef fro
 /* Says whether the branch's condition usually holds, or rarely. */
 void ld_set_odds(const ld_emitter *e, LLVMValueRef branch, bool usually);
 void ld_add_attribute(LLVMValueRef function, const char *name);
+void ld_mark_call(LLVMValueRef call, const char *mark);
 void ld_leave_unoptimized(LLVMValueRef function);
 /* Calls a function that is declared on demand. */
 LLVMValueRef ld_call_named(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
@@ -169,12 +171,26 @@ void ld_set_function(const ld_launch *launch, size_t offset, LLVMValueRef functi
 /* Calls that entry of the runtime, and returns the number of iterations that it ran. */
 LLVMValueRef ld_emit_launch(const ld_launch *launch, const char *entry);
 
+/* hooks.c: calls that are made only under a condition. Their branches are added once all plans are
+ * emitted, since the function's blocks must stay as they are until then. */
+LLVMValueRef ld_call_if(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
+                        const char *name, LLVMValueRef *arguments, int count);
+void ld_branch_around_calls(ld_output *output);
+/* A private constant, with a zero after them. */
+LLVMValueRef ld_constant_bytes(const ld_emitter *e, const void *bytes, size_t count);
+/* A call in a function with debug information must have a location. NULL in any other. */
+LLVMMetadataRef ld_no_line(const ld_emitter *e);
+/* For LOOPDEP_STATS: counts and times what runs from the loop's preheader on, up to `exit` or, if
+ * that is NULL, the loop's own exits. */
+void ld_count_executions(const ld_emitter *e, ld_ir_loop *loop, LLVMBasicBlockRef exit);
+void ld_emit_course(const ld_emitter *e, LLVMBuilderRef builder, ld_course course);
+
 /* probes.c: is it a check by the runtime? */
 bool ld_is_probe(LLVMValueRef instruction);
 
 /* runtime.c */
 /* A runtime function's name in the module. */
-const char *ld_runtime_name(ld_arena *arena, const char *name);
+const char *ld_runtime_name(const ld_output *output, const char *name);
 /* Adds what the module refers to. */
 void ld_link_runtime(ld_output *output);
 /* Where it can, replaces that by code that is compiled already. */

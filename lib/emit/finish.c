@@ -11,13 +11,15 @@ static const char CLEAN_UP[] = "sroa,early-cse<memssa>,instcombine<no-verify-fix
 /* What the optimizer has inferred about a function, and a call into libomp makes untrue. */
 static const char *const STALE_FUNCTION_FACTS[] = {"memory", "nosync", "nofree", "nocallback",
                                                    "speculatable"};
-static const char *const STALE_ARGUMENT_FACTS[] = {
-    "captures", "readnone", "readonly", "writeonly", "nofree", "initializes", "writable"};
+static const char *const STALE_ARGUMENT_FACTS[] = {"captures",    "nocapture", "readnone",
+                                                   "readonly",    "writeonly", "nofree",
+                                                   "initializes", "writable"};
 
 static void remove_attribute(LLVMValueRef holder, LLVMAttributeIndex index, const char *name) {
   unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
-  (LLVMIsAFunction(holder) ? LLVMRemoveEnumAttributeAtIndex
-                           : LLVMRemoveCallSiteEnumAttribute)(holder, index, kind);
+  if (kind) /* Not every LLVM has every name. */
+    (LLVMIsAFunction(holder) ? LLVMRemoveEnumAttributeAtIndex
+                             : LLVMRemoveCallSiteEnumAttribute)(holder, index, kind);
 }
 
 /* `holder` is a function or a call. */
@@ -57,7 +59,39 @@ static void inline_checks(ld_arena *arena, LLVMValueRef function) {
     ld_inline_call(*call);
 }
 
+/* The size of `value` as a tree, if it is the same in all iterations of the loop; else 0. */
+static intptr_t uniform_size(ld_arena *arena, ld_table *sizes, ld_ir_loop *loop,
+                             LLVMValueRef value) {
+  if (!LLVMIsAInstruction(value) || !ld_ir_loop_contains(loop, LLVMGetInstructionParent(value)))
+    return 1;
+  if (ld_get(sizes, value))
+    return (intptr_t)ld_get(sizes, value) - 1;
+  intptr_t size = !LLVMIsAPHINode(value);
+  for (int k = 0; size && k < LLVMGetNumOperands(value); k++) {
+    intptr_t more = uniform_size(arena, sizes, loop, LLVMGetOperand(value, (unsigned)k));
+    size = more ? (intptr_t)ld_wide_min(size + more, INT32_MAX) : 0;
+  }
+  ld_put(arena, sizes, value, (void *)(size + 1));
+  return size;
+}
+
+/* LLVM's vectorizer walks such expressions as trees, which for an unrolled x ^= x >> 3 never ends.
+ * A copy may get that far where the original is turned down for its dependences. */
+static void spare_vectorizer(ld_output *output, LLVMValueRef function) {
+  enum { LARGEST_TREE = 10000 };
+  ld_arena arena = {0};
+  LD_EACH_BLOCK (block, function) {
+    ld_ir_loop *loop = ld_ir_loop_of(output->analyses, block);
+    ld_table sizes = {0};
+    LD_EACH_INSTRUCTION (instruction, block)
+      if (loop && uniform_size(&arena, &sizes, loop, instruction) > LARGEST_TREE)
+        ld_ir_loop_mark(loop, "llvm.loop.isvectorized");
+  }
+  ld_arena_release(&arena);
+}
+
 void ld_finish_module(ld_output *output, ld_values changed) {
+  ld_branch_around_calls(output);
   ld_link_runtime(output);
   LD_EACH (function, changed)
     ld_add_attribute(*function, LD_CHANGED);
@@ -67,6 +101,8 @@ void ld_finish_module(ld_output *output, ld_values changed) {
   ld_use_compiled_runtime(output);
   ld_analyses_refresh(output->analyses, output->module);
   LD_EACH (function, output->generated)
-    if (!ld_has_attribute(*function, "optnone"))
+    if (!ld_has_attribute(*function, "optnone")) {
       ld_run_passes(output->analyses, *function, CLEAN_UP);
+      spare_vectorizer(output, *function);
+    }
 }

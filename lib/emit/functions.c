@@ -44,6 +44,12 @@ void ld_add_attribute(LLVMValueRef function, const char *name) {
           : LLVMCreateStringAttribute(context, name, (unsigned)strlen(name), "", 0));
 }
 
+void ld_mark_call(LLVMValueRef call, const char *mark) {
+  LLVMAddCallSiteAttribute(
+      call, LLVMAttributeFunctionIndex,
+      LLVMCreateStringAttribute(LLVMGetValueContext(call), mark, (unsigned)strlen(mark), "", 0));
+}
+
 void ld_leave_unoptimized(LLVMValueRef function) {
   LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute_kind("optsize"));
   LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute_kind("minsize"));

@@ -17,15 +17,6 @@ typedef struct {
   LLVMValueRef sampler, work;
 } instrumenter;
 
-static LLVMValueRef constant_bytes(const ld_emitter *e, const void *bytes, size_t count) {
-  LLVMValueRef value = LLVMConstStringInContext2(e->context, bytes, count, false);
-  LLVMValueRef global = LLVMAddGlobal(e->output->module, LLVMTypeOf(value), "loopdep.profile.text");
-  LLVMSetInitializer(global, value);
-  LLVMSetGlobalConstant(global, true);
-  LLVMSetLinkage(global, LLVMPrivateLinkage);
-  return global;
-}
-
 /* Returns a global that stands for the loop's record until the module's table is made. */
 static LLVMValueRef describe_loop(const ld_emitter *e) {
   const ld_plan *plan = e->plan;
@@ -35,8 +26,8 @@ static LLVMValueRef describe_loop(const ld_emitter *e) {
       shift--;
   char *text = ld_description_text(plan->description);
   LLVMValueRef fields[] = {LLVMConstNull(e->pointer),
-                           constant_bytes(e, text, strlen(text)),
-                           constant_bytes(e, plan->pair_of, (size_t)count * (size_t)count),
+                           ld_constant_bytes(e, text, strlen(text)),
+                           ld_constant_bytes(e, plan->pair_of, (size_t)count * (size_t)count),
                            ld_i64(e, count),
                            ld_i64(e, plan->description->pairs.count),
                            ld_i64(e, shift)};
@@ -55,14 +46,6 @@ static LLVMValueRef field(const instrumenter *t, LLVMBuilderRef builder, size_t 
   LLVMValueRef bytes = ld_i64(e, (int64_t)offset);
   return LLVMBuildLoad2(builder, e->i64, LLVMBuildGEP2(builder, e->i8, t->sampler, &bytes, 1, ""),
                         "");
-}
-
-/* The branch is added once all loops are instrumented, since their blocks must stay as they are. */
-static void call_if(const instrumenter *t, LLVMBuilderRef builder, LLVMValueRef condition,
-                    const char *name, LLVMValueRef *arguments, int count) {
-  ld_emitter *e = t->emitter;
-  LLVMValueRef call = ld_call_runtime(e, builder, name, NULL, arguments, count);
-  LD_PUSH(e->output->arena, e->output->conditional_calls, (ld_conditional_call){call, condition});
 }
 
 static void count_work(const instrumenter *t, LLVMBuilderRef builder) {
@@ -91,9 +74,9 @@ static void watch_accesses(const instrumenter *t, LLVMBuilderRef builder) {
           LLVMBuildPtrToInt(builder, LLVMGetOperand(access, ld_address_operand(access, writes)),
                             e->i64, ""),
           LLVMBuildZExtOrBitCast(builder, ld_bytes_of(e, access), e->i64, "")};
-      call_if(t, builder,
-              LLVMBuildIsNotNull(builder, field(t, builder, offsetof(ld_sampler, shadow)), ""),
-              writes ? "profile_store" : "profile_load", arguments, LD_COUNT(arguments));
+      ld_call_if(e, builder,
+                 LLVMBuildIsNotNull(builder, field(t, builder, offsetof(ld_sampler, shadow)), ""),
+                 writes ? "profile_store" : "profile_load", arguments, LD_COUNT(arguments));
     }
 }
 
@@ -117,23 +100,14 @@ void ld_instrument(ld_emitter *e, ld_ir_loop *loop) {
   ld_add_incoming(iteration, next, ld_ir_loop_latch(loop));
   LLVMValueRef is_due = LLVMBuildICmp(builder, LLVMIntUGE, iteration,
                                       field(&t, builder, offsetof(ld_sampler, next)), "");
-  call_if(&t, builder, is_due, "profile_step",
-          (LLVMValueRef[]){t.sampler, iteration, LLVMBuildLoad2(builder, e->i64, t.work, "")}, 3);
+  ld_call_if(e, builder, is_due, "profile_step",
+             (LLVMValueRef[]){t.sampler, iteration, LLVMBuildLoad2(builder, e->i64, t.work, "")},
+             3);
 
   LLVMPositionBuilderBefore(builder, ld_first_non_phi(ld_ir_loop_exit(loop)));
   ld_call_runtime(e, builder, "profile_leave", NULL,
                   (LLVMValueRef[]){t.sampler, next, LLVMBuildLoad2(builder, e->i64, t.work, "")},
                   3);
-  LLVMDisposeBuilder(builder);
-}
-
-static void make_conditional(const ld_emitter *e, ld_conditional_call each) {
-  LLVMBasicBlockRef before = LLVMGetInstructionParent(each.call), call = ld_split_at(each.call);
-  LLVMBasicBlockRef after = ld_split_at(LLVMGetNextInstruction(each.call));
-  LLVMBuilderRef builder = ld_builder_at_end(e, before);
-  ld_set_odds(e, LLVMBuildCondBr(builder, each.condition, call, after), false);
-  LLVMPositionBuilderAtEnd(builder, call);
-  LLVMBuildBr(builder, after);
   LLVMDisposeBuilder(builder);
 }
 
@@ -159,8 +133,7 @@ static LLVMValueRef make_table(const ld_emitter *e) {
 
 void ld_finish_instrumenting(ld_output *output, ld_values changed) {
   ld_emitter e = ld_emitter_for(output, output->arena);
-  LD_EACH (each, output->conditional_calls)
-    make_conditional(&e, *each);
+  ld_branch_around_calls(output);
   LD_EACH (function, changed) {
     ld_analyses_forget(output->analyses, *function);
     ld_run_passes(output->analyses, *function, "mem2reg");

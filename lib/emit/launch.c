@@ -25,7 +25,7 @@ LLVMValueRef ld_new_body(ld_emitter *e, const char *suffix) {
 LLVMValueRef ld_call_runtime(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
                              LLVMTypeRef result, LLVMValueRef *arguments, int count) {
   return ld_call_named(e, builder,
-                       ld_runtime_name(e->arena, ld_format(e->arena, "ld_runtime_%s", name)),
+                       ld_runtime_name(e->output, ld_format(e->arena, "ld_runtime_%s", name)),
                        result ? result : LLVMVoidTypeInContext(e->context), arguments, count);
 }
 

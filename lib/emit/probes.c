@@ -16,9 +16,7 @@ static LLVMValueRef add_probe(const ld_emitter *e, LLVMBuilderRef builder, const
   for (int k = 0; k < count; k++)
     all[k + 1] = arguments[k];
   LLVMValueRef call = ld_call_runtime(e, builder, name, result, all, count + 1);
-  LLVMAddCallSiteAttribute(
-      call, LLVMAttributeFunctionIndex,
-      LLVMCreateStringAttribute(e->context, LD_PROBE, strlen(LD_PROBE), "", 0));
+  ld_mark_call(call, LD_PROBE);
   return call;
 }
 
@@ -32,11 +30,7 @@ LLVMValueRef ld_add_pointer_probe(const ld_emitter *e, LLVMBuilderRef builder, c
   return add_probe(e, builder, name, e->pointer, arguments, count);
 }
 
-bool ld_is_probe(LLVMValueRef instruction) {
-  return LLVMIsACallInst(instruction) &&
-         LLVMGetCallSiteStringAttribute(instruction, LLVMAttributeFunctionIndex, LD_PROBE,
-                                        strlen(LD_PROBE));
-}
+bool ld_is_probe(LLVMValueRef instruction) { return ld_is_marked_call(instruction, LD_PROBE); }
 
 bool ld_probe_is(LLVMValueRef probe, const char *name) {
   return !strcmp(strrchr(ld_callee_name(probe), '_') + 1, name);

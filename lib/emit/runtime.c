@@ -3,6 +3,7 @@
 #include "emit/emitter.h"
 
 #include <llvm-c/BitReader.h>
+#include <llvm-c/Comdat.h>
 #include <string.h>
 
 __asm__(".section .rodata\n"
@@ -15,15 +16,35 @@ __asm__(".section .rodata\n"
 __attribute__((visibility("hidden"))) extern const char ld_bitcode[], ld_bitcode_end[],
     ld_assembly[];
 
+enum { PREFIX_LENGTH = sizeof(LD_RUNTIME_PREFIX "01234567.") - 1 };
+
 /* The module flags that ask for nothing that the assembly lacks. */
 static const char *const HARMLESS_FLAGS[] = {
     "wchar_size",    "PIC Level",          "PIE Level",
     "uwtable",       "frame-pointer",      "openmp",
     "Dwarf Version", "Debug Info Version", "debug-info-assignment-tracking"};
 
-const char *ld_runtime_name(ld_arena *arena, const char *name) {
-  return ld_format(arena, "%.*s%s", (int)strlen(LD_RUNTIME_PREFIX "01234567."),
-                   strstr(ld_assembly, LD_RUNTIME_PREFIX), name);
+/* By the time of a link, some of what the compiler has added is dropped, made private or given
+ * other arguments. So the link gets a runtime of its own. */
+const char *ld_runtime_name(const ld_output *output, const char *name) {
+  return ld_format(output->arena, "%.*s%s%s", PREFIX_LENGTH, strstr(ld_assembly, LD_RUNTIME_PREFIX),
+                   output->phase == LD_AT_LINK ? "link." : "", name);
+}
+
+static void rename_for_link(const ld_output *output, LLVMValueRef global) {
+  if (!LLVMGetComdat(global))
+    return;
+  const char *name = ld_runtime_name(output, ld_ir_name(global) + PREFIX_LENGTH);
+  LLVMSetValueName2(global, name, strlen(name));
+  LLVMSetComdat(global, LLVMGetOrInsertComdat(LLVMGetGlobalParent(global), name));
+}
+
+static void visit_globals(const ld_output *output, LLVMModuleRef module,
+                          void (*visit)(const ld_output *output, LLVMValueRef global)) {
+  LD_EACH_FUNCTION (function, module)
+    visit(output, function);
+  for (LLVMValueRef global = LLVMGetFirstGlobal(module); global; global = LLVMGetNextGlobal(global))
+    visit(output, global);
 }
 
 bool ld_runtime_supports(LLVMModuleRef module) {
@@ -46,6 +67,8 @@ void ld_link_runtime(ld_output *output) {
     ld_strip_module_metadata(runtime);
     LLVMSetTarget(runtime, LLVMGetTarget(output->module));
     LLVMSetDataLayout(runtime, LLVMGetDataLayoutStr(output->module));
+    if (output->phase == LD_AT_LINK)
+      visit_globals(output, runtime, rename_for_link);
     failed = !ld_link_needed(output->module, runtime);
   }
   if (failed)
@@ -63,9 +86,10 @@ static bool has_only_harmless_flags(LLVMModuleRef module) {
 }
 
 /* Its definition is a paragraph of the assembly. Modules that are joined later keep just one. */
-static void replace_by_assembly(ld_output *output, LLVMValueRef global, const char *prefix) {
+static void replace_by_assembly(const ld_output *output, LLVMValueRef global) {
   const char *name = ld_ir_name(global);
-  if (LLVMIsDeclaration(global) || strncmp(name, prefix, strlen(prefix)) != 0)
+  if (LLVMIsDeclaration(global) ||
+      strncmp(name, strstr(ld_assembly, LD_RUNTIME_PREFIX), PREFIX_LENGTH) != 0)
     return;
   const char *start = strstr(ld_assembly, ld_format(output->arena, "\n%s:\n", name));
   const char *end = strstr(strstr(start, ld_format(output->arena, ".size\t%s,", name)), "\n\n");
@@ -80,16 +104,13 @@ static void replace_by_assembly(ld_output *output, LLVMValueRef global, const ch
 
 void ld_use_compiled_runtime(ld_output *output) {
   size_t length;
-  const char *prefix = ld_runtime_name(output->arena, "");
+  const char *prefix = ld_runtime_name(output, "");
   bool has_some = strstr(LLVMGetModuleInlineAsm(output->module, &length), prefix);
-  if (!has_some && !(output->is_final && has_only_harmless_flags(output->module)))
+  if (!has_some && !(output->phase == LD_FINAL && has_only_harmless_flags(output->module)))
     return;
+  LLVMInitializeNativeAsmParser(); /* flang has not. */
 #ifdef __x86_64__
   LLVMAppendModuleInlineAsm(output->module, ".att_syntax", strlen(".att_syntax"));
 #endif
-  LD_EACH_FUNCTION (function, output->module)
-    replace_by_assembly(output, function, prefix);
-  for (LLVMValueRef global = LLVMGetFirstGlobal(output->module); global;
-       global = LLVMGetNextGlobal(global))
-    replace_by_assembly(output, global, prefix);
+  visit_globals(output, output->module, replace_by_assembly);
 }

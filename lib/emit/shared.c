@@ -97,8 +97,8 @@ static LLVMValueRef emit_run(const ld_shared_loop *s, LLVMValueRef site, LLVMVal
   const ld_plan *plan = e->plan;
   const ld_nest *nest = plan->nest;
   ld_launch launch = ld_start_launch(e, s->builder, site);
-  launch.flags |=
-      (plan->cost.is_guess ? LD_RUN_MEASURED : 0) | (plan->lanes ? LD_RUN_COMMITTED : 0);
+  launch.flags |= (plan->cost.is_guess ? LD_RUN_MEASURED : 0) |
+                  (plan->lanes ? LD_RUN_COMMITTED : 0) | (nest->has_stand_ins ? LD_RUN_NESTED : 0);
   LD_EACH (loop, nest->loops)
     launch.flags |= (*loop)->in_callee ? LD_RUN_NESTED : 0;
   const ld_poly *stack = ld_plus(nest->algebra, nest->stack, emit_body(s, &launch));

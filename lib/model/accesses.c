@@ -79,6 +79,10 @@ static const char *name_of_access(const ld_operation *operation) {
     object = NULL;
   LLVMValueRef instruction = operation->instruction;
   ld_place place = ld_place_of(program, instruction);
+  /* flang places every access at the start of its statement, where only a store has its name. */
+  const char *tagged = ld_fortran_name(program, instruction);
+  if (tagged && (*tagged || !LLVMIsAStoreInst(instruction)))
+    return *tagged ? tagged : NULL;
   if (LLVMIsAStoreInst(instruction))
     return ld_name_in_source(program, object, place, true);
   const char *name = ld_name_in_source(program, object, place, false);

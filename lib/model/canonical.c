@@ -1,6 +1,8 @@
 #include "model/canonical.h"
 
-#include "model/ir.h"
+#include "model/operators.h"
+
+#include <string.h>
 
 enum { MOST_STEPS = 24 };
 
@@ -88,29 +90,72 @@ static void restore_load(ld_program *program, ld_ir_loop *loop, LLVMValueRef phi
   LLVMReplaceAllUsesWith(phi, restored);
 }
 
-static bool restore_loads(ld_analyses *analyses, LLVMValueRef function) {
-  ld_arena arena = {0};
-  ld_program program = {.arena = &arena, .analyses = analyses};
+static bool restore_loads(ld_program *program, LLVMValueRef function) {
   bool changed = false;
   LD_EACH_BLOCK (block, function) {
-    ld_ir_loop *loop = ld_loop_headed_by(&program, block);
+    ld_ir_loop *loop = ld_loop_headed_by(program, block);
     LD_EACH_PHI (phi, block)
       if (loop && LLVMGetFirstUse(phi)) {
-        restore_load(&program, loop, phi);
+        restore_load(program, loop, phi);
         changed |= !LLVMGetFirstUse(phi);
       }
   }
-  ld_arena_release(&arena);
+  return changed;
+}
+
+static bool is_fusible_product(LLVMValueRef product, LLVMValueRef sum) {
+  return ld_opcode(product) == LLVMFMul && ld_may_only_contract(product) &&
+         LLVMGetInstructionParent(product) == LLVMGetInstructionParent(sum) &&
+         !LLVMGetNextUse(LLVMGetFirstUse(product));
+}
+
+/* Fuses what the code generator would, so that no plan parts a product from its sum. */
+static bool contract(ld_program *program, LLVMValueRef function, LLVMValueRef sum) {
+  LLVMOpcode opcode = ld_opcode(sum);
+  LLVMTypeRef type = LLVMTypeOf(sum);
+  if ((opcode != LLVMFAdd && opcode != LLVMFSub) || !ld_may_only_contract(sum))
+    return false;
+  unsigned side = !is_fusible_product(LLVMGetOperand(sum, 0), sum);
+  LLVMValueRef product = LLVMGetOperand(sum, side);
+  if (!is_fusible_product(product, sum) || !ld_fuses(program, function, type))
+    return false;
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetValueContext(sum));
+  LLVMPositionBuilderBefore(builder, sum);
+  LLVMValueRef operands[] = {LLVMGetOperand(product, 0), LLVMGetOperand(product, 1),
+                             LLVMGetOperand(sum, !side)};
+  if (opcode == LLVMFSub)
+    operands[side ? 0 : 2] = LLVMBuildFNeg(builder, operands[side ? 0 : 2], "");
+  LLVMValueRef callee = LLVMGetIntrinsicDeclaration(
+      LLVMGetGlobalParent(function), LLVMLookupIntrinsicID("llvm.fmuladd", strlen("llvm.fmuladd")),
+      &type, 1);
+  LLVMValueRef fused =
+      LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, operands, 3, "");
+  LLVMSetFastMathFlags(fused, LLVMFastMathAllowContract);
+  LLVMDisposeBuilder(builder);
+  LLVMReplaceAllUsesWith(sum, fused);
+  return true;
+}
+
+static bool contract_in_loops(ld_program *program, LLVMValueRef function) {
+  bool changed = false;
+  LD_EACH_BLOCK (block, function)
+    if (ld_ir_loop_of(program->analyses, block))
+      LD_EACH_INSTRUCTION (instruction, block)
+        changed |= contract(program, function, instruction);
   return changed;
 }
 
 void ld_make_canonical(ld_analyses *analyses, LLVMValueRef function) {
+  ld_arena arena = {0};
+  ld_program program = {.arena = &arena, .analyses = analyses};
   LD_EACH_BLOCK (block, function)
     if (LLVMIsASwitchInst(LLVMGetBasicBlockTerminator(block)))
       close_switch(LLVMGetBasicBlockTerminator(block));
   ld_run_passes(analyses, function, "loop-simplify,lcssa,loop(loop-rotate),loop-simplify,lcssa");
-  if (restore_loads(analyses, function)) {
+  bool changed = restore_loads(&program, function);
+  if (contract_in_loops(&program, function) || changed) {
     ld_analyses_forget(analyses, function);
     ld_run_passes(analyses, function, "adce,loop-simplify,lcssa");
   }
+  ld_arena_release(&arena);
 }

@@ -213,6 +213,19 @@ bool ld_has_attribute(LLVMValueRef function, const char *name) {
               : LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, length);
 }
 
+bool ld_is_marked_call(LLVMValueRef instruction, const char *mark) {
+  return LLVMIsACallInst(instruction) &&
+         LLVMGetCallSiteStringAttribute(instruction, LLVMAttributeFunctionIndex, mark,
+                                        (unsigned)strlen(mark));
+}
+
+bool ld_fuses(ld_program *program, LLVMValueRef function, LLVMTypeRef type) {
+  if (!ld_get2(&program->fusing, function, type))
+    ld_put2(program->arena, &program->fusing, function, type,
+            ld_target_fuses(function, type) ? (void *)type : (void *)function);
+  return ld_get2(&program->fusing, function, type) == type;
+}
+
 LLVMTypeRef ld_copied_type(LLVMValueRef call, unsigned argument) {
   unsigned kind = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
   LLVMAttributeRef attribute = LLVMGetCallSiteEnumAttribute(call, argument + 1, kind);

@@ -36,7 +36,7 @@ typedef struct {
   LLVMValueRef original; /* The function as the module has it; a twin may stand for it. */
   bool describe; /* Somebody will read the names, so it is worth opening source files for them. */
   bool outline_only; /* Loops are listed, and their contents not looked at. */
-  ld_table orders, sources;
+  ld_table orders, sources, fusing;
   ld_table bypassed; /* The ld_run of each block that a new order will go around. */
 } ld_program;
 
@@ -77,6 +77,9 @@ bool ld_is_plain_access(LLVMValueRef load_or_store);
 bool ld_is_pointer(LLVMValueRef value);
 bool ld_is_float(LLVMTypeRef type); /* A vector of them too. */
 bool ld_has_attribute(LLVMValueRef function, const char *name);
+bool ld_is_marked_call(LLVMValueRef instruction, const char *mark);
+/* Does the code generator turn llvm.fmuladd on this type into one instruction? */
+bool ld_fuses(ld_program *program, LLVMValueRef function, LLVMTypeRef type);
 /* The type of the structure that the call copies for this argument, or NULL. */
 LLVMTypeRef ld_copied_type(LLVMValueRef call, unsigned argument);
 LLVMValueRef ld_first_non_phi(LLVMBasicBlockRef block);

@@ -1,5 +1,6 @@
 /* The steps that build a nest, in order. */
 #include "model/lifter.h"
+#include "model/requests.h"
 
 bool ld_is_inside(const ld_frame *frame, LLVMBasicBlockRef block) {
   return frame->caller ? ld_position(frame->order, block) >= 0
@@ -55,6 +56,7 @@ static ld_lifter *new_lifter(ld_program *program, ld_blocks blocks, ld_table *di
                             .context = algebra->one,
                             .assumes = algebra->one,
                             .stack = algebra->zero,
+                            .is_vouched_for = lifter->root_loop && ld_is_vouched_for(loop),
                             .lifter = lifter};
   LLVMValueRef function = LLVMGetBasicBlockParent(blocks.items[0]);
   *lifter->root = (ld_frame){.lifter = lifter,
@@ -132,12 +134,14 @@ static bool has_writes(const ld_lifter *lifter) {
   return false;
 }
 
-ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness) {
+static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness,
+                     const ld_table *element_sizes) {
   ld_table *distrusted = LD_NEW(program->arena, ld_table);
   for (;;) {
     ld_lifter *lifter = new_lifter(program, blocks, distrusted);
     ld_nest *nest = lifter->nest;
     lifter->thoroughness = thoroughness;
+    lifter->element_sizes = element_sizes;
     nest->incomplete = program->outline_only;
     ld_survey(lifter->root);
     check_exits(lifter);
@@ -147,4 +151,15 @@ ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness tho
         lift_contents(lifter))
       return nest;
   }
+}
+
+ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness) {
+  return lift(program, blocks, thoroughness, NULL);
+}
+
+ld_nest *ld_lift_as_contiguous(const ld_nest *nest) {
+  const ld_lifter *lifter = nest->lifter;
+  const ld_table *sizes = ld_find_element_sizes(lifter);
+  return sizes->count ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness, sizes)
+                      : NULL;
 }

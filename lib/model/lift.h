@@ -13,5 +13,8 @@ typedef enum {
 /* `blocks` are those of a loop or of a run of loops, in order. The nest belongs to the program's
  * arena. */
 ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness);
+/* The same again, assuming that the elements of its Fortran arrays lie side by side, as they do
+ * unless a section was passed. NULL if that would change nothing. */
+ld_nest *ld_lift_as_contiguous(const ld_nest *nest);
 
 #endif

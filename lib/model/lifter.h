@@ -65,6 +65,7 @@ typedef struct ld_lifter {
   LD_LIST(ld_framed) unexplained; /* Header phis that may yet turn out to be inductions. */
   ld_values reloaded;             /* Phis taken to repeat one value. */
   ld_table *distrusted;           /* Loads and phis for which that has proved wrong. */
+  const ld_table *element_sizes;  /* Of the Fortran arrays that are taken to be contiguous. */
   ld_table values, reaches;       /* By frame and value; cleared when an induction is found. */
   LD_LIST(ld_early_load) loads;
   ld_table advances, tallies, locals, hoisted, loaded;
@@ -93,6 +94,7 @@ void ld_note_hazard(ld_lifter *lifter, ld_reason reason, ld_place place, const c
 /* locals.c */
 /* Does `pointer` lead only into variables that live no longer than one iteration? */
 bool ld_is_local(ld_frame *frame, LLVMValueRef pointer);
+bool ld_may_be_declared_inside(ld_lifter *lifter, LLVMValueRef object);
 /* `pointer` or the object behind it, as a value of the nest's own function; NULL if it is none. */
 LLVMValueRef ld_pointer_in_root(ld_frame *frame, LLVMValueRef pointer);
 
@@ -152,6 +154,17 @@ LLVMValueRef ld_value_at_entry(ld_lifter *lifter, const ld_poly *address);
 /* Turns reloaded phis and lifted loads into assumptions. False if one had to be distrusted instead.
  */
 bool ld_confirm_reloads(ld_lifter *lifter);
+
+/* fortran.c */
+/* If `value` is loaded as the stride of an array's first dimension: the array's descriptor. */
+LLVMValueRef ld_descriptor_of_stride(LLVMValueRef value);
+/* For each descriptor whose first stride the nest uses, the size of what it accesses there. */
+const ld_table *ld_find_element_sizes(const ld_lifter *lifter);
+/* If the load is from the descriptor of a dummy array, that descriptor, which is either null or all
+ * readable. It knows only those in `element_sizes`. */
+LLVMValueRef ld_dummy_descriptor(const ld_frame *frame, LLVMValueRef load);
+/* NULL unless it is an access in Fortran. */
+const char *ld_fortran_name(ld_program *program, LLVMValueRef instruction);
 
 /* accesses.c */
 void ld_lift_accesses(ld_lifter *lifter);

@@ -65,6 +65,15 @@ static bool is_local_variable(ld_frame *frame, LLVMValueRef variable) {
   return local;
 }
 
+bool ld_may_be_declared_inside(ld_lifter *lifter, LLVMValueRef object) {
+  if (!LLVMIsAAllocaInst(object))
+    return false;
+  LD_EACH_USER (user, object)
+    if (ld_is_intrinsic(user, "lifetime.start"))
+      return ld_is_computed_inside(lifter->root, user);
+  return LLVMIsAConstant(LLVMGetOperand(object, 0));
+}
+
 bool ld_is_local(ld_frame *frame, LLVMValueRef pointer) {
   LLVMValueRef objects[MAX_OBJECTS];
   int count = ld_underlying_objects(pointer, objects, MAX_OBJECTS);

@@ -38,7 +38,14 @@ ld_place ld_place_of(ld_program *program, LLVMValueRef instruction) {
 }
 
 const char *ld_function_name(ld_program *program, LLVMValueRef function) {
-  char *plain = ld_demangle(ld_ir_name(function));
+  const char *symbol = ld_ir_name(function), *own = symbol + strlen(symbol);
+  /* flang's names have their scopes in front, each after a capital letter. */
+  if (!strncmp(symbol, "_Q", 2)) {
+    while (!isupper((unsigned char)own[-1]))
+      own--;
+    return ld_format(program->arena, "%s", own);
+  }
+  char *plain = ld_demangle(symbol);
   const char *name = ld_format(program->arena, "%s", plain ? plain : "");
   free(plain);
   return name;
@@ -86,9 +93,22 @@ static const char *member_path(ld_program *program, const char *line, int at) {
                                              : copy(program, line + start, (size_t)(end - start));
 }
 
+/* If the text up to `at` ends in `name(...)`, where that name ends; else `at`. */
+static int skip_arguments(const char *line, int at) {
+  int start = at;
+  for (int open = line[at] == ')'; open && start > 1;) {
+    start--;
+    open += (line[start] == ')') - (line[start] == '(');
+    if (!open && in_identifier(line[start - 1]))
+      return start - 1;
+  }
+  return at;
+}
+
 /* Moves left over spaces, subscripts and the members of an element, to the variable. */
 static int skip_subscripts(const char *line, int at) {
   for (int open = 0; at >= 0; at--) {
+    at = open ? at : skip_arguments(line, at);
     open += (line[at] == ']') - (line[at] == '[');
     if (open || !in_identifier(line[at]))
       continue;
@@ -139,7 +159,7 @@ static const char *name_from_text(ld_program *program, ld_place place, bool assi
     return NULL;
   const char *name = (assigned ? assigned_near : starting_at)(program, line, at);
   /* What `if (...)` assigns is often on the next line. */
-  if (!name && assigned &&
+  if (!name && assigned && !strchr(line + at, ';') &&
       (line = ld_source_line(program->arena, &program->sources, path, place.line + 1)))
     name = assigned_near(program, line, 0);
   return name;

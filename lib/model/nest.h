@@ -119,6 +119,10 @@ typedef struct ld_nest {
   bool writes_errno;      /* Through library calls, which are not among the accesses. */
   bool is_inexact;        /* The program lets the compiler change its floating-point results. */
   bool cost_varies;       /* It calls code that we cannot see. */
+  bool is_vouched_for;    /* Where nothing else tells, its iterations are independent. */
+  bool has_trusted_calls; /* For that reason, what they touch is not among the accesses. */
+  bool has_stand_ins;     /* It calls generated code, which does what a loop in it would do. */
+  bool is_rigid;          /* An iteration has to run just as it is written. */
   const ld_poly *stack; /* Bytes that one iteration needs for locals; NULL if there is no bound. */
   ld_table invariant_forms; /* For the planner: what ld_always makes of a condition. */
   struct ld_lifter *lifter;

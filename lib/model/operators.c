@@ -44,14 +44,26 @@ bool ld_keeps_order(LLVMValueRef instruction) {
          !(LLVMGetFastMathFlags(instruction) & LLVMFastMathAllowReassoc);
 }
 
-bool ld_is_inexact(ld_program *program, LLVMValueRef instruction) {
+static LLVMFastMathFlags liberties_of(LLVMValueRef instruction) {
   const LLVMFastMathFlags liberties = LLVMFastMathAllowReassoc | LLVMFastMathAllowContract |
                                       LLVMFastMathAllowReciprocal | LLVMFastMathApproxFunc |
                                       LLVMFastMathNoSignedZeros;
-  return (LLVMCanValueUseFastMathFlags(instruction) &&
-          LLVMGetFastMathFlags(instruction) & liberties) ||
-         (LLVMIsACallInst(instruction) &&
-          ld_effects_of(program->analyses, instruction).has_vector_form);
+  return LLVMCanValueUseFastMathFlags(instruction) ? LLVMGetFastMathFlags(instruction) & liberties
+                                                   : 0;
+}
+
+bool ld_may_only_contract(LLVMValueRef instruction) {
+  return liberties_of(instruction) == LLVMFastMathAllowContract;
+}
+
+bool ld_is_inexact(ld_program *program, LLVMValueRef instruction) {
+  if (LLVMIsACallInst(instruction) && ld_effects_of(program->analyses, instruction).has_vector_form)
+    return true;
+  if (!ld_may_only_contract(instruction))
+    return liberties_of(instruction);
+  return ld_is_float(LLVMTypeOf(instruction)) &&
+         ld_fuses(program, LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction)),
+                  LLVMTypeOf(instruction));
 }
 
 bool ld_is_unmarked_math(LLVMValueRef function) {

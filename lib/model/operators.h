@@ -11,6 +11,8 @@ ld_operator ld_operator_of(LLVMValueRef instruction);
 bool ld_accumulates_operand(LLVMValueRef instruction, unsigned operand);
 /* Is it floating-point arithmetic that the program does not allow to be regrouped? */
 bool ld_keeps_order(LLVMValueRef instruction);
+/* Is fusing with its neighbours all that it allows, as by default in Fortran? */
+bool ld_may_only_contract(LLVMValueRef instruction);
 
 /* May the compiler make its result depend on the code around it, as on whether it is in a vector?
  */

@@ -46,6 +46,7 @@ static const struct {
     [LD_FREESTANDING] = {"freestanding", "compile without -ffreestanding"},
     [LD_SMALLEST_CODE] = {"smallest-code", "compile with -Os or -O2, and without 'cold'"},
     [LD_BISECTED] = {"bisected", "raise -loopdep-bisect"},
+    [LD_REQUESTED] = {"requested", "remove the pragma or the annotation"},
     [LD_ALREADY_DONE] = {"already-parallel", "nothing needs to change"},
     [LD_PROFILING] = {"profiling", "compile again with -loopdep-profile-use"},
     [LD_UNPROMISING] =

@@ -206,6 +206,9 @@ static const ld_poly *safety_of(ld_frame *frame, LLVMValueRef load, ld_lifted ad
   LLVMBasicBlockRef block = LLVMGetInstructionParent(load);
   const ld_poly *safe =
       !frame->caller && ld_is_dereferenceable(load) ? algebra->one : runs_at_once(frame, block);
+  LLVMValueRef descriptor = frame->caller ? NULL : ld_dummy_descriptor(frame, load);
+  if (descriptor && safe != algebra->one)
+    safe = ld_not(algebra, ld_equal(algebra, ld_opaque(frame, descriptor).value, algebra->zero));
   if (!is_dependable(lifter, safe, symbol))
     safe = algebra->zero;
   if (safe == algebra->zero ||

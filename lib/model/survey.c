@@ -2,6 +2,8 @@
  * rules out running it on other threads whatever its dependences. */
 #include "model/lifter.h"
 #include "model/operators.h"
+#include "model/requests.h"
+#include "pack/names.h"
 
 #include <string.h>
 
@@ -71,6 +73,9 @@ static void give_up(ld_frame *frame, const char *what, int limit) {
 
 static void add_operation(ld_operation operation) {
   ld_lifter *lifter = operation.frame->lifter;
+  if (LLVMIsAGlobalVariable(operation.pointer) &&
+      !strncmp(ld_ir_name(operation.pointer), LD_RUNTIME_PREFIX, strlen(LD_RUNTIME_PREFIX)))
+    return;
   operation.is_local = operation.pointer && ld_is_local(operation.frame, operation.pointer);
   if (operation.is_local && (lifter->thoroughness != LD_LIFT_EVERYTHING ||
                              !ld_pointer_in_root(operation.frame, operation.pointer)))
@@ -151,6 +156,32 @@ static void add_argument_effects(ld_frame *frame, LLVMValueRef call, ld_call_eff
     }
 }
 
+/* Not if it is given a variable that may be declared inside the loop, for all that the IR tells. */
+static bool can_trust(ld_frame *frame, LLVMValueRef call) {
+  enum { MAX_OBJECTS = 8 };
+  for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++) {
+    LLVMValueRef argument = LLVMGetOperand(call, k), objects[MAX_OBJECTS];
+    if (!ld_is_pointer(argument) || ld_is_local(frame, argument) ||
+        !(argument = ld_pointer_in_root(frame, argument)))
+      continue;
+    int count = ld_underlying_objects(argument, objects, MAX_OBJECTS);
+    while (count && count <= MAX_OBJECTS &&
+           !ld_may_be_declared_inside(frame->lifter, objects[count - 1]))
+      count--;
+    if (count)
+      return false;
+  }
+  return true;
+}
+
+static void survey_trusted_call(ld_frame *frame, LLVMValueRef call, ld_call_effects effects) {
+  ld_nest *nest = frame->lifter->nest;
+  if (effects.may_throw || effects.is_convergent)
+    hazard(frame, call, LD_THROWS, "makes a call that may throw");
+  nest->has_trusted_calls = nest->is_rigid = nest->cost_varies = nest->writes_errno = true;
+  nest->stack = NULL;
+}
+
 /* A call of code that we do not read is what its attributes say. */
 static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef callee) {
   ld_lifter *lifter = frame->lifter;
@@ -164,6 +195,10 @@ static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef 
   bool is_recursive = callee && !LLVMIsDeclaration(callee) && !ld_is_interposable(callee);
   bool is_safe = !effects.touches_other && (effects.will_return || is_recursive) &&
                  !effects.is_convergent && !strstr(ld_callee_name(call), "lgamma");
+  if (!is_safe && lifter->nest->is_vouched_for && can_trust(frame, call)) {
+    survey_trusted_call(frame, call, effects);
+    return;
+  }
   if (!is_safe || effects.may_throw) {
     const char *name =
         callee ? ld_format(lifter->arena, "'%s'", ld_function_name(lifter->program, callee))
@@ -204,9 +239,12 @@ static void survey_call(ld_frame *frame, LLVMValueRef call) {
           ld_plus(frame->lifter->algebra, frame->lifter->nest->stack, size);
     }
   }
-  if (ld_is_intrinsic_among(call, MARKERS, LD_COUNT(MARKERS))) {
+  if (ld_is_marked_call(call, LD_STAND_IN)) {
+    frame->lifter->nest->has_stand_ins = frame->lifter->nest->is_rigid = true;
+    frame->lifter->nest->stack = NULL;
+  } else if (ld_is_intrinsic_among(call, MARKERS, LD_COUNT(MARKERS))) {
     if (ld_is_intrinsic(call, "lifetime.start"))
-      ld_is_local(frame, LLVMGetOperand(call, 0));
+      ld_is_local(frame, LLVMGetOperand(call, LLVMGetNumArgOperands(call) - 1));
     frame->lifter->declares_scopes |= ld_is_intrinsic(call, "experimental.noalias.scope.decl");
   } else if (ld_is_intrinsic_among(call, INTROSPECTION, LD_COUNT(INTROSPECTION))) {
     hazard(frame, call, LD_THREAD_STATE,
@@ -268,7 +306,7 @@ static void check_folded_product(ld_frame *frame, LLVMValueRef call) {
   if (!frame->caller && !(LLVMGetFastMathFlags(call) & LLVMFastMathAllowReassoc) &&
       may_become_constant(frame, LLVMGetOperand(call, 0), FUEL) &&
       may_become_constant(frame, LLVMGetOperand(call, 1), FUEL) &&
-      ld_target_fuses(frame->function, LLVMTypeOf(call)))
+      ld_fuses(frame->lifter->program, frame->function, LLVMTypeOf(call)))
     hazard(frame, call, LD_FOLDED_PRODUCT,
            "has a fused multiply-add whose rounding depends on whether a short loop is unrolled,");
 }
@@ -365,6 +403,15 @@ static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
   }
 }
 
+static void heed_pragmas(ld_frame *frame, LLVMBasicBlockRef block) {
+  ld_nest *nest = frame->lifter->nest;
+  ld_ir_loop *loop = ld_loop_headed_by(frame->lifter->program, block);
+  if (!loop)
+    return;
+  nest->is_rigid |= ld_vectorizer_regroups(loop) || (!frame->caller && ld_is_off_limits(loop));
+  nest->is_inexact |= ld_vectorizer_regroups(loop);
+}
+
 void ld_survey(ld_frame *frame) {
   ld_lifter *lifter = frame->lifter;
   for (int at = 0; at < frame->blocks.count && !lifter->nest->incomplete; at++) {
@@ -372,6 +419,7 @@ void ld_survey(ld_frame *frame) {
     ld_loop *loop = ld_loop_around(frame, block);
     if (loop && loop->depth + lifter->nest->outer_depth > LD_MAX_DEPTH)
       give_up(frame, "levels of loops in and around it", LD_MAX_DEPTH);
+    heed_pragmas(frame, block);
     if (ld_get(&frame->order->tangled, block))
       hazard(frame, LLVMGetBasicBlockTerminator(block), LD_CONTROL_FLOW,
              "jumps into the middle of a loop");

@@ -38,16 +38,34 @@ static ld_range range_of_value(ld_frame *frame, LLVMValueRef value) {
   return (ld_range){low, high};
 }
 
-static const char *symbol_name(ld_frame *frame, LLVMValueRef value, bool inside) {
+static const char *name_or_position(ld_frame *frame, LLVMValueRef value) {
   ld_program *program = frame->lifter->program;
-  const char *name = LLVMIsALoadInst(value) && !inside
-                         ? ld_name_in_source(program, value, ld_place_of(program, value), false)
-                         : ld_name_of(program, value);
-  if (inside)
-    return name ? ld_format(program->arena, "%s?", name) : "?";
+  const char *name = ld_name_of(program, value);
   for (unsigned k = 0; !name && k < LLVMCountParams(frame->function); k++)
     if (LLVMGetParam(frame->function, k) == value)
       name = ld_format(program->arena, "argument%u", k + 1);
+  return name;
+}
+
+/* The pointer in a container that has no name of its own goes by the container's. */
+static const char *loaded_name(ld_frame *frame, LLVMValueRef load) {
+  ld_program *program = frame->lifter->program;
+  const char *name = ld_fortran_name(program, load)
+                         ? ld_name_of(program, load)
+                         : ld_name_in_source(program, load, ld_place_of(program, load), false);
+  LLVMValueRef holder;
+  return name || !ld_is_pointer(load) ||
+                 ld_underlying_objects(LLVMGetOperand(load, 0), &holder, 1) != 1
+             ? name
+             : name_or_position(frame, holder);
+}
+
+static const char *symbol_name(ld_frame *frame, LLVMValueRef value, bool inside) {
+  ld_program *program = frame->lifter->program;
+  const char *name = LLVMIsALoadInst(value) && !inside ? loaded_name(frame, value)
+                                                       : name_or_position(frame, value);
+  if (inside)
+    return name ? ld_format(program->arena, "%s?", name) : "?";
   return name ? name : ld_format(program->arena, "value%d", frame->lifter->algebra->symbol_count);
 }
 
@@ -151,14 +169,26 @@ static ld_lifted lift_result(ld_frame *callee) {
               : (ld_lifted){0};
 }
 
+static ld_lifted lift_load(ld_frame *frame, LLVMValueRef load) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  bool inside = ld_is_computed_inside(frame, load);
+  ld_lifted x = inside ? ld_lift_load(frame, load) : (ld_lifted){0};
+  LLVMValueRef descriptor = frame->lifter->element_sizes ? ld_descriptor_of_stride(load) : NULL;
+  intptr_t bytes = descriptor ? (intptr_t)ld_get(frame->lifter->element_sizes, descriptor) : 0;
+  if (!bytes || (inside && !x.value))
+    return x;
+  x = inside ? x : ld_opaque(frame, load);
+  const ld_poly *size = ld_constant(algebra, bytes);
+  return (ld_lifted){size, ld_and(algebra, x.valid, ld_equal(algebra, x.value, size)), true, true};
+}
+
 static ld_lifted lift_instruction(ld_frame *frame, LLVMValueRef value) {
   ld_algebra *algebra = frame->lifter->algebra;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(value);
-  bool inside = ld_is_inside(frame, block);
   if (LLVMIsAPHINode(value))
     return lift_phi(frame, value);
   if (LLVMIsALoadInst(value))
-    return inside ? ld_lift_load(frame, value) : (ld_lifted){0};
+    return lift_load(frame, value);
   if (ld_is_float(LLVMTypeOf(value)))
     return (ld_lifted){0};
   if (ld_get(&frame->callees, value))

@@ -12,12 +12,22 @@ bool ld_accesses_contain(ld_accesses accesses, const ld_access *access) {
   return false;
 }
 
+static bool is_proved(const ld_answer *answer) {
+  for (int k = 0; answer && k < answer->vectors.count; k++)
+    if (answer->vectors.items[k].must)
+      return true;
+  return false;
+}
+
 void ld_add_conflict(ld_plan *plan, ld_access *source, ld_access *sink, const ld_answer *answer) {
   ld_arena *arena = plan->nest->algebra->arena;
   if (plan->refusal.reason)
     return;
-  if (plan->collects && !source->hoisted && !sink->hoisted &&
-      plan->conflicts.count < MAX_CONFLICTS) {
+  if (plan->nest->is_vouched_for && !plan->collects && !source->hoisted && !sink->hoisted &&
+      !is_proved(answer)) {
+    plan->trusts = true;
+  } else if (plan->collects && !source->hoisted && !sink->hoisted &&
+             plan->conflicts.count < MAX_CONFLICTS) {
     ld_answer *kept = answer ? LD_NEW(arena, ld_answer) : NULL;
     if (answer)
       *kept = *answer;
@@ -58,6 +68,10 @@ void ld_drop_conflicts_of(ld_plan *plan, const ld_access *access) {
   plan->conflicts.count = kept;
 }
 
+static const ld_poly *magnitude(ld_algebra *algebra, const ld_poly *p) {
+  return ld_max(algebra, p, ld_times(algebra, p, -1));
+}
+
 /* If both move by the same stride, and what they touch in one iteration spans no more than that,
  * different iterations never meet. This needs no subscripts, and allows negative strides. */
 static const ld_poly *within_stride(const ld_nest *nest, const ld_access *a, const ld_access *b) {
@@ -68,7 +82,7 @@ static const ld_poly *within_stride(const ld_nest *nest, const ld_access *a, con
   const ld_poly *stride = parts[0].quotient, *fits = algebra->one;
   if (!ld_is_invariant(stride) || stride != parts[1].quotient || stride == algebra->zero)
     return NULL;
-  const ld_poly *room = ld_max(algebra, stride, ld_times(algebra, stride, -1));
+  const ld_poly *room = magnitude(algebra, stride);
   for (int k = 0; k < 2; k++) {
     const ld_access *upper = k ? a : b, *lower = k ? b : a;
     const ld_poly *end = ld_add(algebra, parts[1 - k].remainder, upper->size);
@@ -79,6 +93,35 @@ static const ld_poly *within_stride(const ld_nest *nest, const ld_access *a, con
                   ld_nonnegative(algebra, ld_settle(algebra, ld_sub(algebra, room, width), known)));
   }
   return fits;
+}
+
+/* Divides by the counter of the one inner loop that `p` moves with. */
+static ld_division by_inner_counter(ld_algebra *algebra, const ld_poly *p, const ld_loop *loop) {
+  while (loop->depth > p->depth && loop->parent)
+    loop = loop->parent;
+  return ld_divide(algebra, p, loop->counter->poly);
+}
+
+/* The reverse, as in a walk along the rows of a column-major matrix with unknown strides: all the
+ * iterations fit within one step of the inner loop. */
+static const ld_poly *across_stride(const ld_nest *nest, const ld_access *a, const ld_access *b) {
+  ld_algebra *algebra = nest->algebra;
+  const ld_symbol *counter = nest->loops.items[0]->counter;
+  ld_division first = ld_divide(algebra, a->offset, counter->poly),
+              second = ld_divide(algebra, b->offset, counter->poly);
+  if (!ld_is_invariant(first.quotient) || ld_is_constant(first.quotient) ||
+      first.quotient != second.quotient || a->size != b->size || !ld_is_constant(a->size))
+    return NULL;
+  const ld_poly *stride = magnitude(algebra, first.quotient);
+  first = by_inner_counter(algebra, first.remainder, a->loop);
+  second = by_inner_counter(algebra, second.remainder, b->loop);
+  if (!ld_is_invariant(first.quotient) || first.quotient == algebra->zero ||
+      first.quotient != second.quotient || !ld_is_invariant(first.remainder) ||
+      first.remainder != second.remainder)
+    return NULL;
+  const ld_poly *width = ld_add(algebra, ld_mul(algebra, stride, counter->last), a->size);
+  return ld_and(algebra, ld_at_most(algebra, a->size, stride),
+                ld_at_most(algebra, width, magnitude(algebra, first.quotient)));
 }
 
 static int64_t useful_trips(const ld_plan *plan) {
@@ -192,6 +235,7 @@ static void check_pair(ld_plan *plan, ld_tester *tester, ld_access *source, ld_a
   if (safe != algebra->one && (!answer.vectors.count || !answer.affine || is_record)) {
     const ld_poly *facts = ld_and(algebra, source->facts, sink->facts);
     safe = ld_either(algebra, safe, if_plausible(plan, within_stride(nest, source, sink), facts));
+    safe = ld_either(algebra, safe, across_stride(nest, source, sink));
     if (!safe && source->offset != sink->offset)
       safe = if_plausible(plan, ld_apart(nest, source, sink), facts);
   }

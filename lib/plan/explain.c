@@ -144,6 +144,10 @@ const char *ld_transformations_text(ld_arena *arena, const ld_plan *plan) {
   return text;
 }
 
+const char *ld_plan_summary(ld_arena *arena, const ld_plan *plan) {
+  return plan->steps ? ld_transformations_text(arena, plan) : ld_strategy_text(plan);
+}
+
 static const char *operator_on(ld_arena *arena, const char *list, ld_operator operation,
                                const char *name) {
   return with(arena, list, ld_format(arena, "%s on '%s'", ld_operator_text(operation), name));
@@ -239,6 +243,8 @@ const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan) {
   if (plan->transformations)
     text = ld_join(arena, text, "; ",
                    ld_format(arena, "transformed: %s", ld_transformations_text(arena, plan)));
+  if (plan->trusts)
+    text = ld_format(arena, "%s; trusts that the iterations are independent", text);
   if (plan->least_threads > 2 && !plan->forced)
     text = ld_format(arena, "%s; needs %d threads", text, plan->least_threads);
   return ld_format(arena, "%s%s%s", text, watches_text(arena, plan), guard_text(plan));

@@ -135,6 +135,7 @@ typedef struct {
   ld_refusal refusal; /* Nothing below counts unless its reason is LD_OK. */
   unsigned strategies;
   bool forced;
+  bool trusts;   /* It relies on the word of the loop's author. */
   bool regroups; /* Floating-point results depend on where the blocks start. */
   ld_cost cost;
   const ld_poly *pays; /* The sizes for which it is worth a try. */
@@ -260,6 +261,8 @@ void ld_refuse_overlap(ld_plan *plan, ld_access *write, ld_access *other);
 const char *ld_strategy_text(const ld_plan *plan);
 /* "tiled, fused" and so on. */
 const char *ld_transformations_text(ld_arena *arena, const ld_plan *plan);
+/* The one, or for a new order the other. */
+const char *ld_plan_summary(ld_arena *arena, const ld_plan *plan);
 /* The text of the remark. */
 const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan);
 const char *ld_assumption_text(const ld_plan *plan, const ld_assumption *assumption);

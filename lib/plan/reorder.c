@@ -228,7 +228,7 @@ static bool has_scattered_writes(const ld_nest *nest) {
 
 ld_plan *ld_plan_reordering(ld_nest *nest, isl_ctx *isl, const ld_settings *settings) {
   ld_algebra *algebra = nest->algebra;
-  if (nest->hazard.reason || has_scattered_writes(nest))
+  if (nest->hazard.reason || nest->is_rigid || has_scattered_writes(nest))
     return NULL;
   ld_plan *plan = LD_NEW(algebra->arena, ld_plan);
   *plan = (ld_plan){.nest = nest, .forced = settings->force, .guard = algebra->one};

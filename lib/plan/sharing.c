@@ -40,6 +40,7 @@ static ld_plan *new_plan(ld_nest *nest, const ld_settings *settings, ld_refusal 
   *plan = (ld_plan){.nest = nest,
                     .refusal = refusal,
                     .forced = settings->force,
+                    .trusts = nest->has_trusted_calls,
                     .regroups = nest->is_inexact,
                     .guard = nest->algebra->one,
                     .pays = nest->algebra->one};
@@ -90,7 +91,7 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings) {
   ld_check_guard_size(plan);
   if (!plan->refusal.reason)
     check_size(plan);
-  if (!plan->refusal.reason && !(settings->disabled & LD_INTERCHANGED))
+  if (!plan->refusal.reason && !plan->nest->is_rigid && !(settings->disabled & LD_INTERCHANGED))
     ld_plan_lockstep(plan, settings);
   return plan;
 }
@@ -228,7 +229,7 @@ ld_plan *ld_plan_carried(ld_tester *tester, const ld_settings *settings, ld_reas
   ld_nest *nest = tester->nest;
   bool has_hope =
       nest->exits_early || (may_yield(obstacle) && nest->accesses.count <= MAX_CARRIED_ACCESSES);
-  ld_plan *base = has_hope ? collect_conflicts(tester, settings) : NULL;
+  ld_plan *base = has_hope && !nest->is_rigid ? collect_conflicts(tester, settings) : NULL;
   ld_plan *speculative = base ? plan_speculation(base, settings, advice) : NULL;
   if (!base || (speculative && (settings->force || !advice->used)))
     return speculative;

@@ -1,35 +1,25 @@
 /* Loops are nested boxes. Carried edges are red, "may" edges dashed, and control edges dotted. */
 #include "report/report.h"
-
-static void write_label(FILE *out, const char *text) {
-  fputs("label=\"", out);
-  for (; *text; text++) {
-    if (*text == '\n')
-      fputs("\\n", out);
-    else if (*text == '&')
-      fputs("&amp;", out);
-    else
-      fprintf(out, "%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
-  }
-  fputc('"', out);
-}
+#include "support/label.h"
 
 static void draw_loop(FILE *out, ld_findings findings, const ld_graph_loop *loop, int number) {
   const ld_graph *graph = findings.graph;
   ld_arena *arena = graph->arena;
   const ld_verdict *verdict = &findings.verdicts[loop->index];
   fprintf(out, "subgraph cluster_%d_%d {\n", number, loop->index + 1);
-  write_label(out, ld_format(arena, "loop %d%s: %s", loop->index + 1,
-                             ld_at(arena, verdict->place, verdict->place),
-                             verdict->plan ? ld_strategy_text(verdict->plan) : "in parallel code"));
+  ld_write_label(out,
+                 ld_format(arena, "loop %d%s: %s", loop->index + 1,
+                           ld_at(arena, verdict->place, verdict->place),
+                           verdict->plan ? ld_strategy_text(verdict->plan) : "in parallel code"));
   fputs(";\n", out);
   for (int k = 0; k < graph->statements.count; k++) {
     const ld_statement *statement = &graph->statements.items[k];
     if (statement->loop != loop)
       continue;
     fprintf(out, "f%d_s%d [", number, k + 1);
-    write_label(out, ld_format(arena, "S%d%s\n%s", k + 1,
-                               ld_at(arena, statement->place, loop->nest->place), statement->text));
+    ld_write_label(out,
+                   ld_format(arena, "S%d%s\n%s", k + 1,
+                             ld_at(arena, statement->place, loop->nest->place), statement->text));
     fputs("];\n", out);
   }
   LD_EACH (inner, graph->loops)
@@ -43,9 +33,9 @@ static void draw_edge(FILE *out, ld_arena *arena, const ld_dependence *edge, int
   fprintf(out, "f%d_s%d -> f%d_s%d [color=%s, style=%s, ", number, edge->source.statement + 1,
           number, edge->sink.statement + 1, edge->carrier ? "red" : "black",
           edge->kind == LD_CONTROL ? "dotted" : style);
-  write_label(out, ld_format(arena, "%s %s\n%s %s", ld_kind_text(edge->kind),
-                             edge->kind == LD_CONTROL ? "" : edge->source.name,
-                             ld_directions_text(arena, edge), ld_distances_text(arena, edge)));
+  ld_write_label(out, ld_format(arena, "%s %s\n%s %s", ld_kind_text(edge->kind),
+                                edge->kind == LD_CONTROL ? "" : edge->source.name,
+                                ld_directions_text(arena, edge), ld_distances_text(arena, edge)));
   fputs("];\n", out);
 }
 
@@ -54,7 +44,7 @@ void ld_start_dot(FILE *out) { fputs("digraph loopdep {\nnode [shape=box];\n", o
 void ld_draw_findings(FILE *out, ld_findings findings, int number) {
   const ld_graph *graph = findings.graph;
   fprintf(out, "subgraph cluster_%d {\n", number);
-  write_label(out, graph->name);
+  ld_write_label(out, graph->name);
   fputs(";\n", out);
   LD_EACH (loop, graph->loops)
     if (!(*loop)->parent)

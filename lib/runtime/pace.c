@@ -44,12 +44,15 @@ int64_t ld_predict(const ld_site *site, uint64_t work) {
 }
 
 bool ld_runtime_wanted(ld_site *site, uint64_t work) {
+  ld_note(LD_WAS_SHORT);
   if (ld_team_is_taken()) {
+    ld_note(LD_HAD_NO_THREADS);
     site->doze = 1 << LONGEST_DOZE_SHIFT;
     return false;
   }
   int64_t predicted = ld_predict(site, work);
   if (site->rest > 0) {
+    ld_note(site->lacked_threads ? LD_HAD_NO_THREADS : LD_WAS_RESTING);
     site->rest -= predicted + 1;
     return false;
   }
@@ -113,6 +116,7 @@ void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed) {
   bool is_first = !atomic_exchange_explicit(&last_fork, ld_now(), memory_order_relaxed);
   atomic_store_explicit(&forgone, 0, memory_order_relaxed);
   site->calls_since_timing++;
+  site->lacked_threads = false;
   site->doze = 0;
   site->short_calls = 0;
   site->gain += is_first ? 0 : expected - elapsed;
@@ -125,7 +129,10 @@ void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed) {
   }
 }
 
-void ld_note_no_threads(ld_site *site) { site->rest = RETRY_AFTER; }
+void ld_note_no_threads(ld_site *site) {
+  site->rest = RETRY_AFTER;
+  site->lacked_threads = true;
+}
 
 void ld_forget_team(void) {
   atomic_store(&last_fork, 0);

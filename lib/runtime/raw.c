@@ -2,6 +2,7 @@
  * Each writer locks the folder, copies the file with its own records added, and renames the copy
  * over it. So runs add to a file without clobbering each other, and it is always whole. */
 #include "runtime/counters.h"
+#include "runtime/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,42 +27,6 @@ static const char OPENING[] = HEAD(LD_RAW_VERSION), CLOSING[] = "\n]}\n";
  * other threads may still be in a loop. */
 static char pattern[PATH_MAX];
 
-typedef struct {
-  long file; /* -1 to keep all in `text`. */
-  size_t length;
-  bool failed;
-  char text[PATH_MAX + 1];
-} output;
-
-static void flush(output *out) {
-  for (size_t at = 0; at < out->length && !out->failed;) {
-    long written = syscall(SYS_write, out->file, out->text + at, out->length - at);
-    out->failed = written < 0 && errno != EINTR;
-    at += written > 0 ? (size_t)written : 0;
-  }
-  out->length = 0;
-}
-
-static void put_bytes(output *out, const char *bytes, size_t count) {
-  for (size_t k = 0; k < count; k++) {
-    if (out->length == PATH_MAX)
-      flush(out);
-    out->text[out->length++] = bytes[k];
-  }
-  out->text[out->length] = 0;
-}
-
-static void put(output *out, const char *text) { put_bytes(out, text, strlen(text)); }
-
-static void put_number(output *out, const char *before, uint64_t number) {
-  char digits[24], *start = digits + sizeof digits;
-  do
-    *--start = (char)('0' + number % 10);
-  while (number /= 10);
-  put(out, before);
-  put_bytes(out, start, (size_t)(digits + sizeof digits - start));
-}
-
 static uint64_t bytes_for(const ld_profiled_loop *loop) {
   return round_up(sizeof(ld_counters) + (loop->pairs + 1) * sizeof loop->counters->distances[0],
                   LD_CACHE_LINE);
@@ -75,24 +40,24 @@ static uint64_t bytes_for_all(const ld_profiled_loop *loops, uint64_t count) {
 }
 
 static void complain(const char *what, const char *path, const char *why) {
-  output out = {.file = STDERR_FILENO};
+  ld_text out = {.file = STDERR_FILENO};
   const char *parts[] = {"loopdep: ", what, " '", path, "': ", why, "\n"};
   for (size_t k = 0; k < sizeof parts / sizeof *parts; k++)
-    put(&out, parts[k]);
-  flush(&out);
+    ld_add_text(&out, parts[k]);
+  ld_flush(&out);
 }
 
 static void find_pattern(void) {
   const char *name = secure_getenv("LOOPDEP_PROFILE_FILE");
   name = name && *name ? name : "loopdep-%p.ldraw";
-  output path = {.file = -1};
+  ld_text path = {.file = -1};
   char folder[PATH_MAX];
   if (*name != '/' && syscall(SYS_getcwd, folder, sizeof folder) > 0) {
     for (const char *at = folder; *at; at++)
-      put_bytes(&path, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
-    put(&path, "/");
+      ld_add_bytes(&path, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
+    ld_add_text(&path, "/");
   }
-  put(&path, name);
+  ld_add_text(&path, name);
   if (path.failed || path.length >= sizeof pattern)
     complain("cannot write the profile", name, strerror(ENAMETOOLONG));
   else
@@ -135,30 +100,30 @@ static bool has_counts(const ld_profiled_loop *loop) {
   return false;
 }
 
-static void put_record(output *out, const ld_profiled_loop *loop) {
+static void put_record(ld_text *out, const ld_profiled_loop *loop) {
   ld_counters *counters = loop->counters;
   uint64_t calls = 0, trips = 0;
   for (int k = 0; k < LD_SHARDS; k++) {
     calls += drain(&counters->shards[k].calls);
     trips += drain(&counters->shards[k].trips);
   }
-  put(out, "\n{\"loop\": ");
-  put(out, loop->description);
-  put_number(out, ", \"run\": ", run_number());
-  put_number(out, ", \"calls\": ", calls);
-  put_number(out, ", \"trips\": ", trips);
-  put_number(out, ", \"sampled\": ", drain(&counters->sampled));
-  put_number(out, ", \"work\": ", drain(&counters->work));
-  put_number(out, ", \"bytes\": ", drain(&counters->bytes));
-  put_number(out, ", \"most_bytes\": ", drain(&counters->most_bytes));
+  ld_add_text(out, "\n{\"loop\": ");
+  ld_add_text(out, loop->description);
+  ld_add_number(out, ", \"run\": ", run_number());
+  ld_add_number(out, ", \"calls\": ", calls);
+  ld_add_number(out, ", \"trips\": ", trips);
+  ld_add_number(out, ", \"sampled\": ", drain(&counters->sampled));
+  ld_add_number(out, ", \"work\": ", drain(&counters->work));
+  ld_add_number(out, ", \"bytes\": ", drain(&counters->bytes));
+  ld_add_number(out, ", \"most_bytes\": ", drain(&counters->most_bytes));
   for (uint64_t row = 0; row <= loop->pairs; row++)
     for (int k = 0; k < LD_DISTANCE_CLASSES; k++)
-      put_number(out,
-                 k     ? ","
-                 : row ? "],\n ["
-                       : ", \"distances\": [\n [",
-                 drain(&counters->distances[row][k]));
-  put(out, "]]}");
+      ld_add_number(out,
+                    k     ? ","
+                    : row ? "],\n ["
+                          : ", \"distances\": [\n [",
+                    drain(&counters->distances[row][k]));
+  ld_add_text(out, "]]}");
 }
 
 /* The bytes of an earlier profile that come before its closing; 0 for an empty file, -1 for another
@@ -174,8 +139,8 @@ static long kept_bytes(long file) {
   return strcmp(opening, OPENING) != 0 || strcmp(closing, CLOSING) != 0 ? -1 : end;
 }
 
-static void copy_earlier(output *out, long file, long bytes) {
-  for (long at = 0; at < bytes && !out->failed; at += (long)out->length, flush(out)) {
+static void copy_earlier(ld_text *out, long file, long bytes) {
+  for (long at = 0; at < bytes && !out->failed; at += (long)out->length, ld_flush(out)) {
     long count =
         syscall(SYS_pread64, file, out->text, smaller((uint64_t)(bytes - at), PATH_MAX), at);
     out->failed = count <= 0;
@@ -187,21 +152,21 @@ static bool write_copy(long folder, const char *name, long earlier, long kept,
                        ld_profiled_loop *loops, uint64_t count) {
   static const char copy[] = ".loopdep-profile.tmp";
   syscall(SYS_unlinkat, folder, copy, 0L);
-  output out = {.file = syscall(SYS_openat, folder, copy,
-                                (long)(O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC), 0666L)};
+  ld_text out = {.file = syscall(SYS_openat, folder, copy,
+                                 (long)(O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC), 0666L)};
   if (out.file < 0)
     return false;
   copy_earlier(&out, earlier, kept);
-  put(&out, kept ? "" : OPENING);
+  ld_add_text(&out, kept ? "" : OPENING);
   bool is_first = kept <= (long)strlen(OPENING);
   for (uint64_t k = 0; k < count; k++)
     if (has_counts(&loops[k])) {
-      put(&out, is_first ? "" : ",");
+      ld_add_text(&out, is_first ? "" : ",");
       put_record(&out, &loops[k]);
       is_first = false;
     }
-  put(&out, CLOSING);
-  flush(&out);
+  ld_add_text(&out, CLOSING);
+  ld_flush(&out);
   bool written = !syscall(SYS_close, out.file) && !out.failed &&
                  !syscall(SYS_renameat, folder, copy, folder, name);
   int error = errno;
@@ -241,8 +206,8 @@ static bool add_to(const char *path, ld_profiled_loop *loops, uint64_t count) {
   /* The rename is to replace what a symbolic link points to, and not the link. */
   char resolved[PATH_MAX];
   const char *real = realpath(path, resolved) ? resolved : path, *slash = strrchr(real, '/');
-  output name = {.file = -1};
-  put_bytes(&name, slash ? real : ".", slash ? (size_t)(slash - real) + 1 : 1);
+  ld_text name = {.file = -1};
+  ld_add_bytes(&name, slash ? real : ".", slash ? (size_t)(slash - real) + 1 : 1);
   long folder =
       syscall(SYS_openat, AT_FDCWD, name.text, (long)(O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (folder < 0) {
@@ -260,15 +225,15 @@ static bool add_to(const char *path, ld_profiled_loop *loops, uint64_t count) {
 
 void ld_runtime_profile_finish(ld_profiled_loop *loops, uint64_t count) {
   int error = errno;
-  output path = {.file = -1};
+  ld_text path = {.file = -1};
   uint64_t process = (uint64_t)syscall(SYS_getpid);
   for (const char *at = pattern; *at; at++)
     if (at[0] == '%' && at[1] == 'p')
-      put_number(&path, "", process), at++;
+      ld_add_number(&path, "", process), at++;
     else
-      put_bytes(&path, at += at[0] == '%' && at[1] == '%', 1);
+      ld_add_bytes(&path, at += at[0] == '%' && at[1] == '%', 1);
   if (*pattern && strcmp(pattern, "/dev/null") != 0 && !add_to(path.text, loops, count)) {
-    put_number(&path, ".", process);
+    ld_add_number(&path, ".", process);
     complain("writing the profile to", path.text,
              "the file asked for is not a raw profile of this version");
     add_to(path.text, loops, count);

@@ -93,6 +93,8 @@ static bool provide_for(driver *d, int threads) {
       d->refused = !r->memory.start;
     }
   }
+  if (d->refused)
+    ld_note(LD_HAD_NO_MEMORY);
   r->threads = threads < r->provided ? threads : r->provided;
   return !d->refused;
 }
@@ -119,6 +121,8 @@ static void run_round(ld_rounds *r, uint64_t block, uint64_t count) {
   r->busy = 0;
   r->failed = false;
   r->method->round(r, smaller(count, left(r)));
+  if (r->failed)
+    ld_note(LD_FAILED_CHECK);
 }
 
 /* The same blocks and the same code on any number of threads, so nothing here may be timed. */

@@ -5,6 +5,7 @@
 #define LD_RUNTIME_RUNTIME_H
 
 #include "runtime/abi.h"
+#include "runtime/stats.h"
 
 /* What the runtime's threads are called, in ps and in a debugger too. */
 #define LD_THREAD_NAME "loopdep"
@@ -24,6 +25,12 @@ static inline int64_t scale(int64_t value, uint64_t part, uint64_t whole) {
   return __builtin_mul_overflow((uint64_t)value, part / whole + 1, &product)
              ? INT64_MAX / 4
              : (int64_t)smaller(product, INT64_MAX / 4);
+}
+
+/* stats.c */
+static inline void ld_note(ld_course course) {
+  if (__builtin_expect(ld_runtime_counts, 0))
+    ld_runtime_note(course);
 }
 
 /* run.c: the blocks' results, for whoever holds the team. */

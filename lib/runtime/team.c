@@ -2,7 +2,6 @@
 #include "runtime/runtime.h"
 
 #include <errno.h>
-#include <omp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -19,6 +18,12 @@ int32_t __kmpc_global_thread_num(const kmp_ident *location);
 void __kmpc_push_num_threads(const kmp_ident *location, int32_t global_thread, int32_t threads);
 void __kmpc_fork_call(const kmp_ident *location, int32_t count, kmp_microtask *task, ...);
 void __kmpc_barrier(const kmp_ident *location, int32_t global_thread);
+/* These are in omp.h, which Debian can install for only one LLVM at a time. */
+int omp_get_max_threads(void), omp_get_num_procs(void), omp_in_parallel(void),
+    omp_get_proc_bind(void);
+int kmp_get_blocktime(void);
+void kmp_set_blocktime(int milliseconds);
+size_t kmp_get_stacksize_s(void);
 
 enum {
   KMP_IDENT_KMPC = 2,
@@ -85,7 +90,9 @@ static bool stack_has_room(uint64_t bytes) {
 }
 
 bool ld_stack_suffices(uint64_t bytes) {
-  return bytes == LD_STACK_UNKNOWN || bytes <= SMALL_STACK || stack_has_room(bytes);
+  bool suffices = bytes == LD_STACK_UNKNOWN || bytes <= SMALL_STACK || stack_has_room(bytes);
+  ld_note(suffices ? LD_WAS_SHORT : LD_HAD_NO_MEMORY);
+  return suffices;
 }
 
 /* Code of unknown depth may use all that the caller has. */
@@ -109,7 +116,7 @@ static bool meet_libomp(void) {
   cpu_set_t mask;
   bool has_mask = !sched_getaffinity(0, sizeof mask, &mask);
   omp_get_max_threads();
-  if (has_mask && omp_get_proc_bind() == omp_proc_bind_false)
+  if (has_mask && !omp_get_proc_bind())
     sched_setaffinity(0, sizeof mask, &mask);
   self.known_to_libomp = true;
   return true;
@@ -127,7 +134,7 @@ static int free_processors(void) {
   }
   if (now - self.checked >= LEAST_CENSUS_INTERVAL) {
     cpu_set_t mask;
-    bool is_bound = self.known_to_libomp && omp_get_proc_bind() != omp_proc_bind_false;
+    bool is_bound = self.known_to_libomp && omp_get_proc_bind();
     self.processors = is_bound || sched_getaffinity(0, sizeof mask, &mask) ? omp_get_num_procs()
                                                                            : CPU_COUNT(&mask);
     self.checked = now;
@@ -161,6 +168,7 @@ static int count_threads(const ld_call *call) {
 }
 
 int ld_team_acquire(const ld_call *call) {
+  ld_note(LD_HAD_NO_THREADS);
   if (ld_team_is_taken() || atomic_exchange_explicit(&taken, true, memory_order_acquire))
     return 1;
   int error = errno;
@@ -226,6 +234,7 @@ void ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
   if (spins_long)
     kmp_set_blocktime(DEFAULT_SPIN);
   pthread_setcancelstate(cancellation, NULL);
+  ld_note(LD_WAS_PARALLEL);
   r.floating.flags |= r.raised;
   ld_set_floating(r.floating);
   errno = error;

@@ -56,3 +56,8 @@ const char *ld_source_line(ld_arena *arena, ld_table *cache, const char *path, u
   return number >= 1 && number <= (unsigned)text->lines.count ? text->lines.items[number - 1]
                                                               : NULL;
 }
+
+const char *ld_after_byte_order_mark(const char *text) {
+  static const char MARK[] = "\xEF\xBB\xBF";
+  return text + (strncmp(text, MARK, strlen(MARK)) ? 0 : strlen(MARK));
+}

@@ -43,7 +43,7 @@ int main(int argc, char **argv) {
   LLVMModuleRef module = NULL;
   char *error = NULL;
   bool failed = LLVMCreateMemoryBufferWithContentsOfFile(argv[1], &text, &error) ||
-                LLVMParseIRInContext2(context, text, &module, &error);
+                LLVMParseIRInContext(context, text, &module, &error);
   if (failed)
     fprintf(stderr, "list-dependences: %s: %s\n", argv[1], error);
   else
@@ -51,7 +51,6 @@ int main(int argc, char **argv) {
          function = LLVMGetNextFunction(function))
       list_loops(function);
   LLVMDisposeMessage(error);
-  LLVMDisposeMemoryBuffer(text);
   LLVMContextDispose(context);
   return failed;
 }

@@ -50,7 +50,7 @@ static int unwanted_words(const char *word) {
   for (int k = 0; k < LD_COUNT(prefixes); k++)
     if (starts_with(word, prefixes[k]))
       return 1;
-  return starts_with(word, "-fpass-plugin=") && strstr(word, "libloopdep");
+  return starts_with(word, "-f") && strstr(word, "plugin=") && strstr(word, "libloopdep");
 }
 
 void add_flags(ld_arena *arena, command *to, words flags) {

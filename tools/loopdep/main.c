@@ -1,5 +1,4 @@
 /* The command line. */
-#include "profile/profile.h"
 #include "tool.h"
 
 #include <errno.h>
@@ -13,32 +12,56 @@
 static const char HELP[] =
     "usage: loopdep explain [OPTION]... FILE... [-- COMPILER-FLAG...]\n"
     "       loopdep explain [OPTION]... -p DATABASE [FILE]... [-- COMPILER-FLAG...]\n"
+    "       loopdep report -o PAGE [--profile FILE]... [--stats FILE]... REPORT...\n"
     "       loopdep merge -o FILE [[-w WEIGHT] PROFILE]...\n"
     "       loopdep show [[-w WEIGHT] PROFILE]...\n"
+    "       loopdep flags [--lto]\n"
+    "       loopdep compiler [c | c++ | fortran]\n"
     "\n"
-    "explain says for each loop of C and C++ sources whether it runs in parallel, and if not,\n"
-    "why. Sources are compiled at -O2 unless the flags say otherwise; no file is written.\n"
-    "merge combines profiles, raw or combined, into one for -loopdep-profile-use.\n"
-    "show prints them, with the decision that follows for each loop.\n"
+    "explain   says for each loop of C and C++ sources whether it runs in parallel, and if not,\n"
+    "          why. Sources are compiled at -O2 unless the flags say otherwise.\n"
+    "report    makes an HTML page of JSON reports, of folders of them, or of programs and\n"
+    "          objects that were compiled with -loopdep-embed-report.\n"
+    "merge     combines profiles, raw or combined, into one for -loopdep-profile-use.\n"
+    "show      prints them, with the decision that follows for each loop.\n"
+    "flags     prints the flags for compiling and linking, quoted for a shell.\n"
+    "compiler  prints the compiler that goes with them.\n"
     "\n"
     "  -p, --database PATH  take files and flags from a compile_commands.json, or its folder\n"
     "      --check          exit with 1 if a loop is left sequential\n"
     "      --color WHEN     always, never, or auto: on a terminal, unless NO_COLOR is set\n"
-    "  -o, --output FILE    where merge writes\n"
+    "  -o, --output FILE    where report and merge write\n"
+    "      --profile FILE   add the histograms of a profile\n"
+    "      --stats FILE     add what a program printed under LOOPDEP_STATS=1\n"
     "  -w, --weight N       count each run of the next profile N times\n"
+    "      --lto            give the plugin to lld too; for the link of a build with -flto\n"
     "  -h, --help           print this help\n"
     "  -V, --version        print the version\n"
     "\n"
     "Exit status: 0 done; 1 --check found a sequential loop; 2 wrong command line;\n"
     "3 a source does not compile, or a file cannot be read or written.\n";
 
-typedef struct {
-  const char *verb, *database, *output;
-  bool check, color;
-  words files, flags;
-  weighted_files profiles;
-  int64_t weight; /* For the next profile; 0 if none is given. */
-} request;
+/* Each with the options that it takes, and what it needs as operands. */
+static const struct {
+  const char *name, *options, *operand;
+} VERBS[] = {[EXPLAIN] = {"explain", "pkc", "a source file, or -p and a compile_commands.json"},
+             [REPORT] = {"report", "oPswc", "a JSON report, a folder of them, or a program"},
+             [MERGE] = {"merge", "owc", "a profile"},
+             [SHOW] = {"show", "wc", "a profile"},
+             [FLAGS] = {"flags", "l"},
+             [COMPILER] = {"compiler", ""}};
+
+static const struct option OPTIONS[] = {{"database", required_argument, NULL, 'p'},
+                                        {"check", no_argument, NULL, 'k'},
+                                        {"color", required_argument, NULL, 'c'},
+                                        {"output", required_argument, NULL, 'o'},
+                                        {"profile", required_argument, NULL, 'P'},
+                                        {"stats", required_argument, NULL, 's'},
+                                        {"weight", required_argument, NULL, 'w'},
+                                        {"lto", no_argument, NULL, 'l'},
+                                        {"help", no_argument, NULL, 'h'},
+                                        {"version", no_argument, NULL, 'V'},
+                                        {0}};
 
 bool complain(const char *format, ...) {
   va_list arguments;
@@ -54,6 +77,11 @@ const char *text_of(ld_arena *arena, const ld_json *value) {
   size_t length;
   const char *text = ld_json_text(value, &length);
   return text ? ld_format(arena, "%.*s", (int)length, text) : NULL;
+}
+
+const char *member_text(ld_arena *arena, const ld_json *object, const char *key) {
+  const char *text = text_of(arena, ld_json_member(object, key));
+  return text ? text : "";
 }
 
 static int usage_error(void) {
@@ -77,119 +105,106 @@ static bool choose_weight(const char *text, int64_t *weight) {
          complain("--weight takes a whole number from 1 to %d, not '%s'", LD_MAX_WEIGHT, text);
 }
 
-static bool explains(const request *r) { return r->verb && !strcmp(r->verb, "explain"); }
-
-static void add_operand(ld_arena *arena, request *r, const char *word) {
-  if (!r->verb) {
-    r->verb = word;
-  } else if (!explains(r)) {
-    LD_PUSH(arena, r->profiles, (weighted_file){word, r->weight ? r->weight : 1});
-    r->weight = 0;
-  } else if (!r->database && !strcmp(basename(word), "compile_commands.json")) {
-    r->database = word;
-  } else {
-    LD_PUSH(arena, r->files, word);
-  }
+static void add_profile(ld_arena *arena, request *r, const char *path) {
+  LD_PUSH(arena, r->profiles, (weighted_file){path, r->weight ? r->weight : 1});
+  r->weight = 0;
 }
 
-static bool is_complete(const request *r) {
+static bool choose_verb(request *r, const char *word) {
+  for (int k = EXPLAIN; k < LD_COUNT(VERBS); k++)
+    r->verb = strcmp(word, VERBS[k].name) ? r->verb : (verb)k;
+  return r->verb || complain("unknown command '%s'", word);
+}
+
+static bool add_operand(ld_arena *arena, request *r, const char *word) {
+  if (!r->verb)
+    return choose_verb(r, word);
+  if (r->verb == MERGE || r->verb == SHOW)
+    add_profile(arena, r, word);
+  else if (r->verb == EXPLAIN && !r->database && !strcmp(basename(word), "compile_commands.json"))
+    r->database = word;
+  else if (r->verb == FLAGS || (r->verb == COMPILER && r->files.count))
+    return complain("%s does not take '%s'", VERBS[r->verb].name, word);
+  else
+    LD_PUSH(arena, r->files, word);
+  return true;
+}
+
+/* `given` is indexed by an option's letter. */
+static bool is_complete(const request *r, const bool *given) {
   if (!r->verb)
     return complain("no command given");
-  bool merges = !strcmp(r->verb, "merge");
-  if (!explains(r) && !merges && strcmp(r->verb, "show") != 0)
-    return complain("unknown command '%s'", r->verb);
-  if (merges != (r->output != NULL))
-    return complain(merges ? "merge needs -o and a file to write" : "only merge takes -o");
+  const char *name = VERBS[r->verb].name, *allowed = VERBS[r->verb].options;
+  for (const struct option *option = OPTIONS; option->name; option++)
+    if (given[option->val] && !strchr(allowed, option->val))
+      return complain("%s does not take --%s", name, option->name);
+  if (strchr(allowed, 'o') && !r->output)
+    return complain("%s needs -o and a file to write", name);
   if (r->weight)
     return complain("--weight must come before a profile");
-  if (explains(r))
-    return r->files.count || r->database ||
-           complain("explain needs a source file, or -p and a compile_commands.json");
-  if (r->database || r->check)
-    return complain("only explain takes -p and --check");
-  return r->profiles.count || complain("%s needs a profile", r->verb);
+  return !VERBS[r->verb].operand || r->files.count || r->database ||
+         (r->profiles.count && r->verb != REPORT) ||
+         complain("%s needs %s", name, VERBS[r->verb].operand);
+}
+
+static bool take_option(ld_arena *arena, request *r, int option) {
+  r->check |= option == 'k';
+  r->for_linker |= option == 'l';
+  r->database = option == 'p' ? optarg : r->database;
+  r->output = option == 'o' ? optarg : r->output;
+  if (option == 'P')
+    add_profile(arena, r, optarg);
+  if (option == 's')
+    LD_PUSH(arena, r->statistics, optarg);
+  return option != '?' && (option != 'c' || choose_color(optarg, &r->color)) &&
+         (option != 'w' || choose_weight(optarg, &r->weight)) &&
+         (option != 1 || add_operand(arena, r, optarg));
 }
 
 /* Returns the exit status if there is nothing more to do, and -1 otherwise. */
 static int parse(ld_arena *arena, int argc, char **argv, request *r) {
-  static const struct option options[] = {
-      {"database", required_argument, NULL, 'p'}, {"check", no_argument, NULL, 'k'},
-      {"color", required_argument, NULL, 'c'},    {"output", required_argument, NULL, 'o'},
-      {"weight", required_argument, NULL, 'w'},   {"help", no_argument, NULL, 'h'},
-      {"version", no_argument, NULL, 'V'},        {0}};
+  bool given[UINT8_MAX + 1] = {0};
   choose_color("auto", &r->color);
-  for (int option; (option = getopt_long(argc, argv, "-p:o:w:hV", options, NULL)) != -1;) {
+  for (int option; (option = getopt_long(argc, argv, "-p:o:w:hV", OPTIONS, NULL)) != -1;) {
     if (option == 'h' || option == 'V') {
       fputs(option == 'h' ? HELP : "loopdep " LD_VERSION "\n", stdout);
       return STATUS_OK;
     }
-    if (option == '?' || (option == 'c' && !choose_color(optarg, &r->color)) ||
-        (option == 'w' && !choose_weight(optarg, &r->weight)))
+    given[option] = true;
+    if (!take_option(arena, r, option))
       return usage_error();
-    r->check |= option == 'k';
-    r->database = option == 'p' ? optarg : r->database;
-    r->output = option == 'o' ? optarg : r->output;
-    if (option == 1)
-      add_operand(arena, r, optarg);
   }
   for (; optind < argc; optind++)
-    if (explains(r))
+    if (r->verb == EXPLAIN)
       LD_PUSH(arena, r->flags, argv[optind]);
-    else
-      add_operand(arena, r, argv[optind]);
-  return is_complete(r) ? -1 : usage_error();
+    else if (!add_operand(arena, r, argv[optind]))
+      return usage_error();
+  return is_complete(r, given) ? -1 : usage_error();
 }
 
-/* The unoptimized build lists the loops that the optimizer removes before the plugin sees them. */
-static bool examine(ld_arena *arena, const command *what, source_loops *loops) {
-  for (int optimize = 1; optimize >= 0; optimize--) {
-    ld_json *report = compile_for_report(arena, what, optimize);
-    if (!report)
-      return false;
-    add_report(arena, loops, report, optimize);
-    ld_json_dispose(report);
+static int carry_out(ld_arena *arena, const request *r) {
+  switch (r->verb) {
+  case EXPLAIN:
+    return explain(arena, r);
+  case MERGE:
+    return merge_profiles(arena, r->profiles, r->output);
+  case SHOW:
+    return show_profiles(arena, r->profiles);
+  case REPORT:
+    return make_report(arena, r);
+  case FLAGS:
+    return print_flags(arena, r->for_linker);
+  default:
+    return print_compiler(arena, r->files.count ? r->files.items[0] : "c");
   }
-  return true;
-}
-
-static int explain(ld_arena *arena, const request *r) {
-  commands all = {0};
-  LD_EACH (file, r->files) {
-    if (access(*file, R_OK)) {
-      complain("cannot read '%s': %s", *file, strerror(errno));
-      return STATUS_FAILED;
-    }
-    if (!r->database)
-      LD_PUSH(arena, all, (command){.directory = "", .file = *file});
-  }
-  if (r->database && !read_database(arena, r->database, r->files, &all))
-    return STATUS_FAILED;
-  source_loops loops = {0};
-  bool failed = false;
-  LD_EACH (each, all) {
-    add_flags(arena, each, r->flags);
-    failed |= !examine(arena, each, &loops);
-  }
-  sort_loops(loops);
-  if (loops.count || !failed)
-    show_loops(arena, loops, r->color);
-  if (failed)
-    return STATUS_FAILED;
-  LD_EACH (loop, loops)
-    if (r->check && loop->best == SEQUENTIAL)
-      return STATUS_SEQUENTIAL;
-  return STATUS_OK;
 }
 
 int main(int argc, char **argv) {
   ld_arena arena = {0};
   request r = {0};
   int status = parse(&arena, argc, argv, &r);
-  if (status < 0 && explains(&r))
-    status = explain(&arena, &r);
-  else if (status < 0)
-    status =
-        r.output ? merge_profiles(&arena, r.profiles, r.output) : show_profiles(&arena, r.profiles);
+  if (status < 0)
+    status = carry_out(&arena, &r);
   ld_arena_release(&arena);
   if (fflush(stdout) && !complain("cannot write the output: %s", strerror(errno)))
     return STATUS_FAILED;

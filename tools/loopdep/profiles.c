@@ -1,5 +1,6 @@
 /* `loopdep merge` and `loopdep show`. */
 #include "profile/profile.h"
+#include "support/files.h"
 #include "tool.h"
 
 #include <errno.h>
@@ -7,10 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-static bool load(ld_profile *profile, weighted_files inputs) {
+bool load_profiles(ld_profile *profile, weighted_files inputs) {
   LD_EACH (input, inputs) {
     const char *problem = ld_add_profile_file(profile, input->path, input->weight);
     if (problem)
@@ -20,37 +19,24 @@ static bool load(ld_profile *profile, weighted_files inputs) {
          complain("the profiles are damaged: two records of one loop do not agree");
 }
 
-/* The output may be one of the inputs, so it is replaced only once its successor is whole. */
-static bool save(ld_arena *arena, const char *path, const char *text) {
-  struct stat status;
-  bool is_special = !stat(path, &status) && !S_ISREG(status.st_mode);
-  char *real = realpath(path, NULL);
-  const char *target = ld_format(arena, "%s", real && !is_special ? real : path);
-  const char *copy = is_special ? path : ld_format(arena, "%s.%d.tmp", target, (int)getpid());
-  free(real);
-  FILE *file = fopen(copy, "w");
-  bool written = file && fputs(text, file) >= 0;
-  if (!(file && fclose(file)) && written && (is_special || !rename(copy, target)))
-    return true;
-  complain("cannot write '%s': %s", path, strerror(errno));
-  if (!is_special)
-    unlink(copy);
-  return false;
-}
-
 int merge_profiles(ld_arena *arena, weighted_files inputs, const char *output) {
   ld_profile profile = {.arena = arena};
-  if (!load(&profile, inputs))
+  if (!load_profiles(&profile, inputs))
     return STATUS_FAILED;
   char *text = ld_profile_text(&profile);
-  bool saved = save(arena, output, text);
+  bool saved =
+      ld_save(arena, output, text) || complain("cannot write '%s': %s", output, strerror(errno));
   free(text);
   return saved ? STATUS_OK : STATUS_FAILED;
 }
 
 static double ratio(double a, int64_t b) { return a / (double)(b > 0 ? b : 1); }
 
-static void show_runs(const ld_conflicts *conflicts) {
+const char *class_name(ld_arena *arena, int number) {
+  return number ? ld_format(arena, "up to %6g%%", LD_PROBABILITY_LIMITS[number] / 1e4) : "never";
+}
+
+static void show_runs(ld_arena *arena, const ld_conflicts *conflicts) {
   enum { LONGEST_BAR = 30 };
   int64_t most = 1;
   for (int k = 0; k < LD_PROBABILITY_CLASSES; k++)
@@ -58,18 +44,15 @@ static void show_runs(const ld_conflicts *conflicts) {
   for (int k = 0; k < LD_PROBABILITY_CLASSES; k++) {
     if (!conflicts->runs[k])
       continue;
-    if (k)
-      printf("    up to %6g%% ", LD_PROBABILITY_LIMITS[k] / 1e4);
-    else
-      printf("    %-13s ", "never");
-    printf("%6" PRId64 " ", conflicts->runs[k]);
+    printf("    %-13s %6" PRId64 " ", class_name(arena, k), conflicts->runs[k]);
     for (int bar = 0; bar < ratio((double)conflicts->runs[k] * LONGEST_BAR, most); bar++)
       putchar('#');
     putchar('\n');
   }
 }
 
-static void show_conflicts(const ld_conflicts *conflicts, const ld_loop_profile *loop) {
+static void show_conflicts(ld_arena *arena, const ld_conflicts *conflicts,
+                           const ld_loop_profile *loop) {
   double count = 0;
   int nearest = -1, farthest = 0;
   for (int k = 0; k < LD_DISTANCE_CLASSES; k++) {
@@ -83,7 +66,7 @@ static void show_conflicts(const ld_conflicts *conflicts, const ld_loop_profile 
   else if (nearest >= 0)
     printf(", at distances from %d on", 1 << nearest);
   putchar('\n');
-  show_runs(conflicts);
+  show_runs(arena, conflicts);
 }
 
 static void show_loop(ld_arena *arena, const ld_loop_profile *loop) {
@@ -97,19 +80,19 @@ static void show_loop(ld_arena *arena, const ld_loop_profile *loop) {
          "\n  any dependence",
          loop->calls, loop->trips, loop->sampled, ratio((double)loop->bytes, loop->sampled),
          loop->most_bytes, ld_chunk_of(loop));
-  show_conflicts(&loop->conflicts, loop);
+  show_conflicts(arena, &loop->conflicts, loop);
   LD_EACH (pair, loop->pairs) {
     printf("  '%s'", printable(arena, pair->variable));
     if (loop->line)
       printf(", stored at line %" PRId64 " and loaded at line %" PRId64, pair->store_line,
              pair->load_line);
-    show_conflicts(&pair->conflicts, loop);
+    show_conflicts(arena, &pair->conflicts, loop);
   }
 }
 
 int show_profiles(ld_arena *arena, weighted_files inputs) {
   ld_profile profile = {.arena = arena};
-  if (!load(&profile, inputs))
+  if (!load_profiles(&profile, inputs))
     return STATUS_FAILED;
   puts(profile.loops.count
            ? "The bars count runs, by the share of iterations that conflict with a chunk in flight."

@@ -1,4 +1,4 @@
-/* Runs clang with the plugin. No shell is involved, so names and flags stay as they are. */
+/* Runs other programs. No shell is involved, so names and flags stay as they are. */
 #include "tool.h"
 
 #include <errno.h>
@@ -9,18 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const char *plugin_path(ld_arena *arena) {
-  char *self = realpath("/proc/self/exe", NULL);
-  const char *path = ld_format(arena, "%.*s../lib/libloopdep.so",
-                               self ? (int)(basename(self) - self) : 0, self ? self : "");
-  free(self);
-  return path;
-}
-
 static words arguments_for(ld_arena *arena, const command *what, bool optimize,
                            const char *report) {
   words all = {0};
-  LD_PUSH(arena, all, LD_CLANG);
+  LD_PUSH(arena, all, compiler_path(arena, "clang"));
   LD_PUSH(arena, all, "-O2");
   LD_EACH (flag, what->flags)
     LD_PUSH(arena, all, *flag);
@@ -37,6 +29,8 @@ static words arguments_for(ld_arena *arena, const command *what, bool optimize,
                         ld_format(arena, "-loopdep-report=%s", report)};
   for (int k = 0; k < LD_COUNT(ours); k++)
     LD_PUSH(arena, all, ours[k]);
+  if (LD_NEEDS_FPLUGIN)
+    LD_PUSH(arena, all, ld_format(arena, "-fplugin=%s", plugin_path(arena)));
   if (!optimize)
     LD_PUSH(arena, all, "-O0");
   LD_PUSH(arena, all,
@@ -45,20 +39,30 @@ static words arguments_for(ld_arena *arena, const command *what, bool optimize,
   return all;
 }
 
-static bool run(const command *what, words arguments) {
+int run_program(words arguments, const char *directory, int input, int output) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  if (*what->directory)
-    posix_spawn_file_actions_addchdir_np(&actions, what->directory);
+  if (*directory)
+    posix_spawn_file_actions_addchdir_np(&actions, directory);
+  if (input >= 0)
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+  if (output >= 0)
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   pid_t child;
-  int status = 0,
-      error = posix_spawn(&child, LD_CLANG, &actions, NULL, (char **)arguments.items, environ);
+  int status = 0, error = posix_spawnp(&child, arguments.items[0], &actions, NULL,
+                                       (char **)arguments.items, environ);
   posix_spawn_file_actions_destroy(&actions);
   if (error)
-    return complain("cannot run %s in '%s': %s", LD_CLANG, *what->directory ? what->directory : ".",
-                    strerror(error));
-  return (waitpid(child, &status, 0) == child && status == 0) ||
-         complain("'%s' does not compile", what->file);
+    return error;
+  return waitpid(child, &status, 0) == child && status == 0 ? 0 : -1;
+}
+
+static bool run(const command *what, words arguments) {
+  int error = run_program(arguments, what->directory, -1, -1);
+  if (error > 0)
+    return complain("cannot run %s in '%s': %s", arguments.items[0],
+                    *what->directory ? what->directory : ".", strerror(error));
+  return !error || complain("'%s' does not compile", what->file);
 }
 
 ld_json *compile_for_report(ld_arena *arena, const command *what, bool optimize) {

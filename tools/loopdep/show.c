@@ -11,7 +11,6 @@
 typedef struct {
   ld_arena *arena;
   bool color;
-  const char *here; /* The current folder, with a slash at its end. */
   ld_table sources;
 } printer;
 
@@ -35,20 +34,23 @@ static void print_styled(const printer *p, const char *style, const char *text) 
     fputs("\033[0m", stdout);
 }
 
-static const char *short_path(const printer *p, const char *path) {
-  return strncmp(path, p->here, strlen(p->here)) ? path : path + strlen(p->here);
+const char *short_path(ld_arena *arena, const char *path) {
+  char *here = getcwd(NULL, 0);
+  const char *prefix = ld_format(arena, "%s/", here ? here : "/");
+  free(here);
+  return strncmp(path, prefix, strlen(prefix)) ? path : path + strlen(prefix);
 }
 
 static void quote(printer *p, place at, place loop) {
-  static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
+
   const char *line = ld_source_line(p->arena, &p->sources, at.path, at.line);
   if (!line)
     return;
-  line += strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ? 0 : strlen(BYTE_ORDER_MARK);
+  line = ld_after_byte_order_mark(line);
   print_styled(p, "2", ld_format(p->arena, "%6u | ", at.line));
   print_text(p, line);
   if (strcmp(at.path, loop.path) != 0)
-    print_styled(p, "2", ld_format(p->arena, "    (%s)", short_path(p, at.path)));
+    print_styled(p, "2", ld_format(p->arena, "    (%s)", short_path(p->arena, at.path)));
   putchar('\n');
 }
 
@@ -81,8 +83,8 @@ static void show_loop(printer *p, const source_loop *loop) {
     verdict =
         "removed by the optimizer (unrolled, replaced by a library call or a formula, or unused)";
   print_styled(p, "1",
-               ld_format(p->arena, "%s:%u:%u: ", short_path(p, loop->start.path), loop->start.line,
-                         loop->start.column));
+               ld_format(p->arena, "%s:%u:%u: ", short_path(p->arena, loop->start.path),
+                         loop->start.line, loop->start.column));
   print_text(p, ld_format(p->arena, "in %s: ", loop->function));
   print_styled(p, styles[loop->best], verdict);
   putchar('\n');
@@ -100,9 +102,7 @@ static void show_loop(printer *p, const source_loop *loop) {
 }
 
 void show_loops(ld_arena *arena, source_loops loops, bool color) {
-  char *here = getcwd(NULL, 0);
-  printer p = {arena, color, .here = ld_format(arena, "%s/", here ? here : "/")};
-  free(here);
+  printer p = {arena, .color = color};
   int counts[PARALLEL + 1] = {0};
   LD_EACH (loop, loops) {
     show_loop(&p, loop);

@@ -6,11 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *member_text(ld_arena *arena, const ld_json *object, const char *key) {
-  const char *text = text_of(arena, ld_json_member(object, key));
-  return text ? text : "";
-}
-
 static place place_of(ld_arena *arena, const ld_json *object) {
   const char *path = ld_path_in(arena, member_text(arena, object, "directory"),
                                 member_text(arena, object, "file"));
@@ -36,10 +31,17 @@ static source_loop *loop_at(ld_arena *arena, source_loops *loops, place start) {
   return &loops->items[loops->count - 1];
 }
 
+outcome outcome_of(const ld_json *copy) {
+  return ld_json_member(copy, "obstacle") ? SEQUENTIAL
+         : ld_json_member(copy, "within") ? INSIDE
+                                          : PARALLEL;
+}
+
 static void add_copy(ld_arena *arena, source_loop *loop, const ld_json *copy) {
   const ld_json *obstacle = ld_json_member(copy, "obstacle");
-  outcome own = obstacle ? SEQUENTIAL : ld_json_member(copy, "within") ? INSIDE : PARALLEL;
+  outcome own = outcome_of(copy);
   loop->copies++;
+  LD_PUSH(arena, loop->reported, copy);
   if (own > loop->best) {
     loop->best = own;
     loop->verdict = member_text(arena, copy, "verdict");

@@ -1,11 +1,25 @@
-# Finds LLVM, the clang that belongs to it, libomp's header, and the isl that Polly ships.
+# Finds LLVM, the clang that belongs to it, libomp, and the isl that Polly ships.
 
-set(LOOPDEP_LLVM_MAJOR 22)
+set(supported 22 19)
+# A project that is compiled with clang needs the plugin for that one.
+string(REGEX MATCH "^[0-9]+" own_major "${CMAKE_C_COMPILER_VERSION}")
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND NOT CMAKE_C_COMPILER_ID STREQUAL Clang)
+  string(REGEX MATCH "^[0-9]+" own_major "${CMAKE_CXX_COMPILER_VERSION}")
+endif()
+set(wanted ${supported})
+if(LOOPDEP_LLVM_MAJOR)
+  set(wanted ${LOOPDEP_LLVM_MAJOR})
+elseif(own_major IN_LIST supported AND NOT PROJECT_IS_TOP_LEVEL)
+  set(wanted ${own_major})
+endif()
 
 function(loopdep_missing what)
-  set(v ${LOOPDEP_LLVM_MAJOR})
+  list(GET wanted 0 v)
+  if(NOT v IN_LIST supported)
+    list(GET supported 0 v)
+  endif()
   message(FATAL_ERROR
-    "loopdep needs LLVM ${v}, but ${what}.\n"
+    "loopdep needs LLVM 22 or 19, but ${what}.\n"
     "On Debian or Ubuntu, run scripts/setup, or:\n"
     "  apt-get install clang-${v} llvm-${v}-dev llvm-${v}-tools libomp-${v}-dev libpolly-${v}-dev\n"
     "To use an LLVM elsewhere, pass -DLLVM_DIR=PREFIX/lib/cmake/llvm.")
@@ -14,7 +28,8 @@ endfunction()
 if(LLVM_DIR)
   find_package(LLVM CONFIG QUIET PATHS ${LLVM_DIR} NO_DEFAULT_PATH)
 else()
-  find_program(LOOPDEP_LLVM_CONFIG NAMES llvm-config-${LOOPDEP_LLVM_MAJOR} llvm-config)
+  list(TRANSFORM wanted PREPEND llvm-config- OUTPUT_VARIABLE names)
+  find_program(LOOPDEP_LLVM_CONFIG NAMES ${names} llvm-config)
   if(LOOPDEP_LLVM_CONFIG)
     execute_process(COMMAND ${LOOPDEP_LLVM_CONFIG} --cmakedir
                     OUTPUT_VARIABLE llvm_hint OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -22,7 +37,7 @@ else()
   find_package(LLVM CONFIG QUIET HINTS ${llvm_hint})
 endif()
 
-if(NOT LLVM_FOUND OR NOT LLVM_VERSION_MAJOR EQUAL LOOPDEP_LLVM_MAJOR)
+if(NOT LLVM_VERSION_MAJOR IN_LIST supported OR NOT LLVM_VERSION_MAJOR IN_LIST wanted)
   set(problem "none was found")
   if(LLVM_FOUND)
     set(problem "the one in ${LLVM_DIR} is version ${LLVM_PACKAGE_VERSION}")
@@ -39,10 +54,9 @@ if(NOT LOOPDEP_CLANG OR NOT LOOPDEP_LLVM_LINK)
   loopdep_missing("${LLVM_TOOLS_BINARY_DIR} lacks clang or llvm-link")
 endif()
 
-execute_process(COMMAND ${LOOPDEP_CLANG} -fsyntax-only -x c -include omp.h /dev/null
-                RESULT_VARIABLE omp_status OUTPUT_QUIET ERROR_QUIET)
-if(NOT omp_status EQUAL 0)
-  loopdep_missing("its clang does not find omp.h")
+find_library(LOOPDEP_LIBOMP omp HINTS ${LLVM_LIBRARY_DIRS})
+if(NOT LOOPDEP_LIBOMP)
+  loopdep_missing("there is no libomp")
 endif()
 
 # libLLVM exports an isl of its own, which would silently replace a shared libisl.

@@ -1,0 +1,101 @@
+/* What flang's IR tells about arrays: its type tags name them, and descriptors hold their strides.
+ */
+#include "model/lifter.h"
+
+#include <string.h>
+
+/* Of rank and dim[0].sm in ISO_Fortran_binding.h's CFI_cdesc_t. */
+enum { RANK_OFFSET = 20, FIRST_STRIDE_OFFSET = 40 };
+
+static LLVMValueRef operand_of(LLVMValueRef node, unsigned index) {
+  return LLVMIsAMDNode(node) && index < LLVMGetMDNodeNumOperands(node) ? LLVMGetOperand(node, index)
+                                                                       : NULL;
+}
+
+/* A node with the type's name and its parent; NULL if there is none. */
+static LLVMValueRef type_of(LLVMValueRef access) {
+  unsigned kind = LLVMGetMDKindIDInContext(LLVMGetValueContext(access), "tbaa", strlen("tbaa"));
+  return operand_of(LLVMGetMetadata(access, kind), 1);
+}
+
+/* What follows `prefix` in the type's name; NULL if that starts otherwise. */
+static const char *after(LLVMValueRef type, const char *prefix, unsigned *length) {
+  LLVMValueRef name = operand_of(type, 0);
+  const char *text = name ? LLVMGetMDString(name, length) : NULL;
+  if (!text || *length < strlen(prefix) || memcmp(text, prefix, strlen(prefix)) != 0)
+    return NULL;
+  *length -= (unsigned)strlen(prefix);
+  return text + strlen(prefix);
+}
+
+static bool is_descriptor(LLVMValueRef type) {
+  return after(type, "descriptor member", &(unsigned){0});
+}
+
+/* -1 unless it adds a constant to its first operand. */
+static int64_t offset_of(LLVMValueRef address) {
+  bool is_field =
+      ld_opcode(address) == LLVMGetElementPtr && LLVMGetNumOperands(address) == 2 &&
+      LLVMGetGEPSourceElementType(address) == LLVMInt8TypeInContext(LLVMGetValueContext(address));
+  LLVMValueRef offset = is_field ? LLVMIsAConstantInt(LLVMGetOperand(address, 1)) : NULL;
+  return offset ? LLVMConstIntGetSExtValue(offset) : -1;
+}
+
+LLVMValueRef ld_descriptor_of_stride(LLVMValueRef value) {
+  return LLVMIsALoadInst(value) && offset_of(LLVMGetOperand(value, 0)) == FIRST_STRIDE_OFFSET &&
+                 is_descriptor(type_of(value))
+             ? LLVMGetOperand(LLVMGetOperand(value, 0), 0)
+             : NULL;
+}
+
+static LLVMValueRef descriptor_behind(LLVMValueRef value, int fuel) {
+  LLVMOpcode opcode = ld_opcode(value);
+  LLVMValueRef found = ld_descriptor_of_stride(value);
+  if (fuel && (opcode == LLVMGetElementPtr || opcode == LLVMAdd || opcode == LLVMMul))
+    for (int k = 0; !found && k < LLVMGetNumOperands(value); k++)
+      found = descriptor_behind(LLVMGetOperand(value, (unsigned)k), fuel - 1);
+  return found;
+}
+
+const ld_table *ld_find_element_sizes(const ld_lifter *lifter) {
+  enum { FUEL = 6 };
+  ld_table *sizes = LD_NEW(lifter->arena, ld_table);
+  LD_EACH (operation, lifter->operations) {
+    LLVMValueRef descriptor = operation->size ? descriptor_behind(operation->pointer, FUEL) : NULL;
+    if (descriptor)
+      ld_put(lifter->arena, sizes, descriptor, (void *)(intptr_t)operation->size);
+    if (descriptor && after(type_of(operation->instruction), "dummy arg data/", &(unsigned){0}))
+      ld_put2(lifter->arena, sizes, descriptor, sizes, descriptor);
+  }
+  return sizes;
+}
+
+LLVMValueRef ld_dummy_descriptor(const ld_frame *frame, LLVMValueRef load) {
+  const ld_table *sizes = frame->lifter->element_sizes;
+  LLVMValueRef address = LLVMGetOperand(load, 0);
+  LLVMValueRef descriptor = offset_of(address) < 0 ? address : LLVMGetOperand(address, 0);
+  if (!sizes || !LLVMIsAArgument(descriptor) || !ld_get2(sizes, descriptor, sizes))
+    return NULL;
+  /* An array of any rank may lack the dimension. */
+  LD_EACH_USER (field, descriptor)
+    if (offset_of(field) == RANK_OFFSET)
+      return NULL;
+  return descriptor;
+}
+
+/* A tag reads "dummy arg data/_QMmoduleFroutineEname", and Fortran's own names are in lower case.
+ */
+const char *ld_fortran_name(ld_program *program, LLVMValueRef instruction) {
+  enum { DEEPEST = 8 };
+  LLVMValueRef type = type_of(instruction), root = type;
+  unsigned length = 0;
+  for (int depth = 0; depth < DEEPEST && operand_of(root, 1); depth++)
+    root = operand_of(root, 1);
+  if (!after(root, "Flang", &length))
+    return NULL;
+  const char *text = after(type, "", &length);
+  const char *name = text ? memrchr(text, 'E', length) : NULL;
+  if (name)
+    return ld_format(program->arena, "%.*s", (int)(text + length - name - 1), name + 1);
+  return is_descriptor(type) ? "array descriptor" : "";
+}

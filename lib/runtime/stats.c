@@ -1,0 +1,128 @@
+/* LOOPDEP_STATS: counts what becomes of each execution of each loop, and prints that at exit. */
+#include "runtime/output.h"
+#include "runtime/runtime.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { DEEPEST = 12, FIRST_PRIORITY = 101 };
+
+static const char COURSE_NAMES[LD_COURSES][sizeof "paused after a loss"] = {
+    [LD_WAS_SMALL] = "too small",
+    [LD_WAS_SEQUENTIAL] = "sequential",
+    [LD_WAS_REORDERED] = "reordered",
+    [LD_WAS_SHORT] = "too short",
+    [LD_HAD_NO_THREADS] = "no free threads",
+    [LD_WAS_RESTING] = "paused after a loss",
+    [LD_HAD_NO_MEMORY] = "no memory",
+    [LD_FAILED_GUARD] = "guard failed",
+    [LD_WAS_PARALLEL] = "parallel",
+    [LD_FAILED_CHECK] = "check failed"};
+
+typedef struct {
+  ld_record *record;
+  int64_t start;
+  int64_t shared; /* What the thread had spent in parallel executions by then. */
+  uint64_t course;
+} execution;
+
+bool ld_runtime_counts;
+static ld_record *_Atomic records;
+
+static _Thread_local struct {
+  execution open[DEEPEST];
+  int depth;
+  int64_t shared;
+} own;
+
+static void close_innermost(void) {
+  const execution *ended = &own.open[--own.depth];
+  int64_t time = ld_now() - ended->start;
+  if (ended->course == LD_WAS_PARALLEL)
+    own.shared = ended->shared + time;
+  ended->record->time += (uint64_t)time;
+  ended->record->time_alone += (uint64_t)(time - (own.shared - ended->shared));
+  ended->record->counts[ended->course]++;
+}
+
+/* Those above it were left by longjmp or an exception. */
+static __attribute__((noinline)) void close_through(const ld_record *record) {
+  for (int k = own.depth - 1; k >= 0; k--)
+    while (own.open[k].record == record && own.depth > k)
+      close_innermost();
+}
+
+__attribute__((preserve_most, noinline)) void ld_runtime_leave(ld_record *record) {
+  close_through(record);
+}
+
+__attribute__((preserve_most, noinline)) void ld_runtime_enter(ld_record *record) {
+  close_through(record);
+  if (own.depth == DEEPEST)
+    return;
+  if (!record->calls++)
+    for (record->next = records; !atomic_compare_exchange_weak(&records, &record->next, record);)
+      continue;
+  own.open[own.depth++] = (execution){record, ld_now(), own.shared, LD_WAS_SMALL};
+}
+
+__attribute__((noinline)) void ld_runtime_note(uint64_t course) {
+  if (ld_runtime_counts && own.depth)
+    own.open[own.depth - 1].course = larger(own.open[own.depth - 1].course, course);
+}
+
+__attribute__((preserve_most, noinline)) void ld_runtime_enter_sequential(ld_record *record) {
+  ld_runtime_enter(record);
+  ld_runtime_note(LD_WAS_SEQUENTIAL);
+}
+
+static void add_milliseconds(ld_text *out, uint64_t nanoseconds) {
+  ld_add_number(out, ", ", nanoseconds / 1000000);
+  uint64_t rest = nanoseconds / 1000 % 1000;
+  ld_add_number(out, rest < 10 ? ".00" : rest < 100 ? ".0" : ".", rest);
+}
+
+static void print(const ld_record *record) {
+  ld_text out = {.file = STDERR_FILENO};
+  ld_add_text(&out, LD_STATS_PREFIX);
+  ld_add_text(&out, record->name);
+  ld_add_number(&out, ": ", record->calls);
+  ld_add_text(&out, record->calls == 1 ? " call" : " calls");
+  add_milliseconds(&out, record->time);
+  ld_add_text(&out, " ms");
+  add_milliseconds(&out, record->time_alone);
+  ld_add_text(&out, " ms alone");
+  for (int course = LD_COURSES - 1; course >= 0; course--)
+    if (record->counts[course] || course == LD_WAS_PARALLEL) {
+      ld_add_number(&out, "; ", record->counts[course]);
+      ld_add_text(&out, " ");
+      ld_add_text(&out, COURSE_NAMES[course]);
+    }
+  ld_add_text(&out, "\n");
+  ld_flush(&out);
+}
+
+/* Each file that has the runtime calls these two. */
+__attribute__((constructor(FIRST_PRIORITY))) static void start_counting(void) {
+  const char *value = secure_getenv("LOOPDEP_STATS");
+  ld_runtime_counts = value && *value && (*value != '0' || value[1]);
+}
+
+/* The loops that took longest come first. */
+__attribute__((destructor(FIRST_PRIORITY))) static void print_all(void) {
+  if (!ld_runtime_counts)
+    return;
+  int error = errno;
+  while (own.depth)
+    close_innermost();
+  for (ld_record *rest = atomic_exchange(&records, NULL); rest;) {
+    ld_record **longest = &rest;
+    for (ld_record **each = &rest; *each; each = &(*each)->next)
+      longest = (*each)->time > (*longest)->time ? each : longest;
+    print(*longest);
+    *longest = (*longest)->next;
+  }
+  errno = error;
+}

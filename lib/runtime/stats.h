@@ -1,0 +1,45 @@
+/* What generated code, the runtime and the reader of LOOPDEP_STATS agree on. */
+#ifndef LD_RUNTIME_STATS_H
+#define LD_RUNTIME_STATS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What became of one execution of a loop. Where several apply, the last counts. */
+typedef enum {
+  LD_WAS_SMALL,
+  LD_WAS_SEQUENTIAL,
+  LD_WAS_REORDERED,
+  LD_WAS_SHORT,
+  LD_HAD_NO_THREADS,
+  LD_WAS_RESTING,
+  LD_HAD_NO_MEMORY,
+  LD_FAILED_GUARD,
+  LD_WAS_PARALLEL,
+  LD_FAILED_CHECK,
+  LD_COURSES,
+} ld_course;
+
+/* A line starts with this, the loop's name and ": ". */
+#define LD_STATS_PREFIX "loopdep: "
+/* The name: file, line, function and plan. Without debug locations, the first two are left out. */
+#define LD_STATS_PLACE "%s:%u: "
+#define LD_STATS_NAME "in %s (%s)"
+
+/* One for each loop. All fields have 8 bytes, and all but the name are zeros at first. */
+typedef struct ld_record {
+  const char *name;
+  struct ld_record *next;
+  _Atomic uint64_t calls, time, time_alone, counts[LD_COURSES];
+} ld_record;
+
+/* Generated code tests this before it calls the next three. */
+extern bool ld_runtime_counts;
+#ifdef __clang__
+__attribute__((preserve_most)) void ld_runtime_enter(ld_record *record);
+__attribute__((preserve_most)) void ld_runtime_enter_sequential(ld_record *record);
+__attribute__((preserve_most)) void ld_runtime_leave(ld_record *record);
+#endif
+void ld_runtime_note(uint64_t course);
+
+#endif

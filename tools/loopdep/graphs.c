@@ -1,0 +1,150 @@
+/* Has Graphviz draw each loop's dependence graph. */
+#include "report.h"
+
+#include "support/label.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* More could not be read, and would take seconds to lay out. */
+enum { MOST_STATEMENTS = 40, MOST_EDGES = 120 };
+
+const ld_json *chief_copy(const source_loop *loop) {
+  LD_EACH (copy, loop->reported)
+    if (outcome_of(*copy) == loop->best)
+      return *copy;
+  return NULL;
+}
+
+bool is_carried(const ld_json *edge) { return ld_json_is_true(ld_json_member(edge, "carried")); }
+
+const char *edge_text(ld_arena *arena, const ld_json *edge) {
+  const ld_json *directions = ld_json_member(edge, "direction");
+  const char *vector = "";
+  for (int k = 0; k < ld_json_length(directions); k++) {
+    int64_t distance = ld_json_number(ld_json_element(ld_json_member(edge, "distance"), k));
+    const char *direction = text_of(arena, ld_json_element(directions, k));
+    vector = ld_join(arena, vector, ", ",
+                     distance    ? ld_format(arena, "%" PRId64, distance)
+                     : direction ? direction
+                                 : "*");
+  }
+  return ld_format(arena, "%s %s (%s)", member_text(arena, edge, "kind"),
+                   member_text(arena, ld_json_member(edge, "source"), "variable"), vector);
+}
+
+static int64_t number_in(const ld_json *object, const char *key) {
+  return ld_json_number(ld_json_member(object, key));
+}
+
+static int64_t end_of(const ld_json *edge, const char *end) {
+  return number_in(ld_json_member(edge, end), "statement");
+}
+
+static bool is_certain(ld_arena *arena, const ld_json *edge) {
+  return !strcmp(member_text(arena, edge, "certainty"), "must");
+}
+
+/* Graphviz draws the loops at one node across each other's labels, so those are always joined. */
+static bool are_joined(ld_arena *arena, const ld_json *a, const ld_json *b) {
+  return end_of(a, "source") == end_of(b, "source") && end_of(a, "sink") == end_of(b, "sink") &&
+         (end_of(a, "source") == end_of(a, "sink") ||
+          (is_carried(a) == is_carried(b) && is_certain(arena, a) == is_certain(arena, b)));
+}
+
+/* One arrow stands for the edge and the later ones like it. */
+static void write_edge(ld_arena *arena, FILE *out, const ld_json *edges, int index,
+                       bool is_control) {
+  const ld_json *edge = ld_json_element(edges, index);
+  const char *label = "";
+  bool carried = false, certain[2] = {0}; /* By whether they are carried. */
+  for (int k = 0; k < ld_json_length(edges); k++) {
+    const ld_json *other = ld_json_element(edges, k);
+    if (!are_joined(arena, edge, other))
+      continue;
+    if (k < index)
+      return;
+    label = ld_join(arena, label, "\n",
+                    ld_format(arena, " %s", printable(arena, edge_text(arena, other))));
+    certain[is_carried(other)] |= is_certain(arena, other);
+    carried |= is_carried(other);
+  }
+  const char *color = carried ? "#c62828" : "#555555",
+             *style = certain[carried] ? "solid" : "dashed";
+  fprintf(out, "%" PRId64 " -> %" PRId64 " [color=\"%s\", fontcolor=\"%s\", style=%s, ",
+          end_of(edge, "source"), end_of(edge, "sink"), color, color,
+          is_control ? "dotted" : style);
+  ld_write_label(out, is_control ? "" : label);
+  fputs("];\n", out);
+}
+
+static bool write_graph(ld_arena *arena, FILE *out, const ld_json *loop) {
+  const ld_json *statements = ld_json_member(loop, "statements"),
+                *edges = ld_json_member(loop, "dependences"),
+                *control = ld_json_member(loop, "control");
+  if (ld_json_length(statements) < 1 || ld_json_length(statements) > MOST_STATEMENTS ||
+      ld_json_length(edges) + ld_json_length(control) > MOST_EDGES)
+    return false;
+  fputs("digraph {\nbgcolor=transparent; nodesep=0.3; ranksep=0.25;\n"
+        "node [shape=box, fontname=Helvetica, fontsize=10, height=0.3];\n"
+        "edge [fontname=Helvetica, fontsize=10, arrowsize=0.7];\n",
+        out);
+  for (int k = 0; k < ld_json_length(statements); k++) {
+    const ld_json *statement = ld_json_element(statements, k);
+    fprintf(out, "%" PRId64 " [", number_in(statement, "number"));
+    const char *text = printable(arena, member_text(arena, statement, "text"));
+    int64_t line = number_in(statement, "line");
+    ld_write_label(out, line ? ld_format(arena, "line %" PRId64 ": %s", line, text) : text);
+    fputs("];\n", out);
+  }
+  for (int k = 0; k < ld_json_length(edges); k++)
+    write_edge(arena, out, edges, k, false);
+  for (int k = 0; k < ld_json_length(control); k++)
+    write_edge(arena, out, control, k, true);
+  fputs("}\n", out);
+  return true;
+}
+
+/* dot writes one SVG document after the other. */
+static bool share_out(ld_arena *arena, FILE *pictures, cards all) {
+  char *text = NULL;
+  rewind(pictures);
+  const char *rest = getdelim(&text, &(size_t){0}, 0, pictures) > 0 ? text : "";
+  LD_EACH (each, all) {
+    if (!each->graph || !rest)
+      continue;
+    const char *start = strstr(rest, "<svg");
+    if ((rest = start ? strstr(start, "</svg>") : NULL))
+      each->graph = ld_format(arena, "%.*s</svg>", (int)(rest - start), start);
+  }
+  bool is_whole = rest;
+  free(text);
+  return is_whole || complain("Graphviz's dot has not drawn all the graphs");
+}
+
+static bool draw_through(ld_arena *arena, cards all, FILE *graphs, FILE *pictures) {
+  LD_EACH (each, all)
+    each->graph = write_graph(arena, graphs, chief_copy(each->loop)) ? "" : NULL;
+  if (!ftell(graphs))
+    return true;
+  if (fseek(graphs, 0, SEEK_SET))
+    return complain("cannot write a temporary file: %s", strerror(errno));
+  int error = run_program((words){(const char *[]){"dot", "-Tsvg", NULL}, 3, 3}, "", fileno(graphs),
+                          fileno(pictures));
+  if (error)
+    return complain("cannot run dot, from the package graphviz: %s",
+                    error > 0 ? strerror(error) : "it failed");
+  return share_out(arena, pictures, all);
+}
+
+bool draw_graphs(ld_arena *arena, cards all) {
+  FILE *files[] = {tmpfile(), tmpfile()};
+  bool ok = files[0] && files[1] ? draw_through(arena, all, files[0], files[1])
+                                 : complain("cannot make a temporary file: %s", strerror(errno));
+  for (int k = 0; k < LD_COUNT(files); k++)
+    if (files[k])
+      fclose(files[k]);
+  return ok;
+}
