@@ -7,14 +7,22 @@ endforeach()
 if(LOOPDEP_SANITIZE)
   execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
                   OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
-  foreach(tool clang clang++ opt)
-    configure_file(support/preload.sh.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${tool} @ONLY)
+  foreach(tool clang clang++ flang opt)
+    configure_file(support/preload.sh.in bin/${tool} @ONLY)
+  endforeach()
+elseif(LLVM_VERSION_MAJOR EQUAL 19)
+  foreach(tool clang clang++)
+    configure_file(support/fplugin.sh.in bin/${tool} @ONLY)
   endforeach()
 endif()
 
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
+find_program(LOOPDEP_LIT NAMES lit lit.py llvm-lit NAMES_PER_DIR
+             HINTS ${LLVM_TOOLS_BINARY_DIR} ${LLVM_INSTALL_PREFIX}/build/utils/lit)
+file(CREATE_LINK ${LOOPDEP_LIT} ${CMAKE_CURRENT_BINARY_DIR}/lit SYMBOLIC)
+
 add_custom_target(check
-  COMMAND ${LLVM_TOOLS_BINARY_DIR}/lit -sv ${CMAKE_CURRENT_BINARY_DIR}
+  COMMAND ${LOOPDEP_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR}
   DEPENDS loopdep loopdep_tool list-dependences test-algebra test-classic
   USES_TERMINAL VERBATIM)

@@ -2,22 +2,24 @@
 import os
 import platform
 import shlex
+import shutil
 import sys
 
 import lit.formats
 
 config.name = "loopdep"
 config.test_format = lit.formats.ShTest(execute_external=True)
-config.suffixes = [".c", ".cpp", ".ll", ".test"]
+config.suffixes = [".c", ".cpp", ".f90", ".ll", ".test"]
 config.excludes = ["support", "Inputs"]
 config.test_source_root = os.path.dirname(__file__)
 config.test_exec_root = os.path.join(config.build_root, "test")
 
 support = os.path.join(config.test_source_root, "support")
 plugin = os.path.join(config.build_root, "lib", "libloopdep.so")
-tools = [os.path.join(config.build_root, "bin"), config.llvm_tools]
+tools = [f"{config.test_exec_root}/bin", f"{config.build_root}/bin", config.llvm_tools]
 config.environment["PATH"] = os.pathsep.join([*tools, config.environment["PATH"]])
 config.environment["LOOPDEP_PLUGIN"] = plugin
+config.environment["LLVM_MAJOR"] = config.llvm_major
 config.environment["PYTHONPATH"] = os.path.join(config.test_source_root, os.pardir, "scripts")
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 
@@ -26,6 +28,14 @@ config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 config.environment["ASAN_OPTIONS"] = "verify_asan_link_order=0:intercept_tls_get_addr=0"
 
 config.available_features.add(platform.machine())
+config.available_features.add(f"llvm-{config.llvm_major}")
+if config.sanitized:
+    config.available_features.add("sanitized")
+# Debian can install libomp's header for only one LLVM at a time.
+if os.path.exists(f"{config.llvm_tools}/../lib/clang/{config.llvm_major}/include/omp.h"):
+    config.available_features.add("omp-header")
+if shutil.which("clang-19") and shutil.which("clang-22"):
+    config.available_features.add("two-llvms")
 if len(os.sched_getaffinity(0)) > 1:
     config.available_features.add("multicore")
 
@@ -35,6 +45,9 @@ opt = f"opt -load-pass-plugin={shlex.quote(plugin)}"
 config.substitutions += [
     ("%compare", f"{python} {shlex.quote(os.path.join(support, 'compare.py'))}"),
     ("%python", python),
+    ("%plugin", shlex.quote(plugin)),
+    ("%build", shlex.quote(config.build_root)),
+    ("%major", config.llvm_major),
     ("%cmake", shlex.quote(config.cmake)),
     ("%support", shlex.quote(support)),
     ("%clang", f"clang {with_plugin} -I{shlex.quote(support)}"),

@@ -1,5 +1,6 @@
 // A program's own OpenMP keeps its teams, settings and thread-private values around shared loops,
 // and may call them from its regions and tasks.
+// REQUIRES: omp-header
 // RUN: clang -fopenmp -O2 %s -o %t.plain && env OMP_NUM_THREADS=3 %t.plain > %t.expected
 // RUN: %clang %force %{remarks} -O2 %s -o %t 2>&1 | FileCheck %s
 // RUN: env OMP_NUM_THREADS=3 %t > %t.actual && diff %t.expected %t.actual

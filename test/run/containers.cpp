@@ -50,7 +50,7 @@ KERNEL long accumulated(const std::vector<int> &a) {
 }
 
 KERNEL void with_local_array(std::vector<double> &a) {
-  for (size_t i = 0; i < a.size(); i++) { // expect: doall
+  for (size_t i = 0; i < a.size(); i++) { // expect 22: doall
     std::array<double, 64> powers;
     powers[0] = 1;
     for (size_t k = 1; k < powers.size(); k++)

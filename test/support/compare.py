@@ -2,9 +2,10 @@
 
 usage: compare.py SOURCE [COMPILER-FLAG...]
 
-Comments in the program:
+Comments in the program (with ! for // in Fortran):
   // expect: WORD, WORD   on a loop: forced, remarks in its nest have each word (A|B is either),
                           and if they say "parallelized", that code really forks a team
+  // expect 22: ...       the same, only under that LLVM
   // flags: ...           more compiler flags
   // options: ...         the plugin's own
   // check-args: ...      the program's arguments
@@ -19,8 +20,10 @@ import tempfile
 from pathlib import Path
 
 SUPPORT = Path(__file__).resolve().parent
-source = Path(sys.argv[1])
-lines = source.read_text().splitlines()
+source = Path(sys.argv[1]).resolve()
+is_fortran = source.suffix == ".f90"
+text = source.read_text().replace(f"expect {os.environ['LLVM_MAJOR']}:", "expect:")
+lines = (text.replace("! ", "// ") if is_fortran else text).splitlines()
 
 
 def header(key):
@@ -29,10 +32,14 @@ def header(key):
 
 
 def build(binary, flags):
-    compiler = "clang++" if source.suffix == ".cpp" else "clang"
+    compiler = {".cpp": "clang++", ".f90": "flang"}.get(source.suffix, "clang")
     command = [compiler, "-fopenmp", "-no-pie", f"-I{SUPPORT}", *header("flags"), *sys.argv[2:]]
     done = subprocess.run(
-        [*command, source, *flags, "-o", binary, "-lm"], capture_output=True, text=True, check=False
+        [*command, source, *flags, "-o", binary, "-lm"],
+        cwd=binary.parent,
+        capture_output=True,
+        text=True,
+        check=False,
     )
     if done.returncode:
         sys.exit(done.stderr)
@@ -98,7 +105,8 @@ def require_same(expected, binary, threads, **environment):
 
 
 def main():
-    plugin = [f"-fpass-plugin={os.environ['LOOPDEP_PLUGIN']}", "-fverify-intermediate-code"]
+    plugin = [f"-fpass-plugin={os.environ['LOOPDEP_PLUGIN']}"]
+    plugin += ["-fverify-intermediate-code"] * (not is_fortran)
     plugin += [word for option in header("options") for word in ("-mllvm", option)]
     has_marks = any("// expect:" in line for line in lines)
     for level in (["-O2", "-g"], ["-O3", "-march=native"]):
