@@ -57,6 +57,7 @@ cl::list<ld_transformation> Disabled(
                           "Alignment of values that pass to the next iteration"),
                clEnumValN(LD_RENAMED, "rename", "Renaming, for anti and output dependences"),
                clEnumValN(LD_PRIVATIZED, "privatize", "Private copies of arrays and cells"),
+               clEnumValN(LD_VECTORIZED, "vectorize", "Vector lanes for innermost loops"),
                clEnumValN(LD_WATCHING, "watch", "Checks of addresses while the loop runs"),
                clEnumValN(LD_INSPECTING, "inspect", "Inspectors")));
 

@@ -1,5 +1,6 @@
 /* The checks of a watched loop, and the inspector of an inspected one. */
 #include "emit/outline.h"
+#include "model/updates.h"
 
 /* Has an earlier store of the iteration kept the old bytes? */
 static bool is_remembered(const ld_emitter *e, const ld_access *write) {
@@ -14,6 +15,23 @@ static bool is_remembered(const ld_emitter *e, const ld_access *write) {
   return false;
 }
 
+/* Once it is checked, a read cannot meet the array's stores, which may then leave inner loops. */
+static void tell_apart(ld_outline *o, const ld_watch *watch) {
+  const ld_plan *plan = o->emitter->plan;
+  LD_EACH (array, plan->arrays) {
+    if (!o->copier.scopes || array->base != watch->base || array->base == watch->access->base ||
+        !ld_is_direct(watch->access))
+      continue;
+    LLVMMetadataRef scope;
+    ld_new_scopes(o->emitter->context, &scope, 1);
+    ld_append_scopes(ld_copy_of(&o->copier, watch->access->instruction), "noalias", &scope, 1);
+    LD_EACH (store, array->accesses)
+      if ((*store)->writes && !(*store)->is_block && ld_is_direct(*store) &&
+          !ld_is_sunk(plan, *store))
+        ld_append_scopes(ld_copy_of(&o->copier, (*store)->instruction), "alias.scope", &scope, 1);
+  }
+}
+
 void ld_add_watches(ld_outline *o, const ld_launch *launch) {
   ld_emitter *e = o->emitter;
   const ld_plan *plan = e->plan;
@@ -23,6 +41,7 @@ void ld_add_watches(ld_outline *o, const ld_launch *launch) {
                            ld_evaluate(invariants, watch->span.high)};
     ld_probe_access(e, ld_copy_of(&o->copier, watch->access->instruction), false, "avoids", span,
                     2);
+    tell_apart(o, watch);
   }
   LD_EACH (read, plan->awaited)
     ld_probe_access(e, ld_copy_of(&o->copier, (*read)->instruction), false, "await", NULL, 0);

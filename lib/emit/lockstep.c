@@ -3,13 +3,16 @@
  * in variables, which the clean-up turns into registers. */
 #include "emit/lockstep.h"
 
-/* The roles of variables: of a block, and of what a phi is about to be. */
-static const char ACTIVE, MASK, NEXT_FIRST, NEXT_ALL;
+#include <errno.h>
+
+#define MARK "loopdep.lockstep"
+
+/* The roles of variables: of a block, of what a phi is about to be, and of one that is in order. */
+static const char ACTIVE, MASK, NEXT_FIRST, NEXT_ALL, CARRIED;
 
 typedef struct {
   ld_widener w;
   ld_ir_loop *loop;
-  LLVMValueRef strip_mask; /* NULL for a whole strip. */
 } stepper;
 
 static LLVMTypeRef mask_type(const stepper *s) {
@@ -44,14 +47,13 @@ static void continue_in(stepper *s, LLVMBasicBlockRef block) {
 static void take_edge(stepper *s, LLVMBasicBlockRef from, LLVMBasicBlockRef to, LLVMValueRef mask,
                       bool may_be_empty) {
   ld_widener *w = &s->w;
-  bool blends =
-      mask && !ld_loop_headed_by(w->emitter->program, to) && (w->diverges || may_be_empty);
+  bool blends = mask && !ld_loop_headed_by(w->emitter->program, to) && (w->mask || may_be_empty);
   LD_EACH_PHI (phi, to) {
     LLVMValueRef value = ld_incoming(phi, from);
     if (ld_has_first_lane(w, phi))
       LLVMBuildStore(w->builder, ld_first_lane(w, value),
                      ld_variable_for(w, phi, &NEXT_FIRST, LLVMTypeOf(phi)));
-    if (!ld_varies(w->slopes.variation, phi))
+    if (!ld_varies(w->form->slopes.variation, phi))
       continue;
     LLVMValueRef all = ld_all_lanes(w, value),
                  next = ld_variable_for(w, phi, &NEXT_ALL, LLVMTypeOf(all));
@@ -78,7 +80,7 @@ static void leave_block(stepper *s, LLVMBasicBlockRef block) {
     take_edge(s, block, LLVMGetSuccessor(branch, 0), w->mask, false);
     return;
   }
-  bool varies = ld_varies(w->slopes.variation, branch);
+  bool varies = ld_varies(w->form->slopes.variation, branch);
   LLVMValueRef test = (varies ? ld_all_lanes : ld_first_lane)(w, LLVMGetCondition(branch));
   for (unsigned side = 0; side < 2; side++) {
     LLVMValueRef taken = side ? LLVMBuildNot(w->builder, test, "") : test;
@@ -97,15 +99,16 @@ static void leave_block(stepper *s, LLVMBasicBlockRef block) {
 
 static void emit_block(stepper *s, LLVMBasicBlockRef block) {
   ld_widener *w = &s->w;
-  w->diverges = ld_diverges(w->slopes.variation, block);
-  w->mask = w->diverges ? ld_read_variable(w, state_of(s, block, &MASK)) : s->strip_mask;
+  w->mask = ld_diverges(w->form->slopes.variation, block)
+                ? ld_read_variable(w, state_of(s, block, &MASK))
+                : NULL;
   reset(s, block);
   if (block != ld_ir_loop_header(s->loop))
     LD_EACH_PHI (phi, block) {
       LLVMValueRef first =
           ld_has_first_lane(w, phi) ? ld_variable_for(w, phi, &NEXT_FIRST, LLVMTypeOf(phi)) : NULL;
       LLVMValueRef all =
-          ld_varies(w->slopes.variation, phi)
+          ld_varies(w->form->slopes.variation, phi)
               ? ld_variable_for(w, phi, &NEXT_ALL, LLVMVectorType(LLVMTypeOf(phi), w->lanes))
               : NULL;
       ld_define(w, phi, first ? ld_read_variable(w, first) : NULL,
@@ -140,6 +143,52 @@ static void emit_blocks(stepper *s, ld_blocks blocks) {
   }
 }
 
+static bool is_in_order(const stepper *s, LLVMValueRef value) {
+  return ld_get(&s->w.form->in_order, value);
+}
+
+static LLVMValueRef carried(stepper *s, LLVMValueRef phi) {
+  return ld_variable_for(&s->w, phi, &CARRIED, LLVMTypeOf(phi));
+}
+
+/* A header phi after `done` iterations. */
+static LLVMValueRef value_after(stepper *s, LLVMValueRef phi, LLVMValueRef done) {
+  ld_emitter *e = s->w.emitter;
+  return is_in_order(s, phi)
+             ? ld_read_variable(&s->w, carried(s, phi))
+             : ld_advance(e, s->w.builder, ld_incoming(phi, ld_ir_loop_entering(s->loop)),
+                          ld_increment_of(e->program, phi), done);
+}
+
+static LLVMValueRef in_turn(stepper *s, ld_table *values, LLVMValueRef value, unsigned lane) {
+  ld_widener *w = &s->w;
+  if (!is_in_order(s, value))
+    return ld_varies(w->form->slopes.variation, value)
+               ? LLVMBuildExtractElement(w->builder, ld_all_lanes(w, value),
+                                         ld_i64(w->emitter, lane), "")
+               : ld_first_lane(w, value);
+  if (!ld_get(values, value)) {
+    LLVMValueRef *operands =
+        LD_NEW_ARRAY(w->emitter->arena, LLVMValueRef, LLVMGetNumOperands(value));
+    for (int k = 0; k < LLVMGetNumOperands(value); k++)
+      operands[k] = in_turn(s, values, LLVMGetOperand(value, (unsigned)k), lane);
+    ld_put(w->emitter->arena, values, value, ld_clone_with(w, value, operands, false));
+  }
+  return ld_get(values, value);
+}
+
+static void take_turn(stepper *s, unsigned lane) {
+  ld_table values = {0};
+  LD_EACH_PHI (phi, ld_ir_loop_header(s->loop))
+    if (is_in_order(s, phi))
+      ld_put(s->w.emitter->arena, &values, phi, ld_read_variable(&s->w, carried(s, phi)));
+  LD_EACH_PHI (phi, ld_ir_loop_header(s->loop))
+    if (is_in_order(s, phi))
+      LLVMBuildStore(s->w.builder,
+                     in_turn(s, &values, ld_incoming(phi, ld_ir_loop_latch(s->loop)), lane),
+                     carried(s, phi));
+}
+
 /* `done` iterations come before the strip. */
 static void emit_strip(stepper *s, LLVMValueRef done) {
   ld_widener *w = &s->w;
@@ -148,59 +197,102 @@ static void emit_strip(stepper *s, LLVMValueRef done) {
   LD_EACH (block, blocks) {
     reset(s, *block);
     LD_EACH_PHI (phi, *block)
-      if (ld_varies(w->slopes.variation, phi)) {
+      if (ld_varies(w->form->slopes.variation, phi)) {
         LLVMTypeRef type = LLVMVectorType(LLVMTypeOf(phi), w->lanes);
         LLVMBuildStore(w->builder, LLVMConstNull(type), ld_variable_for(w, phi, &NEXT_ALL, type));
       }
   }
   LD_EACH_PHI (phi, ld_ir_loop_header(s->loop)) {
+    if (is_in_order(s, phi))
+      continue;
     ld_increment increment = ld_increment_of(e->program, phi);
-    LLVMValueRef first =
-        ld_advance(e, w->builder, ld_incoming(phi, ld_ir_loop_entering(s->loop)), increment, done);
+    LLVMValueRef first = value_after(s, phi, done);
     increment.amount = ld_splat(w, increment.amount);
     ld_define(w, phi, first,
               ld_advance(e, w->builder, ld_splat(w, first), increment, ld_lane_numbers(w)));
   }
   emit_blocks(s, blocks);
+  for (unsigned lane = 0; lane < w->lanes; lane++)
+    take_turn(s, lane);
 }
 
-void ld_run_in_lockstep(ld_emitter *e, LLVMValueRef function) {
-  ld_canonicalize(e, function, "adce");
-  stepper s = {.w = {e, function, LLVMCreateBuilderInContext(e->context),
-                     .lanes = (unsigned)e->plan->lanes}};
-  ld_widener *w = &s.w;
-  LD_EACH (block, ld_order_of(e->program, function)->blocks)
-    s.loop = s.loop ? s.loop : ld_loop_headed_by(e->program, *block);
-  w->slopes = ld_slopes_in(e->program, s.loop, (ld_values){0});
-  LLVMBasicBlockRef before = ld_ir_loop_entering(s.loop), exit = ld_ir_loop_exit(s.loop);
-  LLVMBasicBlockRef strips = ld_new_block(e, function, "strips");
-
-  LLVMPositionBuilderAtEnd(w->builder, strips);
-  LLVMValueRef done = LLVMBuildPhi(w->builder, e->i64, "done"), lanes = ld_i64(e, w->lanes);
-  LLVMValueRef trips =
-      LLVMBuildSub(w->builder, LLVMGetParam(function, 2), LLVMGetParam(function, 1), "");
-  LLVMValueRef left = LLVMBuildSub(w->builder, trips, done, "");
-  LLVMBasicBlockRef rest = begin_if(&s, LLVMBuildICmp(w->builder, LLVMIntSGE, left, lanes, ""));
-  emit_strip(&s, done);
-  ld_add_incoming(done, ld_i64(e, 0), before);
-  ld_add_incoming(done, LLVMBuildNSWAdd(w->builder, done, lanes, ""),
-                  LLVMGetInsertBlock(w->builder));
+/* Returns the number of iterations that they take, and leaves the builder after them. */
+static LLVMValueRef emit_strips(stepper *s, LLVMValueRef trips) {
+  ld_widener *w = &s->w;
+  ld_emitter *e = w->emitter;
+  LLVMBasicBlockRef start = LLVMGetInsertBlock(w->builder),
+                    strips = ld_new_block(e, w->function, "strips");
+  w->negative = ld_variable_for(w, w, &CARRIED, mask_type(s));
+  LLVMBuildStore(w->builder, LLVMConstNull(mask_type(s)), w->negative);
+  LD_EACH_PHI (phi, ld_ir_loop_header(s->loop))
+    if (is_in_order(s, phi))
+      LLVMBuildStore(w->builder, ld_incoming(phi, ld_ir_loop_entering(s->loop)), carried(s, phi));
+  continue_in(s, strips);
+  LLVMValueRef done = LLVMBuildPhi(w->builder, e->i64, "done");
+  LLVMValueRef further = LLVMBuildNSWAdd(w->builder, done, ld_i64(e, w->lanes), "");
+  LLVMBasicBlockRef rest = begin_if(s, LLVMBuildICmp(w->builder, LLVMIntSLE, further, trips, ""));
+  emit_strip(s, done);
+  ld_add_incoming(done, ld_i64(e, 0), start);
+  ld_add_incoming(done, further, LLVMGetInsertBlock(w->builder));
   ld_mark_final(LLVMBuildBr(w->builder, strips));
 
   LLVMPositionBuilderAtEnd(w->builder, rest);
-  LLVMBasicBlockRef end = begin_if(&s, LLVMBuildIsNotNull(w->builder, left, ""));
-  s.strip_mask = LLVMBuildICmp(w->builder, LLVMIntSLT, ld_lane_numbers(w), ld_splat(w, left), "");
-  emit_strip(&s, done);
-  continue_in(&s, end);
-  LLVMBuildBr(w->builder, exit);
+  LLVMBasicBlockRef after = begin_if(s, ld_any_lane(w, ld_read_variable(w, w->negative)));
+  LLVMBuildStore(w->builder, LLVMConstInt(e->i32, EDOM, false),
+                 ld_call_named(e, w->builder, "__errno_location", e->pointer, NULL, 0));
+  continue_in(s, after);
+  return done;
+}
 
-  /* The loop stays, unreachable, for the clean-up to delete. */
-  LLVMBasicBlockRef header = ld_ir_loop_header(s.loop),
-                    skipped = ld_new_block(e, function, "skipped");
-  LLVMSetSuccessor(LLVMGetBasicBlockTerminator(before), 0, strips);
-  LLVMPositionBuilderAtEnd(w->builder, skipped);
-  LLVMBuildBr(w->builder, header);
-  ld_retarget_phis(header, before, skipped);
+/* The loop itself takes the iterations that make no whole strip. */
+static void resume(stepper *s, LLVMValueRef done, LLVMValueRef trips) {
+  ld_widener *w = &s->w;
+  LLVMBasicBlockRef header = ld_ir_loop_header(s->loop), before = ld_ir_loop_entering(s->loop),
+                    latch = ld_ir_loop_latch(s->loop), exit = ld_ir_loop_exit(s->loop),
+                    here = LLVMGetInsertBlock(w->builder);
+  LD_EACH_PHI (phi, exit) {
+    LLVMValueRef value = ld_incoming(phi, latch);
+    ld_add_incoming(phi,
+                    ld_varies(w->form->slopes.variation, value)
+                        ? value_after(s, ld_phi_fed_by(s->loop, value), done)
+                        : ld_first_lane(w, value),
+                    here);
+  }
+  LD_EACH_PHI (phi, header)
+    LLVMSetOperand(phi, LLVMGetIncomingBlock(phi, 0) != before, value_after(s, phi, done));
+  ld_mark_final(LLVMGetBasicBlockTerminator(latch));
+  LLVMBuildCondBr(w->builder, LLVMBuildICmp(w->builder, LLVMIntEQ, done, trips, ""), exit, header);
+  ld_retarget_phis(header, before, here);
+}
+
+void ld_mark_for_lockstep(ld_emitter *e, LLVMBasicBlockRef header) {
+  LLVMValueRef function = LLVMGetBasicBlockParent(header);
+  ld_forget_function(e->program, function);
+  ld_ir_loop_mark(ld_loop_headed_by(e->program, header), MARK);
+  ld_forget_function(e->program, function);
+}
+
+void ld_run_in_lockstep(ld_emitter *e, LLVMValueRef function) {
+  ld_canonicalize(e, function, "instsimplify,adce");
+  stepper s = {.w = {e, function, .lanes = (unsigned)e->plan->lanes}};
+  ld_widener *w = &s.w;
+  LD_EACH (block, ld_order_of(e->program, function)->blocks) {
+    ld_ir_loop *loop = ld_loop_headed_by(e->program, *block);
+    s.loop = loop && ld_ir_loop_is_marked(loop, MARK) ? loop : s.loop;
+  }
+  w->form = s.loop ? ld_lanes_in(e->program, s.loop, (ld_values){0}) : NULL;
+  const ld_scev *count =
+      w->form ? ld_scev_exit_count(e->program->analyses, s.loop, ld_ir_loop_latch(s.loop)) : NULL;
+  LLVMValueRef entry = count ? LLVMGetBasicBlockTerminator(ld_ir_loop_entering(s.loop)) : NULL;
+  LLVMValueRef last = count ? ld_scev_expand(e->program->analyses, count, entry) : NULL;
+  if (!last)
+    return;
+  LLVMBasicBlockRef start = ld_new_block(e, function, "lockstep");
+  w->builder = ld_builder_at_end(e, start);
+  LLVMValueRef trips = LLVMBuildAdd(
+      w->builder, LLVMBuildIntCast2(w->builder, last, e->i64, false, ""), ld_i64(e, 1), "");
+  resume(&s, emit_strips(&s, trips), trips);
+  LLVMSetSuccessor(entry, 0, start);
   LLVMDisposeBuilder(w->builder);
   ld_canonicalize(e, function,
                   "simplifycfg,sroa,instcombine<no-verify-fixpoint>,jump-threading,simplifycfg");

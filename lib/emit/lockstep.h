@@ -1,19 +1,20 @@
-/* What lockstep.c and widen.c share. Each value of the loop has a variable for its first lane, if
- * that says all or if it is linear, and one for all lanes if it varies. */
+/* What lockstep.c, widen.c and gather.c share. Each value of the loop has a variable for its first
+ * lane, if that says all or if it is linear, and one for all lanes if it varies. */
 #ifndef LD_EMIT_LOCKSTEP_H
 #define LD_EMIT_LOCKSTEP_H
 
 #include "emit/outline.h"
+#include "model/strips.h"
 
 typedef struct {
   ld_emitter *emitter;
   LLVMValueRef function;
   LLVMBuilderRef builder;
-  ld_slopes slopes;
+  ld_lanes *form;
   unsigned lanes;
   ld_table variables;
-  LLVMValueRef mask; /* Of the current block; NULL if all lanes run it. */
-  bool diverges;     /* Its first lane may be idle. */
+  LLVMValueRef mask;     /* Of the current block; NULL if all lanes run it. */
+  LLVMValueRef negative; /* A variable for the lanes in which a square root has failed. */
 } ld_widener;
 
 /* A variable for `key`. `role` tells several apart. */
@@ -29,6 +30,12 @@ LLVMValueRef ld_first_lane(ld_widener *w, LLVMValueRef value);
 LLVMValueRef ld_all_lanes(ld_widener *w, LLVMValueRef value);
 /* Either may be NULL. */
 void ld_define(ld_widener *w, LLVMValueRef value, LLVMValueRef first, LLVMValueRef all);
+/* The instruction with other operands, which are vectors if `is_wide`. */
+LLVMValueRef ld_clone_with(ld_widener *w, LLVMValueRef instruction, const LLVMValueRef *operands,
+                           bool is_wide);
+/* gather.c: a load or a store. */
+LLVMValueRef ld_widen_access(ld_widener *w, LLVMValueRef access);
+LLVMValueRef ld_current_mask(const ld_widener *w);
 /* Any instruction but a phi or a branch. */
 void ld_widen(ld_widener *w, LLVMValueRef instruction);
 

@@ -149,7 +149,8 @@ void ld_buffer_accesses(ld_emitter *e, const ld_values *copies);
 /* instrument.c */
 void ld_instrument(ld_emitter *e, ld_ir_loop *loop);
 
-/* lockstep.c: rewrites the loop of a closed body. */
+/* lockstep.c: rewrites the marked loop of a closed body. */
+void ld_mark_for_lockstep(ld_emitter *e, LLVMBasicBlockRef header);
 void ld_run_in_lockstep(ld_emitter *e, LLVMValueRef function);
 
 /* precautions.c: makes whatever depends on the doubtful loads harmless, in a closed function.

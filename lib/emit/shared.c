@@ -55,6 +55,8 @@ static int64_t emit_body(const ld_shared_loop *s, ld_launch *launch) {
     LD_SET(launch, longest, ld_i64(e, 1));
   }
   ld_set_function(launch, offsetof(ld_call, body), ld_end_outline(&o));
+  if (plan->laned)
+    ld_mark_for_lockstep(e, ld_copy_of_block(&o.copier, ld_ir_loop_header(plan->laned->origin)));
   if ((doubts.is_total || doubts.doubtful.count) && ld_take_precautions(e, o.function, &doubts))
     launch->flags |= LD_RUN_PROBES;
   ld_buffer_accesses(e, &buffered);
@@ -109,7 +111,7 @@ static LLVMValueRef emit_run(const ld_shared_loop *s, LLVMValueRef site, LLVMVal
       ld_plus(nest->algebra, nest->loops.items[0]->counter->last, plan->execution != LD_AS_SEARCH);
   LD_SET(&launch, trips, ld_evaluate(s->invariants, trips));
   LD_SET(&launch, work, work);
-  LD_SET(&launch, lanes, ld_i64(e, plan->lanes));
+  LD_SET(&launch, lanes, ld_i64(e, plan->laned && plan->laned->parent ? 1 : plan->lanes));
   LD_SET(&launch, grain, ld_i64(e, plan->cost.grain));
   LD_SET(&launch, stack,
          ld_is_invariant(stack) ? ld_evaluate(s->invariants, stack)

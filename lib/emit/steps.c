@@ -71,7 +71,7 @@ static void emit_for(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
     enter_loop(&l, step->variable);
     emit(w, &l.inside, step->body);
     LLVMValueRef branch = close_loop(&l);
-    if (step->body && step->body->kind == LD_PACK)
+    if (step->is_diagonal || (step->body && step->body->kind == LD_PACK))
       ld_mark_final(branch);
     return;
   }

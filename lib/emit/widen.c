@@ -36,16 +36,16 @@ LLVMValueRef ld_any_lane(const ld_widener *w, LLVMValueRef mask) {
 }
 
 static bool varies(const ld_widener *w, LLVMValueRef value) {
-  return ld_varies(w->slopes.variation, value);
+  return ld_varies(w->form->slopes.variation, value);
 }
 
 bool ld_has_first_lane(ld_widener *w, LLVMValueRef value) {
-  return ld_slope_of(&w->slopes, value).is_linear;
+  return ld_slope_of(&w->form->slopes, value).is_linear;
 }
 
 LLVMValueRef ld_first_lane(ld_widener *w, LLVMValueRef value) {
   if (!LLVMIsAInstruction(value) ||
-      !ld_ir_loop_contains(w->slopes.variation->loop, LLVMGetInstructionParent(value)))
+      !ld_ir_loop_contains(w->form->slopes.variation->loop, LLVMGetInstructionParent(value)))
     return value;
   return ld_read_variable(w, ld_variable_for(w, value, &FIRST, LLVMTypeOf(value)));
 }
@@ -64,8 +64,8 @@ void ld_define(ld_widener *w, LLVMValueRef value, LLVMValueRef first, LLVMValueR
     LLVMBuildStore(w->builder, all, ld_variable_for(w, value, &ALL, LLVMTypeOf(all)));
 }
 
-static LLVMValueRef clone_with(ld_widener *w, LLVMValueRef instruction,
-                               const LLVMValueRef *operands, bool is_wide) {
+LLVMValueRef ld_clone_with(ld_widener *w, LLVMValueRef instruction, const LLVMValueRef *operands,
+                           bool is_wide) {
   LLVMValueRef copy = LLVMInstructionClone(instruction);
   if (is_wide)
     ld_widen_type(copy, w->lanes);
@@ -83,20 +83,19 @@ static LLVMValueRef *first_lanes(ld_widener *w, LLVMValueRef instruction, unsign
   return operands;
 }
 
-static LLVMValueRef current_mask(const ld_widener *w) {
+LLVMValueRef ld_current_mask(const ld_widener *w) {
   return w->mask ? w->mask : LLVMConstAllOnes(LLVMVectorType(w->emitter->i1, w->lanes));
 }
 
-static LLVMValueRef widen_access(ld_widener *w, LLVMValueRef access) {
-  bool writes = LLVMIsAStoreInst(access);
-  LLVMValueRef pointer = LLVMGetOperand(access, writes);
-  uint64_t bytes = LLVMConstIntGetZExtValue(ld_bytes_of(w->emitter, access));
-  LLVMValueRef address = ld_is_side_by_side(&w->slopes, pointer, bytes, w->diverges)
-                             ? ld_first_lane(w, pointer)
-                             : ld_all_lanes(w, pointer);
-  return ld_build_masked(w->builder, access, address,
-                         writes ? ld_all_lanes(w, LLVMGetOperand(access, 0)) : NULL,
-                         current_mask(w));
+/* libm sets errno for a number below zero, and for nothing else. */
+static LLVMValueRef widen_root(ld_widener *w, LLVMValueRef call) {
+  LLVMValueRef x = ld_all_lanes(w, LLVMGetOperand(call, 0));
+  LLVMValueRef fails = LLVMBuildFCmp(w->builder, LLVMRealOLT, x, LLVMConstNull(LLVMTypeOf(x)), "");
+  fails =
+      LLVMBuildSelect(w->builder, ld_current_mask(w), fails, LLVMConstNull(LLVMTypeOf(fails)), "");
+  LLVMBuildStore(w->builder, LLVMBuildOr(w->builder, ld_read_variable(w, w->negative), fails, ""),
+                 w->negative);
+  return ld_call_intrinsic(w->emitter, w->builder, "llvm.sqrt", &x, 1);
 }
 
 static LLVMValueRef widen_arithmetic(ld_widener *w, LLVMValueRef instruction) {
@@ -117,7 +116,7 @@ static LLVMValueRef widen_arithmetic(ld_widener *w, LLVMValueRef instruction) {
   if (is_call)
     return ld_widen_intrinsic(w->emitter, w->builder, instruction, operands);
   if (opcode != LLVMGetElementPtr)
-    return clone_with(w, instruction, operands, true);
+    return ld_clone_with(w, instruction, operands, true);
   return LLVMBuildGEP2(w->builder, LLVMGetGEPSourceElementType(instruction), operands[0],
                        operands + 1, (unsigned)count - 1, "");
 }
@@ -131,7 +130,7 @@ static void check_all_lanes(ld_widener *w, LLVMValueRef probe) {
   LLVMValueRef hits =
       LLVMBuildAnd(builder, LLVMBuildICmp(builder, LLVMIntSLT, ends[0], ends[3], ""),
                    LLVMBuildICmp(builder, LLVMIntSLT, ends[2], ends[1], ""), "");
-  hits = LLVMBuildSelect(builder, current_mask(w), hits, LLVMConstNull(LLVMTypeOf(hits)), "");
+  hits = LLVMBuildSelect(builder, ld_current_mask(w), hits, LLVMConstNull(LLVMTypeOf(hits)), "");
   LLVMValueRef holds =
       LLVMBuildZExt(builder, LLVMBuildNot(builder, ld_any_lane(w, hits), ""), w->emitter->i64, "");
   ld_add_probe(w->emitter, builder, "require", &holds, 1);
@@ -150,13 +149,13 @@ static void probe_each_lane(ld_widener *w, LLVMValueRef probe) {
   LLVMBuildBr(w->builder, test);
   LLVMPositionBuilderAtEnd(w->builder, test);
   LLVMValueRef lane = LLVMBuildPhi(w->builder, e->i64, "lane");
-  LLVMBuildCondBr(w->builder, LLVMBuildExtractElement(w->builder, current_mask(w), lane, ""), check,
-                  next);
+  LLVMBuildCondBr(w->builder, LLVMBuildExtractElement(w->builder, ld_current_mask(w), lane, ""),
+                  check, next);
   LLVMPositionBuilderAtEnd(w->builder, check);
   operands[0] = LLVMGetOperand(probe, 0);
   for (int k = 0; k < 2; k++)
     operands[k + 1] = LLVMBuildExtractElement(w->builder, ends[k], lane, "");
-  clone_with(w, probe, operands, false);
+  ld_clone_with(w, probe, operands, false);
   LLVMBuildBr(w->builder, next);
   LLVMPositionBuilderAtEnd(w->builder, next);
   LLVMValueRef further = LLVMBuildAdd(w->builder, lane, ld_i64(e, 1), "");
@@ -170,20 +169,12 @@ static void probe_each_lane(ld_widener *w, LLVMValueRef probe) {
 
 static void widen_probe(ld_widener *w, LLVMValueRef probe) {
   uint64_t bytes = ld_probed_bytes(probe);
-  if (bytes && !w->diverges &&
-      ld_is_side_by_side(&w->slopes, LLVMGetOperand(probe, 1), bytes, false)) {
-    LLVMValueRef *operands = first_lanes(w, probe, 0), count = ld_i64(w->emitter, w->lanes);
-    if (w->mask) {
-      LLVMValueRef bits = LLVMBuildBitCast(w->builder, w->mask,
-                                           LLVMIntTypeInContext(w->emitter->context, w->lanes), "");
-      count = LLVMBuildZExt(w->builder,
-                            ld_call_intrinsic(w->emitter, w->builder, "llvm.ctpop", &bits, 1),
-                            w->emitter->i64, "");
-    }
+  if (bytes && !w->mask &&
+      ld_is_side_by_side(&w->form->slopes, LLVMGetOperand(probe, 1), bytes, false)) {
+    LLVMValueRef *operands = first_lanes(w, probe, 0);
     operands[2] =
-        LLVMBuildAdd(w->builder, operands[1],
-                     LLVMBuildMul(w->builder, count, ld_i64(w->emitter, (int64_t)bytes), ""), "");
-    clone_with(w, probe, operands, false);
+        LLVMBuildAdd(w->builder, operands[1], ld_i64(w->emitter, (int64_t)bytes * w->lanes), "");
+    ld_clone_with(w, probe, operands, false);
   } else if (ld_probe_is(probe, "avoids")) {
     check_all_lanes(w, probe);
   } else {
@@ -192,19 +183,21 @@ static void widen_probe(ld_widener *w, LLVMValueRef probe) {
 }
 
 void ld_widen(ld_widener *w, LLVMValueRef instruction) {
-  if (ld_is_intrinsic(instruction, "assume"))
+  if (ld_is_intrinsic(instruction, "assume") || ld_get(&w->form->in_order, instruction))
     return;
   LLVMValueRef first = NULL, all = NULL;
   if (ld_has_first_lane(w, instruction)) {
-    first = clone_with(w, instruction, first_lanes(w, instruction, 0), false);
+    first = ld_clone_with(w, instruction, first_lanes(w, instruction, 0), false);
     if (varies(w, instruction))
       ld_drop_poison_flags(first);
   }
   if (varies(w, instruction) && ld_is_probe(instruction))
     widen_probe(w, instruction);
+  else if (varies(w, instruction) && ld_is_checked_root(w->emitter->program, instruction))
+    all = widen_root(w, instruction);
   else if (varies(w, instruction))
     all = LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction)
-              ? widen_access(w, instruction)
+              ? ld_widen_access(w, instruction)
               : widen_arithmetic(w, instruction);
   if (LLVMGetFirstUse(instruction))
     ld_define(w, instruction, first, all);

@@ -1,14 +1,15 @@
-#include "model/lanes.h"
-
 #include "model/lifter.h"
-#include "model/operators.h"
-#include "model/slopes.h"
+#include "model/runs.h"
+#include "model/strips.h"
 
-enum { MAX_INSTRUCTIONS = 400 };
+#include <string.h>
 
-struct ld_lanes {
-  ld_slopes slopes;
-};
+enum { MAX_INSTRUCTIONS = 400, MOST_IN_ORDER = 24 };
+
+bool ld_is_checked_root(ld_program *program, LLVMValueRef instruction) {
+  return !strncmp(ld_callee_name(instruction), "sqrt", strlen("sqrt")) &&
+         ld_fixed_errno(program, instruction);
+}
 
 static bool is_lanewise_call(LLVMValueRef call) {
   static const char *const names[] = {"fmuladd", "fma",      "fabs", "sqrt",  "smin",
@@ -32,9 +33,9 @@ static bool fits_in_lane(LLVMTypeRef type) {
   }
 }
 
-static bool can_widen(LLVMValueRef instruction) {
+static bool can_widen(ld_program *program, LLVMValueRef instruction) {
   if (LLVMIsACallInst(instruction))
-    return ld_is_intrinsic(instruction, "assume") ||
+    return ld_is_intrinsic(instruction, "assume") || ld_is_checked_root(program, instruction) ||
            (is_lanewise_call(instruction) && fits_in_lane(LLVMTypeOf(instruction)));
   bool fits = fits_in_lane(LLVMTypeOf(instruction));
   for (int k = 0; k < LLVMGetNumOperands(instruction); k++)
@@ -52,39 +53,89 @@ static bool can_widen(LLVMValueRef instruction) {
           LLVMIsABranchInst(instruction));
 }
 
-ld_lanes *ld_find_lanes(const ld_nest *nest) {
-  ld_lifter *lifter = nest->lifter;
-  ld_values fixed = {0};
-  LLVMBasicBlockRef exit = ld_ir_loop_exit(lifter->root_loop);
-  if (lifter->instruction_count > MAX_INSTRUCTIONS || nest->locals.count || !exit ||
-      LLVMIsAPHINode(LLVMGetFirstInstruction(exit)))
+static bool put_in_order(ld_lanes *lanes, ld_ir_loop *loop, LLVMValueRef value) {
+  ld_program *program = lanes->slopes.program;
+  ld_put(program->arena, &lanes->in_order, value, value);
+  LD_EACH_USER (user, value) {
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(user);
+    if (!ld_ir_loop_contains(loop, block) || ld_get(&lanes->in_order, user))
+      continue;
+    bool is_plain = LLVMIsAPHINode(user)
+                        ? block == ld_ir_loop_header(loop)
+                        : ld_is_pure(program, user) &&
+                              ld_ir_loop_of(program->analyses, block) == loop &&
+                              ld_dominates(program->analyses, block, ld_ir_loop_latch(loop));
+    if (!is_plain || lanes->in_order.count > MOST_IN_ORDER || !put_in_order(lanes, loop, user))
+      return false;
+  }
+  return true;
+}
+
+LLVMValueRef ld_phi_fed_by(ld_ir_loop *loop, LLVMValueRef value) {
+  LD_EACH_PHI (phi, ld_ir_loop_header(loop))
+    if (ld_incoming(phi, ld_ir_loop_latch(loop)) == value)
+      return phi;
+  return NULL;
+}
+
+ld_lanes *ld_lanes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed) {
+  LLVMBasicBlockRef latch = ld_ir_loop_latch(loop), exit = ld_ir_loop_exit(loop);
+  if (!latch || !exit || !ld_ir_loop_entering(loop) || ld_ir_loop_exiting(loop) != latch)
     return NULL;
-  LD_EACH (scalar, nest->scalars)
-    if (scalar->kind == LD_RELOADED)
-      LD_PUSH(lifter->arena, fixed, (LLVMValueRef)scalar->phi);
-    else if (scalar->kind != LD_INDUCTION || !ld_increment_of(lifter->program, scalar->phi).amount)
+  ld_lanes *lanes = LD_NEW(program->arena, ld_lanes);
+  lanes->slopes = lanes->pieces = ld_slopes_in(program, loop, fixed);
+  lanes->pieces.is_piecewise = true;
+  LD_EACH_PHI (phi, ld_ir_loop_header(loop))
+    if (!ld_values_contain(fixed, phi) && !ld_increment_of(program, phi).amount &&
+        !put_in_order(lanes, loop, phi))
       return NULL;
-  LD_EACH (loop, nest->loops)
-    if (!ld_ir_loop_latch((*loop)->origin))
+  LD_EACH_PHI (phi, exit) {
+    LLVMValueRef value = ld_incoming(phi, latch);
+    if (ld_varies(lanes->slopes.variation, value) && !ld_phi_fed_by(loop, value))
       return NULL;
-  LD_EACH (block, lifter->root->blocks)
-    LD_EACH_INSTRUCTION (instruction, *block)
-      if (!can_widen(instruction))
-        return NULL;
-  ld_lanes *lanes = LD_NEW(lifter->arena, ld_lanes);
-  lanes->slopes = ld_slopes_in(lifter->program, lifter->root_loop, fixed);
+  }
   return lanes;
 }
 
-ld_layout ld_layout_of(ld_lanes *lanes, const ld_access *access) {
-  LLVMValueRef pointer = access->operation->pointer;
+ld_lanes *ld_find_lanes(const ld_nest *nest, const ld_loop *loop) {
+  ld_lifter *lifter = nest->lifter;
+  ld_values fixed = {0};
+  if (lifter->instruction_count > MAX_INSTRUCTIONS || nest->locals.count || loop->in_callee ||
+      !loop->exact)
+    return NULL;
+  LD_EACH (shortcut, nest->shortcuts)
+    LD_PUSH(lifter->arena, fixed, (LLVMValueRef)shortcut->instruction);
+  LD_EACH (inner, nest->loops)
+    if (!ld_ir_loop_latch((*inner)->origin))
+      return NULL;
+  ld_blocks blocks = ld_blocks_of(lifter->program, loop->origin);
+  LD_EACH (block, blocks)
+    LD_EACH_INSTRUCTION (instruction, *block)
+      if (!can_widen(lifter->program, instruction))
+        return NULL;
+  return ld_lanes_in(lifter->program, loop->origin, fixed);
+}
+
+ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store) {
+  bool writes = LLVMIsAStoreInst(load_or_store);
+  LLVMValueRef pointer = LLVMGetOperand(load_or_store, writes);
   if (!ld_varies(lanes->slopes.variation, pointer))
     return LD_SAME_FOR_ALL;
-  bool is_masked =
-      ld_diverges(lanes->slopes.variation, LLVMGetInstructionParent(access->instruction));
-  return ld_is_side_by_side(&lanes->slopes, pointer, access->operation->size, is_masked)
-             ? LD_SIDE_BY_SIDE
-             : LD_SCATTERED;
+  uint64_t bytes =
+      LLVMStoreSizeOfType(lanes->slopes.program->layout,
+                          LLVMTypeOf(writes ? LLVMGetOperand(load_or_store, 0) : load_or_store));
+  bool is_masked = ld_diverges(lanes->slopes.variation, LLVMGetInstructionParent(load_or_store));
+  if (ld_is_side_by_side(&lanes->slopes, pointer, bytes, is_masked))
+    return LD_SIDE_BY_SIDE;
+  if (writes || is_masked)
+    return LD_SCATTERED;
+  if (ld_slope_of(&lanes->slopes, pointer).is_linear)
+    return LD_STRIDED;
+  return ld_is_side_by_side(&lanes->pieces, pointer, bytes, false) ? LD_PIECEWISE : LD_SCATTERED;
+}
+
+ld_layout ld_layout_of(ld_lanes *lanes, const ld_access *access) {
+  return ld_layout_of_instruction(lanes, access->instruction);
 }
 
 bool ld_is_masked(const ld_lanes *lanes, const ld_loop *loop) {
@@ -92,14 +143,5 @@ bool ld_is_masked(const ld_lanes *lanes, const ld_loop *loop) {
   LD_EACH (block, blocks)
     if (ld_diverges(lanes->slopes.variation, *block))
       return true;
-  return false;
-}
-
-bool ld_has_float_chain(const ld_lanes *lanes, const ld_loop *loop) {
-  LD_EACH_PHI (phi, ld_ir_loop_header(loop->origin)) {
-    LLVMValueRef next = ld_incoming(phi, ld_ir_loop_latch(loop->origin));
-    if (ld_varies(lanes->slopes.variation, phi) && ld_operator_of(next) && ld_keeps_order(next))
-      return true;
-  }
   return false;
 }

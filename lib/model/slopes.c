@@ -73,8 +73,11 @@ static ld_slope of_phi(ld_slopes *s, LLVMValueRef phi) {
   if (!increment.amount || ld_varies(s->variation, increment.amount))
     return NOT_LINEAR;
   LLVMValueRef next = ld_incoming(phi, ld_ir_loop_latch(loop));
-  if (loop != s->variation->loop)
-    return with_flags_of(next, ld_slope_of(s, ld_incoming(phi, ld_ir_loop_entering(loop))));
+  if (loop != s->variation->loop) {
+    ld_slopes plain = {s->program, .variation = s->variation};
+    return with_flags_of(next, ld_slope_of(s->is_piecewise ? &plain : s,
+                                           ld_incoming(phi, ld_ir_loop_entering(loop))));
+  }
   ld_slope own = FLAT;
   own.step = 1;
   return with_flags_of(next, times(scaled(own, increment.scale), increment.amount));
@@ -108,12 +111,37 @@ static ld_slope of_extension(ld_slope slope, LLVMValueRef cast) {
   return slope;
 }
 
+LLVMValueRef ld_comparison_in(LLVMValueRef value) {
+  static const char *const extrema[] = {"smin", "smax", "umin", "umax"};
+  if (LLVMIsASelectInst(value))
+    return LLVMIsAICmpInst(LLVMGetOperand(value, 0));
+  return ld_is_intrinsic_among(value, extrema, LD_COUNT(extrema)) ? value : NULL;
+}
+
+static ld_slope of_choice(ld_slopes *s, LLVMValueRef choice) {
+  LLVMValueRef comparison = ld_comparison_in(choice);
+  unsigned arms = comparison != choice;
+  ld_slope compared = sum(ld_slope_of(s, LLVMGetOperand(comparison, 0)),
+                          ld_slope_of(s, LLVMGetOperand(comparison, 1)));
+  ld_slope yes = ld_slope_of(s, LLVMGetOperand(choice, arms)),
+           no = ld_slope_of(s, LLVMGetOperand(choice, arms + 1));
+  ld_slope slope = sum(yes, no);
+  /* The step is that of the arms that move. */
+  slope.is_known &= !yes.step || !no.step || yes.step == no.step;
+  slope.step = yes.step ? yes.step : no.step;
+  slope.is_linear &= compared.is_linear && compared.no_signed_wrap &&
+                     !ld_is_pointer(LLVMGetOperand(comparison, 0));
+  return checked(slope);
+}
+
 static ld_slope of_instruction(ld_slopes *s, LLVMValueRef value) {
   LLVMOpcode opcode = ld_opcode(value);
   if (opcode == LLVMPHI)
     return of_phi(s, value);
   if (opcode == LLVMGetElementPtr)
     return of_address(s, value);
+  if (s->is_piecewise && ld_comparison_in(value))
+    return of_choice(s, value);
   if (!LLVMIsABinaryOperator(value) && !LLVMIsACastInst(value))
     return NOT_LINEAR;
   LLVMValueRef a = LLVMGetOperand(value, 0),

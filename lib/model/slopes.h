@@ -16,6 +16,9 @@ typedef struct {
 typedef struct {
   ld_program *program;
   const ld_variation *variation;
+  /* Selections and extrema count as linear, as they are between two iterations in which their
+   * comparisons come out alike. */
+  bool is_piecewise;
   ld_table known;
 } ld_slopes;
 
@@ -24,6 +27,10 @@ ld_slopes ld_slopes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed);
 ld_slope ld_slope_of(ld_slopes *slopes, LLVMValueRef value);
 /* Do consecutive iterations access adjacent elements, even if some of them make no access? */
 bool ld_is_side_by_side(ld_slopes *slopes, LLVMValueRef address, uint64_t bytes, bool is_masked);
+
+/* For a selection or an extremum of integers, the instruction whose first two operands it compares;
+ * else NULL. */
+LLVMValueRef ld_comparison_in(LLVMValueRef value);
 
 /* For a header phi that gains `amount` times `scale` each time round; a NULL `amount` if not. */
 typedef struct {

@@ -134,9 +134,9 @@ static const char *guard_text(const ld_plan *plan) {
 }
 
 const char *ld_transformations_text(ld_arena *arena, const ld_plan *plan) {
-  static const char *const names[] = {"tiled",   "interchanged", "fused",  "distributed",
-                                      "skewed",  "jammed",       "packed", "aligned",
-                                      "renamed", "privatized"};
+  static const char *const names[] = {"tiled",   "interchanged", "fused",     "distributed",
+                                      "skewed",  "jammed",       "packed",    "aligned",
+                                      "renamed", "privatized",   "vectorized"};
   const char *text = "";
   for (int k = 0; k < LD_COUNT(names); k++)
     if (plan->transformations >> k & 1)

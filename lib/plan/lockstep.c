@@ -1,16 +1,18 @@
-/* Strip-mines the outermost loop and moves the strip innermost, into vector lanes. That needs only
- * independent iterations, so inner loops may have bounds from memory: such a loop goes on while any
- * lane is in it, and no time goes to iterations that no lane has. Each lane keeps its own order. */
+/* Strip-mines a loop and moves the strip innermost, into vector lanes. That needs only independent
+ * iterations, so inner loops may have bounds from memory: such a loop goes on while any lane is in
+ * it, and no time goes to iterations that no lane has. Each lane keeps its own order. */
 #include "model/lanes.h"
 #include "plan/plan.h"
 
-enum { CACHE_LINE = 64, MASKING_VECTOR_BYTES = 32, VECTORS = 4, MOST_LANES = 32 };
+enum { CACHE_LINE = 64, MASKING_VECTOR_BYTES = 32 };
+
+static const double WORTHWHILE_GAIN = 1.6;
 
 static bool is_innermost(const ld_nest *nest, const ld_loop *loop) {
   LD_EACH (other, nest->loops)
     if ((*other)->parent == loop)
       return false;
-  return loop->depth > 1;
+  return true;
 }
 
 /* Does each iteration of its own loop take the access to another cache line? */
@@ -21,50 +23,104 @@ static bool jumps(const ld_nest *nest, const ld_access *access) {
          ld_wide_abs(ld_constant_term(parts.quotient)) >= CACHE_LINE;
 }
 
-typedef struct {
-  int mended; /* Accesses that jump, and are side by side across the lanes. */
-  int broken; /* Those that did not jump, and are scattered. */
-  int gathers;
-  bool is_masked, has_chain, has_loop_without_gain;
-} survey;
-
-static void add_loop(survey *s, const ld_nest *nest, ld_lanes *lanes, const ld_loop *loop) {
-  int mended = 0;
-  LD_EACH (access, nest->accesses) {
-    ld_layout layout = access->loop == loop ? ld_layout_of(lanes, access) : LD_SAME_FOR_ALL;
-    mended += layout == LD_SIDE_BY_SIDE && jumps(nest, access);
-    s->broken += layout == LD_SCATTERED && !jumps(nest, access);
-    s->gathers += layout == LD_SCATTERED;
+/* Do the lanes use whole cache lines where each inner loop jumps from one to the next? That gains
+ * more than a count of operations shows. */
+static bool mends_jumps(const ld_plan *plan, ld_lanes *lanes, const ld_loop *laned,
+                        const ld_settings *settings) {
+  const ld_nest *nest = plan->nest;
+  int mended = 0, gathers = 0;
+  LD_EACH (loop, nest->loops) {
+    if (*loop == laned || !ld_encloses(laned, *loop) || !is_innermost(nest, *loop))
+      continue;
+    int before = mended;
+    LD_EACH (access, nest->accesses) {
+      ld_layout layout = access->loop == *loop ? ld_layout_of(lanes, access) : LD_SAME_FOR_ALL;
+      if (layout > LD_SIDE_BY_SIDE && !jumps(nest, access))
+        return false;
+      mended += layout == LD_SIDE_BY_SIDE && jumps(nest, access);
+      gathers += layout > LD_SIDE_BY_SIDE;
+    }
+    if (mended == before || (ld_is_masked(lanes, *loop) &&
+                             settings->vector_bytes < MASKING_VECTOR_BYTES && !plan->forced))
+      return false;
   }
-  s->mended += mended;
-  s->is_masked |= ld_is_masked(lanes, loop);
-  s->has_chain |= ld_has_float_chain(lanes, loop);
-  s->has_loop_without_gain |= !mended && !ld_has_float_chain(lanes, loop);
+  return mended && gathers <= mended;
+}
+
+static const ld_array *array_of(const ld_plan *plan, const ld_access *access) {
+  const ld_array *array = plan->arrays.items;
+  while (array->base != access->base)
+    array++;
+  return array;
+}
+
+/* For an inner loop: does each iteration have what it writes to itself? */
+static bool writes_apart(const ld_plan *plan, const ld_loop *loop) {
+  const ld_nest *nest = plan->nest;
+  LD_EACH (write, nest->accesses) {
+    if (!write->writes || !ld_encloses(loop, write->loop))
+      continue;
+    ld_division parts = ld_divide(nest->algebra, write->offset, loop->counter->poly);
+    if (!parts.remainder || parts.remainder->depth >= loop->depth ||
+        !ld_is_invariant(write->base) || !ld_is_constant(parts.quotient) ||
+        ld_wide_abs(ld_constant_term(parts.quotient)) < ld_range_of(write->size).high ||
+        !ld_proves(nest->algebra, write->assumes,
+                   ld_and(nest->algebra, nest->context, plan->guard)))
+      return false;
+    LD_EACH (other, nest->accesses) {
+      bool is_apart = other->hoisted || !ld_encloses(loop, other->loop) ||
+                      (other->base != write->base &&
+                       ld_get2(&plan->separate, array_of(plan, write), array_of(plan, other)));
+      /* Arrays that are not separate are apart or coincide, unless that is taken on trust. */
+      bool is_same = (other->base == write->base || !plan->trusts) &&
+                     other->offset == write->offset && other->size == write->size &&
+                     other->assumes == write->assumes;
+      if (!is_apart && !is_same)
+        return false;
+    }
+  }
+  return true;
+}
+
+/* The share of the nest's time that is left with this loop in lanes, and how many those are. */
+static double share_left(const ld_plan *plan, const ld_loop *loop, const ld_settings *settings,
+                         int *count) {
+  const ld_nest *nest = plan->nest;
+  ld_lanes *lanes =
+      loop->depth == 1 || plan->execution == LD_IN_BLOCKS ? ld_find_lanes(nest, loop) : NULL;
+  *count = lanes ? ld_lane_count(lanes, nest, loop, settings->vector_bytes) : 0;
+  if (*count < 2 || loop->counter->range.high + 1 < *count ||
+      (loop->depth > 1 && !writes_apart(plan, loop)))
+    return 1;
+  ld_lane_times times = ld_time_lanes(lanes, nest, loop, *count, settings->vector_bytes);
+  double share = times.together / times.alone;
+  if (mends_jumps(plan, lanes, loop, settings))
+    return share < 1 / (2 * WORTHWHILE_GAIN) ? share : 1 / (2 * WORTHWHILE_GAIN);
+  return plan->execution == LD_INSPECTED && is_innermost(nest, loop) ? 1 : share;
+}
+
+static ld_transformation name_of(const ld_nest *nest, const ld_loop *loop) {
+  return is_innermost(nest, loop) ? LD_VECTORIZED : LD_INTERCHANGED;
 }
 
 void ld_plan_lockstep(ld_plan *plan, const ld_settings *settings) {
-  const ld_nest *nest = plan->nest;
   bool is_independent = (plan->execution == LD_IN_BLOCKS || plan->execution == LD_WATCHED ||
                          (plan->execution == LD_INSPECTED && !plan->regroups)) &&
                         !plan->awaited.count && !plan->privates.count && !plan->cells.count;
-  ld_lanes *lanes = is_independent && nest->loops.count > 1 ? ld_find_lanes(nest) : NULL;
-  if (!lanes)
-    return;
-  survey s = {0};
-  ld_wide widest = sizeof(float);
-  LD_EACH (loop, nest->loops)
-    if (is_innermost(nest, *loop))
-      add_loop(&s, nest, lanes, *loop);
-  LD_EACH (access, nest->accesses)
-    widest = ld_wide_max(widest, ld_range_of(access->size).high);
-  bool pays =
-      s.mended ? !s.broken && s.gathers <= s.mended : s.has_chain && !s.gathers && !s.is_masked;
-  int count = (int)ld_wide_min(
-      settings->vector_bytes / widest * (s.is_masked ? VECTORS / 2 : VECTORS), MOST_LANES);
-  const ld_symbol *counter = nest->loops.items[0]->counter;
-  if (!pays || s.has_loop_without_gain || count < 2 || counter->range.high + 1 < count ||
-      (s.is_masked && settings->vector_bytes < MASKING_VECTOR_BYTES && !plan->forced))
-    return;
-  plan->lanes = count;
-  plan->transformations |= LD_INTERCHANGED;
+  double limit = plan->forced ? 1 : 1 / WORTHWHILE_GAIN, best = limit;
+  LD_EACH (loop, plan->nest->loops) {
+    int count = 0;
+    double share = is_independent && !(settings->disabled & name_of(plan->nest, *loop))
+                       ? share_left(plan, *loop, settings, &count)
+                       : 1;
+    /* An inner loop leaves the threads more to share, and has neighbours that are more alike. */
+    if (share < limit &&
+        share <= best * (plan->laned && ld_encloses(plan->laned, *loop) ? 1.1 : 1)) {
+      best = share;
+      plan->laned = *loop;
+      plan->lanes = count;
+    }
+  }
+  if (plan->laned)
+    plan->transformations |= name_of(plan->nest, plan->laned);
 }

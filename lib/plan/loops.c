@@ -40,12 +40,14 @@ static ld_step *read_call(reader *in, __isl_keep isl_ast_node *node) {
   return step;
 }
 
-static bool is_independent(const reader *in, const ld_symbol *variable, const ld_step *body) {
+/* The member whose innermost loop this is, or NULL. */
+static const ld_member *innermost_of(const reader *in, const ld_symbol *variable,
+                                     const ld_step *body) {
   LD_EACH (member, in->group->members)
     if (body && body->kind == LD_ASSIGN && body->assignment == member->statement->assignment)
-      return member->innermost >= 0 && member->independent &&
-             variable == in->variables[member->order.count - 1];
-  return false;
+      return member->order.count && variable == in->variables[member->order.count - 1] ? member
+                                                                                       : NULL;
+  return NULL;
 }
 
 static ld_step *read_for(reader *in, __isl_keep isl_ast_node *node) {
@@ -67,7 +69,9 @@ static ld_step *read_for(reader *in, __isl_keep isl_ast_node *node) {
   isl_ast_expr_free(test);
   ld_step *loop =
       ld_for(algebra, variable, from, to, expression(in, isl_ast_node_for_get_inc(node)), body);
-  loop->independent = is_independent(in, variable, body);
+  const ld_member *member = innermost_of(in, variable, body);
+  loop->independent = member && member->innermost >= 0 && member->independent;
+  loop->is_diagonal = member && member->diagonal;
   return loop;
 }
 

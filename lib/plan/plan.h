@@ -170,7 +170,8 @@ typedef struct {
   uint8_t *pair_of; /* As an ld_profiled_loop has it. */
   ld_loop_profile *description;
   ld_advice advice;
-  int lanes;         /* If not 0, so many iterations run in lockstep. */
+  const ld_loop *laned; /* If not NULL, `lanes` of its iterations run in lockstep. */
+  int lanes;
   int least_threads; /* With fewer, it cannot pay. */
 } ld_plan;
 
@@ -220,7 +221,7 @@ bool ld_plan_inspector(ld_plan *plan);
 bool ld_plan_speculation(ld_plan *plan, const ld_settings *settings);
 ld_advice ld_advise(const ld_plan *plan, const ld_settings *settings);
 
-/* lockstep.c: for a finished plan, moves the outermost loop innermost where that pays. */
+/* lockstep.c: for a finished plan, puts a loop into vector lanes where that pays. */
 void ld_plan_lockstep(ld_plan *plan, const ld_settings *settings);
 
 /* cost.c */

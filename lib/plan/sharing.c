@@ -91,7 +91,7 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings) {
   ld_check_guard_size(plan);
   if (!plan->refusal.reason)
     check_size(plan);
-  if (!plan->refusal.reason && !plan->nest->is_rigid && !(settings->disabled & LD_INTERCHANGED))
+  if (!plan->refusal.reason && !plan->nest->is_rigid)
     ld_plan_lockstep(plan, settings);
   return plan;
 }

@@ -30,6 +30,8 @@ typedef struct ld_step {
 
   /* LD_FOR: its body is one LD_ASSIGN, and no iteration depends on another. */
   bool independent;
+  /* LD_FOR: each access is in another row, so unrolling would only run out of registers. */
+  bool is_diagonal;
   /* LD_SHARE */
   const ld_poly *work;
   bool is_uneven;

@@ -13,9 +13,10 @@ typedef enum {
   LD_ALIGNED = 128,
   LD_RENAMED = 256,
   LD_PRIVATIZED = 512,
+  LD_VECTORIZED = 1024,
   /* These two can be disabled, but no remark lists them. */
-  LD_WATCHING = 1024,
-  LD_INSPECTING = 2048,
+  LD_WATCHING = 2048,
+  LD_INSPECTING = 4096,
 } ld_transformation;
 
 #endif

@@ -13,6 +13,7 @@ enum {
   BLOCK_NANOSECONDS = 3000,
   VECTOR_ITERATIONS = 64,
   FIRST_SAMPLE_WORK = 8000,
+  LONG_SAMPLE = 5000,
   SHORT_CALL = 1000000,
   FEW_ROUNDS = 8,
 };
@@ -126,17 +127,21 @@ static int64_t run_together(loop *l, int threads, int64_t remaining) {
 /* Runs ever more iterations alone, until the rest is worth threads or there is none. Returns the
  * time that the rest is expected to take. */
 static int64_t sample(loop *l, uint64_t total_work, int64_t start) {
-  uint64_t count =
-      larger((uint64_t)scale(FIRST_SAMPLE_WORK, l->call->trips, larger(total_work, 1)), 1);
-  for (count = smaller(count, larger(l->call->trips / 64, 1));;
-       count = smaller(3 * l->done, l->call->trips)) {
+  uint64_t trips = l->call->trips;
+  uint64_t count = larger((uint64_t)scale(FIRST_SAMPLE_WORK, trips, larger(total_work, 1)), 1);
+  count = smaller(count, larger(trips / 64, 1));
+  for (int64_t elapsed = 0;;) {
+    uint64_t first = l->done;
     run_alone(l, count);
-    if (l->done == l->call->trips)
+    if (l->done == trips)
       return 0;
-    int64_t elapsed = ld_now() - start,
-            remaining = scale(elapsed, l->call->trips - l->done, l->done);
+    int64_t latest = ld_now() - start - elapsed;
+    elapsed += latest;
+    /* The iterations may be getting dearer, and then the rest should not go by in a step or two. */
+    int64_t remaining = scale(latest, trips - l->done, l->done - first);
     if (ld_pays(remaining, elapsed))
       return remaining;
+    count = smaller(3 * l->done, elapsed > LONG_SAMPLE ? divide_up(trips, 32) : trips);
   }
 }
 

@@ -477,9 +477,34 @@ def chase(nest):
 ORDERED = {search, chase}
 # These would run out of room if their loop ran twice.
 ONCE = {compaction, hash_table, *ORDERED}
+
+
+def window(nest):
+    """A filter whose subscripts are clamped, wrapped or mirrored at the ends of the row."""
+    kind, index = nest.type(), nest.pick("int", "long")
+    has_rows = nest.chance(0.5) and nest.outer_loop()
+    total = nest.let(kind, "0")
+    with nest.loop(nest.pick("m", "3", "m / 2 + 1"), kind=index) as k:
+        x = nest.let(index, f"({index})i + {k} {nest.pick('- 2', '+ d', '- m')}")
+        last = f"({index})n - 1"
+        at = nest.pick(
+            f"{x} < 0 ? 0 : {x} > {last} ? {last} : {x}",
+            f"{x} > {last} ? {last} : {x} < 0 ? 0 : {x}",
+            f"{x} < 0 ? {x} + 64 : {x}",
+            f"{x} < 0 ? -{x} : {x}",
+            f"{x} == 7 ? 0 : {x} + 40",
+            f"(unsigned){x} < (unsigned)n ? {x} : 1",
+        )
+        sample = convert(nest.load(kind, at), kind, kind)
+        if kind in REALS and nest.chance(0.3):
+            sample = f"sqrt{'f' * (kind == 'float')}({sample} + 1.19f)"
+        nest.emit(f"{total} = {nest.pick(damped(kind, total, sample), f'{total} + {sample}')};")
+    nest.emit(f"{nest.output(kind)}[{'j * n + i' if has_rows else 'i'}] = {total};")
+
+
 FAMILIES = [
     *[store, reduction, memory_reduction, extremum, histogram, scratch, scan, compaction] * 2,
-    *[dependence, search, sparse_product, scatter, wavefront, row_pointers] * 2,
+    *[dependence, search, sparse_product, scatter, wavefront, row_pointers, window] * 2,
     *[previous, recurrence, sparse_sweeps, segments, computed, hash_table, chase],
 ]
 
