@@ -122,6 +122,7 @@ LLVMValueRef ld_buffer_address(const ld_instance *at, const ld_buffer *buffer) {
         LLVMArrayType2(type, (uint64_t)buffer->rows * (uint64_t)buffer->columns), "packed");
     LLVMSetAlignment(memory, CACHE_LINE);
     ld_put(e->arena, &at->writer->buffers, buffer, memory);
+    e->packed_bytes += LLVMABISizeOfType(e->program->layout, LLVMGetAllocatedType(memory));
   }
   LLVMValueRef index = ld_evaluate(
       at->scope, ld_plus(algebra, ld_times(algebra, buffer->row, buffer->columns), at->column));

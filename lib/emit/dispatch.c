@@ -68,6 +68,12 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
   if (plan->steps) {
     ld_emit_course(e, builder, LD_WAS_REORDERED);
     ld_emit_steps(e, builder, &checked);
+    if (e->packed_bytes)
+      holds =
+          LLVMBuildAnd(checked.builder, holds,
+                       ld_call_runtime(e, checked.builder, "has_stack", e->i1,
+                                       (LLVMValueRef[]){ld_i64(e, (int64_t)e->packed_bytes)}, 1),
+                       "");
   } else {
     ld_emit_shared_loop(&(ld_shared_loop){e, d->loop, builder, .invariants = &checked}, d->site,
                         work, decline, d->phis, outcome + 1);

@@ -16,6 +16,7 @@ typedef struct {
   LLVMContextRef context;
   LLVMTypeRef i1, i8, i32, i64, pointer;
   ld_table outer_counters;
+  uint64_t packed_bytes; /* Of the stack, for all buffers so far. */
 } ld_emitter;
 
 /* With no plan yet. */

@@ -5,8 +5,6 @@
 
 #include <errno.h>
 
-#define MARK "loopdep.lockstep"
-
 /* The roles of variables: of a block, of what a phi is about to be, and of one that is in order. */
 static const char ACTIVE, MASK, NEXT_FIRST, NEXT_ALL, CARRIED;
 
@@ -265,35 +263,18 @@ static void resume(stepper *s, LLVMValueRef done, LLVMValueRef trips) {
   ld_retarget_phis(header, before, here);
 }
 
-void ld_mark_for_lockstep(ld_emitter *e, LLVMBasicBlockRef header) {
-  LLVMValueRef function = LLVMGetBasicBlockParent(header);
-  ld_forget_function(e->program, function);
-  ld_ir_loop_mark(ld_loop_headed_by(e->program, header), MARK);
-  ld_forget_function(e->program, function);
-}
-
 void ld_run_in_lockstep(ld_emitter *e, LLVMValueRef function) {
-  ld_canonicalize(e, function, "instsimplify,adce");
-  stepper s = {.w = {e, function, .lanes = (unsigned)e->plan->lanes}};
-  ld_widener *w = &s.w;
-  LD_EACH (block, ld_order_of(e->program, function)->blocks) {
-    ld_ir_loop *loop = ld_loop_headed_by(e->program, *block);
-    s.loop = loop && ld_ir_loop_is_marked(loop, MARK) ? loop : s.loop;
-  }
-  w->form = s.loop ? ld_lanes_in(e->program, s.loop, (ld_values){0}) : NULL;
-  const ld_scev *count =
-      w->form ? ld_scev_exit_count(e->program->analyses, s.loop, ld_ir_loop_latch(s.loop)) : NULL;
-  LLVMValueRef entry = count ? LLVMGetBasicBlockTerminator(ld_ir_loop_entering(s.loop)) : NULL;
-  LLVMValueRef last = count ? ld_scev_expand(e->program->analyses, count, entry) : NULL;
-  if (!last)
+  ld_marked_loop laned = ld_find_marked(e, function, LD_LANED);
+  ld_lanes *form = laned.trips ? ld_lanes_in(e->program, laned.loop, (ld_values){0}) : NULL;
+  if (!form)
     return;
+  LLVMValueRef entry = LLVMGetBasicBlockTerminator(ld_ir_loop_entering(laned.loop));
   LLVMBasicBlockRef start = ld_new_block(e, function, "lockstep");
-  w->builder = ld_builder_at_end(e, start);
-  LLVMValueRef trips = LLVMBuildAdd(
-      w->builder, LLVMBuildIntCast2(w->builder, last, e->i64, false, ""), ld_i64(e, 1), "");
-  resume(&s, emit_strips(&s, trips), trips);
+  stepper s = {{e, function, ld_builder_at_end(e, start), form, .lanes = (unsigned)e->plan->lanes},
+               laned.loop};
+  resume(&s, emit_strips(&s, laned.trips), laned.trips);
   LLVMSetSuccessor(entry, 0, start);
-  LLVMDisposeBuilder(w->builder);
+  LLVMDisposeBuilder(s.w.builder);
   ld_canonicalize(e, function,
                   "simplifycfg,sroa,instcombine<no-verify-fixpoint>,jump-threading,simplifycfg");
 }

@@ -149,8 +149,24 @@ void ld_buffer_accesses(ld_emitter *e, const ld_values *copies);
 /* instrument.c */
 void ld_instrument(ld_emitter *e, ld_ir_loop *loop);
 
-/* lockstep.c: rewrites the marked loop of a closed body. */
-void ld_mark_for_lockstep(ld_emitter *e, LLVMBasicBlockRef header);
+/* parts.c */
+#define LD_LANED "loopdep.laned"
+#define LD_COLLAPSED "loopdep.collapsed"
+
+/* Marks the latest copy of the loop, in a closed body. */
+void ld_mark_copy(const ld_outline *o, const ld_loop *loop, const char *mark);
+
+typedef struct {
+  ld_ir_loop *loop;
+  LLVMValueRef trips; /* An i64, in the preheader; NULL if the loop or its count cannot be found. */
+} ld_marked_loop;
+
+/* Canonicalizes the function. */
+ld_marked_loop ld_find_marked(ld_emitter *e, LLVMValueRef function, const char *mark);
+/* Has the collapsed loop run just the part that the body is given. False if it cannot. */
+bool ld_run_in_parts(ld_emitter *e, LLVMValueRef function);
+
+/* lockstep.c: rewrites the laned loop. */
 void ld_run_in_lockstep(ld_emitter *e, LLVMValueRef function);
 
 /* precautions.c: makes whatever depends on the doubtful loads harmless, in a closed function.

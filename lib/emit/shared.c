@@ -56,7 +56,11 @@ static int64_t emit_body(const ld_shared_loop *s, ld_launch *launch) {
   }
   ld_set_function(launch, offsetof(ld_call, body), ld_end_outline(&o));
   if (plan->laned)
-    ld_mark_for_lockstep(e, ld_copy_of_block(&o.copier, ld_ir_loop_header(plan->laned->origin)));
+    ld_mark_copy(&o, plan->laned, LD_LANED);
+  if (plan->collapsed) {
+    ld_mark_copy(&o, plan->collapsed, LD_COLLAPSED);
+    launch->flags |= ld_run_in_parts(e, o.function) ? LD_RUN_COLLAPSES : 0;
+  }
   if ((doubts.is_total || doubts.doubtful.count) && ld_take_precautions(e, o.function, &doubts))
     launch->flags |= LD_RUN_PROBES;
   ld_buffer_accesses(e, &buffered);

@@ -145,3 +145,21 @@ bool ld_is_masked(const ld_lanes *lanes, const ld_loop *loop) {
       return true;
   return false;
 }
+
+bool ld_can_run_in_parts(const ld_nest *nest, const ld_loop *inner) {
+  ld_lifter *lifter = nest->lifter;
+  LLVMBasicBlockRef exit = ld_ir_loop_exit(lifter->root_loop);
+  if (inner->in_callee || !inner->exact || nest->locals.count || !exit ||
+      LLVMIsAPHINode(LLVMGetFirstInstruction(exit)))
+    return false;
+  LD_EACH (scalar, nest->scalars)
+    if (scalar->kind > LD_RELOADED)
+      return false;
+  LD_EACH (block, lifter->root->blocks)
+    LD_EACH_INSTRUCTION (instruction, *block)
+      if (!ld_ir_loop_contains(inner->origin, *block) &&
+          !ld_is_pure(lifter->program, instruction) && !LLVMIsALoadInst(instruction) &&
+          !LLVMIsAPHINode(instruction) && !LLVMIsABranchInst(instruction))
+        return false;
+  return true;
+}

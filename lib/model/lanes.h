@@ -23,6 +23,10 @@ ld_layout ld_layout_of(ld_lanes *lanes, const ld_access *access);
 /* May some lanes be idle in it? */
 bool ld_is_masked(const ld_lanes *lanes, const ld_loop *loop);
 
+/* Can the outermost loop's iteration be repeated for each part of `inner`, as far as registers and
+ * calls go? */
+bool ld_can_run_in_parts(const ld_nest *nest, const ld_loop *inner);
+
 /* timing.c */
 /* About the cycles for one iteration, with a guess at the loops inside it. */
 typedef struct {

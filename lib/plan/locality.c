@@ -278,9 +278,14 @@ void ld_choose_tiles(ld_reorderer *r, ld_group *group) {
   bool is_strided = walked >= 0 && count_strided(r, statement, walked);
   /* A square of one operand fills the first-level cache. */
   int side = square_side(r->settings->level_1_bytes / element);
+  /* A packed operand is needed there only a strip at a time, and larger tiles pack it less often.
+   * But more of a triangle would be in tiles that blocks cannot take whole. */
+  bool is_large = ld_packs(r, group, heaviest) && is_parallel;
+  for (const ld_loop *loop = statement->assignment->at.loop; loop; loop = loop->parent)
+    is_large &= ld_is_invariant(loop->counter->last);
   for (int k = 0; k < group->rows; k++) {
     if (heaviest->blocked && heaviest->across >= 0)
-      group->size[k] = side;
+      group->size[k] = side * (!is_large ? 1 : group->parallel[k] ? 2 : 4);
     else if (is_strided)
       group->size[k] = group->rows == 1 ? 2 * side : side / 2;
     else if (k == inner) /* Long enough for the prefetcher, while a few such rows fit the cache. */

@@ -47,41 +47,6 @@ static bool mends_jumps(const ld_plan *plan, ld_lanes *lanes, const ld_loop *lan
   return mended && gathers <= mended;
 }
 
-static const ld_array *array_of(const ld_plan *plan, const ld_access *access) {
-  const ld_array *array = plan->arrays.items;
-  while (array->base != access->base)
-    array++;
-  return array;
-}
-
-/* For an inner loop: does each iteration have what it writes to itself? */
-static bool writes_apart(const ld_plan *plan, const ld_loop *loop) {
-  const ld_nest *nest = plan->nest;
-  LD_EACH (write, nest->accesses) {
-    if (!write->writes || !ld_encloses(loop, write->loop))
-      continue;
-    ld_division parts = ld_divide(nest->algebra, write->offset, loop->counter->poly);
-    if (!parts.remainder || parts.remainder->depth >= loop->depth ||
-        !ld_is_invariant(write->base) || !ld_is_constant(parts.quotient) ||
-        ld_wide_abs(ld_constant_term(parts.quotient)) < ld_range_of(write->size).high ||
-        !ld_proves(nest->algebra, write->assumes,
-                   ld_and(nest->algebra, nest->context, plan->guard)))
-      return false;
-    LD_EACH (other, nest->accesses) {
-      bool is_apart = other->hoisted || !ld_encloses(loop, other->loop) ||
-                      (other->base != write->base &&
-                       ld_get2(&plan->separate, array_of(plan, write), array_of(plan, other)));
-      /* Arrays that are not separate are apart or coincide, unless that is taken on trust. */
-      bool is_same = (other->base == write->base || !plan->trusts) &&
-                     other->offset == write->offset && other->size == write->size &&
-                     other->assumes == write->assumes;
-      if (!is_apart && !is_same)
-        return false;
-    }
-  }
-  return true;
-}
-
 /* The share of the nest's time that is left with this loop in lanes, and how many those are. */
 static double share_left(const ld_plan *plan, const ld_loop *loop, const ld_settings *settings,
                          int *count) {
@@ -90,7 +55,7 @@ static double share_left(const ld_plan *plan, const ld_loop *loop, const ld_sett
       loop->depth == 1 || plan->execution == LD_IN_BLOCKS ? ld_find_lanes(nest, loop) : NULL;
   *count = lanes ? ld_lane_count(lanes, nest, loop, settings->vector_bytes) : 0;
   if (*count < 2 || loop->counter->range.high + 1 < *count ||
-      (loop->depth > 1 && !writes_apart(plan, loop)))
+      (loop->depth > 1 && !ld_is_independent_within(plan, loop, loop)))
     return 1;
   ld_lane_times times = ld_time_lanes(lanes, nest, loop, *count, settings->vector_bytes);
   double share = times.together / times.alone;

@@ -172,7 +172,8 @@ typedef struct {
   ld_advice advice;
   const ld_loop *laned; /* If not NULL, `lanes` of its iterations run in lockstep. */
   int lanes;
-  int least_threads; /* With fewer, it cannot pay. */
+  const ld_loop *collapsed; /* If not NULL, threads may share its iterations too. */
+  int least_threads;        /* With fewer, it cannot pay. */
 } ld_plan;
 
 /* Plans belong to the nest's arena. */
@@ -220,6 +221,12 @@ bool ld_plan_inspector(ld_plan *plan);
 /* speculate.c */
 bool ld_plan_speculation(ld_plan *plan, const ld_settings *settings);
 ld_advice ld_advise(const ld_plan *plan, const ld_settings *settings);
+
+/* inner.c, for a finished plan */
+/* Do different iterations of the inner `loop` keep clear of each other's writes, and of all other
+ * accesses in the same iteration of `scope`? */
+bool ld_is_independent_within(const ld_plan *plan, const ld_loop *loop, const ld_loop *scope);
+void ld_plan_collapse(ld_plan *plan);
 
 /* lockstep.c: for a finished plan, puts a loop into vector lanes where that pays. */
 void ld_plan_lockstep(ld_plan *plan, const ld_settings *settings);

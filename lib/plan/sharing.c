@@ -91,8 +91,10 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings) {
   ld_check_guard_size(plan);
   if (!plan->refusal.reason)
     check_size(plan);
-  if (!plan->refusal.reason && !plan->nest->is_rigid)
+  if (!plan->refusal.reason && !plan->nest->is_rigid) {
     ld_plan_lockstep(plan, settings);
+    ld_plan_collapse(plan);
+  }
   return plan;
 }
 

@@ -15,10 +15,14 @@ enum {
   LD_RUN_PROBES = 64, /* The body asks what is readable, so no other thread may unmap memory. */
   LD_RUN_KEEPS_SCRATCH = 128, /* The last iteration must use the arrays, not copies. */
   LD_RUN_COMMUTES = 256,      /* Its results may be merged in any order. */
+  /* The body can run some of an iteration's LD_PARTS. In place of a worker it gets the number to
+   * leave out at the start, plus LD_PARTS times the number at the end. */
+  LD_RUN_COLLAPSES = 512,
 };
 
 enum {
   LD_SITE_BYTES = 64,
+  LD_PARTS = 4096,
   LD_MAX_RESULT_BYTES = 1024,
   LD_MAX_COPIES = 6,
   /* Work is counted in scalar operations. Less than this is not worth a look at the clock. */
@@ -104,6 +108,9 @@ typedef struct {
 
 /* Is the loop worth its guard? */
 bool ld_runtime_wanted(ld_site *site, uint64_t work);
+
+/* Has the calling thread room for that many more bytes of local arrays? */
+bool ld_runtime_has_stack(uint64_t bytes);
 
 /* Each of these returns the number of iterations that it ran: all or none. */
 uint64_t ld_runtime_run(const ld_call *call);

@@ -16,12 +16,14 @@ enum {
   LONG_SAMPLE = 5000,
   SHORT_CALL = 1000000,
   FEW_ROUNDS = 8,
+  PARTS_PER_PROCESSOR = 16,
 };
 
 typedef struct {
   const ld_call *call;
-  uint64_t done; /* The iterations before this have run. */
-  uint64_t unit; /* Blocks are multiples of this; for LD_RUN_BLOCKED, exactly this. */
+  uint64_t done;         /* The iterations before this have run. */
+  uint64_t unit;         /* Blocks are multiples of this; for LD_RUN_BLOCKED, exactly this. */
+  uint64_t trips, parts; /* Iterations are counted in parts, of which each has one or more. */
 } loop;
 
 /* The blocks that one thread starts on. Whoever runs out takes from the others, so that a thread
@@ -45,13 +47,29 @@ typedef struct {
 static lane lanes[MAX_LANES];
 _Alignas(LD_CACHE_LINE) char ld_partials[LD_PARTIAL_BYTES];
 
+static void run_range(const loop *l, uint64_t first, uint64_t end, void *partial) {
+  const ld_call *call = l->call;
+  if (l->parts == 1) {
+    call->body(call->context, first, end, partial, NULL);
+    return;
+  }
+  for (uint64_t stop; first < end; first = stop) {
+    uint64_t from = first / l->parts, skipped = first % l->parts;
+    uint64_t count = skipped || end - first < l->parts ? 1 : (end - first) / l->parts;
+    stop = smaller(end, (from + count) * l->parts);
+    uint64_t left_out =
+        (skipped + ((from + count) * l->parts - stop) * LD_PARTS) * (LD_PARTS / l->parts);
+    call->body(call->context, from, from + count, partial, (ld_worker *)left_out);
+  }
+}
+
 static void run_alone(loop *l, uint64_t count) {
   _Alignas(LD_CACHE_LINE) char partial[LD_MAX_RESULT_BYTES];
-  uint64_t end = l->done + smaller(divide_up(count, l->unit) * l->unit, l->call->trips - l->done);
+  uint64_t end = l->done + smaller(divide_up(count, l->unit) * l->unit, l->trips - l->done);
   while (l->done < end) {
     uint64_t first = l->done;
     l->done = l->call->flags & LD_RUN_BLOCKED ? smaller(first + l->unit, end) : end;
-    l->call->body(l->call->context, first, l->done, partial, NULL);
+    run_range(l, first, l->done, partial);
     if (l->call->merge)
       l->call->merge(l->call->result, partial);
   }
@@ -61,8 +79,8 @@ static void run_block(shared_loop *s, uint64_t block) {
   const loop *l = s->whole;
   uint64_t first = l->done + block * s->block_size;
   errno = 0;
-  l->call->body(l->call->context, first, smaller(first + s->block_size, l->call->trips),
-                ld_partials + block * l->call->result_bytes, NULL);
+  run_range(l, first, smaller(first + s->block_size, l->trips),
+            ld_partials + block * l->call->result_bytes);
   if (!errno)
     return;
   uint64_t error = block << 32 | (uint32_t)errno, seen = atomic_load(&s->last_error);
@@ -99,7 +117,7 @@ static uint64_t choose_block_size(const loop *l, int threads, int64_t remaining)
   if (l->call->flags & LD_RUN_MEASURED)
     each = larger(each, BLOCKS_PER_THREAD / 4);
   uint64_t blocks = smaller(each * (uint64_t)threads, l->call->merge ? FIXED_BLOCKS : MAX_BLOCKS);
-  uint64_t size = round_up(divide_up(l->call->trips - l->done, blocks), l->unit);
+  uint64_t size = round_up(divide_up(l->trips - l->done, blocks), l->unit);
   return size < 8 * (uint64_t)VECTOR_ITERATIONS
              ? size
              : divide_up(size, VECTOR_ITERATIONS) * VECTOR_ITERATIONS;
@@ -109,7 +127,7 @@ static uint64_t choose_block_size(const loop *l, int threads, int64_t remaining)
 static int64_t run_together(loop *l, int threads, int64_t remaining) {
   shared_loop s = {.whole = l, .lane_count = threads < MAX_LANES ? threads : MAX_LANES};
   s.block_size = choose_block_size(l, s.lane_count, remaining);
-  s.blocks = divide_up(l->call->trips - l->done, s.block_size);
+  s.blocks = divide_up(l->trips - l->done, s.block_size);
   for (int k = 0; k < s.lane_count; k++) {
     atomic_store_explicit(&lanes[k].next, divide_up(s.blocks * (uint64_t)k, (uint64_t)s.lane_count),
                           memory_order_relaxed);
@@ -127,7 +145,7 @@ static int64_t run_together(loop *l, int threads, int64_t remaining) {
 /* Runs ever more iterations alone, until the rest is worth threads or there is none. Returns the
  * time that the rest is expected to take. */
 static int64_t sample(loop *l, uint64_t total_work, int64_t start) {
-  uint64_t trips = l->call->trips;
+  uint64_t trips = l->trips;
   uint64_t count = larger((uint64_t)scale(FIRST_SAMPLE_WORK, trips, larger(total_work, 1)), 1);
   count = smaller(count, larger(trips / 64, 1));
   for (int64_t elapsed = 0;;) {
@@ -151,20 +169,20 @@ static bool run_paced(loop *l, ld_site *site, uint64_t total_work) {
   bool pays = ld_pays(remaining, INT32_MAX) && !(is_guess && !site->rate) &&
               !ld_needs_timing(site, remaining);
   if (!pays && is_known)
-    run_alone(l, l->call->trips);
+    run_alone(l, l->trips);
   else if (!pays)
     remaining = sample(l, total_work, start);
-  if (l->done == l->call->trips) {
+  if (l->done == l->trips) {
     ld_note_sequential(site, total_work, ld_now() - start);
     return true;
   }
   int threads = ld_team_acquire(l->call);
   /* Of a few long iterations, those that would leave threads idle are better shared from inside. */
-  uint64_t left = l->call->trips - l->done, odd = left % (uint64_t)threads;
+  uint64_t left = l->trips - l->done, odd = left % (uint64_t)threads;
   if (l->call->flags & LD_RUN_NESTED && odd && left / (uint64_t)threads < FEW_ROUNDS) {
     ld_team_release();
     run_alone(l, odd);
-    if (l->done == l->call->trips)
+    if (l->done == l->trips)
       return true;
     threads = ld_team_acquire(l->call);
   }
@@ -172,7 +190,7 @@ static bool run_paced(loop *l, ld_site *site, uint64_t total_work) {
     ld_note_no_threads(site);
     if (!l->done && !(l->call->flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)))
       return false;
-    run_alone(l, l->call->trips);
+    run_alone(l, l->trips);
     return true;
   }
   int64_t forked = ld_now(), alone = run_together(l, threads, remaining),
@@ -180,7 +198,7 @@ static bool run_paced(loop *l, ld_site *site, uint64_t total_work) {
   /* A short call is held against a real sequential one, which had the caches to itself. */
   if (!is_known || remaining >= SHORT_CALL) {
     remaining = alone;
-    ld_note_rate(site, total_work, scale(alone, l->call->trips, l->call->trips - l->done));
+    ld_note_rate(site, total_work, scale(alone, l->trips, l->trips - l->done));
   }
   ld_note_parallel(site, remaining, elapsed);
   return true;
@@ -190,7 +208,10 @@ uint64_t ld_runtime_run(const ld_call *call) {
   if (!ld_stack_suffices(call->stack))
     return 0;
   uint64_t flags = call->flags;
-  loop l = {call, .unit = larger(call->lanes, 1)};
+  loop l = {call, .unit = larger(call->lanes, 1), .trips = call->trips, .parts = 1};
+  for (uint64_t wanted = flags & LD_RUN_COLLAPSES ? PARTS_PER_PROCESSOR * ld_count_processors() : 0;
+       l.trips < wanted && l.parts < LD_PARTS; l.trips *= 2)
+    l.parts *= 2;
   if (flags & LD_RUN_BLOCKED)
     l.unit = round_up(larger(divide_up(call->trips, FIXED_BLOCKS), call->grain), l.unit);
   /* Generated code has asked already where it has an original loop to go back to. */
@@ -201,6 +222,6 @@ uint64_t ld_runtime_run(const ld_call *call) {
   if (threads > 1)
     run_together(&l, threads, INT32_MAX);
   else
-    run_alone(&l, call->trips);
+    run_alone(&l, l.trips);
   return call->trips;
 }

@@ -67,6 +67,8 @@ typedef void ld_task(void *argument, int thread);
 bool ld_team_is_taken(void);
 /* Has the calling thread room for a second copy of a loop's local arrays? */
 bool ld_stack_suffices(uint64_t bytes);
+/* Those that the process could use when this was first called. */
+uint64_t ld_count_processors(void);
 /* Returns a number of threads. If it is above 1, ld_team_release must follow. */
 int ld_team_acquire(const ld_call *call);
 /* Runs `task` on up to that many threads, the caller as thread 0. It keeps errno. */

@@ -95,6 +95,19 @@ bool ld_stack_suffices(uint64_t bytes) {
   return suffices;
 }
 
+bool ld_runtime_has_stack(uint64_t bytes) { return ld_stack_suffices(bytes); }
+
+uint64_t ld_count_processors(void) {
+  static _Atomic int known;
+  if (!known) {
+    cpu_set_t mask;
+    int error = errno;
+    known = sched_getaffinity(0, sizeof mask, &mask) ? 1 : CPU_COUNT(&mask);
+    errno = error;
+  }
+  return (uint64_t)known;
+}
+
 /* Code of unknown depth may use all that the caller has. */
 static bool workers_have_room(uint64_t stack) {
   return kmp_get_stacksize_s() >= (stack == LD_STACK_UNKNOWN ? stack_left() : stack + STACK_MARGIN);

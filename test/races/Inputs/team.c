@@ -26,6 +26,8 @@ static _Thread_local region *unmet; /* Until this thread has run a body in it. *
 
 bool ld_team_is_taken(void) { return atomic_load_explicit(&taken, memory_order_relaxed); }
 
+uint64_t ld_count_processors(void) { return 2; }
+
 bool ld_stack_suffices(uint64_t bytes) { return bytes <= LD_PAGE; }
 
 int ld_team_acquire(const ld_call *call) {
