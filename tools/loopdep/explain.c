@@ -11,7 +11,7 @@ static bool examine(ld_arena *arena, const command *what, source_loops *loops) {
     ld_json *report = compile_for_report(arena, what, optimize);
     if (!report)
       return false;
-    add_report(arena, loops, report, optimize);
+    add_report(arena, loops, report, optimize, false);
     ld_json_dispose(report);
   }
   return true;

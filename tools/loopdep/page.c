@@ -31,6 +31,11 @@ static const char *escaped(const page *p, const char *text) {
   return result;
 }
 
+static const char *file_name(const page *p, const source_loop *loop) {
+  return loop->start.line ? escaped(p, short_path(p->arena, loop->start.path))
+                          : "Loops without lines (compile with -g)";
+}
+
 static void write_histogram(const page *p, const char *title, const ld_conflicts *conflicts) {
   enum { LONGEST_BAR = 120 };
   int64_t most = 1;
@@ -120,12 +125,12 @@ static void write_lines(page *p, const char *path, unsigned done, unsigned last)
 static const card *write_file(page *p, const card *each, const card *end) {
   const char *path = each->loop->start.path;
   fprintf(p->out, "<h2 id=file%d>%s</h2>\n<div class=source>\n", each->number,
-          escaped(p, short_path(p->arena, path)));
+          file_name(p, each->loop));
   unsigned done = 0;
   for (; each != end && !strcmp(each->loop->start.path, path); done = each++->loop->start.line) {
     unsigned line = each->loop->start.line;
     write_lines(p, path, done, line);
-    if (!ld_source_line(p->arena, &p->sources, path, line))
+    if (line && !ld_source_line(p->arena, &p->sources, path, line))
       fprintf(p->out,
               "<pre class=note><span data-line=%u></span>This line cannot be read: the file is "
               "missing, or has changed.</pre>\n",
@@ -162,8 +167,9 @@ static void write_ranking(const page *p, cards all, bool has_timings) {
           has_timings ? "<th class=number>ms" : "");
   LD_EACH (each, ranked) {
     const source_loop *loop = each->loop;
-    fprintf(p->out, "<tr><td><a href=#loop%d>%s:%u</a> in %s", each->number,
-            escaped(p, short_path(p->arena, loop->start.path)), loop->start.line,
+    fprintf(p->out, "<tr><td><a href=#loop%d>%s</a> in %s", each->number,
+            loop->start.line ? ld_format(p->arena, "%s:%u", file_name(p, loop), loop->start.line)
+                             : "a loop",
             escaped(p, loop->function));
     if (has_timings)
       fprintf(p->out, "<td class=number>%s",
@@ -190,7 +196,7 @@ static void write_summary(const page *p, cards all) {
   LD_EACH (each, all)
     if (each == all.items || strcmp(each[-1].loop->start.path, each->loop->start.path) != 0)
       fprintf(p->out, "%s<a href=#file%d>%s</a>", each == all.items ? "" : ", ", each->number,
-              escaped(p, short_path(p->arena, each->loop->start.path)));
+              file_name(p, each->loop));
   fputs(
       "</p>\n<p class=note>In the graphs, red edges are carried by the loop, dashed ones may not "
       "occur, and dotted ones are control. Each has a distance or a direction for each loop.</p>\n",

@@ -35,7 +35,7 @@ static void add_timing(ld_arena *arena, cards all, const timing *run) {
 static void add_profile(ld_arena *arena, cards all, const ld_loop_profile *profile) {
   LD_EACH (each, all)
     LD_EACH (copy, each->loop->reported)
-      if (each->loop->start.line == profile->line &&
+      if (profile->line && each->loop->start.line == profile->line &&
           !strcmp(member_text(arena, *copy, "symbol"), profile->symbol) &&
           !strcmp(basename(member_text(arena, *copy, "file")), basename(profile->file))) {
         LD_PUSH(arena, each->profiles, profile);
@@ -53,14 +53,6 @@ static bool save_page(ld_arena *arena, cards all, const request *r) {
                complain("cannot write '%s': %s", r->output, strerror(errno));
   free(text);
   return saved;
-}
-
-static bool has_unplaced_loops(const ld_json *report) {
-  const ld_json *loops = ld_json_member(report, "loops");
-  for (int k = 0; k < ld_json_length(loops); k++)
-    if (ld_json_number(ld_json_member(ld_json_element(loops, k), "line")))
-      return false;
-  return ld_json_length(loops) > 0;
 }
 
 /* What matches nothing is from other sources, or from a build without lines. */
@@ -87,7 +79,7 @@ static bool make_page(ld_arena *arena, const request *r, documents reports) {
   if (!load_profiles(&profile, r->profiles))
     return false;
   LD_EACH (report, reports)
-    add_report(arena, &loops, *report, true);
+    add_report(arena, &loops, *report, true, true);
   sort_loops(loops);
   LD_EACH (loop, loops)
     LD_PUSH(arena, all, (card){loop, .number = all.count + 1});
@@ -102,14 +94,8 @@ static bool make_page(ld_arena *arena, const request *r, documents reports) {
 int make_report(ld_arena *arena, const request *r) {
   documents reports = {0};
   bool ok = true;
-  LD_EACH (path, r->files) {
-    int first = reports.count;
+  LD_EACH (path, r->files)
     ok = ok && read_reports(arena, *path, &reports);
-    while (ok && first < reports.count)
-      ok = !has_unplaced_loops(reports.items[first++]) ||
-           complain("'%s' has loops without source lines; compile with -g or -gline-tables-only",
-                    *path);
-  }
   ok = ok && make_page(arena, r, reports);
   LD_EACH (report, reports)
     ld_json_dispose(*report);

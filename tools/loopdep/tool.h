@@ -97,7 +97,9 @@ int merge_profiles(ld_arena *arena, weighted_files inputs, const char *output);
 int show_profiles(ld_arena *arena, weighted_files inputs);
 
 /* verdicts.c */
-void add_report(ld_arena *arena, source_loops *loops, const ld_json *report, bool optimized);
+/* Loops with no line get an empty path, if they are kept. */
+void add_report(ld_arena *arena, source_loops *loops, const ld_json *report, bool optimized,
+                bool keeps_unplaced);
 outcome outcome_of(const ld_json *copy);
 void sort_loops(source_loops loops);
 

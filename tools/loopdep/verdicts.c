@@ -56,12 +56,15 @@ static void add_copy(ld_arena *arena, source_loop *loop, const ld_json *copy) {
     LD_PUSH(arena, loop->evidence, place_of(arena, ld_json_element(places, k)));
 }
 
-void add_report(ld_arena *arena, source_loops *loops, const ld_json *report, bool optimized) {
+void add_report(ld_arena *arena, source_loops *loops, const ld_json *report, bool optimized,
+                bool keeps_unplaced) {
   const ld_json *copies = ld_json_member(report, "loops");
   for (int k = 0; k < ld_json_length(copies); k++) {
     const ld_json *copy = ld_json_element(copies, k);
     place start = place_of(arena, copy);
-    if (!start.line || ld_is_system_path(start.path))
+    if (!start.line && keeps_unplaced)
+      start = (place){"", .column = (unsigned)loops->count};
+    else if (!start.line || ld_is_system_path(start.path))
       continue;
     source_loop *loop = loop_at(arena, loops, start);
     if (optimized)
