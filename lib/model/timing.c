@@ -210,5 +210,5 @@ int ld_lane_count(ld_lanes *lanes, const ld_nest *nest, const ld_loop *loop, int
     if (ld_diverges(lanes->slopes.variation, *block) || carried * vectors > FREE_REGISTERS)
       vectors = 2;
   }
-  return (int)ld_wide_min(vector_bytes / widest * vectors, most);
+  return (int)ld_wide_min((ld_wide)(vector_bytes / widest) * vectors, most);
 }

@@ -110,8 +110,8 @@ static bool write_graph(ld_arena *arena, FILE *out, const ld_json *loop) {
 /* dot writes one SVG document after the other. */
 static bool share_out(ld_arena *arena, FILE *pictures, cards all) {
   char *text = NULL;
-  rewind(pictures);
-  const char *rest = getdelim(&text, &(size_t){0}, 0, pictures) > 0 ? text : "";
+  bool is_read = !fseek(pictures, 0, SEEK_SET) && getdelim(&text, &(size_t){0}, 0, pictures) > 0;
+  const char *rest = is_read ? text : "";
   LD_EACH (each, all) {
     if (!each->graph || !rest)
       continue;

@@ -113,11 +113,14 @@ static void write_card(const page *p, const card *each) {
 
 /* Writes the lines after `done`, up to `last` or the end. */
 static void write_lines(page *p, const char *path, unsigned done, unsigned last) {
-  const char *line;
   fputs("<pre>", p->out);
-  while (done++ < last && (line = ld_source_line(p->arena, &p->sources, path, done)))
-    fprintf(p->out, "<span data-line=%u></span>%s\n", done,
+  for (unsigned number = done + 1; number <= last; number++) {
+    const char *line = ld_source_line(p->arena, &p->sources, path, number);
+    if (!line)
+      break;
+    fprintf(p->out, "<span data-line=%u></span>%s\n", number,
             escaped(p, ld_after_byte_order_mark(line)));
+  }
   fputs("</pre>\n", p->out);
 }
 
