@@ -1,6 +1,7 @@
 // The plugin's entry point, its passes and its options.
 #include "bridge/managers.hpp"
 #include "driver/pass.h"
+#include "emit/branchless.h"
 #include "model/requests.h"
 
 #include <llvm/IR/Module.h>
@@ -121,6 +122,16 @@ struct LoopdepMarksPass : PassInfoMixin<LoopdepMarksPass> {
   }
 };
 
+struct LoopdepBranchlessPass : PassInfoMixin<LoopdepBranchlessPass> {
+  static PreservedAnalyses run(Function &F, FunctionAnalysisManager &Functions) {
+    ModuleAnalysisManager Unused;
+    ld_analyses Analyses{Functions, Unused};
+    return ld_keep_extrema_branchless(&Analyses, wrap(&F))
+               ? PreservedAnalyses::allInSet<CFGAnalyses>()
+               : PreservedAnalyses::all();
+  }
+};
+
 struct LoopdepPrinterPass : PassInfoMixin<LoopdepPrinterPass> {
   static PreservedAnalyses run(Module &M, ModuleAnalysisManager &Modules) {
     ld_analyses Analyses = borrow(M, Modules);
@@ -164,6 +175,11 @@ void registerPasses(PassBuilder &Builder) {
       [](ModulePassManager &Passes, OptimizationLevel Level) {
         Passes.addPass(LoopdepPass(Level == OptimizationLevel::O0, LD_AT_LINK));
       });
+  const auto Last = [](ModulePassManager &Passes, auto...) {
+    Passes.addPass(createModuleToFunctionPassAdaptor(LoopdepBranchlessPass()));
+  };
+  Builder.registerOptimizerLastEPCallback(Last);
+  Builder.registerFullLinkTimeOptimizationLastEPCallback(Last);
 }
 
 // Symbol versions bind the plugin to its own libLLVM, even in a program that uses another.
