@@ -313,9 +313,10 @@ bool ld_mentions(const ld_poly *p, const ld_symbol *symbol) {
       const ld_symbol *factor = term->factor[k];
       if (factor == symbol)
         return true;
-      for (int o = 0; o < 3 && factor->id > symbol->id; o++)
+      for (int o = 0; o < 3 && factor->id > symbol->id && factor->lacks != symbol; o++)
         if (ld_mentions(factor->operand[o], symbol))
           return true;
+      ((ld_symbol *)factor)->lacks = symbol;
     }
   return false;
 }

@@ -43,6 +43,9 @@ typedef struct ld_symbol {
       *last; /* LD_COUNTER and LD_UNKNOWN: a bound in terms of earlier symbols, or NULL. */
   const ld_poly *readable; /* LD_LOADED: where this does not hold, the value is taken as 0. */
   const ld_poly *poly;     /* The symbol as a polynomial. */
+  /* The last that ld_mentions did not find here. Operands are shared, so that the paths through
+   * them are too many to walk. */
+  const struct ld_symbol *lacks;
   const char *name;
   void *origin; /* For the emitter: the value, the loop or the load that it stands for. */
 } ld_symbol;
