@@ -54,7 +54,8 @@ typedef struct {
   int64_t gain;  /* Nanoseconds that threads have saved lately. */
   int64_t
       shared_time; /* The same as `rate` for all threads together, in a loop that runs in rounds. */
-  bool lacked_threads; /* That is why it rests. */
+  bool lacked_threads;   /* That is why it rests. */
+  uint64_t forced_forks; /* Those asked for. */
 } ld_site;
 
 /* What a thread has to itself while it runs a block; NULL under ld_runtime_run. */

@@ -155,13 +155,21 @@ static int free_processors(void) {
   return self.processors - busy_threads;
 }
 
-/* A test may force a fork for each of millions of tiny loops, and one of more threads than there
- * are processors takes up to 100 microseconds. */
-static bool skips_forced_fork(int threads) {
-  enum { ALWAYS_UP_TO = 500000, CROWDED_WEIGHT = 25, THEN_EVERY = 257 };
-  static uint64_t weight, requests;
-  weight += threads > omp_get_num_procs() ? CROWDED_WEIGHT : 1;
-  return weight > ALWAYS_UP_TO && ++requests % THEN_EVERY;
+/* They belong to whoever holds the team. */
+static int64_t first_forced_at, time_in_forced;
+
+/* A test may force a fork for each of millions of tiny loops, and on a busy machine one takes
+ * milliseconds. So past an allowance, forks get at most half of the time. */
+static bool skips_forced_fork(ld_site *site) {
+  enum { FREE_FORKS = 200, FREE_NANOSECONDS = 1000000000 };
+  return ++site->forced_forks > FREE_FORKS &&
+         time_in_forced > FREE_NANOSECONDS + (ld_now() - first_forced_at) / 2;
+}
+
+static void note_forced_fork(int64_t start) {
+  if (!first_forced_at)
+    first_forced_at = start;
+  time_in_forced += ld_now() - start;
 }
 
 static int count_threads(const ld_call *call) {
@@ -175,7 +183,7 @@ static int count_threads(const ld_call *call) {
       omp_in_parallel() || !workers_have_room(call->stack))
     return 1;
   int asked = omp_get_max_threads();
-  if (asked < least || (forced && skips_forced_fork(asked)))
+  if (asked < least || (forced && skips_forced_fork(call->site)))
     return 1;
   return asked < available ? asked : available;
 }
@@ -236,6 +244,7 @@ static bool starts_together(void) {
 
 void ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
   int error = errno, cancellation;
+  int64_t start = forced ? ld_now() : 0;
   region r = {task, argument, forced && starts_together(), .floating = ld_get_floating()};
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
   block_signals(&r.signals);
@@ -247,6 +256,8 @@ void ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
   if (spins_long)
     kmp_set_blocktime(DEFAULT_SPIN);
   pthread_setcancelstate(cancellation, NULL);
+  if (forced)
+    note_forced_fork(start);
   ld_note(LD_WAS_PARALLEL);
   r.floating.flags |= r.raised;
   ld_set_floating(r.floating);
