@@ -18,10 +18,11 @@ typedef struct {
   ld_values phis;           /* Those there that get their values from it. */
 } dispatcher;
 
-/* A long guard goes into a function that is not optimized, which would take LLVM seconds. */
+/* Only the dispatch of a reordered run has loops in it and is optimized. A long guard is kept out
+ * of it, since that would take LLVM seconds. */
 static LLVMValueRef emit_guard(ld_emitter *e, ld_evaluator *checked) {
   enum { LONGEST_OPTIMIZED = 400 };
-  if (e->plan->guard_size <= LONGEST_OPTIMIZED)
+  if (!e->plan->steps || e->plan->guard_size <= LONGEST_OPTIMIZED)
     return ld_evaluate_condition(checked, e->plan->guard);
   LLVMValueRef guard = ld_new_function(e, ".open", LLVMFunctionType(e->i1, NULL, 0, false));
   ld_evaluator own = {e, ld_builder_at_end(e, ld_new_block(e, guard, "entry")),
@@ -155,6 +156,8 @@ static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
   branch_off(e, builder, emit_worth_trying(d, builder), "loopdep.try", original);
   LLVMValueRef outcome = ld_close_over_arguments(e, dispatch, "", builder);
   ld_mark_call(outcome, LD_STAND_IN);
+  if (!e->plan->steps)
+    ld_leave_unoptimized(LLVMGetCalledValue(outcome));
   branch_off(e, builder, LLVMBuildExtractValue(builder, outcome, 0, ""), "loopdep.done", original);
   rejoin(d, builder, outcome);
   LLVMDisposeBuilder(builder);

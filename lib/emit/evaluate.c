@@ -151,8 +151,10 @@ static LLVMValueRef compute_symbol(ld_evaluator *v, const ld_symbol *symbol) {
   case LD_MIN:
   case LD_MAX: {
     LLVMValueRef a = ld_evaluate(v, operand[0]), b = ld_evaluate(v, operand[1]);
-    return ld_call_intrinsic(e, v->builder, symbol->kind == LD_MIN ? "llvm.smin" : "llvm.smax",
-                             (LLVMValueRef[]){a, b}, 2);
+    if (a == b)
+      return a;
+    LLVMIntPredicate wins = symbol->kind == LD_MIN ? LLVMIntSLT : LLVMIntSGT;
+    return LLVMBuildSelect(v->builder, LLVMBuildICmp(v->builder, wins, a, b, ""), a, b, "");
   }
   case LD_DIV:
   case LD_MOD:

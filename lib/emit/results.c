@@ -104,7 +104,8 @@ void ld_start_results(ld_shared_loop *s) {
   }
   list_results(s);
   s->total = ld_entry_alloca(e, function, s->results_type, "results");
-  LLVMBuildStore(s->builder, LLVMConstNull(s->results_type), s->total);
+  if (LLVMCountStructElementTypes(s->results_type))
+    LLVMBuildStore(s->builder, LLVMConstNull(s->results_type), s->total);
   LD_EACH (result, s->results)
     if (result->reduction)
       store_field(s, s->builder, s->total, result->field,
