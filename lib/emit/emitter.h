@@ -192,9 +192,9 @@ bool ld_is_probe(LLVMValueRef instruction);
 /* runtime.c */
 /* A runtime function's name in the module. */
 const char *ld_runtime_name(const ld_output *output, const char *name);
-/* Adds what the module refers to. */
+/* Adds what the module refers to, but for the bodies that the next function has compiled. */
 void ld_link_runtime(ld_output *output);
-/* Where it can, replaces that by code that is compiled already. */
+/* Where it can, adds the runtime as assembly. */
 void ld_use_compiled_runtime(ld_output *output);
 
 #endif

@@ -2,6 +2,7 @@
  * longer than most files do, so where nothing speaks against it, assembly takes its place. */
 #include "emit/emitter.h"
 
+#include <ctype.h>
 #include <llvm-c/BitReader.h>
 #include <llvm-c/Comdat.h>
 #include <string.h>
@@ -39,12 +40,13 @@ static void rename_for_link(const ld_output *output, LLVMValueRef global) {
   LLVMSetComdat(global, LLVMGetOrInsertComdat(LLVMGetGlobalParent(global), name));
 }
 
-static void visit_globals(const ld_output *output, LLVMModuleRef module,
-                          void (*visit)(const ld_output *output, LLVMValueRef global)) {
+static ld_values globals_of(ld_arena *arena, LLVMModuleRef module) {
+  ld_values all = {0};
   LD_EACH_FUNCTION (function, module)
-    visit(output, function);
+    LD_PUSH(arena, all, function);
   for (LLVMValueRef global = LLVMGetFirstGlobal(module); global; global = LLVMGetNextGlobal(global))
-    visit(output, global);
+    LD_PUSH(arena, all, global);
+  return all;
 }
 
 bool ld_runtime_supports(LLVMModuleRef module) {
@@ -53,6 +55,34 @@ bool ld_runtime_supports(LLVMModuleRef module) {
   return !*triple || (!strncmp(triple, own, strcspn(own, "-") + 1) && strstr(triple, "-linux") &&
                       !strstr(triple, "android") && !strstr(triple, "musl") &&
                       LLVMPointerSize(LLVMGetModuleDataLayout(module)) == sizeof(void *));
+}
+
+static bool has_only_harmless_flags(LLVMModuleRef module) {
+  size_t count, harmless = 0;
+  LLVMModuleFlagEntry *flags = LLVMCopyModuleFlagsMetadata(module, &count);
+  for (int k = 0; k < LD_COUNT(HARMLESS_FLAGS); k++)
+    harmless += LLVMGetModuleFlag(module, HARMLESS_FLAGS[k], strlen(HARMLESS_FLAGS[k])) != NULL;
+  LLVMDisposeModuleFlagsMetadata(flags);
+  return harmless == count;
+}
+
+static bool uses_assembly(const ld_output *output) {
+  size_t length;
+  return strstr(LLVMGetModuleInlineAsm(output->module, &length), ld_runtime_name(output, "")) ||
+         (output->phase == LD_FINAL && has_only_harmless_flags(output->module));
+}
+
+static bool is_of_runtime(LLVMValueRef global) {
+  return !strncmp(ld_ir_name(global), strstr(ld_assembly, LD_RUNTIME_PREFIX), PREFIX_LENGTH);
+}
+
+static bool is_inlined(const ld_output *output, LLVMValueRef global) {
+  LLVMValueRef wanted = LLVMGetNamedFunction(output->module, ld_ir_name(global));
+  if (wanted)
+    LD_EACH_USER (call, wanted)
+      if (ld_is_probe(call))
+        return true;
+  return false;
 }
 
 void ld_link_runtime(ld_output *output) {
@@ -67,8 +97,15 @@ void ld_link_runtime(ld_output *output) {
     ld_strip_module_metadata(runtime);
     LLVMSetTarget(runtime, LLVMGetTarget(output->module));
     LLVMSetDataLayout(runtime, LLVMGetDataLayoutStr(output->module));
-    if (output->phase == LD_AT_LINK)
-      visit_globals(output, runtime, rename_for_link);
+    ld_values globals = globals_of(output->arena, runtime);
+    bool is_compiled = uses_assembly(output);
+    LD_EACH (global, globals) {
+      if (output->phase == LD_AT_LINK)
+        rename_for_link(output, *global);
+      /* Even to read the bodies would take as long as to compile a small file. */
+      if (is_compiled && is_of_runtime(*global) && !is_inlined(output, *global))
+        ld_make_declaration(*global);
+    }
     failed = !ld_link_needed(output->module, runtime);
   }
   if (failed)
@@ -76,41 +113,64 @@ void ld_link_runtime(ld_output *output) {
              "loopdep: cannot link its runtime into this module");
 }
 
-static bool has_only_harmless_flags(LLVMModuleRef module) {
-  size_t count, harmless = 0;
-  LLVMModuleFlagEntry *flags = LLVMCopyModuleFlagsMetadata(module, &count);
-  for (int k = 0; k < LD_COUNT(HARMLESS_FLAGS); k++)
-    harmless += LLVMGetModuleFlag(module, HARMLESS_FLAGS[k], strlen(HARMLESS_FLAGS[k])) != NULL;
-  LLVMDisposeModuleFlagsMetadata(flags);
-  return harmless == count;
+/* Each definition is a paragraph of the assembly. */
+typedef struct {
+  const char *name, *text;
+  int name_length, length;
+  bool is_included;
+} paragraph;
+
+typedef LD_LIST(paragraph) paragraphs;
+
+static paragraphs split_assembly(ld_arena *arena) {
+  static const char SIZE[] = "\t.size\t";
+  paragraphs all = {0};
+  for (const char *from = ld_assembly, *name; (name = strstr(from, SIZE));) {
+    name += strlen(SIZE);
+    int length = (int)strcspn(name, ",");
+    const char *start = strstr(from, ld_format(arena, "\n%.*s:\n", length, name));
+    while (start[0] != '\n' || start[-1] != '\n')
+      start--;
+    from = strstr(name, "\n\n");
+    LD_PUSH(arena, all, (paragraph){name, start, length, .length = (int)(from - start)});
+  }
+  return all;
 }
 
-/* Its definition is a paragraph of the assembly. Modules that are joined later keep just one. */
-static void replace_by_assembly(const ld_output *output, LLVMValueRef global) {
-  const char *name = ld_ir_name(global);
-  if (LLVMIsDeclaration(global) ||
-      strncmp(name, strstr(ld_assembly, LD_RUNTIME_PREFIX), PREFIX_LENGTH) != 0)
-    return;
-  const char *start = strstr(ld_assembly, ld_format(output->arena, "\n%s:\n", name));
-  const char *end = strstr(strstr(start, ld_format(output->arena, ".size\t%s,", name)), "\n\n");
-  while (start[0] != '\n' || start[-1] != '\n')
-    start--;
-  const char *text =
-      ld_format(output->arena, ".ifndef %s\n.pushsection .text%.*s\n.popsection\n.endif", name,
-                (int)(end - start), start);
-  LLVMAppendModuleInlineAsm(output->module, text, strlen(text));
-  ld_make_declaration(global);
+/* Adds the definition of the name that starts there, and those that it refers to. Modules that are
+ * joined later keep just one of each. */
+static void include(const ld_output *output, paragraphs all, const char *name) {
+  LD_EACH (each, all) {
+    if (each->is_included || strncmp(name, each->name, (size_t)each->name_length) != 0)
+      continue;
+    char next = name[each->name_length];
+    if (isalnum((unsigned char)next) || next == '_' || next == '.')
+      continue;
+    each->is_included = true;
+    const char *text =
+        ld_format(output->arena, ".ifndef %.*s\n.pushsection .text%.*s\n.popsection\n.endif",
+                  each->name_length, each->name, each->length, each->text);
+    LLVMAppendModuleInlineAsm(output->module, text, strlen(text));
+    while ((text = strstr(text + 1, LD_RUNTIME_PREFIX)))
+      include(output, all, text);
+  }
 }
 
 void ld_use_compiled_runtime(ld_output *output) {
-  size_t length;
-  const char *prefix = ld_runtime_name(output, "");
-  bool has_some = strstr(LLVMGetModuleInlineAsm(output->module, &length), prefix);
-  if (!has_some && !(output->phase == LD_FINAL && has_only_harmless_flags(output->module)))
+  if (!uses_assembly(output))
     return;
   LLVMInitializeNativeAsmParser(); /* flang has not. */
 #ifdef __x86_64__
   LLVMAppendModuleInlineAsm(output->module, ".att_syntax", strlen(".att_syntax"));
 #endif
-  visit_globals(output, output->module, replace_by_assembly);
+  paragraphs all = split_assembly(output->arena);
+  ld_values globals = globals_of(output->arena, output->module);
+  LD_EACH (global, globals)
+    if (is_of_runtime(*global)) {
+      ld_make_declaration(*global);
+      LLVMSetVisibility(*global, LLVMHiddenVisibility);
+      if (LLVMIsAFunction(*global))
+        ld_add_attribute(*global, "nounwind");
+      include(output, all, ld_ir_name(*global));
+    }
 }
