@@ -166,11 +166,7 @@ static const ld_poly *resolve(const ld_poly *condition, const ld_poly *facts) {
   return NULL;
 }
 
-const ld_poly *ld_and(ld_algebra *algebra, const ld_poly *a, const ld_poly *b) {
-  if (!a || !b)
-    return NULL;
-  if (a == algebra->one || b == algebra->zero)
-    return b;
+static const ld_poly *conjoin(ld_algebra *algebra, const ld_poly *a, const ld_poly *b) {
   const ld_symbol *both = ld_as(b, LD_AND);
   if (both)
     return ld_and(algebra, ld_and(algebra, a, both->operand[0]), both->operand[1]);
@@ -188,6 +184,17 @@ const ld_poly *ld_and(ld_algebra *algebra, const ld_poly *a, const ld_poly *b) {
   return all;
 }
 
+const ld_poly *ld_and(ld_algebra *algebra, const ld_poly *a, const ld_poly *b) {
+  if (!a || !b)
+    return NULL;
+  if (a == algebra->one || b == algebra->zero)
+    return b;
+  const ld_poly *known = ld_get2(&algebra->conjunctions, a, b);
+  if (!known)
+    ld_put2(algebra->arena, &algebra->conjunctions, a, b, known = conjoin(algebra, a, b));
+  return known;
+}
+
 const ld_poly *ld_given(ld_algebra *algebra, const ld_poly *condition, const ld_poly *facts) {
   const ld_symbol *both = ld_as(condition, LD_AND);
   if (both)
@@ -198,7 +205,7 @@ const ld_poly *ld_given(ld_algebra *algebra, const ld_poly *condition, const ld_
 
 const ld_poly *ld_invariant_part(ld_algebra *algebra, const ld_poly *condition) {
   const ld_symbol *both = ld_as(condition, LD_AND);
-  if (both)
+  if (both && condition->depth)
     return ld_and(algebra, ld_invariant_part(algebra, both->operand[0]),
                   ld_invariant_part(algebra, both->operand[1]));
   return ld_is_invariant(condition) ? condition : algebra->one;

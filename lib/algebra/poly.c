@@ -91,6 +91,8 @@ static const ld_poly *intern(ld_algebra *algebra, const sum *s) {
       return known->item;
   ld_poly *p = ld_allocate(algebra->arena, sizeof *p + (size_t)s->count * sizeof(ld_term));
   p->count = s->count;
+  if (s->count == 1 && s->terms[0].degree == 1 && s->terms[0].coefficient == 1)
+    p->symbol = s->terms[0].factor[0];
   for (int t = 0; t < s->count; t++) {
     p->terms[t] = s->terms[t];
     for (int k = 0; k < s->terms[t].degree; k++)
@@ -238,16 +240,6 @@ int64_t ld_constant_term(const ld_poly *p) {
   return variable_terms(p) < p->count ? p->terms[p->count - 1].coefficient : 0;
 }
 
-const ld_symbol *ld_as_symbol(const ld_poly *p) {
-  bool single = p && p->count == 1 && p->terms[0].degree == 1 && p->terms[0].coefficient == 1;
-  return single ? p->terms[0].factor[0] : NULL;
-}
-
-const ld_symbol *ld_as(const ld_poly *p, ld_symbol_kind kind) {
-  const ld_symbol *symbol = ld_as_symbol(p);
-  return symbol && symbol->kind == kind ? symbol : NULL;
-}
-
 int ld_term_depth(const ld_term *term) {
   int depth = 0;
   for (int k = 0; k < term->degree; k++)
@@ -275,6 +267,12 @@ bool ld_parallel(const ld_poly *a, const ld_poly *b, int sign) {
 
 static ld_range range_of_term(const ld_term *term, int64_t coefficient) {
   ld_range product = {coefficient, coefficient};
+  const ld_range *only = term->degree == 1 ? &term->factor[0]->range : NULL;
+  /* The usual case, which cannot overflow. */
+  if (only && coefficient == (int32_t)coefficient &&
+      ld_range_within(*only, (ld_range){INT64_MIN, UINT64_MAX}))
+    return coefficient > 0 ? (ld_range){only->low * coefficient, only->high * coefficient}
+                           : (ld_range){only->high * coefficient, only->low * coefficient};
   for (int k = 0; k < term->degree; k++)
     product = ld_range_mul(product, term->factor[k]->range);
   return product;

@@ -58,10 +58,11 @@ typedef struct {
 
 struct ld_poly {
   int count;
-  int depth;       /* The greatest of its symbols. */
-  unsigned kinds;  /* Bit k is set if a symbol of kind k occurs, operands included. */
-  uint64_t filter; /* Bit id % 64 is set for each symbol that occurs, operands included. */
-  ld_term terms[]; /* In graded lexicographic order, so the constant is last. */
+  int depth;               /* The greatest of its symbols. */
+  unsigned kinds;          /* Bit k is set if a symbol of kind k occurs, operands included. */
+  uint64_t filter;         /* Bit id % 64 is set for each symbol that occurs, operands included. */
+  const ld_symbol *symbol; /* If it is just that. */
+  ld_term terms[];         /* In graded lexicographic order, so the constant is last. */
 };
 
 #define LD_EACH_TERM(term, p)                                                                      \
@@ -70,7 +71,7 @@ struct ld_poly {
 /* Owns the polynomials of one nest. */
 typedef struct {
   ld_arena *arena;
-  ld_table polys, derived;
+  ld_table polys, derived, conjunctions;
   int symbol_count;
   const ld_poly *zero, *one; /* Also false and true. */
 } ld_algebra;
@@ -102,9 +103,11 @@ ld_division ld_divide(ld_algebra *algebra, const ld_poly *p, const ld_poly *divi
 bool ld_is_constant(const ld_poly *p);
 int64_t ld_constant_term(const ld_poly *p);
 /* The symbol, if `p` is just that. */
-const ld_symbol *ld_as_symbol(const ld_poly *p);
+static inline const ld_symbol *ld_as_symbol(const ld_poly *p) { return p ? p->symbol : NULL; }
 /* The symbol, if `p` is just one of this kind. */
-const ld_symbol *ld_as(const ld_poly *p, ld_symbol_kind kind);
+static inline const ld_symbol *ld_as(const ld_poly *p, ld_symbol_kind kind) {
+  return p && p->symbol && p->symbol->kind == kind ? p->symbol : NULL;
+}
 int ld_term_depth(const ld_term *term);
 /* The greatest common divisor of the coefficients, the constant's left out; 0 for a constant. */
 ld_wide ld_content(const ld_poly *p);
