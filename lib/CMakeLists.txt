@@ -62,7 +62,9 @@ target_link_libraries(loopdep PRIVATE loopdep_profile ${CMAKE_DL_LIBS} PUBLIC ${
 # Whole, or libLLVM, which comes first among the libraries, would supply isl's symbols.
 target_link_options(loopdep PRIVATE LINKER:--whole-archive,${LOOPDEP_ISL},--no-whole-archive)
 # For deps/quota.c.
-target_link_options(loopdep PRIVATE LINKER:--wrap=mp_int_mul,--wrap=mp_int_gcd)
+target_link_options(loopdep PRIVATE LINKER:--wrap=mp_int_mul,--wrap=mp_int_gcd
+  LINKER:--wrap=isl_ctx_next_operation,--wrap=isl_malloc_or_die,--wrap=isl_calloc_or_die
+  LINKER:--wrap=isl_basic_map_remove_redundancies)
 target_include_directories(loopdep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:include>)
 target_include_directories(loopdep SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})

@@ -5,6 +5,7 @@
  * guard rule the new order out. */
 #include "driver/driver.h"
 
+#include "deps/quota.h"
 #include "emit/emit.h"
 #include "model/lift.h"
 #include "model/names.h"
@@ -16,6 +17,7 @@
 enum {
   /* A loop with fewer iterations cannot keep many threads busy, or even two evenly. */
   FEW_TRIPS = 8,
+  SOLVER_BUDGET = 1200000,
   DEFAULT_LEVEL_1 = 32 * 1024,
   DEFAULT_LEVEL_2 = 256 * 1024,
 };
@@ -33,6 +35,7 @@ typedef struct {
   ld_table carried;        /* The other plan, or else that one again. */
   ld_table shared; /* The verdict on each loop that is shared, and on the one around each in it. */
   ld_table reordered; /* The plan for each block of a run. */
+  ld_table in_order;  /* The loops for which no better order was found. */
   ld_table matched;   /* The loops of the profile that have been found. */
   LD_LIST(unmatched_loop) unmatched;
 } decider;
@@ -121,7 +124,7 @@ static ld_plan *plan_doall(decider *d, ld_ir_loop *loop) {
 static ld_change plan_reordering(decider *d, ld_ir_loop *loop) {
   ld_job *job = d->job;
   ld_change change = {0};
-  ld_runs runs = check_loop(d, loop).reason || !has_preheader(loop)
+  ld_runs runs = check_loop(d, loop).reason || !has_preheader(loop) || ld_get(&d->in_order, loop)
                      ? (ld_runs){0}
                      : ld_runs_from(&job->program, loop);
   for (int alone = runs.count == 1; alone < 2 && runs.count && !change.plan; alone++) {
@@ -134,6 +137,8 @@ static ld_change plan_reordering(decider *d, ld_ir_loop *loop) {
     ld_nest *contiguous = ld_lift_as_contiguous(nest);
     change.plan = ld_plan_reordering(contiguous ? contiguous : nest, job->isl, &d->settings);
   }
+  if (!change.plan)
+    ld_put(&job->arena, &d->in_order, loop, loop);
   return change;
 }
 
@@ -278,6 +283,8 @@ static void decide_on(decider *d, ld_verdict *verdict) {
   ld_ir_loop *loop = verdict->loop, *parent = ld_ir_loop_parent(loop);
   LLVMBasicBlockRef header = ld_ir_loop_header(loop);
   const ld_verdict *sharing = parent ? ld_get(&d->shared, parent) : NULL;
+  if (!parent)
+    ld_isl_set_budget(SOLVER_BUDGET);
   if (!sharing && !ld_get(&d->reordered, header))
     try_reordering(d, loop);
   ld_plan *plan = sharing ? NULL : plan_sharing(d, loop);
