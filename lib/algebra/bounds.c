@@ -186,19 +186,24 @@ static const ld_poly *upper(search *s, const ld_poly *p, const ld_poly *facts) {
   return upper_between_limits(s, parts, symbol, facts);
 }
 
+void ld_set_last(ld_algebra *algebra, ld_symbol *counter, const ld_poly *last) {
+  counter->last = last;
+  algebra->uppers = algebra->invariant_forms = (ld_table){0};
+}
+
 const ld_poly *ld_upper(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
-  return upper(&(search){algebra, BOUND_FUEL}, p, facts);
+  const ld_poly *known = p && p->depth ? ld_get2(&algebra->uppers, p, facts) : p;
+  if (p && !known && (known = upper(&(search){algebra, BOUND_FUEL}, p, facts)))
+    ld_put2(algebra->arena, &algebra->uppers, p, facts, known);
+  return known;
 }
 
 const ld_poly *ld_lower(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
-  return bound(&(search){algebra, BOUND_FUEL}, p, -1, facts);
+  return ld_times(algebra, ld_upper(algebra, ld_times(algebra, p, -1), facts), -1);
 }
 
-const ld_poly *ld_always(ld_algebra *algebra, const ld_poly *condition, const ld_poly *facts) {
-  const ld_symbol *symbol = ld_as_symbol(condition);
-  if (!symbol)
-    return condition;
-  if (ld_evident(condition, facts))
+static const ld_poly *always(ld_algebra *algebra, const ld_symbol *symbol, const ld_poly *facts) {
+  if (ld_evident(symbol->poly, facts))
     return algebra->one;
   const ld_poly *p = symbol->operand[0];
   if (symbol->kind != LD_NONNEGATIVE) {
@@ -212,6 +217,14 @@ const ld_poly *ld_always(ld_algebra *algebra, const ld_poly *condition, const ld
   if (least != p && prove_nonnegative(algebra, least, facts))
     return algebra->one;
   return ld_nonnegative(algebra, ld_settle(algebra, least, ld_invariant_part(algebra, facts)));
+}
+
+const ld_poly *ld_always(ld_algebra *algebra, const ld_poly *condition, const ld_poly *facts) {
+  const ld_symbol *symbol = ld_as_symbol(condition);
+  const ld_poly *known = symbol ? ld_get2(&algebra->invariant_forms, symbol, facts) : condition;
+  if (symbol && !known && (known = always(algebra, symbol, facts)))
+    ld_put2(algebra->arena, &algebra->invariant_forms, symbol, facts, known);
+  return known;
 }
 
 const ld_poly *ld_settle(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {

@@ -7,6 +7,9 @@
 
 #include "algebra/piecewise.h"
 
+/* Changes the bound of a counter that is already in use. */
+void ld_set_last(ld_algebra *algebra, ld_symbol *counter, const ld_poly *last);
+
 /* An invariant bound on `p`; NULL if there is no useful one. */
 const ld_poly *ld_upper(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts);
 const ld_poly *ld_lower(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts);

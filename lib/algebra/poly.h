@@ -72,6 +72,7 @@ struct ld_poly {
 typedef struct {
   ld_arena *arena;
   ld_table polys, derived, conjunctions;
+  ld_table uppers, invariant_forms; /* The results of bounds.c. */
   int symbol_count;
   const ld_poly *zero, *one; /* Also false and true. */
 } ld_algebra;

@@ -140,11 +140,12 @@ static paragraphs split_assembly(ld_arena *arena) {
 /* Adds the definition of the name that starts there, and those that it refers to. Modules that are
  * joined later keep just one of each. */
 static void include(const ld_output *output, paragraphs all, const char *name) {
+  int length = 0;
+  while (isalnum((unsigned char)name[length]) || name[length] == '_' || name[length] == '.')
+    length++;
   LD_EACH (each, all) {
-    if (each->is_included || strncmp(name, each->name, (size_t)each->name_length) != 0)
-      continue;
-    char next = name[each->name_length];
-    if (isalnum((unsigned char)next) || next == '_' || next == '.')
+    if (each->is_included || each->name_length != length ||
+        memcmp(name, each->name, (size_t)length) != 0)
       continue;
     each->is_included = true;
     const char *text =

@@ -133,9 +133,9 @@ static ld_reach check_count(ld_frame *frame, ld_ir_loop *loop, ld_lifted count) 
   if (!count.value || (model->depth && count.value->depth >= model->depth))
     return (ld_reach){0};
   const ld_poly *facts = ld_facts_at(frame, ld_ir_loop_header(loop));
-  model->counter->last = ld_settle(algebra, count.value, facts);
+  ld_set_last(algebra, model->counter, ld_settle(algebra, count.value, facts));
   ld_reach checked = {model->counter->last, ld_always(algebra, count.valid, facts)};
-  model->counter->last = NULL;
+  ld_set_last(algebra, model->counter, NULL);
   if (checked.assumes)
     checked.when = ld_settle(algebra, checked.when, ld_and(algebra, facts, checked.assumes));
   bool usable = checked.assumes && checked.assumes != algebra->zero &&
@@ -175,7 +175,7 @@ ld_loop *ld_counted_loop(ld_frame *frame, ld_ir_loop *loop) {
     }
   }
   if (bound.when) {
-    model->counter->last = bound.when;
+    ld_set_last(lifter->algebra, model->counter, bound.when);
     model->counter->range.high =
         ld_wide_min(LONGEST_LOOP, ld_wide_max(ld_range_of(bound.when).high, 0));
     model->assumes = ld_and(lifter->algebra, model->assumes, bound.assumes);
@@ -190,6 +190,6 @@ void ld_recount_loops(ld_lifter *lifter) {
     if (counter->last && !ld_contains(counter->last, LD_UNKNOWN))
       continue;
     ((loop_state *)*loop)->counted = (*loop)->exact = false;
-    counter->last = NULL;
+    ld_set_last(lifter->algebra, counter, NULL);
   }
 }

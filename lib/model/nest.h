@@ -124,7 +124,6 @@ typedef struct ld_nest {
   bool has_stand_ins;     /* It calls generated code, which does what a loop in it would do. */
   bool is_rigid;          /* An iteration has to run just as it is written. */
   const ld_poly *stack; /* Bytes that one iteration needs for locals; NULL if there is no bound. */
-  ld_table invariant_forms; /* For the planner: what ld_always makes of a condition. */
   struct ld_lifter *lifter;
 } ld_nest;
 

@@ -412,9 +412,14 @@ static void heed_pragmas(ld_frame *frame, LLVMBasicBlockRef block) {
   nest->is_inexact |= ld_vectorizer_regroups(loop);
 }
 
+static bool has_seen_enough(const ld_lifter *lifter) {
+  return lifter->nest->incomplete ||
+         (lifter->nest->hazard.reason && lifter->thoroughness == LD_STOP_AT_HAZARD);
+}
+
 void ld_survey(ld_frame *frame) {
   ld_lifter *lifter = frame->lifter;
-  for (int at = 0; at < frame->blocks.count && !lifter->nest->incomplete; at++) {
+  for (int at = 0; at < frame->blocks.count && !has_seen_enough(lifter); at++) {
     LLVMBasicBlockRef block = frame->blocks.items[at];
     ld_loop *loop = ld_loop_around(frame, block);
     if (loop && loop->depth + lifter->nest->outer_depth > LD_MAX_DEPTH)
@@ -426,7 +431,7 @@ void ld_survey(ld_frame *frame) {
     LD_EACH_INSTRUCTION (instruction, block) {
       if (++lifter->instruction_count > MAX_INSTRUCTIONS)
         give_up(frame, "instructions", MAX_INSTRUCTIONS);
-      if (lifter->nest->incomplete)
+      if (has_seen_enough(lifter))
         return;
       survey_instruction(frame, instruction);
     }

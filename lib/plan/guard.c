@@ -3,18 +3,10 @@
 
 enum { MAX_ARRAY_PAIRS = 1000, MAX_GUARD_SIZE = 40000, WORK_PER_GUARD_OPERATION = 60 };
 
-/* The same conditions come up for each pair of accesses. */
-static const ld_poly *in_all_iterations(ld_nest *nest, const ld_poly *condition) {
-  const ld_poly *known = condition ? ld_get(&nest->invariant_forms, condition) : NULL;
-  if (condition && !known && (known = ld_always(nest->algebra, condition, nest->context)))
-    ld_put(nest->algebra->arena, &nest->invariant_forms, condition, known);
-  return known;
-}
-
 bool ld_try_assuming(ld_plan *plan, ld_assumption assumption) {
   ld_algebra *algebra = plan->nest->algebra;
   assumption.condition =
-      ld_given(algebra, in_all_iterations(plan->nest, assumption.condition), plan->guard);
+      ld_given(algebra, ld_always(algebra, assumption.condition, plan->nest->context), plan->guard);
   const ld_poly *guard = ld_and(algebra, plan->guard, assumption.condition);
   if (!guard || guard == algebra->zero)
     return false;
