@@ -21,7 +21,7 @@ typedef struct {
 /* Only the dispatch of a reordered run has loops in it and is optimized. A long guard is kept out
  * of it, since that would take LLVM seconds. */
 static LLVMValueRef emit_guard(ld_emitter *e, ld_evaluator *checked) {
-  enum { LONGEST_OPTIMIZED = 400 };
+  enum { LONGEST_OPTIMIZED = 30 };
   if (!e->plan->steps || e->plan->guard_size <= LONGEST_OPTIMIZED)
     return ld_evaluate_condition(checked, e->plan->guard);
   LLVMValueRef guard = ld_new_function(e, ".open", LLVMFunctionType(e->i1, NULL, 0, false));

@@ -3,10 +3,9 @@
 
 #include <string.h>
 
+/* The loops were optimized before they were copied, and the rest of LLVM's pipeline is to come. */
 static const char CLEAN_UP[] = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
-                               "loop-mssa(loop-instsimplify,licm,simple-loop-unswitch),simplifycfg,"
-                               "loop(indvars,loop-deletion),gvn,"
-                               "instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg";
+                               "loop-mssa(licm,simple-loop-unswitch),simplifycfg";
 
 /* What the optimizer has inferred about a function, and a call into libomp makes untrue. */
 static const char *const STALE_FUNCTION_FACTS[] = {"memory", "nosync", "nofree", "nocallback",
@@ -90,6 +89,29 @@ static void spare_vectorizer(ld_output *output, LLVMValueRef function) {
   ld_arena_release(&arena);
 }
 
+static bool only_moves_data(ld_ir_loop *loop, LLVMBasicBlockRef block) {
+  bool stores = false;
+  LD_EACH_INSTRUCTION (store, block)
+    if (LLVMIsAStoreInst(store)) {
+      LLVMValueRef value = LLVMGetOperand(store, 0);
+      if (LLVMIsAInstruction(value) && !LLVMIsALoadInst(value) &&
+          ld_ir_loop_contains(loop, LLVMGetInstructionParent(value)))
+        return false;
+      stores = true;
+    }
+  return stores && ld_ir_loop_size(loop) == 1;
+}
+
+/* Fills and copies are the commonest loops. Once they are long enough for threads they wait for
+ * memory, and unrolling them would only double the time that they take to compile. */
+static void spare_unroller(ld_output *output, LLVMValueRef function) {
+  LD_EACH_BLOCK (block, function) {
+    ld_ir_loop *loop = ld_ir_loop_of(output->analyses, block);
+    if (loop && only_moves_data(loop, block))
+      ld_ir_loop_mark(loop, "llvm.loop.unroll.runtime.disable");
+  }
+}
+
 void ld_finish_module(ld_output *output, ld_values changed) {
   ld_branch_around_calls(output);
   ld_link_runtime(output);
@@ -104,5 +126,6 @@ void ld_finish_module(ld_output *output, ld_values changed) {
     if (!ld_has_attribute(*function, "optnone")) {
       ld_run_passes(output->analyses, *function, CLEAN_UP);
       spare_vectorizer(output, *function);
+      spare_unroller(output, *function);
     }
 }
