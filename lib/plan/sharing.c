@@ -9,6 +9,7 @@ enum {
   /* Stages with less than this share in order are as good as independent chains. */
   SMALL_ORDERED_PERCENT = 25,
   CHEAP_SEARCH = 20,
+  COST_OF_CHECK = 8,
 };
 
 bool ld_is_carried(const ld_scalar *scalar) {
@@ -112,11 +113,26 @@ static bool can_run_ahead(const ld_nest *nest) {
   return !nest->cost_varies && ld_is_constant(nest->stack);
 }
 
+/* A search checks each read whose addresses it cannot foresee. That takes more than threads could
+ * gain on a plain comparison, on one of strings, or on the walk of a list. */
+static bool only_compares(const ld_nest *nest) {
+  LD_EACH (each, nest->loops) {
+    const ld_loop *loop = *each;
+    int checks = 0;
+    LD_EACH (access, nest->accesses)
+      checks +=
+          access->loop == loop && (!loop->counter->last || access->base->depth >= loop->depth ||
+                                   ld_contains(access->offset, LD_UNKNOWN));
+    if ((loop->parent && !checks) || loop->cost >= CHEAP_SEARCH + COST_OF_CHECK * checks)
+      return false;
+  }
+  return true;
+}
+
 static bool plan_search(ld_plan *plan) {
   const ld_nest *nest = plan->nest;
   plan->execution = LD_AS_SEARCH;
-  /* The checks would take all that threads could gain on a plain comparison. */
-  if (!plan->forced && nest->loops.count == 1 && nest->loops.items[0]->cost < CHEAP_SEARCH)
+  if (!plan->forced && only_compares(nest))
     return false;
   LD_EACH (access, nest->accesses)
     if (access->writes || !access->size)

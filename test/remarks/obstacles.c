@@ -78,6 +78,19 @@ int search(int *values, int n) {
   return -1;
 }
 
+// Threads would lose more by checking each character's address than they could gain.
+// CHECK: obstacles.c:[[@LINE+2]]:3: remark: left sequential: it can exit early
+int look_up(const char *const *names, int n, const char *key) {
+  for (int i = 0; i < n; i++) {
+    const char *a = names[i], *b = key;
+    while (*a && *a == *b)
+      a++, b++;
+    if (*a == *b)
+      return i;
+  }
+  return -1;
+}
+
 // CHECK: the number of its iterations is not known when it starts
 void until_zero(int *values) {
   for (; *values; values++)
