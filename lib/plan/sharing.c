@@ -66,6 +66,16 @@ static void check_scalars(ld_plan *plan) {
   }
 }
 
+/* Programs keep a count in 16 bits where it stays far below what those hold. */
+static bool pays_only_at_limit(const ld_plan *plan) {
+  enum { HEADROOM = 16 };
+  const ld_symbol *counter = plan->nest->loops.items[0]->counter;
+  ld_wide most = counter->range.high;
+  bool is_short = ld_wide_abs(most - INT16_MAX) <= 2 || ld_wide_abs(most - UINT16_MAX) <= 2;
+  return is_short && !ld_is_constant(counter->last) &&
+         ld_range_of(plan->cost.work).high < (ld_wide)HEADROOM * LD_LEAST_WORK;
+}
+
 static void check_size(ld_plan *plan) {
   ld_algebra *algebra = plan->nest->algebra;
   /* Such a loop cannot be measured to decide whether it is tried, so it is tried sooner. */
@@ -75,9 +85,15 @@ static void check_size(ld_plan *plan) {
       ld_at_most(algebra, ld_constant(algebra, least + ld_cost_of_guard(plan)), plan->cost.work));
   if (plan->forced || !plan->pays)
     plan->pays = algebra->one;
-  if (plan->pays == algebra->zero && !plan->cost.is_guess)
+  if (plan->forced || plan->cost.is_guess)
+    return;
+  if (plan->pays == algebra->zero)
     plan->refusal = (ld_refusal){.reason = LD_TOO_SMALL,
                                  .obstacle = "it does too little work to pay for starting threads"};
+  else if (pays_only_at_limit(plan))
+    plan->refusal =
+        (ld_refusal){.reason = LD_TOO_SMALL,
+                     .obstacle = "its iterations are cheap, and their number fits into 16 bits"};
 }
 
 static ld_plan *finish(ld_plan *plan, const ld_settings *settings) {

@@ -137,6 +137,12 @@ void assembly(int *values, int n) {
     __asm__ volatile("" : "+r"(values[i]));
 }
 
+// CHECK: obstacles.c:[[@LINE+2]]:3: remark: left sequential: its iterations are cheap, and their
+void narrow(double *values, short n) {
+  for (int i = 0; i < n; i++)
+    values[i] *= 3;
+}
+
 // CHECK: it does too little work to pay for starting threads
 void tiny(double *values) {
   for (int i = 0; i < 500; i++)
