@@ -42,7 +42,10 @@ static int count_threads(void) {
 int main(int argc, char **argv) {
   const char *mode = argv[argc - 1];
   int n = (int)opaque(1000000), own = 1;
-  double *a = random_doubles(n);
+  double *a = zeroed(n, sizeof *a);
+  // This loop must not be one that could start threads itself.
+  for (int i = 0; i < n; i++)
+    a[i] = (double)opaque(i % 1000) / 1000;
   cpu_set_t mask;
   sched_getaffinity(0, sizeof mask, &mask);
   for (pthread_t thread; !strcmp(mode, "busy") && own < CPU_COUNT(&mask); own++)
