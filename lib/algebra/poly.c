@@ -267,12 +267,12 @@ bool ld_parallel(const ld_poly *a, const ld_poly *b, int sign) {
 
 static ld_range range_of_term(const ld_term *term, int64_t coefficient) {
   ld_range product = {coefficient, coefficient};
-  const ld_range *only = term->degree == 1 ? &term->factor[0]->range : NULL;
+  ld_range only = term->degree == 1 ? term->factor[0]->range : product;
   /* The usual case, which cannot overflow. */
-  if (only && coefficient == (int32_t)coefficient &&
-      ld_range_within(*only, (ld_range){INT64_MIN, UINT64_MAX}))
-    return coefficient > 0 ? (ld_range){only->low * coefficient, only->high * coefficient}
-                           : (ld_range){only->high * coefficient, only->low * coefficient};
+  if (term->degree == 1 && coefficient == (int32_t)coefficient &&
+      ld_range_within(only, (ld_range){INT64_MIN, UINT64_MAX}))
+    return coefficient > 0 ? (ld_range){only.low * coefficient, only.high * coefficient}
+                           : (ld_range){only.high * coefficient, only.low * coefficient};
   for (int k = 0; k < term->degree; k++)
     product = ld_range_mul(product, term->factor[k]->range);
   return product;
