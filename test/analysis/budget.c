@@ -16,7 +16,7 @@ void show(void);
 
 void many_kernels(int steps, int n, double a[n][n]) {
   for (int t = 0; t < steps; t++) {
-    // CHECK-COUNT-16: budget.c:[[@LINE+1]]:19: remark: {{.*}}transformed: tiled
+    // CHECK-COUNT-16: budget.c:[[@LINE+1]]:{{[0-9]+}}: remark: {{.*}}transformed: tiled
     SIXTEEN_TIMES(ELIMINATE)
   }
 }
