@@ -2,6 +2,7 @@
 #include "bridge/managers.hpp"
 #include "driver/pass.h"
 #include "emit/branchless.h"
+#include "model/fortran.h"
 #include "model/requests.h"
 
 #include <llvm/IR/Module.h>
@@ -109,6 +110,7 @@ struct LoopdepAnnotationsPass : PassInfoMixin<LoopdepAnnotationsPass> {
   static PreservedAnalyses run(Module &M, ModuleAnalysisManager &Modules) {
     ld_analyses Analyses = borrow(M, Modules);
     ld_read_annotations(&Analyses, wrap(&M));
+    ld_mark_fortran_loops(&Analyses, wrap(&M));
     return PreservedAnalyses::all();
   }
 };

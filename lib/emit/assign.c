@@ -2,7 +2,6 @@
 #include "emit/emitter.h"
 
 #include <llvm-c/DebugInfo.h>
-#include <string.h>
 
 static ld_algebra *algebra_of(const ld_instance *at) {
   return at->scope->emitter->plan->nest->algebra;
@@ -45,14 +44,14 @@ static LLVMValueRef address_of(const ld_instance *at, const ld_cell *cell, int l
                        ld_evaluate_base(scope, cell->access->base), &offset, 1, "");
 }
 
+/* It gets no type tag: in the new order, accesses with different tags may meet in one cell. */
 static LLVMValueRef describe(const ld_instance *at, const ld_cell *cell, LLVMValueRef access) {
   ld_emitter *e = at->scope->emitter;
   LLVMValueRef original = cell->access->instruction;
-  unsigned tbaa = LLVMGetMDKindIDInContext(e->context, "tbaa", strlen("tbaa"));
   /* A cell is as aligned as any that its access reaches, and no more than its own size. */
   unsigned size = (unsigned)ld_constant_term(cell->size), alignment = LLVMGetAlignment(original);
   LLVMSetAlignment(access, alignment <= size ? alignment : size & -size);
-  LLVMSetMetadata(access, tbaa, LLVMGetMetadata(original, tbaa));
+
   LLVMInstructionSetDebugLoc(access, LLVMInstructionGetDebugLoc(original));
   ld_add_scopes(&at->writer->copier, original, access);
   LD_PUSH(e->arena, at->writer->accesses, access);

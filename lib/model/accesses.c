@@ -1,43 +1,8 @@
-/* Lifts the address of each memory operation, and answers alias questions about them. */
+/* Lifts the address of each memory operation. */
 #include "model/lifter.h"
-
-#include <string.h>
 
 /* A selection among pointers is split into accesses, up to this many selections deep. */
 enum { MAX_SPLITS = 3 };
-
-static ld_ir_memory memory_of(const ld_operation *operation, bool use_types) {
-  /* A scope that is declared inside the nest says nothing about two different iterations. */
-  bool use_scopes = !operation->frame->caller && !operation->frame->lifter->declares_scopes;
-  return (ld_ir_memory){ld_pointer_in_root(operation->frame, operation->pointer),
-                        operation->instruction, use_scopes, use_types};
-}
-
-bool ld_operations_may_alias(const ld_operation *a, const ld_operation *b, bool use_types) {
-  const ld_lifter *lifter = a->frame->lifter;
-  return !a->pointer || !b->pointer ||
-         ld_ir_may_alias(lifter->program->analyses, lifter->root->function, memory_of(a, use_types),
-                         memory_of(b, use_types));
-}
-
-bool ld_may_alias(const ld_access *a, const ld_access *b) {
-  return ld_operations_may_alias(a->operation, b->operation, false);
-}
-
-bool ld_types_may_alias(const ld_access *a, const ld_access *b) {
-  return ld_operations_may_alias(a->operation, b->operation, true);
-}
-
-bool ld_may_be_errno(const ld_access *access) {
-  const ld_lifter *lifter = access->operation->frame->lifter;
-  return ld_ir_may_be_errno(lifter->program->analyses, lifter->root->function,
-                            memory_of(access->operation, true));
-}
-
-bool ld_is_errno(const ld_access *access) {
-  const ld_symbol *base = ld_as(access->base, LD_PARAMETER);
-  return base && !strcmp(ld_callee_name(base->origin), "__errno_location");
-}
 
 static LLVMTypeRef type_of(const ld_access *access) {
   LLVMValueRef instruction = access->instruction;
@@ -222,4 +187,5 @@ void ld_lift_accesses(ld_lifter *lifter) {
   LD_EACH (operation, lifter->operations)
     lift_operation(lifter, operation);
   complete_names(lifter->nest);
+  ld_find_retyping_stores(lifter);
 }

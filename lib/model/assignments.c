@@ -186,6 +186,7 @@ static const ld_operand *resolve_anew(builder *b, LLVMValueRef value) {
   if (ld_find_home(&f->memory, value, b->block, b->assignment.at, &cell)) {
     ld_operand *operand = new_operand(b, LD_READ, value);
     operand->cell = cell;
+    f->lifter->nest->accesses.items[cell.access->index].preloaded = false;
     b->assignment.operations++;
     LD_PUSH(f->lifter->arena, b->assignment.reads, cell);
     return operand;

@@ -1,7 +1,10 @@
 /* What flang's IR tells about arrays: its type tags name them, and descriptors hold their strides.
  */
+#include "model/fortran.h"
+
 #include "model/lifter.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* Of rank and dim[0].sm in ISO_Fortran_binding.h's CFI_cdesc_t. */
@@ -13,10 +16,7 @@ static LLVMValueRef operand_of(LLVMValueRef node, unsigned index) {
 }
 
 /* A node with the type's name and its parent; NULL if there is none. */
-static LLVMValueRef type_of(LLVMValueRef access) {
-  unsigned kind = LLVMGetMDKindIDInContext(LLVMGetValueContext(access), "tbaa", strlen("tbaa"));
-  return operand_of(LLVMGetMetadata(access, kind), 1);
-}
+static LLVMValueRef type_of(LLVMValueRef access) { return operand_of(ld_type_tag(access), 1); }
 
 /* What follows `prefix` in the type's name; NULL if that starts otherwise. */
 static const char *after(LLVMValueRef type, const char *prefix, unsigned *length) {
@@ -30,6 +30,61 @@ static const char *after(LLVMValueRef type, const char *prefix, unsigned *length
 
 static bool is_descriptor(LLVMValueRef type) {
   return after(type, "descriptor member", &(unsigned){0});
+}
+
+/* Each procedure has a tree of tags of its own. NULL unless the tag is flang's. */
+static LLVMValueRef root_of(LLVMValueRef type) {
+  enum { DEEPEST = 16 };
+  for (int depth = 0; depth < DEEPEST && operand_of(type, 1); depth++)
+    type = operand_of(type, 1);
+  return after(type, "Flang", &(unsigned){0}) ? type : NULL;
+}
+
+bool ld_has_fortran_tag(LLVMValueRef access) { return root_of(type_of(access)); }
+
+bool ld_accesses_descriptor(LLVMValueRef access) { return is_descriptor(type_of(access)); }
+
+/* The name of a property of loops. */
+typedef struct {
+  char name[256];
+} mark;
+
+/* False for other tags than flang's, and for the tree of a procedure that flang has inlined. */
+static bool find_mark(LLVMValueRef type, mark *found) {
+  unsigned length;
+  const char *name = after(root_of(type), "Flang function root ", &length);
+  return name && !memchr(name, ' ', length) &&
+         snprintf(found->name, sizeof found->name, "loopdep.in(%.*s)", (int)length, name) <
+             (int)sizeof found->name;
+}
+
+static LLVMValueRef first_type_in(LLVMValueRef function) {
+  LD_EACH_BLOCK (block, function)
+    LD_EACH_INSTRUCTION (access, block)
+      if (type_of(access))
+        return type_of(access);
+  return NULL;
+}
+
+void ld_mark_fortran_loops(ld_analyses *analyses, LLVMModuleRef module) {
+  ld_program program = {.analyses = analyses};
+  mark own;
+  LD_EACH_FUNCTION (function, module)
+    if (find_mark(first_type_in(function), &own))
+      LD_EACH_BLOCK (block, function)
+        if (ld_loop_headed_by(&program, block))
+          ld_ir_loop_mark(ld_loop_headed_by(&program, block), own.name);
+}
+
+bool ld_has_expiring_tag(LLVMValueRef access, ld_ir_loop *loop) {
+  mark own;
+  if (!after(type_of(access), "dummy arg data", &(unsigned){0}))
+    return false;
+  if (find_mark(type_of(access), &own))
+    for (; loop; loop = ld_ir_loop_parent(loop))
+      if (ld_ir_loop_is_marked(loop, own.name))
+        return false;
+  return true;
 }
 
 /* -1 unless it adds a constant to its first operand. */
@@ -86,12 +141,9 @@ LLVMValueRef ld_dummy_descriptor(const ld_frame *frame, LLVMValueRef load) {
 /* A tag reads "dummy arg data/_QMmoduleFroutineEname", and Fortran's own names are in lower case.
  */
 const char *ld_fortran_name(ld_program *program, LLVMValueRef instruction) {
-  enum { DEEPEST = 8 };
-  LLVMValueRef type = type_of(instruction), root = type;
+  LLVMValueRef type = type_of(instruction);
   unsigned length = 0;
-  for (int depth = 0; depth < DEEPEST && operand_of(root, 1); depth++)
-    root = operand_of(root, 1);
-  if (!after(root, "Flang", &length))
+  if (!root_of(type))
     return NULL;
   const char *text = after(type, "", &length);
   const char *name = text ? memrchr(text, 'E', length) : NULL;

@@ -186,6 +186,11 @@ bool ld_is_plain_access(LLVMValueRef load_or_store) {
          LLVMGetOrdering(load_or_store) == LLVMAtomicOrderingNotAtomic;
 }
 
+LLVMValueRef ld_type_tag(LLVMValueRef instruction) {
+  LLVMContextRef context = LLVMGetValueContext(instruction);
+  return LLVMGetMetadata(instruction, LLVMGetMDKindIDInContext(context, "tbaa", strlen("tbaa")));
+}
+
 bool ld_is_pointer(LLVMValueRef value) {
   return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMPointerTypeKind;
 }

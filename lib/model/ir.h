@@ -74,6 +74,8 @@ bool ld_is_intrinsic_among(LLVMValueRef value, const char *const *names, int cou
 /* Does its result depend on its operands alone, and does it have no effect? It may still trap. */
 bool ld_is_pure(ld_program *program, LLVMValueRef instruction);
 bool ld_is_plain_access(LLVMValueRef load_or_store);
+/* The instruction's `!tbaa` node, or NULL. */
+LLVMValueRef ld_type_tag(LLVMValueRef instruction);
 bool ld_is_pointer(LLVMValueRef value);
 bool ld_is_float(LLVMTypeRef type); /* A vector of them too. */
 bool ld_has_attribute(LLVMValueRef function, const char *name);

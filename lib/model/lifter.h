@@ -168,7 +168,11 @@ const char *ld_fortran_name(ld_program *program, LLVMValueRef instruction);
 
 /* accesses.c */
 void ld_lift_accesses(ld_lifter *lifter);
+
+/* aliasing.c */
+
 bool ld_operations_may_alias(const ld_operation *a, const ld_operation *b, bool use_types);
+void ld_find_retyping_stores(ld_lifter *lifter);
 
 /* scalars.c */
 void ld_classify_scalars(ld_lifter *lifter);

@@ -28,10 +28,12 @@ typedef struct ld_loop {
 typedef struct ld_access {
   int index; /* Accesses are numbered in the order in which an iteration runs them. */
   bool writes;
-  bool is_local; /* It is to one of the nest's `locals`; only LD_LIFT_EVERYTHING lists those. */
-  bool is_block; /* A call makes it, as memset does. */
-  bool hoisted;  /* The model takes its value from before the nest: nothing may overwrite it. */
-  bool replayed; /* It is hoisted only because each block repeats it for an LD_FORWARDED scalar. */
+  bool is_local;  /* It is to one of the nest's `locals`; only LD_LIFT_EVERYTHING lists those. */
+  bool is_block;  /* A call makes it, as memset does. */
+  bool hoisted;   /* The model takes its value from before the nest: nothing may overwrite it. */
+  bool preloaded; /* Generated code uses that value, and never makes the load itself. */
+  bool replayed;  /* It is hoisted only because each block repeats it for an LD_FORWARDED scalar. */
+  bool retypes;   /* It writes memory that may have had another type. */
   const ld_loop *loop;
   const ld_poly *base, *offset; /* In bytes. */
   const ld_poly *size;          /* NULL if unknown. */
@@ -144,9 +146,13 @@ ld_loop_identity ld_identity_of(const ld_nest *nest, uint64_t more);
 
 /* Can two accesses with different bases touch the same memory, in any two iterations? */
 bool ld_may_alias(const ld_access *a, const ld_access *b);
-/* The same, going by their types too. That rules out a flow dependence, but a store may give
- * allocated memory a new type; so it is relied on only where the addresses cannot be compared. */
-bool ld_types_may_alias(const ld_access *a, const ld_access *b);
+/* These three go by types too. A load cannot see a store of another type, but a store may give
+ * allocated memory a new type, and so overwrite what was read or written as another. */
+bool ld_may_flow(const ld_access *write, const ld_access *read);
+/* May `sink` have to stay after `source`? */
+bool ld_may_depend(const ld_access *source, const ld_access *sink);
+/* The same, in either order. */
+bool ld_may_conflict(const ld_access *a, const ld_access *b);
 bool ld_may_be_errno(const ld_access *access);
 bool ld_is_errno(const ld_access *access);
 /* Do two loads or stores move values of one type? */

@@ -341,13 +341,29 @@ static bool confirm_phi(ld_lifter *lifter, LLVMValueRef phi) {
 /* Is the load plainly overwritten, so that no guard could ever pass? */
 static bool is_overwritten(ld_nest *nest, ld_access *read) {
   LD_EACH (write, nest->accesses) {
-    if (!write->writes || (write->base != read->base && !ld_types_may_alias(write, read)))
+    if (!write->writes || (write->base != read->base && !ld_may_conflict(write, read)))
       continue;
     const ld_poly *apart = ld_apart(nest, write, read);
     if (!apart || apart == nest->algebra->zero)
       return true;
   }
   return false;
+}
+
+/* A store of another type cannot change what a load gives, but it can disturb a copy of the load
+ * that runs late. Where no guard rules that out, the guard must allow the load's shortcut. */
+static void find_preloading(ld_nest *nest, ld_access *read) {
+  ld_algebra *algebra = nest->algebra;
+  LD_EACH (shortcut, nest->shortcuts) {
+    if (shortcut->instruction != read->site)
+      continue;
+    read->preloaded = shortcut->same_as || shortcut->valid == algebra->one;
+    if (!read->preloaded && ld_is_invariant(shortcut->valid) && is_overwritten(nest, read)) {
+      nest->assumes = ld_and(algebra, nest->assumes, shortcut->valid);
+      shortcut->valid = algebra->one;
+      read->preloaded = true;
+    }
+  }
 }
 
 bool ld_confirm_reloads(ld_lifter *lifter) {
@@ -362,6 +378,7 @@ bool ld_confirm_reloads(ld_lifter *lifter) {
     if (!ld_get2(&lifter->hoisted, operation->frame, operation->instruction))
       continue;
     access->hoisted = true;
+    find_preloading(lifter->nest, access);
     if (is_overwritten(lifter->nest, access)) {
       ld_put(lifter->arena, lifter->distrusted, access->instruction, lifter);
       confirmed = false;

@@ -12,6 +12,14 @@ bool ld_accesses_contain(ld_accesses accesses, const ld_access *access) {
   return false;
 }
 
+bool ld_may_be_stale(const ld_plan *plan, const ld_access *read) {
+  LD_EACH (conflict, plan->conflicts)
+    if (!read->writes && (conflict->source == read || conflict->sink == read) &&
+        ld_may_flow(conflict->source == read ? conflict->sink : conflict->source, read))
+      return true;
+  return false;
+}
+
 static bool is_proved(const ld_answer *answer) {
   for (int k = 0; answer && k < answer->vectors.count; k++)
     if (answer->vectors.items[k].must)
@@ -219,7 +227,7 @@ static void check_pair(ld_plan *plan, ld_tester *tester, ld_access *source, ld_a
   ld_algebra *algebra = nest->algebra;
   if ((!ld_is_invariant(source->base) || ld_contains(source->offset, LD_UNKNOWN) ||
        ld_contains(sink->offset, LD_UNKNOWN)) &&
-      !ld_types_may_alias(source, sink))
+      !(ld_is_invariant(source->base) ? ld_may_depend : ld_may_conflict)(source, sink))
     return;
   if (!ld_is_invariant(source->base)) {
     ld_add_conflict(plan, source, sink, NULL);

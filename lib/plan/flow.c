@@ -68,7 +68,8 @@ static void watch_stores(ld_plan *plan) {
         ld_depth_of(write->loop) == 1 && ld_is_direct(write) && !write->is_block &&
         ld_extent(plan->nest, read)) {
       ld_add_watch(plan, write, read);
-      LD_PUSH(plan->nest->algebra->arena, plan->doubtful, read);
+      if (ld_may_flow(write, read))
+        LD_PUSH(plan->nest->algebra->arena, plan->doubtful, read);
     } else {
       plan->conflicts.items[kept++] = *conflict;
     }

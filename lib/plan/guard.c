@@ -84,7 +84,7 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
       if (!(*write)->writes || (only_reads && (*access)->writes) || !ld_may_alias(*write, *access))
         continue;
       bool is_bounded = ld_extent(plan->nest, *write) && ld_extent(plan->nest, *access);
-      if ((!is_bounded || (*access)->hoisted) && !ld_types_may_alias(*write, *access))
+      if ((!is_bounded || (*access)->hoisted) && !ld_may_conflict(*write, *access))
         continue;
       if (!is_bounded) {
         ld_add_conflict(plan, *write, *access, NULL);
@@ -162,7 +162,7 @@ void ld_protect_hoisted(ld_plan *plan, ld_tester *tester) {
     LD_EACH (read, array->accesses)
       LD_EACH (write, array->accesses)
         if (!plan->refusal.reason && (*read)->hoisted && (*write)->writes &&
-            ld_types_may_alias(*write, *read))
+            ld_may_conflict(*write, *read))
           protect(plan, tester, *write, *read);
 }
 

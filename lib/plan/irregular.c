@@ -176,7 +176,7 @@ bool ld_plan_inspector(ld_plan *plan) {
     if (feeds || (!is_written && !is_irregular(plan->nest, access)))
       kind = LD_TOUCH_FIXED;
     LD_PUSH(arena, plan->inspected, (ld_inspected){access, kind});
-    plan->doubts_inspector |= feeds;
+    plan->doubts_inspector |= feeds && ld_may_be_stale(plan, access);
   }
   costs estimate = costs_of(plan, slice, nest->loops.items[0]);
   plan->slice = &slice->instructions;

@@ -195,6 +195,8 @@ void ld_check_dependences(ld_plan *plan, ld_tester *tester);
 /* `answer` is NULL where the addresses cannot be compared. Refuses, unless the plan collects. */
 void ld_add_conflict(ld_plan *plan, ld_access *source, ld_access *sink, const ld_answer *answer);
 void ld_drop_conflicts_of(ld_plan *plan, const ld_access *access);
+/* Is it a read that may see the write of some conflict? */
+bool ld_may_be_stale(const ld_plan *plan, const ld_access *read);
 bool ld_accesses_contain(ld_accesses accesses, const ld_access *access);
 
 /* storage.c: removes conflicts by giving threads storage of their own. */

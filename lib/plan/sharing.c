@@ -161,9 +161,9 @@ static void stop_forwarding(ld_nest *nest) {
   bool is_written = false;
   LD_EACH (read, nest->accesses)
     LD_EACH (write, nest->accesses)
-      is_written |= read->replayed && write->writes &&
-                    (write->base == read->base ||
-                     (!ld_extent(nest, write) && ld_types_may_alias(write, read)));
+      is_written |=
+          read->replayed && write->writes &&
+          (write->base == read->base || (!ld_extent(nest, write) && ld_may_conflict(write, read)));
   LD_EACH (access, nest->accesses)
     if (is_written && access->replayed)
       access->hoisted = access->replayed = false;

@@ -51,7 +51,7 @@ static bool choose_buffered(ld_plan *plan) {
       number_in(plan, &plan->buffered, store);
     }
   LD_EACH (load, plan->nest->accesses) {
-    bool is_exposed = is_in_conflict(plan, load);
+    bool is_exposed = ld_may_be_stale(plan, load);
     LD_EACH (store, stores)
       is_exposed |= !load->hoisted && (*store)->base == load->base;
     if (is_exposed && !load->writes) {
@@ -72,6 +72,8 @@ static bool list_pairs(ld_plan *plan, const ld_settings *settings) {
   uint8_t pair_of[LD_MAX_PROFILED_ACCESSES][LD_MAX_PROFILED_ACCESSES] = {{0}};
   uint64_t shape = 0;
   LD_EACH (conflict, plan->conflicts) {
+    if (!ld_may_flow(conflict->source, conflict->sink))
+      continue;
     int source = number_in(plan, &plan->profiled, conflict->source),
         sink = number_in(plan, &plan->profiled, conflict->sink);
     if (plan->profiled.count > LD_MAX_PROFILED_ACCESSES ||

@@ -44,7 +44,7 @@ static bool isolate(ld_plan *plan, ld_accesses group, const ld_poly *condition) 
     condition = ld_and(algebra, condition, (*member)->assumes);
     LD_EACH (other, plan->nest->accesses)
       if (other->base == first->base && !ld_accesses_contain(group, other) &&
-          !(other->hoisted && !ld_types_may_alias(other, *member)))
+          !(other->hoisted && !ld_may_flow(*member, other)))
         condition = ld_and(algebra, ld_and(algebra, condition, other->assumes),
                            ld_apart(plan->nest, *member, other));
   }
@@ -229,7 +229,7 @@ void ld_privatize_unbounded(ld_plan *plan) {
   if (!update.load || !ld_is_invariant(base))
     return;
   LD_EACH (read, plan->nest->accesses) {
-    if (read->base == base || !ld_types_may_alias(update.load, read))
+    if (read->base == base || !ld_may_flow(update.load, read))
       continue;
     if (!ld_extent(plan->nest, read))
       return;
