@@ -48,7 +48,7 @@ static bool is_nonnegative(search *s, const ld_poly *p, const ld_poly *facts) {
   ld_algebra *algebra = s->algebra;
   if (follows_from_one_fact(p, facts))
     return true;
-  if (!p || s->fuel-- <= 0)
+  if (!p || s->fuel-- <= 0 || ld_is_exhausted())
     return false;
   LD_EACH_TERM (term, p) {
     if (term->degree != 1)
@@ -175,7 +175,7 @@ static const ld_poly *upper_between_limits(search *s, ld_division parts, const l
 static const ld_poly *upper(search *s, const ld_poly *p, const ld_poly *facts) {
   if (!p || p->depth == 0)
     return p;
-  if (s->fuel-- <= 0)
+  if (s->fuel-- <= 0 || ld_is_exhausted())
     return NULL;
   const ld_symbol *symbol = latest(p);
   ld_division parts = ld_divide(s->algebra, p, symbol->poly);
@@ -192,10 +192,11 @@ void ld_set_last(ld_algebra *algebra, ld_symbol *counter, const ld_poly *last) {
 }
 
 const ld_poly *ld_upper(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
-  const ld_poly *known = p && p->depth ? ld_get2(&algebra->uppers, p, facts) : p;
-  if (p && !known && (known = upper(&(search){algebra, BOUND_FUEL}, p, facts)))
-    ld_put2(algebra->arena, &algebra->uppers, p, facts, known);
-  return known;
+  const ld_poly *known = p;
+  if (!p || !p->depth || ld_recall(&algebra->uppers, p, facts, &known))
+    return known;
+  return ld_remember(algebra, &algebra->uppers, p, facts,
+                     upper(&(search){algebra, BOUND_FUEL}, p, facts));
 }
 
 const ld_poly *ld_lower(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
@@ -221,15 +222,18 @@ static const ld_poly *always(ld_algebra *algebra, const ld_symbol *symbol, const
 
 const ld_poly *ld_always(ld_algebra *algebra, const ld_poly *condition, const ld_poly *facts) {
   const ld_symbol *symbol = ld_as_symbol(condition);
-  const ld_poly *known = symbol ? ld_get2(&algebra->invariant_forms, symbol, facts) : condition;
-  if (symbol && !known && (known = always(algebra, symbol, facts)))
-    ld_put2(algebra->arena, &algebra->invariant_forms, symbol, facts, known);
-  return known;
+  const ld_poly *known = condition;
+  if (!symbol || ld_recall(&algebra->invariant_forms, symbol, facts, &known))
+    return known;
+  if (ld_is_exhausted())
+    return NULL;
+  return ld_remember(algebra, &algebra->invariant_forms, symbol, facts,
+                     always(algebra, symbol, facts));
 }
 
 const ld_poly *ld_settle(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
-  if (!p)
-    return NULL;
+  if (!p || ld_is_exhausted())
+    return p;
   LD_EACH_TERM (term, p)
     for (int k = 0; k < term->degree; k++) {
       const ld_symbol *symbol = term->factor[k];

@@ -125,6 +125,7 @@ const ld_poly *ld_equal(ld_algebra *algebra, const ld_poly *a, const ld_poly *b)
 
 const ld_poly *ld_next_conjunct(const ld_poly **rest) {
   const ld_poly *whole = *rest;
+  ld_charge(LD_STEP_COST);
   const ld_symbol *both = ld_as(whole, LD_AND);
   *rest = both ? both->operand[0] : NULL;
   if (both)
@@ -236,8 +237,12 @@ const ld_poly *ld_not(ld_algebra *algebra, const ld_poly *condition) {
     return ld_sub(algebra, algebra->one, condition);
   if (symbol->kind == LD_NONNEGATIVE)
     return ld_below(algebra, symbol->operand[0], algebra->zero);
+  const ld_poly *result;
+  if (ld_recall(&algebra->negations, condition, NULL, &result))
+    return result;
   const ld_poly *a = ld_not(algebra, symbol->operand[0]), *b = ld_not(algebra, symbol->operand[1]);
-  return symbol->kind == LD_AND ? ld_or(algebra, a, b) : ld_and(algebra, a, b);
+  return ld_remember(algebra, &algebra->negations, condition, NULL,
+                     symbol->kind == LD_AND ? ld_or(algebra, a, b) : ld_and(algebra, a, b));
 }
 
 typedef struct {
@@ -274,8 +279,8 @@ static const ld_poly *rebuild(substitution *s, const ld_symbol *symbol) {
 static const ld_poly *substitute(substitution *s, const ld_poly *p) {
   if (!p || !(p->filter >> s->symbol->id % 64 & 1) || p->depth < s->symbol->depth)
     return p;
-  const ld_poly *result = ld_get(&s->done, p);
-  if (result)
+  const ld_poly *result;
+  if (ld_recall(&s->done, p, NULL, &result))
     return result;
   if (ld_as_symbol(p)) {
     result = rebuild(s, ld_as_symbol(p));
@@ -289,8 +294,7 @@ static const ld_poly *substitute(substitution *s, const ld_poly *p) {
         break;
     }
   }
-  ld_put(s->algebra->arena, &s->done, p, result);
-  return result;
+  return ld_remember(s->algebra, &s->done, p, NULL, result);
 }
 
 const ld_poly *ld_substitute(ld_algebra *algebra, const ld_poly *p, const ld_symbol *symbol,

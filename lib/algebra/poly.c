@@ -79,6 +79,7 @@ static void summarize(ld_poly *p, const ld_symbol *symbol) {
 static const ld_poly *intern(ld_algebra *algebra, const sum *s) {
   if (s->failed)
     return NULL;
+  ld_charge(LD_BUILDING_COST + s->count * LD_STEP_COST);
   uint64_t hash = 0;
   for (int t = 0; t < s->count; t++) {
     hash = hash * 1000003 + (uint64_t)s->terms[t].coefficient;
@@ -108,6 +109,21 @@ ld_algebra *ld_algebra_new(ld_arena *arena) {
   algebra->zero = ld_constant(algebra, 0);
   algebra->one = ld_constant(algebra, 1);
   return algebra;
+}
+
+static const char NO_RESULT;
+
+bool ld_recall(const ld_table *table, const void *key, const void *subkey, const ld_poly **result) {
+  const void *entry = ld_get2(table, key, subkey);
+  *result = entry == &NO_RESULT ? NULL : entry;
+  return entry;
+}
+
+const ld_poly *ld_remember(ld_algebra *algebra, ld_table *table, const void *key,
+                           const void *subkey, const ld_poly *result) {
+  ld_charge(LD_BUILDING_COST);
+  ld_put2(algebra->arena, table, key, subkey, result ? (const void *)result : &NO_RESULT);
+  return result;
 }
 
 static ld_symbol *new_symbol(ld_algebra *algebra, ld_symbol contents) {
@@ -306,6 +322,7 @@ bool ld_never_below(const ld_poly *a, const ld_poly *b, ld_wide factor) {
 bool ld_mentions(const ld_poly *p, const ld_symbol *symbol) {
   if (!p || !(p->filter >> symbol->id % 64 & 1) || p->depth < symbol->depth)
     return false;
+  ld_charge(LD_STEP_COST);
   LD_EACH_TERM (term, p)
     for (int k = 0; k < term->degree; k++) {
       const ld_symbol *factor = term->factor[k];
@@ -323,6 +340,7 @@ static int unseen_size(ld_arena *arena, const ld_poly *p, ld_table *seen) {
   if (!p || ld_get(seen, p))
     return 0;
   ld_put(arena, seen, p, p);
+  ld_charge(LD_BUILDING_COST);
   int size = 0;
   LD_EACH_TERM (term, p)
     for (int k = 0; k < term->degree; k++)

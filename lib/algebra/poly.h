@@ -9,6 +9,7 @@
 #define LD_ALGEBRA_POLY_H
 
 #include "support/arena.h"
+#include "support/budget.h"
 #include "support/integer.h"
 
 enum { LD_MAX_DEGREE = 6, LD_MAX_TERMS = 48 };
@@ -71,13 +72,18 @@ struct ld_poly {
 /* Owns the polynomials of one nest. */
 typedef struct {
   ld_arena *arena;
-  ld_table polys, derived, conjunctions;
+  ld_table polys, derived, conjunctions, negations;
   ld_table uppers, invariant_forms; /* The results of bounds.c. */
   int symbol_count;
   const ld_poly *zero, *one; /* Also false and true. */
 } ld_algebra;
 
 ld_algebra *ld_algebra_new(ld_arena *arena);
+
+/* A table of results, in which NULL is one too. ld_remember returns `result`. */
+bool ld_recall(const ld_table *table, const void *key, const void *subkey, const ld_poly **result);
+const ld_poly *ld_remember(ld_algebra *algebra, ld_table *table, const void *key,
+                           const void *subkey, const ld_poly *result);
 
 /* A symbol that differs from all others. The caller may fill in the remaining fields. */
 ld_symbol *ld_symbol_new(ld_algebra *algebra, ld_symbol_kind kind, int depth, ld_range range);

@@ -5,7 +5,6 @@
  * guard rule the new order out. */
 #include "driver/driver.h"
 
-#include "deps/quota.h"
 #include "emit/emit.h"
 #include "model/lift.h"
 #include "model/names.h"
@@ -17,7 +16,7 @@
 enum {
   /* A loop with fewer iterations cannot keep many threads busy, or even two evenly. */
   FEW_TRIPS = 8,
-  SOLVER_BUDGET = 1200000,
+
   DEFAULT_LEVEL_1 = 32 * 1024,
   DEFAULT_LEVEL_2 = 256 * 1024,
 };
@@ -102,6 +101,7 @@ static ld_plan *plan_doall(decider *d, ld_ir_loop *loop) {
   plan = LD_NEW(&job->arena, ld_plan);
   plan->refusal = check_loop(d, loop);
   if (!plan->refusal.reason) {
+    ld_start_task();
     ld_tester *tester = LD_NEW(&job->arena, ld_tester);
     *tester = (ld_tester){
         .nest = ld_lift_nest(&job->program, ld_blocks_of(&job->program, loop), LD_STOP_AT_HAZARD),
@@ -133,6 +133,7 @@ static ld_change plan_reordering(decider *d, ld_ir_loop *loop) {
                     (run->stores > 1 && plan_doall(d, loop)->refusal.reason);
     if (!can_gain || !run->stores)
       continue;
+    ld_start_task();
     ld_nest *nest = ld_lift_nest(&job->program, run->blocks, LD_STOP_AT_HAZARD);
     ld_nest *contiguous = ld_lift_as_contiguous(nest);
     change.plan = ld_plan_reordering(contiguous ? contiguous : nest, job->isl, &d->settings);
@@ -227,6 +228,7 @@ static ld_plan *plan_carried(decider *d, ld_ir_loop *loop) {
   ld_plan *doall = plan_doall(d, loop), *plan = ld_get(&d->carried, loop);
   ld_tester *tester = ld_get(&d->testers, loop);
   ld_advice advice = {0};
+  ld_start_task();
   if (!plan && doall->refusal.reason && tester && has_preheader(loop) && ld_ir_loop_latch(loop) &&
       (tester->nest->exits_early || tests_at_end(loop)))
     plan = ld_plan_carried(tester, &d->settings, doall->refusal.reason, &advice);
@@ -284,7 +286,7 @@ static void decide_on(decider *d, ld_verdict *verdict) {
   LLVMBasicBlockRef header = ld_ir_loop_header(loop);
   const ld_verdict *sharing = parent ? ld_get(&d->shared, parent) : NULL;
   if (!parent)
-    ld_isl_set_budget(SOLVER_BUDGET);
+    ld_set_budget(LD_NEST_BUDGET);
   if (!sharing && !ld_get(&d->reordered, header))
     try_reordering(d, loop);
   ld_plan *plan = sharing ? NULL : plan_sharing(d, loop);
@@ -360,6 +362,7 @@ void ld_decide(ld_job *job, const ld_options *options, bool for_emission) {
     decide_on(&d, verdict);
   LD_EACH (verdict, job->verdicts)
     check_vouching(&d, verdict);
+  ld_lift_limit();
   find_outdated(&d, options->profile_path);
   if (options->instruments)
     only_instrument(job);

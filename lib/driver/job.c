@@ -4,8 +4,6 @@
 #include "model/names.h"
 #include "model/statements.h"
 
-#include <limits.h>
-
 void ld_start_job(ld_job *job, ld_analyses *analyses, LLVMValueRef function, bool describe) {
   job->function = function;
   job->isl = ld_isl_context();
@@ -25,8 +23,9 @@ ld_graph *ld_analyze(ld_job *job) {
   ld_graph *graph = ld_lift_function(&job->program, job->function);
   graph->name = ld_function_name(&job->program, job->original);
   graph->symbol = ld_ir_name(job->original);
-  ld_isl_set_budget(LONG_MAX / 2);
+
   ld_find_memory_dependences(graph, job->isl);
+  ld_lift_limit();
   ld_find_components(graph);
   return graph;
 }

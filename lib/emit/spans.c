@@ -12,6 +12,7 @@ typedef struct {
   bool in_place;      /* The new probe stays where the old one is. */
   LLVMBuilderRef builder;
   ld_table at_ends[2];
+  ld_table computable, bounded; /* What has passed the two tests below, for the probe at hand. */
 } spanner;
 
 static bool is_inside(const spanner *s, LLVMValueRef value) {
@@ -24,7 +25,7 @@ static bool is_given(const spanner *s, LLVMValueRef value) {
 
 /* Can it be computed for any iteration, where the new probe will be? */
 static bool is_computable(spanner *s, LLVMValueRef value) {
-  if (is_given(s, value))
+  if (is_given(s, value) || ld_get(&s->computable, value))
     return true;
   if (LLVMIsAPHINode(value))
     return LLVMGetInstructionParent(value) == ld_ir_loop_header(s->loop) &&
@@ -32,6 +33,7 @@ static bool is_computable(spanner *s, LLVMValueRef value) {
   bool computable = ld_is_pure(s->emitter->program, value) && ld_is_speculatable(value);
   for (int k = 0; computable && k < LLVMGetNumOperands(value); k++)
     computable = is_computable(s, LLVMGetOperand(value, (unsigned)k));
+  ld_put(s->emitter->arena, &s->computable, value, computable ? value : NULL);
   return computable;
 }
 
@@ -62,9 +64,13 @@ static const char *extremum(bool is_high) { return is_high ? "smax" : "smin"; }
 
 /* Is its extreme over the loop at one of the loop's ends? */
 static bool has_extreme_at_end(spanner *s, LLVMValueRef value, bool is_high, bool always_runs) {
-  if (ld_varies(s->slopes.variation, value) && ld_is_intrinsic(value, extremum(is_high)))
-    return has_extreme_at_end(s, LLVMGetOperand(value, 0), is_high, always_runs) &&
-           has_extreme_at_end(s, LLVMGetOperand(value, 1), is_high, always_runs);
+  if (ld_varies(s->slopes.variation, value) && ld_is_intrinsic(value, extremum(is_high))) {
+    bool has = ld_get(&s->bounded, value) ||
+               (has_extreme_at_end(s, LLVMGetOperand(value, 0), is_high, always_runs) &&
+                has_extreme_at_end(s, LLVMGetOperand(value, 1), is_high, always_runs));
+    ld_put(s->emitter->arena, &s->bounded, value, has ? value : NULL);
+    return has;
+  }
   ld_slope slope = ld_slope_of(&s->slopes, value);
   return slope.is_linear && (always_runs || !slope.extends) && is_computable(s, value) &&
          (s->count || !ld_varies(s->slopes.variation, value));
@@ -103,6 +109,7 @@ static bool can_span(spanner *s, LLVMValueRef probe) {
   /* With no divergence, what runs in one iteration runs in all. */
   always_runs |= s->in_place;
   s->always_runs = always_runs;
+  s->computable = s->bounded = (ld_table){0};
   return has_extreme_at_end(s, LLVMGetOperand(probe, 1), false, always_runs) &&
          has_extreme_at_end(s, LLVMGetOperand(probe, 2), true, always_runs);
 }

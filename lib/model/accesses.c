@@ -70,28 +70,31 @@ static void complete_names(const ld_nest *nest) {
   }
 }
 
-static bool holds_pointer(const ld_poly *p);
+static bool holds_pointer(ld_lifter *lifter, const ld_poly *p);
 
-static const ld_symbol *pointer_selection(const ld_poly *p) {
+static const ld_symbol *pointer_selection(ld_lifter *lifter, const ld_poly *p) {
+  const ld_poly *found = NULL;
+  if (!ld_contains(p, LD_SELECT) || ld_recall(&lifter->selections, p, NULL, &found))
+    return ld_as_symbol(found);
   LD_EACH_TERM (term, p) {
     const ld_symbol *symbol = term->factor[0];
-    if (term->degree == 1 && symbol->kind == LD_SELECT &&
-        (holds_pointer(symbol->operand[1]) || holds_pointer(symbol->operand[2])))
-      return symbol;
+    if (!found && term->degree == 1 && symbol->kind == LD_SELECT &&
+        (holds_pointer(lifter, symbol->operand[1]) || holds_pointer(lifter, symbol->operand[2])))
+      found = symbol->poly;
   }
-  return NULL;
+  return ld_as_symbol(ld_remember(lifter->algebra, &lifter->selections, p, NULL, found));
 }
 
-static bool holds_pointer(const ld_poly *p) {
+static bool holds_pointer(ld_lifter *lifter, const ld_poly *p) {
   LD_EACH_TERM (term, p)
     if (term->degree == 1 && term->factor[0]->is_pointer)
       return true;
-  return pointer_selection(p);
+  return pointer_selection(lifter, p);
 }
 
 static void add_access(ld_lifter *lifter, ld_access access, const ld_poly *address, int splits) {
   ld_algebra *algebra = lifter->algebra;
-  const ld_symbol *choice = splits < MAX_SPLITS ? pointer_selection(address) : NULL;
+  const ld_symbol *choice = splits < MAX_SPLITS ? pointer_selection(lifter, address) : NULL;
   const ld_poly *arms[2] = {0};
   for (int k = 0; k < 2 && choice && choice->depth; k++)
     arms[k] = ld_substitute(algebra, address, choice, choice->operand[k + 1]);
@@ -103,7 +106,7 @@ static void add_access(ld_lifter *lifter, ld_access access, const ld_poly *addre
     add_access(lifter, access, arms[1], splits + 1);
     return;
   }
-  choice = pointer_selection(address);
+  choice = pointer_selection(lifter, address);
   access.base =
       ld_add(algebra, ld_base_of(algebra, address), choice ? choice->poly : algebra->zero);
   access.offset = ld_sub(algebra, address, access.base);
@@ -173,7 +176,7 @@ static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
 
 /* In program order, so that each block finds the work for those before it done. */
 static void lift_control(ld_frame *frame) {
-  for (int at = 0; at < frame->blocks.count; at++) {
+  for (int at = 0; at < frame->blocks.count && !ld_is_exhausted(); at++) {
     LLVMBasicBlockRef block = frame->blocks.items[at];
     ld_assumptions_at(frame, block);
     LD_EACH_INSTRUCTION (instruction, block)
@@ -185,7 +188,8 @@ static void lift_control(ld_frame *frame) {
 void ld_lift_accesses(ld_lifter *lifter) {
   lift_control(lifter->root);
   LD_EACH (operation, lifter->operations)
-    lift_operation(lifter, operation);
+    if (!ld_is_exhausted())
+      lift_operation(lifter, operation);
   complete_names(lifter->nest);
   ld_find_retyping_stores(lifter);
 }

@@ -23,6 +23,7 @@ static bool tag_holds_against(const ld_operation *operation, const ld_operation 
 
 bool ld_operations_may_alias(const ld_operation *a, const ld_operation *b, bool use_types) {
   const ld_lifter *lifter = a->frame->lifter;
+  ld_charge(LD_QUERY_COST);
   use_types = use_types && tag_holds_against(a, b) && tag_holds_against(b, a);
   return !a->pointer || !b->pointer ||
          ld_ir_may_alias(lifter->program->analyses, lifter->root->function, memory_of(a, use_types),

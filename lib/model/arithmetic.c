@@ -345,9 +345,19 @@ static bool is_available(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef 
   return !loop || ld_ir_loop_contains(loop, use);
 }
 
+/* `known` has the parts of the expression that have been lifted, since they may be shared. */
+static ld_lifted lift_scev(ld_frame *frame, const ld_scev *scev, LLVMBasicBlockRef use,
+                           ld_table *known);
+
 static ld_lifted lift_scev_operand(ld_frame *frame, const ld_scev *scev, ld_scev_kind user,
-                                   LLVMBasicBlockRef use) {
-  ld_lifted x = ld_lift_scev(frame, scev, use);
+                                   LLVMBasicBlockRef use, ld_table *known) {
+  ld_lifted *lifted = ld_get(known, scev);
+  if (!lifted) {
+    lifted = LD_NEW(frame->lifter->arena, ld_lifted);
+    *lifted = lift_scev(frame, scev, use, known);
+    ld_put(frame->lifter->arena, known, scev, lifted);
+  }
+  ld_lifted x = *lifted;
   if (user == LD_SCEV_ADD || user == LD_SCEV_MUL || user == LD_SCEV_SAME_BITS ||
       user == LD_SCEV_RECURRENCE)
     return x;
@@ -376,9 +386,10 @@ static ld_lifted combine_scev(ld_frame *frame, const ld_scev_view *view, ld_lift
   }
 }
 
-ld_lifted ld_lift_scev(ld_frame *frame, const ld_scev *scev, LLVMBasicBlockRef use) {
+static ld_lifted lift_scev(ld_frame *frame, const ld_scev *scev, LLVMBasicBlockRef use,
+                           ld_table *known) {
   ld_lifter *lifter = frame->lifter;
-  if (!scev)
+  if (!scev || ld_is_exhausted())
     return FAILED;
   ld_scev_view view = ld_scev_inspect(scev);
   unsigned bits = ld_width_of(lifter, view.type);
@@ -387,13 +398,18 @@ ld_lifted ld_lift_scev(ld_frame *frame, const ld_scev *scev, LLVMBasicBlockRef u
     return FAILED;
   if (view.kind == LD_SCEV_VALUE)
     return is_available(frame, view.value, use) ? ld_lift(frame, view.value, use) : FAILED;
-  ld_lifted x = lift_scev_operand(frame, view.operands[0], view.kind, use);
+  ld_lifted x = lift_scev_operand(frame, view.operands[0], view.kind, use, known);
   if (view.kind == LD_SCEV_ZEXT || view.kind == LD_SCEV_SEXT)
     x = extend(x, view.kind == LD_SCEV_SEXT);
   else if (view.kind == LD_SCEV_SAME_BITS &&
            bits < ld_width_of(lifter, ld_scev_inspect(view.operands[0]).type))
     x.is_signed = x.is_unsigned = false;
   for (int k = 1; x.value && k < view.operand_count; k++)
-    x = combine_scev(frame, &view, x, lift_scev_operand(frame, view.operands[k], view.kind, use));
+    x = combine_scev(frame, &view, x,
+                     lift_scev_operand(frame, view.operands[k], view.kind, use, known));
   return x.value && x.valid ? note_range(x, bits) : FAILED;
+}
+
+ld_lifted ld_lift_scev(ld_frame *frame, const ld_scev *scev, LLVMBasicBlockRef use) {
+  return lift_scev(frame, scev, use, &(ld_table){0});
 }

@@ -3,9 +3,11 @@
 #include "model/operators.h"
 
 bool ld_is_quiet_from(ld_lifter *lifter, LLVMValueRef instruction) {
-  for (; !LLVMIsABranchInst(instruction); instruction = LLVMGetNextInstruction(instruction))
+  for (; !LLVMIsABranchInst(instruction); instruction = LLVMGetNextInstruction(instruction)) {
+    ld_charge(LD_STEP_COST);
     if (!LLVMIsALoadInst(instruction) && !ld_is_pure(lifter->program, instruction))
       return false;
+  }
   return true;
 }
 

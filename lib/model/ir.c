@@ -20,19 +20,27 @@ bool ld_leaves_loop(ld_ir_loop *loop, LLVMBasicBlockRef block) {
   return false;
 }
 
+/* Is this user of the block a reachable branch, and no back edge? */
+static bool comes_forward(ld_program *program, LLVMValueRef user, LLVMBasicBlockRef block) {
+  LLVMBasicBlockRef from = LLVMIsATerminatorInst(user) ? LLVMGetInstructionParent(user) : NULL;
+  return from &&
+         (from == LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(block)) ||
+          ld_dominator(program->analyses, from)) &&
+         !ld_is_back_edge(program, from, block);
+}
+
 ld_blocks ld_predecessors(ld_program *program, LLVMBasicBlockRef block) {
   ld_blocks found = {0};
-  LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(block));
+  ld_table seen = {0};
   LD_EACH_USER (user, LLVMBasicBlockAsValue(block)) {
-    if (!LLVMIsATerminatorInst(user))
+    LLVMBasicBlockRef from =
+        comes_forward(program, user, block) ? LLVMGetInstructionParent(user) : NULL;
+    if (!from || ld_get(&seen, from))
       continue;
-    LLVMBasicBlockRef from = LLVMGetInstructionParent(user);
-    bool skip = (from != entry && !ld_dominator(program->analyses, from)) ||
-                ld_is_back_edge(program, from, block);
-    LD_EACH (earlier, found)
-      skip |= *earlier == from;
-    if (!skip)
-      LD_PUSH(program->arena, found, from);
+    /* Only a branch with several targets can name one twice. */
+    if (LLVMGetNumSuccessors(user) > 1)
+      ld_put(program->arena, &seen, from, from);
+    LD_PUSH(program->arena, found, from);
   }
   return found;
 }
@@ -42,9 +50,9 @@ int ld_position(const ld_order *order, LLVMBasicBlockRef block) {
 }
 
 static bool is_ready(ld_program *program, const ld_order *order, LLVMBasicBlockRef block) {
-  ld_blocks before = ld_predecessors(program, block);
-  LD_EACH (from, before)
-    if (ld_position(order, *from) < 0)
+  LD_EACH_USER (branch, LLVMBasicBlockAsValue(block))
+    if (comes_forward(program, branch, block) &&
+        ld_position(order, LLVMGetInstructionParent(branch)) < 0)
       return false;
   return true;
 }
@@ -119,6 +127,7 @@ bool ld_always_reaches(ld_program *program, LLVMBasicBlockRef from, LLVMBasicBlo
     LD_PUSH(program->arena, pending, from);
   while (pending.count) {
     LLVMBasicBlockRef block = pending.items[--pending.count];
+    ld_charge(2L * LD_BUILDING_COST);
     LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
     if (ld_position(order, block) > ld_position(order, to) || !LLVMGetNumSuccessors(branch))
       return false;

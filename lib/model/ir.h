@@ -4,6 +4,7 @@
 
 #include "bridge/bridge.h"
 #include "support/arena.h"
+#include "support/budget.h"
 
 #include <llvm-c/Target.h>
 

@@ -115,6 +115,8 @@ static bool lift_contents(ld_lifter *lifter) {
     lifter->nest->accesses.count = lifter->nest->scalars.count = 0;
     ld_lift_accesses(lifter);
     ld_classify_scalars(lifter);
+    if (ld_is_exhausted())
+      return true;
     if (!ld_discover_inductions(lifter) && !ld_discover_tallies(lifter)) {
       if (!lifter->hopeful || lifter->settled)
         break;
@@ -125,6 +127,14 @@ static bool lift_contents(ld_lifter *lifter) {
   }
   add_dynamic_stack(lifter);
   return ld_confirm_reloads(lifter);
+}
+
+static void check_budget(ld_nest *nest) {
+  if (!ld_is_exhausted())
+    return;
+  nest->accesses.count = nest->scalars.count = 0;
+  nest->incomplete = true;
+  ld_note_hazard(nest->lifter, LD_TOO_COMPLEX, (ld_place){0}, LD_TOO_SLOW);
 }
 
 static bool has_writes(const ld_lifter *lifter) {
@@ -147,8 +157,11 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
     check_exits(lifter);
     bool may_be_search = nest->exits_early && !has_writes(lifter);
     if (nest->incomplete ||
-        (nest->hazard.reason && !may_be_search && thoroughness == LD_STOP_AT_HAZARD) ||
-        lift_contents(lifter))
+        (nest->hazard.reason && !may_be_search && thoroughness == LD_STOP_AT_HAZARD))
+      return nest;
+    bool is_final = lift_contents(lifter);
+    check_budget(nest);
+    if (is_final || nest->incomplete)
       return nest;
   }
 }

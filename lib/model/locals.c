@@ -77,7 +77,8 @@ bool ld_may_be_declared_inside(ld_lifter *lifter, LLVMValueRef object) {
 bool ld_is_local(ld_frame *frame, LLVMValueRef pointer) {
   LLVMValueRef objects[MAX_OBJECTS];
   int count = ld_underlying_objects(pointer, objects, MAX_OBJECTS);
-  bool local = count <= MAX_OBJECTS;
+  ld_charge(LD_QUERY_COST);
+  bool local = count <= MAX_OBJECTS && !(frame->caller && ld_is_exhausted());
   for (int k = 0; local && k < count; k++) {
     LLVMValueRef passed = ld_passed_for(frame, objects[k]);
     local = passed ? ld_is_local(frame->caller, passed)

@@ -11,6 +11,7 @@ typedef struct {
   ld_lifter *lifter;
   LLVMValueRef phi;
   ld_table derived; /* Everything in the loop that is computed from the phi. */
+  ld_table repeats; /* The pairs for which is_repeat holds. */
   ld_values chain;
   ld_values comparisons; /* And the branches on them. */
   ld_operator operation;
@@ -22,6 +23,7 @@ static void mark_derived(matcher *m) {
   LD_PUSH(m->lifter->arena, pending, m->phi);
   while (pending.count) {
     LLVMValueRef value = pending.items[--pending.count];
+    ld_charge(LD_BUILDING_COST);
     LLVMBasicBlockRef block = LLVMGetInstructionParent(value);
     bool next_iteration =
         value != m->phi && LLVMIsAPHINode(value) && block == ld_entry_of(m->lifter->root);
@@ -59,9 +61,11 @@ static bool follow_choice(matcher *m, LLVMValueRef value) {
 }
 
 /* Unoptimized code computes the compared value `a` again, as `b`, on the side that takes it. */
-static bool is_repeat(const matcher *m, ld_choice c, LLVMValueRef a, LLVMValueRef b) {
+static bool is_repeat(matcher *m, ld_choice c, LLVMValueRef a, LLVMValueRef b) {
   if (a == b || !LLVMIsAPHINode(c.result) || !LLVMIsAInstruction(a) || !LLVMIsAInstruction(b))
     return a == b;
+  if (ld_get2(&m->repeats, a, b))
+    return true;
   LLVMBasicBlockRef deciding = LLVMGetInstructionParent(c.test);
   if (LLVMGetInstructionParent(a) != deciding || !ld_is_quiet_from(m->lifter, a) ||
       !ld_same_operation(a, b) ||
@@ -70,6 +74,7 @@ static bool is_repeat(const matcher *m, ld_choice c, LLVMValueRef a, LLVMValueRe
   for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(a); k++)
     if (!is_repeat(m, c, LLVMGetOperand(a, k), LLVMGetOperand(b, k)))
       return false;
+  ld_put2(m->lifter->arena, &m->repeats, a, b, a);
   return true;
 }
 
@@ -222,6 +227,8 @@ static bool match(matcher *m, const ld_scalar *scalar) {
 
 bool ld_match_reduction(ld_lifter *lifter, ld_scalar *scalar) {
   matcher m = {.lifter = lifter, .phi = scalar->phi};
+  if (ld_is_exhausted())
+    return false;
   if (!match(&m, scalar)) {
     m = (matcher){.lifter = lifter, .phi = scalar->phi, .operation = LD_OP_LINEAR};
     if (!match(&m, scalar))

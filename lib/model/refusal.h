@@ -49,6 +49,9 @@ typedef struct {
   ld_place places[2]; /* What the obstacle refers to; unused ones have line 0. */
 } ld_refusal;
 
+/* The obstacle once the budget is exhausted. */
+#define LD_TOO_SLOW "its analysis would take too long"
+
 /* A stable name for scripts. */
 const char *ld_reason_id(ld_reason reason);
 /* What would remove an obstacle of this kind. */

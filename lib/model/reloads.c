@@ -37,6 +37,7 @@ static void grow_web(ld_frame *frame, LLVMValueRef phi, web *w) {
   if (ld_values_contain(w->phis, phi) || (w->irregular |= w->phis.count == MAX_WEB))
     return;
   LD_PUSH(arena, w->phis, phi);
+  ld_charge((long)LLVMCountIncoming(phi) * LD_BUILDING_COST);
   for (unsigned k = 0; k < LLVMCountIncoming(phi); k++) {
     if (!ld_is_own_edge(frame, LLVMGetIncomingBlock(phi, k), LLVMGetInstructionParent(phi)))
       continue;
@@ -56,10 +57,12 @@ static bool looks_unchanging(ld_frame *frame, LLVMValueRef value, ld_values *ass
 
 /* Do the two compute the same thing, if memory stays as it is? */
 static bool same_computation(LLVMValueRef a, LLVMValueRef b, int depth) {
+  ld_charge(LD_BUILDING_COST);
   if (a == b || (LLVMIsAPHINode(a) && depth) || (LLVMIsAPHINode(b) && depth))
     return true;
   if (!LLVMIsAInstruction(a) || !LLVMIsAInstruction(b) || ld_opcode(a) != ld_opcode(b) ||
-      LLVMGetNumOperands(a) != LLVMGetNumOperands(b) || depth == MAX_EXPRESSION_DEPTH)
+      LLVMGetNumOperands(a) != LLVMGetNumOperands(b) || depth == MAX_EXPRESSION_DEPTH ||
+      ld_is_exhausted())
     return false;
   for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(a); k++)
     if (!same_computation(LLVMGetOperand(a, k), LLVMGetOperand(b, k), depth + 1))
@@ -89,7 +92,8 @@ static bool looks_unchanging(ld_frame *frame, LLVMValueRef value, ld_values *ass
   ld_lifter *lifter = frame->lifter;
   if (!ld_is_computed_inside(frame, value))
     return true;
-  if (depth > MAX_EXPRESSION_DEPTH || ld_get(lifter->distrusted, value) ||
+  ld_charge(LD_BUILDING_COST);
+  if (depth > MAX_EXPRESSION_DEPTH || ld_is_exhausted() || ld_get(lifter->distrusted, value) ||
       ld_values_contain(*assumed, value))
     return false;
   LD_PUSH(lifter->arena, *assumed, value);
@@ -375,7 +379,7 @@ bool ld_confirm_reloads(ld_lifter *lifter) {
     }
   LD_EACH (access, lifter->nest->accesses) {
     const ld_operation *operation = access->operation;
-    if (!ld_get2(&lifter->hoisted, operation->frame, operation->instruction))
+    if (!ld_get2(&lifter->hoisted, operation->frame, operation->instruction) || ld_is_exhausted())
       continue;
     access->hoisted = true;
     find_preloading(lifter->nest, access);

@@ -3,6 +3,8 @@
 
 /* The largest computation that is worth repeating for the start of each block of iterations. */
 enum { MAX_REPLAYED = 48 };
+/* So many values are searched for the place of an update. */
+enum { MOST_MERGED = 32 };
 
 /* Can `value` be computed for any iteration from the counter and from memory alone? Collects the
  * instructions that it takes. */
@@ -18,6 +20,7 @@ static bool can_replay(ld_lifter *lifter, LLVMValueRef value, ld_values *needed)
   if (needed->count == MAX_REPLAYED || !(is_shared_load || ld_is_pure(lifter->program, value)))
     return false;
   LD_PUSH(lifter->arena, *needed, value);
+  ld_charge(LD_BUILDING_COST);
   for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(value); k++)
     if (!can_replay(lifter, LLVMGetOperand(value, k), needed))
       return false;
@@ -51,18 +54,19 @@ static bool match_induction(ld_lifter *lifter, ld_scalar *scalar) {
 }
 
 /* The place of `value`, or of the first of the values it merges that has one. */
-static ld_place place_of_update(ld_program *program, LLVMValueRef value, int fuel) {
+static ld_place place_of_update(ld_program *program, LLVMValueRef value, int *fuel) {
   if (!LLVMIsAPHINode(value))
     return ld_place_of(program, value);
   ld_place place = {0};
-  for (unsigned k = 0; fuel && !place.line && k < LLVMCountIncoming(value); k++)
-    place = place_of_update(program, LLVMGetIncomingValue(value, k), fuel - 1);
+  for (unsigned k = 0; --*fuel > 0 && !place.line && k < LLVMCountIncoming(value); k++)
+    place = place_of_update(program, LLVMGetIncomingValue(value, k), fuel);
   return place;
 }
 
 static void describe(ld_lifter *lifter, ld_scalar *scalar) {
   ld_program *program = lifter->program;
-  scalar->written = scalar->next ? place_of_update(program, scalar->next, 4) : (ld_place){0};
+  scalar->written =
+      scalar->next ? place_of_update(program, scalar->next, &(int){MOST_MERGED}) : (ld_place){0};
   LD_EACH_USER (user, scalar->phi) {
     ld_place place = ld_place_of(program, user);
     if (ld_is_computed_inside(lifter->root, user) && place.line &&
@@ -98,7 +102,7 @@ void ld_classify_scalars(ld_lifter *lifter) {
   LD_EACH (scalar, nest->scalars)
     ld_match_positions(lifter, scalar);
   /* One forwarded value may be the previous value of another. */
-  for (bool changed = is_simple; changed;) {
+  for (bool changed = is_simple; changed && !ld_is_exhausted();) {
     changed = false;
     LD_EACH (scalar, nest->scalars)
       changed |= scalar->kind > LD_REDUCTION && match_forwarded(lifter, scalar);

@@ -49,6 +49,7 @@ static bool decides_something(const slicer *s, LLVMBasicBlockRef choice) {
         continue;
       if (ld_get(&s->needed_blocks, next))
         return true;
+      ld_charge(LD_BUILDING_COST);
       ld_put(lifter->arena, &seen, next, next);
       LD_PUSH(lifter->arena, waiting, next);
     }
@@ -66,7 +67,7 @@ const ld_slice *ld_slice_for(const ld_nest *nest, ld_access *const *accesses, in
       add(&s, accesses[k]->operation->length);
     ld_put(lifter->arena, &s.needed_blocks, LLVMGetInstructionParent(accesses[k]->instruction), &s);
   }
-  for (bool has_grown = true; has_grown;) {
+  for (bool has_grown = true; has_grown && !ld_is_exhausted();) {
     has_grown = false;
     LD_EACH (block, lifter->root->blocks) {
       LLVMValueRef branch = LLVMGetBasicBlockTerminator(*block);
@@ -77,6 +78,7 @@ const ld_slice *ld_slice_for(const ld_nest *nest, ld_access *const *accesses, in
       }
     }
   }
+  s.slice->is_plain &= !ld_is_exhausted();
   return s.slice;
 }
 

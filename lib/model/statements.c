@@ -31,6 +31,7 @@ static ld_graph_loop *loop_at(const builder *b, LLVMValueRef instruction) {
 static void add_loop(builder *b, ld_ir_loop *ir) {
   ld_graph_loop *loop = LD_NEW(b->arena, ld_graph_loop);
   ld_ir_loop *parent = ld_ir_loop_parent(ir);
+  ld_set_budget(LD_GRAPH_BUDGET);
   *loop = (ld_graph_loop){
       .parent = parent ? ld_get(&b->loops, parent) : NULL,
       .index = b->graph->loops.count,

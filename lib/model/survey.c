@@ -282,9 +282,10 @@ static bool may_vanish(ld_frame *frame, ld_ir_loop *loop) {
 
 static bool may_become_constant(ld_frame *frame, LLVMValueRef value, int fuel) {
   ld_program *program = frame->lifter->program;
+  ld_charge(LD_BUILDING_COST);
   if (LLVMIsAGlobalVariable(value))
     return LLVMIsGlobalConstant(value);
-  if (!LLVMIsAInstruction(value) || !fuel)
+  if (!LLVMIsAInstruction(value) || !fuel || ld_is_exhausted())
     return LLVMIsAConstant(value);
   if (LLVMIsAPHINode(value)) {
     ld_ir_loop *loop = ld_loop_headed_by(program, LLVMGetInstructionParent(value));

@@ -224,7 +224,8 @@ static ld_lifted lift_definition(ld_frame *frame, LLVMValueRef value) {
     return known->value ? *known : ld_opaque(frame, value);
   known = LD_NEW(lifter->arena, ld_lifted);
   ld_put2(lifter->arena, &lifter->values, frame, value, known);
-  if (++lifter->recursion <= MAX_RECURSION)
+  ld_charge(LD_QUERY_COST);
+  if (++lifter->recursion <= MAX_RECURSION && !ld_is_exhausted())
     *known = lift_instruction(frame, value);
   lifter->recursion--;
   if (!known->value || !known->valid)

@@ -3,7 +3,7 @@
 #include "plan/plan.h"
 #include "runtime/abi.h"
 
-enum { FEWEST_USEFUL_TRIPS = 16, MAX_CONFLICTS = 600 };
+enum { FEWEST_USEFUL_TRIPS = 16, MAX_CONFLICTS = 600, FEW_ACCESSES = 32 };
 
 bool ld_accesses_contain(ld_accesses accesses, const ld_access *access) {
   LD_EACH (each, accesses)
@@ -29,7 +29,7 @@ static bool is_proved(const ld_answer *answer) {
 
 void ld_add_conflict(ld_plan *plan, ld_access *source, ld_access *sink, const ld_answer *answer) {
   ld_arena *arena = plan->nest->algebra->arena;
-  if (plan->refusal.reason)
+  if (ld_is_refused(plan))
     return;
   if (plan->nest->is_vouched_for && !plan->collects && !source->hoisted && !sink->hoisted &&
       !is_proved(answer)) {
@@ -80,27 +80,40 @@ static const ld_poly *magnitude(ld_algebra *algebra, const ld_poly *p) {
   return ld_max(algebra, p, ld_times(algebra, p, -1));
 }
 
+/* The offset as the outermost counter times an invariant, and the rest; NULLs if it is not that. */
+static ld_division by_stride(const ld_nest *nest, const ld_access *access) {
+  ld_division parts = ld_divide(nest->algebra, access->offset, nest->loops.items[0]->counter->poly);
+  return ld_is_invariant(parts.quotient) && parts.quotient != nest->algebra->zero
+             ? parts
+             : (ld_division){0};
+}
+
+/* What the access touches in one iteration, from the stride times the counter on. */
+static ld_span span_in_iteration(const ld_nest *nest, const ld_access *access) {
+  ld_algebra *algebra = nest->algebra;
+  const ld_poly *rest = by_stride(nest, access).remainder;
+  return (ld_span){ld_lower(algebra, rest, access->facts),
+                   ld_upper(algebra, ld_add(algebra, rest, access->size), access->facts)};
+}
+
+static const ld_poly *fits_in_stride(ld_algebra *algebra, ld_span span, const ld_poly *stride,
+                                     const ld_poly *facts) {
+  const ld_poly *room =
+      ld_sub(algebra, magnitude(algebra, stride), ld_sub(algebra, span.high, span.low));
+  return ld_nonnegative(algebra, ld_settle(algebra, room, ld_invariant_part(algebra, facts)));
+}
+
 /* If both move by the same stride, and what they touch in one iteration spans no more than that,
  * different iterations never meet. This needs no subscripts, and allows negative strides. */
 static const ld_poly *within_stride(const ld_nest *nest, const ld_access *a, const ld_access *b) {
   ld_algebra *algebra = nest->algebra;
-  const ld_poly *counter = nest->loops.items[0]->counter->poly;
-  ld_division parts[2] = {ld_divide(algebra, a->offset, counter),
-                          ld_divide(algebra, b->offset, counter)};
-  const ld_poly *stride = parts[0].quotient, *fits = algebra->one;
-  if (!ld_is_invariant(stride) || stride != parts[1].quotient || stride == algebra->zero)
+  const ld_poly *stride = by_stride(nest, a).quotient;
+  if (!stride || stride != by_stride(nest, b).quotient)
     return NULL;
-  const ld_poly *room = magnitude(algebra, stride);
-  for (int k = 0; k < 2; k++) {
-    const ld_access *upper = k ? a : b, *lower = k ? b : a;
-    const ld_poly *end = ld_add(algebra, parts[1 - k].remainder, upper->size);
-    const ld_poly *width = ld_sub(algebra, ld_upper(algebra, end, upper->facts),
-                                  ld_lower(algebra, parts[k].remainder, lower->facts));
-    const ld_poly *known = ld_invariant_part(algebra, ld_and(algebra, a->facts, b->facts));
-    fits = ld_and(algebra, fits,
-                  ld_nonnegative(algebra, ld_settle(algebra, ld_sub(algebra, room, width), known)));
-  }
-  return fits;
+  const ld_poly *facts = ld_and(algebra, a->facts, b->facts);
+  ld_span first = span_in_iteration(nest, a), second = span_in_iteration(nest, b);
+  return ld_and(algebra, fits_in_stride(algebra, (ld_span){first.low, second.high}, stride, facts),
+                fits_in_stride(algebra, (ld_span){second.low, first.high}, stride, facts));
 }
 
 /* Divides by the counter of the one inner loop that `p` moves with. */
@@ -250,14 +263,43 @@ static void check_pair(ld_plan *plan, ld_tester *tester, ld_access *source, ld_a
   ld_assume_independent(plan, source, sink, &answer, safe);
 }
 
+/* The same as within_stride, for all accesses to the array at once, as to the fields of a record.
+ * With few of them, the tests of pairs are affordable and ask for less. */
+static bool keeps_to_records(ld_plan *plan, const ld_array *array) {
+  const ld_nest *nest = plan->nest;
+  ld_algebra *algebra = nest->algebra;
+  if (array->accesses.count <= FEW_ACCESSES || !ld_is_invariant(array->base) ||
+      !ld_is_written(array) || ld_is_refused(plan))
+    return false;
+  const ld_poly *stride = by_stride(nest, array->accesses.items[0]).quotient, *valid = algebra->one;
+  ld_span all = span_in_iteration(nest, array->accesses.items[0]);
+  LD_EACH (access, array->accesses) {
+    if (!stride || by_stride(nest, *access).quotient != stride)
+      return false;
+    ld_span own = span_in_iteration(nest, *access);
+    all = (ld_span){ld_min(algebra, all.low, own.low), ld_max(algebra, all.high, own.high)};
+    valid = ld_and(algebra, valid, (*access)->assumes);
+  }
+  /* Fields at a distance that only a parameter gives may well lie in other records. */
+  const ld_poly *fits = fits_in_stride(algebra, all, stride, nest->context);
+  const char *name = array->accesses.items[0]->name;
+  return (fits == algebra->one || ld_is_constant(ld_sub(algebra, all.high, all.low))) &&
+         ld_try_assuming(plan, (ld_assumption){LD_ASSUME_DISTANCE, fits, {name}}) &&
+         ld_try_assuming(plan, (ld_assumption){LD_ASSUME_BOUNDS, valid, {name}});
+}
+
 /* Flow dependences first: they are the ones worth telling about. */
 void ld_check_dependences(ld_plan *plan, ld_tester *tester) {
   static const bool writes[][2] = {{true, false}, {false, true}, {true, true}};
+  LD_LIST(ld_accesses) unsettled = {0};
+  LD_EACH (array, plan->arrays)
+    if (!keeps_to_records(plan, array))
+      LD_PUSH(plan->nest->algebra->arena, unsettled, array->accesses);
   for (int kind = 0; kind < LD_COUNT(writes); kind++)
-    LD_EACH (array, plan->arrays)
-      LD_EACH (source, array->accesses)
-        LD_EACH (sink, array->accesses)
-          if (!plan->refusal.reason && (*source)->writes == writes[kind][0] &&
-              (*sink)->writes == writes[kind][1] && ld_may_alias(*source, *sink))
+    LD_EACH (accesses, unsettled)
+      LD_EACH (source, *accesses)
+        LD_EACH (sink, *accesses)
+          if ((*source)->writes == writes[kind][0] && (*sink)->writes == writes[kind][1] &&
+              !ld_is_refused(plan) && ld_may_alias(*source, *sink))
             check_pair(plan, tester, *source, *sink);
 }

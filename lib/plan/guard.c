@@ -17,9 +17,15 @@ bool ld_try_assuming(ld_plan *plan, ld_assumption assumption) {
 }
 
 void ld_assume(ld_plan *plan, ld_assumption assumption) {
-  if (!ld_try_assuming(plan, assumption) && !plan->refusal.reason)
+  if (!ld_try_assuming(plan, assumption) && !ld_is_refused(plan))
     plan->refusal = (ld_refusal){.reason = LD_UNKNOWN_SUBSCRIPT,
                                  .obstacle = "its bounds or subscripts may wrap around"};
+}
+
+bool ld_is_refused(ld_plan *plan) {
+  if (ld_is_exhausted() && !plan->refusal.reason)
+    plan->refusal = (ld_refusal){.reason = LD_TOO_COMPLEX, .obstacle = LD_TOO_SLOW};
+  return plan->refusal.reason;
 }
 
 void ld_assume_valid(ld_plan *plan, const ld_access *access) {
@@ -77,11 +83,13 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
                             bool only_reads, bool in_place) {
   ld_algebra *algebra = plan->nest->algebra;
   ld_span first = {0}, second = {0};
+  ld_table spanned = {0};
   const char *names[2] = {0};
   bool is_separate = true;
   LD_EACH (write, written->accesses)
     LD_EACH (access, other->accesses) {
-      if (!(*write)->writes || (only_reads && (*access)->writes) || !ld_may_alias(*write, *access))
+      if (!(*write)->writes || ld_is_refused(plan) || (only_reads && (*access)->writes) ||
+          !ld_may_alias(*write, *access))
         continue;
       bool is_bounded = ld_extent(plan->nest, *write) && ld_extent(plan->nest, *access);
       if ((!is_bounded || (*access)->hoisted) && !ld_may_conflict(*write, *access))
@@ -91,8 +99,12 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
         is_separate = false;
         continue;
       }
-      ld_widen_span(plan, &first, *write);
-      ld_widen_span(plan, &second, *access);
+      for (int k = 0; k < 2; k++) {
+        const ld_access *each = k ? *access : *write;
+        if (!ld_get(&spanned, each))
+          ld_widen_span(plan, k ? &second : &first, each);
+        ld_put(algebra->arena, &spanned, each, each);
+      }
       names[0] = names[0] ? names[0] : (*write)->name;
       names[1] = names[1] ? names[1] : (*access)->name;
       in_place &= is_elementwise(plan->nest, *write, *access);
@@ -107,7 +119,7 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
   return is_separate && !in_place;
 }
 
-static bool is_written(const ld_array *array) {
+bool ld_is_written(const ld_array *array) {
   LD_EACH (access, array->accesses)
     if ((*access)->writes)
       return true;
@@ -117,7 +129,7 @@ static bool is_written(const ld_array *array) {
 void ld_separate_arrays(ld_plan *plan, bool in_place) {
   int pairs = 0;
   LD_EACH (array, plan->arrays)
-    pairs += is_written(array) ? plan->arrays.count : 0;
+    pairs += ld_is_written(array) ? plan->arrays.count : 0;
   if (pairs > MAX_ARRAY_PAIRS && !plan->refusal.reason)
     plan->refusal = (ld_refusal){.reason = LD_TOO_COMPLEX,
                                  .obstacle = "it has too many arrays to check for overlap"};
@@ -161,7 +173,7 @@ void ld_protect_hoisted(ld_plan *plan, ld_tester *tester) {
   LD_EACH (array, plan->arrays)
     LD_EACH (read, array->accesses)
       LD_EACH (write, array->accesses)
-        if (!plan->refusal.reason && (*read)->hoisted && (*write)->writes &&
+        if ((*read)->hoisted && (*write)->writes && !ld_is_refused(plan) &&
             ld_may_conflict(*write, *read))
           protect(plan, tester, *write, *read);
 }
@@ -196,7 +208,7 @@ void ld_protect_errno(ld_plan *plan) {
 
 void ld_check_guard_size(ld_plan *plan) {
   plan->guard_size = ld_size_of(plan->nest->algebra, plan->guard);
-  if (plan->guard_size > MAX_GUARD_SIZE && !plan->refusal.reason)
+  if (!ld_is_refused(plan) && plan->guard_size > MAX_GUARD_SIZE)
     plan->refusal = (ld_refusal){.reason = LD_TOO_COMPLEX,
                                  .obstacle = "the test that it is safe would be too long"};
 }

@@ -64,7 +64,7 @@ bool ld_is_independent_within(const ld_plan *plan, const ld_loop *loop, const ld
            ld_get2(&plan->separate, array_of(plan, write), array_of(plan, other))))
         continue;
       /* Arrays that are not separate are apart or coincide, unless that is taken on trust. */
-      if (!ld_encloses(loop, write->loop) || !ld_encloses(loop, other->loop) ||
+      if (ld_is_exhausted() || !ld_encloses(loop, write->loop) || !ld_encloses(loop, other->loop) ||
           !ld_is_invariant(write->base) || (other->base != write->base && plan->trusts) ||
           !keep_step(plan, write, other, loop))
         return false;

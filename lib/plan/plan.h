@@ -32,10 +32,12 @@ typedef struct {
   const char *names[2]; /* The variables that it is about. */
 } ld_assumption;
 
+typedef LD_LIST(ld_access *) ld_accesses;
+
 /* The accesses to one base. */
 typedef struct {
   const ld_poly *base;
-  LD_LIST(ld_access *) accesses;
+  ld_accesses accesses;
 } ld_array;
 
 typedef struct {
@@ -65,8 +67,6 @@ typedef enum {
   LD_SPECULATED,  /* Iterations run ahead into a buffer, and are validated in order. */
   LD_PROFILED,    /* They do not: the loop is instrumented instead. */
 } ld_execution;
-
-typedef LD_LIST(ld_access *) ld_accesses;
 
 /* `sink` may depend on `source` in an earlier iteration. */
 typedef struct {
@@ -241,6 +241,8 @@ int64_t ld_cost_with_callees(const ld_nest *nest, const ld_loop *loop);
 const ld_poly *ld_typical(const ld_nest *nest, const ld_poly *p);
 
 /* guard.c: each of these may set the plan's refusal. */
+/* It is, once the budget is exhausted. */
+bool ld_is_refused(ld_plan *plan);
 void ld_assume(ld_plan *plan, ld_assumption assumption);
 /* The same, but if the guard could then never hold, it only returns false. */
 bool ld_try_assuming(ld_plan *plan, ld_assumption assumption);
@@ -251,6 +253,7 @@ void ld_assume_independent(ld_plan *plan, ld_access *source, ld_access *sink,
                            const ld_answer *answer, const ld_poly *safe);
 void ld_assume_valid(ld_plan *plan, const ld_access *access);
 void ld_group_arrays(ld_plan *plan);
+bool ld_is_written(const ld_array *array);
 /* Assumes that different arrays do not overlap. If `in_place`, they may coincide instead where each
  * iteration touches just its own element of both. */
 void ld_separate_arrays(ld_plan *plan, bool in_place);

@@ -232,7 +232,7 @@ ld_plan *ld_plan_reordering(ld_nest *nest, isl_ctx *isl, const ld_settings *sett
     return NULL;
   ld_plan *plan = LD_NEW(algebra->arena, ld_plan);
   *plan = (ld_plan){.nest = nest, .forced = settings->force, .guard = algebra->one};
-  long before = ld_isl_spent();
+  long before = ld_spent();
   ld_isl_allow(isl, QUOTA);
   const ld_assignments *assignments = ld_find_assignments(nest, isl);
   if (!assignments || assignments->all.count > MAX_STATEMENTS)
@@ -247,9 +247,9 @@ ld_plan *ld_plan_reordering(ld_nest *nest, isl_ctx *isl, const ld_settings *sett
       assignments, .facts = ld_and(algebra, ld_certain_context(nest), assignments->assumes)};
   bool planned = r.facts && plan_steps(&r);
   ld_free_relations(&r);
-  if (!planned || plan->refusal.reason)
+  if (!planned || plan->refusal.reason || ld_is_exhausted())
     return NULL;
   /* Only work in vain counts, so a loop around many kernels is no worse than a call of each. */
-  ld_isl_add_to_budget(ld_isl_spent() - before);
+  ld_add_to_budget(ld_spent() - before);
   return plan;
 }

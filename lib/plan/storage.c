@@ -45,8 +45,10 @@ static bool isolate(ld_plan *plan, ld_accesses group, const ld_poly *condition) 
     LD_EACH (other, plan->nest->accesses)
       if (other->base == first->base && !ld_accesses_contain(group, other) &&
           !(other->hoisted && !ld_may_flow(*member, other)))
-        condition = ld_and(algebra, ld_and(algebra, condition, other->assumes),
-                           ld_apart(plan->nest, *member, other));
+        condition = ld_is_refused(plan)
+                        ? NULL
+                        : ld_and(algebra, ld_and(algebra, condition, other->assumes),
+                                 ld_apart(plan->nest, *member, other));
   }
   if (!ld_try_assuming(plan, (ld_assumption){LD_ASSUME_DISTANCE, condition, {first->name}}))
     return false;
@@ -172,8 +174,8 @@ static bool is_all_or_direct(const ld_plan *plan, ld_accesses group) {
 }
 
 static bool resolve(ld_plan *plan, ld_tester *tester, ld_accesses group, bool only_cells) {
-  if (!group.count || !ld_is_invariant(group.items[0]->base) || may_overlap_others(plan, group) ||
-      !is_all_or_direct(plan, group))
+  if (!group.count || ld_is_refused(plan) || !ld_is_invariant(group.items[0]->base) ||
+      may_overlap_others(plan, group) || !is_all_or_direct(plan, group))
     return false;
   if (only_cells)
     return sink_cell(plan, group);
