@@ -4,7 +4,9 @@
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/GlobalsModRef.h>
+#include <llvm/Analysis/InlineCost.h>
 #include <llvm/Analysis/Loads.h>
+#include <llvm/Analysis/LoopAccessAnalysis.h>
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
@@ -130,10 +132,10 @@ void ld_ir_loop_mark(ld_ir_loop *loop, const char *property) {
   addStringMetadataToLoop(unwrap(loop), property, 1);
 }
 
-void ld_ir_loop_unmark(ld_ir_loop *loop, const char *property) {
+void ld_ir_loop_unmark(ld_ir_loop *loop, const char *prefix) {
   Loop *L = unwrap(loop);
   L->setLoopID(
-      makePostTransformationMetadata(L->getHeader()->getContext(), L->getLoopID(), {property}, {}));
+      makePostTransformationMetadata(L->getHeader()->getContext(), L->getLoopID(), {prefix}, {}));
 }
 
 int64_t ld_ir_loop_property(ld_ir_loop *loop, const char *property) {
@@ -271,12 +273,34 @@ ld_ir_target ld_target_of(ld_analyses *analyses, LLVMValueRef function) {
   return Target;
 }
 
+bool ld_accesses_allow_vectors(ld_analyses *analyses, ld_ir_loop *loop) {
+  Loop *L = unwrap(loop);
+  return analyses->get<LoopAccessAnalysis>(L->getHeader()->getParent())
+      .getInfo(*L)
+      .canVectorizeMemory();
+}
+
 bool ld_is_speculatable(LLVMValueRef instruction) {
   return isSafeToSpeculativelyExecute(unwrap<Instruction>(instruction));
 }
 
 bool ld_is_interposable(LLVMValueRef function) {
   return unwrap<Function>(function)->isInterposable();
+}
+
+bool ld_has_other_copies(LLVMValueRef function) {
+  const auto *F = unwrap<Function>(function);
+  return F->hasLinkOnceODRLinkage() || F->hasWeakODRLinkage() || F->hasAvailableExternallyLinkage();
+}
+
+bool ld_is_preemptible(LLVMValueRef function) { return !unwrap<Function>(function)->isDSOLocal(); }
+
+bool ld_may_inline(ld_analyses *analyses, LLVMValueRef caller, LLVMValueRef callee) {
+  auto *Caller = unwrap<Function>(caller);
+  auto *Callee = unwrap<Function>(callee);
+  return analyses->get<TargetIRAnalysis>(Callee).areInlineCompatible(Caller, Callee) &&
+         AttributeFuncs::areInlineCompatible(*Caller, *Callee) &&
+         isInlineViable(*Callee).isSuccess();
 }
 
 bool ld_depends_on_thread(LLVMValueRef constant) {

@@ -41,7 +41,8 @@ LLVMBasicBlockRef ld_ir_loop_exit(ld_ir_loop *loop);
 LLVMMetadataRef ld_ir_loop_location(ld_ir_loop *loop);
 bool ld_ir_loop_is_marked(ld_ir_loop *loop, const char *property);
 void ld_ir_loop_mark(ld_ir_loop *loop, const char *property);
-void ld_ir_loop_unmark(ld_ir_loop *loop, const char *property);
+/* Removes all properties whose names start so. */
+void ld_ir_loop_unmark(ld_ir_loop *loop, const char *prefix);
 /* -1 if the loop lacks it, and 1 if its value is not a number. */
 int64_t ld_ir_loop_property(ld_ir_loop *loop, const char *property);
 
@@ -73,6 +74,12 @@ ld_call_effects ld_effects_of(ld_analyses *analyses, LLVMValueRef call);
 bool ld_only_reads_argument(LLVMValueRef call, unsigned argument);
 /* May the linker replace this definition with one that behaves differently? */
 bool ld_is_interposable(LLVMValueRef function);
+/* May it replace it with another compilation of the same source? */
+bool ld_has_other_copies(LLVMValueRef function);
+/* May the dynamic linker bind calls of it to another program's or library's function? */
+bool ld_is_preemptible(LLVMValueRef function);
+/* Do the attributes and the targets of the two allow it? */
+bool ld_may_inline(ld_analyses *analyses, LLVMValueRef caller, LLVMValueRef callee);
 bool ld_depends_on_thread(LLVMValueRef constant);
 
 typedef struct {
@@ -81,6 +88,8 @@ typedef struct {
 } ld_ir_target;
 
 ld_ir_target ld_target_of(ld_analyses *analyses, LLVMValueRef function);
+/* Do the accesses of this innermost loop let LLVM vectorize it, if need be with checks? */
+bool ld_accesses_allow_vectors(ld_analyses *analyses, ld_ir_loop *loop);
 /* Can it run where the program would not run it? */
 bool ld_is_speculatable(LLVMValueRef instruction);
 
@@ -118,6 +127,8 @@ typedef struct {
 const ld_scev *ld_scev_of(ld_analyses *analyses, LLVMValueRef instruction);
 const ld_scev *ld_scev_exit_count(ld_analyses *analyses, ld_ir_loop *loop,
                                   LLVMBasicBlockRef exiting);
+/* 0 if there is no small limit. */
+unsigned ld_scev_most_trips(ld_analyses *analyses, ld_ir_loop *loop);
 /* Code for it, before the instruction; NULL if that is not safe. */
 LLVMValueRef ld_scev_expand(ld_analyses *analyses, const ld_scev *scev, LLVMValueRef before);
 ld_scev_view ld_scev_inspect(const ld_scev *scev);
@@ -129,6 +140,8 @@ void ld_signed_range(ld_analyses *analyses, LLVMValueRef function, LLVMValueRef 
 
 /* A private twin that shares the original's debug information; it must not outlive the pass. */
 LLVMValueRef ld_clone_function(LLVMValueRef function);
+/* A copy that stays, with internal linkage. */
+LLVMValueRef ld_clone_privately(LLVMValueRef function);
 /* Gives the body of `twin` to `function`, and deletes `twin`. */
 void ld_adopt_body(LLVMValueRef function, LLVMValueRef twin);
 /* Describes the code of `function`, which was copied out of `source`, as inlined from there. */
@@ -163,6 +176,8 @@ void ld_drop_promises(LLVMValueRef instruction);
 /* Says that no iteration of the loop whose back edge this is depends on another through `accesses`.
  */
 void ld_mark_parallel(LLVMValueRef branch, LLVMValueRef *accesses, int count);
+/* Keeps the vectorizer away from the loop whose back edge this is. */
+void ld_mark_scalar(LLVMValueRef branch);
 /* Keeps the vectorizer and the unroller away from the loop. */
 void ld_mark_final(LLVMValueRef branch);
 /* Appends `scopes` to the list that the instruction has under the metadata kind. */

@@ -35,6 +35,14 @@ LLVMValueRef ld_clone_function(LLVMValueRef function) {
   return wrap(Twin);
 }
 
+LLVMValueRef ld_clone_privately(LLVMValueRef function) {
+  ValueToValueMapTy Map;
+  Function *Clone = CloneFunction(unwrap<Function>(function), Map);
+  Clone->setLinkage(GlobalValue::InternalLinkage);
+  Clone->setComdat(nullptr);
+  return wrap(Clone);
+}
+
 void ld_adopt_body(LLVMValueRef function, LLVMValueRef twin) {
   auto *F = unwrap<Function>(function);
   auto *Twin = unwrap<Function>(twin);
@@ -156,7 +164,7 @@ void ld_keep_global(LLVMValueRef global) {
 
 bool ld_inline_call(LLVMValueRef call) {
   InlineFunctionInfo Info;
-  return InlineFunction(*unwrap<CallBase>(call), Info).isSuccess();
+  return InlineFunction(*unwrap<CallBase>(call), Info, /*MergeAttributes=*/true).isSuccess();
 }
 
 void ld_drop_promises(LLVMValueRef instruction) {
@@ -186,12 +194,16 @@ void ld_mark_parallel(LLVMValueRef branch, LLVMValueRef *accesses, int count) {
   setLoopProperty(unwrap<Instruction>(branch), "llvm.loop.parallel_accesses", Group);
 }
 
-void ld_mark_final(LLVMValueRef branch) {
+void ld_mark_scalar(LLVMValueRef branch) {
   auto *Branch = unwrap<Instruction>(branch);
-  setLoopProperty(Branch, "llvm.loop.unroll.disable", nullptr);
   setLoopProperty(
       Branch, "llvm.loop.isvectorized",
       ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(Branch->getContext()), 1)));
+}
+
+void ld_mark_final(LLVMValueRef branch) {
+  setLoopProperty(unwrap<Instruction>(branch), "llvm.loop.unroll.disable", nullptr);
+  ld_mark_scalar(branch);
 }
 
 void ld_append_scopes(LLVMValueRef instruction, const char *kind, LLVMMetadataRef *scopes,

@@ -105,13 +105,13 @@ struct LoopdepPass : PassInfoMixin<LoopdepPass> {
   }
 };
 
-// These two change only attributes and the metadata of loops.
+// Changes to attributes and to the metadata of loops invalidate nothing.
 struct LoopdepAnnotationsPass : PassInfoMixin<LoopdepAnnotationsPass> {
   static PreservedAnalyses run(Module &M, ModuleAnalysisManager &Modules) {
     ld_analyses Analyses = borrow(M, Modules);
-    ld_read_annotations(&Analyses, wrap(&M));
     ld_mark_fortran_loops(&Analyses, wrap(&M));
-    return PreservedAnalyses::all();
+    return ld_read_annotations(&Analyses, wrap(&M)) ? PreservedAnalyses::none()
+                                                    : PreservedAnalyses::all();
   }
 };
 

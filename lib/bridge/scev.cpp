@@ -56,6 +56,12 @@ const ld_scev *ld_scev_exit_count(ld_analyses *analyses, ld_ir_loop *loop,
                     .getExitCount(unwrap(loop), unwrap(exiting)));
 }
 
+unsigned ld_scev_most_trips(ld_analyses *analyses, ld_ir_loop *loop) {
+  const Loop *L = unwrap(loop);
+  return analyses->get<ScalarEvolutionAnalysis>(L->getHeader()->getParent())
+      .getSmallConstantMaxTripCount(L);
+}
+
 LLVMValueRef ld_scev_expand(ld_analyses *analyses, const ld_scev *scev, LLVMValueRef before) {
   const auto *S = reinterpret_cast<const SCEV *>(scev);
   auto *I = unwrap<Instruction>(before);

@@ -348,7 +348,8 @@ void ld_decide(ld_job *job, const ld_options *options, bool for_emission) {
                {options->force, options->disabled, target.vector_bytes, target.vector_registers,
                 target.level_1_bytes ? target.level_1_bytes : DEFAULT_LEVEL_1,
                 target.level_2_bytes ? target.level_2_bytes : DEFAULT_LEVEL_2, options->instruments,
-                options->always_speculates, .profile = job->profile},
+                options->always_speculates, .link_follows = options->phase == LD_BEFORE_LINK,
+                .profile = job->profile},
                .for_emission = for_emission};
   d.settings.buffer_bytes =
       options->buffer_kib ? (int64_t)options->buffer_kib * 1024 : d.settings.level_2_bytes;

@@ -93,13 +93,6 @@ static bool time_sequential_loops(transformer *t, ld_job *job) {
   return any;
 }
 
-/* The pragma that vouches for a loop asks for vectors too, and clang warns if a call prevents them.
- */
-static void drop_futile_request(const ld_verdict *verdict) {
-  if (verdict->plan && !verdict->plan->refusal.reason && verdict->plan->trusts)
-    ld_ir_loop_unmark(verdict->loop, "llvm.loop.vectorize.enable");
-}
-
 /* Returns the twin that is to replace `function`, or NULL. */
 static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   ld_analyses *analyses = t->output.analyses;
@@ -124,8 +117,7 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   LD_EACH (notice, job.warnings)
     ld_warning(function, notice->place.location,
                ld_format(&job.arena, "loopdep: %s", notice->text));
-  LD_EACH (verdict, job.verdicts)
-    drop_futile_request(verdict);
+
   bool changed = job.changes.count;
   if (t->options->times_all && twin && !t->options->instruments)
     changed |= time_sequential_loops(t, &job);
@@ -203,10 +195,9 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
 bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
   ld_arena arena = {0};
   ld_options own = *options;
-  if (options->phase == LD_ALONE)
-    ld_read_annotations(analyses, module);
-  bool changed = (options->phase != LD_AT_LINK || ld_take_options_over(&arena, module, &own)) &&
-                 transform_all(analyses, module, &own);
+  bool changed = options->phase == LD_ALONE && ld_read_annotations(analyses, module);
+  changed |= (options->phase != LD_AT_LINK || ld_take_options_over(&arena, module, &own)) &&
+             transform_all(analyses, module, &own);
   if (options->phase == LD_BEFORE_LINK)
     changed |= ld_pass_options_on(module, options);
   ld_arena_release(&arena);

@@ -1,5 +1,7 @@
 /* Copies the nest's instructions, and tells later passes what the guard has established. */
 #include "emit/emitter.h"
+#include "model/fortran.h"
+#include "model/hints.h"
 #include "model/operators.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -7,6 +9,7 @@
 
 /* More alias scopes than this cost more compile time than they are worth. */
 enum { MAX_SCOPES = 32 };
+enum { MOST_REPEATED = 200 };
 
 static bool guard_implies(const ld_plan *plan, const ld_poly *condition) {
   ld_algebra *algebra = plan->nest->algebra;
@@ -27,6 +30,9 @@ void ld_start_copying(ld_copier *copier, ld_evaluator *invariants) {
              shortcut->same_as ? shortcut->same_as
                                : ld_evaluate_load(invariants, ld_as_symbol(shortcut->value)));
   copier->scopes = ld_scopes_for_arrays(e);
+  LD_EACH (loop, plan->nest->loops)
+    if ((*loop)->is_hinted_sum && !(*loop)->in_callee)
+      copier->repeats_left = MOST_REPEATED;
 }
 
 void ld_restart_copying(ld_copier *copier) {
@@ -56,23 +62,36 @@ LLVMMetadataRef *ld_scopes_for_arrays(const ld_emitter *e) {
 }
 
 /* LLVM may have moved the address of a local array's element out of the nest. */
-static bool points_into_local(const ld_copier *copier, LLVMValueRef value) {
-  while (LLVMIsAGetElementPtrInst(value) || LLVMIsAPtrToIntInst(value))
-    value = LLVMGetOperand(value, 0);
-  return LLVMIsAAllocaInst(value) && ld_get(&copier->copies, value);
+static bool points_into_local(ld_copier *copier, LLVMValueRef value) {
+  if (!ld_derives_address(value) || ld_get(&copier->foreign, value))
+    return LLVMIsAAllocaInst(value) && ld_get(&copier->copies, value);
+  for (int k = 0; k < LLVMGetNumOperands(value); k++)
+    if (points_into_local(copier, LLVMGetOperand(value, (unsigned)k)))
+      return true;
+  ld_put(copier->emitter->arena, &copier->foreign, value, value);
+  return false;
+}
+
+/* The vectorizer goes by how the counts and strides of a hinted sum were computed. */
+static bool informs_vectorizer(ld_copier *copier, LLVMValueRef value) {
+  return LLVMIsAInstruction(value) && copier->repeats_left > 0 &&
+         (ld_is_pointer(value) || LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMIntegerTypeKind) &&
+         !LLVMIsAFreezeInst(value) && !ld_may_raise(value) &&
+         ld_is_pure(copier->emitter->program, value) && copier->repeats_left--;
 }
 
 LLVMValueRef ld_copy_of(ld_copier *copier, LLVMValueRef value) {
+  ld_emitter *e = copier->emitter;
   LLVMValueRef copy = ld_get(&copier->shortcuts, value);
   if (copy || (copy = ld_get(&copier->copies, value)))
     return copy;
-  if (!points_into_local(copier, value))
+  if (!points_into_local(copier, value) && !informs_vectorizer(copier, value))
     return value;
-  LLVMValueRef base = ld_copy_of(copier, LLVMGetOperand(value, 0));
   copy = LLVMInstructionClone(value);
-  LLVMSetOperand(copy, 0, base);
+  for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(value); k++)
+    LLVMSetOperand(copy, k, ld_copy_of(copier, LLVMGetOperand(value, k)));
   LLVMInsertIntoBuilder(copier->entry, copy);
-  ld_put(copier->emitter->arena, &copier->copies, value, copy);
+  ld_put(e->arena, &copier->copies, value, copy);
   return copy;
 }
 
@@ -89,6 +108,15 @@ static const ld_array *array_of(const ld_plan *plan, LLVMValueRef instruction) {
   return found;
 }
 
+/* Does LLVM know without the guard that the access keeps out of the array? */
+static bool is_plainly_apart(const ld_array *own, LLVMValueRef instruction, const ld_array *other) {
+  LD_EACH (access, own->accesses)
+    LD_EACH (theirs, other->accesses)
+      if ((*access)->site == instruction && ld_may_alias(*access, *theirs))
+        return false;
+  return true;
+}
+
 void ld_add_scopes(const ld_copier *copier, LLVMValueRef original, LLVMValueRef copy) {
   const ld_plan *plan = copier->emitter->plan;
   const ld_array *own = copier->scopes ? array_of(plan, original) : NULL;
@@ -96,12 +124,17 @@ void ld_add_scopes(const ld_copier *copier, LLVMValueRef original, LLVMValueRef 
     return;
   LLVMMetadataRef others[MAX_SCOPES];
   int count = 0;
+  bool keeps_secret = ld_is_in_hinted_sum(plan->nest, original) ||
+                      ld_get(&plan->conditionals.fixed_loads, original);
   LD_EACH (array, plan->arrays)
-    if (ld_get2(&plan->separate, own, array))
+    if (ld_get2(&plan->separate, own, array) &&
+        (!keeps_secret || is_plainly_apart(own, original, array)))
       others[count++] = copier->scopes[array - plan->arrays.items];
   if (!count)
     return;
-  ld_append_scopes(copy, "alias.scope", &copier->scopes[own - plan->arrays.items], 1);
+  /* Otherwise, the scopes of the other arrays' accesses would give it away. */
+  if (!ld_get(&plan->conditionals.fixed_loads, original))
+    ld_append_scopes(copy, "alias.scope", &copier->scopes[own - plan->arrays.items], 1);
   ld_append_scopes(copy, "noalias", others, count);
 }
 
@@ -127,8 +160,7 @@ static bool needs_pinning(LLVMValueRef instruction) {
 /* The first such call or multiply-add from the start of `block` on. */
 static LLVMValueRef next_to_replace(LLVMBasicBlockRef block) {
   LD_EACH_INSTRUCTION (instruction, block) {
-    LLVMValueRef callee =
-        LLVMIsACallInst(instruction) ? LLVMIsAFunction(LLVMGetCalledValue(instruction)) : NULL;
+    LLVMValueRef callee = ld_callee_of(instruction);
     if (needs_pinning(instruction) ||
         (callee && !LLVMIsDeclaration(callee) && !ld_is_interposable(callee)))
       return instruction;
@@ -168,7 +200,10 @@ LLVMValueRef ld_widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, LLV
 LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
                                  LLVMValueRef instruction, LLVMValueRef *operands) {
   LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(instruction));
-  if (needs_pinning(instruction))
+  const ld_plan *plan = copier->emitter->plan;
+  /* The vectorizer takes only llvm.fmuladd for a sum. */
+  bool stays_as_is = ld_is_in_hinted_sum(plan->nest, instruction);
+  if (needs_pinning(instruction) && !stays_as_is)
     return pin_multiply_add(copier->emitter, builder, instruction, operands);
   LLVMTypeRef first = LLVMGetNumOperands(instruction) ? LLVMTypeOf(operands[0]) : NULL;
   bool is_widened = first && first != LLVMTypeOf(LLVMGetOperand(instruction, 0));
@@ -185,17 +220,36 @@ LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
     LLVMSetTailCall(copy, false);
   if (LLVMIsALoadInst(copy) || LLVMIsAStoreInst(copy))
     ld_add_scopes(copier, instruction, copy);
+  if (plan->collects && ld_has_expiring_tag(instruction, plan->nest->loops.items[0]->origin))
+    LLVMSetMetadata(
+        copy, LLVMGetMDKindIDInContext(copier->emitter->context, "tbaa", strlen("tbaa")), NULL);
+  if (ld_get(&plan->conditionals.scalar_latches, instruction))
+    ld_mark_scalar(copy);
   /* What the original would have fused is llvm.fmuladd by now. */
-  if (ld_opcode(copy) == LLVMFMul && ld_may_only_contract(copy))
+  if (ld_opcode(copy) == LLVMFMul && ld_may_only_contract(copy) && !stays_as_is)
     LLVMSetFastMathFlags(copy, LLVMGetFastMathFlags(copy) & ~LLVMFastMathAllowContract);
   return copy;
+}
+
+/* Is it the start or end of the life of a variable that stays in the original function? That has
+ * to be alive during the call of the generated code, so it will lose all such markers. */
+static bool marks_foreign_variable(ld_copier *copier, LLVMValueRef instruction) {
+  if (!ld_is_intrinsic(instruction, "lifetime"))
+    return false;
+  LLVMValueRef variable = LLVMGetOperand(instruction, LLVMGetNumArgOperands(instruction) - 1);
+  if (ld_copy_of(copier, variable) != variable)
+    return false;
+  ld_output *output = copier->emitter->output;
+  if (LLVMIsAInstruction(variable) && !ld_values_contain(output->lent, variable))
+    LD_PUSH(output->arena, output->lent, variable);
+  return true;
 }
 
 static void copy_block(ld_copier *copier, LLVMBasicBlockRef block) {
   ld_emitter *e = copier->emitter;
   LLVMBuilderRef builder = ld_builder_at_end(e, ld_copy_of_block(copier, block));
   LD_EACH_INSTRUCTION (instruction, block) {
-    if (ld_get(&copier->shortcuts, instruction))
+    if (ld_get(&copier->shortcuts, instruction) || marks_foreign_variable(copier, instruction))
       continue;
     LLVMValueRef copy;
     if (LLVMIsAPHINode(instruction)) {

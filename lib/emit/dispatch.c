@@ -64,6 +64,10 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
   /* Whatever the generated code needs is computed in the guard, so that it too is checked. */
   ld_evaluator checked = {e, ld_builder_at_end(e, guard), .failed = LLVMConstNull(e->i1)};
   LLVMValueRef holds = emit_guard(e, &checked);
+  holds = LLVMBuildAnd(checked.builder, holds, ld_emit_callees_are_ours(e, checked.builder), "");
+  if (plan->nest->may_trap)
+    holds = LLVMBuildAnd(checked.builder, holds,
+                         ld_call_runtime(e, checked.builder, "masks_traps", e->i1, NULL, 0), "");
   LLVMPositionBuilderAtEnd(builder, run);
   outcome[0] = LLVMConstAllOnes(e->i1);
   if (plan->steps) {

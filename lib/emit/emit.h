@@ -20,8 +20,9 @@ typedef struct {
   ld_analyses *analyses;
   LLVMModuleRef module;
   ld_phase phase;
-  ld_values generated;                            /* Functions that await ld_finish_module. */
-  ld_values profiled;                             /* Records that await ld_finish_instrumenting. */
+  ld_values generated; /* Functions that await ld_finish_module. */
+  ld_values profiled;  /* Records that await ld_finish_instrumenting. */
+  ld_values lent;      /* Stack variables that generated code uses outside their lifetimes. */
   LD_LIST(ld_conditional_call) conditional_calls; /* These await their branches. */
 } ld_output;
 

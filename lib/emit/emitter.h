@@ -82,6 +82,8 @@ typedef struct {
   LLVMBuilderRef entry; /* In the function's entry block. */
   ld_table copies;      /* Values and blocks of the nest. */
   ld_table shortcuts;
+  ld_table foreign;        /* Addresses that are known to lead into no local. */
+  int repeats_left;        /* So many more values from before the nest may be computed again. */
   LLVMMetadataRef *scopes; /* One for each array, or NULL. */
 } ld_copier;
 
@@ -111,6 +113,21 @@ LLVMValueRef ld_widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, LLV
 /* Copies blocks in which each value is defined before it is used, but for phis. Those get the
  * incoming values from the copied blocks only. Branches to other blocks need them in `copies`. */
 void ld_copy_blocks(ld_copier *copier, LLVMValueRef function, ld_blocks blocks);
+
+/* callees.c */
+
+/* An i1: has the dynamic linker bound the nest's callees to this module's definitions? */
+LLVMValueRef ld_emit_callees_are_ours(const ld_emitter *e, LLVMBuilderRef builder);
+/* The linker may keep another file's copy of an inline function, with accesses that were optimized
+ * out of ours. So generated code gets clones. */
+void ld_call_private_clones(ld_output *output);
+
+/* requests.c */
+
+/* Marks a body whose loops are just as the program has them. */
+#define LD_VERBATIM "loopdep.verbatim"
+/* Takes back what pragmas ask of LLVM, where a copy might not allow it. */
+void ld_drop_requests(ld_output *output, LLVMValueRef function);
 
 /* steps.c: emits the plan's steps at `builder`. */
 void ld_emit_steps(ld_emitter *e, LLVMBuilderRef builder, ld_evaluator *invariants);

@@ -39,8 +39,7 @@ static void forget_facts(ld_arena *arena, ld_values pending) {
     ld_put(arena, &seen, function, function);
     remove_stale_facts(function, LLVMCountParams(function));
     LD_EACH_USER (call, function)
-      if ((LLVMIsACallInst(call) || LLVMIsAInvokeInst(call)) &&
-          LLVMGetCalledValue(call) == function) {
+      if (ld_callee_of(call) == function) {
         remove_stale_facts(call, LLVMGetNumArgOperands(call));
         LD_PUSH(arena, pending, LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)));
       }
@@ -112,18 +111,31 @@ static void spare_unroller(ld_output *output, LLVMValueRef function) {
   }
 }
 
+static void remove_lifetime(ld_arena *arena, LLVMValueRef variable) {
+  ld_values markers = {0};
+  LD_EACH_USER (user, variable)
+    if (ld_is_intrinsic(user, "lifetime"))
+      LD_PUSH(arena, markers, user);
+  LD_EACH (marker, markers)
+    LLVMInstructionEraseFromParent(*marker);
+}
+
 void ld_finish_module(ld_output *output, ld_values changed) {
   ld_branch_around_calls(output);
-  ld_link_runtime(output);
+  LD_EACH (variable, output->lent)
+    remove_lifetime(output->arena, *variable);
   LD_EACH (function, changed)
     ld_add_attribute(*function, LD_CHANGED);
   forget_facts(output->arena, changed);
+  ld_call_private_clones(output);
+  ld_link_runtime(output);
   LD_EACH (function, output->generated)
     inline_checks(output->arena, *function);
   ld_use_compiled_runtime(output);
   ld_analyses_refresh(output->analyses, output->module);
   LD_EACH (function, output->generated)
     if (!ld_has_attribute(*function, "optnone")) {
+      ld_drop_requests(output, *function);
       ld_run_passes(output->analyses, *function, CLEAN_UP);
       spare_vectorizer(output, *function);
       spare_unroller(output, *function);

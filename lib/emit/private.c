@@ -51,14 +51,21 @@ void ld_use_private_copies(ld_outline *o, ld_values *checked) {
     use_copy(o, own, checked);
 }
 
-/* An element that is still neutral may lie outside the array, so it is not touched. */
+static LLVMValueRef same_bits(LLVMBuilderRef builder, LLVMValueRef a, LLVMValueRef b,
+                              LLVMTypeRef bits) {
+  return LLVMBuildICmp(builder, LLVMIntEQ, LLVMBuildBitCast(builder, a, bits, ""),
+                       LLVMBuildBitCast(builder, b, bits, ""), "");
+}
+
+/* An element that is still neutral may lie outside the array, so it is not touched. One that does
+ * not change is not stored to: after `if (x > best[k]) best[k] = x` it may be read-only. */
 static LLVMValueRef emit_fold(ld_emitter *e, ld_operator operation, LLVMTypeRef type) {
   LLVMTypeRef parameters[] = {e->pointer, e->pointer, e->i64};
   LLVMValueRef fold = ld_new_function(
       e, ".fold", LLVMFunctionType(LLVMVoidTypeInContext(e->context), parameters, 3, false));
   LLVMBasicBlockRef entry = ld_new_block(e, fold, "entry"), test = ld_new_block(e, fold, "test"),
-                    add = ld_new_block(e, fold, "add"), next = ld_new_block(e, fold, "next"),
-                    exit = ld_new_block(e, fold, "exit");
+                    add = ld_new_block(e, fold, "add"), store = ld_new_block(e, fold, "store"),
+                    next = ld_new_block(e, fold, "next"), exit = ld_new_block(e, fold, "exit");
   uint64_t size = LLVMStoreSizeOfType(e->program->layout, type);
   LLVMTypeRef bits = LLVMIntTypeInContext(e->context, 8 * (unsigned)size);
   LLVMValueRef neutral = ld_identity(operation, type), at[2];
@@ -70,17 +77,18 @@ static LLVMValueRef emit_fold(ld_emitter *e, ld_operator operation, LLVMTypeRef 
   for (unsigned k = 0; k < 2; k++)
     at[k] = LLVMBuildGEP2(builder, e->i8, LLVMGetParam(fold, k), &offset, 1, "");
   LLVMValueRef part = LLVMBuildLoad2(builder, type, at[1], "");
-  LLVMBuildCondBr(builder,
-                  LLVMBuildICmp(builder, LLVMIntEQ, LLVMBuildBitCast(builder, part, bits, ""),
-                                LLVMConstBitCast(neutral, bits), ""),
-                  next, add);
+  LLVMBuildCondBr(builder, same_bits(builder, part, neutral, bits), next, add);
 
   LLVMPositionBuilderAtEnd(builder, add);
   LLVMValueRef before = LLVMBuildLoad2(builder, type, at[0], "");
-  LLVMValueRef accesses[] = {
-      part, before,
-      LLVMBuildStore(builder, ld_combine(builder, operation, false, before, part), at[0]),
-      LLVMBuildStore(builder, neutral, at[1])};
+  LLVMValueRef after = ld_combine(builder, operation, false, before, part),
+               reset = LLVMBuildStore(builder, neutral, at[1]);
+  bool may_stay = operation >= LD_OP_MIN;
+  LLVMBuildCondBr(builder,
+                  may_stay ? same_bits(builder, before, after, bits) : LLVMConstNull(e->i1), next,
+                  store);
+  LLVMPositionBuilderAtEnd(builder, store);
+  LLVMValueRef accesses[] = {part, before, reset, LLVMBuildStore(builder, after, at[0])};
   for (int k = 0; k < LD_COUNT(accesses); k++)
     LLVMSetAlignment(accesses[k], 1);
   LLVMBuildBr(builder, next);

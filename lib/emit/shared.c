@@ -26,6 +26,19 @@ static void emit_whole(ld_outline *o) {
   ld_call_runtime(e, o->builder, "stop", NULL, (LLVMValueRef[]){o->worker, o->counter}, 2);
 }
 
+/* A variable that keeps its last value gets a flag beside it, which vectors may not allow. That *
+ * does not matter to the loops inside. */
+static bool has_only_own_variables(const ld_plan *plan) {
+  LD_EACH (scalar, plan->nest->scalars)
+    if (scalar->cell || (scalar->operation == LD_OP_LAST && plan->nest->loops.count == 1))
+      return false;
+  return !plan->cells.count && plan->execution != LD_AS_SEARCH;
+}
+
+static bool runs_in_rounds(const ld_plan *plan) {
+  return plan->execution != LD_IN_BLOCKS || plan->privates.count;
+}
+
 /* Returns the bytes of stack that it needs beyond the loop's own. */
 static int64_t emit_body(const ld_shared_loop *s, ld_launch *launch) {
   ld_emitter *e = s->emitter;
@@ -69,11 +82,9 @@ static int64_t emit_body(const ld_shared_loop *s, ld_launch *launch) {
   if (plan->lanes)
     ld_run_in_lockstep(e, o.function);
   ld_lower_probes(e, o.function);
+  if (!runs_in_rounds(plan) && !plan->lanes && has_only_own_variables(plan))
+    ld_add_attribute(o.function, LD_VERBATIM);
   return stack;
-}
-
-static bool runs_in_rounds(const ld_plan *plan) {
-  return plan->execution != LD_IN_BLOCKS || plan->privates.count;
 }
 
 static const char *entry_for(const ld_plan *plan) {
@@ -88,6 +99,8 @@ static void describe_rounds(const ld_shared_loop *s, ld_launch *launch) {
   ld_emitter *e = s->emitter;
   ld_outline plain = ld_start_outline(s, ".plain");
   emit_whole(&plain);
+  if (has_only_own_variables(e->plan))
+    ld_add_attribute(plain.function, LD_VERBATIM);
   ld_set_function(launch, offsetof(ld_call, plain), ld_end_outline(&plain));
   LD_SET(launch, least_threads, ld_i64(e, e->plan->least_threads));
   LD_SET(launch, buffer, ld_i64(e, e->plan->buffer_bytes));

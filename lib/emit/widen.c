@@ -1,5 +1,6 @@
 /* One instruction for all lanes. */
 #include "emit/lockstep.h"
+#include "model/operators.h"
 
 static const char FIRST, ALL;
 
@@ -87,15 +88,50 @@ LLVMValueRef ld_current_mask(const ld_widener *w) {
   return w->mask ? w->mask : LLVMConstAllOnes(LLVMVectorType(w->emitter->i1, w->lanes));
 }
 
+/* The same value, of which the optimizer knows nothing. */
+static LLVMValueRef fenced(const ld_widener *w, LLVMValueRef value) {
+  return ld_call_intrinsic(w->emitter, w->builder, "llvm.arithmetic.fence", &value, 1);
+}
+
+/* Does a quiet NaN go through it without raising an exception? */
+static bool passes_nan_on(LLVMValueRef instruction) {
+  return ld_is_float(LLVMTypeOf(instruction)) &&
+         ld_is_float(LLVMTypeOf(LLVMGetOperand(instruction, 0)));
+}
+
+/* Will its idle lanes hold NaNs for the rest of `block`? */
+static bool is_idle_at_nan(const ld_widener *w, LLVMValueRef value, LLVMBasicBlockRef block) {
+  return LLVMGetInstructionParent(value) == block && varies(w, value) && ld_may_raise(value) &&
+         passes_nan_on(value);
+}
+
+/* An operand of `user`, with values in the idle lanes that raise no floating-point exception: a
+ * NaN for arithmetic, which keeps it, and zero for a comparison or a conversion. */
+static LLVMValueRef harmless_operand(ld_widener *w, LLVMValueRef user, LLVMValueRef operand) {
+  LLVMValueRef all = ld_all_lanes(w, operand);
+  if (!w->mask || !varies(w, operand) || !ld_may_raise(user) ||
+      (passes_nan_on(user) && is_idle_at_nan(w, operand, LLVMGetInstructionParent(user))))
+    return all;
+  LLVMTypeRef type = LLVMTypeOf(all);
+  all = LLVMBuildSelect(w->builder, w->mask, all,
+                        passes_nan_on(user) ? LLVMConstAllOnes(type) : LLVMConstNull(type), "");
+  /* LLVM would see that nothing uses those lanes, and drop the select. */
+  return ld_is_float(type) ? fenced(w, all) : all;
+}
+
 /* libm sets errno for a number below zero, and for nothing else. */
 static LLVMValueRef widen_root(ld_widener *w, LLVMValueRef call) {
-  LLVMValueRef x = ld_all_lanes(w, LLVMGetOperand(call, 0));
-  LLVMValueRef fails = LLVMBuildFCmp(w->builder, LLVMRealOLT, x, LLVMConstNull(LLVMTypeOf(x)), "");
+  LLVMValueRef x = harmless_operand(w, call, LLVMGetOperand(call, 0));
+  LLVMValueRef root = ld_call_intrinsic(w->emitter, w->builder, "llvm.sqrt", &x, 1);
+  root = fenced(w, root);
+  /* Unlike `<`, these comparisons let a NaN pass in silence. */
+  LLVMValueRef fails = LLVMBuildAnd(w->builder, LLVMBuildFCmp(w->builder, LLVMRealORD, x, x, ""),
+                                    LLVMBuildFCmp(w->builder, LLVMRealUNO, root, root, ""), "");
   fails =
       LLVMBuildSelect(w->builder, ld_current_mask(w), fails, LLVMConstNull(LLVMTypeOf(fails)), "");
   LLVMBuildStore(w->builder, LLVMBuildOr(w->builder, ld_read_variable(w, w->negative), fails, ""),
                  w->negative);
-  return ld_call_intrinsic(w->emitter, w->builder, "llvm.sqrt", &x, 1);
+  return root;
 }
 
 static LLVMValueRef widen_arithmetic(ld_widener *w, LLVMValueRef instruction) {
@@ -107,7 +143,8 @@ static LLVMValueRef widen_arithmetic(ld_widener *w, LLVMValueRef instruction) {
     LLVMValueRef operand = LLVMGetOperand(instruction, (unsigned)k);
     bool stays_scalar = (opcode == LLVMGetElementPtr && !varies(w, operand)) ||
                         (k && ld_is_intrinsic(instruction, "abs"));
-    operands[k] = stays_scalar ? ld_first_lane(w, operand) : ld_all_lanes(w, operand);
+    operands[k] =
+        stays_scalar ? ld_first_lane(w, operand) : harmless_operand(w, instruction, operand);
   }
   if (w->mask &&
       (opcode == LLVMSDiv || opcode == LLVMUDiv || opcode == LLVMSRem || opcode == LLVMURem))

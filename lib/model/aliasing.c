@@ -21,13 +21,27 @@ static bool tag_holds_against(const ld_operation *operation, const ld_operation 
          ld_accesses_descriptor(other->instruction);
 }
 
-bool ld_operations_may_alias(const ld_operation *a, const ld_operation *b, bool use_types) {
+static bool llvm_sees_alias(const ld_operation *a, const ld_operation *b, bool use_types) {
   const ld_lifter *lifter = a->frame->lifter;
   ld_charge(LD_QUERY_COST);
-  use_types = use_types && tag_holds_against(a, b) && tag_holds_against(b, a);
+
   return !a->pointer || !b->pointer ||
          ld_ir_may_alias(lifter->program->analyses, lifter->root->function, memory_of(a, use_types),
                          memory_of(b, use_types));
+}
+
+static bool tags_hold(const ld_operation *a, const ld_operation *b) {
+  return tag_holds_against(a, b) && tag_holds_against(b, a);
+}
+
+bool ld_operations_may_alias(const ld_operation *a, const ld_operation *b, bool use_types) {
+  return llvm_sees_alias(a, b, use_types && tags_hold(a, b));
+}
+
+bool ld_tags_mislead(const ld_access *a, const ld_access *b) {
+  return a->site == a->instruction && b->site == b->instruction &&
+         !tags_hold(a->operation, b->operation) &&
+         !llvm_sees_alias(a->operation, b->operation, true);
 }
 
 bool ld_may_alias(const ld_access *a, const ld_access *b) {

@@ -81,7 +81,8 @@ static bool has_harmless_sides(ld_choice c) {
     if (block != LLVMGetInstructionParent(c.result))
       LD_EACH_INSTRUCTION (instruction, block)
         if (!LLVMIsABranchInst(instruction) &&
-            (!ld_is_speculatable(instruction) || ld_is_float(LLVMTypeOf(instruction))))
+            (!ld_is_speculatable(instruction) || ld_is_float(LLVMTypeOf(instruction)) ||
+             ld_may_raise(instruction)))
           return false;
   }
   return true;

@@ -12,6 +12,10 @@ bool ld_is_back_edge(ld_program *program, LLVMBasicBlockRef from, LLVMBasicBlock
   return loop && ld_ir_loop_contains(loop, from);
 }
 
+bool ld_is_computed_in(ld_ir_loop *loop, LLVMValueRef value) {
+  return LLVMIsAInstruction(value) && ld_ir_loop_contains(loop, LLVMGetInstructionParent(value));
+}
+
 bool ld_leaves_loop(ld_ir_loop *loop, LLVMBasicBlockRef block) {
   LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
   for (unsigned k = 0; k < LLVMGetNumSuccessors(branch); k++)
@@ -155,9 +159,13 @@ const char *ld_ir_name(LLVMValueRef value) {
   return length ? name : "";
 }
 
-const char *ld_callee_name(LLVMValueRef value) {
+LLVMValueRef ld_callee_of(LLVMValueRef value) {
   bool is_call = LLVMIsACallInst(value) || LLVMIsAInvokeInst(value);
-  LLVMValueRef callee = is_call ? LLVMIsAFunction(LLVMGetCalledValue(value)) : NULL;
+  return is_call ? LLVMIsAFunction(LLVMGetCalledValue(value)) : NULL;
+}
+
+const char *ld_callee_name(LLVMValueRef value) {
+  LLVMValueRef callee = ld_callee_of(value);
   return callee ? ld_ir_name(callee) : "";
 }
 
@@ -188,6 +196,11 @@ bool ld_is_pure(ld_program *program, LLVMValueRef instruction) {
          LLVMIsAExtractElementInst(instruction) || LLVMIsAInsertElementInst(instruction) ||
          LLVMIsAShuffleVectorInst(instruction) || LLVMIsAExtractValueInst(instruction) ||
          LLVMIsAInsertValueInst(instruction) || LLVMIsAFreezeInst(instruction);
+}
+
+bool ld_derives_address(LLVMValueRef value) {
+  return LLVMIsAGetElementPtrInst(value) || LLVMIsAPtrToIntInst(value) ||
+         (LLVMIsASelectInst(value) && ld_is_pointer(value));
 }
 
 bool ld_is_plain_access(LLVMValueRef load_or_store) {

@@ -58,6 +58,7 @@ ld_blocks ld_blocks_of(ld_program *program, ld_ir_loop *loop);
 /* The loop that `block` is the header of, or NULL. */
 ld_ir_loop *ld_loop_headed_by(ld_program *program, LLVMBasicBlockRef block);
 bool ld_is_back_edge(ld_program *program, LLVMBasicBlockRef from, LLVMBasicBlockRef to);
+bool ld_is_computed_in(ld_ir_loop *loop, LLVMValueRef value);
 bool ld_leaves_loop(ld_ir_loop *loop, LLVMBasicBlockRef block);
 /* Without back edges, unreachable blocks and repeats. */
 ld_blocks ld_predecessors(ld_program *program, LLVMBasicBlockRef block);
@@ -67,13 +68,17 @@ bool ld_always_reaches(ld_program *program, LLVMBasicBlockRef from, LLVMBasicBlo
 /* Of an instruction or a constant expression; 0 for any other value. */
 LLVMOpcode ld_opcode(LLVMValueRef value);
 const char *ld_ir_name(LLVMValueRef value);
-/* The name of the function that `value` calls directly, or "". */
+/* The function that `value` calls directly, or NULL. */
+LLVMValueRef ld_callee_of(LLVMValueRef value);
+/* Its name, or "". */
 const char *ld_callee_name(LLVMValueRef value);
 /* Is it a call of `llvm.NAME`, with any type suffix? */
 bool ld_is_intrinsic(LLVMValueRef value, const char *name);
 bool ld_is_intrinsic_among(LLVMValueRef value, const char *const *names, int count);
 /* Does its result depend on its operands alone, and does it have no effect? It may still trap. */
 bool ld_is_pure(ld_program *program, LLVMValueRef instruction);
+/* Is it a step from an address, its conversion to a number, or a choice among some? */
+bool ld_derives_address(LLVMValueRef value);
 bool ld_is_plain_access(LLVMValueRef load_or_store);
 /* The instruction's `!tbaa` node, or NULL. */
 LLVMValueRef ld_type_tag(LLVMValueRef instruction);

@@ -68,7 +68,7 @@ typedef struct ld_lifter {
   const ld_table *element_sizes;  /* Of the Fortran arrays that are taken to be contiguous. */
   ld_table values, reaches;       /* By frame and value; cleared when an induction is found. */
   LD_LIST(ld_early_load) loads;
-  ld_table advances, tallies, locals, hoisted, loaded, selections;
+  ld_table advances, tallies, locals, hoisted, loaded, selections, entered;
 } ld_lifter;
 
 /* lift.c */

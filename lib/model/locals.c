@@ -5,12 +5,15 @@ enum { MAX_OBJECTS = 8 };
 
 /* Collects the instructions of the nest that use the variable through `address`. False if its
  * address may be kept somewhere before the nest, where a thread's copy could not replace it. */
-static bool collect_uses(ld_frame *frame, LLVMValueRef address, ld_values *uses) {
+static bool collect_uses(ld_frame *frame, LLVMValueRef address, ld_values *uses, ld_table *seen) {
   ld_lifter *lifter = frame->lifter;
+  if (ld_get(seen, address))
+    return true;
+  ld_put(lifter->arena, seen, address, address);
   LD_EACH_USER (user, address) {
     LLVMBasicBlockRef block = LLVMGetInstructionParent(user);
-    if (LLVMIsAGetElementPtrInst(user) || LLVMIsAPtrToIntInst(user)) {
-      if (!collect_uses(frame, user, uses))
+    if (ld_derives_address(user)) {
+      if (!collect_uses(frame, user, uses, seen))
         return false;
     } else if (ld_is_inside(frame, block)) {
       LD_PUSH(lifter->arena, *uses, user);
@@ -39,7 +42,8 @@ static bool spans_uses(ld_program *program, LLVMValueRef start, ld_values uses) 
 
 static bool lives_one_iteration(ld_frame *frame, LLVMValueRef variable) {
   ld_values uses = {0};
-  if (!LLVMIsAConstantInt(LLVMGetOperand(variable, 0)) || !collect_uses(frame, variable, &uses))
+  if (!LLVMIsAConstantInt(LLVMGetOperand(variable, 0)) ||
+      !collect_uses(frame, variable, &uses, &(ld_table){0}))
     return false;
   LD_EACH (use, uses)
     if (ld_is_intrinsic(*use, "lifetime.start") && spans_uses(frame->lifter->program, *use, uses))

@@ -20,6 +20,7 @@ typedef struct ld_loop {
   bool exact;                    /* No exit is taken before the counter reaches `last`. */
   LD_LIST(void *) counted_exits; /* The branches that never leave it before `last`. */
   bool in_callee;
+  bool is_hinted_sum; /* See ld_is_hinted_sum. */
   const ld_poly *assumes;
   int cost; /* Of one iteration without its inner loops, in about a cycle each. */
   void *origin;
@@ -114,12 +115,15 @@ typedef struct ld_nest {
   LD_LIST(ld_access) accesses;
   LD_LIST(ld_scalar) scalars;
   LD_LIST(ld_shortcut) shortcuts;
-  LD_LIST(void *) locals; /* Stack variables that no iteration hands to another. */
-  ld_refusal hazard;      /* The first thing found that no plan can deal with. */
-  bool exits_early;       /* It has no hazard but that. */
-  bool incomplete;        /* The lists above are incomplete. */
-  bool writes_errno;      /* Through library calls, which are not among the accesses. */
-  bool is_inexact;        /* The program lets the compiler change its floating-point results. */
+  LD_LIST(void *) locals;      /* Stack variables that no iteration hands to another. */
+  LD_LIST(void *) preemptible; /* Callees that the dynamic linker may replace. */
+  ld_refusal hazard;           /* The first thing found that no plan can deal with. */
+  bool exits_early;            /* It has no hazard but that. */
+  bool incomplete;             /* The lists above are incomplete. */
+  bool writes_errno;           /* Through library calls, which are not among the accesses. */
+  bool is_inexact; /* The program lets the compiler change its floating-point results. */
+  bool may_trap;   /* It has floating-point operations, or calls of code that we cannot see. */
+  bool has_alien_callee;  /* One that would not compile, or not give the same bits, if inlined. */
   bool cost_varies;       /* It calls code that we cannot see. */
   bool is_vouched_for;    /* Where nothing else tells, its iterations are independent. */
   bool has_trusted_calls; /* For that reason, what they touch is not among the accesses. */
@@ -153,6 +157,8 @@ bool ld_may_flow(const ld_access *write, const ld_access *read);
 bool ld_may_depend(const ld_access *source, const ld_access *sink);
 /* The same, in either order. */
 bool ld_may_conflict(const ld_access *a, const ld_access *b);
+/* Does LLVM take the two to be apart in all iterations, by tags that hold for one call only? */
+bool ld_tags_mislead(const ld_access *a, const ld_access *b);
 bool ld_may_be_errno(const ld_access *access);
 bool ld_is_errno(const ld_access *access);
 /* Do two loads or stores move values of one type? */

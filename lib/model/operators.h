@@ -18,6 +18,8 @@ bool ld_may_only_contract(LLVMValueRef instruction);
  */
 bool ld_is_inexact(ld_program *program, LLVMValueRef instruction);
 
+/* May it raise a floating-point exception? Not if the program says that it has no use for NaNs. */
+bool ld_may_raise(LLVMValueRef instruction);
 /* Is it a mathematical function that LLVM has no attributes for? At most it sets errno. */
 bool ld_is_unmarked_math(LLVMValueRef function);
 

@@ -25,6 +25,9 @@ static const struct {
                          "reassociate(on)' or -ffast-math"},
     [LD_FOLDED_PRODUCT] = {"folded-product", "compute the product in a statement of its own, or "
                                              "compile with -ffp-contract=off"},
+    [LD_HINTED_SUM] = {"hinted-sum",
+                       "if other rounding is acceptable, allow it with '#pragma clang fp "
+                       "reassociate(on)' or -ffast-math; if not, remove the pragma"},
     [LD_EARLY_EXIT] = {"early-exit", "find the last iteration first, or record the event in a "
                                      "variable and act on it after the loop"},
     [LD_UNCOUNTED] = {"uncounted", "count from a start to a bound that does not change, in equal "

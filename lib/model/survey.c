@@ -1,5 +1,6 @@
 /* The first, cheap walk over a nest and its callees: what touches memory, what it costs, and what
  * rules out running it on other threads whatever its dependences. */
+#include "model/hints.h"
 #include "model/lifter.h"
 #include "model/operators.h"
 #include "model/requests.h"
@@ -117,8 +118,21 @@ static bool can_enter(const ld_frame *frame, LLVMValueRef callee) {
   return depth <= MAX_CALL_DEPTH;
 }
 
+/* The model is of this definition. Generated code calls a clone where there may be other copies. */
+static void note_callee(ld_lifter *lifter, LLVMValueRef callee) {
+  ld_nest *nest = lifter->nest;
+  if (ld_get(&lifter->entered, callee))
+    return;
+  ld_put(lifter->arena, &lifter->entered, callee, callee);
+  nest->has_alien_callee |=
+      !ld_may_inline(lifter->program->analyses, lifter->root->function, callee);
+  if (ld_is_preemptible(callee) && !ld_has_other_copies(callee))
+    LD_PUSH(lifter->arena, nest->preemptible, (void *)callee);
+}
+
 static void enter(ld_frame *frame, LLVMValueRef call, LLVMValueRef callee) {
   ld_lifter *lifter = frame->lifter;
+  note_callee(lifter, callee);
   const ld_order *order = ld_order_of(lifter->program, callee);
   ld_frame *inner = LD_NEW(lifter->arena, ld_frame);
   *inner = (ld_frame){lifter, frame, callee, call, order, .blocks = order->blocks};
@@ -178,7 +192,8 @@ static void survey_trusted_call(ld_frame *frame, LLVMValueRef call, ld_call_effe
   ld_nest *nest = frame->lifter->nest;
   if (effects.may_throw || effects.is_convergent)
     hazard(frame, call, LD_THROWS, "makes a call that may throw");
-  nest->has_trusted_calls = nest->is_rigid = nest->cost_varies = nest->writes_errno = true;
+  nest->has_trusted_calls = nest->may_trap = nest->is_rigid = nest->cost_varies =
+      nest->writes_errno = true;
   nest->stack = NULL;
 }
 
@@ -221,8 +236,10 @@ static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef 
   bool is_math = effects.is_library_function && LLVMGetNumArgOperands(call) &&
                  ld_is_float(LLVMTypeOf(LLVMGetOperand(call, 0)));
   lifter->nest->cost_varies |= !LLVMIsAIntrinsicInst(call) && !is_math;
-  if (!LLVMIsAIntrinsicInst(call) && !effects.is_library_function)
+  if (!LLVMIsAIntrinsicInst(call) && !effects.is_library_function) {
     lifter->nest->stack = NULL;
+    lifter->nest->may_trap = true;
+  }
 }
 
 static void survey_call(ld_frame *frame, LLVMValueRef call) {
@@ -304,12 +321,26 @@ static bool may_become_constant(ld_frame *frame, LLVMValueRef value, int fuel) {
  * in the sequential build cannot be known yet, so no copy of the loop is sure to give its bits. */
 static void check_folded_product(ld_frame *frame, LLVMValueRef call) {
   enum { FUEL = 6 };
-  if (!frame->caller && !(LLVMGetFastMathFlags(call) & LLVMFastMathAllowReassoc) &&
-      may_become_constant(frame, LLVMGetOperand(call, 0), FUEL) &&
-      may_become_constant(frame, LLVMGetOperand(call, 1), FUEL) &&
-      ld_fuses(frame->lifter->program, frame->function, LLVMTypeOf(call)))
+  if (LLVMGetFastMathFlags(call) & LLVMFastMathAllowReassoc ||
+      !may_become_constant(frame, LLVMGetOperand(call, 0), FUEL) ||
+      !may_become_constant(frame, LLVMGetOperand(call, 1), FUEL) ||
+      !ld_fuses(frame->lifter->program, frame->function, LLVMTypeOf(call)))
+    return;
+  if (frame->caller)
+    frame->lifter->nest->has_alien_callee = true;
+  else
     hazard(frame, call, LD_FOLDED_PRODUCT,
            "has a fused multiply-add whose rounding depends on whether a short loop is unrolled,");
+}
+
+/* Whether a product is fused with a sum follows from the target of the function that has them. */
+static bool fuses_otherwise(const ld_frame *frame, LLVMValueRef instruction) {
+  ld_program *program = frame->lifter->program;
+  LLVMTypeRef type = LLVMTypeOf(instruction);
+  return frame->caller && ld_is_float(type) &&
+         (ld_is_intrinsic(instruction, "fmuladd") || ld_may_only_contract(instruction)) &&
+         ld_fuses(program, frame->function, type) !=
+             ld_fuses(program, frame->lifter->root->function, type);
 }
 
 static void survey_local(ld_frame *frame, LLVMValueRef local) {
@@ -353,7 +384,10 @@ int ld_cost_of_instruction(LLVMValueRef instruction) {
 static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   add_cost(frame, instruction, ld_cost_of_instruction(instruction));
-  frame->lifter->nest->is_inexact |= ld_is_inexact(frame->lifter->program, instruction);
+  ld_nest *nest = frame->lifter->nest;
+  nest->is_inexact |= ld_is_inexact(frame->lifter->program, instruction);
+  nest->may_trap |= ld_may_raise(instruction);
+  nest->has_alien_callee |= fuses_otherwise(frame, instruction);
   switch (opcode) {
   case LLVMLoad:
   case LLVMStore:
@@ -409,8 +443,10 @@ static void heed_pragmas(ld_frame *frame, LLVMBasicBlockRef block) {
   ld_ir_loop *loop = ld_loop_headed_by(frame->lifter->program, block);
   if (!loop)
     return;
-  nest->is_rigid |= ld_vectorizer_regroups(loop) || (!frame->caller && ld_is_off_limits(loop));
-  nest->is_inexact |= ld_vectorizer_regroups(loop);
+  bool is_hinted_sum = ld_is_hinted_sum(frame->lifter->program, loop);
+  ld_loop_for(frame, loop)->is_hinted_sum = is_hinted_sum;
+  nest->is_rigid |= is_hinted_sum || (!frame->caller && ld_is_off_limits(loop));
+  nest->is_inexact |= is_hinted_sum;
 }
 
 static bool has_seen_enough(const ld_lifter *lifter) {

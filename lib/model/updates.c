@@ -115,21 +115,33 @@ bool ld_points_into(const ld_nest *nest, void *value, const ld_poly *base) {
          ld_base_of(nest->algebra, ld_lift(frame, value, block).value) == base;
 }
 
+static bool is_only_accessed(const ld_frame *frame, LLVMValueRef pointer, ld_values *seen);
+
+/* Is `call` one that the model has read, and that does not keep the address? */
+static bool callee_only_accesses(const ld_frame *frame, LLVMValueRef call, LLVMValueRef pointer) {
+  const ld_frame *callee = ld_get(&frame->callees, call);
+  for (unsigned k = 0; callee && k < LLVMGetNumArgOperands(call); k++)
+    if (LLVMGetOperand(call, k) == pointer &&
+        (k >= LLVMCountParams(callee->function) ||
+         !is_only_accessed(callee, LLVMGetParam(callee->function, k), &(ld_values){0})))
+      return false;
+  return callee;
+}
+
 /* Only loads, stores and steps may use the pointer: a copy's address must not be seen. */
 static bool is_only_accessed(const ld_frame *frame, LLVMValueRef pointer, ld_values *seen) {
   if (ld_values_contain(*seen, pointer))
     return true;
   LD_PUSH(frame->lifter->arena, *seen, pointer);
   LD_EACH_USER (user, pointer) {
-    const ld_frame *callee = ld_get(&frame->callees, user);
+    ld_charge(LD_BUILDING_COST);
+    if (ld_is_exhausted())
+      return false;
     bool is_fine = LLVMIsALoadInst(user) || LLVMIsAMemIntrinsic(user) ||
+                   callee_only_accesses(frame, user, pointer) ||
                    (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != pointer);
     if (LLVMIsAGetElementPtrInst(user) || LLVMIsAPHINode(user))
       is_fine = is_only_accessed(frame, user, seen);
-    for (unsigned k = 0; callee && k < LLVMCountParams(callee->function); k++)
-      if (LLVMGetOperand(user, k) == pointer &&
-          !(is_fine = is_only_accessed(callee, LLVMGetParam(callee->function, k), seen)))
-        break;
     if (!is_fine)
       return false;
   }
@@ -164,7 +176,7 @@ static bool is_unread_outside(const ld_frame *frame, LLVMValueRef pointer, ld_va
   LD_PUSH(frame->lifter->arena, *seen, pointer);
   LD_EACH_USER (user, pointer) {
     bool is_fine = LLVMIsAICmpInst(user) || ld_is_intrinsic(user, "lifetime") || frees(user) ||
-                   ld_is_intrinsic(user, "memset") || ld_get(&frame->callees, user) ||
+                   ld_is_intrinsic(user, "memset") || callee_only_accesses(frame, user, pointer) ||
                    (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != pointer) ||
                    (ld_is_computed_inside(frame, user) &&
                     (LLVMIsALoadInst(user) || LLVMIsAMemIntrinsic(user)));

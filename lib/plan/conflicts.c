@@ -27,6 +27,13 @@ static bool is_proved(const ld_answer *answer) {
   return false;
 }
 
+/* LLVM may vectorize the original loop in spite of this dependence. No copy is then sure to give
+ * its bits. */
+static bool misleads_vectorizer(const ld_nest *nest, const ld_access *source,
+                                const ld_access *sink) {
+  return nest->loops.count == 1 && source->base == sink->base && ld_tags_mislead(source, sink);
+}
+
 void ld_add_conflict(ld_plan *plan, ld_access *source, ld_access *sink, const ld_answer *answer) {
   ld_arena *arena = plan->nest->algebra->arena;
   if (ld_is_refused(plan))
@@ -35,7 +42,8 @@ void ld_add_conflict(ld_plan *plan, ld_access *source, ld_access *sink, const ld
       !is_proved(answer)) {
     plan->trusts = true;
   } else if (plan->collects && !source->hoisted && !sink->hoisted &&
-             plan->conflicts.count < MAX_CONFLICTS) {
+             plan->conflicts.count < MAX_CONFLICTS &&
+             !misleads_vectorizer(plan->nest, source, sink)) {
     ld_answer *kept = answer ? LD_NEW(arena, ld_answer) : NULL;
     if (answer)
       *kept = *answer;

@@ -3,6 +3,7 @@
 #define LD_PLAN_PLAN_H
 
 #include "deps/pair.h"
+#include "model/conditionals.h"
 #include "model/pieces.h"
 #include "plan/steps.h"
 #include "plan/transformations.h"
@@ -14,6 +15,7 @@ typedef struct {
   int vector_bytes, vector_registers;
   int level_1_bytes, level_2_bytes;
   bool instruments, always_speculates;
+  bool link_follows; /* Link-time optimization does. */
   int64_t buffer_bytes;
   const ld_profile *profile; /* NULL if there is none. */
 } ld_settings;
@@ -170,6 +172,8 @@ typedef struct {
   uint8_t *pair_of; /* As an ld_profiled_loop has it. */
   ld_loop_profile *description;
   ld_advice advice;
+  ld_conditionals conditionals;
+
   const ld_loop *laned; /* If not NULL, `lanes` of its iterations run in lockstep. */
   int lanes;
   const ld_loop *collapsed; /* If not NULL, threads may share its iterations too. */

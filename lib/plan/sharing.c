@@ -1,5 +1,6 @@
 /* Plans to run the outermost loop's iterations on different threads: tries the ways of doing that,
  * cheapest first. */
+#include "model/hints.h"
 #include "plan/plan.h"
 #include "runtime/abi.h"
 
@@ -108,6 +109,10 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings) {
   ld_check_guard_size(plan);
   if (!plan->refusal.reason)
     check_size(plan);
+  if (!plan->refusal.reason)
+    plan->refusal = ld_check_hinted_sums(plan->nest, settings->link_follows);
+  if (!plan->refusal.reason)
+    plan->conditionals = ld_find_conditionals(plan->nest, plan->execution == LD_IN_STAGES);
   if (!plan->refusal.reason && !plan->nest->is_rigid) {
     ld_plan_lockstep(plan, settings);
     ld_plan_collapse(plan);
@@ -126,7 +131,7 @@ ld_plan *ld_plan_doall(ld_tester *tester, const ld_settings *settings) {
 
 /* The emitter makes everything else harmless, or has the block give up there. */
 static bool can_run_ahead(const ld_nest *nest) {
-  return !nest->cost_varies && ld_is_constant(nest->stack);
+  return !nest->cost_varies && !nest->has_alien_callee && ld_is_constant(nest->stack);
 }
 
 /* A search checks each read whose addresses it cannot foresee. That takes more than threads could

@@ -141,6 +141,15 @@ static bool reduce_array(ld_plan *plan, ld_accesses group) {
   return true;
 }
 
+/* A loop around the nest runs it again, perhaps with sizes for which the reads are not `covered`.
+ */
+static bool may_be_read_next_time(const ld_plan *plan, ld_accesses group, const ld_poly *covered) {
+  bool may = covered != plan->nest->algebra->one;
+  LD_EACH (read, plan->nest->accesses)
+    may |= !read->writes && read->base == group.items[0]->base && !ld_accesses_contain(group, read);
+  return may && plan->nest->outer_depth;
+}
+
 static bool copy_scratch(ld_plan *plan, ld_tester *tester, ld_accesses group) {
   ld_algebra *algebra = plan->nest->algebra;
   const ld_symbol *counter = plan->nest->loops.items[0]->counter;
@@ -152,7 +161,8 @@ static bool copy_scratch(ld_plan *plan, ld_tester *tester, ld_accesses group) {
   if (!group.items[0]->writes || !find_extent(plan, &own, algebra->one))
     return false;
   const ld_poly *condition = ld_reads_are_covered(tester, group.items, group.count);
-  own.is_seen_after = !ld_is_dead_after(plan->nest, group.items[0]);
+  own.is_seen_after = !ld_is_dead_after(plan->nest, group.items[0]) ||
+                      may_be_read_next_time(plan, group, condition);
   if (condition && own.is_seen_after)
     condition = ld_and(algebra, condition, ld_last_writes_all(tester, group.items, group.count));
   if (!isolate(plan, group, condition))

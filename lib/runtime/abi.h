@@ -110,6 +110,8 @@ typedef struct {
 /* Is the loop worth its guard? */
 bool ld_runtime_wanted(ld_site *site, uint64_t work);
 
+/* Are all floating-point traps off? If not, only the original loop traps where the program does. */
+bool ld_runtime_masks_traps(void);
 /* Has the calling thread room for that many more bytes of local arrays? */
 bool ld_runtime_has_stack(uint64_t bytes);
 

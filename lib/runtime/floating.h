@@ -2,6 +2,7 @@
 #ifndef LD_RUNTIME_FLOATING_H
 #define LD_RUNTIME_FLOATING_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -29,6 +30,14 @@ static inline void ld_set_floating(ld_floating_state state) {
     __builtin_ia32_ldmxcsr((uint32_t)(state.modes | state.flags));
 }
 
+/* Both units have a mask bit for each flag. */
+static inline bool ld_has_traps(void) {
+  enum { SSE_MASK_SHIFT = 7 };
+  uint16_t x87;
+  __asm__ volatile("fnstcw %0" : "=m"(x87));
+  return ~(__builtin_ia32_stmxcsr() >> SSE_MASK_SHIFT & x87) & LD_EXCEPTION_FLAGS;
+}
+
 #elif defined(__aarch64__)
 
 static inline ld_floating_state ld_get_floating(void) {
@@ -38,6 +47,11 @@ static inline ld_floating_state ld_get_floating(void) {
 static inline void ld_set_floating(ld_floating_state state) {
   __builtin_arm_wsr64("fpcr", state.modes);
   __builtin_arm_wsr64("fpsr", state.flags);
+}
+
+static inline bool ld_has_traps(void) {
+  enum { TRAP_BITS = 0x9f00 };
+  return __builtin_arm_rsr64("fpcr") & TRAP_BITS;
 }
 
 #else

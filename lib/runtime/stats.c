@@ -18,6 +18,7 @@ static const char COURSE_NAMES[LD_COURSES][sizeof "paused after a loss"] = {
     [LD_WAS_RESTING] = "paused after a loss",
     [LD_HAD_NO_MEMORY] = "no memory",
     [LD_FAILED_GUARD] = "guard failed",
+    [LD_HAD_TRAPS] = "traps enabled",
     [LD_WAS_PARALLEL] = "parallel",
     [LD_FAILED_CHECK] = "check failed"};
 

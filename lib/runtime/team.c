@@ -97,6 +97,13 @@ bool ld_stack_suffices(uint64_t bytes) {
 
 bool ld_runtime_has_stack(uint64_t bytes) { return ld_stack_suffices(bytes); }
 
+bool ld_runtime_masks_traps(void) {
+  bool has_traps = ld_has_traps();
+  if (has_traps)
+    ld_note(LD_HAD_TRAPS);
+  return !has_traps;
+}
+
 uint64_t ld_count_processors(void) {
   static _Atomic int known;
   if (!known) {

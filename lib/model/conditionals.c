@@ -1,0 +1,46 @@
+#include "model/conditionals.h"
+
+#include "model/lifter.h"
+#include "model/operators.h"
+#include "model/slopes.h"
+
+static void fix_loads(ld_arena *arena, ld_ir_loop *loop, LLVMValueRef value, ld_table *fixed) {
+  if (!ld_is_computed_in(loop, value) || ld_get(fixed, value))
+    return;
+  ld_put(arena, fixed, value, value);
+  for (int k = 0; k < LLVMGetNumOperands(value); k++)
+    fix_loads(arena, loop, LLVMGetOperand(value, (unsigned)k), fixed);
+}
+
+static ld_values conditionals_in(ld_program *program, ld_ir_loop *loop) {
+  ld_values found = {0};
+  ld_blocks blocks = ld_blocks_of(program, loop);
+  LD_EACH (block, blocks)
+    if (ld_ir_loop_of(program->analyses, *block) == loop &&
+        !ld_dominates(program->analyses, *block, ld_ir_loop_latch(loop)))
+      LD_EACH_INSTRUCTION (instruction, *block)
+        if (ld_may_raise(instruction) && ld_is_speculatable(instruction))
+          LD_PUSH(program->arena, found, instruction);
+  return found;
+}
+
+ld_conditionals ld_find_conditionals(const ld_nest *nest, bool is_split) {
+  ld_program *program = nest->lifter->program;
+  ld_conditionals found = {0};
+  LD_EACH (each, nest->loops) {
+    ld_ir_loop *loop = (*each)->origin;
+    ld_values operations = (*each)->in_callee || !ld_ir_loop_latch(loop)
+                               ? (ld_values){0}
+                               : conditionals_in(program, loop);
+    if (!operations.count)
+      continue;
+    const ld_variation *variation = ld_slopes_in(program, loop, (ld_values){0}).variation;
+    LD_EACH (operation, operations)
+      if (!ld_varies(variation, *operation))
+        fix_loads(program->arena, loop, *operation, &found.fixed_loads);
+    if ((is_split && !(*each)->parent) || !ld_accesses_allow_vectors(program->analyses, loop))
+      ld_put(program->arena, &found.scalar_latches,
+             LLVMGetBasicBlockTerminator(ld_ir_loop_latch(loop)), loop);
+  }
+  return found;
+}

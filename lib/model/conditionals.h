@@ -1,0 +1,17 @@
+/* Floating-point operations under a condition. LLVM runs them regardless of it where that is
+ * faster, which may raise exceptions. It must not get the chance in a copy if it has none in the
+ * original. */
+#ifndef LD_MODEL_CONDITIONALS_H
+#define LD_MODEL_CONDITIONALS_H
+
+#include "model/nest.h"
+
+typedef struct {
+  ld_table scalar_latches; /* The back edges of the loops that LLVM must not vectorize. */
+  ld_table fixed_loads;    /* If they left their loop, such an operation would follow them. */
+} ld_conditionals;
+
+/* If `is_split`, copies have only parts of the outermost loop. */
+ld_conditionals ld_find_conditionals(const ld_nest *nest, bool is_split);
+
+#endif

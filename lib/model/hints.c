@@ -1,0 +1,108 @@
+#include "model/hints.h"
+
+#include "model/lifter.h"
+#include "model/operators.h"
+
+/* The most that the vectorizer takes of its own accord. */
+enum { WIDEST_VECTOR = 16, MOST_INTERLEAVED = 4 };
+
+/* A request that is to follow a distribution is hidden in the properties of that. */
+static bool asks_for_vectors(ld_ir_loop *loop) {
+  return ld_ir_loop_property(loop, "llvm.loop.vectorize.enable") > 0 ||
+         ld_ir_loop_property(loop, "llvm.loop.vectorize.width") > 1 ||
+         ld_ir_loop_property(loop, "llvm.loop.distribute.followup_all") > 0;
+}
+
+/* In a variable, or in a cell that better knowledge of aliasing would turn into one. */
+static bool may_accumulate(ld_ir_loop *loop, LLVMValueRef instruction) {
+  if (LLVMIsAPHINode(instruction))
+    return LLVMGetInstructionParent(instruction) == ld_ir_loop_header(loop) &&
+           ld_is_float(LLVMTypeOf(instruction));
+  if (!LLVMIsAStoreInst(instruction) || !ld_is_float(LLVMTypeOf(LLVMGetOperand(instruction, 0))))
+    return false;
+  return !ld_is_computed_in(loop, LLVMGetOperand(instruction, 1));
+}
+
+bool ld_is_hinted_sum(ld_program *program, ld_ir_loop *loop) {
+  ld_blocks blocks = asks_for_vectors(loop) ? ld_blocks_of(program, loop) : (ld_blocks){0};
+  LD_EACH (block, blocks)
+    LD_EACH_INSTRUCTION (instruction, *block)
+      if (may_accumulate(loop, instruction))
+        return true;
+  return false;
+}
+
+bool ld_is_in_hinted_sum(const ld_nest *nest, LLVMValueRef instruction) {
+  LD_EACH (loop, nest->loops)
+    if ((*loop)->is_hinted_sum &&
+        ld_ir_loop_contains((*loop)->origin, LLVMGetInstructionParent(instruction)))
+      return true;
+  return false;
+}
+
+static bool has_strict_arithmetic(const ld_nest *nest, const ld_loop *loop) {
+  ld_blocks blocks = ld_blocks_of(nest->lifter->program, loop->origin);
+  LD_EACH (block, blocks)
+    LD_EACH_INSTRUCTION (instruction, *block)
+      if (ld_operator_of(instruction) && ld_keeps_order(instruction))
+        return true;
+  return false;
+}
+
+/* Such a limit makes the vectorizer take fewer elements at once. */
+static bool has_small_limit(const ld_nest *nest, const ld_loop *loop) {
+  ld_wide at_once =
+      ld_wide_max(ld_ir_loop_property(loop->origin, "llvm.loop.vectorize.width"), WIDEST_VECTOR) *
+      ld_wide_max(ld_ir_loop_property(loop->origin, "llvm.loop.interleave.count"),
+                  MOST_INTERLEAVED);
+  unsigned most = ld_scev_most_trips(nest->lifter->program->analyses, loop->origin);
+  return most && most < 2 * at_once && !ld_is_constant(loop->counter->last);
+}
+
+/* The vectorizer guesses that a stride is 1, unless it sees where that comes from. */
+static bool has_stride_from_outer_loop(const ld_nest *nest, const ld_loop *loop) {
+  LD_EACH (access, nest->accesses) {
+    const ld_poly *stride = ld_divide(nest->algebra, access->offset, loop->counter->poly).quotient;
+    if (access->loop == loop && stride && ld_contains(stride, LD_OUTER_COUNTER))
+      return true;
+  }
+  return false;
+}
+
+static bool has_shortcut(const ld_nest *nest, const ld_loop *loop) {
+  LD_EACH (shortcut, nest->shortcuts)
+    if (ld_is_computed_in(loop->origin, shortcut->instruction))
+      return true;
+  return false;
+}
+
+/* NULL if nothing would. */
+static const char *what_would_differ(const ld_nest *nest, const ld_loop *loop, bool link_follows) {
+  if (link_follows)
+    return "the link may yet learn more about it";
+  if (has_small_limit(nest, loop))
+    return "it has few iterations";
+  if (has_stride_from_outer_loop(nest, loop))
+    return "a loop around it changes its stride";
+  return has_shortcut(nest, loop) ? "it loads a bound or a pointer again and again" : NULL;
+}
+
+ld_refusal ld_check_hinted_sums(const ld_nest *nest, bool link_follows) {
+  ld_program *program = nest->lifter->program;
+  LD_EACH (each, nest->loops) {
+    const ld_loop *loop = *each;
+    const char *why = loop->is_hinted_sum && !loop->in_callee && has_strict_arithmetic(nest, loop)
+                          ? what_would_differ(nest, loop, link_follows)
+                          : NULL;
+    if (!why)
+      continue;
+    ld_place place = ld_place_at(program, ld_ir_loop_location(loop->origin));
+    return (ld_refusal){LD_HINTED_SUM,
+                        ld_format(program->arena,
+                                  "a pragma lets the vectorizer regroup the sum%s, and a copy of "
+                                  "that loop might be regrouped otherwise, since %s",
+                                  ld_at(program->arena, place, nest->place), why),
+                        {place}};
+  }
+  return (ld_refusal){0};
+}

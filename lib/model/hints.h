@@ -1,0 +1,16 @@
+/* Floating-point sums that a pragma lets the vectorizer regroup, as `omp simd` does. Their bits
+ * follow from what the vectorizer decides, so it has to see in a copy what it sees in the original.
+ */
+#ifndef LD_MODEL_HINTS_H
+#define LD_MODEL_HINTS_H
+
+#include "model/ir.h"
+#include "model/nest.h"
+
+bool ld_is_hinted_sum(ld_program *program, ld_ir_loop *loop);
+/* Is the instruction in the loop of such a sum? */
+bool ld_is_in_hinted_sum(const ld_nest *nest, LLVMValueRef instruction);
+/* Refuses if a copy of the nest is not sure to give the same bits. */
+ld_refusal ld_check_hinted_sums(const ld_nest *nest, bool link_follows);
+
+#endif
