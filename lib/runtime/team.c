@@ -162,21 +162,17 @@ static int free_processors(void) {
   return self.processors - busy_threads;
 }
 
-/* They belong to whoever holds the team. */
-static int64_t first_forced_at, time_in_forced;
-
-/* A test may force a fork for each of millions of tiny loops, and on a busy machine one takes
- * milliseconds. So past an allowance, forks get at most half of the time. */
-static bool skips_forced_fork(ld_site *site) {
-  enum { FREE_FORKS = 200, FREE_NANOSECONDS = 1000000000 };
-  return ++site->forced_forks > FREE_FORKS &&
-         time_in_forced > FREE_NANOSECONDS + (ld_now() - first_forced_at) / 2;
-}
-
-static void note_forced_fork(int64_t start) {
-  if (!first_forced_at)
-    first_forced_at = start;
-  time_in_forced += ld_now() - start;
+/* A test may force a fork for each of millions of tiny loops. With more threads than cores, one
+ * takes milliseconds, and the workers then keep the caller from its core for as long again. So past
+ * an allowance, about 16 calls fork for each doubling of their number. */
+static bool skips_forced_fork(const ld_call *call) {
+  enum { FREE_FORKS = 256, FREE_NANOSECONDS = 1000000000, WORTH_ANY_FORK = 100 * LD_LEAST_WORK };
+  static int64_t allowance_ends; /* It belongs to whoever holds the team. */
+  if (!allowance_ends)
+    allowance_ends = ld_now() + FREE_NANOSECONDS;
+  uint64_t calls = ++call->site->forced_forks;
+  return calls > FREE_FORKS && call->work < WORTH_ANY_FORK &&
+         calls % ((UINT64_MAX >> __builtin_clzll(calls)) / 32) && ld_now() > allowance_ends;
 }
 
 static int count_threads(const ld_call *call) {
@@ -190,7 +186,7 @@ static int count_threads(const ld_call *call) {
       omp_in_parallel() || !workers_have_room(call->stack))
     return 1;
   int asked = omp_get_max_threads();
-  if (asked < least || (forced && skips_forced_fork(call->site)))
+  if (asked < least || (forced && skips_forced_fork(call)))
     return 1;
   return asked < available ? asked : available;
 }
@@ -251,7 +247,6 @@ static bool starts_together(void) {
 
 void ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
   int error = errno, cancellation;
-  int64_t start = forced ? ld_now() : 0;
   region r = {task, argument, forced && starts_together(), .floating = ld_get_floating()};
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
   block_signals(&r.signals);
@@ -263,8 +258,6 @@ void ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
   if (spins_long)
     kmp_set_blocktime(DEFAULT_SPIN);
   pthread_setcancelstate(cancellation, NULL);
-  if (forced)
-    note_forced_fork(start);
   ld_note(LD_WAS_PARALLEL);
   r.floating.flags |= r.raised;
   ld_set_floating(r.floating);
