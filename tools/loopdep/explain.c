@@ -1,14 +1,42 @@
 /* `loopdep explain`. */
-#include "tool.h"
+#include "fortran.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
+static bool gather_commands(ld_arena *arena, const request *r, commands *all) {
+  LD_EACH (file, r->files) {
+    if (access(*file, R_OK))
+      return complain("cannot read '%s': %s", *file, strerror(errno));
+    if (!r->database)
+      LD_PUSH(arena, *all, (command){.directory = "", .file = *file, .is_asked_for = true});
+  }
+  if (r->database && !read_database(arena, r->database, r->files, all))
+    return false;
+  LD_EACH (each, *all)
+    add_flags(arena, each, r->flags);
+  return true;
+}
+
+static bool prepare(fortran_project *project, const command *what, invocation *how) {
+  switch (language_of(what)) {
+  case C_OR_CPP:
+    *how = clang_invocation(project->arena, what, project->folder);
+    return true;
+  case FORTRAN:
+    return prepare_fortran(project, what, how);
+  default:
+    return complain("'%s' is not known to be C, C++ or Fortran; if it is, put -x c, -x c++ or "
+                    "-x f95 after --",
+                    what->file);
+  }
+}
+
 /* The unoptimized build lists the loops that the optimizer removes before the plugin sees them. */
-static bool examine(ld_arena *arena, const command *what, source_loops *loops) {
+static bool examine(ld_arena *arena, invocation how, const char *folder, source_loops *loops) {
   for (int optimize = 1; optimize >= 0; optimize--) {
-    ld_json *report = compile_for_report(arena, what, optimize);
+    ld_json *report = compile_for_report(arena, how, folder, optimize);
     if (!report)
       return false;
     add_report(arena, loops, report, optimize, false);
@@ -17,24 +45,27 @@ static bool examine(ld_arena *arena, const command *what, source_loops *loops) {
   return true;
 }
 
+static bool examine_all(ld_arena *arena, commands all, const char *folder, source_loops *loops) {
+  fortran_project project = open_project(arena, all, folder);
+  bool ok = true;
+  LD_EACH (each, all) {
+    invocation how = {0};
+    if (each->is_asked_for)
+      ok &= prepare(&project, each, &how) && examine(arena, how, folder, loops);
+  }
+  mention_rejected_flags(&project);
+  return ok;
+}
+
 int explain(ld_arena *arena, const request *r) {
   commands all = {0};
-  LD_EACH (file, r->files) {
-    if (access(*file, R_OK)) {
-      complain("cannot read '%s': %s", *file, strerror(errno));
-      return STATUS_FAILED;
-    }
-    if (!r->database)
-      LD_PUSH(arena, all, (command){.directory = "", .file = *file});
-  }
-  if (r->database && !read_database(arena, r->database, r->files, &all))
+  scratch folder;
+  if (!gather_commands(arena, r, &all) || !open_scratch(arena, &folder))
     return STATUS_FAILED;
+  confine_writes(folder.path);
   source_loops loops = {0};
-  bool failed = false;
-  LD_EACH (each, all) {
-    add_flags(arena, each, r->flags);
-    failed |= !examine(arena, each, &loops);
-  }
+  bool failed = !examine_all(arena, all, folder.path, &loops);
+  close_scratch(&folder);
   sort_loops(loops);
   if (loops.count || !failed)
     show_loops(arena, loops, r->color);

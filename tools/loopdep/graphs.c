@@ -131,8 +131,8 @@ static bool draw_through(ld_arena *arena, cards all, FILE *graphs, FILE *picture
     return true;
   if (fseek(graphs, 0, SEEK_SET))
     return complain("cannot write a temporary file: %s", strerror(errno));
-  int error = run_program((words){(const char *[]){"dot", "-Tsvg", NULL}, 3, 3}, "", fileno(graphs),
-                          fileno(pictures));
+  int error =
+      run_program(arena, WORDS("dot", "-Tsvg"), "", fileno(graphs), fileno(pictures), false);
   if (error)
     return complain("cannot run dot, from the package graphviz: %s",
                     error > 0 ? strerror(error) : "it failed");

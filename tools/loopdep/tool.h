@@ -7,10 +7,15 @@
 #include "profile/profile.h"
 
 #include <stdio.h>
+#include <sys/types.h>
 
 enum { STATUS_OK, STATUS_SEQUENTIAL, STATUS_USAGE, STATUS_FAILED };
 
 typedef LD_LIST(const char *) words;
+
+/* Lasts until the end of its block. */
+#define WORDS(...)                                                                                 \
+  ((words){(const char *[]){__VA_ARGS__}, LD_COUNT(((const char *[]){__VA_ARGS__}))})
 
 typedef struct {
   const char *path;
@@ -36,9 +41,26 @@ typedef struct {
   const char *directory; /* Empty for the current one. */
   const char *file;
   words flags; /* Without the compiler, the source and anything that names an output. */
+  const char *stated_language; /* By -x; NULL if the file's ending decides. */
+  bool is_asked_for;           /* The others are there for the Fortran modules that they define. */
 } command;
 
 typedef LD_LIST(command) commands;
+
+typedef enum { OTHER_LANGUAGE, C_OR_CPP, FORTRAN } language;
+
+/* A compiler's command line, short of what asks for an output. */
+typedef struct {
+  const char *directory;
+  const char *file; /* As the user knows it. */
+  words arguments;  /* From the compiler to the source. */
+} invocation;
+
+typedef struct {
+  const char *path; /* Absolute. */
+  pid_t cleaner;
+  int in_use; /* The folder stays while a process has this descriptor open. */
+} scratch;
 
 typedef struct {
   const char *path; /* Absolute. */
@@ -70,10 +92,40 @@ const char *text_of(ld_arena *arena, const ld_json *value);
 /* "" unless the object has such a string. */
 const char *member_text(ld_arena *arena, const ld_json *object, const char *key);
 
-/* commands.c: the database's commands for `files`, or all of them if there are none. */
-bool read_database(ld_arena *arena, const char *path, words files, commands *found);
-/* Adds the flags that are not about outputs, or the source itself. */
-void add_flags(ld_arena *arena, command *to, words flags);
+/* words.c */
+void add_words(ld_arena *arena, words *to, words more);
+bool has_word(words all, const char *word);
+/* The patterns are a shell's. */
+bool matches(const char *word, words patterns);
+/* NULL unless the word starts so. */
+const char *after_prefix(const char *word, const char *prefix);
+words split_words(ld_arena *arena, const char *line);
+const char *absolute_path(ld_arena *arena, const char *path);
+bool same_file(const char *a, const char *b);
+/* NULL if it cannot be read. */
+char *read_text(ld_arena *arena, const char *path);
+
+/* commands.c: those for `files` are asked for, or all in a known language if there are none. */
+bool read_database(ld_arena *arena, const char *path, words files, commands *all);
+
+/* options.c */
+/* Adds the flags that are not about outputs or sources, with those in response files. */
+void add_flags(ld_arena *arena, command *to, words given);
+/* Steps over `-Ivalue`, `-I=value` or `-I value`, for the `name` -I. NULL if it is not there. */
+const char *option_value(words flags, int *at, const char *name);
+
+/* languages.c: the last two are for Fortran, and give what holds unless a flag says otherwise. */
+language language_of(const command *what);
+bool is_source_name(const char *word);
+bool is_fixed_form(const command *what);
+bool needs_preprocessor(const command *what);
+
+/* scratch.c */
+bool open_scratch(ld_arena *arena, scratch *folder);
+void close_scratch(const scratch *folder);
+
+/* confine.c: for good, in this process and those it starts, if the kernel can. */
+void confine_writes(const char *folder);
 
 /* flags.c: the last two return the exit status. */
 const char *plugin_path(ld_arena *arena);
@@ -81,12 +133,18 @@ const char *compiler_path(ld_arena *arena, const char *name);
 int print_flags(ld_arena *arena, bool for_linker);
 int print_compiler(ld_arena *arena, const char *language);
 
-/* run.c */
-/* `arguments` end in NULL. `input` and `output` are descriptors, or -1 to inherit. Returns errno if
- * the program cannot be started, -1 if it fails, and else 0. */
-int run_program(words arguments, const char *directory, int input, int output);
+/* run.c: `input` and `output` are descriptors, or -1 to inherit. Returns errno if the program
+ * cannot be started, -1 if it fails, and else 0. */
+int run_program(ld_arena *arena, words arguments, const char *directory, int input, int output,
+                bool hides_errors);
+
+/* compile.c: `folder` takes whatever the compiler writes. */
+invocation clang_invocation(ld_arena *arena, const command *what, const char *folder);
+/* These run it with `more` flags. The first complains of a failure, and the second is silent. */
+bool compile(ld_arena *arena, invocation how, words more);
+bool try_to_compile(ld_arena *arena, invocation how, words more);
 /* Compiles with the plugin, and returns its report, which the caller disposes of. */
-ld_json *compile_for_report(ld_arena *arena, const command *what, bool optimize);
+ld_json *compile_for_report(ld_arena *arena, invocation how, const char *folder, bool optimize);
 
 /* profiles.c */
 bool load_profiles(ld_profile *profile, weighted_files inputs);
