@@ -1,4 +1,5 @@
 # ruff: noqa: F821 (lit defines `config`)
+import ctypes
 import os
 import platform
 import shlex
@@ -38,6 +39,9 @@ if shutil.which("clang-19") and shutil.which("clang-22"):
     config.available_features.add("two-llvms")
 if len(os.sched_getaffinity(0)) > 1:
     config.available_features.add("multicore")
+LANDLOCK_CREATE_RULESET, ASK_VERSION = 444, 1
+if ctypes.CDLL(None).syscall(LANDLOCK_CREATE_RULESET, None, 0, ASK_VERSION) > 0:
+    config.available_features.add("landlock")
 
 python = shlex.quote(sys.executable)
 with_plugin = f"-fopenmp -fverify-intermediate-code -fpass-plugin={shlex.quote(plugin)}"

@@ -19,7 +19,7 @@ invocation clang_invocation(ld_arena *arena, const command *what, const char *fo
   add_words(arena, &all,
             WORDS("-x", what->stated_language ? what->stated_language : "none",
                   strchr("-@", what->file[0]) ? ld_format(arena, "./%s", what->file) : what->file));
-  return (invocation){what->directory, what->file, all};
+  return (invocation){what->directory, what->file, all, C_OR_CPP};
 }
 
 static int run_compiler(ld_arena *arena, invocation how, words more, bool is_silent) {

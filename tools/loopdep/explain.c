@@ -33,6 +33,16 @@ static bool prepare(fortran_project *project, const command *what, invocation *h
   }
 }
 
+static void mention_unplaced_loops(const ld_json *report, const char *file) {
+  const ld_json *loops = ld_json_member(report, "loops");
+  int count = 0;
+  for (int k = 0; k < ld_json_length(loops); k++)
+    count += !ld_json_number(ld_json_member(ld_json_element(loops, k), "line"));
+  if (count)
+    complain("note: left out %d loop%s of '%s' without a line; flang gives none to included files",
+             count, count == 1 ? "" : "s", file);
+}
+
 /* The unoptimized build lists the loops that the optimizer removes before the plugin sees them. */
 static bool examine(ld_arena *arena, invocation how, const char *folder, source_loops *loops) {
   for (int optimize = 1; optimize >= 0; optimize--) {
@@ -40,6 +50,8 @@ static bool examine(ld_arena *arena, invocation how, const char *folder, source_
     if (!report)
       return false;
     add_report(arena, loops, report, optimize, false);
+    if (!optimize && how.language == FORTRAN)
+      mention_unplaced_loops(report, how.file);
     ld_json_dispose(report);
   }
   return true;

@@ -15,10 +15,11 @@ static const char *write_probe(const fortran_project *project, const char *state
   return path;
 }
 
+/* The flag comes last, so that one that lacks its value fails. */
 static bool compiles_with(const fortran_project *project, const char *flag) {
-  words arguments = WORDS(compiler_path(project->arena, "flang"), write_probe(project, ""), flag);
+  words arguments = WORDS(compiler_path(project->arena, "flang"), write_probe(project, ""));
   return try_to_compile(project->arena, (invocation){project->folder, .arguments = arguments},
-                        WORDS("-fsyntax-only"));
+                        WORDS("-fsyntax-only", flag));
 }
 
 bool find_flang(fortran_project *project) {
@@ -131,7 +132,7 @@ invocation flang_invocation(ld_arena *arena, const fortran_source *source, const
     add_words(arena, &all, WORDS("-I", *folder));
   add_words(arena, &all, source->flags.plain);
   add_words(arena, &all, WORDS("-x", "f95", path));
-  return (invocation){source->folder, source->command->file, all};
+  return (invocation){source->folder, source->command->file, all, FORTRAN};
 }
 
 bool flang_finds_module(fortran_project *project, const fortran_source *source, const char *name) {

@@ -34,8 +34,8 @@ static void preprocess(fortran_project *project, fortran_source *source) {
   source->flags = translate_flags(project, source->command);
   mkdir(source->folder, S_IRWXU);
   const char *text = ld_path_in(arena, project->folder, "preprocessed.f90");
-  bool is_exact =
-      try_to_compile(arena, flang_invocation(arena, source, source->path), WORDS("-E", "-o", text));
+  bool is_exact = try_to_compile(arena, flang_invocation(arena, source, source->path),
+                                 WORDS("-E", "-Xflang", "-fpreprocess-include-lines", "-o", text));
   source->preprocessed = is_exact ? scan_modules(arena, text) : source->as_written;
 }
 

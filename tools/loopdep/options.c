@@ -36,24 +36,25 @@ static bool takes_output(const char *flag) {
                        "-*loopdep-report", "-*loopdep-dot"));
 }
 
-/* Outputs that are named after the object need no entry, since that is in the temporary folder. */
+/* confine.c stops what is missing here, but the compiler then fails. */
 static bool asks_for_output(const char *flag) {
-  return matches(flag, WORDS("--output=*", "-M*", "-Wp,-M*", "--write-*dependencies",
-                             "-save-temps*", "--save-temps*", "-save-stats*", "--save-stats*",
-                             "-stats-file=*", "-ftime-trace*", "-fsave-optimization-record*",
-                             "-foptimization-record-*", "-fproc-stat-report*", "-fmodule-output*",
-                             "-fmodules-cache-path=*", "-fcrash-diagnostics*", "-gen-reproducer*",
-                             "-fthin-link-bitcode=*", "-coverage", "--coverage", "-ftest-coverage",
-                             "-coverage-notes-file=*", "-info-output-file=*", "-loopdep-report=*",
-                             "--loopdep-report=*", "-loopdep-dot=*", "--loopdep-dot=*"));
+  return matches(flag,
+                 WORDS("--output=*", "-M*", "-Wp,-M*", "--write-*dependencies", "-save-temps*",
+                       "--save-temps*", "-save-stats*", "--save-stats*", "-stats-file=*",
+                       "-ftime-trace*", "-fsave-optimization-record*", "-foptimization-record-*",
+                       "-fproc-stat-report*", "-fmodule-output*", "-fmodules-cache-path=*",
+                       "-fcrash-diagnostics*", "-gen-reproducer*", "-fthin-link-bitcode=*",
+                       "-coverage", "--coverage", "-ftest-coverage", "-gsplit-dwarf*",
+                       "-coverage-notes-file=*", "-info-output-file=*", "-loopdep-report=*",
+                       "--loopdep-report=*", "-loopdep-dot=*", "--loopdep-dot=*"));
 }
 
 /* These keep the plugin from running just once, or from giving each loop a verdict and a place. */
 static bool spoils_report(const char *flag) {
-  return matches(flag, WORDS("-[cSE]", "-fsyntax-only", "--", "-f*plugin=*libloopdep*",
-                             "-*loopdep-profile-generate", "-Rpass*", "-ffile-prefix-map*",
-                             "-fdebug-prefix-map*", "-fdebug-compilation-dir*", "-gno-column-info",
-                             "-gsplit-dwarf*"));
+  return matches(flag,
+                 WORDS("-[cSE]", "-fsyntax-only", "--", "-f*plugin=*libloopdep*",
+                       "-*loopdep-profile-generate", "-Rpass*", "-ffile-prefix-map*",
+                       "-fdebug-prefix-map*", "-fdebug-compilation-dir*", "-gno-column-info"));
 }
 
 static bool is_gcc_pass(const char *flag) {

@@ -54,6 +54,7 @@ typedef struct {
   const char *directory;
   const char *file; /* As the user knows it. */
   words arguments;  /* From the compiler to the source. */
+  language language;
 } invocation;
 
 typedef struct {

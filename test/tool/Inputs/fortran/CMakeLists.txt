@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.21)
+project(filters Fortran)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_Fortran_MODULE_DIRECTORY modules)
+add_library(filters roots.f smooth.F90 filters.F90 kinds.f90)
+target_include_directories(filters PRIVATE include)
+target_compile_definitions(filters PRIVATE STEP=2)
