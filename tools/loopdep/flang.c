@@ -62,7 +62,7 @@ static const char *path_for(ld_arena *arena, const command *what, const char *pa
 
 static bool take_folder(ld_arena *arena, const command *what, int *at, flang_flags *to) {
   const char *path;
-  if ((path = any_value(what->flags, at, WORDS("-J", "-module-dir"))))
+  if ((path = any_value(what->flags, at, WORDS("-J", "-module-dir", "-module"))))
     to->output = path_for(arena, what, path);
   else if ((path = any_value(what->flags, at, WORDS("-I", "-isystem", "-iquote", "-idirafter"))))
     LD_PUSH(arena, to->searched, path_for(arena, what, path));

@@ -86,7 +86,7 @@ const char *option_value(words flags, int *at, const char *name) {
  * table.c`, though. */
 static bool is_other_source(words flags, int at) {
   return is_source_name(flags.items[at]) &&
-         !(at && matches(flags.items[at - 1], WORDS("-[DIJ]", "-i*", "--include", "-module-dir")));
+         !(at && matches(flags.items[at - 1], WORDS("-[DIJ]", "-i*", "--include", "-module*")));
 }
 
 void add_flags(ld_arena *arena, command *to, words given) {
