@@ -128,6 +128,12 @@ bool ld_ir_loop_is_marked(ld_ir_loop *loop, const char *property) {
   return getBooleanLoopAttribute(unwrap(loop), property);
 }
 
+void ld_ir_loop_set_location(ld_ir_loop *loop, LLVMMetadataRef location) {
+  Loop *L = unwrap(loop);
+  L->setLoopID(makePostTransformationMetadata(L->getHeader()->getContext(), L->getLoopID(), {},
+                                              {unwrap<MDNode>(location)}));
+}
+
 void ld_ir_loop_mark(ld_ir_loop *loop, const char *property) {
   addStringMetadataToLoop(unwrap(loop), property, 1);
 }

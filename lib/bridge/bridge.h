@@ -39,6 +39,8 @@ LLVMBasicBlockRef ld_ir_loop_latch(ld_ir_loop *loop);
 LLVMBasicBlockRef ld_ir_loop_exiting(ld_ir_loop *loop);
 LLVMBasicBlockRef ld_ir_loop_exit(ld_ir_loop *loop);
 LLVMMetadataRef ld_ir_loop_location(ld_ir_loop *loop);
+/* Puts the location into the loop's metadata. */
+void ld_ir_loop_set_location(ld_ir_loop *loop, LLVMMetadataRef location);
 bool ld_ir_loop_is_marked(ld_ir_loop *loop, const char *property);
 void ld_ir_loop_mark(ld_ir_loop *loop, const char *property);
 /* Removes all properties whose names start so. */

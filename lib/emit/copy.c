@@ -157,32 +157,19 @@ static bool needs_pinning(LLVMValueRef instruction) {
          !(LLVMGetFastMathFlags(instruction) & LLVMFastMathAllowReassoc);
 }
 
-/* The first such call or multiply-add from the start of `block` on. */
-static LLVMValueRef next_to_replace(LLVMBasicBlockRef block) {
-  LD_EACH_INSTRUCTION (instruction, block) {
-    LLVMValueRef callee = ld_callee_of(instruction);
-    if (needs_pinning(instruction) ||
-        (callee && !LLVMIsDeclaration(callee) && !ld_is_interposable(callee)))
-      return instruction;
-  }
-  return NULL;
-}
-
-void ld_inline_callees(ld_emitter *e, LLVMValueRef function, LLVMBasicBlockRef limit) {
-  enum { MOST_CALLS = 200 };
-  int calls = 0;
-  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block != limit;) {
-    LLVMValueRef found = next_to_replace(block);
-    if (found && needs_pinning(found)) {
-      LLVMBuilderRef builder = ld_builder_before(e, found);
-      LLVMValueRef operands[] = {LLVMGetOperand(found, 0), LLVMGetOperand(found, 1),
-                                 LLVMGetOperand(found, 2)};
-      LLVMReplaceAllUsesWith(found, pin_multiply_add(e, builder, found, operands));
-      LLVMDisposeBuilder(builder);
-      LLVMInstructionEraseFromParent(found);
-    } else if (!found || ++calls > MOST_CALLS || !ld_inline_call(found)) {
-      block = LLVMGetNextBasicBlock(block);
-    }
+void ld_pin_multiply_adds(ld_emitter *e, LLVMValueRef function) {
+  ld_values found = {0};
+  LD_EACH_BLOCK (block, function)
+    LD_EACH_INSTRUCTION (instruction, block)
+      if (needs_pinning(instruction))
+        LD_PUSH(e->arena, found, instruction);
+  LD_EACH (each, found) {
+    LLVMBuilderRef builder = ld_builder_before(e, *each);
+    LLVMValueRef operands[] = {LLVMGetOperand(*each, 0), LLVMGetOperand(*each, 1),
+                               LLVMGetOperand(*each, 2)};
+    LLVMReplaceAllUsesWith(*each, pin_multiply_add(e, builder, *each, operands));
+    LLVMDisposeBuilder(builder);
+    LLVMInstructionEraseFromParent(*each);
   }
 }
 
@@ -220,9 +207,8 @@ LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
     LLVMSetTailCall(copy, false);
   if (LLVMIsALoadInst(copy) || LLVMIsAStoreInst(copy))
     ld_add_scopes(copier, instruction, copy);
-  if (plan->collects && ld_has_expiring_tag(instruction, plan->nest->loops.items[0]->origin))
-    LLVMSetMetadata(
-        copy, LLVMGetMDKindIDInContext(copier->emitter->context, "tbaa", strlen("tbaa")), NULL);
+  if (plan->collects)
+    ld_drop_expiring_tag(copy, plan->nest->loops.items[0]->origin);
   if (ld_get(&plan->conditionals.scalar_latches, instruction))
     ld_mark_scalar(copy);
   /* What the original would have fused is llvm.fmuladd by now. */

@@ -94,8 +94,8 @@ void ld_restart_copying(ld_copier *copier);
 /* Has `value` take the place of the copy of `original`, which it deletes. NULL stands for poison.
  */
 void ld_replace_copy(ld_copier *copier, LLVMValueRef original, LLVMValueRef value);
-/* Inlines the calls of functions that have a body, in the blocks before `limit` or else in all. */
-void ld_inline_callees(ld_emitter *e, LLVMValueRef function, LLVMBasicBlockRef limit);
+/* Makes each round as it would in the nest's function, whatever its operands turn out to be. */
+void ld_pin_multiply_adds(ld_emitter *e, LLVMValueRef function);
 /* One for each of the plan's arrays; NULL if there are too many. */
 LLVMMetadataRef *ld_scopes_for_arrays(const ld_emitter *e);
 /* Says which arrays `copy`, a load or store of the same array as `original`, does not touch. */
@@ -188,6 +188,12 @@ void ld_set_at(const ld_launch *launch, size_t offset, LLVMValueRef value);
 void ld_set_function(const ld_launch *launch, size_t offset, LLVMValueRef function);
 /* Calls that entry of the runtime, and returns the number of iterations that it ran. */
 LLVMValueRef ld_emit_launch(const ld_launch *launch, const char *entry);
+
+/* inlining.c */
+/* Maps the callee's accesses and calls to their copies, unless `copies` is NULL. */
+bool ld_inline_exactly(ld_emitter *e, LLVMValueRef call, ld_table *copies);
+/* Inlines the calls of functions that have a body, in the blocks before `limit` or else in all. */
+void ld_inline_callees(ld_emitter *e, LLVMValueRef function, LLVMBasicBlockRef limit);
 
 /* hooks.c: calls that are made only under a condition. Their branches are added once all plans are
  * emitted, since the function's blocks must stay as they are until then. */

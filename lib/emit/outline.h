@@ -139,8 +139,19 @@ bool ld_probe_is(LLVMValueRef probe, const char *name);
  * nothing but probe, loops are also cut down to one iteration. */
 void ld_hoist_probes(ld_emitter *e, LLVMValueRef function, bool only_probes);
 
-/* irregular.c */
-void ld_add_watches(ld_outline *o, const ld_launch *launch);
+/* watches.c */
+typedef struct {
+  const ld_access *access;
+  const char *name;
+  LLVMValueRef more[2];
+  int count;
+} ld_deferred_probe;
+typedef LD_LIST(ld_deferred_probe) ld_deferred_probes;
+/* Returns the probes for accesses in callees, which have to wait until the function is closed. */
+ld_deferred_probes ld_add_watches(ld_outline *o, const ld_launch *launch);
+void ld_probe_callees(ld_outline *o, ld_deferred_probes deferred);
+
+/* inspector.c */
 void ld_emit_inspector(const ld_shared_loop *s, ld_launch *launch);
 
 /* buffered.c: `copies` are those of the plan's buffered accesses. */

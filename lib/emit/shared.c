@@ -61,8 +61,8 @@ static int64_t emit_body(const ld_shared_loop *s, ld_launch *launch) {
     if ((*access)->writes)
       LD_PUSH(e->arena, doubts.checked, buffered.items[buffered.count - 1]);
   }
-  if (plan->execution == LD_WATCHED)
-    ld_add_watches(&o, launch);
+  ld_deferred_probes deferred =
+      plan->execution == LD_WATCHED ? ld_add_watches(&o, launch) : (ld_deferred_probes){0};
   if (plan->execution == LD_IN_PIPELINE) {
     ld_add_pipeline(&o);
     LD_SET(launch, longest, ld_i64(e, 1));
@@ -74,6 +74,7 @@ static int64_t emit_body(const ld_shared_loop *s, ld_launch *launch) {
     ld_mark_copy(&o, plan->collapsed, LD_COLLAPSED);
     launch->flags |= ld_run_in_parts(e, o.function) ? LD_RUN_COLLAPSES : 0;
   }
+  ld_probe_callees(&o, deferred);
   if ((doubts.is_total || doubts.doubtful.count) && ld_take_precautions(e, o.function, &doubts))
     launch->flags |= LD_RUN_PROBES;
   ld_buffer_accesses(e, &buffered);

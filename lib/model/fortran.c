@@ -71,9 +71,14 @@ void ld_mark_fortran_loops(ld_analyses *analyses, LLVMModuleRef module) {
   mark own;
   LD_EACH_FUNCTION (function, module)
     if (find_mark(first_type_in(function), &own))
-      LD_EACH_BLOCK (block, function)
-        if (ld_loop_headed_by(&program, block))
-          ld_ir_loop_mark(ld_loop_headed_by(&program, block), own.name);
+      LD_EACH_BLOCK (block, function) {
+        ld_ir_loop *loop = ld_loop_headed_by(&program, block);
+        /* flang gives a loop no location, and the branch that stands in moves with rotation. */
+        if (loop && ld_ir_loop_location(loop))
+          ld_ir_loop_set_location(loop, ld_ir_loop_location(loop));
+        if (loop)
+          ld_ir_loop_mark(loop, own.name);
+      }
 }
 
 bool ld_has_expiring_tag(LLVMValueRef access, ld_ir_loop *loop) {
@@ -85,6 +90,13 @@ bool ld_has_expiring_tag(LLVMValueRef access, ld_ir_loop *loop) {
       if (ld_ir_loop_is_marked(loop, own.name))
         return false;
   return true;
+}
+
+void ld_drop_expiring_tag(LLVMValueRef access, ld_ir_loop *loop) {
+  if (ld_has_expiring_tag(access, loop))
+    LLVMSetMetadata(access,
+                    LLVMGetMDKindIDInContext(LLVMGetValueContext(access), "tbaa", strlen("tbaa")),
+                    NULL);
 }
 
 /* -1 unless it adds a constant to its first operand. */

@@ -97,14 +97,23 @@ bool ld_is_own_instruction(const ld_access *access) {
          (!access->is_block || LLVMIsAMemIntrinsic(access->instruction));
 }
 
-bool ld_is_direct(const ld_access *access) {
-  if (!ld_is_own_instruction(access))
-    return false;
-  /* A selection among pointers gives several accesses. */
+/* A selection among pointers gives several accesses. */
+static bool is_only_access(const ld_access *access) {
   LD_EACH (other, access->operation->frame->lifter->nest->accesses)
     if (other != access && other->operation == access->operation)
       return false;
   return true;
+}
+
+bool ld_is_direct(const ld_access *access) {
+  return ld_is_own_instruction(access) && is_only_access(access);
+}
+
+bool ld_can_probe(const ld_access *access) {
+  return (!access->is_block || LLVMIsAMemIntrinsic(access->instruction)) &&
+         (access->site == access->instruction ||
+          !access->operation->frame->lifter->nest->has_alien_callee) &&
+         (!access->writes || is_only_access(access));
 }
 
 bool ld_points_into(const ld_nest *nest, void *value, const ld_poly *base) {

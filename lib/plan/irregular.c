@@ -44,13 +44,15 @@ static bool find_producers(ld_plan *plan, const ld_poly *base) {
 }
 
 static bool watch_read(ld_plan *plan, ld_access *write, ld_access *read) {
-  if (read->writes || !is_irregular(plan->nest, read) || !ld_is_direct(read) ||
+  if (read->writes || !is_irregular(plan->nest, read) || !ld_can_probe(read) ||
       !ld_extent(plan->nest, write))
     return false;
   if (write->base != read->base) {
     ld_add_watch(plan, read, write);
     return true;
   }
+  if (!ld_is_direct(read))
+    return false;
   if (plan->awaited.count ? plan->awaited.items[0]->base != read->base
                           : !find_producers(plan, read->base))
     return false;
@@ -67,7 +69,7 @@ bool ld_plan_watches(ld_plan *plan) {
       return false;
   plan->written = algebra->zero;
   LD_EACH (write, plan->nest->accesses) {
-    if (write->writes && !ld_is_direct(write))
+    if (write->writes && !ld_can_probe(write))
       return false;
     const ld_poly *more =
         write->writes && ld_extent(plan->nest, write)

@@ -12,6 +12,8 @@
 #define OFF __attribute__((annotate("loopdep.off")))
 #define INDEPENDENT __attribute__((annotate("loopdep.independent")))
 
+static inline void loopdep_independent(void) {}
+
 double slow(double x);
 void fill(double *cell, double x);
 
@@ -42,15 +44,16 @@ KERNEL void inlines_it(int n, double *a) {
 }
 
 KERNEL void trusted_indices(int n, double *a, const int *to) {
-  // CHECK: :[[@LINE+2]]:3: remark: parallelized: doall; trusts that the iterations are independent
-#pragma clang loop vectorize(assume_safety)
-  for (int i = 0; i < n; i++) // expect: doall, trusts
+  // CHECK: :[[@LINE+1]]:3: remark: parallelized: doall; trusts that the iterations are independent
+  for (int i = 0; i < n; i++) { // expect: doall, trusts
+    loopdep_independent();
     a[to[i]] += i;
+  }
 }
 
 KERNEL void trusted_call(int n, double *a) {
-#pragma clang loop vectorize(assume_safety)
   for (int i = 0; i < n; i++) { // expect: doall, trusts
+    loopdep_independent();
     double own;
     fill(&own, a[i]);
     a[i] = slow(own);
@@ -62,11 +65,12 @@ KERNEL INDEPENDENT void trusted_function(int n, double *a) {
     fill(&a[i], i);
 }
 
-// What is harmless for vectors need not be for threads, so a guard still checks what it can.
+// A guard still checks what it can.
 KERNEL void still_guarded(int n, int ahead, double *a) {
-#pragma clang loop vectorize(assume_safety)
-  for (int i = 0; i < n; i++) // expect: doall, guard
+  for (int i = 0; i < n; i++) { // expect: doall, guard
+    loopdep_independent();
     a[i] = a[i + ahead] + 1;
+  }
 }
 
 KERNEL void simd_is_no_promise(int n, double *a, const int *to) {
@@ -102,6 +106,9 @@ INDEPENDENT void leaves_early(int n, double *a) {
 #endif
 
 #if defined __OPTIMIZE__ && !defined QUIET
+// WARN-DAG: warning: loopdep: {{.*}}loopdep_independent{{.*}}loop
+void outside_a_loop(void) { loopdep_independent(); }
+
 // WARN-DAG: warning: loopdep: the annotation 'loopdep.of' is unknown
 __attribute__((annotate("loopdep.of"))) void misspelt(void) {}
 #endif

@@ -1,12 +1,11 @@
 /* Makes a command for flang of one that may be gfortran's. */
 #include "fortran.h"
 
+#include "bridge/version.h"
 #include "support/files.h"
 #include "support/source.h"
 
 #include <string.h>
-
-enum { FIRST_LLVM_WITH_FORTRAN = 22 };
 
 /* A program whose compilation answers a question. It fits both source forms. */
 static const char *write_probe(const fortran_project *project, const char *statement) {
@@ -23,9 +22,9 @@ static bool compiles_with(const fortran_project *project, const char *flag) {
 }
 
 bool find_flang(fortran_project *project) {
-  if (LLVM_VERSION_MAJOR < FIRST_LLVM_WITH_FORTRAN)
+  if (!LD_HAS_FORTRAN)
     return complain("Fortran needs LLVM %d, and this loopdep is built for LLVM %d",
-                    FIRST_LLVM_WITH_FORTRAN, LLVM_VERSION_MAJOR);
+                    LD_FIRST_LLVM_WITH_FORTRAN, LLVM_VERSION_MAJOR);
   return compiles_with(project, "-O2") ||
          complain("Fortran needs %s, which is missing or does not work; install flang-%d",
                   compiler_path(project->arena, "flang"), LLVM_VERSION_MAJOR);

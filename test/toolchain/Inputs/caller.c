@@ -13,7 +13,7 @@ __attribute__((noinline)) void across(int n, double *a) {
     a[i] = slow(i);
 }
 
-__attribute__((noinline)) void around(int n, long *sums, const int *values) {
+__attribute__((noinline)) void around(int n, long *restrict sums, const int *values) {
   for (int i = 0; i < n; i++)
     sums[i] = total(values + i, n);
 }
