@@ -1,0 +1,47 @@
+// Generated code raises no flag that the original does not, and does not run once traps are on.
+// RUN: %compare %s
+// RUN: %clang -O3 -march=native -g %force %s -lm -o %t
+// RUN: env LOOPDEP_STATS=1 OMP_NUM_THREADS=3 %t 2>&1 | FileCheck %s
+// CHECK: in ratios (doall): 2 calls{{.*}}1 traps enabled
+// flags: -fno-math-errno
+#define _GNU_SOURCE
+#include "corpus.h"
+#include <fenv.h>
+#include <math.h>
+
+enum { BAD = FE_OVERFLOW | FE_INVALID | FE_DIVBYZERO };
+
+KERNEL void ratios(double *out, const double *top, const double *bottom, const int *at, long n) {
+  for (long i = 0; i < n; i++) // expect: doall
+    out[i] = bottom[at[i]] != 0 ? top[i] / bottom[at[i]] : 0;
+}
+
+KERNEL void halvings(int *steps, const double *from, long n) {
+  for (long i = 0; i < n; i++) { // expect: doall
+    int count = 0;
+    for (double x = from[i]; x > 1e-3; count++)
+      x = sqrt(x - 1e-3) * x * 0.7;
+    steps[i] = count;
+  }
+}
+
+int main(void) {
+  long n = opaque(50000);
+  double *top = random_doubles(n), *bottom = random_doubles(n), *out = zeroed(n, sizeof *out);
+  int *at = zeroed(n, sizeof *at), *steps = zeroed(n, sizeof *steps);
+  for (long i = 0; i < n; i++) {
+    at[i] = (int)random_below(n);
+    bottom[i] = i % 5 ? bottom[i] + 1 : 0;
+  }
+  for (int traps = 0; traps < 2; traps++) {
+    feclearexcept(FE_ALL_EXCEPT);
+    if (traps)
+      feenableexcept(BAD);
+    ratios(out, top, bottom, at, n);
+    halvings(steps, top, n);
+    printf("flags %#x\n", fetestexcept(BAD));
+    digest("ratios", out, n * sizeof *out);
+    digest("steps", steps, n * sizeof *steps);
+  }
+  free(top), free(bottom), free(out), free(at), free(steps);
+}
