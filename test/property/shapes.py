@@ -1,9 +1,7 @@
-"""The families of statements that random nests are mixed from. Each emits one into a nest."""
-
-import random
+"""The basic families of statements that random nests are mixed from. Each emits one into a nest."""
 
 from functions import REALS
-from terms import BOUNDED, Terms, convert, damped, product
+from terms import BOUNDED, convert, damped, product
 
 
 def start_of(nest, kind, operator="+"):
@@ -160,6 +158,7 @@ def scratch(nest):
         work = nest.output(kind)
     else:
         work = nest.fresh("work")
+        nest.values[work] = f"{kind} *"
         nest.before.append(f"{nest.pick('', '', 'static ')}{kind} {work}[32] = {{1, 2, 3}};")
         if nest.chance(0.4):
             nest.results.append((f"{work}[2]", kind))
@@ -507,21 +506,3 @@ FAMILIES = [
     *[dependence, search, sparse_product, scatter, wavefront, row_pointers, window] * 2,
     *[previous, recurrence, sparse_sweeps, segments, computed, hash_table, chase],
 ]
-
-
-def generate(seed, name):
-    """The C source of one nest, which depends on nothing but the arguments."""
-    rng = random.Random(f"{seed} {name}")
-    families = rng.choices(FAMILIES, k=rng.choice([1, 1, 1, 1, 2, 2, 3, 4]))
-    nest = Terms(name, rng, not ORDERED.isdisjoint(families), ONCE.isdisjoint(families))
-    for family in families:
-        with nest.perhaps(0 if family in ORDERED else 0.15):
-            family(nest)
-    return f"// {name}: {', '.join(family.__name__ for family in families)}\n{nest.source()}"
-
-
-def program(sources):
-    """A file with these nests, given by name, for Inputs/driver.c to call."""
-    table = "".join(f"&about_{name}, " for name in sources)
-    nests = "".join(sources.values())
-    return f'#include "driver.h"\n{nests}const struct nest *const nests[] = {{{table}0}};\n'

@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from functions import INTEGERS, REALS, Nest
 
 BOUNDED = ["i32", "i64"]
+TARGETS = ["fma", "no-fma", "sse4.2", "avx2"]
 
 
 def convert(text, source, target):
@@ -94,6 +95,9 @@ class Terms(Nest):
             return self.cheap(kind)
         makers = [self.iterated, self.iterated, self.iterated, self.escaping, self.halving]
         makers += [self.quotient, self.library, self.helper, self.local_array, self.dot]
+        makers += [self.called, self.guarded]
+        if self.vouched:  # Vector lanes would share a local array.
+            makers = [self.quotient, self.guarded, self.library]
         text, source = self.pick(*makers)()
         name = self.let(kind, convert(text, source, kind))
         self.known.append((name, kind))
@@ -182,6 +186,45 @@ class Terms(Nest):
             "}",
         ]
         return f"{name}({argument}, {self.trips()})", kind
+
+    def called(self):
+        """Any other term, computed in a function that may have a target of its own."""
+        kind, target = self.type(), self.pick(None, None, None, *TARGETS)
+        with self.callee(kind, target) as call:
+            x = self.value(kind, 0.9 if self.calls < 3 else 0)
+            if target and self.chance(0.7):
+                x = convert(self.by_target(target, convert(x, kind, "double")), "u32", kind)
+            self.emit(f"return {x};")
+        return call.text, kind
+
+    def by_target(self, target, x):
+        """A u32, made of the double `x`, that needs the target's instructions or rounding."""
+        if target in ("fma", "no-fma"):
+            kind = self.type(REALS)
+            y, total = self.let(kind, f"{x} / 3 + 0.1"), self.let(kind, "0.7")
+            with self.loop(self.pick("m + 2", "6", "30")) as k:
+                self.emit(f"{total} = {total} * {y} + 1.0f / ({k} + 3);")
+            return f"low_bits({total})"
+        bits = self.let("u32", f"low_bits({x})")
+        mix = "MIX_AVX2" if target == "avx2" else "MIX_SSE42"
+        with self.loop(self.pick("m + 2", "6", "30")) as k:
+            self.emit(f"{bits} += {mix}({bits}, {bits} * 77 + {k});")
+        return bits
+
+    def guarded(self):
+        """An operation that would raise a floating-point flag but for its condition."""
+        kind = self.type(REALS)
+        f, y = "f" * (kind == "float"), self.cheap(kind)
+        x = self.let(kind, f"(int)({self.whole(0)} % 7) - 2")
+        test, result = self.pick(
+            (f"{x} != 0", f"{y} / {x}"),
+            (f"{x} > 0", f"{x} / ({x} + 1) / ({x} + 2)"),
+            (f"{x} >= 0", f"sqrt{f}({x})"),
+            (f"{x} > 0", f"log{f}({x})"),
+            (f"{x} < 2", f"exp{f}({x} * {40 if f else 400})"),
+            (f"{x} * {x} < 4", f"{x} * {'2e38f * 1e-38f' if f else '1e308 * 1e-308'}"),
+        )
+        return f"({test} ? {result} : {y})", kind
 
     def local_array(self):
         kind, name, size = self.type(), self.fresh("local"), self.pick(4, 8, 19)
