@@ -15,10 +15,10 @@ def depth(nest):
 
 
 def chain(nest, start, forms=(*ROOTS, "mixed", "mixed")):
-    """The lines of a chain from the u32 `start`, and the name of its result, a u64."""
+    """The lines of a chain from the integer `start`, and the name of its result, a u64."""
     x, a, b = nest.fresh("t"), nest.fresh("t"), nest.fresh("t")
     nest.values[a] = "u64"
-    lines, steps = [f"u64 {x} = (u64)({start}) + 1, {a} = {x} / 2 + 1, {b} = {x};"], depth(nest)
+    lines, steps = [f"u64 {x} = (u64)({start}) | 1, {a} = {x} / 2 + 1, {b} = {x};"], depth(nest)
     form = nest.pick(*forms)
     if form == "newton":
         return [*lines, *[f"{a} = ({a} + {x} / {a}) / 2;"] * max(steps, 24)], a
@@ -40,7 +40,7 @@ def chain(nest, start, forms=(*ROOTS, "mixed", "mixed")):
 
 def deep_value(nest, start=None):
     """By default from a loaded value: LLVM's own passes stall on long chains from the counter."""
-    lines, result = chain(nest, start or f"(u32){nest.load(nest.pick(*INTEGERS), 'i')}")
+    lines, result = chain(nest, start or nest.load(nest.pick("u64", "i64", "u32"), "i"))
     nest.emit(*lines)
     return result
 
@@ -60,7 +60,7 @@ def touch(nest, kind, array, at):
 
 
 def deep_subscript(nest):
-    kind, form = nest.type(), nest.pick("root", "masked", "linear", "linear")
+    kind, form = nest.type(), nest.pick("root", "root", "masked", "linear", "linear")
     if form == "linear":
         zero, a, b = (
             nest.let("long", nest.pick(*ZERO)),
@@ -71,7 +71,7 @@ def deep_subscript(nest):
         nest.emit(*[f"{a} += {b} * {zero}, {step}"] * depth(nest))
         at = b
     elif form == "root":
-        lines, at = chain(nest, f"{nest.load('u8')} * 99u", ROOTS)
+        lines, at = chain(nest, f"{nest.array('i64', 'INDICES')}[i]", ROOTS)
         nest.emit(*lines)
     else:
         at = f"{deep_value(nest)} & {nest.pick('mask', '255')}"
@@ -81,7 +81,7 @@ def deep_subscript(nest):
 def deep_bound(nest):
     kind = nest.type()
     if nest.chance(0.6):
-        lines, root = chain(nest, "(u32)n * (u32)n")
+        lines, root = chain(nest, "(u64)n * n")
         limit = nest.fresh("limit")
         nest.before += [*lines, f"{nest.counter} {limit} = {root} < (u64)n ? {root} : n;"]
         nest.limit = limit

@@ -61,7 +61,7 @@ def alias_of(nest, work, kind):
 
 def escaped_scratch(nest):
     """Scratch storage whose last contents are seen only through an address that a callee kept."""
-    kind, work, size = nest.type(), nest.fresh("work"), nest.pick("m + 1", "m + 1", "8", "24")
+    kind, work, size = nest.type(), nest.fresh("work"), nest.pick(*["m + 1"] * 4, "24")
     storage = nest.pick("malloc", "malloc", "calloc", "static", "stack")
     declarations = {
         "malloc": f"{kind} *{work} = malloc(({size}) * sizeof *{work});",
@@ -71,17 +71,17 @@ def escaped_scratch(nest):
     }
     nest.before.append(declarations[storage])
     nest.values[work] = f"{kind} *"
-    if nest.chance(0.25):
+    if nest.chance(0.15):
         with nest.callee() as call:
             fill(nest, work, kind, size)
         nest.emit(f"{call.text};")
     else:
         fill(nest, work, kind, size)
-    read = alias_of(nest, work, kind) if nest.chance(0.2) else work
+    read = alias_of(nest, work, kind) if nest.chance(0.1) else work
     nest.publish(fold(nest, read, kind, size), kind)
     addresses = nest.array("u64", "ADDRESSES")
     position, slot = len(nest.arrays) - 1, f"{addresses}[{nest.pick('i', 'i', 'i', '0')}]"
-    if nest.chance(0.3):
+    if nest.chance(0.2):
         nest.emit(f"{slot} = {alias_of(nest, work, kind)};")
     else:
         with nest.callee(noinline=0.9) as call, nest.perhaps(0.2):
@@ -151,6 +151,6 @@ def never_stored(nest):
             nest.update(cell, kind, nest.operator(kind), x)
 
 
-FAMILIES = [moved, moved, called_search, escaped_scratch, chosen_local, never_stored]
+FAMILIES = [moved, moved, called_search, *[escaped_scratch] * 2, chosen_local, never_stored]
 ORDERED = {called_search}
 ONCE = ORDERED

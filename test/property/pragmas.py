@@ -27,7 +27,14 @@ def sum_type(nest):
 def term(nest, kind, k):
     rows = nest.pick(nest.cell("i", k), f"i + {k}", f"{nest.indices()}[i] + {k}")
     left = convert(nest.load(kind, rows), kind, kind)
-    return product(kind, left, nest.load(kind, k)) if nest.chance(0.7) else left
+    if kind in REALS and nest.chance(0.6):  # The sum and this product may be fused.
+        return f"{left} * {nest.load(kind, k)}"
+    return product(kind, left, nest.load(kind, k)) if nest.chance(0.5) else left
+
+
+def summand(nest, kind):
+    x = nest.value(kind, 0.1)
+    return f"{x} * {nest.cheap(kind)}" if kind in REALS and nest.chance(0.5) else x
 
 
 def sum_of_row(nest, kind):
@@ -74,7 +81,7 @@ def hinted_sum(nest):
     """The main loop is the one whose sum may be regrouped."""
     kind = sum_type(nest)
     nest.pragma = nest.pragma or f"#pragma clang loop {nest.pick(*VECTOR_HINTS)}"
-    nest.emit(f"{nest.variable(kind, live=1)} += {nest.value(kind, 0.1)};")
+    nest.emit(f"{nest.variable(kind, live=1)} += {summand(nest, kind)};")
 
 
 def vouched(nest):
@@ -86,7 +93,7 @@ def vouched(nest):
         if form == "gather":
             x = convert(nest.load(kind, f"{nest.indices()}[i]"), kind, kind)
         else:
-            x = nest.value(kind, 0.2)
+            x = summand(nest, kind) if form == "sum" else nest.value(kind, 0.2)
         if form == "sum":
             total = nest.variable(kind, live=1)
             clauses += f" reduction(+ : {total})"
