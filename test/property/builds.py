@@ -161,11 +161,12 @@ class File:
         return {call: verdicts.Expectation(plain[call], unoptimized[call]) for call in calls}
 
     def compare(self, kind, binary, run, expected):
-        """Notes each nest's first fault. After a crash or hang, the calls that are left run again."""
+        """Notes each nest's first fault. After a crash or hang, the remaining calls run again."""
+        # Static arrays last from call to call, so only a nest's last calls may be left out.
         left = {
             call: f"{call}:{wanted.traps() * run.traps}"
             for call, wanted in expected.items()
-            if (run.large or not wanted.is_large()) and (wanted.traps() or not run.traps)
+            if run.large or not wanted.is_large()
         }
         variables = {
             "OMP_NUM_THREADS": str(run.threads),

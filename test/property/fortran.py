@@ -158,13 +158,14 @@ class Module:
         name = self.name
         kinds = {"DATA": self.kind, "INDICES": "i32"}
         arrays = ", ".join(f"{{{role}, T_{kinds[role]}}}" for _, role in self.arrays)
+        facts = f"{self.seed}, 1, 1, 0, {len(self.arrays)}"  # apart, and two-dimensional
         return (
             f"long enter_{name}(int n, int m, void **p);\n"
             f"static long call_{name}(struct sizes s, void **p, struct results *r) {{\n"
             f"  return enter_{name}(s.n, s.m, p);\n"
             "}\n"
             f"const struct nest about_{name} =\n"
-            f'  {{"{name}", call_{name}, {self.seed}, 1, 1, 0, {len(self.arrays)}, {{{arrays}}}}};\n'
+            f'  {{"{name}", call_{name}, {facts}, {{{arrays}}}}};\n'
         )
 
 

@@ -136,7 +136,8 @@ def required_words(options, count):
     words = options.require.replace(",", " ").split()
     is_multicore = len(os.sched_getaffinity(0)) > 1
     must_fork = "default" in options.modes and count >= ENOUGH_TO_FORK and is_multicore
-    return words + ["forked"] * must_fork
+    # The checks of a sanitizer keep loops sequential.
+    return words + ["forked"] * (must_fork and "-fsanitize" not in options.flags)
 
 
 def main(language, description):
