@@ -125,7 +125,7 @@ const ld_poly *ld_equal(ld_algebra *algebra, const ld_poly *a, const ld_poly *b)
 
 const ld_poly *ld_next_conjunct(const ld_poly **rest) {
   const ld_poly *whole = *rest;
-  ld_charge(LD_STEP_COST);
+  ld_charge(3L * LD_STEP_COST);
   const ld_symbol *both = ld_as(whole, LD_AND);
   *rest = both ? both->operand[0] : NULL;
   if (both)

@@ -3,8 +3,6 @@
 
 /* The largest computation that is worth repeating for the start of each block of iterations. */
 enum { MAX_REPLAYED = 48 };
-/* So many values are searched for the place of an update. */
-enum { MOST_MERGED = 32 };
 
 /* Can `value` be computed for any iteration from the counter and from memory alone? Collects the
  * instructions that it takes. */
@@ -54,19 +52,24 @@ static bool match_induction(ld_lifter *lifter, ld_scalar *scalar) {
 }
 
 /* The place of `value`, or of the first of the values it merges that has one. */
-static ld_place place_of_update(ld_program *program, LLVMValueRef value, int *fuel) {
+static ld_place place_of_update(ld_program *program, LLVMValueRef value, ld_table *seen) {
   if (!LLVMIsAPHINode(value))
     return ld_place_of(program, value);
   ld_place place = {0};
-  for (unsigned k = 0; --*fuel > 0 && !place.line && k < LLVMCountIncoming(value); k++)
-    place = place_of_update(program, LLVMGetIncomingValue(value, k), fuel);
+  if (ld_get(seen, value))
+    return place;
+  ld_put(program->arena, seen, value, value);
+  ld_charge(LD_BUILDING_COST);
+  for (unsigned k = 0; !place.line && k < LLVMCountIncoming(value); k++)
+    place = place_of_update(program, LLVMGetIncomingValue(value, k), seen);
   return place;
 }
 
 static void describe(ld_lifter *lifter, ld_scalar *scalar) {
   ld_program *program = lifter->program;
-  scalar->written =
-      scalar->next ? place_of_update(program, scalar->next, &(int){MOST_MERGED}) : (ld_place){0};
+  ld_table seen = {0};
+  ld_put(program->arena, &seen, scalar->phi, scalar->phi);
+  scalar->written = scalar->next ? place_of_update(program, scalar->next, &seen) : (ld_place){0};
   LD_EACH_USER (user, scalar->phi) {
     ld_place place = ld_place_of(program, user);
     if (ld_is_computed_inside(lifter->root, user) && place.line &&

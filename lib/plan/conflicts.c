@@ -58,6 +58,7 @@ void ld_add_conflict(ld_plan *plan, ld_access *source, ld_access *sink, const ld
 ld_plan ld_draft_of(const ld_plan *plan) {
   ld_plan draft = *plan;
   draft.assumptions.capacity = draft.assumptions.count;
+  draft.granted = (ld_table){0};
   draft.conflicts = (__typeof__(draft.conflicts)){0};
   LD_EACH (conflict, plan->conflicts)
     LD_PUSH(plan->nest->algebra->arena, draft.conflicts, *conflict);

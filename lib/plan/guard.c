@@ -5,12 +5,16 @@ enum { MAX_ARRAY_PAIRS = 1000, MAX_GUARD_SIZE = 40000, WORK_PER_GUARD_OPERATION 
 
 bool ld_try_assuming(ld_plan *plan, ld_assumption assumption) {
   ld_algebra *algebra = plan->nest->algebra;
+  const ld_poly *asked = assumption.condition;
+  if (asked && ld_get(&plan->granted, asked))
+    return true;
   assumption.condition =
       ld_given(algebra, ld_always(algebra, assumption.condition, plan->nest->context), plan->guard);
   const ld_poly *guard = ld_and(algebra, plan->guard, assumption.condition);
   if (!guard || guard == algebra->zero)
     return false;
   plan->guard = guard;
+  ld_put(algebra->arena, &plan->granted, asked, asked);
   if (assumption.condition != algebra->one)
     LD_PUSH(algebra->arena, plan->assumptions, assumption);
   return true;

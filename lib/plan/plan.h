@@ -144,6 +144,7 @@ typedef struct {
   unsigned transformations;
   ld_step *steps; /* The new order; NULL if the outermost loop is shared as it is. */
   LD_LIST(ld_assumption) assumptions;
+  ld_table granted;     /* Conditions that the guard is known to imply. */
   const ld_poly *guard; /* All the assumptions. */
   int guard_size;       /* In operations. */
   LD_LIST(ld_array) arrays;

@@ -5,7 +5,7 @@
 #include <limits.h>
 
 /* Work that can be done without gets at most half of the reserve, a little at a time. */
-enum { RESERVE = 16000000, A_LITTLE = 4000000 };
+enum { RESERVE = 12000000, A_LITTLE = 3000000 };
 
 /* isl reports its work through functions that take no context, so this is global. */
 static _Thread_local struct {

@@ -12,11 +12,11 @@
 enum {
   LD_STEP_COST = 1,     /* Looking at one element of a list or one node of a graph. */
   LD_BUILDING_COST = 8, /* Making a polynomial or a table entry. */
-  LD_SOLVER_COST = 80,  /* One of isl's operations. */
+  LD_SOLVER_COST = 60,  /* One of isl's operations. */
   LD_QUERY_COST = 40,   /* A question to one of LLVM's analyses. */
 };
 
-enum { LD_NEST_BUDGET = 100000000 };
+enum { LD_NEST_BUDGET = 80000000 };
 
 /* This starts a task too. */
 void ld_set_budget(long units);
