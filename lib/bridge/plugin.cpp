@@ -1,7 +1,7 @@
 // The plugin's entry point, its passes and its options.
 #include "bridge/managers.hpp"
 #include "driver/pass.h"
-#include "emit/branchless.h"
+#include "emit/late.h"
 #include "model/fortran.h"
 #include "model/requests.h"
 
@@ -124,11 +124,12 @@ struct LoopdepMarksPass : PassInfoMixin<LoopdepMarksPass> {
   }
 };
 
-struct LoopdepBranchlessPass : PassInfoMixin<LoopdepBranchlessPass> {
+struct LoopdepLatePass : PassInfoMixin<LoopdepLatePass> {
   static PreservedAnalyses run(Function &F, FunctionAnalysisManager &Functions) {
     ModuleAnalysisManager Unused;
     ld_analyses Analyses{Functions, Unused};
-    return ld_keep_extrema_branchless(&Analyses, wrap(&F))
+    const bool Padded = ld_pad_short_vectors(wrap(&F));
+    return ld_keep_extrema_branchless(&Analyses, wrap(&F)) || Padded
                ? PreservedAnalyses::allInSet<CFGAnalyses>()
                : PreservedAnalyses::all();
   }
@@ -178,7 +179,7 @@ void registerPasses(PassBuilder &Builder) {
         Passes.addPass(LoopdepPass(Level == OptimizationLevel::O0, LD_AT_LINK));
       });
   const auto Last = [](ModulePassManager &Passes, auto...) {
-    Passes.addPass(createModuleToFunctionPassAdaptor(LoopdepBranchlessPass()));
+    Passes.addPass(createModuleToFunctionPassAdaptor(LoopdepLatePass()));
   };
   Builder.registerOptimizerLastEPCallback(Last);
   Builder.registerFullLinkTimeOptimizationLastEPCallback(Last);

@@ -1,7 +1,7 @@
 /* The x86 code generator turns a min or max on a loop's critical path into a branch. In a table of
  * scores or costs the data decide, and half of the time goes to mispredictions. Only a select can
  * be marked as unpredictable, and the optimizer would fold one back, so this runs last. */
-#include "emit/branchless.h"
+#include "emit/late.h"
 
 #include "model/ir.h"
 #include "pack/names.h"

@@ -144,7 +144,7 @@ static LLVMValueRef pin_multiply_add(ld_emitter *e, LLVMBuilderRef builder, LLVM
                                      LLVMValueRef *operands) {
   LLVMValueRef result =
       ld_fuses(e->program, e->source, LLVMTypeOf(original))
-          ? ld_call_intrinsic(e, builder, "llvm.fma", operands, 3)
+          ? ld_call_intrinsic(builder, "llvm.fma", operands, 3)
           : LLVMBuildFAdd(builder, LLVMBuildFMul(builder, operands[0], operands[1], ""),
                           operands[2], "");
   if (LLVMIsAInstruction(result))
@@ -177,8 +177,7 @@ LLVMValueRef ld_widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, LLV
                                 LLVMValueRef *operands) {
   const char *name = ld_callee_name(call);
   name = ld_format(e->arena, "%.*s", (int)(strrchr(name, '.') - name), name);
-  LLVMValueRef wide =
-      ld_call_intrinsic(e, builder, name, operands, (int)LLVMGetNumArgOperands(call));
+  LLVMValueRef wide = ld_call_intrinsic(builder, name, operands, (int)LLVMGetNumArgOperands(call));
   if (LLVMCanValueUseFastMathFlags(wide))
     LLVMSetFastMathFlags(wide, LLVMGetFastMathFlags(call));
   return wide;

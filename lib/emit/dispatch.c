@@ -106,7 +106,7 @@ static void branch_off(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef
 
 static LLVMValueRef emit_waking(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef large) {
   const ld_emitter *e = d->emitter;
-  LLVMValueRef doze = ld_own_site(e, builder, d->site);
+  LLVMValueRef doze = ld_own_site(builder, d->site);
   LLVMValueRef small = LLVMBuildZExt(builder, LLVMBuildNot(builder, large, ""), e->i32, "");
   LLVMValueRef left = LLVMBuildSub(builder, LLVMBuildLoad2(builder, e->i32, doze, ""), small, "");
   LLVMBuildStore(builder, left, doze);

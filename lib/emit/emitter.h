@@ -66,8 +66,8 @@ void ld_leave_unoptimized(LLVMValueRef function);
 LLVMValueRef ld_call_named(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
                            LLVMTypeRef result, LLVMValueRef *arguments, int count);
 /* Calls an intrinsic that is overloaded on the type of its first argument. */
-LLVMValueRef ld_call_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
-                               LLVMValueRef *arguments, int count);
+LLVMValueRef ld_call_intrinsic(LLVMBuilderRef builder, const char *name, LLVMValueRef *arguments,
+                               int count);
 /* Makes `function` read its foreign values through its first argument, and returns a pointer to a
  * structure that `caller` fills with them. */
 LLVMValueRef ld_close_over_context(ld_emitter *e, LLVMValueRef function, LLVMBuilderRef caller);
@@ -173,7 +173,7 @@ typedef struct {
 
 LLVMValueRef ld_new_site(const ld_emitter *e);
 /* The calling thread's copy of it. */
-LLVMValueRef ld_own_site(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site);
+LLVMValueRef ld_own_site(LLVMBuilderRef builder, LLVMValueRef site);
 /* An empty function of type ld_body. */
 LLVMValueRef ld_new_body(ld_emitter *e, const char *suffix);
 LLVMValueRef ld_call_runtime(const ld_emitter *e, LLVMBuilderRef builder, const char *name,

@@ -21,10 +21,9 @@ static void fail_if(ld_evaluator *v, LLVMValueRef condition) {
 static LLVMValueRef arithmetic(ld_evaluator *v, LLVMOpcode opcode, LLVMValueRef a, LLVMValueRef b) {
   if (!v->failed)
     return LLVMBuildBinOp(v->builder, opcode, a, b, "");
-  LLVMValueRef both =
-      ld_call_intrinsic(v->emitter, v->builder,
-                        opcode == LLVMAdd ? "llvm.sadd.with.overflow" : "llvm.smul.with.overflow",
-                        (LLVMValueRef[]){a, b}, 2);
+  LLVMValueRef both = ld_call_intrinsic(
+      v->builder, opcode == LLVMAdd ? "llvm.sadd.with.overflow" : "llvm.smul.with.overflow",
+      (LLVMValueRef[]){a, b}, 2);
   fail_if(v, LLVMBuildExtractValue(v->builder, both, 1, ""));
   return LLVMBuildExtractValue(v->builder, both, 0, "");
 }

@@ -148,11 +148,12 @@ LLVMValueRef ld_call_named(const ld_emitter *e, LLVMBuilderRef builder, const ch
   return LLVMBuildCall2(builder, type, callee, arguments, (unsigned)count, "");
 }
 
-LLVMValueRef ld_call_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
-                               LLVMValueRef *arguments, int count) {
+LLVMValueRef ld_call_intrinsic(LLVMBuilderRef builder, const char *name, LLVMValueRef *arguments,
+                               int count) {
   LLVMTypeRef overload = LLVMTypeOf(arguments[0]);
   LLVMValueRef callee = LLVMGetIntrinsicDeclaration(
-      e->output->module, LLVMLookupIntrinsicID(name, strlen(name)), &overload, 1);
+      LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder))),
+      LLVMLookupIntrinsicID(name, strlen(name)), &overload, 1);
   return LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, arguments, (unsigned)count,
                         "");
 }

@@ -11,8 +11,8 @@ LLVMValueRef ld_new_site(const ld_emitter *e) {
   return site;
 }
 
-LLVMValueRef ld_own_site(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site) {
-  return ld_call_intrinsic(e, builder, "llvm.threadlocal.address", &site, 1);
+LLVMValueRef ld_own_site(LLVMBuilderRef builder, LLVMValueRef site) {
+  return ld_call_intrinsic(builder, "llvm.threadlocal.address", &site, 1);
 }
 
 LLVMValueRef ld_new_body(ld_emitter *e, const char *suffix) {
@@ -32,7 +32,7 @@ LLVMValueRef ld_call_runtime(const ld_emitter *e, LLVMBuilderRef builder, const 
 LLVMValueRef ld_emit_wanted(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site,
                             LLVMValueRef work) {
   return ld_call_runtime(e, builder, "wanted", e->i1,
-                         (LLVMValueRef[]){ld_own_site(e, builder, site), work}, 2);
+                         (LLVMValueRef[]){ld_own_site(builder, site), work}, 2);
 }
 
 ld_launch ld_start_launch(ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site) {
@@ -44,7 +44,7 @@ ld_launch ld_start_launch(ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef si
       (plan->forced ? LD_RUN_FORCED : 0) | (plan->regroups ? LD_RUN_BLOCKED : 0)};
   LLVMBuildMemSet(builder, launch.record, LLVMConstNull(e->i8), ld_i64(e, sizeof(ld_call)),
                   _Alignof(ld_call));
-  LD_SET(&launch, site, ld_own_site(e, builder, site));
+  LD_SET(&launch, site, ld_own_site(builder, site));
   return launch;
 }
 

@@ -14,7 +14,7 @@ static LLVMValueRef await_stretch(const ld_outline *o, LLVMBuilderRef builder, L
                                   LLVMValueRef length, LLVMValueRef trips) {
   const ld_emitter *e = o->emitter;
   LLVMValueRef end = ld_call_intrinsic(
-      e, builder, "llvm.smin", (LLVMValueRef[]){LLVMBuildAdd(builder, from, length, ""), trips}, 2);
+      builder, "llvm.smin", (LLVMValueRef[]){LLVMBuildAdd(builder, from, length, ""), trips}, 2);
   call(o, builder, "wait", e->i1, LLVMBuildAdd(builder, end, ld_i64(e, e->plan->lag), ""));
   return end;
 }

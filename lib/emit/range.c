@@ -31,7 +31,7 @@ static LLVMValueRef forwarded_in(iteration *at, const ld_scalar *scalar, LLVMVal
     at->previous = LD_NEW(e->arena, iteration);
     *at->previous =
         (iteration){at->shared, at->copier, at->builder,
-                    .number = ld_call_intrinsic(e, at->builder, "llvm.usub.sat",
+                    .number = ld_call_intrinsic(at->builder, "llvm.usub.sat",
                                                 (LLVMValueRef[]){at->number, ld_i64(e, 1)}, 2)};
   }
   LLVMValueRef handed_on = value_in(at->previous, scalar->next);

@@ -81,7 +81,7 @@ static LLVMValueRef extreme_of(spanner *s, LLVMValueRef value, bool is_high) {
   if (slope.is_known)
     return at_end(s, value, (slope.step > 0) == is_high);
   LLVMValueRef ends[] = {at_end(s, value, false), at_end(s, value, true)};
-  return ld_call_intrinsic(s->emitter, s->builder, is_high ? "llvm.smax" : "llvm.smin", ends, 2);
+  return ld_call_intrinsic(s->builder, is_high ? "llvm.smax" : "llvm.smin", ends, 2);
 }
 
 /* Do the iterations' bytes leave no gap between them? */

@@ -90,7 +90,7 @@ LLVMValueRef ld_current_mask(const ld_widener *w) {
 
 /* The same value, of which the optimizer knows nothing. */
 static LLVMValueRef fenced(const ld_widener *w, LLVMValueRef value) {
-  return ld_call_intrinsic(w->emitter, w->builder, "llvm.arithmetic.fence", &value, 1);
+  return ld_call_intrinsic(w->builder, "llvm.arithmetic.fence", &value, 1);
 }
 
 /* Does a quiet NaN go through it without raising an exception? */
@@ -122,7 +122,7 @@ static LLVMValueRef harmless_operand(ld_widener *w, LLVMValueRef user, LLVMValue
 /* libm sets errno for a number below zero, and for nothing else. */
 static LLVMValueRef widen_root(ld_widener *w, LLVMValueRef call) {
   LLVMValueRef x = harmless_operand(w, call, LLVMGetOperand(call, 0));
-  LLVMValueRef root = ld_call_intrinsic(w->emitter, w->builder, "llvm.sqrt", &x, 1);
+  LLVMValueRef root = ld_call_intrinsic(w->builder, "llvm.sqrt", &x, 1);
   root = fenced(w, root);
   /* Unlike `<`, these comparisons let a NaN pass in silence. */
   LLVMValueRef fails = LLVMBuildAnd(w->builder, LLVMBuildFCmp(w->builder, LLVMRealORD, x, x, ""),

@@ -25,6 +25,14 @@ KERNEL void halvings(int *steps, const double *from, long n) {
   }
 }
 
+// The divisions get a stage of their own, and two floats do not fill a register.
+KERNEL double series(double x, long n) {
+  double sum = 0;
+  for (long k = 0; k < n; k++) // expect: doacross
+    sum = sum * x + 1.0f / (float)(k + 3);
+  return sum;
+}
+
 int main(void) {
   long n = opaque(50000);
   double *top = random_doubles(n), *bottom = random_doubles(n), *out = zeroed(n, sizeof *out);
@@ -38,7 +46,8 @@ int main(void) {
     if (traps)
       feenableexcept(BAD);
     ratios(out, top, bottom, at, n);
-    halvings(steps, top, n);
+        halvings(steps, top, n);
+    printf("%a\n", series(top[0], n));
     printf("flags %#x\n", fetestexcept(BAD));
     digest("ratios", out, n * sizeof *out);
     digest("steps", steps, n * sizeof *steps);

@@ -1,0 +1,17 @@
+/* Last touches to generated code, once the optimizer is through with it. Each returns whether the
+ * function changed, and leaves its blocks as they are. */
+#ifndef LD_EMIT_LATE_H
+#define LD_EMIT_LATE_H
+
+#include "bridge/bridge.h"
+
+LLVM_C_EXTERN_C_BEGIN
+
+/* branchless.c */
+bool ld_keep_extrema_branchless(ld_analyses *analyses, LLVMValueRef function);
+/* padding.c */
+bool ld_pad_short_vectors(LLVMValueRef function);
+
+LLVM_C_EXTERN_C_END
+
+#endif
