@@ -24,7 +24,6 @@ static bool tag_holds_against(const ld_operation *operation, const ld_operation 
 static bool llvm_sees_alias(const ld_operation *a, const ld_operation *b, bool use_types) {
   const ld_lifter *lifter = a->frame->lifter;
   ld_charge(LD_QUERY_COST);
-
   return !a->pointer || !b->pointer ||
          ld_ir_may_alias(lifter->program->analyses, lifter->root->function, memory_of(a, use_types),
                          memory_of(b, use_types));
