@@ -13,7 +13,8 @@ foreach(source IN LISTS runtime_sources)
   list(APPEND runtime_parts ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bc)
   add_custom_command(
     OUTPUT ${stem}.bc
-    COMMAND ${LOOPDEP_CLANG} -std=gnu17 -O2 -fno-vectorize -fno-unroll-loops -fPIC -D_GNU_SOURCE
+    COMMAND ${LOOPDEP_CLANG} -std=gnu17 -O2 -fno-vectorize -fno-unroll-loops -fPIC -fno-plt -D_GNU_SOURCE
+            "-DLD_LIBOMP_PATH=\"${LOOPDEP_LIBOMP}\""
             ${LOOPDEP_WARNINGS} -I. -c -emit-llvm runtime/${stem}.c -o ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bc
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     DEPENDS ${source} ${runtime_headers}

@@ -24,8 +24,7 @@ static ld_refusal check_function(LLVMValueRef function, const ld_options *option
                         .obstacle = "its function is not being optimized"};
   if (!ld_runtime_supports(LLVMGetGlobalParent(function)))
     return (ld_refusal){.reason = LD_TARGET, .obstacle = "loopdep has no runtime for this target"};
-  /* -fno-builtin alone leaves the unwind tables. */
-  if (ld_has_attribute(function, "no-builtins") && !ld_has_attribute(function, "uwtable"))
+  if (ld_is_freestanding(function))
     return (ld_refusal){.reason = LD_FREESTANDING,
                         .obstacle = "it is freestanding code, and threads need a C library"};
   if (ld_has_attribute(function, "minsize"))
@@ -155,6 +154,16 @@ static const ld_profile *read_profile(ld_arena *arena, LLVMModuleRef module,
   return problem ? NULL : profile;
 }
 
+/* Not as a warning, which -Werror would make fatal in every debug build. */
+static void say_unoptimized(LLVMModuleRef module) {
+  size_t length;
+  const char *name = LLVMGetSourceFileName(module, &length);
+  fprintf(stderr,
+          "loopdep: note: nothing in '%.*s' will be parallelized, since it is not being optimized; "
+          "compile with -O1 or higher\n",
+          (int)length, name);
+}
+
 static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
   ld_arena arena = {0};
   transformer t = {
@@ -186,10 +195,15 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
                      (changed.count || (main && !LLVMIsDeclaration(main)));
   if (instruments)
     ld_finish_instrumenting(&t.output, changed);
-  if (changed.count || instruments)
+  bool announces = options->phase != LD_AT_LINK && options->bisect != 0 &&
+                   ld_runtime_supports(module) && ld_announce_lone_calls(&t.output);
+  bool needs_runtime = changed.count || instruments || announces;
+  if (needs_runtime)
     ld_finish_module(&t.output, changed);
+  if (options->unoptimized && options->phase != LD_AT_LINK && candidates.count)
+    say_unoptimized(module);
   ld_arena_release(&arena);
-  return changed.count || instruments || options->embeds_report;
+  return needs_runtime || options->embeds_report;
 }
 
 bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {

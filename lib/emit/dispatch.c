@@ -72,13 +72,7 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
   outcome[0] = LLVMConstAllOnes(e->i1);
   if (plan->steps) {
     ld_emit_course(e, builder, LD_WAS_REORDERED);
-    ld_emit_steps(e, builder, &checked);
-    if (e->packed_bytes)
-      holds =
-          LLVMBuildAnd(checked.builder, holds,
-                       ld_call_runtime(e, checked.builder, "has_stack", e->i1,
-                                       (LLVMValueRef[]){ld_i64(e, (int64_t)e->packed_bytes)}, 1),
-                       "");
+    outcome[0] = ld_emit_steps(e, builder, &checked);
   } else {
     ld_emit_shared_loop(&(ld_shared_loop){e, d->loop, builder, .invariants = &checked}, d->site,
                         work, decline, d->phis, outcome + 1);
@@ -104,14 +98,25 @@ static void branch_off(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef
   LLVMPositionBuilderAtEnd(builder, rarely);
 }
 
+static LLVMValueRef shared_access(LLVMValueRef access) {
+  LLVMSetOrdering(access, LLVMAtomicOrderingUnordered);
+  return access;
+}
+
 static LLVMValueRef emit_waking(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef large) {
   const ld_emitter *e = d->emitter;
-  LLVMValueRef doze = ld_own_site(builder, d->site);
-  LLVMValueRef small = LLVMBuildZExt(builder, LLVMBuildNot(builder, large, ""), e->i32, "");
-  LLVMValueRef left = LLVMBuildSub(builder, LLVMBuildLoad2(builder, e->i32, doze, ""), small, "");
-  LLVMBuildStore(builder, left, doze);
-  return LLVMBuildOr(builder, large,
-                     LLVMBuildICmp(builder, LLVMIntSLT, left, LLVMConstNull(e->i32), ""), "");
+  LLVMValueRef thread = LLVMBuildPtrToInt(builder, ld_thread_pointer(builder), e->i64, "");
+  LLVMValueRef offset =
+      LLVMBuildAnd(builder, LLVMBuildLShr(builder, thread, ld_i64(e, LD_LOT_SHIFT), ""),
+                   ld_i64(e, LD_LOT_MASK), "");
+  LLVMValueRef counter =
+      LLVMBuildGEP2(builder, e->i8, ld_runtime_variable(e, "lots"), &offset, 1, "");
+  LLVMValueRef lot =
+      LLVMBuildAdd(builder, shared_access(LLVMBuildLoad2(builder, e->i32, counter, "")),
+                   LLVMConstInt(e->i32, LD_GOLDEN_STEP, false), "lot");
+  shared_access(LLVMBuildStore(builder, lot, counter));
+  LLVMValueRef least = shared_access(LLVMBuildLoad2(builder, e->i32, d->site, ""));
+  return LLVMBuildOr(builder, large, LLVMBuildICmp(builder, LLVMIntUGE, lot, least, ""), "");
 }
 
 static LLVMValueRef emit_worth_trying(const dispatcher *d, LLVMBuilderRef builder) {
@@ -124,7 +129,7 @@ static LLVMValueRef emit_worth_trying(const dispatcher *d, LLVMBuilderRef builde
     return large;
   if (e->output->phase != LD_BEFORE_LINK)
     return emit_waking(d, builder, large);
-  /* The link may find a loop around this one, which thread-local state would keep sequential. */
+  /* The link may find a loop around this one, which that counter would keep sequential. */
   LLVMValueRef function = ld_new_function(e, ".open", LLVMFunctionType(e->i1, NULL, 0, false));
   LLVMBuilderRef own = ld_builder_at_end(e, ld_new_block(e, function, "entry"));
   LLVMBuildRet(own, emit_waking(d, own, large));

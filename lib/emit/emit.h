@@ -29,6 +29,12 @@ typedef struct {
 /* Was the runtime built for this module's target? */
 bool ld_runtime_supports(LLVMModuleRef module);
 
+/* Has it no C library to count on? */
+bool ld_is_freestanding(LLVMValueRef function);
+
+/* Has the runtime stop its threads before calls such as unshare. False if there are none. */
+bool ld_announce_lone_calls(ld_output *output);
+
 /* Puts the plan's code in front of the original nest, which must be simplified, rotated and in
  * LCSSA form. Other plans for the same function stay valid. `run` is NULL unless the plan reorders.
  * `name` is for the new functions. */

@@ -65,6 +65,7 @@ void ld_leave_unoptimized(LLVMValueRef function);
 /* Calls a function that is declared on demand. */
 LLVMValueRef ld_call_named(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
                            LLVMTypeRef result, LLVMValueRef *arguments, int count);
+LLVMValueRef ld_thread_pointer(LLVMBuilderRef builder);
 /* Calls an intrinsic that is overloaded on the type of its first argument. */
 LLVMValueRef ld_call_intrinsic(LLVMBuilderRef builder, const char *name, LLVMValueRef *arguments,
                                int count);
@@ -129,8 +130,8 @@ void ld_call_private_clones(ld_output *output);
 /* Takes back what pragmas ask of LLVM, where a copy might not allow it. */
 void ld_drop_requests(ld_output *output, LLVMValueRef function);
 
-/* steps.c: emits the plan's steps at `builder`. */
-void ld_emit_steps(ld_emitter *e, LLVMBuilderRef builder, ld_evaluator *invariants);
+/* steps.c: emits the plan's steps at `builder`, and returns whether they ran. */
+LLVMValueRef ld_emit_steps(ld_emitter *e, LLVMBuilderRef builder, ld_evaluator *invariants);
 
 /* One function that steps are being written into. */
 typedef struct {
@@ -172,8 +173,8 @@ typedef struct {
 } ld_launch;
 
 LLVMValueRef ld_new_site(const ld_emitter *e);
-/* The calling thread's copy of it. */
-LLVMValueRef ld_own_site(LLVMBuilderRef builder, LLVMValueRef site);
+/* A variable of the runtime. */
+LLVMValueRef ld_runtime_variable(const ld_emitter *e, const char *name);
 /* An empty function of type ld_body. */
 LLVMValueRef ld_new_body(ld_emitter *e, const char *suffix);
 LLVMValueRef ld_call_runtime(const ld_emitter *e, LLVMBuilderRef builder, const char *name,

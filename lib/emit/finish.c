@@ -7,7 +7,7 @@
 static const char CLEAN_UP[] = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
                                "loop-mssa(licm,simple-loop-unswitch),simplifycfg";
 
-/* What the optimizer has inferred about a function, and a call into libomp makes untrue. */
+/* What the optimizer has inferred about a function, and a call into the runtime makes untrue. */
 static const char *const STALE_FUNCTION_FACTS[] = {"memory", "nosync", "nofree", "nocallback",
                                                    "speculatable"};
 static const char *const STALE_ARGUMENT_FACTS[] = {"captures",    "nocapture", "readnone",

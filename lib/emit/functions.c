@@ -158,6 +158,15 @@ LLVMValueRef ld_call_intrinsic(LLVMBuilderRef builder, const char *name, LLVMVal
                         "");
 }
 
+LLVMValueRef ld_thread_pointer(LLVMBuilderRef builder) {
+  LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
+  LLVMTypeRef pointer = LLVMPointerTypeInContext(LLVMGetModuleContext(module), 0);
+  unsigned id = LLVMLookupIntrinsicID("llvm.thread.pointer", strlen("llvm.thread.pointer"));
+  LLVMValueRef callee =
+      LLVMGetIntrinsicDeclaration(module, id, &pointer, LLVMIntrinsicIsOverloaded(id) != 0);
+  return LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, NULL, 0, "");
+}
+
 static bool is_foreign(LLVMValueRef value, LLVMValueRef function) {
   if (LLVMIsAArgument(value))
     return LLVMGetParamParent(value) != function;

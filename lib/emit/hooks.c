@@ -56,9 +56,7 @@ static LLVMValueRef new_record(const ld_emitter *e, ld_ir_loop *loop) {
 /* It keeps the integer registers, so that the code around it is none the worse. */
 static void add_hook(const ld_emitter *e, LLVMValueRef before, const char *name,
                      LLVMValueRef argument) {
-  const char *flag_name = ld_runtime_name(e->output, "ld_runtime_counts");
-  LLVMValueRef flag = LLVMGetNamedGlobal(e->output->module, flag_name);
-  flag = flag ? flag : LLVMAddGlobal(e->output->module, e->i8, flag_name);
+  LLVMValueRef flag = ld_runtime_variable(e, "counts");
   LLVMBuilderRef builder = ld_builder_before(e, before);
   if (!LLVMGetCurrentDebugLocation2(builder))
     LLVMSetCurrentDebugLocation2(builder, ld_no_line(e));

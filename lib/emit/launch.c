@@ -7,12 +7,14 @@ LLVMValueRef ld_new_site(const ld_emitter *e) {
       LLVMAddGlobal(e->output->module, type, ld_format(e->arena, "%s.site", e->name));
   LLVMSetInitializer(site, LLVMConstNull(type));
   LLVMSetLinkage(site, LLVMInternalLinkage);
-  LLVMSetThreadLocal(site, true);
+  LLVMSetAlignment(site, LD_SITE_BYTES);
   return site;
 }
 
-LLVMValueRef ld_own_site(LLVMBuilderRef builder, LLVMValueRef site) {
-  return ld_call_intrinsic(builder, "llvm.threadlocal.address", &site, 1);
+LLVMValueRef ld_runtime_variable(const ld_emitter *e, const char *name) {
+  name = ld_runtime_name(e->output, ld_format(e->arena, "ld_runtime_%s", name));
+  LLVMValueRef known = LLVMGetNamedGlobal(e->output->module, name);
+  return known ? known : LLVMAddGlobal(e->output->module, e->i8, name);
 }
 
 LLVMValueRef ld_new_body(ld_emitter *e, const char *suffix) {
@@ -31,8 +33,7 @@ LLVMValueRef ld_call_runtime(const ld_emitter *e, LLVMBuilderRef builder, const 
 
 LLVMValueRef ld_emit_wanted(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site,
                             LLVMValueRef work) {
-  return ld_call_runtime(e, builder, "wanted", e->i1,
-                         (LLVMValueRef[]){ld_own_site(builder, site), work}, 2);
+  return ld_call_runtime(e, builder, "wanted", e->i1, (LLVMValueRef[]){site, work}, 2);
 }
 
 ld_launch ld_start_launch(ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site) {
@@ -44,7 +45,7 @@ ld_launch ld_start_launch(ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef si
       (plan->forced ? LD_RUN_FORCED : 0) | (plan->regroups ? LD_RUN_BLOCKED : 0)};
   LLVMBuildMemSet(builder, launch.record, LLVMConstNull(e->i8), ld_i64(e, sizeof(ld_call)),
                   _Alignof(ld_call));
-  LD_SET(&launch, site, ld_own_site(builder, site));
+  LD_SET(&launch, site, site);
   return launch;
 }
 

@@ -21,6 +21,36 @@ static void redirect(const ld_emitter *e, LLVMValueRef user, unsigned operand, L
   LLVMDisposeBuilder(builder);
 }
 
+static LLVMTypeRef bits_of(const ld_emitter *e, LLVMTypeRef type) {
+  return LLVMIntTypeInContext(e->context,
+                              8 * (unsigned)LLVMStoreSizeOfType(e->program->layout, type));
+}
+
+/* From an element to what a copy holds for it, or back. */
+static LLVMValueRef flip_neutral(const ld_emitter *e, LLVMBuilderRef builder, ld_operator operation,
+                                 LLVMValueRef value) {
+  LLVMTypeRef type = LLVMTypeOf(value), bits = bits_of(e, type);
+  LLVMValueRef flipped = LLVMBuildXor(builder, LLVMBuildBitCast(builder, value, bits, ""),
+                                      LLVMConstBitCast(ld_identity(operation, type), bits), "");
+  return LLVMBuildBitCast(builder, flipped, type, "");
+}
+
+static void flip_access(const ld_emitter *e, ld_operator operation, LLVMValueRef access) {
+  bool writes = LLVMIsAStoreInst(access);
+  LLVMValueRef value = writes ? LLVMGetOperand(access, 0) : access;
+  if (LLVMIsNull(ld_identity(operation, LLVMTypeOf(value))))
+    return;
+  LLVMBuilderRef builder = ld_builder_before(e, writes ? access : LLVMGetNextInstruction(access));
+  if (writes) {
+    LLVMSetOperand(access, 0, flip_neutral(e, builder, operation, value));
+  } else {
+    LLVMValueRef loaded = LLVMBuildFreeze(builder, access, "");
+    LLVMReplaceAllUsesWith(access, flip_neutral(e, builder, operation, loaded));
+    LLVMSetOperand(loaded, 0, access);
+  }
+  LLVMDisposeBuilder(builder);
+}
+
 static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
   ld_emitter *e = o->emitter;
   LLVMValueRef index = ld_i64(e, own - e->plan->privates.items), start = start_of(o->shared, own);
@@ -37,6 +67,8 @@ static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
                own->grows && !access->writes ? index : NULL);
       if (own->grows)
         LD_PUSH(e->arena, *checked, user);
+      if (own->operation)
+        flip_access(e, own->operation, user);
       continue;
     }
     LD_PUSH(e->arena, calls, user);
@@ -67,8 +99,8 @@ static LLVMValueRef emit_fold(ld_emitter *e, ld_operator operation, LLVMTypeRef 
                     add = ld_new_block(e, fold, "add"), store = ld_new_block(e, fold, "store"),
                     next = ld_new_block(e, fold, "next"), exit = ld_new_block(e, fold, "exit");
   uint64_t size = LLVMStoreSizeOfType(e->program->layout, type);
-  LLVMTypeRef bits = LLVMIntTypeInContext(e->context, 8 * (unsigned)size);
-  LLVMValueRef neutral = ld_identity(operation, type), at[2];
+  LLVMTypeRef bits = bits_of(e, type);
+  LLVMValueRef neutral = LLVMConstNull(type), at[2];
   LLVMBuilderRef builder = ld_builder_at_end(e, entry);
   LLVMBuildBr(builder, test);
 
@@ -81,7 +113,8 @@ static LLVMValueRef emit_fold(ld_emitter *e, ld_operator operation, LLVMTypeRef 
 
   LLVMPositionBuilderAtEnd(builder, add);
   LLVMValueRef before = LLVMBuildLoad2(builder, type, at[0], "");
-  LLVMValueRef after = ld_combine(builder, operation, false, before, part),
+  LLVMValueRef after = ld_combine(builder, operation, false, before,
+                                  flip_neutral(e, builder, operation, part)),
                reset = LLVMBuildStore(builder, neutral, at[1]);
   bool may_stay = operation >= LD_OP_MIN;
   LLVMBuildCondBr(builder,
@@ -106,15 +139,6 @@ static LLVMValueRef emit_fold(ld_emitter *e, ld_operator operation, LLVMTypeRef 
   return fold;
 }
 
-static LLVMValueRef neutral_pattern(const ld_emitter *e, ld_operator operation, LLVMTypeRef type) {
-  unsigned bits = 8 * (unsigned)LLVMStoreSizeOfType(e->program->layout, type);
-  uint64_t pattern = LLVMConstIntGetZExtValue(
-      LLVMConstBitCast(ld_identity(operation, type), LLVMIntTypeInContext(e->context, bits)));
-  for (; bits < 64; bits *= 2)
-    pattern |= pattern << bits;
-  return ld_i64(e, (int64_t)pattern);
-}
-
 void ld_describe_private_copies(const ld_shared_loop *s, ld_launch *launch) {
   ld_emitter *e = s->emitter;
   size_t at = offsetof(ld_call, copies);
@@ -127,7 +151,7 @@ void ld_describe_private_copies(const ld_shared_loop *s, ld_launch *launch) {
     if (own->operation) {
       LLVMTypeRef type = LLVMTypeOf(own->accesses.items[0]->instruction);
       ld_set_at(launch, at + offsetof(ld_copy, fold), emit_fold(e, own->operation, type));
-      ld_set_at(launch, at + offsetof(ld_copy, neutral), neutral_pattern(e, own->operation, type));
+
       launch->flags |= ld_is_float(type) ? LD_RUN_FOLDS_IN_ORDER : 0;
     }
     at += sizeof(ld_copy);

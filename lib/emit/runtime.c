@@ -57,6 +57,11 @@ bool ld_runtime_supports(LLVMModuleRef module) {
                       LLVMPointerSize(LLVMGetModuleDataLayout(module)) == sizeof(void *));
 }
 
+/* -fno-builtin alone leaves the unwind tables. */
+bool ld_is_freestanding(LLVMValueRef function) {
+  return ld_has_attribute(function, "no-builtins") && !ld_has_attribute(function, "uwtable");
+}
+
 static bool has_only_harmless_flags(LLVMModuleRef module) {
   size_t count, harmless = 0;
   LLVMModuleFlagEntry *flags = LLVMCopyModuleFlagsMetadata(module, &count);
@@ -85,6 +90,17 @@ static bool is_inlined(const ld_output *output, LLVMValueRef global) {
   return false;
 }
 
+/* The assembly would bind to a static function or variable that has the name of one of libc's. */
+static void make_way_for(const ld_output *output, LLVMValueRef import) {
+  const char *name = ld_ir_name(import);
+  LLVMValueRef own = LLVMGetNamedFunction(output->module, name);
+  own = own ? own : LLVMGetNamedGlobal(output->module, name);
+  if (own && LLVMGetLinkage(own) == LLVMInternalLinkage) {
+    name = ld_format(output->arena, "%s.static", name);
+    LLVMSetValueName2(own, name, strlen(name));
+  }
+}
+
 void ld_link_runtime(ld_output *output) {
   /* The module reads only the functions that are needed, and owns the buffer. */
   LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(
@@ -100,6 +116,8 @@ void ld_link_runtime(ld_output *output) {
     ld_values globals = globals_of(output->arena, runtime);
     bool is_compiled = uses_assembly(output);
     LD_EACH (global, globals) {
+      if (LLVMIsDeclaration(*global))
+        make_way_for(output, *global);
       if (output->phase == LD_AT_LINK)
         rename_for_link(output, *global);
       /* Even to read the bodies would take as long as to compile a small file. */
@@ -164,6 +182,8 @@ void ld_use_compiled_runtime(ld_output *output) {
 #ifdef __x86_64__
   LLVMAppendModuleInlineAsm(output->module, ".att_syntax", strlen(".att_syntax"));
 #endif
+  LLVMAppendModuleInlineAsm(output->module, ld_assembly,
+                            (size_t)(strstr(ld_assembly, "\n\n") - ld_assembly));
   paragraphs all = split_assembly(output->arena);
   ld_values globals = globals_of(output->arena, output->module);
   LD_EACH (global, globals)

@@ -131,9 +131,8 @@ static LLVMValueRef emit_run(const ld_shared_loop *s, LLVMValueRef site, LLVMVal
   LD_SET(&launch, work, work);
   LD_SET(&launch, lanes, ld_i64(e, plan->laned && plan->laned->parent ? 1 : plan->lanes));
   LD_SET(&launch, grain, ld_i64(e, plan->cost.grain));
-  LD_SET(&launch, stack,
-         ld_is_invariant(stack) ? ld_evaluate(s->invariants, stack)
-                                : ld_i64(e, (int64_t)LD_STACK_UNKNOWN));
+  LD_SET(&launch, stack, ld_evaluate(s->invariants, stack));
+  launch.flags |= nest->has_any_depth ? LD_RUN_ANY_DEPTH : 0;
   LD_SET(&launch, merge, ld_emit_merge(s));
   LD_SET(&launch, result, s->total);
   LD_SET(&launch, result_bytes,

@@ -217,8 +217,29 @@ static void emit(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
   }
 }
 
-void ld_emit_steps(ld_emitter *e, LLVMBuilderRef builder, ld_evaluator *invariants) {
+static bool packs(const ld_step *step) {
+  return step && (step->kind == LD_PACK || packs(step->body) || packs(step->otherwise));
+}
+
+static void emit_all(ld_emitter *e, LLVMBuilderRef builder, ld_evaluator *invariants) {
   ld_writer w = {.copier = {e, .scopes = ld_scopes_for_arrays(e)},
                  .function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder))};
   emit(&w, &(ld_evaluator){e, builder, .invariants = invariants}, e->plan->steps);
+}
+
+LLVMValueRef ld_emit_steps(ld_emitter *e, LLVMBuilderRef builder, ld_evaluator *invariants) {
+  if (!packs(e->plan->steps)) {
+    emit_all(e, builder, invariants);
+    return LLVMConstAllOnes(e->i1);
+  }
+  /* The caller's stack may be too small for the buffers. */
+  LLVMValueRef nest = ld_new_function(
+      e, ".nest", LLVMFunctionType(LLVMVoidTypeInContext(e->context), &e->pointer, 1, false));
+  LLVMBuilderRef own = ld_builder_at_end(e, ld_new_block(e, nest, "entry"));
+  emit_all(e, own, invariants);
+  LLVMBuildRetVoid(own);
+  LLVMDisposeBuilder(own);
+  LLVMValueRef arguments[] = {nest, ld_close_over_context(e, nest, builder),
+                              ld_i64(e, (int64_t)e->packed_bytes), ld_i64(e, 0)};
+  return ld_call_runtime(e, builder, "with_stack", e->i1, arguments, LD_COUNT(arguments));
 }

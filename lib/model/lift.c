@@ -102,9 +102,13 @@ static void add_dynamic_stack(ld_lifter *lifter) {
                                   ld_always(algebra, count.valid, facts));
     uint64_t size = LLVMABISizeOfType(lifter->program->layout, LLVMGetAllocatedType(local->value));
     const ld_poly *most = ld_max(algebra, ld_upper(algebra, count.value, facts), algebra->zero);
-    lifter->nest->stack = ld_select(
+    const ld_poly *stack = ld_select(
         algebra, valid, ld_add(algebra, lifter->nest->stack, ld_times(algebra, most, size)),
         ld_constant(algebra, INT64_MAX));
+    if (ld_is_invariant(stack))
+      lifter->nest->stack = stack;
+    else
+      lifter->nest->has_any_depth = true;
   }
 }
 

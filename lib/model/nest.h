@@ -129,7 +129,8 @@ typedef struct ld_nest {
   bool has_trusted_calls; /* For that reason, what they touch is not among the accesses. */
   bool has_stand_ins;     /* It calls generated code, which does what a loop in it would do. */
   bool is_rigid;          /* An iteration has to run just as it is written. */
-  const ld_poly *stack; /* Bytes that one iteration needs for locals; NULL if there is no bound. */
+  bool has_any_depth;     /* Beyond the next field, it may need any amount of stack. */
+  const ld_poly *stack;   /* Bytes that one iteration needs for locals. */
   struct ld_lifter *lifter;
 } ld_nest;
 

@@ -194,7 +194,7 @@ static void survey_trusted_call(ld_frame *frame, LLVMValueRef call, ld_call_effe
     hazard(frame, call, LD_THROWS, "makes a call that may throw");
   nest->has_trusted_calls = nest->may_trap = nest->is_rigid = nest->cost_varies =
       nest->writes_errno = true;
-  nest->stack = NULL;
+  nest->has_any_depth = true;
 }
 
 /* A call of code that we do not read is what its attributes say. */
@@ -237,7 +237,7 @@ static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef 
                  ld_is_float(LLVMTypeOf(LLVMGetOperand(call, 0)));
   lifter->nest->cost_varies |= !LLVMIsAIntrinsicInst(call) && !is_math;
   if (!LLVMIsAIntrinsicInst(call) && !effects.is_library_function) {
-    lifter->nest->stack = NULL;
+    lifter->nest->has_any_depth = true;
     lifter->nest->may_trap = true;
   }
 }
@@ -258,7 +258,7 @@ static void survey_call(ld_frame *frame, LLVMValueRef call) {
   }
   if (ld_is_marked_call(call, LD_STAND_IN)) {
     frame->lifter->nest->has_stand_ins = frame->lifter->nest->is_rigid = true;
-    frame->lifter->nest->stack = NULL;
+    frame->lifter->nest->has_any_depth = true;
   } else if (ld_is_intrinsic_among(call, MARKERS, LD_COUNT(MARKERS))) {
     if (ld_is_intrinsic(call, "lifetime.start"))
       ld_is_local(frame, LLVMGetOperand(call, LLVMGetNumArgOperands(call) - 1));

@@ -37,8 +37,33 @@ static void share(LLVMValueRef global, const char *prefix) {
     LLVMAddTargetDependentFunctionAttr(global, LD_DONE, "");
 }
 
+/* A plain .weak would also weaken the program's own references to that name. */
+static void refer_weakly(FILE *file, LLVMValueRef global, const char *prefix) {
+  size_t length;
+  const char *old = LLVMGetValueName2(global, &length);
+  char name[256];
+  if (LLVMGetLinkage(global) != LLVMExternalWeakLinkage)
+    return;
+  length = (size_t)snprintf(name, sizeof name, "%sweak.%s", prefix, old);
+  fprintf(file, ".weakref %s, %s\n", name, old);
+  LLVMSetValueName2(global, name, length);
+}
+
+/* The first paragraph, which every module gets once. */
+static void write_preamble(FILE *file, LLVMModuleRef module, const char *prefix) {
+  fprintf(file, ".ifndef .L%1$spreamble\n.set .L%1$spreamble, 1\n", prefix);
+  for (LLVMValueRef each = LLVMGetFirstFunction(module); each; each = LLVMGetNextFunction(each))
+    refer_weakly(file, each, prefix);
+  for (LLVMValueRef each = LLVMGetFirstGlobal(module); each; each = LLVMGetNextGlobal(each))
+    refer_weakly(file, each, prefix);
+  fputs(".endif", file);
+}
+
 /* Its local labels get names that the compiler does not use for its own. */
-static void write_assembly(LLVMModuleRef module, const char *path) {
+static void write_assembly(LLVMModuleRef module, const char *path, const char *prefix) {
+  FILE *file = fopen(path, "w");
+  require(file, "open the assembly");
+  write_preamble(file, module, prefix);
   LLVMTargetRef target = NULL;
   LLVMMemoryBufferRef code;
   char *error = NULL;
@@ -52,8 +77,6 @@ static void write_assembly(LLVMModuleRef module, const char *path) {
   LLVMSetTargetMachineAsmVerbosity(machine, false);
   require(!LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMAssemblyFile, &error, &code),
           "compile the runtime");
-  FILE *file = fopen(path, "w");
-  require(file, "open the assembly");
   const char *text = LLVMGetBufferStart(code), *end = text + LLVMGetBufferSize(code);
   /* An empty line comes before each definition, in place of the first line's file name too. */
   fputc('\n', file);
@@ -83,7 +106,7 @@ int main(int argc, char **argv) {
   for (LLVMValueRef each = LLVMGetFirstGlobal(module); each; each = LLVMGetNextGlobal(each))
     share(each, prefix);
   require(!LLVMWriteBitcodeToFile(module, argv[2]), "write the bitcode");
-  write_assembly(module, argv[3]);
+  write_assembly(module, argv[3], prefix);
   LLVMDisposeMemoryBuffer(input);
   LLVMContextDispose(context);
   return 0;

@@ -131,7 +131,8 @@ ld_plan *ld_plan_doall(ld_tester *tester, const ld_settings *settings) {
 
 /* The emitter makes everything else harmless, or has the block give up there. */
 static bool can_run_ahead(const ld_nest *nest) {
-  return !nest->cost_varies && !nest->has_alien_callee && ld_is_constant(nest->stack);
+  return !nest->cost_varies && !nest->has_alien_callee && !nest->has_any_depth &&
+         ld_is_constant(nest->stack);
 }
 
 /* A search checks each read whose addresses it cannot foresee. That takes more than threads could

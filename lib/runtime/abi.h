@@ -18,6 +18,7 @@ enum {
   /* The body can run some of an iteration's LD_PARTS. In place of a worker it gets the number to
    * leave out at the start, plus LD_PARTS times the number at the end. */
   LD_RUN_COLLAPSES = 512,
+  LD_RUN_ANY_DEPTH = 1024, /* Beyond `stack`, the body may need all that the caller has. */
 };
 
 enum {
@@ -38,23 +39,31 @@ enum {
   LD_MAX_TOUCHES = 24,
 };
 
-#define LD_STACK_UNKNOWN UINT64_MAX
 /* The point that a block has passed when it has ended. */
 #define LD_END_OF_BLOCK UINT64_MAX
 
-/* What one thread has learned about one loop; LD_SITE_BYTES of zeros at first. */
+/* Which of a short loop's calls are looked at is decided by lot, so that threads need not write to
+ * its site. Each draw adds LD_GOLDEN_STEP to a 32-bit counter in ld_runtime_lots. Bits of the
+ * thread pointer choose its cache line: thread-local storage would come out of every thread's
+ * stack. */
+#define LD_GOLDEN_STEP 0x9e3779b9U
+enum { LD_LOT_SHIFT = 6, LD_LOT_MASK = 0x3fc0 };
+extern _Atomic uint32_t ld_runtime_lots[];
+
+/* What is known about one loop; LD_SITE_BYTES of zeros at first. All threads share it, and may
+ * overwrite each other's measurements. */
 typedef struct {
-  /* Generated code counts this down for each small call of a measured loop, and enters the runtime
-   * only when it is negative. It must be the first field. */
-  int32_t doze;
-  uint32_t short_calls;
-  uint32_t calls_since_timing, losses;
-  uint64_t rate; /* Sequential nanoseconds for 2^16 units of work; 0 if not known. */
-  int64_t rest;  /* Nanoseconds of work to run sequentially before threads are tried again. */
-  int64_t gain;  /* Nanoseconds that threads have saved lately. */
-  int64_t
-      shared_time; /* The same as `rate` for all threads together, in a loop that runs in rounds. */
-  bool lacked_threads;   /* That is why it rests. */
+  /* Generated code enters the runtime for a small call of a measured loop only if it draws at least
+   * this. It must be the first field. */
+  _Atomic uint32_t least_lot;
+  _Atomic uint32_t short_calls, calls_since_timing, losses;
+  _Atomic uint64_t rate; /* Sequential nanoseconds for 2^16 units of work; 0 if not known. */
+  _Atomic int64_t
+      rest; /* Nanoseconds of work to run sequentially before threads are tried again. */
+  _Atomic int64_t gain; /* Nanoseconds that threads have saved lately. */
+  /* The same as `rate` for all threads together, in a loop that runs in rounds. */
+  _Atomic int64_t shared_time;
+  _Atomic uint32_t lack; /* If it rests for lack of threads, the ld_course that says why. */
   uint64_t forced_forks; /* Those asked for. */
 } ld_site;
 
@@ -65,16 +74,17 @@ typedef struct ld_worker ld_worker;
 typedef void ld_body(void *context, uint64_t first, uint64_t end, void *partial, ld_worker *worker);
 /* Adds what the next iterations in order contribute. */
 typedef void ld_merge(void *result, const void *partial);
-/* Adds a copy's elements to the array's, and makes them neutral again. */
+/* Adds a copy's elements to the array's, and clears them. A copy holds each element XOR the neutral
+ * one, so that fresh pages need not be touched. */
 typedef void ld_fold(char *array, char *copy, uint64_t bytes);
 
 /* An array of which each thread has its own copy. */
 typedef struct {
   char *start;
   uint64_t bytes;
-  ld_fold *fold;    /* NULL for scratch storage. */
-  uint64_t neutral; /* Eight bytes of neutral elements. */
-  uint64_t grows;   /* `bytes` is only a limit; the body says how many it uses. */
+  ld_fold *fold; /* NULL for scratch storage. */
+
+  uint64_t grows; /* `bytes` is only a limit; the body says how many it uses. */
 } ld_copy;
 
 /* One execution of a loop. Generated code fills it in by offset, and leaves zeros elsewhere. */
@@ -112,8 +122,12 @@ bool ld_runtime_wanted(ld_site *site, uint64_t work);
 
 /* Are all floating-point traps off? If not, only the original loop traps where the program does. */
 bool ld_runtime_masks_traps(void);
-/* Has the calling thread room for that many more bytes of local arrays? */
-bool ld_runtime_has_stack(uint64_t bytes);
+/* Calls `action` on a stack with room for that many bytes of local arrays. Of the flags, only
+ * LD_RUN_ANY_DEPTH counts. False if there is no memory for one. */
+bool ld_runtime_with_stack(void (*action)(void *), void *argument, uint64_t bytes, uint64_t flags);
+
+/* Comes before the system calls of lone.h. */
+void ld_runtime_before_call(int64_t number, int64_t first);
 
 /* Each of these returns the number of iterations that it ran: all or none. */
 uint64_t ld_runtime_run(const ld_call *call);

@@ -2,6 +2,7 @@
 #include "runtime/rounds.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 /* Faulting a copy in, clearing it and folding it takes a nanosecond for this many bytes. */
 enum { BYTES_PER_NANOSECOND = 2 };
@@ -20,14 +21,25 @@ typedef struct leftover {
 
 char *ld_runtime_copy(ld_worker *worker, uint64_t index) { return worker->copies[index]; }
 
+/* Reading a page that was never written takes no memory. */
+static bool is_clear(const char *start, uint64_t bytes) {
+  return !*start && !memcmp(start, start + 1, bytes - 1);
+}
+
+static uint64_t up_to_next_page(const char *start, uint64_t at, uint64_t end) {
+  return smaller(LD_PAGE - (uintptr_t)(start + at) % LD_PAGE, end - at);
+}
+
 static __attribute__((noinline, preserve_most)) bool clear_up_to(ld_worker *worker, uint64_t index,
                                                                  uint64_t bytes) {
-  const ld_copy copy = worker->rounds->call->copies[index];
-
   char *start = worker->copies[index];
-  uint64_t end = smaller(round_up(bytes, LD_PAGE), copy.bytes);
-  for (uint64_t at = worker->cleared[index]; at < end; at += sizeof copy.neutral)
-    __builtin_memcpy(start + at, &copy.neutral, sizeof copy.neutral);
+  uint64_t end = smaller(round_up(bytes, LD_PAGE), worker->rounds->call->copies[index].bytes);
+  for (uint64_t at = worker->cleared[index], count; at < end && !worker->rounds->memory.is_fresh;
+       at += count) {
+    count = up_to_next_page(start, at, end);
+    if (!is_clear(start + at, count))
+      memset(start + at, 0, count);
+  }
   worker->cleared[index] = end;
   return true;
 }
@@ -52,8 +64,11 @@ static void make_copies(ld_worker *worker) {
 
 static void fold_copies(const ld_call *call, char *const *copies, const uint64_t *cleared) {
   for (uint64_t k = 0; k < call->copy_count; k++)
-    if (cleared[k])
-      call->copies[k].fold(call->copies[k].start, copies[k], cleared[k]);
+    for (uint64_t at = 0; at < cleared[k]; at += LD_PAGE) {
+      uint64_t count = smaller(LD_PAGE, cleared[k] - at);
+      if (!is_clear(copies[k] + at, count))
+        call->copies[k].fold(call->copies[k].start + at, copies[k] + at, count);
+    }
 }
 
 static void hand_in(ld_worker *worker) {
@@ -82,6 +97,7 @@ static void private_round(ld_rounds *rounds, uint64_t count) {
   for (uint64_t k = 0; k < call->copy_count; k++)
     relay.all_or_nothing |= call->copies[k].grows && relay.finish;
   ld_run_consecutive(&relay, count);
+  rounds->memory.is_fresh = false;
   for (const leftover *each = all; each && relay.valid; each = each->next)
     fold_copies(call, each->copies, each->cleared);
 }

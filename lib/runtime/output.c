@@ -1,14 +1,14 @@
 #include "runtime/output.h"
 
+#include "runtime/system.h"
+
 #include <errno.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 __attribute__((noinline)) void ld_flush(ld_text *out) {
   for (size_t at = 0; at < out->length && !out->failed;) {
-    long written = syscall(SYS_write, out->file, out->text + at, out->length - at);
-    out->failed = written < 0 && errno != EINTR;
+    long written = ld_syscall(SYS_write, out->file, out->text + at, out->length - at);
+    out->failed = written < 0 && written != -EINTR;
     at += written > 0 ? (size_t)written : 0;
   }
   out->length = 0;

@@ -1,15 +1,23 @@
 #include "runtime/runtime.h"
 
 #include <stdatomic.h>
+#include <sys/single_threaded.h>
 #include <time.h>
+
+/* Threads share what is measured, and need no order among their updates. A store that changes
+ * nothing would still take the cache line from the others. */
+#define SET(variable, value)                                                                       \
+  do {                                                                                             \
+    __typeof__(+(variable)) next = (value);                                                        \
+    if ((variable) != next)                                                                        \
+      atomic_store_explicit(&(variable), next, memory_order_relaxed);                              \
+  } while (0)
 
 /* Nanoseconds. */
 enum {
   /* A fork and a join take 1 to 2 microseconds, and moving the data between caches takes more. */
   WORTH_A_FORK = 12000,
-  /* Workers that have been idle this long are asleep, and waking them takes some 50 microseconds.
-   */
-  ASLEEP_AFTER = 4000000,
+  /* Waking workers that sleep takes some 50 microseconds. */
   WORTH_A_WAKE_UP = 200000,
   /* Starting libomp takes up to 2 milliseconds. Either this call wins that back, or the loops that
    * have already run make it a small loss. */
@@ -21,19 +29,60 @@ enum {
   MOST_CREDIT = 50000000,
   TOLERATED_LOSS = 100000,
   SHORT_CALL = 1000000,
+  LEAST_SPIN = 50000,
+  LONGEST_SPIN = 1000000,
 };
 
 enum { RATE_SHIFT = 16, TIMING_INTERVAL = 256, FREE_SHORT_CALLS = 16, LONGEST_DOZE_SHIFT = 10 };
 
+/* Once a process has had a second thread, glibc locks for good in getc, malloc and the like. So the
+ * first one waits until loops take this share of the process's time. */
+enum { FAIR_SHARE = 10 };
+
+enum { MOST_MISSES = 3 };
+
 _Static_assert(sizeof(ld_site) <= LD_SITE_BYTES, "generated code reserves LD_SITE_BYTES");
 
-static _Atomic int64_t last_fork; /* 0 before the first. */
-static _Atomic int64_t forgone;   /* Sequential time since then that threads could have shared. */
+_Alignas(LD_CACHE_LINE) _Atomic uint32_t
+    ld_runtime_lots[(LD_LOT_MASK + LD_CACHE_LINE) / sizeof(uint32_t)];
 
-int64_t ld_now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
+static _Atomic int64_t awake_until; /* The workers spin until then. */
+static _Atomic int64_t
+    forgone; /* Sequential time that threads could have shared since they last did. */
+static _Atomic bool has_started; /* The next fork is not the first since the team was started. */
+/* Of the last loop that was worth a fork: for how long to spin after it, and until when that is. */
+static _Atomic int64_t spin = LONGEST_SPIN, next_due;
+static _Atomic int misses; /* Such loops in a row that came later than was due. */
+
+static int64_t read_clock(clockid_t clock) {
+  struct timespec time = {0};
+  if (!ld_this_runtime.is_sealed)
+    clock_gettime(clock, &time);
   return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+int64_t ld_now(void) { return read_clock(CLOCK_MONOTONIC); }
+
+int64_t ld_spin_time(void) { return misses < MOST_MISSES ? spin : LEAST_SPIN; }
+
+/* Spinning costs at most twice what the loops do, and is left off while it is in vain. */
+static void note_worthwhile_loop(int64_t now, int64_t elapsed, int64_t alone) {
+  int missed = now - elapsed <= next_due ? 0 : misses + (misses < MOST_MISSES);
+  int64_t time = (int64_t)smaller(LEAST_SPIN + 2 * (uint64_t)alone, LONGEST_SPIN);
+  SET(misses, missed);
+  SET(spin, time);
+  SET(next_due, now + time);
+}
+
+static uint32_t least_lot_for(uint32_t shift) { return shift ? ~(UINT32_MAX >> shift) : 0; }
+
+/* It goes by the draw that generated code may just have made. */
+static bool wins_lot(const ld_site *site) {
+  uintptr_t offset = (uintptr_t)__builtin_thread_pointer() >> LD_LOT_SHIFT & LD_LOT_MASK;
+  _Atomic uint32_t *counter = &ld_runtime_lots[offset / sizeof *ld_runtime_lots];
+  uint32_t lot = *counter;
+  SET(*counter, lot + LD_GOLDEN_STEP);
+  return lot >= site->least_lot;
 }
 
 int64_t ld_predict(const ld_site *site, uint64_t work) {
@@ -47,30 +96,30 @@ bool ld_runtime_wanted(ld_site *site, uint64_t work) {
   ld_note(LD_WAS_SHORT);
   if (ld_team_is_taken()) {
     ld_note(LD_HAD_NO_THREADS);
-    site->doze = 1 << LONGEST_DOZE_SHIFT;
+    SET(site->least_lot, least_lot_for(LONGEST_DOZE_SHIFT));
     return false;
   }
   int64_t predicted = ld_predict(site, work);
-  if (site->rest > 0) {
-    ld_note(site->lacked_threads ? LD_HAD_NO_THREADS : LD_WAS_RESTING);
-    site->rest -= predicted + 1;
-    return false;
-  }
-  if (predicted >= WORTH_A_FORK || site->doze < 0)
+  if (predicted < WORTH_A_FORK)
+    return wins_lot(site);
+  if (site->rest <= 0)
     return true;
-  return --site->doze < 0;
+  ld_note(site->lack ? site->lack : LD_WAS_RESTING);
+  SET(site->rest, site->rest - predicted);
+  return false;
 }
 
 bool ld_pays(int64_t remaining, int64_t sampled) {
   if (remaining < WORTH_A_FORK || sampled < SAMPLE_FOR_FORKING)
     return false;
-  int64_t last = atomic_load_explicit(&last_fork, memory_order_relaxed);
-  int64_t waiting = atomic_load_explicit(&forgone, memory_order_relaxed);
-  if (!last)
-    return remaining + waiting / FORGONE_DISCOUNT >= WORTH_STARTING &&
-           sampled + waiting >= SAMPLE_FOR_STARTING;
-  return remaining + waiting / FORGONE_DISCOUNT >= WORTH_A_WAKE_UP ||
-         ld_now() - last < ASLEEP_AFTER;
+  int64_t waiting = forgone;
+  if (ld_team_is_running())
+    return remaining + waiting / FORGONE_DISCOUNT >= WORTH_A_WAKE_UP || ld_now() < awake_until;
+  SET(has_started, false);
+  return remaining + waiting / FORGONE_DISCOUNT >= WORTH_STARTING &&
+         sampled + waiting >= SAMPLE_FOR_STARTING &&
+         (!__libc_single_threaded ||
+          remaining + waiting >= read_clock(CLOCK_PROCESS_CPUTIME_ID) / FAIR_SHARE);
 }
 
 bool ld_needs_timing(const ld_site *site, int64_t predicted) {
@@ -78,63 +127,65 @@ bool ld_needs_timing(const ld_site *site, int64_t predicted) {
 }
 
 void ld_ask_for_timing(ld_site *site, uint32_t calls_later) {
-  site->calls_since_timing = TIMING_INTERVAL - calls_later;
+  SET(site->calls_since_timing, TIMING_INTERVAL - calls_later);
+}
+
+static uint64_t rate_of(uint64_t work, int64_t elapsed) {
+  return ((uint64_t)elapsed << RATE_SHIFT) / (work ? work : 1) + 1;
 }
 
 void ld_note_rate(ld_site *site, uint64_t work, int64_t elapsed) {
-  site->rate = ((uint64_t)elapsed << RATE_SHIFT) / (work ? work : 1) + 1;
+  SET(site->rate, rate_of(work, elapsed));
 }
 
 void ld_note_sequential(ld_site *site, uint64_t work, int64_t elapsed) {
-  uint64_t before = site->rate;
-  ld_note_rate(site, work, elapsed);
+  uint64_t before = site->rate, rate = rate_of(work, elapsed);
   /* One interrupted call should not make every parallel one look good. */
-  if (before && site->rate > 2 * before && elapsed < WORTH_STARTING)
-    site->rate = 2 * before;
-  site->calls_since_timing = 0;
+  SET(site->rate, before && elapsed < WORTH_STARTING ? smaller(rate, 2 * before) : rate);
+  SET(site->calls_since_timing, 0);
+  /* Look at a loop that keeps being short ever more rarely. */
+  uint32_t short_calls =
+      (uint32_t)smaller(site->short_calls + 1, FREE_SHORT_CALLS + LONGEST_DOZE_SHIFT);
   if (elapsed >= WORTH_A_FORK) {
     atomic_fetch_add_explicit(&forgone, elapsed, memory_order_relaxed);
-    site->doze = 0;
-    site->short_calls = 0;
-    return;
+    note_worthwhile_loop(ld_now(), elapsed, elapsed);
+    short_calls = 0;
   }
-  /* Look at a loop that keeps being short ever more rarely. */
-  site->short_calls += site->short_calls < FREE_SHORT_CALLS + LONGEST_DOZE_SHIFT;
-  site->doze =
-      site->short_calls > FREE_SHORT_CALLS ? 1 << (site->short_calls - FREE_SHORT_CALLS) : 0;
+  SET(site->short_calls, short_calls);
+  SET(site->least_lot,
+      least_lot_for(short_calls > FREE_SHORT_CALLS ? short_calls - FREE_SHORT_CALLS : 0));
 }
 
 /* A growing multiple of the loss keeps the cost of trying again to a small share of the time. */
 int64_t ld_penalty(ld_site *site, int64_t loss) {
   enum { MOST_LOSSES = 6 };
-  site->losses += site->losses < MOST_LOSSES;
-  site->gain = 0;
-  return loss << site->losses;
+  uint32_t losses = (uint32_t)smaller(site->losses + 1, MOST_LOSSES);
+  SET(site->losses, losses);
+  SET(site->gain, 0);
+  return loss << losses;
 }
 
 void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed) {
-  bool is_first = !atomic_exchange_explicit(&last_fork, ld_now(), memory_order_relaxed);
-  atomic_store_explicit(&forgone, 0, memory_order_relaxed);
-  site->calls_since_timing++;
-  site->lacked_threads = false;
-  site->doze = 0;
-  site->short_calls = 0;
-  site->gain += is_first ? 0 : expected - elapsed;
-  if (site->gain >= MOST_CREDIT) {
-    site->gain = MOST_CREDIT;
-    site->losses = 0;
-  } else if (site->gain < -TOLERATED_LOSS) {
-    site->rest = ld_penalty(site, -site->gain);
+  int64_t now = ld_now(), gain = site->gain + (has_started ? expected - elapsed : 0);
+  SET(awake_until, now + ld_spin_time());
+  note_worthwhile_loop(now, elapsed, expected);
+  SET(has_started, true);
+  SET(forgone, 0);
+  SET(site->calls_since_timing, site->calls_since_timing + 1);
+  SET(site->lack, 0);
+  SET(site->least_lot, 0);
+  SET(site->short_calls, 0);
+  SET(site->gain, gain < MOST_CREDIT ? gain : MOST_CREDIT);
+  if (gain >= MOST_CREDIT) {
+    SET(site->losses, 0);
+  } else if (gain < -TOLERATED_LOSS) {
+    SET(site->rest, ld_penalty(site, -gain));
     ld_ask_for_timing(site, 0);
   }
 }
 
-void ld_note_no_threads(ld_site *site) {
-  site->rest = RETRY_AFTER;
-  site->lacked_threads = true;
-}
-
-void ld_forget_team(void) {
-  atomic_store(&last_fork, 0);
-  atomic_store(&forgone, 0);
+void ld_note_no_threads(ld_site *site, uint64_t work, int64_t expected) {
+  ld_note_rate(site, work, expected);
+  SET(site->rest, RETRY_AFTER);
+  SET(forgone, 0);
 }

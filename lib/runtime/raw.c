@@ -3,6 +3,7 @@
  * over it. So runs add to a file without clobbering each other, and it is always whole. */
 #include "runtime/counters.h"
 #include "runtime/output.h"
+#include "runtime/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +15,6 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define TEXT(number) #number
@@ -26,6 +26,14 @@ static const char OPENING[] = HEAD(LD_RAW_VERSION), CLOSING[] = "\n]}\n";
 /* As it was when the program started, before any chdir. The counters stay mapped to the end, since
  * other threads may still be in a loop. */
 static char pattern[PATH_MAX];
+
+static long set_errno(long result) {
+  if (result < 0)
+    errno = (int)-result;
+  return result < 0 ? -1 : result;
+}
+
+#define CALL(...) set_errno(ld_syscall(__VA_ARGS__))
 
 static uint64_t bytes_for(const ld_profiled_loop *loop) {
   return round_up(sizeof(ld_counters) + (loop->pairs + 1) * sizeof loop->counters->distances[0],
@@ -52,7 +60,7 @@ static void find_pattern(void) {
   name = name && *name ? name : "loopdep-%p.ldraw";
   ld_text path = {.file = -1};
   char folder[PATH_MAX];
-  if (*name != '/' && syscall(SYS_getcwd, folder, sizeof folder) > 0) {
+  if (*name != '/' && CALL(SYS_getcwd, folder, sizeof folder) > 0) {
     for (const char *at = folder; *at; at++)
       ld_add_bytes(&path, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
     ld_add_text(&path, "/");
@@ -68,10 +76,9 @@ void ld_runtime_profile_start(ld_profiled_loop *loops, uint64_t count) {
   int error = errno;
   if (!*pattern)
     find_pattern();
-  long memory =
-      count ? syscall(SYS_mmap, NULL, bytes_for_all(loops, count), (long)(PROT_READ | PROT_WRITE),
-                      (long)(MAP_SHARED | MAP_ANONYMOUS), -1L, 0L)
-            : 0;
+  long memory = count ? CALL(SYS_mmap, NULL, bytes_for_all(loops, count), PROT_READ | PROT_WRITE,
+                             MAP_SHARED | MAP_ANONYMOUS, -1L, 0L)
+                      : 0;
   if (memory == -1)
     complain("cannot count for the profile", pattern, strerror(errno));
   for (uint64_t k = 0; k < count && memory != -1; k++) {
@@ -84,7 +91,7 @@ void ld_runtime_profile_start(ld_profiled_loop *loops, uint64_t count) {
 /* The same in all modules of a process and in its forks, and new with each exec. */
 static uint64_t run_number(void) {
   const uint64_t *random = (const uint64_t *)getauxval(AT_RANDOM);
-  uint64_t halves[2] = {0, (uint64_t)syscall(SYS_getpid)};
+  uint64_t halves[2] = {0, (uint64_t)CALL(SYS_getpid)};
   if (random)
     memcpy(halves, random, sizeof halves);
   /* These bytes seed the stack protector, so most of their bits are dropped. */
@@ -130,19 +137,18 @@ static void put_record(ld_text *out, const ld_profiled_loop *loop) {
  * kind. */
 static long kept_bytes(long file) {
   char opening[sizeof OPENING] = {0}, closing[sizeof CLOSING] = {0};
-  long size = file < 0 ? 0 : syscall(SYS_lseek, file, 0L, (long)SEEK_END),
+  long size = file < 0 ? 0 : CALL(SYS_lseek, file, 0L, SEEK_END),
        end = size - (long)strlen(CLOSING);
   if (!size)
     return 0;
-  syscall(SYS_pread64, file, opening, strlen(OPENING), 0L);
-  syscall(SYS_pread64, file, closing, strlen(CLOSING), end);
+  CALL(SYS_pread64, file, opening, strlen(OPENING), 0L);
+  CALL(SYS_pread64, file, closing, strlen(CLOSING), end);
   return strcmp(opening, OPENING) != 0 || strcmp(closing, CLOSING) != 0 ? -1 : end;
 }
 
 static void copy_earlier(ld_text *out, long file, long bytes) {
   for (long at = 0; at < bytes && !out->failed; at += (long)out->length, ld_flush(out)) {
-    long count =
-        syscall(SYS_pread64, file, out->text, smaller((uint64_t)(bytes - at), PATH_MAX), at);
+    long count = CALL(SYS_pread64, file, out->text, smaller((uint64_t)(bytes - at), PATH_MAX), at);
     out->failed = count <= 0;
     out->length = count > 0 ? (size_t)count : 0;
   }
@@ -151,9 +157,9 @@ static void copy_earlier(ld_text *out, long file, long bytes) {
 static bool write_copy(long folder, const char *name, long earlier, long kept,
                        ld_profiled_loop *loops, uint64_t count) {
   static const char copy[] = ".loopdep-profile.tmp";
-  syscall(SYS_unlinkat, folder, copy, 0L);
-  ld_text out = {.file = syscall(SYS_openat, folder, copy,
-                                 (long)(O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC), 0666L)};
+  CALL(SYS_unlinkat, folder, copy, 0L);
+  ld_text out = {
+      .file = CALL(SYS_openat, folder, copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666L)};
   if (out.file < 0)
     return false;
   copy_earlier(&out, earlier, kept);
@@ -167,17 +173,17 @@ static bool write_copy(long folder, const char *name, long earlier, long kept,
     }
   ld_add_text(&out, CLOSING);
   ld_flush(&out);
-  bool written = !syscall(SYS_close, out.file) && !out.failed &&
-                 !syscall(SYS_renameat, folder, copy, folder, name);
+  bool written =
+      !CALL(SYS_close, out.file) && !out.failed && !CALL(SYS_renameat, folder, copy, folder, name);
   int error = errno;
-  syscall(SYS_unlinkat, folder, copy, 0L);
+  CALL(SYS_unlinkat, folder, copy, 0L);
   errno = error;
   return written;
 }
 
 static bool is_regular(long file) {
   struct stat status;
-  return !syscall(SYS_fstat, file, &status) && S_ISREG(status.st_mode);
+  return !CALL(SYS_fstat, file, &status) && S_ISREG(status.st_mode);
 }
 
 static bool has_news(const ld_profiled_loop *loops, uint64_t count) {
@@ -190,7 +196,7 @@ static bool has_news(const ld_profiled_loop *loops, uint64_t count) {
 /* False if the file holds something else. */
 static bool add_in_folder(long folder, const char *name, const char *path, ld_profiled_loop *loops,
                           uint64_t count) {
-  long earlier = syscall(SYS_openat, folder, name, (long)(O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  long earlier = CALL(SYS_openat, folder, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
   long kept = 0;
   if (earlier >= 0 && !is_regular(earlier))
     complain("cannot write the profile", path, "it is not a regular file");
@@ -198,7 +204,7 @@ static bool add_in_folder(long folder, const char *name, const char *path, ld_pr
            ((kept = kept_bytes(earlier)) >= 0 && (!kept || has_news(loops, count)) &&
             !write_copy(folder, name, earlier, kept, loops, count)))
     complain("cannot write the profile", path, strerror(errno));
-  syscall(SYS_close, earlier);
+  CALL(SYS_close, earlier);
   return kept >= 0;
 }
 
@@ -208,25 +214,24 @@ static bool add_to(const char *path, ld_profiled_loop *loops, uint64_t count) {
   const char *real = realpath(path, resolved) ? resolved : path, *slash = strrchr(real, '/');
   ld_text name = {.file = -1};
   ld_add_bytes(&name, slash ? real : ".", slash ? (size_t)(slash - real) + 1 : 1);
-  long folder =
-      syscall(SYS_openat, AT_FDCWD, name.text, (long)(O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  long folder = CALL(SYS_openat, AT_FDCWD, name.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0) {
     complain("cannot write the profile", path, strerror(errno));
     return true;
   }
-  while (syscall(SYS_flock, folder, (long)LOCK_EX) && errno == EINTR)
+  while (CALL(SYS_flock, folder, LOCK_EX) && errno == EINTR)
     continue;
   bool is_profile = add_in_folder(folder, slash ? slash + 1 : real, path, loops, count);
   /* Closing would not unlock it if another thread has forked meanwhile. */
-  syscall(SYS_flock, folder, (long)LOCK_UN);
-  syscall(SYS_close, folder);
+  CALL(SYS_flock, folder, LOCK_UN);
+  CALL(SYS_close, folder);
   return is_profile;
 }
 
 void ld_runtime_profile_finish(ld_profiled_loop *loops, uint64_t count) {
   int error = errno;
   ld_text path = {.file = -1};
-  uint64_t process = (uint64_t)syscall(SYS_getpid);
+  uint64_t process = (uint64_t)CALL(SYS_getpid);
   for (const char *at = pattern; *at; at++)
     if (at[0] == '%' && at[1] == 'p')
       ld_add_number(&path, "", process), at++;

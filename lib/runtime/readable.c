@@ -1,11 +1,9 @@
 /* Finds out whether memory can be read, for code that runs before it is known to be needed.
  * MADV_POPULATE_READ fails wherever a load would raise a signal, and on device memory. */
 #include "runtime/rounds.h"
+#include "runtime/system.h"
 
-#include <errno.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum { PAGE_SHIFT = 12, CHUNK_SHIFT = 18, CHUNKS = 1024, PAGES = 256, LONGEST = 1 << 28 };
 
@@ -17,10 +15,8 @@ typedef struct {
 _Static_assert(sizeof(known) <= LD_READABLE_BYTES, "workers reserve LD_READABLE_BYTES");
 
 static bool can_read(uintptr_t number, int shift) {
-  int error = errno;
-  long failed = syscall(SYS_madvise, number << shift, (uintptr_t)1 << shift, MADV_POPULATE_READ);
-  errno = error;
-  return !failed;
+  return !ld_this_runtime.is_sealed &&
+         !ld_syscall(SYS_madvise, number << shift, (uintptr_t)1 << shift, MADV_POPULATE_READ);
 }
 
 static bool has_chunk(known *k, uintptr_t chunk) {

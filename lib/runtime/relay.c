@@ -1,18 +1,18 @@
 #include "runtime/floating.h"
 #include "runtime/rounds.h"
+#include "runtime/system.h"
 
 #include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 
 /* A waiting thread spins, then offers its core to others, and then sleeps. */
 enum { SPINS = 64, YIELDS = 2000, SLEEP_NANOSECONDS = 50000 };
 
 /* They belong to whoever holds the team. */
 static ld_outcome outcomes[LD_MAX_BLOCKS];
+static _Alignas(LD_CACHE_LINE) char partials[LD_PARTIAL_BYTES];
 
 static bool still_counts(const ld_worker *worker) {
   return worker->block < atomic_load_explicit(&worker->relay->valid, memory_order_relaxed);
@@ -27,12 +27,10 @@ static void back_off(uint64_t attempts) {
 #endif
     return;
   }
-  int error = errno;
   if (attempts < SPINS + YIELDS)
-    syscall(SYS_sched_yield);
+    ld_syscall(SYS_sched_yield);
   else
-    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = SLEEP_NANOSECONDS}, NULL);
-  errno = error;
+    ld_syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = SLEEP_NANOSECONDS});
 }
 
 bool ld_await(ld_worker *worker, uint64_t block, uint64_t point) {
@@ -68,7 +66,7 @@ void ld_runtime_stop(ld_worker *worker, uint64_t iteration) {
 void ld_run_range(ld_worker *worker, uint64_t first, uint64_t end) {
   const ld_call *call = worker->rounds->call;
   ld_outcome *outcome = worker->outcome;
-  _Alignas(LD_CACHE_LINE) char further[LD_MAX_RESULT_BYTES];
+  char *further = LD_NEW_PARTIAL(call);
   errno = 0;
   call->body(call->context, first, end, outcome->has_partial ? further : worker->partial, worker);
   if (outcome->has_partial)
@@ -153,9 +151,8 @@ void ld_run_blocks(ld_relay *relay) {
   ld_rounds *rounds = relay->rounds;
   bool has_team = rounds->threads > 1;
 
-  _Alignas(LD_CACHE_LINE) char partial[LD_MAX_RESULT_BYTES];
   relay->outcomes = has_team ? outcomes : &relay->only;
-  relay->partials = has_team ? ld_partials : partial;
+  relay->partials = has_team ? partials : LD_NEW_PARTIAL(rounds->call);
   atomic_init(&relay->next, 0);
   atomic_init(&relay->busy, 0);
   atomic_init(&relay->valid, relay->blocks);

@@ -1,7 +1,6 @@
 /* Chooses between rounds on the team and stretches alone, by timing both. */
 #include "runtime/rounds.h"
 
-#include <errno.h>
 #include <stddef.h>
 
 /* Nanoseconds. */
@@ -14,7 +13,7 @@ enum {
   FIRST_SAMPLE = 2000,
   SECOND_SAMPLE = 200000,
   FIRST_ROUND = 2000000,
-  LONGEST_ROUND = 500000000,
+  LONGEST_ROUND = 100000000, /* A signal waits for its end. */
   /* A loss is acted on once it is above the first, and at the latest at the second. */
   LEAST_LOSS = 500000,
   GREATEST_LOSS = 20000000,
@@ -58,9 +57,9 @@ static uint64_t iterations_in(pace p, int64_t time) {
 
 static uint64_t left(const ld_rounds *r) { return r->stopped ? 0 : r->end - r->done; }
 
-static void run_plain(ld_rounds *r, uint64_t count) {
+static __attribute__((noinline)) void run_plain(ld_rounds *r, uint64_t count) {
   const ld_call *call = r->call;
-  _Alignas(LD_CACHE_LINE) char partial[LD_MAX_RESULT_BYTES];
+  void *partial = LD_NEW_PARTIAL(call);
   ld_outcome outcome = {.stop = r->done + count};
   ld_worker worker = {.rounds = r, .outcome = &outcome};
   if (!count)
@@ -73,13 +72,6 @@ static void run_plain(ld_rounds *r, uint64_t count) {
   r->stopped = outcome.stopped;
 }
 
-static bool is_only_thread(void) {
-  int alive, running, error = errno;
-  bool counted = ld_count_threads(&alive, &running);
-  errno = error;
-  return counted && !alive;
-}
-
 /* False if there is not memory for that many threads, or for the fewer that it had before. */
 static bool provide_for(driver *d, int threads) {
   ld_rounds *r = &d->rounds;
@@ -88,10 +80,8 @@ static bool provide_for(driver *d, int threads) {
     r->provided = (int)smaller((uint64_t)threads, LD_MAX_WORKERS);
     uint64_t bytes;
     d->refused = __builtin_mul_overflow(r->bytes_each, (uint64_t)r->provided, &bytes);
-    if (!d->refused && bytes + method->shared_bytes) {
-      r->memory = ld_take_memory(bytes + method->shared_bytes);
-      d->refused = !r->memory.start;
-    }
+    if (!d->refused && bytes + method->shared_bytes)
+      d->refused = !ld_take_memory(&r->memory, bytes + method->shared_bytes);
   }
   if (d->refused)
     ld_note(LD_HAD_NO_MEMORY);
@@ -106,7 +96,7 @@ static bool get_team(driver *d) {
   if (threads < 2)
     return false;
   if (call->flags & LD_RUN_PROBES && !d->is_only_thread)
-    d->is_only_thread = is_only_thread();
+    d->is_only_thread = ld_team_is_alone();
   if ((d->is_only_thread || !(call->flags & LD_RUN_PROBES)) && provide_for(d, threads) &&
       d->rounds.threads > 1)
     return true;
@@ -135,18 +125,20 @@ static void run_fixed(driver *d) {
     block = smaller(block, divide_up(call->trips, FEWEST_FIXED_BLOCKS));
   int64_t start = ld_now(), expected = ld_predict(call->site, call->work), busy = 0;
   bool wanted = call->flags & LD_RUN_FORCED || ld_runtime_wanted(call->site, call->work);
-  bool has_team = false;
+  bool was_shared = false;
   while (left(r) && !r->failed) {
     int64_t elapsed = ld_now() - start;
+    bool has_team;
     if (r->done)
       expected = scale(elapsed, left(r), r->done);
-    if (wanted && !has_team &&
+    if (wanted && !was_shared &&
         (call->flags & LD_RUN_FORCED ||
          ld_pays(expected, r->done || !call->site->rate ? elapsed : INT32_MAX))) {
-      ld_return_memory(r->memory);
-      r->memory = (ld_region){0};
+      ld_return_memory(&r->memory);
       r->provided = 0;
-      wanted = has_team = get_team(d);
+      wanted = was_shared = has_team = get_team(d);
+    } else {
+      has_team = was_shared && get_team(d);
     }
     if (!has_team && d->refused && r->provided > 1) {
       d->refused = false;
@@ -156,9 +148,10 @@ static void run_fixed(driver *d) {
       break;
     run_round(r, block, left(r));
     busy += r->busy;
+    if (has_team)
+      ld_team_release();
   }
-  if (has_team) {
-    ld_team_release();
+  if (was_shared) {
     ld_note_rate(call->site, call->work, busy);
     ld_note_parallel(call->site, busy, ld_now() - start);
   } else {
@@ -339,7 +332,7 @@ static void run_paced(driver *d) {
     }
   }
   if (left(r))
-    ld_note_no_threads(site);
+    ld_note_no_threads(site, r->call->work, time_for(d->alone, r->end));
   else
     remember(d, all, recent, rest);
   /* Where the pace kept changing, the estimate is rough. */
@@ -347,20 +340,24 @@ static void run_paced(driver *d) {
     ld_ask_for_timing(site, ROUGH_CALLS);
 }
 
+static void run_loop(void *argument) {
+  driver *d = argument;
+  ld_rounds *r = &d->rounds;
+  if (r->call->flags & LD_RUN_BLOCKED)
+    run_fixed(d);
+  else if (r->call->flags & LD_RUN_FORCED)
+    run_forced(d);
+  else
+    run_paced(d);
+  ld_return_memory(&r->memory);
+  if (!r->method->may_stop && r->done)
+    run_plain(r, r->call->trips - r->done);
+}
+
 uint64_t ld_run_in_rounds(const ld_call *call, const ld_method *method) {
   driver d = {.rounds = {call, method, .end = call->trips - method->last_alone}};
-  ld_rounds *r = &d.rounds;
-  r->bytes_each = method->bytes_each + (call->flags & LD_RUN_PROBES ? LD_READABLE_BYTES : 0);
-  if (!r->end || !ld_stack_suffices(call->stack))
-    return 0;
-  if (call->flags & LD_RUN_BLOCKED)
-    run_fixed(&d);
-  else if (call->flags & LD_RUN_FORCED)
-    run_forced(&d);
-  else
-    run_paced(&d);
-  ld_return_memory(r->memory);
-  if (!method->may_stop && r->done)
-    run_plain(r, call->trips - r->done);
-  return r->done;
+  d.rounds.bytes_each = method->bytes_each + (call->flags & LD_RUN_PROBES ? LD_READABLE_BYTES : 0);
+  if (d.rounds.end)
+    ld_runtime_with_stack(run_loop, &d, call->stack, call->flags);
+  return d.rounds.done;
 }

@@ -6,8 +6,10 @@
 #include <stddef.h>
 
 enum {
-  MAX_LANES = 256,
   MAX_BLOCKS = 1024,
+  /* A signal waits for the blocks that have started. */
+  LONGEST_BLOCK = 20000000,
+  MAX_SHORTENED_BLOCKS = 1 << 16,
   FIXED_BLOCKS = LD_PARTIAL_BYTES / LD_MAX_RESULT_BYTES,
   BLOCKS_PER_THREAD = 64,
   BLOCK_NANOSECONDS = 3000,
@@ -37,15 +39,15 @@ typedef struct {
   const loop *whole;
   uint64_t block_size, blocks;
   int lane_count;
+  lane *lanes;
+  char *partials;
+  bool has_team;
+  _Atomic bool paused;
   _Alignas(LD_CACHE_LINE) _Atomic uint64_t
       last_error;      /* The block in the upper half, errno below. */
   uint64_t own_blocks; /* Those that thread 0 ran, and in what time. */
   int64_t own_time;
 } shared_loop;
-
-/* They belong to whoever holds the team. */
-static lane lanes[MAX_LANES];
-_Alignas(LD_CACHE_LINE) char ld_partials[LD_PARTIAL_BYTES];
 
 static void run_range(const loop *l, uint64_t first, uint64_t end, void *partial) {
   const ld_call *call = l->call;
@@ -63,8 +65,8 @@ static void run_range(const loop *l, uint64_t first, uint64_t end, void *partial
   }
 }
 
-static void run_alone(loop *l, uint64_t count) {
-  _Alignas(LD_CACHE_LINE) char partial[LD_MAX_RESULT_BYTES];
+static __attribute__((noinline)) void run_alone(loop *l, uint64_t count) {
+  void *partial = LD_NEW_PARTIAL(l->call);
   uint64_t end = l->done + smaller(divide_up(count, l->unit) * l->unit, l->trips - l->done);
   while (l->done < end) {
     uint64_t first = l->done;
@@ -80,7 +82,7 @@ static void run_block(shared_loop *s, uint64_t block) {
   uint64_t first = l->done + block * s->block_size;
   errno = 0;
   run_range(l, first, smaller(first + s->block_size, l->trips),
-            ld_partials + block * l->call->result_bytes);
+            s->partials + block * l->call->result_bytes);
   if (!errno)
     return;
   uint64_t error = block << 32 | (uint32_t)errno, seen = atomic_load(&s->last_error);
@@ -93,18 +95,20 @@ static void take_blocks(void *argument, int thread) {
   int64_t start = thread ? 0 : ld_now();
   uint64_t count = 0;
   for (int k = 0; k < s->lane_count; k++) {
-    lane *from = &lanes[(thread + k) % s->lane_count];
-    while (atomic_load_explicit(&from->next, memory_order_relaxed) < from->end) {
+    lane *from = &s->lanes[(thread + k) % s->lane_count];
+    while (atomic_load_explicit(&from->next, memory_order_relaxed) < from->end && !s->paused) {
       uint64_t block = atomic_fetch_add_explicit(&from->next, 1, memory_order_relaxed);
       if (block < from->end) {
         run_block(s, block);
         count++;
       }
+      if (!thread && s->has_team && ld_team_has_signal())
+        s->paused = true;
     }
   }
   if (!thread) {
-    s->own_blocks = count;
-    s->own_time = ld_now() - start;
+    s->own_blocks += count;
+    s->own_time += ld_now() - start;
   }
 }
 
@@ -117,26 +121,54 @@ static uint64_t choose_block_size(const loop *l, int threads, int64_t remaining)
   if (l->call->flags & LD_RUN_MEASURED)
     each = larger(each, BLOCKS_PER_THREAD / 4);
   uint64_t blocks = smaller(each * (uint64_t)threads, l->call->merge ? FIXED_BLOCKS : MAX_BLOCKS);
+  blocks = larger(blocks, smaller((uint64_t)remaining / LONGEST_BLOCK, MAX_SHORTENED_BLOCKS));
   uint64_t size = round_up(divide_up(l->trips - l->done, blocks), l->unit);
   return size < 8 * (uint64_t)VECTOR_ITERATIONS
              ? size
              : divide_up(size, VECTOR_ITERATIONS) * VECTOR_ITERATIONS;
 }
 
-/* Returns the time that the caller alone would have taken, going by its own share. */
-static int64_t run_together(loop *l, int threads, int64_t remaining) {
-  shared_loop s = {.whole = l, .lane_count = threads < MAX_LANES ? threads : MAX_LANES};
-  s.block_size = choose_block_size(l, s.lane_count, remaining);
-  s.blocks = divide_up(l->trips - l->done, s.block_size);
-  for (int k = 0; k < s.lane_count; k++) {
-    atomic_store_explicit(&lanes[k].next, divide_up(s.blocks * (uint64_t)k, (uint64_t)s.lane_count),
-                          memory_order_relaxed);
-    lanes[k].end = divide_up(s.blocks * ((uint64_t)k + 1), (uint64_t)s.lane_count);
+/* A signal's handler runs between two forks, with the team released, since it may never return. */
+static void take_all_blocks(shared_loop *s, int threads) {
+  const ld_call *call = s->whole->call;
+  while ((s->has_team = threads > 1)) {
+    ld_team_run(threads, take_blocks, s, call->flags & LD_RUN_FORCED);
+    ld_team_release();
+    if (!s->paused)
+      return;
+    s->paused = false;
+    threads = ld_team_acquire(call);
   }
-  ld_team_run(threads, take_blocks, &s, l->call->flags & LD_RUN_FORCED);
+  int error = errno;
+  take_blocks(s, 0);
+  errno = error;
+}
+
+/* Releases the team. Returns the time that the caller alone would have taken, going by its own
+ * share. */
+static int64_t run_together(loop *l, int threads, int64_t remaining) {
+  shared_loop s = {.whole = l, .lane_count = threads};
+  s.block_size = choose_block_size(l, threads, remaining);
+  s.blocks = divide_up(l->trips - l->done, s.block_size);
+  ld_region memory;
+  if (!ld_take_memory(&memory,
+                      (uint64_t)threads * sizeof(lane) + s.blocks * l->call->result_bytes)) {
+    ld_team_release();
+    ld_note(LD_HAD_NO_MEMORY);
+    run_alone(l, l->trips);
+    return remaining;
+  }
+  s.lanes = (lane *)memory.start;
+  s.partials = (char *)(s.lanes + threads);
+  for (int k = 0; k < threads; k++) {
+    atomic_store_explicit(&s.lanes[k].next, divide_up(s.blocks * (uint64_t)k, (uint64_t)threads),
+                          memory_order_relaxed);
+    s.lanes[k].end = divide_up(s.blocks * ((uint64_t)k + 1), (uint64_t)threads);
+  }
+  take_all_blocks(&s, threads);
   for (uint64_t block = 0; l->call->merge && block < s.blocks; block++)
-    l->call->merge(l->call->result, ld_partials + block * l->call->result_bytes);
-  ld_team_release();
+    l->call->merge(l->call->result, s.partials + block * l->call->result_bytes);
+  ld_return_memory(&memory);
   if (s.last_error)
     errno = (int)(uint32_t)s.last_error;
   return scale(s.own_time, s.blocks, larger(s.own_blocks, 1));
@@ -187,26 +219,43 @@ static bool run_paced(loop *l, ld_site *site, uint64_t total_work) {
     threads = ld_team_acquire(l->call);
   }
   if (threads < 2) {
-    ld_note_no_threads(site);
+    ld_note_no_threads(site, total_work, scale(remaining, l->trips, left));
     if (!l->done && !(l->call->flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)))
       return false;
     run_alone(l, l->trips);
     return true;
   }
+  left = l->trips - l->done;
   int64_t forked = ld_now(), alone = run_together(l, threads, remaining),
           elapsed = ld_now() - forked;
   /* A short call is held against a real sequential one, which had the caches to itself. */
   if (!is_known || remaining >= SHORT_CALL) {
     remaining = alone;
-    ld_note_rate(site, total_work, scale(alone, l->trips, l->trips - l->done));
+    ld_note_rate(site, total_work, scale(alone, l->trips, left));
   }
   ld_note_parallel(site, remaining, elapsed);
   return true;
 }
 
+/* If it leaves the loop to the original, it sets `trips` to 0. */
+static void run_loop(void *argument) {
+  loop *l = argument;
+  const ld_call *call = l->call;
+  /* Generated code has asked already where it has an original loop to go back to. */
+  if (!(call->flags & LD_RUN_FORCED) && (!(call->flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)) ||
+                                         ld_runtime_wanted(call->site, call->work))) {
+    if (!run_paced(l, call->site, call->work))
+      l->trips = 0;
+    return;
+  }
+  int threads = call->flags & LD_RUN_FORCED ? ld_team_acquire(call) : 1;
+  if (threads > 1)
+    run_together(l, threads, INT32_MAX);
+  else
+    run_alone(l, l->trips);
+}
+
 uint64_t ld_runtime_run(const ld_call *call) {
-  if (!ld_stack_suffices(call->stack))
-    return 0;
   uint64_t flags = call->flags;
   loop l = {call, .unit = larger(call->lanes, 1), .trips = call->trips, .parts = 1};
   for (uint64_t wanted = flags & LD_RUN_COLLAPSES ? PARTS_PER_PROCESSOR * ld_count_processors() : 0;
@@ -214,14 +263,5 @@ uint64_t ld_runtime_run(const ld_call *call) {
     l.parts *= 2;
   if (flags & LD_RUN_BLOCKED)
     l.unit = round_up(larger(divide_up(call->trips, FIXED_BLOCKS), call->grain), l.unit);
-  /* Generated code has asked already where it has an original loop to go back to. */
-  if (!(flags & LD_RUN_FORCED) &&
-      (!(flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)) || ld_runtime_wanted(call->site, call->work)))
-    return run_paced(&l, call->site, call->work) ? call->trips : 0;
-  int threads = flags & LD_RUN_FORCED ? ld_team_acquire(call) : 1;
-  if (threads > 1)
-    run_together(&l, threads, INT32_MAX);
-  else
-    run_alone(&l, l.trips);
-  return call->trips;
+  return ld_runtime_with_stack(run_loop, &l, call->stack, flags) && l.trips ? call->trips : 0;
 }

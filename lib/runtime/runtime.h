@@ -7,8 +7,8 @@
 #include "runtime/abi.h"
 #include "runtime/stats.h"
 
-/* What the runtime's threads are called, in ps and in a debugger too. */
-#define LD_THREAD_NAME "loopdep"
+/* Its constructors come before all others, and its destructors after them. */
+enum { LD_LAST_PRIORITY = 101 };
 
 enum { LD_CACHE_LINE = 64, LD_PAGE = 4096, LD_PARTIAL_BYTES = 256 * LD_MAX_RESULT_BYTES };
 
@@ -33,17 +33,30 @@ static inline void ld_note(ld_course course) {
     ld_runtime_note(course);
 }
 
-/* run.c: the blocks' results, for whoever holds the team. */
-extern char ld_partials[LD_PARTIAL_BYTES];
+/* Room for one block's result, until the function returns. */
+#define LD_NEW_PARTIAL(call) __builtin_alloca_with_align((call)->result_bytes, 8 * LD_CACHE_LINE)
 
-/* memory.c: page-aligned memory that is not the program's. Its contents are arbitrary. */
+/* lone.c: this copy of the runtime, as other copies in the process see it. */
 typedef struct {
-  char *start; /* NULL if there is none to be had. */
+  void (*_Atomic stop_threads)(void); /* NULL if it has never asked for any. */
+  _Atomic bool is_sealed;             /* It must make no more system calls. */
+} ld_runtime_state;
+
+extern __attribute__((visibility("hidden"))) ld_runtime_state ld_this_runtime;
+bool ld_is_any_sealed(void);
+
+/* memory.c: page-aligned memory that is not the program's. */
+typedef struct {
+  char *start; /* NULL if there is none. */
   uint64_t bytes;
+  bool is_fresh; /* It holds zeros. Otherwise its contents are arbitrary. */
+  struct ld_slot *slot;
 } ld_region;
 
-ld_region ld_take_memory(uint64_t bytes);
-void ld_return_memory(ld_region region);
+/* `region` must be on the stack, and stay where it is. */
+bool ld_take_memory(ld_region *region, uint64_t bytes);
+void ld_return_memory(ld_region *region);
+void ld_release_kept_memory(void);
 
 /* pace.c: decides from measured times whether threads pay. */
 int64_t ld_now(void);
@@ -59,27 +72,25 @@ void ld_note_sequential(ld_site *site, uint64_t work, int64_t elapsed);
 void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed);
 /* For how long the loop should run alone, to make up for time that threads have lost. */
 int64_t ld_penalty(ld_site *site, int64_t loss);
-void ld_note_no_threads(ld_site *site);
-void ld_forget_team(void);
+void ld_note_no_threads(ld_site *site, uint64_t work, int64_t expected);
+/* For how many nanoseconds workers should wait for the next loop before they sleep. */
+int64_t ld_spin_time(void);
 
 /* team.c: borrows threads from libomp so that the program does not notice. */
 typedef void ld_task(void *argument, int thread);
 bool ld_team_is_taken(void);
-/* Has the calling thread room for a second copy of a loop's local arrays? */
-bool ld_stack_suffices(uint64_t bytes);
+bool ld_team_is_running(void);
 /* Those that the process could use when this was first called. */
 uint64_t ld_count_processors(void);
-/* Returns a number of threads. If it is above 1, ld_team_release must follow. */
+/* Returns a number of threads. If it is above 1, ld_team_release must follow, and signals wait for
+ * that. The rest are for the time between the two. */
 int ld_team_acquire(const ld_call *call);
 /* Runs `task` on up to that many threads, the caller as thread 0. It keeps errno. */
 void ld_team_run(int threads, ld_task *task, void *argument, bool forced);
+/* For thread 0: is a signal waiting? It is cheap enough for each block. */
+bool ld_team_has_signal(void);
+/* Has the program no other thread? */
+bool ld_team_is_alone(void);
 void ld_team_release(void);
-
-/* census.c: the program's own threads, the caller left out. False if /proc cannot be read. */
-bool ld_count_threads(int *alive, int *running);
-
-/* reaper.c: call it on each thread before its first fork. */
-bool ld_watch_thread(void);
-void ld_reaper_after_fork(void);
 
 #endif

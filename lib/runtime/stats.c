@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { DEEPEST = 12, FIRST_PRIORITY = 101 };
+enum { DEEPEST = 12 };
 
 static const char COURSE_NAMES[LD_COURSES][sizeof "paused after a loss"] = {
     [LD_WAS_SMALL] = "too small",
@@ -15,6 +15,8 @@ static const char COURSE_NAMES[LD_COURSES][sizeof "paused after a loss"] = {
     [LD_WAS_REORDERED] = "reordered",
     [LD_WAS_SHORT] = "too short",
     [LD_HAD_NO_THREADS] = "no free threads",
+    [LD_COULD_NOT_START] = "no threads allowed",
+    [LD_HAD_NO_LIBOMP] = "no libomp",
     [LD_WAS_RESTING] = "paused after a loss",
     [LD_HAD_NO_MEMORY] = "no memory",
     [LD_FAILED_GUARD] = "guard failed",
@@ -106,13 +108,13 @@ static void print(const ld_record *record) {
 }
 
 /* Each file that has the runtime calls these two. */
-__attribute__((constructor(FIRST_PRIORITY))) static void start_counting(void) {
+__attribute__((constructor(LD_LAST_PRIORITY))) static void start_counting(void) {
   const char *value = secure_getenv("LOOPDEP_STATS");
   ld_runtime_counts = value && *value && (*value != '0' || value[1]);
 }
 
 /* The loops that took longest come first. */
-__attribute__((destructor(FIRST_PRIORITY))) static void print_all(void) {
+__attribute__((destructor(LD_LAST_PRIORITY))) static void print_all(void) {
   if (!ld_runtime_counts)
     return;
   int error = errno;

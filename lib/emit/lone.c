@@ -1,0 +1,99 @@
+/* Has the runtime stop its threads before the calls of runtime/lone.h. */
+#include "runtime/lone.h"
+
+#include "emit/emitter.h"
+
+#include <string.h>
+
+enum { ANY = -1 };
+
+/* A function that makes such a call. The program's own with the same name seldom has as many
+ * parameters. */
+typedef struct {
+  const char *name;
+  unsigned parameters;
+  int number; /* ANY if that is its first argument. */
+} wrapper;
+
+static const wrapper WRAPPERS[] = {{"syscall", 1, ANY},
+                                   {"prctl", 1, SYS_prctl},
+                                   {"unshare", 1, SYS_unshare},
+                                   {"setns", 2, SYS_setns},
+                                   {"_Fork", 0, SYS_clone},
+                                   {"clone", 4, SYS_clone},
+                                   {"setuid", 1, SYS_setuid},
+                                   {"setgid", 1, SYS_setgid},
+                                   {"seteuid", 1, SYS_setresuid},
+                                   {"setegid", 1, SYS_setresgid},
+                                   {"setreuid", 2, SYS_setreuid},
+                                   {"setregid", 2, SYS_setregid},
+                                   {"setresuid", 3, SYS_setresuid},
+                                   {"setresgid", 3, SYS_setresgid},
+                                   {"setfsuid", 1, SYS_setfsuid},
+                                   {"setfsgid", 1, SYS_setfsgid},
+                                   {"setgroups", 2, SYS_setgroups},
+                                   {"initgroups", 2, SYS_setgroups},
+                                   {"capset", 2, SYS_capset},
+                                   {"cap_set_proc", 1, SYS_capset},
+                                   {"capng_apply", 1, SYS_capset},
+                                   {"capng_change_id", 3, SYS_capset},
+                                   {"seccomp_load", 1, SYS_seccomp},
+                                   {"setrlimit", 2, SYS_setrlimit},
+                                   {"setrlimit64", 2, SYS_setrlimit},
+                                   {"prlimit", 4, SYS_prlimit64},
+                                   {"prlimit64", 4, SYS_prlimit64},
+                                   {"mlockall", 1, SYS_mlockall},
+                                   {"nice", 1, SYS_setpriority},
+                                   {"setpriority", 3, SYS_setpriority},
+                                   {"sched_setscheduler", 3, SYS_sched_setscheduler},
+                                   {"pthread_setschedparam", 3, SYS_sched_setscheduler},
+                                   {"set_mempolicy", 3, SYS_set_mempolicy},
+                                   {"pkey_alloc", 2, SYS_pkey_alloc}};
+
+static LLVMValueRef integer_argument(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call,
+                                     unsigned index) {
+  LLVMValueRef value = index < LLVMGetNumArgOperands(call) ? LLVMGetOperand(call, index) : NULL;
+  return value && LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMIntegerTypeKind
+             ? LLVMBuildIntCast2(builder, value, e->i64, true, "")
+             : ld_i64(e, 0);
+}
+
+static bool is_known_harmless(LLVMValueRef number, LLVMValueRef first) {
+  return LLVMIsAConstantInt(number) &&
+         ld_kind_of_call(LLVMConstIntGetSExtValue(number), LLVMIsAConstantInt(first)
+                                                               ? LLVMConstIntGetSExtValue(first)
+                                                               : PR_SET_SECCOMP) == LD_IS_HARMLESS;
+}
+
+/* Leaves the call as it is if it is harmless. */
+static bool announce(const ld_emitter *e, const wrapper *w, LLVMValueRef call) {
+  LLVMBuilderRef builder = ld_builder_before(e, call);
+  LLVMValueRef number =
+      w->number == ANY ? integer_argument(e, builder, call, 0) : ld_i64(e, w->number);
+  bool matters = !is_known_harmless(number, ld_i64(e, PR_SET_SECCOMP));
+  LLVMValueRef first = matters ? integer_argument(e, builder, call, w->number == ANY) : NULL;
+  matters = matters && !is_known_harmless(number, first);
+  if (matters)
+    ld_call_runtime(e, builder, "before_call", NULL, (LLVMValueRef[]){number, first}, 2);
+  LLVMDisposeBuilder(builder);
+  return matters;
+}
+
+bool ld_announce_lone_calls(ld_output *output) {
+  ld_emitter e = ld_emitter_for(output, output->arena);
+  bool any = false;
+  for (const wrapper *w = WRAPPERS; w < WRAPPERS + LD_COUNT(WRAPPERS); w++) {
+    LLVMValueRef function = LLVMGetNamedFunction(output->module, w->name);
+    if (!function || !LLVMIsDeclaration(function))
+      continue;
+    LD_EACH_USER (call, function) {
+      if (!LLVMIsACallInst(call) && !LLVMIsAInvokeInst(call))
+        continue;
+      LLVMValueRef caller = LLVMGetBasicBlockParent(LLVMGetInstructionParent(call));
+      if (LLVMGetCalledValue(call) == function && !ld_is_freestanding(caller) &&
+          LLVMCountParamTypes(LLVMGetCalledFunctionType(call)) == w->parameters)
+        any |= announce(&e, w, call);
+    }
+  }
+  return any;
+}

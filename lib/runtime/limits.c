@@ -1,0 +1,86 @@
+/* What the environment, the resource limits and the cgroups allow. */
+#include "runtime/files.h"
+#include "runtime/pool.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+
+/* Threads take at most this share of what a limit leaves, since the program may need the rest. */
+enum { SHARE = 16 };
+
+/* The first of a list; 0 for anything else. */
+static int count_in(const char *variable) {
+  const char *text = getenv(variable);
+  uint64_t count = text ? ld_next_number(&text, 10) : 0;
+  return count && strchr(", \t\r\n", *text) ? (int)smaller(count, LD_MAX_THREADS) : 0;
+}
+
+int ld_threads_asked_for(void) {
+  int asked = count_in("OMP_NUM_THREADS"), limit = count_in("OMP_THREAD_LIMIT");
+  return !asked || (limit && limit < asked) ? limit : asked;
+}
+
+static bool read_numbers(char *line, void *argument) {
+  uint64_t *numbers = argument;
+  for (int k = 0; k < 2; k++)
+    numbers[k] = ld_next_number((const char **)&line, 10);
+  return false;
+}
+
+/* 0 for "max", for -1, and if there is no such file. */
+static uint64_t number_in(const char *root, const char *group, const char *file, int index) {
+  uint64_t numbers[2] = {0};
+  ld_read_lines(root, group, file, read_numbers, numbers);
+  return numbers[index];
+}
+
+typedef struct {
+  uint64_t processors, tasks;
+} grant;
+
+static void tighten(uint64_t *limit, uint64_t amount, uint64_t unit) {
+  if (amount && unit)
+    *limit = smaller(*limit, divide_up(amount, unit));
+}
+
+/* A line is "ID:CONTROLLERS:PATH", with no controllers under version 2. A container may have only
+ * its own group mounted, which then comes last, as the root. */
+static bool read_group(char *line, void *argument) {
+  static const char ROOT[] = "/sys/fs/cgroup", CPU[] = "/sys/fs/cgroup/cpu",
+                    PIDS[] = "/sys/fs/cgroup/pids";
+  grant *g = argument;
+  char *path = strchr(line, '/');
+  bool is_unified = strstr(line, "::/"), has_cpu = strstr(line, ":cpu:") || strstr(line, ":cpu,"),
+       has_tasks = strstr(line, ":pids:");
+  for (char *end = path ? path + strlen(path) : NULL; end; end = strrchr(path, '/')) {
+    *end = 0;
+    if (is_unified)
+      tighten(&g->processors, number_in(ROOT, path, "/cpu.max", 0),
+              number_in(ROOT, path, "/cpu.max", 1));
+    if (has_cpu)
+      tighten(&g->processors, number_in(CPU, path, "/cpu.cfs_quota_us", 0),
+              number_in(CPU, path, "/cpu.cfs_period_us", 0));
+    if (is_unified || has_tasks)
+      tighten(&g->tasks, number_in(is_unified ? ROOT : PIDS, path, "/pids.max", 0), 1);
+  }
+  return true;
+}
+
+static grant read_groups(void) {
+  grant g = {LD_MAX_THREADS, UINT64_MAX};
+  ld_read_lines("/proc/thread-self/cgroup", "", "", read_group, &g);
+  return g;
+}
+
+int ld_processors_granted(void) { return (int)read_groups().processors; }
+
+bool ld_can_spare(uint64_t bytes, int threads) {
+  uint64_t limit = smaller(ld_limit(RLIMIT_AS), ld_limit(RLIMIT_DATA));
+  uint64_t used = limit == UINT64_MAX
+                      ? 0
+                      : number_in("/proc/thread-self/statm", "", "", 0) * getauxval(AT_PAGESZ);
+  return used < limit && bytes <= (limit - used) / SHARE &&
+         (uint64_t)threads <= smaller(ld_limit(RLIMIT_NPROC), read_groups().tasks) / SHARE;
+}

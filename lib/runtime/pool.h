@@ -1,0 +1,127 @@
+/* The process's one pool of threads, which the program and all its libraries share.
+ *
+ * Its workers belong to a private copy of libomp. One more thread, the monitor, stops the pool once
+ * it is idle, so that it never keeps a process alive. Whoever holds the pool has blocked signals,
+ * and may use all fields that are not atomic. */
+#ifndef LD_RUNTIME_POOL_H
+#define LD_RUNTIME_POOL_H
+
+#include "runtime/objects.h"
+#include "runtime/runtime.h"
+#include "runtime/stack.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
+
+/* It is part of the name of the pool's mapping. Change it with any type in this file. */
+#define LD_POOL_VERSION "1"
+
+enum { LD_MAX_THREADS = 1024 };
+
+typedef void ld_microtask(int32_t *global_thread, int32_t *team_thread, void *argument);
+
+/* libomp's interface for compilers; kmp.h declares it. */
+typedef struct {
+  int32_t reserved_1, flags, reserved_2, reserved_3;
+  const char *source;
+} kmp_ident;
+
+typedef struct {
+  struct link_map *map; /* NULL until it is loaded. */
+  int attempts;
+  char path[PATH_MAX];
+  char *variables, *initial; /* Its writable data, and a copy from before it ran. */
+  uint64_t bytes;
+  void (*push_num_threads)(const kmp_ident *, int32_t global_thread, int32_t threads);
+  void (*fork_call)(const kmp_ident *, int32_t count, ld_microtask *task, ...);
+  void (*barrier)(const kmp_ident *, int32_t global_thread);
+  void (*set_blocktime)(int microseconds);
+  int (*pause_resource)(int level);
+} ld_libomp;
+
+typedef struct {
+  pthread_t handle;
+  _Atomic int id;    /* The kernel's, once it runs. */
+  _Atomic int state; /* 1 once it is told to go on. */
+  bool is_joinable;
+  void *(*routine)(void *); /* What libomp has given it to run, if anything. */
+  void *argument, *specific;
+} ld_thread;
+
+typedef enum { LD_FREE, LD_HELD_FOR_LOOP, LD_HELD_TO_STOP } ld_hold;
+
+typedef struct {
+  ld_libomp libomp;
+  char *memory; /* A stack for each member, and then libomp's heap. */
+  uint64_t bytes;
+
+  /* The kernel clears the rest in a child process, however that was made. */
+  _Alignas(1 << 16) _Atomic int hold;
+  _Atomic uint64_t holds;      /* It is odd while a loop holds the pool. */
+  _Atomic ld_signals accepted; /* By that loop's thread, once it has let go. */
+  const void *_Atomic user;    /* The copy of the runtime that holds it. */
+
+  int cancellation;
+  uint64_t ticks_seen;
+  _Alignas(LD_CACHE_LINE) _Atomic uint64_t ticks; /* The monitor's. */
+  _Atomic int size;                               /* With the caller; 0 while it is stopped. */
+  const void *_Atomic starter;                    /* The copy of the runtime whose code it runs. */
+  uint64_t stack_bytes, stack_room;
+  _Atomic uint64_t heap_used;
+  int adopted;
+  cpu_set_t processors;                               /* The workers' affinity. */
+  ld_thread loader, monitor, members[LD_MAX_THREADS]; /* Member 0 is whoever holds the pool. */
+} ld_pool;
+
+/* pool.c. Unless noted, the caller holds the pool, and is on a large stack. */
+extern ld_pool *_Atomic ld_the_pool;
+/* Finds the pool or makes it, without holding it. */
+void ld_attach_pool(void *unused);
+/* These two need no large stack. Signals are blocked from before the first to after the second. */
+bool ld_take_pool(ld_hold purpose);
+void ld_release_pool(void);
+
+/* Starts it anew with that many members, and that much room on each one's stack. `frame` is on the
+ * stack that the loop was called on. LD_WAS_PARALLEL, or why not. */
+ld_course ld_start_pool(int size, uint64_t room, const void *frame);
+void ld_set_affinity(const cpu_set_t *processors);
+bool ld_start_thread(ld_thread *thread, void *(*routine)(void *), char *stack, uint64_t bytes);
+void ld_end_thread(ld_thread *thread);
+int ld_count_own_threads(void);
+
+/* libomp.c. The last two are called on member 0's stack. */
+extern const kmp_ident ld_location;
+ld_course ld_load_libomp(const ld_loaded *loaded);
+uint64_t ld_heap_for(int size);
+void ld_start_libomp(void *unused);
+void ld_stop_libomp(void *unused);
+
+/* limits.c. The last two open files. */
+/* What the environment allows; 0 if it does not say. */
+int ld_threads_asked_for(void);
+/* The processors' worth of time that the process's cgroups grant it, rounded up. */
+int ld_processors_granted(void);
+/* Can the process spare that much address space, and that many threads? */
+bool ld_can_spare(uint64_t bytes, int threads);
+
+/* census.c: the program's own threads, the caller left out. It opens files. */
+typedef struct {
+  int alive, running;   /* Those that only poll are not counted as running. */
+  cpu_set_t processors; /* Those that any of them may use. */
+} ld_census;
+
+/* False without /proc. */
+bool ld_take_census(ld_census *census, int caller);
+/* 'R', 'S' and so on; 0 if the thread is gone. */
+char ld_state_of(int thread);
+
+/* Outside their own parallel regions, the workers of the program's libraries only spin. */
+typedef struct {
+  int workers; /* Of the running threads. */
+  bool binds_threads;
+} ld_libraries;
+
+ld_libraries ld_ask_libraries(const ld_census *census, const void *frame);
+
+#endif
