@@ -119,20 +119,37 @@ static LLVMValueRef emit_waking(const dispatcher *d, LLVMBuilderRef builder, LLV
   return LLVMBuildOr(builder, large, LLVMBuildICmp(builder, LLVMIntUGE, lot, least, ""), "");
 }
 
-static LLVMValueRef emit_worth_trying(const dispatcher *d, LLVMBuilderRef builder) {
+static LLVMValueRef emit_is_large(ld_emitter *e, LLVMBuilderRef builder) {
+  return LLVMBuildFreeze(
+      builder, ld_evaluate_condition(&(ld_evaluator){e, .builder = builder}, e->plan->pays), "");
+}
+
+static LLVMValueRef emit_is_on(const ld_emitter *e, LLVMBuilderRef builder) {
+  return LLVMBuildIsNull(
+      builder, shared_access(LLVMBuildLoad2(builder, e->i8, ld_runtime_variable(e, "is_off"), "")),
+      "");
+}
+
+/* It may go to `original` by itself. */
+static LLVMValueRef emit_worth_trying(const dispatcher *d, LLVMBuilderRef builder,
+                                      LLVMBasicBlockRef original) {
   ld_emitter *e = d->emitter;
   const ld_plan *plan = e->plan;
-  LLVMValueRef large = LLVMBuildFreeze(
-      builder, ld_evaluate_condition(&(ld_evaluator){e, .builder = builder}, plan->pays), "");
   /* Whether results are regrouped must not depend on any measurement. */
   if (!plan->cost.is_guess || plan->forced || plan->regroups || plan->steps)
-    return large;
-  if (e->output->phase != LD_BEFORE_LINK)
-    return emit_waking(d, builder, large);
+    return emit_is_large(e, builder);
+  if (e->output->phase != LD_BEFORE_LINK) {
+    if (!plan->lanes) {
+      LLVMBasicBlockRef on = LLVMInsertBasicBlockInContext(e->context, original, "loopdep.on");
+      LLVMBuildCondBr(builder, emit_is_on(e, builder), on, original);
+      LLVMPositionBuilderAtEnd(builder, on);
+    }
+    return emit_waking(d, builder, emit_is_large(e, builder));
+  }
   /* The link may find a loop around this one, which that counter would keep sequential. */
   LLVMValueRef function = ld_new_function(e, ".open", LLVMFunctionType(e->i1, NULL, 0, false));
   LLVMBuilderRef own = ld_builder_at_end(e, ld_new_block(e, function, "entry"));
-  LLVMBuildRet(own, emit_waking(d, own, large));
+  LLVMBuildRet(own, emit_waking(d, own, emit_is_large(e, builder)));
   LLVMDisposeBuilder(own);
   LLVMValueRef call = ld_close_over_arguments(e, function, ".wake", builder);
   ld_mark_call(call, LD_STAND_IN);
@@ -162,7 +179,7 @@ static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
     }
   LLVMMetadataRef location = e->plan->nest->place.location;
   LLVMSetCurrentDebugLocation2(builder, location ? location : ld_no_line(e));
-  branch_off(e, builder, emit_worth_trying(d, builder), "loopdep.try", original);
+  branch_off(e, builder, emit_worth_trying(d, builder, original), "loopdep.try", original);
   LLVMValueRef outcome = ld_close_over_arguments(e, dispatch, "", builder);
   ld_mark_call(outcome, LD_STAND_IN);
   if (!e->plan->steps)

@@ -47,6 +47,8 @@ static const wrapper WRAPPERS[] = {{"syscall", 1, ANY},
                                    {"setpriority", 3, SYS_setpriority},
                                    {"sched_setscheduler", 3, SYS_sched_setscheduler},
                                    {"pthread_setschedparam", 3, SYS_sched_setscheduler},
+                                   {"sched_setaffinity", 3, SYS_sched_setaffinity},
+                                   {"pthread_setaffinity_np", 3, SYS_sched_setaffinity},
                                    {"set_mempolicy", 3, SYS_set_mempolicy},
                                    {"pkey_alloc", 2, SYS_pkey_alloc}};
 

@@ -50,6 +50,10 @@ enum {
 enum { LD_LOT_SHIFT = 6, LD_LOT_MASK = 0x3fc0 };
 extern _Atomic uint32_t ld_runtime_lots[];
 
+/* No threads can be had, and that is not expected to change. Measured loops then test nothing else.
+ */
+extern _Atomic bool ld_runtime_is_off;
+
 /* What is known about one loop; LD_SITE_BYTES of zeros at first. All threads share it, and may
  * overwrite each other's measurements. */
 typedef struct {

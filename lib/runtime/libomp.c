@@ -232,6 +232,7 @@ static uintptr_t bind_import(const char *name) {
                   NOTHING(unsetenv),
                   OWN(sysconf),
                   {"__sysconf", (uintptr_t)own_sysconf},
+                  {"qsort", (uintptr_t)qsort},
                   OWN(pthread_create),
                   OWN(pthread_join),
                   NOTHING(pthread_getattr_np),

@@ -21,6 +21,7 @@ typedef struct {
 } note;
 
 __attribute__((visibility("hidden"))) ld_runtime_state ld_this_runtime;
+_Atomic bool ld_runtime_is_off;
 
 typedef struct {
   bool stops, seals, found_seal;
@@ -67,6 +68,7 @@ void ld_runtime_before_call(int64_t number, int64_t first) {
   ld_call_kind kind = ld_kind_of_call(number, first);
   if (kind == LD_IS_HARMLESS || ld_this_runtime.is_sealed)
     return;
+  ld_runtime_is_off = false;
   /* In the child of a threaded process, the loader's lock may be held for good. */
   if (kind == LD_FORBIDS_CALLS || (!__libc_single_threaded && ld_count_threads() != 1))
     visit_all((request){.stops = true, .seals = kind == LD_FORBIDS_CALLS});

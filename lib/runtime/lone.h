@@ -46,6 +46,7 @@ static inline ld_call_kind ld_kind_of_call(int64_t number, int64_t first) {
   case SYS_setpriority:
   case SYS_sched_setscheduler:
   case SYS_sched_setattr:
+  case SYS_sched_setaffinity:
   case SYS_set_mempolicy:
   case SYS_pkey_alloc:
     return LD_STOPS_THREADS;

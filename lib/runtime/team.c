@@ -68,6 +68,7 @@ typedef struct {
   int thread, size;
   uint64_t room;
   ld_course course;
+  bool lasts; /* The lack of threads does. */
 } request;
 
 static void read_files(void *argument) {
@@ -97,8 +98,7 @@ static void survey(void *argument) {
 }
 
 static void look_around(request *r) {
-  if (r->now >= view.expires)
-    ld_call_aside(survey, r);
+  bool is_new = r->now >= view.expires && ld_call_aside(survey, r);
   if (view.thread != __builtin_thread_pointer()) {
     view.thread = __builtin_thread_pointer();
     read_affinity(&view.mask);
@@ -106,6 +106,8 @@ static void look_around(request *r) {
       CPU_OR(&view.mask, &view.mask, &view.census.processors);
     view.processors = CPU_COUNT(&view.mask);
   }
+  r->lasts = is_new &&
+             (view.asked == 1 || view.granted == 1 || (view.processors == 1 && !view.census.alive));
 }
 
 bool ld_team_is_alone(void) { return ld_count_threads() == ld_count_own_threads() + 1; }
@@ -171,7 +173,8 @@ void ld_team_release(void) {
 }
 
 static int take_threads(request *r) {
-  if (ld_team_is_taken() || (!ld_the_pool && ld_threads_asked_for() == 1))
+  r->lasts = ld_this_runtime.is_sealed || (!ld_the_pool && ld_threads_asked_for() == 1);
+  if (ld_team_is_taken() || (r->lasts && !ld_this_runtime.is_sealed))
     return 1;
   if (!ld_the_pool && !ld_this_runtime.is_sealed)
     ld_call_aside(ld_attach_pool, NULL);
@@ -200,6 +203,10 @@ int ld_team_acquire(const ld_call *call) {
   ld_note(threads < 2 ? r.course : LD_HAD_NO_THREADS);
   if (threads < 2 && call->site->lack != r.course)
     call->site->lack = r.course;
+  /* The statistics would no longer say why. */
+  bool is_off = threads < 2 && (r.lasts || r.course == LD_HAD_NO_LIBOMP) && !ld_runtime_counts;
+  if (is_off != ld_runtime_is_off && (is_off || threads > 1))
+    ld_runtime_is_off = is_off;
   return threads;
 }
 
