@@ -15,6 +15,9 @@ write_basic_package_version_file(${package}/loopdepConfigVersion.cmake COMPATIBI
 install(FILES cmake/Parallelize.cmake ${package}/loopdepConfig.cmake ${package}/loopdepConfigVersion.cmake
         DESTINATION lib/cmake/loopdep)
 install(FILES ${package}/loopdep.pc DESTINATION lib/pkgconfig)
+# For that file. meson takes any flag that ends in .so for a library, and puts linker flags around it.
+file(CREATE_LINK libloopdep.so ${package}/loopdep.plugin SYMBOLIC)
+install(FILES ${package}/loopdep.plugin DESTINATION lib)
 install(FILES docs/loopdep.1 DESTINATION share/man/man1)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/loopdep)
 install(DIRECTORY docs DESTINATION share/doc/loopdep PATTERN "*.1" EXCLUDE)

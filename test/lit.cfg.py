@@ -2,8 +2,10 @@
 import ctypes
 import os
 import platform
+import resource
 import shlex
 import shutil
+import subprocess
 import sys
 
 import lit.formats
@@ -39,12 +41,18 @@ if shutil.which("clang-19") and shutil.which("clang-22"):
     config.available_features.add("two-llvms")
 if len(os.sched_getaffinity(0)) > 1:
     config.available_features.add("multicore")
+if resource.getrlimit(resource.RLIMIT_STACK)[1] == resource.RLIM_INFINITY:
+    config.available_features.add("unlimited-stack")
+if os.geteuid() == 0:
+    config.available_features.add("root")
+if subprocess.run(["unshare", "-rm", "true"], capture_output=True, check=False).returncode == 0:
+    config.available_features.add("private-mounts")
 LANDLOCK_CREATE_RULESET, ASK_VERSION = 444, 1
 if ctypes.CDLL(None).syscall(LANDLOCK_CREATE_RULESET, None, 0, ASK_VERSION) > 0:
     config.available_features.add("landlock")
 
 python = shlex.quote(sys.executable)
-with_plugin = f"-fopenmp -fverify-intermediate-code -fpass-plugin={shlex.quote(plugin)}"
+with_plugin = f"-fverify-intermediate-code -fpass-plugin={shlex.quote(plugin)}"
 opt = f"opt -load-pass-plugin={shlex.quote(plugin)}"
 config.substitutions += [
     ("%compare", f"{python} {shlex.quote(os.path.join(support, 'compare.py'))}"),

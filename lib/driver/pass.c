@@ -200,7 +200,8 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
   bool needs_runtime = changed.count || instruments || announces;
   if (needs_runtime)
     ld_finish_module(&t.output, changed);
-  if (options->unoptimized && options->phase != LD_AT_LINK && candidates.count)
+  if (options->unoptimized && options->phase != LD_AT_LINK && candidates.count &&
+      !t.wants_remarks && !t.wants_files)
     say_unoptimized(module);
   ld_arena_release(&arena);
   return needs_runtime || options->embeds_report;

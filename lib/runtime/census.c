@@ -31,11 +31,25 @@ static bool read_activity(char *line, void *argument) {
   return true;
 }
 
+/* The line has the nanoseconds run and waited, and the number of turns. On a processor that is in
+ * demand, a thread that yields gets many turns and next to no time. */
+static bool read_turns(char *line, void *argument) {
+  enum { MANY = 16, SHORT_TURN = 20000 };
+  const char *at = line;
+  uint64_t time = ld_next_number(&at, 10);
+  ld_next_number(&at, 10);
+  uint64_t turns = ld_next_number(&at, 10);
+  ((activity *)argument)->polls = turns >= MANY && time < turns * SHORT_TURN;
+  return false;
+}
+
 static activity activity_of(int thread) {
   activity found = {0};
   ld_text number = {.file = -1};
   ld_add_number(&number, "", (uint64_t)thread);
   ld_read_lines("/proc/self/task/", number.text, "/stat", read_activity, &found);
+  if (found.state == 'R' && !found.polls)
+    ld_read_lines("/proc/self/task/", number.text, "/schedstat", read_turns, &found);
   return found;
 }
 

@@ -9,6 +9,8 @@ __attribute__((noinline)) void ld_flush(ld_text *out) {
   for (size_t at = 0; at < out->length && !out->failed;) {
     long written = ld_syscall(SYS_write, out->file, out->text + at, out->length - at);
     out->failed = written < 0 && written != -EINTR;
+    if (out->failed)
+      errno = (int)-written;
     at += written > 0 ? (size_t)written : 0;
   }
   out->length = 0;

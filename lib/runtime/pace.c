@@ -102,7 +102,7 @@ bool ld_runtime_wanted(ld_site *site, uint64_t work) {
   int64_t predicted = ld_predict(site, work);
   if (predicted < WORTH_A_FORK)
     return wins_lot(site);
-  if (site->rest <= 0)
+  if (site->rest <= (site->lack ? predicted : 0))
     return true;
   ld_note(site->lack ? site->lack : LD_WAS_RESTING);
   SET(site->rest, site->rest - predicted);

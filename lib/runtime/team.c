@@ -8,7 +8,12 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { LEAST_CENSUS_INTERVAL = 10000000, CENSUS_COST_FACTOR = 200, QUOTA_INTERVAL = 1000000000 };
+/* Nanoseconds. A look at one thread takes some 20 microseconds. */
+enum {
+  LEAST_CENSUS_INTERVAL = 10000000,
+  INTERVAL_PER_THREAD = 3000000,
+  QUOTA_INTERVAL = 1000000000
+};
 
 /* These belong to whoever holds the pool. */
 static struct {
@@ -79,7 +84,7 @@ static void read_files(void *argument) {
   }
   view.census = (ld_census){0};
   if (ld_count_threads() != ld_count_own_threads() + 1 && !ld_take_census(&view.census, r->thread))
-    view.census.alive = view.census.running = CPU_SETSIZE;
+    view.census = (ld_census){.running = CPU_SETSIZE};
 }
 
 static void survey(void *argument) {
@@ -87,13 +92,11 @@ static void survey(void *argument) {
   r->thread = (int)ld_syscall(SYS_gettid);
   view.asked = ld_threads_asked_for();
   if (!ld_open_privately(read_files, r, ld_count_own_threads()))
-    view.census.alive = view.census.running = CPU_SETSIZE;
+    view.census = (ld_census){.running = CPU_SETSIZE};
   ld_libraries libraries = ld_ask_libraries(&view.census, r->call);
   view.busy = view.census.running > libraries.workers ? view.census.running - libraries.workers : 0;
   view.is_bound = libraries.binds_threads;
-  int64_t interval = (ld_now() - r->now) * CENSUS_COST_FACTOR;
-  view.expires =
-      r->now + (int64_t)smaller(larger((uint64_t)interval, LEAST_CENSUS_INTERVAL), QUOTA_INTERVAL);
+  view.expires = r->now + LEAST_CENSUS_INTERVAL + (int64_t)view.census.alive * INTERVAL_PER_THREAD;
   view.thread = NULL;
 }
 

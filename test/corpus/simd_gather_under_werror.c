@@ -1,6 +1,6 @@
 // The copy of a loop must not keep a request for vectors that its own checks make impossible:
 // clang warns about that, and a build that was clean fails.
-// flags: -Werror
+// flags: -Werror -fopenmp-simd
 #include "corpus.h"
 
 KERNEL void gather(int *out, const int *table, const int *index, int n) {

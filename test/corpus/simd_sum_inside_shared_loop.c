@@ -1,5 +1,6 @@
 // The directive has the compiler sum each row in vector lanes. A copy of the loop must do so in the
 // same way, or both the bits and the speed change.
+// flags: -fopenmp-simd
 #include "corpus.h"
 
 KERNEL void product(float *y, const float *a, const float *x, int rows, int columns) {

@@ -2,7 +2,7 @@
 // its callee or a function that shares its data is transformed.
 // DEFINE: %{code} = llvm-objdump -dr --no-addresses \
 // DEFINE:   --disassemble-symbols=smooth,weight,report,bump,around
-// RUN: clang -fopenmp -O2 -ffunction-sections -c %s -o %t.o && %{code} %t.o > %t.expected
+// RUN: clang -O2 -ffunction-sections -c %s -o %t.o && %{code} %t.o > %t.expected
 // RUN: grep '>:$' %t.expected | count 5
 // RUN: %clang %{remarks} -O2 -ffunction-sections -c %s -o %t.o 2>&1 \
 // RUN:   | FileCheck %s --implicit-check-not=parallelized: --implicit-check-not=transformed:

@@ -2,7 +2,7 @@
 // and may call them from its regions and tasks.
 // REQUIRES: omp-header
 // RUN: clang -fopenmp -O2 %s -o %t.plain && env OMP_NUM_THREADS=3 %t.plain > %t.expected
-// RUN: %clang %force %{remarks} -O2 %s -o %t 2>&1 | FileCheck %s
+// RUN: %clang -fopenmp %force %{remarks} -O2 %s -o %t 2>&1 | FileCheck %s
 // RUN: env OMP_NUM_THREADS=3 %t > %t.actual && diff %t.expected %t.actual
 #include <omp.h>
 #include <stdio.h>

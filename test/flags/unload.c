@@ -3,7 +3,7 @@
 // RUN: clang -O2 -I%support %S/Inputs/main.c %{kernels} -o %t.plain
 // RUN: for round in $(seq 10); do %t.plain; done > %t.expected
 // RUN: %clang %force %{remarks} -O2 -fPIC -c %{kernels} -o %t.o 2> %t.remarks && %{fired}
-// RUN: clang -fopenmp -fPIC -shared -I%support -Dmain=run %S/Inputs/main.c %t.o -o %t.so
+// RUN: clang -fPIC -shared -I%support -Dmain=run %S/Inputs/main.c %t.o -o %t.so
 // RUN: clang %s -o %t -ldl -pthread
 // RUN: env OMP_NUM_THREADS=3 timeout -s KILL 60 %t %t.so > %t.actual
 // RUN: diff %t.expected %t.actual

@@ -1,4 +1,4 @@
-// What was inferred about a function no longer holds once it calls libomp; nor about its callers.
+// What was inferred about a function no longer holds once it calls the runtime; nor about its callers.
 // RUN: %clang -O2 -S -emit-llvm %s -o - | FileCheck %s
 // CHECK: define {{.*}} @fill(ptr noundef %{{.*}}) {{.*}}#[[FILL:[0-9]+]]
 // CHECK: define {{.*}} @caller(ptr noundef %{{.*}}) {{.*}}#[[CALLER:[0-9]+]]

@@ -9,7 +9,7 @@
 // CHECK-LABEL: define {{.*}} @scale(
 // CHECK: br i1 %{{.*}}, label %loopdep.try, label %[[ORIGINAL:[0-9a-z.]+]]
 // CHECK: loopdep.try:
-// CHECK: call preserve_mostcc {{.*}} @scale.loopdep.[[@LINE+22]](
+// CHECK: call preserve_mostcc {{.*}} @scale.loopdep.[[@LINE+21]](
 // CHECK: br i1 %{{.*}}, label %loopdep.done, label %[[ORIGINAL]]
 
 // CHECK-LABEL: define internal void @scale.loopdep.{{[0-9]+}}.body(
@@ -22,7 +22,6 @@
 // CHECK: call i64 @__loopdep.{{.*}}.ld_runtime_run(
 
 // CHECK: define linkonce_odr hidden {{.*}}.ld_team_run({{.*}} comdat
-// CHECK: call {{.*}} @__kmpc_fork_call(
 
 // VECTOR-LABEL: define internal void @scale.loopdep.{{[0-9]+}}.body(
 // VECTOR-NOT: memcheck

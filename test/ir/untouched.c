@@ -1,5 +1,5 @@
 // A module with nothing to transform compiles to the same code as without the plugin.
-// RUN: clang -fopenmp -O3 -g -S %s -o %t.plain.s
+// RUN: clang -O3 -g -S %s -o %t.plain.s
 // RUN: %clang -O3 -g -S %s -o %t.s && diff %t.plain.s %t.s
 int printf(const char *, ...);
 

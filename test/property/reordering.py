@@ -137,7 +137,7 @@ class Kernel:
 
 def outputs(folder, text, flags, threads):
     binary = Path(folder, "program")
-    command = ["clang", "-fopenmp", "-w", *flags, "-x", "c", "-", "-o", binary, "-lm"]
+    command = ["clang", "-w", *flags, "-x", "c", "-", "-o", binary, "-lm"]
     built = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
     if built.returncode:
         sys.exit(f"{text}\n{built.stderr}")

@@ -46,7 +46,7 @@ int main(void) {
     if (traps)
       feenableexcept(BAD);
     ratios(out, top, bottom, at, n);
-        halvings(steps, top, n);
+    halvings(steps, top, n);
     printf("%a\n", series(top[0], n));
     printf("flags %#x\n", fetestexcept(BAD));
     digest("ratios", out, n * sizeof *out);

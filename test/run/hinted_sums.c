@@ -1,6 +1,7 @@
 // A sum that a pragma lets the vectorizer regroup is regrouped alike in every copy, or not copied.
 // RUN: %compare %s
-// RUN: %clang -O2 -Rpass-missed=loopdep -c %s -o %t.o 2>&1 | FileCheck %s
+// RUN: %clang -O2 -fopenmp-simd -Rpass-missed=loopdep -c %s -o %t.o 2>&1 | FileCheck %s
+// flags: -fopenmp-simd
 #include "corpus.h"
 
 KERNEL void norms(float *out, const float *a, int rows, int columns) {

@@ -1,7 +1,7 @@
 // Two translation units share one runtime, and a library that holds it can be unloaded.
 // RUN: %clang -O2 %force -fPIC -DNAME=first -c %s -o %t.1.o
 // RUN: %clang -O2 %force -fPIC -DNAME=second -c %s -o %t.2.o
-// RUN: clang -fopenmp -shared %t.1.o %t.2.o -o %t.so
+// RUN: clang -shared %t.1.o %t.2.o -o %t.so
 // RUN: llvm-nm %t.so | grep 'ld_runtime_run$' | count 1
 // RUN: clang -O2 %s -o %t -ldl -pthread
 // RUN: env OMP_NUM_THREADS=3 %t %t.so | FileCheck %s

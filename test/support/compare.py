@@ -6,12 +6,12 @@ Comments in the program (with ! for // in Fortran):
   // expect: WORD, WORD   on a loop: forced, remarks in its nest have each word (A|B is either),
                           and if they say "parallelized", that code really forks a team
   // expect 22: ...       the same, only under that LLVM
+  // threads: default     the unforced build too must run a loop on a team, given two processors
   // flags: ...           more compiler flags
   // options: ...         the plugin's own
   // check-args: ...      the program's arguments
 """
 
-import bisect
 import os
 import re
 import subprocess
@@ -33,7 +33,7 @@ def header(key):
 
 def build(binary, flags):
     compiler = {".cpp": "clang++", ".f90": "flang"}.get(source.suffix, "clang")
-    command = [compiler, "-fopenmp", "-no-pie", f"-I{SUPPORT}", *header("flags"), *sys.argv[2:]]
+    command = [compiler,  f"-I{SUPPORT}", *header("flags"), *sys.argv[2:]]
     done = subprocess.run(
         [*command, source, *flags, "-o", binary, "-lm"],
         cwd=binary.parent,
@@ -54,7 +54,7 @@ def run(binary, threads, **environment):
         check=False,
         env={**os.environ, "OMP_NUM_THREADS": str(threads), **environment},
     )
-    return done.returncode, done.stdout.decode(errors="replace")
+    return (done.returncode, done.stdout.decode(errors="replace")), done.stderr.decode("latin-1")
 
 
 def nest(first):
@@ -70,12 +70,10 @@ def nest(first):
     return range(first, end)
 
 
-def lines_that_forked(binary, trace):
-    table = subprocess.check_output(["llvm-nm", "-n", "--defined-only", binary], text=True)
-    symbols = [(int(row.split()[0], 16), row.split()[-1]) for row in table.splitlines()]
-    addresses = {int(word, 16) for word in trace.read_text().split()} if trace.exists() else set()
-    names = (symbols[bisect.bisect(symbols, (address, "")) - 1][1] for address in addresses)
-    return {int(match[1]) for name in names if (match := re.search(r"\.loopdep\.(\d+)", name))}
+def lines_that_forked(statistics):
+    """A check can fail only on a team."""
+    pattern = r"^loopdep: .*:(\d+): in .*; [1-9]\d* (?:parallel|check failed)"
+    return {int(line) for line in re.findall(pattern, statistics, re.MULTILINE)}
 
 
 def check_expectations(diagnostics, forked):
@@ -97,11 +95,12 @@ def check_expectations(diagnostics, forked):
 
 
 def require_same(expected, binary, threads, **environment):
-    actual = run(binary, threads, **environment)
+    actual, errors = run(binary, threads, **environment)
     if actual != expected:
         pairs = zip(expected[1].splitlines(), actual[1].splitlines())
         different = next((pair for pair in pairs if pair[0] != pair[1]), "")
         sys.exit(f"{binary.name} on {threads} threads: status {actual[0]} {different}")
+    return errors
 
 
 def main():
@@ -111,26 +110,27 @@ def main():
     has_marks = any("// expect:" in line for line in lines)
     for level in (["-O2", "-g"], ["-O3", "-march=native"]):
         with tempfile.TemporaryDirectory() as folder:
-            plain, default, forced, trace = (
-                Path(folder, f"{name}{level[0]}")
-                for name in ("plain", "default", "forced", "trace")
+            plain, default, forced = (
+                Path(folder, f"{name}{level[0]}") for name in ("plain", "default", "forced")
             )
             build(plain, level)
-            expected = run(plain, 1)
+            expected = run(plain, 1)[0]
             if expected[0] < 0 or not expected[1]:
                 sys.exit("the build without the plugin crashes or prints nothing")
             if level[0] == "-O2":
                 build(default, [*level, *plugin])
                 require_same(expected, default, 2)
+                if header("threads") and len(os.sched_getaffinity(0)) > 1:
+                    statistics = require_same(expected, default, 2, LOOPDEP_STATS="1")
+                    if not lines_that_forked(statistics):
+                        sys.exit(f"no team of threads ran by default:\n{statistics}")
             force = ["-Rpass=loopdep", "-mllvm", "-loopdep-force"]
-            if has_marks:
-                tracer = Path(folder, "tracer.o")
-                subprocess.check_call(["clang", "-c", SUPPORT / "trace_forks.c", "-o", tracer])
-                force += [tracer, "-Wl,--wrap=__kmpc_fork_call"]
             diagnostics = build(forced, [*level, *plugin, *force])
-            for threads in (3,) if level[0] == "-O2" else (1, 2, 8):
-                require_same(expected, forced, threads, FORK_TRACE=str(trace))
-            check_expectations(diagnostics, lines_that_forked(forced, trace))
+            statistics = "".join(
+                require_same(expected, forced, threads, LOOPDEP_STATS=str(int(has_marks)))
+                for threads in ((3,) if level[0] == "-O2" else (1, 2, 8))
+            )
+            check_expectations(diagnostics, lines_that_forked(statistics))
 
 
 main()

@@ -1,11 +1,11 @@
 // RUN: clang -O2 -c %S/Inputs/callees.c -o %t.callees.o
-// RUN: %compare %s %t.callees.o -DQUIET -w
-// RUN: %clang -O2 -Rpass=loopdep -Rpass-missed=loopdep -fno-caret-diagnostics -c %s -o %t.o 2> %t.said
+// RUN: %compare %s %t.callees.o -fopenmp-simd -DQUIET -w
+// RUN: %clang -fopenmp-simd -O2 -Rpass=loopdep -Rpass-missed=loopdep -fno-caret-diagnostics -c %s -o %t.o 2> %t.said
 // RUN: grep remark: %t.said | sort -t: -k2n | FileCheck %s
 // RUN: grep warning: %t.said | sort -t: -k2n | FileCheck %s --check-prefix=WARN --implicit-check-not=loopdep:
 // Requests that are met make no warning, and neither does a build for debugging.
-// RUN: %clang -O2 -Werror -DQUIET -c %s -o %t.o
-// RUN: %clang -O0 -Werror -c %s -o %t.o
+// RUN: %clang -fopenmp-simd -O2 -Werror -DQUIET -c %s -o %t.o
+// RUN: %clang -fopenmp-simd -O0 -Werror -c %s -o %t.o
 #include <stdio.h>
 
 #define KERNEL __attribute__((noinline))

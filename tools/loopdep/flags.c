@@ -36,7 +36,6 @@ int print_flags(ld_arena *arena, bool for_linker) {
   const char *plugin = plugin_path(arena);
   if (access(plugin, R_OK) && !complain("cannot read the plugin '%s': %s", plugin, strerror(errno)))
     return STATUS_FAILED;
-  print_word("-fopenmp", ' ');
   if (for_linker) {
     /* Otherwise ThinLTO imports only short functions, and drops those that it does not inline. */
     fputs(

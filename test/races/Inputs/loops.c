@@ -264,12 +264,6 @@ BODY(search) {
     ld_runtime_fail(worker);
 }
 
-/* The sanitizer has a thread of its own, which would make the runtime refuse to probe. */
-bool ld_count_threads(int *alive, int *running) {
-  *alive = *running = 0;
-  return true;
-}
-
 static void test_search(void) {
   ld_call call = {
       .body = search, .plain = plain_search, .merge = add_partial, .flags = LD_RUN_PROBES};

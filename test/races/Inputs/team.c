@@ -20,6 +20,7 @@ typedef struct {
   pthread_t thread;
 } member;
 
+ld_runtime_state ld_this_runtime;
 static _Atomic bool taken;
 static _Atomic int shared_forks;
 static _Thread_local region *unmet; /* Until this thread has run a body in it. */
@@ -28,7 +29,18 @@ bool ld_team_is_taken(void) { return atomic_load_explicit(&taken, memory_order_r
 
 uint64_t ld_count_processors(void) { return 2; }
 
-bool ld_stack_suffices(uint64_t bytes) { return bytes <= LD_PAGE; }
+bool ld_team_is_running(void) { return true; }
+
+bool ld_team_has_signal(void) { return false; }
+
+bool ld_team_is_alone(void) { return true; }
+
+bool ld_runtime_with_stack(void (*action)(void *), void *argument, uint64_t bytes, uint64_t flags) {
+  (void)flags;
+  if (bytes <= LD_PAGE)
+    action(argument);
+  return bytes <= LD_PAGE;
+}
 
 int ld_team_acquire(const ld_call *call) {
   (void)call;

@@ -1,0 +1,5 @@
+#include <stdio.h>
+
+double relax(long n);
+
+int main(void) { printf("%a\n", relax(3000000)); }
