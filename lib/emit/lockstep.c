@@ -2,6 +2,7 @@
  * other, each only if some lane has got there, and under the mask of those that have. All state is
  * in variables, which the clean-up turns into registers. */
 #include "emit/lockstep.h"
+#include "model/operators.h"
 
 #include <errno.h>
 
@@ -95,6 +96,39 @@ static void leave_block(stepper *s, LLVMBasicBlockRef block) {
   }
 }
 
+static void widen_all(stepper *s, LLVMBasicBlockRef block) {
+  for (LLVMValueRef at = ld_first_non_phi(block); !LLVMIsATerminatorInst(at);
+       at = LLVMGetNextInstruction(at))
+    ld_widen(&s->w, at);
+}
+
+static bool repeats_floating_point(const stepper *s, LLVMBasicBlockRef block) {
+  if (ld_ir_loop_of(s->w.emitter->program->analyses, block) != s->loop)
+    LD_EACH_INSTRUCTION (instruction, block)
+      if (ld_may_raise(instruction))
+        return true;
+  return false;
+}
+
+/* In `while (x < limit) x = f(x)`, giving idle lanes harmless operands makes each step wait for the
+ * comparison before it. A version for when no lane is idle does not. */
+static void widen_twice(stepper *s, LLVMBasicBlockRef block) {
+  ld_widener *w = &s->w;
+  ld_emitter *e = w->emitter;
+  LLVMValueRef mask = w->mask;
+  LLVMBasicBlockRef full = begin_if(s, ld_any_lane(w, LLVMBuildNot(w->builder, mask, ""))),
+                    after = ld_new_block(e, w->function, "after");
+  widen_all(s, block);
+  LLVMBuildBr(w->builder, after);
+  LLVMPositionBuilderAtEnd(w->builder, full);
+  /* LLVM must not run this version ahead of the test. */
+  ld_call_named(e, w->builder, "llvm.sideeffect", LLVMVoidTypeInContext(e->context), NULL, 0);
+  w->mask = NULL;
+  widen_all(s, block);
+  w->mask = mask;
+  continue_in(s, after);
+}
+
 static void emit_block(stepper *s, LLVMBasicBlockRef block) {
   ld_widener *w = &s->w;
   w->mask = ld_diverges(w->form->slopes.variation, block)
@@ -112,9 +146,10 @@ static void emit_block(stepper *s, LLVMBasicBlockRef block) {
       ld_define(w, phi, first ? ld_read_variable(w, first) : NULL,
                 all ? ld_read_variable(w, all) : NULL);
     }
-  for (LLVMValueRef at = ld_first_non_phi(block); !LLVMIsATerminatorInst(at);
-       at = LLVMGetNextInstruction(at))
-    ld_widen(w, at);
+  if (w->mask && repeats_floating_point(s, block))
+    widen_twice(s, block);
+  else
+    widen_all(s, block);
   leave_block(s, block);
 }
 
