@@ -8,12 +8,18 @@ endfunction()
 loopdep_sources(runtime_sources runtime)
 file(GLOB runtime_headers CONFIGURE_DEPENDS runtime/*.h)
 set(runtime ${CMAKE_CURRENT_BINARY_DIR}/runtime)
+# Every object file gets the runtime, so what runs only when threads start is kept small.
+set(seldom_run census files libomp limits lone objects output pool raw system)
 foreach(source IN LISTS runtime_sources)
   cmake_path(GET source STEM stem)
+  set(level -O2)
+  if(stem IN_LIST seldom_run)
+    set(level -Oz)
+  endif()
   list(APPEND runtime_parts ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bc)
   add_custom_command(
     OUTPUT ${stem}.bc
-    COMMAND ${LOOPDEP_CLANG} -std=gnu17 -O2 -fno-vectorize -fno-unroll-loops -fPIC -fno-plt -D_GNU_SOURCE
+    COMMAND ${LOOPDEP_CLANG} -std=gnu17 ${level} -fno-vectorize -fno-unroll-loops -fPIC -fno-plt -D_GNU_SOURCE
             "-DLD_LIBOMP_PATH=\"${LOOPDEP_LIBOMP}\""
             ${LOOPDEP_WARNINGS} -I. -c -emit-llvm runtime/${stem}.c -o ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bc
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

@@ -7,8 +7,9 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
-/* Threads take at most this share of what a limit leaves, since the program may need the rest. */
-enum { SHARE = 16 };
+/* Threads take at most these shares of what the limits leave, since the program may need the rest.
+ */
+enum { MEMORY_SHARE = 16, TASK_SHARE = 8 };
 
 /* The first of a list; 0 for anything else. */
 static int count_in(const char *variable) {
@@ -76,11 +77,10 @@ static grant read_groups(void) {
 
 int ld_processors_granted(void) { return (int)read_groups().processors; }
 
-bool ld_can_spare(uint64_t bytes, int threads) {
+int ld_spare_threads(uint64_t bytes_each) {
   uint64_t limit = smaller(ld_limit(RLIMIT_AS), ld_limit(RLIMIT_DATA));
-  uint64_t used = limit == UINT64_MAX
-                      ? 0
-                      : number_in("/proc/thread-self/statm", "", "", 0) * getauxval(AT_PAGESZ);
-  return used < limit && bytes <= (limit - used) / SHARE &&
-         (uint64_t)threads <= smaller(ld_limit(RLIMIT_NPROC), read_groups().tasks) / SHARE;
+  uint64_t used = number_in("/proc/thread-self/statm", "", "", 0) * getauxval(AT_PAGESZ);
+  uint64_t fitting = (limit - smaller(used, limit)) / MEMORY_SHARE / bytes_each;
+  uint64_t tasks = smaller(ld_limit(RLIMIT_NPROC), read_groups().tasks) / TASK_SHARE;
+  return (int)smaller(smaller(fitting, tasks), LD_MAX_THREADS + 1);
 }

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -27,7 +28,7 @@ enum {
 };
 
 ld_pool *_Atomic ld_the_pool;
-static _Atomic bool is_unloading;
+static _Atomic bool is_unloading, is_exiting, awaits_exit;
 
 /* Holding it */
 
@@ -151,18 +152,21 @@ static void stop_threads(void) {
   ld_release_kept_memory();
 }
 
-/* The pool must not go on running the code of a library that is unloaded. */
-__attribute__((destructor(LD_LAST_PRIORITY + 1))) static void unload(void) {
-  if (ld_this_runtime.is_sealed || ld_is_in_program())
+/* ThreadSanitizer reports a thread that has ended and was not joined. */
+__attribute__((weak)) void __tsan_init(void);
+
+/* At exit this comes before the next function, and at dlclose after it. */
+static void note_exit(void) { is_exiting = true; }
+
+/* The pool must not go on running the code of a library that is unloaded. At exit it is left as it
+ * is, since that may be called from a signal's handler. */
+__attribute__((destructor)) static void unload(void) {
+  if (ld_this_runtime.is_sealed || ((is_exiting || ld_is_in_program()) && !__tsan_init))
     return;
   is_unloading = true;
   ld_pool *pool = ld_the_pool;
-  while (pool && pool->starter == &ld_this_runtime) {
-    /* If its own loop is running, or has faulted, the process is ending and nothing is unloaded. */
-    if (pool->hold == LD_HELD_FOR_LOOP &&
-        (pool->user == &ld_this_runtime ||
-         (uintptr_t)__builtin_frame_address(0) - (uintptr_t)pool->memory < pool->bytes))
-      return;
+  /* While a loop of its own runs, a library can only be here because the process ends. */
+  while (pool && pool->starter == &ld_this_runtime && pool->user != &ld_this_runtime) {
     ld_signals blocked = ld_block_signals();
     if (ld_take_pool(LD_HELD_TO_STOP)) {
       stop_pool(pool);
@@ -235,14 +239,13 @@ static bool start_members(ld_pool *pool, int size) {
 }
 
 typedef struct {
+  uint64_t bytes_each;
   int threads;
-  uint64_t bytes;
-  bool is_granted;
-} demand;
+} allowance;
 
 static void ask_limits(void *argument) {
-  demand *d = argument;
-  d->is_granted = ld_can_spare(d->bytes, d->threads);
+  allowance *a = argument;
+  a->threads = ld_spare_threads(a->bytes_each) - 1; /* One is the monitor. */
 }
 
 ld_course ld_start_pool(int size, uint64_t room, const void *frame) {
@@ -254,17 +257,20 @@ ld_course ld_start_pool(int size, uint64_t room, const void *frame) {
     return LD_HAD_NO_LIBOMP;
   room = round_up(room + 1, 2 * (uint64_t)LD_LEAST_STACK);
   uint64_t stack_bytes = round_up(room + loaded.thread_local_bytes + STACK_MARGIN, LARGEST_PAGE);
-  demand d = {size, ((uint64_t)size + 1) * (stack_bytes + ARENA_BYTES), false};
+  allowance allowed = {stack_bytes + ARENA_BYTES, 0};
   if (loaded.has_own_allocator || loaded.thread_local_bytes > MOST_THREAD_LOCAL_BYTES ||
-      !ld_open_privately(ask_limits, &d, ld_count_own_threads()) || !d.is_granted)
+      !ld_open_privately(ask_limits, &allowed, ld_count_own_threads()) || allowed.threads < 2)
     return LD_COULD_NOT_START;
   stop_pool(pool);
   ld_course course = ld_load_libomp(&loaded);
   if (course != LD_WAS_PARALLEL)
     return course;
+  pool->is_at_limit = allowed.threads <= size;
+  size = pool->is_at_limit ? allowed.threads : size;
   pool->stack_room = room;
   pool->stack_bytes = stack_bytes;
   pool->starter = &ld_this_runtime;
+  awaits_exit = awaits_exit || !atexit(note_exit);
   /* A limit that leaves only some threads leaves none for the program. */
   if (!start_members(pool, size) ||
       !ld_start_thread(&pool->monitor, monitor, NULL, LD_LEAST_STACK + loaded.thread_local_bytes)) {

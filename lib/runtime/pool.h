@@ -70,6 +70,7 @@ typedef struct {
   uint64_t stack_bytes, stack_room;
   _Atomic uint64_t heap_used;
   int adopted;
+  bool is_at_limit;                                   /* It may not grow. */
   cpu_set_t processors;                               /* The workers' affinity. */
   ld_thread loader, monitor, members[LD_MAX_THREADS]; /* Member 0 is whoever holds the pool. */
 } ld_pool;
@@ -82,8 +83,8 @@ void ld_attach_pool(void *unused);
 bool ld_take_pool(ld_hold purpose);
 void ld_release_pool(void);
 
-/* Starts it anew with that many members, and that much room on each one's stack. `frame` is on the
- * stack that the loop was called on. LD_WAS_PARALLEL, or why not. */
+/* Starts it anew with up to that many members, and that much room on each one's stack. `frame` is
+ * on the stack that the loop was called on. LD_WAS_PARALLEL, or why not. */
 ld_course ld_start_pool(int size, uint64_t room, const void *frame);
 void ld_set_affinity(const cpu_set_t *processors);
 bool ld_start_thread(ld_thread *thread, void *(*routine)(void *), char *stack, uint64_t bytes);
@@ -102,8 +103,8 @@ void ld_stop_libomp(void *unused);
 int ld_threads_asked_for(void);
 /* The processors' worth of time that the process's cgroups grant it, rounded up. */
 int ld_processors_granted(void);
-/* Can the process spare that much address space, and that many threads? */
-bool ld_can_spare(uint64_t bytes, int threads);
+/* How many threads the process can spare, if each takes that much address space. */
+int ld_spare_threads(uint64_t bytes_each);
 
 /* census.c: the program's own threads, the caller left out. It opens files. */
 typedef struct {

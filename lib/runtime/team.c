@@ -152,12 +152,14 @@ static int count_threads(request *r) {
   if (memcmp(&view.mask, &pool->processors, sizeof view.mask) != 0)
     ld_set_affinity(&view.mask);
   r->room = call->stack + (call->flags & LD_RUN_ANY_DEPTH ? ld_most_stack_left() : 0);
-  if (threads <= pool->size && r->room < pool->stack_room &&
-      pool->heap_used < ld_heap_for(pool->size) / 2)
-    return threads;
-  r->course = LD_COULD_NOT_START;
-  ld_call_aside(start, r);
-  return r->course == LD_WAS_PARALLEL ? threads : 1;
+  if (!pool->size || (threads > pool->size && !pool->is_at_limit) || r->room >= pool->stack_room ||
+      pool->heap_used > ld_heap_for(pool->size) / 2) {
+    r->course = LD_COULD_NOT_START;
+    ld_call_aside(start, r);
+    if (r->course != LD_WAS_PARALLEL)
+      return 1;
+  }
+  return lesser(threads, pool->size);
 }
 
 /* Taking and releasing them */
