@@ -74,10 +74,13 @@ static bool points_into_local(ld_copier *copier, LLVMValueRef value) {
 
 /* The vectorizer goes by how the counts and strides of a hinted sum were computed. */
 static bool informs_vectorizer(ld_copier *copier, LLVMValueRef value) {
-  return LLVMIsAInstruction(value) && copier->repeats_left > 0 &&
-         (ld_is_pointer(value) || LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMIntegerTypeKind) &&
-         !LLVMIsAFreezeInst(value) && !ld_may_raise(value) &&
-         ld_is_pure(copier->emitter->program, value) && copier->repeats_left--;
+  bool informs =
+      LLVMIsAInstruction(value) && copier->repeats_left > 0 &&
+      (ld_is_pointer(value) || LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMIntegerTypeKind) &&
+      !LLVMIsAFreezeInst(value) && !ld_may_raise(value) &&
+      ld_is_pure(copier->emitter->program, value);
+  copier->repeats_left -= informs;
+  return informs;
 }
 
 LLVMValueRef ld_copy_of(ld_copier *copier, LLVMValueRef value) {

@@ -84,7 +84,7 @@ bool ld_is_local(ld_frame *frame, LLVMValueRef pointer) {
   ld_charge(LD_QUERY_COST);
   bool local = count <= MAX_OBJECTS && !(frame->caller && ld_is_exhausted());
   for (int k = 0; local && k < count; k++) {
-    LLVMValueRef passed = ld_passed_for(frame, objects[k]);
+    LLVMValueRef passed = frame->caller ? ld_passed_for(frame, objects[k]) : NULL;
     local = passed ? ld_is_local(frame->caller, passed)
                    : (frame->caller && LLVMIsAArgument(objects[k])) ||
                          (LLVMIsAAllocaInst(objects[k]) && is_local_variable(frame, objects[k]));

@@ -219,7 +219,7 @@ static bool run_paced(loop *l, ld_site *site, uint64_t total_work) {
     threads = ld_team_acquire(l->call);
   }
   if (threads < 2) {
-    ld_note_no_threads(site, total_work, scale(remaining, l->trips, left));
+    ld_note_no_threads(site, total_work, scale(remaining, l->trips, larger(left, 1)));
     if (!l->done && !(l->call->flags & (LD_RUN_BLOCKED | LD_RUN_COMMITTED)))
       return false;
     run_alone(l, l->trips);
@@ -231,7 +231,7 @@ static bool run_paced(loop *l, ld_site *site, uint64_t total_work) {
   /* A short call is held against a real sequential one, which had the caches to itself. */
   if (!is_known || remaining >= SHORT_CALL) {
     remaining = alone;
-    ld_note_rate(site, total_work, scale(alone, l->trips, left));
+    ld_note_rate(site, total_work, scale(alone, l->trips, larger(left, 1)));
   }
   ld_note_parallel(site, remaining, elapsed);
   return true;

@@ -34,7 +34,7 @@ static inline void ld_note(ld_course course) {
 }
 
 /* Room for one block's result, until the function returns. */
-#define LD_NEW_PARTIAL(call) __builtin_alloca_with_align((call)->result_bytes, 8 * LD_CACHE_LINE)
+#define LD_NEW_PARTIAL(call) __builtin_alloca_with_align((call)->result_bytes, 8UL * LD_CACHE_LINE)
 
 /* lone.c: this copy of the runtime, as other copies in the process see it. */
 typedef struct {

@@ -1,6 +1,6 @@
 // A point that has escaped is iterated no further, so nothing here overflows. A program that asks
 // for a signal on overflow must not get one, and the status flags must stay clear.
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include "corpus.h"
 #include <fenv.h>
 

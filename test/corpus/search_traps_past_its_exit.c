@@ -1,6 +1,6 @@
 // The search ends at the marker, and never sees the negative numbers after it. With traps enabled,
 // a thread that runs ahead into them must not kill the program.
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include "corpus.h"
 #include <fenv.h>
 #include <math.h>

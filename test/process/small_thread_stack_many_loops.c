@@ -18,7 +18,7 @@ MANY(2)
 MANY(3)
 MANY(4)
 
-    static void *count(void *counter) {
+static void *count(void *counter) {
   ++*(int *)counter;
   return NULL;
 }

@@ -4,7 +4,7 @@
 // RUN: env LOOPDEP_STATS=1 OMP_NUM_THREADS=3 %t 2>&1 | FileCheck %s
 // CHECK: in ratios (doall): 2 calls{{.*}}1 traps enabled
 // flags: -fno-math-errno
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include "corpus.h"
 #include <fenv.h>
 #include <math.h>

@@ -33,7 +33,7 @@ def header(key):
 
 def build(binary, flags):
     compiler = {".cpp": "clang++", ".f90": "flang"}.get(source.suffix, "clang")
-    command = [compiler,  f"-I{SUPPORT}", *header("flags"), *sys.argv[2:]]
+    command = [compiler, f"-I{SUPPORT}", *header("flags"), *sys.argv[2:]]
     done = subprocess.run(
         [*command, source, *flags, "-o", binary, "-lm"],
         cwd=binary.parent,
