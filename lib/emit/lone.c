@@ -50,7 +50,10 @@ static const wrapper WRAPPERS[] = {{"syscall", 1, ANY},
                                    {"sched_setaffinity", 3, SYS_sched_setaffinity},
                                    {"pthread_setaffinity_np", 3, SYS_sched_setaffinity},
                                    {"set_mempolicy", 3, SYS_set_mempolicy},
-                                   {"pkey_alloc", 2, SYS_pkey_alloc}};
+                                   {"pkey_alloc", 2, SYS_pkey_alloc},
+                                   {"sigaction", 3, SYS_rt_sigaction},
+                                   {"signal", 2, SYS_rt_sigaction},
+                                   {"__sysv_signal", 2, SYS_rt_sigaction}};
 
 static LLVMValueRef integer_argument(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call,
                                      unsigned index) {
@@ -60,11 +63,15 @@ static LLVMValueRef integer_argument(const ld_emitter *e, LLVMBuilderRef builder
              : ld_i64(e, 0);
 }
 
+/* Either may be unknown. */
 static bool is_known_harmless(LLVMValueRef number, LLVMValueRef first) {
-  return LLVMIsAConstantInt(number) &&
-         ld_kind_of_call(LLVMConstIntGetSExtValue(number), LLVMIsAConstantInt(first)
-                                                               ? LLVMConstIntGetSExtValue(first)
-                                                               : PR_SET_SECCOMP) == LD_IS_HARMLESS;
+  if (!LLVMIsAConstantInt(number))
+    return false;
+  int64_t call = LLVMConstIntGetSExtValue(number);
+  if (first && LLVMIsAConstantInt(first))
+    return ld_kind_of_call(call, LLVMConstIntGetSExtValue(first)) == LD_IS_HARMLESS;
+  return call != SYS_prctl && call != SYS_rt_sigaction &&
+         ld_kind_of_call(call, 0) == LD_IS_HARMLESS;
 }
 
 /* Leaves the call as it is if it is harmless. */
@@ -72,13 +79,23 @@ static bool announce(const ld_emitter *e, const wrapper *w, LLVMValueRef call) {
   LLVMBuilderRef builder = ld_builder_before(e, call);
   LLVMValueRef number =
       w->number == ANY ? integer_argument(e, builder, call, 0) : ld_i64(e, w->number);
-  bool matters = !is_known_harmless(number, ld_i64(e, PR_SET_SECCOMP));
-  LLVMValueRef first = matters ? integer_argument(e, builder, call, w->number == ANY) : NULL;
-  matters = matters && !is_known_harmless(number, first);
+  LLVMValueRef first =
+      is_known_harmless(number, NULL) ? NULL : integer_argument(e, builder, call, w->number == ANY);
+  bool matters = !is_known_harmless(number, first);
   if (matters)
     ld_call_runtime(e, builder, "before_call", NULL, (LLVMValueRef[]){number, first}, 2);
   LLVMDisposeBuilder(builder);
   return matters;
+}
+
+/* Handlers that only report a crash do not. */
+static bool uses_long_jumps(LLVMModuleRef module) {
+  static const char *const names[] = {"siglongjmp",  "longjmp", "_longjmp",  "__longjmp_chk",
+                                      "__sigsetjmp", "_setjmp", "setcontext"};
+  for (int k = 0; k < LD_COUNT(names); k++)
+    if (LLVMGetNamedFunction(module, names[k]))
+      return true;
+  return false;
 }
 
 bool ld_announce_lone_calls(ld_output *output) {
@@ -86,7 +103,8 @@ bool ld_announce_lone_calls(ld_output *output) {
   bool any = false;
   for (const wrapper *w = WRAPPERS; w < WRAPPERS + LD_COUNT(WRAPPERS); w++) {
     LLVMValueRef function = LLVMGetNamedFunction(output->module, w->name);
-    if (!function || !LLVMIsDeclaration(function))
+    if (!function || !LLVMIsDeclaration(function) ||
+        (w->number == SYS_rt_sigaction && !uses_long_jumps(output->module)))
       continue;
     LD_EACH_USER (call, function) {
       if (!LLVMIsACallInst(call) && !LLVMIsAInvokeInst(call))

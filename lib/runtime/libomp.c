@@ -265,11 +265,10 @@ static void make_environment(void) {
   own_setenv("OMP_TOOL", "disabled");
   const char *display = secure_getenv("OMP_DISPLAY_AFFINITY"),
              *format = secure_getenv("OMP_AFFINITY_FORMAT");
-  if (display && (!strcmp(display, "true") || !strcmp(display, "TRUE"))) {
+  if (display && format && *format && (!strcmp(display, "true") || !strcmp(display, "TRUE"))) {
     own_setenv("OMP_DISPLAY_AFFINITY", display);
+    own_setenv("OMP_AFFINITY_FORMAT", format);
     own_setenv("KMP_TOPOLOGY_METHOD", "flat");
-    if (format && *format)
-      own_setenv("OMP_AFFINITY_FORMAT", format);
   } else {
     own_setenv("KMP_AFFINITY", "disabled");
   }

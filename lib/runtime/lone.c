@@ -23,17 +23,16 @@ typedef struct {
 __attribute__((visibility("hidden"))) ld_runtime_state ld_this_runtime;
 _Atomic bool ld_runtime_is_off;
 
-typedef struct {
-  bool stops, seals, found_seal;
-} request;
-
-static void visit(ld_runtime_state *runtime, request *r) {
+/* For harmless calls, this copy takes over what the others have been told before it was loaded. */
+static void visit(ld_runtime_state *runtime, ld_call_kind kind) {
   void (*stop)(void) = runtime->stop_threads;
-  r->found_seal |= runtime->is_sealed;
-  if (r->stops && stop && !runtime->is_sealed)
+  if ((kind == LD_STOPS_THREADS || kind == LD_FORBIDS_CALLS) && stop && !runtime->is_sealed)
     stop();
-  if (r->seals)
-    runtime->is_sealed = true;
+  ld_runtime_state *told = kind == LD_IS_HARMLESS ? &ld_this_runtime : runtime;
+  if (kind == LD_FORBIDS_CALLS || runtime->is_sealed)
+    told->is_sealed = true;
+  if (kind == LD_CATCHES_FAULTS || runtime->catches_faults)
+    told->catches_faults = true;
 }
 
 static int visit_object(struct dl_phdr_info *info, size_t size, void *argument) {
@@ -43,12 +42,13 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *argument) 
     for (uint64_t at = 0; each->p_type == PT_NOTE && at + sizeof OURS <= each->p_memsz; at += 4) {
       const note *found = (const note *)(info->dlpi_addr + each->p_vaddr + at);
       if (!memcmp(found, &OURS, offsetof(note, offset)))
-        visit((ld_runtime_state *)((uintptr_t)&found->offset + found->offset), argument);
+        visit((ld_runtime_state *)((uintptr_t)&found->offset + found->offset),
+              *(ld_call_kind *)argument);
     }
   return 0;
 }
 
-static __attribute__((noinline)) bool visit_all(request r) {
+static __attribute__((noinline)) void visit_all(ld_call_kind kind) {
   /* With "?", the note is kept or dropped together with this function. */
   __asm__ volatile(".pushsection .note." NOTE_NAME ",\"a?\",%%note\n"
                    ".balign 4\n"
@@ -57,12 +57,11 @@ static __attribute__((noinline)) bool visit_all(request r) {
                    ".long %c0 - .\n"
                    ".popsection" ::"i"(&ld_this_runtime));
   int error = errno;
-  dl_iterate_phdr(visit_object, &r);
+  dl_iterate_phdr(visit_object, &kind);
   errno = error;
-  return r.found_seal;
 }
 
-bool ld_is_any_sealed(void) { return visit_all((request){0}); }
+void ld_ask_other_runtimes(void) { visit_all(LD_IS_HARMLESS); }
 
 void ld_runtime_before_call(int64_t number, int64_t first) {
   ld_call_kind kind = ld_kind_of_call(number, first);
@@ -70,6 +69,6 @@ void ld_runtime_before_call(int64_t number, int64_t first) {
     return;
   ld_runtime_is_off = false;
   /* In the child of a threaded process, the loader's lock may be held for good. */
-  if (kind == LD_FORBIDS_CALLS || (!__libc_single_threaded && ld_count_threads() != 1))
-    visit_all((request){.stops = true, .seals = kind == LD_FORBIDS_CALLS});
+  if (kind != LD_STOPS_THREADS || (!__libc_single_threaded && ld_count_threads() != 1))
+    visit_all(kind);
 }

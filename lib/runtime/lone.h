@@ -3,6 +3,7 @@
 #ifndef LD_RUNTIME_LONE_H
 #define LD_RUNTIME_LONE_H
 
+#include <signal.h>
 #include <stdint.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -10,7 +11,8 @@
 typedef enum {
   LD_IS_HARMLESS,
   LD_STOPS_THREADS,
-  LD_FORBIDS_CALLS, /* Any further system call of ours might end the process. */
+  LD_FORBIDS_CALLS,  /* Any further system call of ours might end the process. */
+  LD_CATCHES_FAULTS, /* With a handler that may jump out, which a worker cannot. */
 } ld_call_kind;
 
 /* `first` is the call's first argument. */
@@ -20,11 +22,14 @@ static inline ld_call_kind ld_kind_of_call(int64_t number, int64_t first) {
     return (int)first == PR_SET_SECCOMP || (int)first == PR_SET_TSC ? LD_FORBIDS_CALLS
            : (int)first == PR_SET_NAME || (int)first == PR_GET_NAME ? LD_IS_HARMLESS
                                                                     : LD_STOPS_THREADS;
+  case SYS_rt_sigaction:
+    return (int)first == SIGSEGV || (int)first == SIGBUS ? LD_CATCHES_FAULTS : LD_IS_HARMLESS;
   case SYS_seccomp:
     return LD_FORBIDS_CALLS;
 #ifdef SYS_fork
   case SYS_fork:
 #endif
+  case SYS_exit:
   case SYS_clone:
   case SYS_clone3:
   case SYS_unshare:

@@ -248,9 +248,16 @@ static void ask_limits(void *argument) {
   a->threads = ld_spare_threads(a->bytes_each) - 1; /* One is the monitor. */
 }
 
+/* glibc gives each thread that it knows of a list of robust mutexes. A child of `clone` has none,
+ * and ends by ending its one thread. */
+static bool is_bare_clone(void) {
+  void *list = NULL;
+  return !ld_syscall(SYS_get_robust_list, 0, &list, &(size_t){0}) && !list;
+}
+
 ld_course ld_start_pool(int size, uint64_t room, const void *frame) {
   ld_pool *pool = ld_the_pool;
-  if (is_unloading || ld_is_in_handler(frame))
+  if (is_unloading || is_bare_clone() || ld_is_in_handler(frame))
     return LD_COULD_NOT_START;
   ld_loaded loaded = ld_survey_objects();
   if (!loaded.dlmopen)
@@ -319,8 +326,7 @@ static void find_or_make_pool(void *unused) {
 }
 
 void ld_attach_pool(void *unused) {
-  if (ld_is_any_sealed())
-    ld_this_runtime.is_sealed = true;
-  else
+  ld_ask_other_runtimes();
+  if (!ld_this_runtime.is_sealed)
     ld_open_privately(find_or_make_pool, unused, 0);
 }

@@ -188,7 +188,7 @@ static int64_t sample(loop *l, uint64_t total_work, int64_t start) {
     int64_t latest = ld_now() - start - elapsed;
     elapsed += latest;
     /* The iterations may be getting dearer, and then the rest should not go by in a step or two. */
-    int64_t remaining = scale(latest, trips - l->done, l->done - first);
+    int64_t remaining = scale(latest, trips - l->done, larger(l->done - first, 1));
     if (ld_pays(remaining, elapsed))
       return remaining;
     count = smaller(3 * l->done, elapsed > LONG_SAMPLE ? divide_up(trips, 32) : trips);

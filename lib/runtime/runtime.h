@@ -40,10 +40,11 @@ static inline void ld_note(ld_course course) {
 typedef struct {
   void (*_Atomic stop_threads)(void); /* NULL if it has never asked for any. */
   _Atomic bool is_sealed;             /* It must make no more system calls. */
+  _Atomic bool catches_faults;        /* A handler for memory faults may jump out. */
 } ld_runtime_state;
 
 extern __attribute__((visibility("hidden"))) ld_runtime_state ld_this_runtime;
-bool ld_is_any_sealed(void);
+void ld_ask_other_runtimes(void);
 
 /* memory.c: page-aligned memory that is not the program's. */
 typedef struct {

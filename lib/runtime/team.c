@@ -177,6 +177,12 @@ void ld_team_release(void) {
   ld_change_mask(SIG_SETMASK, ~accepted);
 }
 
+static bool may_jump_out_of_fault(void) {
+  return ld_this_runtime.catches_faults &&
+         (ld_disposition_of(SIGSEGV).handler > (uintptr_t)SIG_IGN ||
+          ld_disposition_of(SIGBUS).handler > (uintptr_t)SIG_IGN);
+}
+
 static int take_threads(request *r) {
   r->lasts = ld_this_runtime.is_sealed || (!ld_the_pool && ld_threads_asked_for() == 1);
   if (ld_team_is_taken() || (r->lasts && !ld_this_runtime.is_sealed))
@@ -184,7 +190,7 @@ static int take_threads(request *r) {
   if (!ld_the_pool && !ld_this_runtime.is_sealed)
     ld_call_aside(ld_attach_pool, NULL);
   ld_pool *pool = ld_the_pool;
-  if (!pool || ld_this_runtime.is_sealed) {
+  if (!pool || ld_this_runtime.is_sealed || may_jump_out_of_fault()) {
     r->course = LD_COULD_NOT_START;
     return 1;
   }

@@ -1,6 +1,5 @@
 // Only a few pages of a 128 MiB table are ever counted into, so the program needs a few MiB. Private
 // copies that are cleared and folded whole make all of it resident, and once more for each thread.
-// threads: default
 #include "corpus.h"
 #include <math.h>
 #include <sys/resource.h>

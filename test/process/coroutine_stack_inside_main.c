@@ -15,7 +15,7 @@ KERNEL void multiply(int n, double *c, const double *a, const double *b) {
 }
 
 static void task(void) {
-  for (int call = 0; call < 20; call++)
+  for (int call = 0; call < 60; call++)
     multiply((int)opaque(size), c, a, b);
 }
 

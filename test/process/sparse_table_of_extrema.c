@@ -13,12 +13,12 @@ KERNEL void highest(int *best, int bins, long n) {
 }
 
 int main(void) {
-  int bins = (int)opaque(1 << 24), *best = calloc(bins, sizeof *best);
+  int bins = (int)opaque(1 << 23), *best = calloc(bins, sizeof *best);
   for (int call = 0; call < 2; call++)
-    highest(best, bins, opaque(call ? 1000 : 25000000));
+    highest(best, bins, opaque(call ? 1000 : 40000000));
   digest("middle", best + bins / 2 - 1000, 2000 * sizeof *best);
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
-  printf("fits %d\n", usage.ru_maxrss < 60 << 10);
+  printf("fits %d\n", usage.ru_maxrss < 30 << 10);
   free(best);
 }
