@@ -75,15 +75,20 @@ static bool is_known_harmless(LLVMValueRef number, LLVMValueRef first) {
 }
 
 /* Leaves the call as it is if it is harmless. */
-static bool announce(const ld_emitter *e, const wrapper *w, LLVMValueRef call) {
+static bool announce(const ld_emitter *e, const wrapper *w, LLVMValueRef function,
+                     LLVMValueRef call) {
   LLVMBuilderRef builder = ld_builder_before(e, call);
   LLVMValueRef number =
       w->number == ANY ? integer_argument(e, builder, call, 0) : ld_i64(e, w->number);
   LLVMValueRef first =
       is_known_harmless(number, NULL) ? NULL : integer_argument(e, builder, call, w->number == ANY);
   bool matters = !is_known_harmless(number, first);
-  if (matters)
-    ld_call_runtime(e, builder, "before_call", NULL, (LLVMValueRef[]){number, first}, 2);
+  LLVMValueRef called = LLVMGetCalledValue(call), arguments[] = {number, first};
+  if (matters && called == function)
+    ld_call_runtime(e, builder, "before_call", NULL, arguments, 2);
+  else if (matters)
+    ld_call_if(e, builder, LLVMBuildICmp(builder, LLVMIntEQ, called, function, ""), "before_call",
+               arguments, 2);
   LLVMDisposeBuilder(builder);
   return matters;
 }
@@ -98,6 +103,30 @@ static bool uses_long_jumps(LLVMModuleRef module) {
   return false;
 }
 
+static bool is_call(LLVMValueRef value) {
+  return LLVMIsACallInst(value) || LLVMIsAInvokeInst(value);
+}
+
+/* If its address is taken, those through a pointer are among them. */
+static ld_values possible_calls(const ld_output *output, LLVMValueRef function) {
+  ld_values calls = {0};
+  bool escapes = false;
+  LD_EACH_USER (user, function)
+    if (is_call(user) && LLVMGetCalledValue(user) == function)
+      LD_PUSH(output->arena, calls, user);
+    else
+      escapes = true;
+  if (escapes)
+    LD_EACH_FUNCTION (caller, output->module)
+      LD_EACH_BLOCK (block, caller)
+        LD_EACH_INSTRUCTION (call, block)
+          if (is_call(call) && !LLVMIsAConstant(LLVMGetCalledValue(call)) &&
+              !LLVMIsAInlineAsm(LLVMGetCalledValue(call)) &&
+              LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(function))
+            LD_PUSH(output->arena, calls, call);
+  return calls;
+}
+
 bool ld_announce_lone_calls(ld_output *output) {
   ld_emitter e = ld_emitter_for(output, output->arena);
   bool any = false;
@@ -106,14 +135,11 @@ bool ld_announce_lone_calls(ld_output *output) {
     if (!function || !LLVMIsDeclaration(function) ||
         (w->number == SYS_rt_sigaction && !uses_long_jumps(output->module)))
       continue;
-    LD_EACH_USER (call, function) {
-      if (!LLVMIsACallInst(call) && !LLVMIsAInvokeInst(call))
-        continue;
-      LLVMValueRef caller = LLVMGetBasicBlockParent(LLVMGetInstructionParent(call));
-      if (LLVMGetCalledValue(call) == function && !ld_is_freestanding(caller) &&
-          LLVMCountParamTypes(LLVMGetCalledFunctionType(call)) == w->parameters)
-        any |= announce(&e, w, call);
-    }
+    ld_values calls = possible_calls(output, function);
+    LD_EACH (call, calls)
+      if (!ld_is_freestanding(LLVMGetBasicBlockParent(LLVMGetInstructionParent(*call))) &&
+          LLVMCountParamTypes(LLVMGetCalledFunctionType(*call)) == w->parameters)
+        any |= announce(&e, w, function, *call);
   }
   return any;
 }

@@ -76,6 +76,12 @@ static bool take_over(ld_libomp *libomp) {
   const ElfW(Ehdr) *file = (const ElfW(Ehdr) *)object.base;
   const ElfW(Phdr) *segments = (const ElfW(Phdr) *)(object.base + file->e_phoff);
   for (int k = 0; k < file->e_phnum; k++) {
+    if (segments[k].p_type == PT_TLS) {
+      libomp->local_image = segments[k].p_memsz <= LD_LIBOMP_LOCAL_BYTES
+                                ? (char *)(object.base + segments[k].p_vaddr)
+                                : NULL;
+      libomp->local_bytes = segments[k].p_filesz;
+    }
     if (segments[k].p_type != PT_LOAD || !(segments[k].p_flags & PF_W))
       continue;
     libomp->variables = (char *)(object.base + segments[k].p_vaddr);
@@ -204,6 +210,11 @@ static int own_pthread_setspecific(pthread_key_t key, void *value) {
   return 0;
 }
 
+/* The loader would call malloc, which reserves 64 MiB for each new thread. */
+static void *own_tls_get_addr(const uintptr_t module_and_offset[2]) {
+  return current_member()->thread_local_data + module_and_offset[1];
+}
+
 /* The C library would open a file for this. */
 static long own_sysconf(int name) {
   return name == _SC_NPROCESSORS_CONF || name == _SC_NPROCESSORS_ONLN
@@ -246,6 +257,8 @@ static uintptr_t bind_import(const char *name) {
                   NOTHING(dlsym),
                   /* Without /dev/shm and /tmp, it registers in its environment. */
                   NOTHING(opendir)};
+  if (!strcmp(name, "__tls_get_addr") && ld_the_pool->libomp.local_image)
+    return (uintptr_t)own_tls_get_addr;
   for (size_t k = 0; k < sizeof BINDINGS / sizeof *BINDINGS; k++)
     if (!strcmp(name, BINDINGS[k].name))
       return BINDINGS[k].address;
@@ -283,7 +296,9 @@ void ld_start_libomp(void *unused) {
   ld_rebind_imports((ld_object){libomp->map->l_addr, libomp->map->l_ld}, bind_import);
   pool->heap_used = 0;
   pool->adopted = 0;
-  pool->members[0].specific = NULL;
+  pool->members[0] = (ld_thread){0};
+  for (int k = 0; libomp->local_image && k < pool->size; k++)
+    memcpy(pool->members[k].thread_local_data, libomp->local_image, libomp->local_bytes);
   make_environment();
   /* Its C library has not set up this thread's tables of characters. */
   ((locale_t (*)(locale_t))symbol("uselocale"))(LC_GLOBAL_LOCALE);

@@ -1,5 +1,6 @@
 /* What the environment, the resource limits and the cgroups allow. */
 #include "runtime/files.h"
+#include "runtime/output.h"
 #include "runtime/pool.h"
 
 #include <stdlib.h>
@@ -10,6 +11,8 @@
 /* Threads take at most these shares of what the limits leave, since the program may need the rest.
  */
 enum { MEMORY_SHARE = 16, TASK_SHARE = 8 };
+/* malloc reserves this for the thread that loads libomp. */
+enum { ARENA_BYTES = 64 << 20 };
 
 /* The first of a list; 0 for anything else. */
 static int count_in(const char *variable) {
@@ -80,7 +83,34 @@ int ld_processors_granted(void) { return (int)read_groups().processors; }
 int ld_spare_threads(uint64_t bytes_each) {
   uint64_t limit = smaller(ld_limit(RLIMIT_AS), ld_limit(RLIMIT_DATA));
   uint64_t used = number_in("/proc/thread-self/statm", "", "", 0) * getauxval(AT_PAGESZ);
-  uint64_t fitting = (limit - smaller(used, limit)) / MEMORY_SHARE / bytes_each;
+  uint64_t share = (limit - smaller(used, limit)) / MEMORY_SHARE;
+  uint64_t fitting = (share - smaller(share, ARENA_BYTES)) / bytes_each;
   uint64_t tasks = smaller(ld_limit(RLIMIT_NPROC), read_groups().tasks) / TASK_SHARE;
   return (int)smaller(smaller(fitting, tasks), LD_MAX_THREADS + 1);
+}
+
+typedef struct {
+  uint64_t parent, filters;
+} status;
+
+static bool read_status(char *line, void *argument) {
+  const char *value = strchr(line, '\t');
+  if (value && !strncmp(line, "PPid", strlen("PPid")))
+    ((status *)argument)->parent = ld_next_number(&value, 10);
+  else if (value && !strncmp(line, "Seccomp", strlen("Seccomp"))) /* The mode, and their number. */
+    ((status *)argument)->filters += ld_next_number(&value, 10);
+  return true;
+}
+
+/* What a filter does cannot be asked. One that the parent has too has let it make this process, and
+ * a container's answers with errors. */
+bool ld_has_unknown_filter(void) {
+  status own = {0}, parent = {0};
+  ld_text number = {.file = -1};
+  ld_read_lines("/proc/thread-self/status", "", "", read_status, &own);
+  if (!own.filters || !own.parent)
+    return false;
+  ld_add_number(&number, "", own.parent);
+  ld_read_lines("/proc/", number.text, "/status", read_status, &parent);
+  return own.filters > parent.filters;
 }

@@ -17,9 +17,7 @@ enum {
   STACK_MARGIN = 4 * LARGEST_PAGE, /* With a guard page. */
   /* Each new thread would get it cleared. */
   MOST_THREAD_LOCAL_BYTES = 2 << 20,
-  /* glibc reserves this for each thread that allocates, as libomp's do for its thread-local data.
-   */
-  ARENA_BYTES = 64 << 20,
+
   TICK = 10000000,
   IDLE_TICKS = 25,
   /* Stopping takes a fraction of a millisecond. */
@@ -264,7 +262,7 @@ ld_course ld_start_pool(int size, uint64_t room, const void *frame) {
     return LD_HAD_NO_LIBOMP;
   room = round_up(room + 1, 2 * (uint64_t)LD_LEAST_STACK);
   uint64_t stack_bytes = round_up(room + loaded.thread_local_bytes + STACK_MARGIN, LARGEST_PAGE);
-  allowance allowed = {stack_bytes + ARENA_BYTES, 0};
+  allowance allowed = {stack_bytes, 0};
   if (loaded.has_own_allocator || loaded.thread_local_bytes > MOST_THREAD_LOCAL_BYTES ||
       !ld_open_privately(ask_limits, &allowed, ld_count_own_threads()) || allowed.threads < 2)
     return LD_COULD_NOT_START;
@@ -284,8 +282,8 @@ ld_course ld_start_pool(int size, uint64_t room, const void *frame) {
     stop_pool(pool);
     return LD_COULD_NOT_START;
   }
+  ld_syscall(SYS_sched_getaffinity, 0, sizeof pool->processors, &pool->processors);
   ld_call_on_stack(NULL, ld_start_libomp, pool->memory + stack_bytes);
-  ld_set_affinity(&pool->processors);
   return LD_WAS_PARALLEL;
 }
 
@@ -320,6 +318,10 @@ static ld_pool *make_pool(void) {
 static void find_or_make_pool(void *unused) {
   (void)unused;
   ld_pool *pool = NULL, *none = NULL;
+  if (ld_has_unknown_filter()) {
+    ld_this_runtime.is_sealed = true;
+    return;
+  }
   ld_read_lines("/proc/thread-self/maps", "", "", find_name, (void *)&pool);
   if ((pool || (pool = make_pool())) && atomic_compare_exchange_strong(&ld_the_pool, &none, pool))
     ld_this_runtime.stop_threads = stop_threads;

@@ -17,7 +17,7 @@
 /* It is part of the name of the pool's mapping. Change it with any type in this file. */
 #define LD_POOL_VERSION "1"
 
-enum { LD_MAX_THREADS = 1024 };
+enum { LD_MAX_THREADS = 1024, LD_LIBOMP_LOCAL_BYTES = 64 };
 
 typedef void ld_microtask(int32_t *global_thread, int32_t *team_thread, void *argument);
 
@@ -33,6 +33,8 @@ typedef struct {
   char path[PATH_MAX];
   char *variables, *initial; /* Its writable data, and a copy from before it ran. */
   uint64_t bytes;
+  const char *local_image; /* How its thread-local data start. */
+  uint64_t local_bytes;
   void (*push_num_threads)(const kmp_ident *, int32_t global_thread, int32_t threads);
   void (*fork_call)(const kmp_ident *, int32_t count, ld_microtask *task, ...);
   void (*barrier)(const kmp_ident *, int32_t global_thread);
@@ -47,6 +49,7 @@ typedef struct {
   bool is_joinable;
   void *(*routine)(void *); /* What libomp has given it to run, if anything. */
   void *argument, *specific;
+  _Alignas(16) char thread_local_data[LD_LIBOMP_LOCAL_BYTES];
 } ld_thread;
 
 typedef enum { LD_FREE, LD_HELD_FOR_LOOP, LD_HELD_TO_STOP } ld_hold;
@@ -98,13 +101,15 @@ uint64_t ld_heap_for(int size);
 void ld_start_libomp(void *unused);
 void ld_stop_libomp(void *unused);
 
-/* limits.c. The last two open files. */
+/* limits.c. All but the first open files. */
 /* What the environment allows; 0 if it does not say. */
 int ld_threads_asked_for(void);
 /* The processors' worth of time that the process's cgroups grant it, rounded up. */
 int ld_processors_granted(void);
 /* How many threads the process can spare, if each takes that much address space. */
 int ld_spare_threads(uint64_t bytes_each);
+/* Was the program started under a seccomp filter that may end it for making a thread? */
+bool ld_has_unknown_filter(void);
 
 /* census.c: the program's own threads, the caller left out. It opens files. */
 typedef struct {

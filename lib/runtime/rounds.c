@@ -23,6 +23,7 @@ enum {
   BLOCKS_PER_THREAD = 8,
   FEWEST_BLOCKS_EACH = 4,
   FEWEST_FIXED_BLOCKS = 16,
+  LONGEST_FORCED_BLOCK = 1 << 16, /* Iterations. A signal waits for the round. */
   FIXED_BLOCK_WORK = 100000,
   SAMPLE_WORK = 8000,
   SETUPS_PER_ROUND = 8,
@@ -163,7 +164,10 @@ static void run_fixed(driver *d) {
 static void run_forced(driver *d) {
   ld_rounds *r = &d->rounds;
   for (uint64_t blocks = 1; left(r) && get_team(d);) {
-    run_round(r, divide_up(r->end, BLOCKS_PER_THREAD * (uint64_t)r->threads), left(r));
+    run_round(
+        r,
+        smaller(divide_up(r->end, BLOCKS_PER_THREAD * (uint64_t)r->threads), LONGEST_FORCED_BLOCK),
+        left(r));
     ld_team_release();
     if (r->failed) {
       run_plain(r, smaller(blocks * r->block, left(r)));

@@ -9,7 +9,8 @@ enum {
   MAX_BLOCKS = 1024,
   /* A signal waits for the blocks that have started. */
   LONGEST_BLOCK = 20000000,
-  MAX_SHORTENED_BLOCKS = 1 << 16,
+  LONGEST_FIXED_BLOCK = 1 << 24, /* Iterations. */
+  MAX_SHORTENED_BLOCKS = 1 << 26,
   FIXED_BLOCKS = LD_PARTIAL_BYTES / LD_MAX_RESULT_BYTES,
   BLOCKS_PER_THREAD = 64,
   BLOCK_NANOSECONDS = 3000,
@@ -250,9 +251,14 @@ static void run_loop(void *argument) {
   }
   int threads = call->flags & LD_RUN_FORCED ? ld_team_acquire(call) : 1;
   if (threads > 1)
-    run_together(l, threads, INT32_MAX);
+    run_together(l, threads, INT32_MAX + ld_predict(call->site, call->work));
   else
     run_alone(l, l->trips);
+}
+
+static uint64_t fixed_block_for(uint64_t trips) {
+  return larger(smaller(divide_up(trips, FIXED_BLOCKS), LONGEST_FIXED_BLOCK),
+                trips / MAX_SHORTENED_BLOCKS);
 }
 
 uint64_t ld_runtime_run(const ld_call *call) {
@@ -262,6 +268,6 @@ uint64_t ld_runtime_run(const ld_call *call) {
        l.trips < wanted && l.parts < LD_PARTS; l.trips *= 2)
     l.parts *= 2;
   if (flags & LD_RUN_BLOCKED)
-    l.unit = round_up(larger(divide_up(call->trips, FIXED_BLOCKS), call->grain), l.unit);
+    l.unit = round_up(larger(fixed_block_for(call->trips), call->grain), l.unit);
   return ld_runtime_with_stack(run_loop, &l, call->stack, flags) && l.trips ? call->trips : 0;
 }

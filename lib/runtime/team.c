@@ -149,16 +149,18 @@ static int count_threads(request *r) {
   if (threads < (forced ? 2 : (int)larger(call->least_threads, 2)) ||
       (forced && skips_forced_fork(r)))
     return 1;
-  if (memcmp(&view.mask, &pool->processors, sizeof view.mask) != 0)
-    ld_set_affinity(&view.mask);
+
   r->room = call->stack + (call->flags & LD_RUN_ANY_DEPTH ? ld_most_stack_left() : 0);
   if (!pool->size || (threads > pool->size && !pool->is_at_limit) || r->room >= pool->stack_room ||
       pool->heap_used > ld_heap_for(pool->size) / 2) {
     r->course = LD_COULD_NOT_START;
+
     ld_call_aside(start, r);
     if (r->course != LD_WAS_PARALLEL)
       return 1;
   }
+  if (memcmp(&view.mask, &pool->processors, sizeof view.mask) != 0)
+    ld_set_affinity(&view.mask);
   return lesser(threads, pool->size);
 }
 

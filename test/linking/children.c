@@ -2,6 +2,7 @@
 // REQUIRES: multicore
 // RUN: both '' -D_GNU_SOURCE %s relax.c && same ./@
 // RUN: says '1 parallel' ./@ && grep -c '; 2 parallel' statistics | grep -x 2
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -11,7 +12,7 @@ double relax(long n);
 
 int main(void) {
   /* The compiler cannot see which is called. */
-  pid_t (*volatile ways[])(void) = {fork, _Fork};
+  pid_t (*ways[])(void) = {dlsym(RTLD_DEFAULT, "fork"), dlsym(RTLD_DEFAULT, "_Fork")};
   printf("%a\n", relax(3000000));
   for (int k = 0; k < 2; k++) {
     fflush(stdout);

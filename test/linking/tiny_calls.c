@@ -9,20 +9,21 @@
 
 double relax(long n);
 int __real_clock_gettime(clockid_t clock, struct timespec *time);
-static long readings;
+static long readings, seconds_used;
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
   readings++;
-  return __real_clock_gettime(clock, time);
+  int failed = __real_clock_gettime(clock, time);
+  time->tv_sec += clock == CLOCK_PROCESS_CPUTIME_ID ? seconds_used : 0;
+  return failed;
 }
 
 static long paths(int n) { return n < 2 ? n : paths(n - 1) + paths(n - 2); }
 
 int main(int argc, char **argv) {
   if (argc > 1) {
-    while (clock() < CLOCKS_PER_SEC)
-      continue;
-    printf("%a\n", relax(800000));
+    seconds_used = 1000000;
+    printf("%a\n", relax(3000000));
     return 0;
   }
   printf("%ld\n", paths(37 + argc));

@@ -13,6 +13,8 @@ KERNEL void relax(double *a, long n) {
     a[i] = cos(a[i] + (double)i);
 }
 
+static int (*volatile change_user)(uid_t) = seteuid;
+
 int main(void) {
   static double a[600000];
   size_t before = 0;
@@ -21,7 +23,8 @@ int main(void) {
   for (int round = 0; round < 40; round++) {
     struct stat tasks;
     relax(a, opaque(600000));
-    alone &= !setegid(getegid()) && !stat("/proc/self/task", &tasks) && tasks.st_nlink == 3;
+    alone &= !(round % 2 ? setegid(getegid()) : change_user(geteuid())) &&
+             !stat("/proc/self/task", &tasks) && tasks.st_nlink == 3;
     before = round == 10 ? mallinfo2().uordblks : before;
   }
   int steady = mallinfo2().uordblks < before + 4096;

@@ -52,6 +52,11 @@ int main(void) {
     printf("at rest %d\n", !memcmp(seen, (void *)opaque((long)cells), sizeof cells));
   }
 
+  if (!sigsetjmp(out, 1)) {
+    on_timer(jump, 30000, 0);
+    cells[0] = sum(opaque(1L << 54));
+  }
+
   fflush(stdout);
   if (!fork()) {
     stir(cells, opaque(CELLS), opaque(300));
