@@ -10,7 +10,7 @@
 
 /* Threads take at most these shares of what the limits leave, since the program may need the rest.
  */
-enum { MEMORY_SHARE = 16, TASK_SHARE = 8 };
+enum { MEMORY_SHARE = 64, TASK_SHARE = 8 };
 /* malloc reserves this for the thread that loads libomp. */
 enum { ARENA_BYTES = 64 << 20 };
 

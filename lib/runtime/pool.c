@@ -255,17 +255,22 @@ static bool is_bare_clone(void) {
 
 ld_course ld_start_pool(int size, uint64_t room, const void *frame) {
   ld_pool *pool = ld_the_pool;
-  if (is_unloading || is_bare_clone() || ld_is_in_handler(frame))
+  if (is_unloading || is_bare_clone())
     return LD_COULD_NOT_START;
+  if (ld_is_in_handler(frame))
+    return LD_WAS_IN_HANDLER;
   ld_loaded loaded = ld_survey_objects();
   if (!loaded.dlmopen)
     return LD_HAD_NO_LIBOMP;
+  if (loaded.has_own_allocator)
+    return LD_HAD_OWN_MALLOC;
+  if (loaded.thread_local_bytes > MOST_THREAD_LOCAL_BYTES)
+    return LD_HAD_LARGE_TLS;
   room = round_up(room + 1, 2 * (uint64_t)LD_LEAST_STACK);
   uint64_t stack_bytes = round_up(room + loaded.thread_local_bytes + STACK_MARGIN, LARGEST_PAGE);
   allowance allowed = {stack_bytes, 0};
-  if (loaded.has_own_allocator || loaded.thread_local_bytes > MOST_THREAD_LOCAL_BYTES ||
-      !ld_open_privately(ask_limits, &allowed, ld_count_own_threads()) || allowed.threads < 2)
-    return LD_COULD_NOT_START;
+  if (!ld_open_privately(ask_limits, &allowed, ld_count_own_threads()) || allowed.threads < 2)
+    return LD_WAS_LIMITED;
   stop_pool(pool);
   ld_course course = ld_load_libomp(&loaded);
   if (course != LD_WAS_PARALLEL)
@@ -280,7 +285,7 @@ ld_course ld_start_pool(int size, uint64_t room, const void *frame) {
   if (!start_members(pool, size) ||
       !ld_start_thread(&pool->monitor, monitor, NULL, LD_LEAST_STACK + loaded.thread_local_bytes)) {
     stop_pool(pool);
-    return LD_COULD_NOT_START;
+    return LD_WAS_LIMITED;
   }
   ld_syscall(SYS_sched_getaffinity, 0, sizeof pool->processors, &pool->processors);
   ld_call_on_stack(NULL, ld_start_libomp, pool->memory + stack_bytes);

@@ -153,8 +153,7 @@ static int count_threads(request *r) {
   r->room = call->stack + (call->flags & LD_RUN_ANY_DEPTH ? ld_most_stack_left() : 0);
   if (!pool->size || (threads > pool->size && !pool->is_at_limit) || r->room >= pool->stack_room ||
       pool->heap_used > ld_heap_for(pool->size) / 2) {
-    r->course = LD_COULD_NOT_START;
-
+    r->course = LD_HAD_NO_MEMORY;
     ld_call_aside(start, r);
     if (r->course != LD_WAS_PARALLEL)
       return 1;
@@ -193,7 +192,9 @@ static int take_threads(request *r) {
     ld_call_aside(ld_attach_pool, NULL);
   ld_pool *pool = ld_the_pool;
   if (!pool || ld_this_runtime.is_sealed || may_jump_out_of_fault()) {
-    r->course = LD_COULD_NOT_START;
+    r->course = ld_this_runtime.is_sealed ? LD_WAS_FILTERED
+                : pool                    ? LD_HAD_FAULT_HANDLER
+                                          : LD_HAD_NO_MEMORY;
     return 1;
   }
   ld_signals blocked = ld_block_signals();
@@ -217,7 +218,9 @@ int ld_team_acquire(const ld_call *call) {
   if (threads < 2 && call->site->lack != r.course)
     call->site->lack = r.course;
   /* The statistics would no longer say why. */
-  bool is_off = threads < 2 && (r.lasts || r.course == LD_HAD_NO_LIBOMP) && !ld_runtime_counts;
+  bool is_off = threads < 2 &&
+                (r.lasts || r.course == LD_HAD_NO_LIBOMP || r.course == LD_HAD_OWN_MALLOC) &&
+                !ld_runtime_counts;
   if (is_off != ld_runtime_is_off && (is_off || threads > 1))
     ld_runtime_is_off = is_off;
   return threads;

@@ -1,7 +1,7 @@
 // A launcher's filter ends a program that makes a thread. One that the parent has too is harmless.
 // REQUIRES: multicore
 // RUN: clang -DFORBIDDEN=SYS_clone3 %s -o strict && clang -DFORBIDDEN=SYS_reboot %s -o lenient
-// RUN: both '' main.c relax.c && same './strict ./@' && says '1 no threads allowed' './strict ./@'
+// RUN: both '' main.c relax.c && same './strict ./@' && says '1 seccomp filter' './strict ./@'
 // RUN: shared './lenient /bin/sh -c "./@; exit"'
 #include <linux/filter.h>
 #include <linux/seccomp.h>

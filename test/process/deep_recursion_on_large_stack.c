@@ -2,12 +2,11 @@
 // threads: default
 // flags: -pthread
 #include "corpus.h"
-#include <math.h>
 #include <pthread.h>
 #include <unistd.h>
 
 static double descend(double x, long depth) {
-  return depth ? sqrt(x + descend(x + 1, depth - 1)) : x;
+  return depth ? x / (1 + descend(x + 1, depth - 1)) : x;
 }
 
 KERNEL void sweep(double *out, long n, long depth) {
@@ -30,5 +29,5 @@ int main(void) {
   pthread_attr_setstacksize(&attributes, 256 << 20);
   if (pthread_create(&thread, &attributes, work, out) || pthread_join(thread, NULL))
     return 2;
-  digest("roots", out, sizeof out);
+  digest("fractions", out, sizeof out);
 }
