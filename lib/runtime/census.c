@@ -56,7 +56,7 @@ static activity activity_of(int thread) {
 char ld_state_of(int thread) { return activity_of(thread).state; }
 
 static bool is_ours(int thread) {
-  const ld_pool *pool = ld_the_pool;
+  const ld_pool *pool = ld_this_runtime.pool;
   for (int k = 1; k < pool->size; k++)
     if (pool->members[k].id == thread)
       return true;

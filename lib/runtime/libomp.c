@@ -32,14 +32,14 @@ static int setting_count;
  * ours, so nobody has to wait for it: the loop may be in a constructor, under the loader's lock. */
 static void *load(Lmid_t thread, const char *path, int flags) {
   ld_leave_descriptors();
-  path = ld_the_pool->libomp.path;
+  path = ld_this_runtime.pool->libomp.path;
   flags = RTLD_NOW;
   ((ld_thread *)thread)->id = (int)ld_syscall(SYS_gettid);
   __attribute__((musttail)) return open_library(LM_ID_NEWLM, path, flags);
 }
 
 static void note_whether_loader_sleeps(void *sleeps) {
-  *(bool *)sleeps = ld_state_of(ld_the_pool->loader.id) == 'S';
+  *(bool *)sleeps = ld_state_of(ld_this_runtime.pool->loader.id) == 'S';
 }
 
 /* False if it is blocked. */
@@ -63,7 +63,8 @@ static bool join_loader(ld_pool *pool) {
 /* In libomp, or in the C library of its namespace. */
 static void *symbol(const char *name) {
   uintptr_t address = 0;
-  for (const struct link_map *each = ld_the_pool->libomp.map; each && !address; each = each->l_next)
+  for (const struct link_map *each = ld_this_runtime.pool->libomp.map; each && !address;
+       each = each->l_next)
     address = ld_find_symbol((ld_object){each->l_addr, each->l_ld}, name);
   return (void *)address;
 }
@@ -108,18 +109,18 @@ static bool take_over(ld_libomp *libomp) {
 
 ld_course ld_load_libomp(const ld_loaded *loaded) {
   const char *const paths[] = {loaded->libomp, "libomp.so.5", LD_LIBOMP_PATH};
-  ld_pool *pool = ld_the_pool;
+  ld_pool *pool = ld_this_runtime.pool;
   ld_libomp *libomp = &pool->libomp;
   open_library = (void *)loaded->dlmopen;
   while (!libomp->initial) {
     if (!open_library || libomp->attempts == sizeof paths / sizeof *paths)
       return LD_HAD_NO_LIBOMP;
     const char *path = paths[libomp->attempts];
-    if (!pool->loader.is_joinable && path && strlen(path) < sizeof libomp->path) {
+    if (!pool->loader.is_joinable && *path && strlen(path) < sizeof libomp->path) {
       memcpy(libomp->path, path, strlen(path) + 1);
       if (!ld_start_thread(&pool->loader, (void *)load, NULL,
                            LD_LEAST_STACK + loaded->thread_local_bytes))
-        return LD_COULD_NOT_START;
+        return LD_WAS_LIMITED;
     }
     if (pool->loader.is_joinable && !join_loader(pool))
       return LD_COULD_NOT_START;
@@ -137,7 +138,7 @@ uint64_t ld_heap_for(int size) { return ((uint64_t)size + 16) << 18; }
 
 /* The size goes in front. libomp frees next to nothing before it stops. */
 static void *allocate_aligned(size_t bytes, size_t alignment) {
-  ld_pool *pool = ld_the_pool;
+  ld_pool *pool = ld_this_runtime.pool;
   uint64_t taken = bytes + alignment + HEAP_ALIGNMENT;
   uintptr_t start = (uintptr_t)pool->memory + (uint64_t)pool->size * pool->stack_bytes +
                     atomic_fetch_add(&pool->heap_used, taken);
@@ -179,7 +180,7 @@ static int own_setenv(const char *name, const char *value) {
 static int own_pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
                               void *(*routine)(void *), void *argument) {
   (void)attributes;
-  ld_thread *member = &ld_the_pool->members[++ld_the_pool->adopted];
+  ld_thread *member = &ld_this_runtime.pool->members[++ld_this_runtime.pool->adopted];
   *handle = member->handle;
   member->routine = routine;
   member->argument = argument;
@@ -188,16 +189,16 @@ static int own_pthread_create(pthread_t *handle, const pthread_attr_t *attribute
 }
 
 static int own_pthread_join(pthread_t handle) {
-  for (int k = 1; k < ld_the_pool->size; k++)
-    if (ld_the_pool->members[k].handle == handle)
-      ld_end_thread(&ld_the_pool->members[k]);
+  for (int k = 1; k < ld_this_runtime.pool->size; k++)
+    if (ld_this_runtime.pool->members[k].handle == handle)
+      ld_end_thread(&ld_this_runtime.pool->members[k]);
   return 0;
 }
 
 /* libomp has one key, for its number of the thread. Going by the stack makes every caller the same
  * thread to it, so that it keeps nothing for the program's threads. */
 static ld_thread *current_member(void) {
-  ld_pool *pool = ld_the_pool;
+  ld_pool *pool = ld_this_runtime.pool;
   return &pool->members[(uint64_t)((char *)__builtin_frame_address(0) - pool->memory) /
                         pool->stack_bytes];
 }
@@ -218,7 +219,7 @@ static void *own_tls_get_addr(const uintptr_t module_and_offset[2]) {
 /* The C library would open a file for this. */
 static long own_sysconf(int name) {
   return name == _SC_NPROCESSORS_CONF || name == _SC_NPROCESSORS_ONLN
-             ? CPU_COUNT(&ld_the_pool->processors)
+             ? CPU_COUNT(&ld_this_runtime.pool->processors)
              : sysconf(name);
 }
 
@@ -257,7 +258,7 @@ static uintptr_t bind_import(const char *name) {
                   NOTHING(dlsym),
                   /* Without /dev/shm and /tmp, it registers in its environment. */
                   NOTHING(opendir)};
-  if (!strcmp(name, "__tls_get_addr") && ld_the_pool->libomp.local_image)
+  if (!strcmp(name, "__tls_get_addr") && ld_this_runtime.pool->libomp.local_image)
     return (uintptr_t)own_tls_get_addr;
   for (size_t k = 0; k < sizeof BINDINGS / sizeof *BINDINGS; k++)
     if (!strcmp(name, BINDINGS[k].name))
@@ -290,7 +291,7 @@ static void make_environment(void) {
 
 void ld_start_libomp(void *unused) {
   (void)unused;
-  ld_pool *pool = ld_the_pool;
+  ld_pool *pool = ld_this_runtime.pool;
   const ld_libomp *libomp = &pool->libomp;
   memcpy(libomp->variables, libomp->initial, libomp->bytes);
   ld_rebind_imports((ld_object){libomp->map->l_addr, libomp->map->l_ld}, bind_import);
@@ -310,5 +311,5 @@ void ld_start_libomp(void *unused) {
 void ld_stop_libomp(void *unused) {
   (void)unused;
   ((locale_t (*)(locale_t))symbol("uselocale"))(LC_GLOBAL_LOCALE);
-  ld_the_pool->libomp.pause_resource(KMP_HARD_PAUSED);
+  ld_this_runtime.pool->libomp.pause_resource(KMP_HARD_PAUSED);
 }

@@ -1,5 +1,8 @@
 #include "runtime/objects.h"
 
+#include "runtime/runtime.h"
+
+#include <dlfcn.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -81,19 +84,42 @@ static int survey_object(struct dl_phdr_info *info, size_t size, void *argument)
       found->thread_local_bytes += each->p_memsz + each->p_align;
   const char *slash = strrchr(info->dlpi_name, '/'), *name = slash ? slash + 1 : "";
   uintptr_t headers = (uintptr_t)info->dlpi_phdr;
+  found->has_program |= headers == getauxval(AT_PHDR);
+  found->has_self |= headers == own_headers() || !own_headers();
   if (!strcmp(name, "libc.so.6"))
     found->dlmopen = ld_find_symbol(object, "dlmopen");
   else if (!strcmp(name, "libomp.so.5") || !strcmp(name, "libomp.so"))
-    found->libomp = info->dlpi_name;
+    memcpy(found->libomp, info->dlpi_name, smaller(strlen(info->dlpi_name) + 1, PATH_MAX - 1));
   else if (headers == getauxval(AT_PHDR) || headers == own_headers())
     found->has_own_allocator |= ld_find_symbol(object, "malloc") ||
                                 ld_find_symbol(object, "calloc") || ld_find_symbol(object, "free");
   return 0;
 }
 
-ld_loaded ld_survey_objects(void) {
-  ld_loaded found = {0};
-  dl_iterate_phdr(survey_object, &found);
-  found.has_own_allocator &= !mallctl && !mi_malloc && !tc_malloc && !__sanitizer_get_heap_size;
-  return found;
+/* A thread that is alone needs no lock. After a fork, the loader's may be held for good. */
+bool ld_visit_objects(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument) {
+  if (!_r_debug.r_map || !ld_is_only_thread())
+    return !dl_iterate_phdr(visit, argument);
+  if (_r_debug.r_state != RT_CONSISTENT)
+    return false;
+  for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+    struct dl_phdr_info info = {map->l_addr, map->l_name, (void *)getauxval(AT_PHDR),
+                                (ElfW(Half))getauxval(AT_PHNUM)};
+    struct dl_find_object found;
+    if (map->l_prev) {
+      if (_dl_find_object(map->l_ld, &found))
+        continue;
+      const ElfW(Ehdr) *file = found.dlfo_map_start;
+      info.dlpi_phdr = (const void *)((const char *)file + file->e_phoff);
+      info.dlpi_phnum = file->e_phnum;
+    }
+    visit(&info, sizeof info, argument);
+  }
+  return true;
+}
+
+bool ld_survey_objects(ld_loaded *loaded) {
+  loaded->is_known = ld_visit_objects(survey_object, loaded);
+  loaded->has_own_allocator &= !mallctl && !mi_malloc && !tc_malloc && !__sanitizer_get_heap_size;
+  return loaded->is_known;
 }

@@ -3,6 +3,7 @@
 #ifndef LD_RUNTIME_OBJECTS_H
 #define LD_RUNTIME_OBJECTS_H
 
+#include <limits.h>
 #include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -23,13 +24,17 @@ typedef uintptr_t ld_binder(const char *name);
 void ld_rebind_imports(ld_object object, ld_binder *bind);
 
 typedef struct {
-  uintptr_t dlmopen;  /* 0 in a static program. */
-  const char *libomp; /* The path of one that is loaded, or NULL. */
+  uintptr_t dlmopen;     /* 0 in a static program. */
+  char libomp[PATH_MAX]; /* The path of one that is loaded, if any. */
   uint64_t thread_local_bytes;
-  bool has_own_allocator;
+  bool has_own_allocator, is_known;
+  bool has_program,
+      has_self; /* Unless this code was loaded by dlmopen, both are in its namespace. */
 } ld_loaded;
 
-ld_loaded ld_survey_objects(void);
+/* These two fail if the loader was caught changing its list, by a fork or a signal. */
+bool ld_survey_objects(ld_loaded *loaded);
+bool ld_visit_objects(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument);
 /* Is this copy of the runtime in the program, which is never unloaded? */
 bool ld_is_in_program(void);
 

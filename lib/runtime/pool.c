@@ -9,8 +9,9 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/single_threaded.h>
 
-#define POOL_NAME "loopdep-pool-" LD_POOL_VERSION
+#define POOL_NAME "loopdep-pool-" LD_TEXT_OF(LD_POOL_VERSION)
 
 enum {
   LARGEST_PAGE = 1 << 16,
@@ -25,7 +26,6 @@ enum {
   MOST_STOP_PAUSES = 100,
 };
 
-ld_pool *_Atomic ld_the_pool;
 static _Atomic bool is_unloading, is_exiting, awaits_exit;
 
 /* Holding it */
@@ -40,7 +40,7 @@ static bool try_to_take(ld_pool *pool, ld_hold purpose) {
 }
 
 bool ld_take_pool(ld_hold purpose) {
-  ld_pool *pool = ld_the_pool;
+  ld_pool *pool = ld_this_runtime.pool;
   for (int pauses = 0; !try_to_take(pool, purpose); pauses++) {
     if (pool->hold == LD_HELD_FOR_LOOP ||
         (purpose == LD_HELD_FOR_LOOP && pauses == MOST_STOP_PAUSES))
@@ -51,7 +51,7 @@ bool ld_take_pool(ld_hold purpose) {
 }
 
 void ld_release_pool(void) {
-  ld_pool *pool = ld_the_pool;
+  ld_pool *pool = ld_this_runtime.pool;
   int cancellation = pool->cancellation;
   atomic_store_explicit(&pool->user, NULL, memory_order_relaxed);
   atomic_store_explicit(&pool->hold, LD_FREE, memory_order_release);
@@ -92,8 +92,12 @@ static bool exists(const ld_thread *thread) {
 }
 
 int ld_count_own_threads(void) {
-  const ld_pool *pool = ld_the_pool;
-  return pool->size ? pool->size : exists(&pool->monitor) + exists(&pool->loader);
+  const ld_pool *pool = ld_this_runtime.pool;
+  return !pool ? 0 : pool->size ? pool->size : exists(&pool->monitor) + exists(&pool->loader);
+}
+
+bool ld_is_only_thread(void) {
+  return __libc_single_threaded || ld_count_threads() == ld_count_own_threads() + 1;
 }
 
 static void *work(void *argument) {
@@ -105,7 +109,7 @@ static void *work(void *argument) {
 }
 
 void ld_set_affinity(const cpu_set_t *processors) {
-  ld_pool *pool = ld_the_pool;
+  ld_pool *pool = ld_this_runtime.pool;
   pool->processors = *processors;
   for (int k = 1; k < pool->size; k++)
     ld_syscall(SYS_sched_setaffinity, pool->members[k].id, sizeof *processors, processors);
@@ -136,18 +140,12 @@ static void stop_pool(ld_pool *pool) {
 }
 
 /* Joining a thread frees memory, which a signal handler must not. */
-static void stop_outside_handler(void *frame) {
+void ld_stop_pool(void *frame) {
   if (!ld_take_pool(LD_HELD_TO_STOP))
     return;
-  if (ld_the_pool->starter && !ld_is_in_handler(frame))
-    stop_pool(ld_the_pool);
+  if (ld_this_runtime.pool->starter && !ld_is_in_handler(frame))
+    stop_pool(ld_this_runtime.pool);
   ld_release_pool();
-}
-
-static void stop_threads(void) {
-  if (ld_the_pool->starter)
-    ld_call_aside(stop_outside_handler, __builtin_frame_address(0));
-  ld_release_kept_memory();
 }
 
 /* ThreadSanitizer reports a thread that has ended and was not joined. */
@@ -162,7 +160,7 @@ __attribute__((destructor)) static void unload(void) {
   if (ld_this_runtime.is_sealed || ((is_exiting || ld_is_in_program()) && !__tsan_init))
     return;
   is_unloading = true;
-  ld_pool *pool = ld_the_pool;
+  ld_pool *pool = ld_this_runtime.pool;
   /* While a loop of its own runs, a library can only be here because the process ends. */
   while (pool && pool->starter == &ld_this_runtime && pool->user != &ld_this_runtime) {
     ld_signals blocked = ld_block_signals();
@@ -195,7 +193,7 @@ static void note_whether_last(void *is_last) {
 
 static void *monitor(void *argument) {
   ld_thread *self = argument;
-  ld_pool *pool = ld_the_pool;
+  ld_pool *pool = ld_this_runtime.pool;
   introduce(self);
   for (uint64_t holds = 0, idle = 0; !self->state; ld_sleep_on(&self->state, 0, TICK)) {
     pool->ticks++;
@@ -254,14 +252,19 @@ static bool is_bare_clone(void) {
 }
 
 ld_course ld_start_pool(int size, uint64_t room, const void *frame) {
-  ld_pool *pool = ld_the_pool;
+  ld_pool *pool = ld_this_runtime.pool;
   if (is_unloading || is_bare_clone())
     return LD_COULD_NOT_START;
   if (ld_is_in_handler(frame))
     return LD_WAS_IN_HANDLER;
-  ld_loaded loaded = ld_survey_objects();
+  static ld_loaded loaded;
+  if (!loaded.is_known && !ld_survey_objects(&loaded))
+    return LD_COULD_NOT_START;
   if (!loaded.dlmopen)
     return LD_HAD_NO_LIBOMP;
+  /* Threads of a second C library would be unknown to the first. */
+  if (!loaded.has_program || !loaded.has_self)
+    return LD_COULD_NOT_START;
   if (loaded.has_own_allocator)
     return LD_HAD_OWN_MALLOC;
   if (loaded.thread_local_bytes > MOST_THREAD_LOCAL_BYTES)
@@ -323,17 +326,16 @@ static ld_pool *make_pool(void) {
 static void find_or_make_pool(void *unused) {
   (void)unused;
   ld_pool *pool = NULL, *none = NULL;
-  if (ld_has_unknown_filter()) {
-    ld_this_runtime.is_sealed = true;
-    return;
-  }
   ld_read_lines("/proc/thread-self/maps", "", "", find_name, (void *)&pool);
-  if ((pool || (pool = make_pool())) && atomic_compare_exchange_strong(&ld_the_pool, &none, pool))
-    ld_this_runtime.stop_threads = stop_threads;
+  if (pool)
+    ld_this_runtime.pool = pool;
+  ld_ask_other_runtimes();
+  if (ld_this_runtime.pool || ld_this_runtime.is_sealed)
+    return;
+  if (ld_has_unknown_filter())
+    ld_this_runtime.is_sealed = true;
+  else
+    atomic_compare_exchange_strong(&ld_this_runtime.pool, &none, make_pool());
 }
 
-void ld_attach_pool(void *unused) {
-  ld_ask_other_runtimes();
-  if (!ld_this_runtime.is_sealed)
-    ld_open_privately(find_or_make_pool, unused, 0);
-}
+void ld_attach_pool(void *unused) { ld_open_privately(find_or_make_pool, unused, 0); }

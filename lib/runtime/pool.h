@@ -14,8 +14,11 @@
 #include <pthread.h>
 #include <sched.h>
 
-/* It is part of the name of the pool's mapping. Change it with any type in this file. */
-#define LD_POOL_VERSION "1"
+/* Only copies of the runtime with the same version share a pool. Change it with any type in this
+ * file, and with ld_runtime_state. */
+#define LD_POOL_VERSION 1
+#define LD_TEXT_OF(number) LD_QUOTED(number)
+#define LD_QUOTED(number) #number
 
 enum { LD_MAX_THREADS = 1024, LD_LIBOMP_LOCAL_BYTES = 64 };
 
@@ -54,7 +57,7 @@ typedef struct {
 
 typedef enum { LD_FREE, LD_HELD_FOR_LOOP, LD_HELD_TO_STOP } ld_hold;
 
-typedef struct {
+typedef struct ld_pool {
   ld_libomp libomp;
   char *memory; /* A stack for each member, and then libomp's heap. */
   uint64_t bytes;
@@ -79,7 +82,7 @@ typedef struct {
 } ld_pool;
 
 /* pool.c. Unless noted, the caller holds the pool, and is on a large stack. */
-extern ld_pool *_Atomic ld_the_pool;
+
 /* Finds the pool or makes it, without holding it. */
 void ld_attach_pool(void *unused);
 /* These two need no large stack. Signals are blocked from before the first to after the second. */
@@ -89,6 +92,8 @@ void ld_release_pool(void);
 /* Starts it anew with up to that many members, and that much room on each one's stack. `frame` is
  * on the stack that the loop was called on. LD_WAS_PARALLEL, or why not. */
 ld_course ld_start_pool(int size, uint64_t room, const void *frame);
+/* The caller need not hold it. `frame` is as above. */
+void ld_stop_pool(void *frame);
 void ld_set_affinity(const cpu_set_t *processors);
 bool ld_start_thread(ld_thread *thread, void *(*routine)(void *), char *stack, uint64_t bytes);
 void ld_end_thread(ld_thread *thread);

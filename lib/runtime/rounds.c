@@ -97,7 +97,7 @@ static bool get_team(driver *d) {
   if (threads < 2)
     return false;
   if (call->flags & LD_RUN_PROBES && !d->is_only_thread)
-    d->is_only_thread = ld_team_is_alone();
+    d->is_only_thread = ld_is_only_thread();
   if ((d->is_only_thread || !(call->flags & LD_RUN_PROBES)) && provide_for(d, threads) &&
       d->rounds.threads > 1)
     return true;

@@ -38,13 +38,17 @@ static inline void ld_note(ld_course course) {
 
 /* lone.c: this copy of the runtime, as other copies in the process see it. */
 typedef struct {
-  void (*_Atomic stop_threads)(void); /* NULL if it has never asked for any. */
-  _Atomic bool is_sealed;             /* It must make no more system calls. */
-  _Atomic bool catches_faults;        /* A handler for memory faults may jump out. */
+  struct ld_pool *_Atomic pool; /* NULL until it has found one. */
+  _Atomic bool is_sealed;       /* It must make no more system calls. */
+  _Atomic bool catches_faults;  /* A handler for memory faults may jump out. */
 } ld_runtime_state;
 
 extern __attribute__((visibility("hidden"))) ld_runtime_state ld_this_runtime;
+/* Takes over what they know. */
 void ld_ask_other_runtimes(void);
+
+/* pool.c: has the program no other thread of its own? */
+bool ld_is_only_thread(void);
 
 /* memory.c: page-aligned memory that is not the program's. */
 typedef struct {
@@ -90,8 +94,7 @@ int ld_team_acquire(const ld_call *call);
 void ld_team_run(int threads, ld_task *task, void *argument, bool forced);
 /* For thread 0: is a signal waiting? It is cheap enough for each block. */
 bool ld_team_has_signal(void);
-/* Has the program no other thread? */
-bool ld_team_is_alone(void);
+
 void ld_team_release(void);
 
 #endif

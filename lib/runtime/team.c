@@ -36,12 +36,12 @@ typedef struct {
 } region;
 
 bool ld_team_is_taken(void) {
-  const ld_pool *pool = ld_the_pool;
+  const ld_pool *pool = ld_this_runtime.pool;
   return pool && atomic_load_explicit(&pool->hold, memory_order_relaxed) == LD_HELD_FOR_LOOP;
 }
 
 bool ld_team_is_running(void) {
-  const ld_pool *pool = ld_the_pool;
+  const ld_pool *pool = ld_this_runtime.pool;
   return pool && pool->size;
 }
 
@@ -83,7 +83,7 @@ static void read_files(void *argument) {
     view.quota_expires = r->now + QUOTA_INTERVAL;
   }
   view.census = (ld_census){0};
-  if (ld_count_threads() != ld_count_own_threads() + 1 && !ld_take_census(&view.census, r->thread))
+  if (!ld_is_only_thread() && !ld_take_census(&view.census, r->thread))
     view.census = (ld_census){.running = CPU_SETSIZE};
 }
 
@@ -113,8 +113,6 @@ static void look_around(request *r) {
              (view.asked == 1 || view.granted == 1 || (view.processors == 1 && !view.census.alive));
 }
 
-bool ld_team_is_alone(void) { return ld_count_threads() == ld_count_own_threads() + 1; }
-
 /* A test may force a fork for each of millions of tiny loops. With more threads than cores, one
  * takes milliseconds, and the workers then keep the caller from its core for as long again. So past
  * an allowance, about 16 calls fork for each doubling of their number. */
@@ -139,7 +137,7 @@ static int lesser(int a, int b) { return a < b ? a : b; }
 
 static int count_threads(request *r) {
   const ld_call *call = r->call;
-  ld_pool *pool = ld_the_pool;
+  ld_pool *pool = ld_this_runtime.pool;
   look_around(r);
   bool forced = call->flags & LD_RUN_FORCED;
   int most = lesser(view.processors, view.granted),
@@ -171,7 +169,7 @@ static void step_holds(ld_pool *pool) {
 }
 
 void ld_team_release(void) {
-  ld_pool *pool = ld_the_pool;
+  ld_pool *pool = ld_this_runtime.pool;
   ld_signals accepted = pool->accepted;
   step_holds(pool);
   ld_release_pool();
@@ -185,12 +183,12 @@ static bool may_jump_out_of_fault(void) {
 }
 
 static int take_threads(request *r) {
-  r->lasts = ld_this_runtime.is_sealed || (!ld_the_pool && ld_threads_asked_for() == 1);
+  r->lasts = ld_this_runtime.is_sealed || (!ld_this_runtime.pool && ld_threads_asked_for() == 1);
   if (ld_team_is_taken() || (r->lasts && !ld_this_runtime.is_sealed))
     return 1;
-  if (!ld_the_pool && !ld_this_runtime.is_sealed)
+  if (!ld_this_runtime.pool && !ld_this_runtime.is_sealed)
     ld_call_aside(ld_attach_pool, NULL);
-  ld_pool *pool = ld_the_pool;
+  ld_pool *pool = ld_this_runtime.pool;
   if (!pool || ld_this_runtime.is_sealed || may_jump_out_of_fault()) {
     r->course = ld_this_runtime.is_sealed ? LD_WAS_FILTERED
                 : pool                    ? LD_HAD_FAULT_HANDLER
@@ -227,7 +225,7 @@ int ld_team_acquire(const ld_call *call) {
 }
 
 bool ld_team_has_signal(void) {
-  ld_pool *pool = ld_the_pool;
+  ld_pool *pool = ld_this_runtime.pool;
   uint64_t ticks = atomic_load_explicit(&pool->ticks, memory_order_relaxed);
   if (ticks == pool->ticks_seen)
     return false;
@@ -241,7 +239,7 @@ static void enter_region(int32_t *global_thread, int32_t *team_thread, void *arg
   region *r = argument;
   if (r->start_together) {
     int64_t start = ld_now();
-    ld_the_pool->libomp.barrier(&ld_location, *global_thread);
+    ld_this_runtime.pool->libomp.barrier(&ld_location, *global_thread);
     if (*team_thread == 0)
       time_at_barriers += ld_now() - start;
   }
@@ -253,7 +251,7 @@ static void enter_region(int32_t *global_thread, int32_t *team_thread, void *arg
 }
 
 static void fork_region(void *argument) {
-  const ld_libomp *libomp = &ld_the_pool->libomp;
+  const ld_libomp *libomp = &ld_this_runtime.pool->libomp;
   libomp->set_blocktime((int)(ld_spin_time() / 1000));
   libomp->push_num_threads(&ld_location, 0, ((const region *)argument)->threads);
   libomp->fork_call(&ld_location, 1, enter_region, argument);
@@ -268,7 +266,7 @@ static bool starts_together(void) {
 }
 
 void ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
-  const ld_pool *pool = ld_the_pool;
+  const ld_pool *pool = ld_this_runtime.pool;
   int error = errno;
   region r = {task, argument, threads, forced && starts_together(), .floating = ld_get_floating()};
   ld_call_on_stack(&r, fork_region, pool->memory + pool->stack_bytes);

@@ -33,7 +33,7 @@ bool ld_team_is_running(void) { return true; }
 
 bool ld_team_has_signal(void) { return false; }
 
-bool ld_team_is_alone(void) { return true; }
+bool ld_is_only_thread(void) { return true; }
 
 bool ld_runtime_with_stack(void (*action)(void *), void *argument, uint64_t bytes, uint64_t flags) {
   (void)flags;
