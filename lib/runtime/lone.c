@@ -35,8 +35,7 @@ static void visit(ld_runtime_state *other, const ld_runtime_state *news) {
     return;
   }
   inform(&ld_this_runtime, other);
-  if (!ld_this_runtime.pool && other->pool)
-    ld_this_runtime.pool = other->pool;
+  ld_adopt_pool(other->pool);
 }
 
 static int visit_object(struct dl_phdr_info *info, size_t size, void *argument) {

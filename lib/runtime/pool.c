@@ -323,19 +323,29 @@ static ld_pool *make_pool(void) {
   return pool;
 }
 
+void ld_adopt_pool(ld_pool *pool) {
+  atomic_compare_exchange_strong(&ld_this_runtime.pool, &(ld_pool *){NULL}, pool);
+}
+
 static void find_or_make_pool(void *unused) {
   (void)unused;
-  ld_pool *pool = NULL, *none = NULL;
+  ld_pool *pool = NULL;
   ld_read_lines("/proc/thread-self/maps", "", "", find_name, (void *)&pool);
-  if (pool)
-    ld_this_runtime.pool = pool;
+  ld_adopt_pool(pool);
   ld_ask_other_runtimes();
   if (ld_this_runtime.pool || ld_this_runtime.is_sealed)
     return;
   if (ld_has_unknown_filter())
     ld_this_runtime.is_sealed = true;
   else
-    atomic_compare_exchange_strong(&ld_this_runtime.pool, &none, make_pool());
+    ld_adopt_pool(make_pool());
 }
 
-void ld_attach_pool(void *unused) { ld_open_privately(find_or_make_pool, unused, 0); }
+/* Two threads at once would make two pools. */
+void ld_attach_pool(void *unused) {
+  static _Atomic bool is_busy;
+  if (atomic_exchange(&is_busy, true))
+    return;
+  ld_open_privately(find_or_make_pool, unused, 0);
+  is_busy = false;
+}

@@ -85,6 +85,8 @@ typedef struct ld_pool {
 
 /* Finds the pool or makes it, without holding it. */
 void ld_attach_pool(void *unused);
+/* Unless this copy has one already: its pool never changes. */
+void ld_adopt_pool(ld_pool *pool);
 /* These two need no large stack. Signals are blocked from before the first to after the second. */
 bool ld_take_pool(ld_hold purpose);
 void ld_release_pool(void);

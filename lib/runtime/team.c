@@ -192,7 +192,7 @@ static int take_threads(request *r) {
   if (!pool || ld_this_runtime.is_sealed || may_jump_out_of_fault()) {
     r->course = ld_this_runtime.is_sealed ? LD_WAS_FILTERED
                 : pool                    ? LD_HAD_FAULT_HANDLER
-                                          : LD_HAD_NO_MEMORY;
+                                          : LD_HAD_NO_THREADS;
     return 1;
   }
   ld_signals blocked = ld_block_signals();
