@@ -79,6 +79,7 @@ class Toolchain:
         forced = [*default, "-mllvm", "-loopdep-force"]
         forced += ["-mllvm", "-loopdep-speculate=always"] * options.speculate
         self.flags = {"plain": plain, "O0": [*plain, "-O0"], "forced": forced, "default": default}
+        self.flags["branchless"] = [*plain, "-mllvm", "-x86-cmov-converter=false"]
         self.sanitizers = [flag for flag in plain if flag.startswith("-fsanitize")]
         self.driver = [self.compile_c(INPUTS / name) for name in ("driver.c", "arrays.c")]
         self.starter = self.compile_c(INPUTS / "start_team.c", *plugin)
@@ -142,14 +143,13 @@ class File:
         must(f"{kind} link", [*command, *objects, "-o", binary, "-lm"], 300, tools.folder)
         return binary
 
+    def lines_of(self, kind, table):
+        run = must(f"{kind} run", [self.link(kind, table)], self.options.timeout, None)
+        return verdicts.lines_by_call(run[0])
+
     def expectations(self, table):
         """What each call must print, without the nests that the compiler itself gets wrong."""
-        plain, unoptimized = (
-            verdicts.lines_by_call(
-                must(f"{kind} run", [self.link(kind, table)], self.options.timeout, None)[0]
-            )
-            for kind in ("plain", "O0")
-        )
+        plain, unoptimized = (self.lines_of(kind, table) for kind in ("plain", "O0"))
         skipped = {
             nest_of(call)
             for call, line in plain.items()
@@ -190,6 +190,21 @@ class File:
                 if stopped:
                     break
 
+    def compare_all(self, table, expected):
+        self.problems = {}
+        for kind in self.options.modes:
+            binary = self.link(kind, table)
+            for run in RUNS[kind]:
+                self.compare(kind, binary, run, expected)
+
+    def allow_hidden_flags(self, table, expected):
+        """The optimizer takes operations out of their conditions, and the code generator puts some
+        back behind a branch. A plain build without those branches shows what flags they raise."""
+        self.compile("branchless")
+        for call, line in self.lines_of("branchless", table).items():
+            if call in expected:
+                expected[call].hidden = verdicts.flags_of(line)
+
     def build_all(self):
         """Compiles each kind of build, and returns the diagnostics of each."""
         return {kind: self.compile(kind) for kind in ("plain", "O0", *self.options.modes)}
@@ -198,10 +213,11 @@ class File:
         printed, table = self.build_all(), self.compile_table()
         expected = self.expectations(table)
         self.words |= verdicts.words_by_nest(self.text, printed[self.options.modes[0]])
-        for kind in self.options.modes:
-            binary = self.link(kind, table)
-            for run in RUNS[kind]:
-                self.compare(kind, binary, run, expected)
+        self.compare_all(table, expected)
+        if self.problems:
+            self.allow_hidden_flags(table, expected)
+            if any(each.hidden - each.raised() for each in expected.values()):
+                self.compare_all(table, expected)
         warned = verdicts.failed_passes(self.text, printed["plain"])
         for kind in self.options.modes:
             for name, warning in verdicts.failed_passes(self.text, printed[kind]).items():

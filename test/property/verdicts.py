@@ -32,20 +32,24 @@ class Expectation:
 
     plain: str
     unoptimized: str
+    hidden: frozenset = frozenset()  # Of operations that LLVM adds, but runs only in some copies.
+
+    def raised(self):
+        return flags_of(self.plain) | flags_of(self.unoptimized)
 
     def is_large(self):
         return ",large" in self.plain
 
     def traps(self):
         """The flags that must stay clear, so that their traps can be enabled."""
-        raised = flags_of(self.plain) | flags_of(self.unoptimized)
+        raised = self.raised() | self.hidden
         return "" if "?" in raised else "".join(sorted(FLAGS - raised))
 
     def fault(self, line):
         if results_of(line) != results_of(self.plain):
             return "other results"
         plain, unoptimized = flags_of(self.plain) & FLAGS, flags_of(self.unoptimized) & FLAGS
-        if flags_of(line) & FLAGS - plain - unoptimized:
+        if flags_of(line) & FLAGS - plain - unoptimized - self.hidden:
             return "an invented flag"
         return "a lost flag" if plain & unoptimized - flags_of(line) else None
 
