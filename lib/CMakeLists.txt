@@ -1,17 +1,18 @@
 function(loopdep_sources variable)
   list(TRANSFORM ARGN APPEND /*.c OUTPUT_VARIABLE patterns)
-  file(GLOB found CONFIGURE_DEPENDS ${patterns})
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${patterns})
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
 # The plugin embeds the runtime, as bitcode and as assembly.
 loopdep_sources(runtime_sources runtime)
-file(GLOB runtime_headers CONFIGURE_DEPENDS runtime/*.h)
+file(GLOB_RECURSE runtime_headers CONFIGURE_DEPENDS runtime/*.h)
 set(runtime ${CMAKE_CURRENT_BINARY_DIR}/runtime)
 # Every object file gets the runtime, so what runs only when threads start is kept small.
 set(seldom_run census files libomp limits lone objects output pool raw system)
 foreach(source IN LISTS runtime_sources)
   cmake_path(GET source STEM stem)
+  cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)
   set(level -O2)
   if(stem IN_LIST seldom_run)
     set(level -Oz)
@@ -21,7 +22,7 @@ foreach(source IN LISTS runtime_sources)
     OUTPUT ${stem}.bc
     COMMAND ${LOOPDEP_CLANG} -std=gnu17 ${level} -fno-vectorize -fno-unroll-loops -fPIC -fno-plt -D_GNU_SOURCE
             "-DLD_LIBOMP_PATH=\"${LOOPDEP_LIBOMP}\""
-            ${LOOPDEP_WARNINGS} -I. -c -emit-llvm runtime/${stem}.c -o ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bc
+            ${LOOPDEP_WARNINGS} -I. -c -emit-llvm ${relative} -o ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bc
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     DEPENDS ${source} ${runtime_headers}
     VERBATIM)
@@ -47,9 +48,9 @@ if(NOT LLVM_ENABLE_RTTI)
 endif()
 
 # What knows nothing of LLVM, and so can be tested alone.
-loopdep_sources(core_sources support algebra deps)
-list(FILTER core_sources EXCLUDE REGEX "deps/quota\\.c$")
-add_library(loopdep_core STATIC ${core_sources} model/nest.c model/refusal.c)
+loopdep_sources(core_sources support algebra)
+list(APPEND core_sources ${CMAKE_CURRENT_SOURCE_DIR}/deps/classic.c ${CMAKE_CURRENT_SOURCE_DIR}/model/refusal.c)
+add_library(loopdep_core STATIC ${core_sources})
 target_link_libraries(loopdep_core PUBLIC loopdep_headers)
 
 add_library(loopdep_json STATIC bridge/json.cpp)
@@ -59,9 +60,9 @@ loopdep_sources(profile_sources profile)
 add_library(loopdep_profile STATIC ${profile_sources})
 target_link_libraries(loopdep_profile PUBLIC loopdep_core loopdep_json)
 
-loopdep_sources(plugin_sources model plan emit report driver)
-list(FILTER plugin_sources EXCLUDE REGEX "model/(nest|refusal)\\.c$")
-add_library(loopdep SHARED ${plugin_sources} deps/quota.c
+loopdep_sources(plugin_sources ir model deps cost plan emit report driver)
+list(REMOVE_ITEM plugin_sources ${core_sources})
+add_library(loopdep SHARED ${plugin_sources}
   bridge/analyses.cpp bridge/diagnostics.cpp bridge/edit.cpp bridge/older.cpp bridge/plugin.cpp bridge/scev.cpp)
 # By its file, so that a project that uses the C API need not find LLVM's package too.
 get_target_property(llvm_library LLVM LOCATION)

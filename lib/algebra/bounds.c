@@ -120,10 +120,10 @@ static const ld_poly *limit(search *s, const ld_symbol *symbol, int side, const 
     if (!atom || latest(atom->operand[0]) != symbol)
       continue;
     ld_division parts = ld_divide(algebra, atom->operand[0], symbol->poly);
-    const ld_poly *slope = ld_times(algebra, parts.quotient, -side);
-    if (ld_is_constant(slope) && ld_constant_term(slope) > 0)
+    const ld_poly *stride = ld_times(algebra, parts.quotient, -side);
+    if (ld_is_constant(stride) && ld_constant_term(stride) > 0)
       best = tighter(algebra, side, best,
-                     ld_times(algebra, ld_div(algebra, parts.remainder, slope), side));
+                     ld_times(algebra, ld_div(algebra, parts.remainder, stride), side));
   }
   return best;
 }
@@ -146,29 +146,29 @@ static const ld_poly *upper_of_extremum(search *s, ld_division parts, const ld_s
   const ld_poly *a = upper(s, at(algebra, parts, symbol->operand[0]), facts);
   const ld_poly *b = upper(s, at(algebra, parts, symbol->operand[1]), facts);
   /* Where this is not negative, the product is the smaller of the two. */
-  const ld_poly *slope = ld_times(algebra, parts.quotient, symbol->kind == LD_MIN ? 1 : -1);
-  int sign = sign_of(algebra, slope, facts);
+  const ld_poly *stride = ld_times(algebra, parts.quotient, symbol->kind == LD_MIN ? 1 : -1);
+  int sign = sign_of(algebra, stride, facts);
   if (sign > 0)
     return tighter(algebra, 1, a, b);
-  if (sign < 0 || !ld_is_invariant(slope))
+  if (sign < 0 || !ld_is_invariant(stride))
     return ld_max(algebra, a, b);
-  return ld_select(algebra, ld_nonnegative(algebra, slope), ld_min(algebra, a, b),
+  return ld_select(algebra, ld_nonnegative(algebra, stride), ld_min(algebra, a, b),
                    ld_max(algebra, a, b));
 }
 
 static const ld_poly *upper_between_limits(search *s, ld_division parts, const ld_symbol *symbol,
                                            const ld_poly *facts) {
   ld_algebra *algebra = s->algebra;
-  const ld_poly *slope = parts.quotient;
-  int sign = sign_of(algebra, slope, facts);
+  const ld_poly *stride = parts.quotient;
+  int sign = sign_of(algebra, stride, facts);
   if (sign)
     return upper(s, at(algebra, parts, limit(s, symbol, sign, facts)), facts);
   const ld_poly *low = limit(s, symbol, -1, facts), *high = limit(s, symbol, 1, facts);
-  if (!ld_is_invariant(slope))
+  if (!ld_is_invariant(stride))
     return ld_max(algebra, upper(s, at(algebra, parts, low), facts),
                   upper(s, at(algebra, parts, high), facts));
-  const ld_poly *rising = ld_mul(algebra, ld_max(algebra, slope, algebra->zero), high);
-  const ld_poly *falling = ld_mul(algebra, ld_min(algebra, slope, algebra->zero), low);
+  const ld_poly *rising = ld_mul(algebra, ld_max(algebra, stride, algebra->zero), high);
+  const ld_poly *falling = ld_mul(algebra, ld_min(algebra, stride, algebra->zero), low);
   return upper(s, ld_add(algebra, ld_add(algebra, rising, falling), parts.remainder), facts);
 }
 

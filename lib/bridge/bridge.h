@@ -140,12 +140,12 @@ void ld_signed_range(ld_analyses *analyses, LLVMValueRef function, LLVMValueRef 
 
 /* edit.cpp -------------------------------------------------------------------------------------*/
 
-/* A private twin that shares the original's debug information; it must not outlive the pass. */
+/* A private clone that shares the original's debug information; it must not outlive the pass. */
 LLVMValueRef ld_clone_function(LLVMValueRef function);
 /* A copy that stays, with internal linkage. */
 LLVMValueRef ld_clone_privately(LLVMValueRef function);
-/* Gives the body of `twin` to `function`, and deletes `twin`. */
-void ld_adopt_body(LLVMValueRef function, LLVMValueRef twin);
+/* Gives the body of `clone` to `function`, and deletes `clone`. */
+void ld_adopt_body(LLVMValueRef function, LLVMValueRef clone);
 /* Describes the code of `function`, which was copied out of `source`, as inlined from there. */
 void ld_adopt_debug_locations(LLVMValueRef function, LLVMValueRef source, unsigned line);
 /* Do two instructions differ in nothing but their operands? */

@@ -23,16 +23,16 @@ using namespace llvm;
 
 LLVMValueRef ld_clone_function(LLVMValueRef function) {
   auto *F = unwrap<Function>(function);
-  Function *Twin = Function::Create(F->getFunctionType(), GlobalValue::ExternalLinkage,
-                                    F->getAddressSpace(), F->getName() + ".twin", F->getParent());
+  Function *Clone = Function::Create(F->getFunctionType(), GlobalValue::ExternalLinkage,
+                                     F->getAddressSpace(), F->getName() + ".clone", F->getParent());
   ValueToValueMapTy Map;
-  for (auto [Old, New] : zip(F->args(), Twin->args())) {
+  for (auto [Old, New] : zip(F->args(), Clone->args())) {
     New.setName(Old.getName());
     Map[&Old] = &New;
   }
   SmallVector<ReturnInst *> Returns;
-  CloneFunctionInto(Twin, F, Map, CloneFunctionChangeType::LocalChangesOnly, Returns);
-  return wrap(Twin);
+  CloneFunctionInto(Clone, F, Map, CloneFunctionChangeType::LocalChangesOnly, Returns);
+  return wrap(Clone);
 }
 
 LLVMValueRef ld_clone_privately(LLVMValueRef function) {
@@ -43,17 +43,17 @@ LLVMValueRef ld_clone_privately(LLVMValueRef function) {
   return wrap(Clone);
 }
 
-void ld_adopt_body(LLVMValueRef function, LLVMValueRef twin) {
+void ld_adopt_body(LLVMValueRef function, LLVMValueRef clone) {
   auto *F = unwrap<Function>(function);
-  auto *Twin = unwrap<Function>(twin);
+  auto *Clone = unwrap<Function>(clone);
   for (BasicBlock &Block : *F)
     Block.dropAllReferences();
   F->erase(F->begin(), F->end());
-  F->splice(F->end(), Twin);
-  for (auto [Old, New] : zip(Twin->args(), F->args()))
+  F->splice(F->end(), Clone);
+  for (auto [Old, New] : zip(Clone->args(), F->args()))
     Old.replaceAllUsesWith(&New);
-  F->setSubprogram(Twin->getSubprogram());
-  Twin->eraseFromParent();
+  F->setSubprogram(Clone->getSubprogram());
+  Clone->eraseFromParent();
 }
 
 void ld_adopt_debug_locations(LLVMValueRef function, LLVMValueRef source, unsigned line) {

@@ -2,8 +2,8 @@
 #include "bridge/managers.hpp"
 #include "driver/pass.h"
 #include "emit/late.h"
+#include "ir/pragmas.h"
 #include "model/fortran.h"
-#include "model/requests.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -60,7 +60,7 @@ cl::list<ld_transformation> Disabled(
                clEnumValN(LD_RENAMED, "rename", "Renaming, for anti and output dependences"),
                clEnumValN(LD_PRIVATIZED, "privatize", "Private copies of arrays and cells"),
                clEnumValN(LD_VECTORIZED, "vectorize", "Vector lanes for innermost loops"),
-               clEnumValN(LD_WATCHING, "watch", "Checks of addresses while the loop runs"),
+               clEnumValN(LD_ADDRESS_CHECKS, "watch", "Checks of addresses while the loop runs"),
                clEnumValN(LD_INSPECTING, "inspect", "Inspectors")));
 
 ld_options currentOptions() {

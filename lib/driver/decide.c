@@ -6,9 +6,9 @@
 #include "driver/driver.h"
 
 #include "emit/emit.h"
+#include "ir/names.h"
+#include "ir/pragmas.h"
 #include "model/lift.h"
-#include "model/names.h"
-#include "model/requests.h"
 #include "runtime/abi.h"
 
 #include <string.h>

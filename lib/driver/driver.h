@@ -20,7 +20,7 @@ typedef struct {
 /* One function being looked at. Zero-initialize it, and set `original`. */
 typedef struct {
   LLVMValueRef original;
-  LLVMValueRef function; /* The original, or its canonical twin. */
+  LLVMValueRef function; /* The original, or its canonical clone. */
   ld_arena arena;
   ld_program program;
   isl_ctx *isl;

@@ -1,8 +1,8 @@
 #include "driver/driver.h"
 
 #include "deps/quota.h"
-#include "model/names.h"
-#include "model/statements.h"
+#include "deps/statements.h"
+#include "ir/names.h"
 
 void ld_start_job(ld_job *job, ld_analyses *analyses, LLVMValueRef function, bool describe) {
   job->function = function;

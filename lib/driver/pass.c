@@ -1,12 +1,12 @@
-/* The two passes. The transformation works on a twin of each function, so that one with nothing to
- * transform is left exactly as it was. Twins replace their originals only at the very end, since a
+/* The two passes. The transformation works on a clone of each function, so that one with nothing to
+ * transform is left exactly as it was. Clones replace their originals only at the very end, since a
  * loop's model includes the code of its callees. */
 #include "driver/driver.h"
 
 #include "emit/emit.h"
+#include "ir/names.h"
+#include "ir/pragmas.h"
 #include "model/canonical.h"
-#include "model/names.h"
-#include "model/requests.h"
 
 static bool has_own_loops(LLVMValueRef function) {
   return !LLVMIsDeclaration(function) &&
@@ -92,17 +92,17 @@ static bool time_sequential_loops(transformer *t, ld_job *job) {
   return any;
 }
 
-/* Returns the twin that is to replace `function`, or NULL. */
+/* Returns the clone that is to replace `function`, or NULL. */
 static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   ld_analyses *analyses = t->output.analyses;
   ld_job job = {
       .original = function, .profile = t->profile, .refusal = check_function(function, t->options)};
   if (job.refusal.reason && !t->wants_remarks && !t->wants_files)
     return NULL;
-  LLVMValueRef twin = job.refusal.reason ? NULL : ld_clone_function(function);
-  if (twin)
-    ld_make_canonical(analyses, twin);
-  ld_start_job(&job, analyses, twin ? twin : function,
+  LLVMValueRef clone = job.refusal.reason ? NULL : ld_clone_function(function);
+  if (clone)
+    ld_make_canonical(analyses, clone);
+  ld_start_job(&job, analyses, clone ? clone : function,
                t->wants_remarks || t->wants_files || t->options->instruments);
   job.program.outline_only = job.refusal.reason == LD_UNOPTIMIZED;
   ld_decide(&job, t->options, true);
@@ -118,7 +118,7 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
                ld_format(&job.arena, "loopdep: %s", notice->text));
 
   bool changed = job.changes.count;
-  if (t->options->times_all && twin && !t->options->instruments)
+  if (t->options->times_all && clone && !t->options->instruments)
     changed |= time_sequential_loops(t, &job);
   LD_EACH (change, job.changes) {
     const char *name = ld_format(&job.arena, "%s.loopdep.%u", ld_ir_name(function),
@@ -129,11 +129,11 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
     if (verdict->plan && !verdict->plan->refusal.reason)
       ld_ir_loop_mark(verdict->loop, LD_DONE);
   ld_end_job(&job);
-  if (twin)
-    ld_analyses_forget(analyses, twin);
-  if (twin && !changed)
-    LLVMDeleteFunction(twin);
-  return changed ? twin : NULL;
+  if (clone)
+    ld_analyses_forget(analyses, clone);
+  if (clone && !changed)
+    LLVMDeleteFunction(clone);
+  return changed ? clone : NULL;
 }
 
 /* NULL if none is asked for, or after an error. */
@@ -172,15 +172,15 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
       .wants_remarks = ld_remarks_enabled(LLVMGetModuleContext(module)),
       .output = {.arena = &arena, .analyses = analyses, .module = module, .phase = options->phase}};
   t.wants_files = ld_open_outputs(&t.outputs, module, options);
-  ld_values candidates = {0}, changed = {0}, twins = {0};
+  ld_values candidates = {0}, changed = {0}, clones = {0};
   LD_EACH_FUNCTION (function, module)
     if (has_own_loops(function))
       LD_PUSH(&arena, candidates, function);
   LD_EACH (function, candidates) {
-    LLVMValueRef twin = transform(&t, *function);
-    if (twin) {
+    LLVMValueRef clone = transform(&t, *function);
+    if (clone) {
       LD_PUSH(&arena, changed, *function);
-      LD_PUSH(&arena, twins, twin);
+      LD_PUSH(&arena, clones, clone);
     }
   }
   ld_close_outputs(&t.outputs);
@@ -188,7 +188,7 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
   LD_EACH (function, candidates)
     ld_analyses_forget(analyses, *function);
   for (int k = 0; k < changed.count; k++)
-    ld_adopt_body(changed.items[k], twins.items[k]);
+    ld_adopt_body(changed.items[k], clones.items[k]);
   /* Even a program with nothing to instrument leaves a profile, for scripts that expect one. */
   LLVMValueRef main = LLVMGetNamedFunction(module, "main");
   bool instruments = options->instruments && ld_runtime_supports(module) &&

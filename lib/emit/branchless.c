@@ -3,7 +3,7 @@
  * be marked as unpredictable, and the optimizer would fold one back, so this runs last. */
 #include "emit/late.h"
 
-#include "model/ir.h"
+#include "ir/ir.h"
 #include "pack/names.h"
 
 #include <llvm-c/DebugInfo.h>

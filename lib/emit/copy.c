@@ -1,8 +1,8 @@
 /* Copies the nest's instructions, and tells later passes what the guard has established. */
 #include "emit/emitter.h"
+#include "ir/operators.h"
 #include "model/fortran.h"
 #include "model/hints.h"
-#include "model/operators.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <string.h>

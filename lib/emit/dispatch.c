@@ -71,11 +71,11 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
   LLVMPositionBuilderAtEnd(builder, run);
   outcome[0] = LLVMConstAllOnes(e->i1);
   if (plan->steps) {
-    ld_emit_course(e, builder, LD_WAS_REORDERED);
+    ld_emit_outcome(e, builder, LD_WAS_REORDERED);
     outcome[0] = ld_emit_steps(e, builder, &checked);
   } else {
-    ld_emit_shared_loop(&(ld_shared_loop){e, d->loop, builder, .invariants = &checked}, d->site,
-                        work, decline, d->phis, outcome + 1);
+    ld_emit_parallel_loop(&(ld_parallel_loop){e, d->loop, builder, .invariants = &checked}, d->site,
+                          work, decline, d->phis, outcome + 1);
   }
   LLVMBuildAggregateRet(builder, outcome, (unsigned)d->phis.count + 1);
   holds =
@@ -83,7 +83,7 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
   LLVMBasicBlockRef failed = ld_new_block(e, dispatch, "failed");
   LLVMBuildCondBr(checked.builder, holds, run, failed);
   LLVMPositionBuilderAtEnd(builder, failed);
-  ld_emit_course(e, builder, LD_FAILED_GUARD);
+  ld_emit_outcome(e, builder, LD_FAILED_GUARD);
   LLVMBuildBr(builder, decline);
   LLVMDisposeBuilder(checked.builder);
   LLVMDisposeBuilder(builder);

@@ -208,10 +208,10 @@ LLVMMetadataRef ld_no_line(const ld_emitter *e);
 /* For LOOPDEP_STATS: counts and times what runs from the loop's preheader on, up to `exit` or, if
  * that is NULL, the loop's own exits. */
 void ld_count_executions(const ld_emitter *e, ld_ir_loop *loop, LLVMBasicBlockRef exit);
-void ld_emit_course(const ld_emitter *e, LLVMBuilderRef builder, ld_course course);
+void ld_emit_outcome(const ld_emitter *e, LLVMBuilderRef builder, ld_outcome outcome);
 
-/* probes.c: is it a check by the runtime? */
-bool ld_is_probe(LLVMValueRef instruction);
+/* checks.c: is it a check by the runtime? */
+bool ld_is_check(LLVMValueRef instruction);
 
 /* runtime.c */
 /* A runtime function's name in the module. */

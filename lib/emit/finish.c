@@ -51,7 +51,7 @@ static void inline_checks(ld_arena *arena, LLVMValueRef function) {
   ld_values calls = {0};
   LD_EACH_BLOCK (block, function)
     LD_EACH_INSTRUCTION (call, block)
-      if (ld_is_probe(call))
+      if (ld_is_check(call))
         LD_PUSH(arena, calls, call);
   LD_EACH (call, calls)
     ld_inline_call(*call);

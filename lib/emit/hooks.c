@@ -1,6 +1,6 @@
 /* Calls that the original function makes only while it is being measured. */
 #include "emit/emitter.h"
-#include "model/names.h"
+#include "ir/names.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
@@ -103,8 +103,8 @@ void ld_time_loop(ld_output *output, ld_program *program, ld_ir_loop *loop) {
   ld_count_executions(&e, loop, NULL);
 }
 
-void ld_emit_course(const ld_emitter *e, LLVMBuilderRef builder, ld_course course) {
-  ld_call_runtime(e, builder, "note", NULL, (LLVMValueRef[]){ld_i64(e, course)}, 1);
+void ld_emit_outcome(const ld_emitter *e, LLVMBuilderRef builder, ld_outcome outcome) {
+  ld_call_runtime(e, builder, "note", NULL, (LLVMValueRef[]){ld_i64(e, outcome)}, 1);
 }
 
 LLVMMetadataRef ld_no_line(const ld_emitter *e) {

@@ -11,9 +11,9 @@ static unsigned tag_kind(const ld_emitter *e) {
 /* Tags each access and call of the clone with the index of its original in the result. */
 static ld_values tag_clone(const ld_emitter *e, LLVMValueRef callee, LLVMValueRef clone) {
   ld_values originals = {0};
-  LLVMBasicBlockRef twin = LLVMGetFirstBasicBlock(clone);
+  LLVMBasicBlockRef counterpart = LLVMGetFirstBasicBlock(clone);
   LD_EACH_BLOCK (block, callee) {
-    LLVMValueRef copy = LLVMGetFirstInstruction(twin);
+    LLVMValueRef copy = LLVMGetFirstInstruction(counterpart);
     LD_EACH_INSTRUCTION (original, block) {
       if (LLVMIsALoadInst(copy) || LLVMIsAStoreInst(copy) || LLVMIsACallInst(copy)) {
         LLVMMetadataRef index = LLVMValueAsMetadata(ld_i64(e, originals.count));
@@ -24,7 +24,7 @@ static ld_values tag_clone(const ld_emitter *e, LLVMValueRef callee, LLVMValueRe
       }
       copy = LLVMGetNextInstruction(copy);
     }
-    twin = LLVMGetNextBasicBlock(twin);
+    counterpart = LLVMGetNextBasicBlock(counterpart);
   }
   return originals;
 }

@@ -42,7 +42,7 @@ ld_launch ld_start_launch(ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef si
   ld_launch launch = {
       e, builder,
       ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)), type, "call"),
-      (plan->forced ? LD_RUN_FORCED : 0) | (plan->regroups ? LD_RUN_BLOCKED : 0)};
+      (plan->forced ? LD_RUN_FORCED : 0) | (plan->regroups ? LD_RUN_FIXED_CHUNKS : 0)};
   LLVMBuildMemSet(builder, launch.record, LLVMConstNull(e->i8), ld_i64(e, sizeof(ld_call)),
                   _Alignof(ld_call));
   LD_SET(&launch, site, site);

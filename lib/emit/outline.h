@@ -3,13 +3,13 @@
 #define LD_EMIT_OUTLINE_H
 
 #include "emit/emitter.h"
-#include "model/slopes.h"
+#include "ir/strides.h"
 
 /* Something that each block of iterations stores for itself, and the runtime merges in order. */
 typedef struct {
   LLVMValueRef value;         /* In the loop; NULL for a cell. */
   const ld_scalar *reduction; /* NULL if the last iteration, or the last store, decides. */
-  const ld_sunk_cell *cell;
+  const ld_last_private *cell;
   unsigned field;
   bool has_flag; /* The next field says whether there was an assignment. */
 } ld_result;
@@ -26,15 +26,15 @@ typedef struct {
   /* For each scalar: its value before the loop, and if it is carried, the variable that holds it
    * from one block to the next. */
   LLVMValueRef *firsts, *states;
-} ld_shared_loop;
+} ld_parallel_loop;
 
 /* shared.c: runs the loop, or goes to `decline`. Gives the values of `phis` after it. */
-void ld_emit_shared_loop(ld_shared_loop *s, LLVMValueRef site, LLVMValueRef work,
-                         LLVMBasicBlockRef decline, ld_values phis, LLVMValueRef *values);
+void ld_emit_parallel_loop(ld_parallel_loop *s, LLVMValueRef site, LLVMValueRef work,
+                           LLVMBasicBlockRef decline, ld_values phis, LLVMValueRef *values);
 
 /* range.c: a function of type ld_body that is being built. */
 typedef struct {
-  const ld_shared_loop *shared;
+  const ld_parallel_loop *shared;
   ld_emitter *emitter;
   LLVMValueRef function, first, end, partial, worker;
   LLVMBuilderRef builder; /* Where its code goes on. */
@@ -45,12 +45,12 @@ typedef struct {
   LLVMBasicBlockRef preheader, stop;
 } ld_outline;
 
-ld_outline ld_start_outline(const ld_shared_loop *s, const char *suffix);
+ld_outline ld_start_outline(const ld_parallel_loop *s, const char *suffix);
 /* Adds a copy of the loop that runs the function's iterations. A scalar starts with its entry in
  * `starts` if it has one, and else as a block of independent iterations does. */
 void ld_copy_range(ld_outline *o, const LLVMValueRef *starts);
 /* The value of an induction or a forwarded scalar in any iteration. */
-LLVMValueRef ld_scalar_in(const ld_shared_loop *s, ld_copier *copier, LLVMBuilderRef builder,
+LLVMValueRef ld_scalar_in(const ld_parallel_loop *s, ld_copier *copier, LLVMBuilderRef builder,
                           const ld_scalar *scalar, LLVMValueRef iteration);
 /* `start` after `count` increments. All three may be vectors. */
 LLVMValueRef ld_advance(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef start,
@@ -64,14 +64,14 @@ static inline int ld_number_of(const ld_emitter *e, const ld_scalar *scalar) {
 
 /* results.c */
 /* Lists the results, and sets up `total`, `firsts` and `states`. */
-void ld_start_results(ld_shared_loop *s);
+void ld_start_results(ld_parallel_loop *s);
 /* Stores the block's value of it, from the latest copy. */
 void ld_store_result(ld_outline *o, const ld_result *result);
-LLVMValueRef ld_emit_merge(const ld_shared_loop *s);
+LLVMValueRef ld_emit_merge(const ld_parallel_loop *s);
 /* What `value` is after the loop. */
-LLVMValueRef ld_final_value(const ld_shared_loop *s, LLVMValueRef value);
+LLVMValueRef ld_final_value(const ld_parallel_loop *s, LLVMValueRef value);
 /* Makes the stores that have been sunk. */
-void ld_store_cells(const ld_shared_loop *s);
+void ld_store_cells(const ld_parallel_loop *s);
 
 /* combine.c */
 LLVMValueRef ld_identity(ld_operator operation, LLVMTypeRef type);
@@ -91,7 +91,7 @@ LLVMValueRef ld_shadow_of(ld_outline *o, const ld_scalar *scalar, LLVMValueRef l
 /* private.c */
 /* Points the latest copy's accesses at the thread's own arrays. Adds their stores to `checked`. */
 void ld_use_private_copies(ld_outline *o, ld_values *checked);
-void ld_describe_private_copies(const ld_shared_loop *s, ld_launch *launch);
+void ld_describe_private_copies(const ld_parallel_loop *s, ld_launch *launch);
 
 /* staged.c: the whole body. Sets the fields of the call that follow from it. */
 typedef struct {
@@ -107,37 +107,37 @@ int64_t ld_emit_stages(ld_outline *o, const ld_launch *launch, ld_doubts *doubts
 /* pipelined.c: makes the latest copy wait for the iteration before, and post its own progress. */
 void ld_add_pipeline(ld_outline *o);
 
-/* probes.c: checks by the runtime. A block gives up at one that fails. */
+/* checks.c: checks by the runtime. A block gives up at one that fails. */
 /* `arguments` are i64 values, and follow the worker. */
-LLVMValueRef ld_add_probe(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+LLVMValueRef ld_add_check(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
                           LLVMValueRef *arguments, int count);
 /* One that gives a pointer, or NULL where it fails. */
-LLVMValueRef ld_add_pointer_probe(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+LLVMValueRef ld_add_pointer_check(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
                                   LLVMValueRef *arguments, int count);
 /* Its first two arguments are the ends of what a load, a store or a memory intrinsic reads, or
  * writes. */
-LLVMValueRef ld_probe_access(const ld_emitter *e, LLVMValueRef access, bool writes,
+LLVMValueRef ld_check_access(const ld_emitter *e, LLVMValueRef access, bool writes,
                              const char *name, LLVMValueRef *more, int count);
 /* The number of the operand that is that address. */
 unsigned ld_address_operand(LLVMValueRef access, bool writes);
 LLVMValueRef ld_bytes_of(const ld_emitter *e, LLVMValueRef access);
 
 /* Adds the branches, in a function that is closed and otherwise finished. */
-void ld_lower_probes(ld_emitter *e, LLVMValueRef function);
+void ld_lower_checks(ld_emitter *e, LLVMValueRef function);
 
 /* Gives the function's loops the form that the following need, and forgets its analyses. */
 void ld_canonicalize(ld_emitter *e, LLVMValueRef function, const char *first_passes);
-/* Is the probe about bytes, and do they have to be exactly those that are accessed? */
-bool ld_probes_bytes(LLVMValueRef probe);
-bool ld_probes_exactly(LLVMValueRef probe);
+/* Is the check about bytes, and do they have to be exactly those that are accessed? */
+bool ld_checks_bytes(LLVMValueRef check);
+bool ld_checks_exactly(LLVMValueRef check);
 /* How many bytes it is about, if that is a constant; else 0. */
-uint64_t ld_probed_bytes(LLVMValueRef probe);
+uint64_t ld_checked_bytes(LLVMValueRef check);
 /* Does it call the runtime's function of that name? */
-bool ld_probe_is(LLVMValueRef probe, const char *name);
+bool ld_check_is(LLVMValueRef check, const char *name);
 
-/* spans.c: has one probe before a loop stand for those of all its iterations. If the function does
- * nothing but probe, loops are also cut down to one iteration. */
-void ld_hoist_probes(ld_emitter *e, LLVMValueRef function, bool only_probes);
+/* spans.c: has one check before a loop stand for those of all its iterations. If the function does
+ * nothing but check, loops are also cut down to one iteration. */
+void ld_hoist_checks(ld_emitter *e, LLVMValueRef function, bool only_checks);
 
 /* watches.c */
 typedef struct {
@@ -145,14 +145,14 @@ typedef struct {
   const char *name;
   LLVMValueRef more[2];
   int count;
-} ld_deferred_probe;
-typedef LD_LIST(ld_deferred_probe) ld_deferred_probes;
-/* Returns the probes for accesses in callees, which have to wait until the function is closed. */
-ld_deferred_probes ld_add_watches(ld_outline *o, const ld_launch *launch);
-void ld_probe_callees(ld_outline *o, ld_deferred_probes deferred);
+} ld_deferred_check;
+typedef LD_LIST(ld_deferred_check) ld_deferred_checks;
+/* Returns the checks for accesses in callees, which have to wait until the function is closed. */
+ld_deferred_checks ld_emit_address_checks(ld_outline *o, const ld_launch *launch);
+void ld_check_callees(ld_outline *o, ld_deferred_checks deferred);
 
 /* inspector.c */
-void ld_emit_inspector(const ld_shared_loop *s, ld_launch *launch);
+void ld_emit_inspector(const ld_parallel_loop *s, ld_launch *launch);
 
 /* buffered.c: `copies` are those of the plan's buffered accesses. */
 void ld_buffer_accesses(ld_emitter *e, const ld_values *copies);
@@ -161,7 +161,7 @@ void ld_buffer_accesses(ld_emitter *e, const ld_values *copies);
 void ld_instrument(ld_emitter *e, ld_ir_loop *loop);
 
 /* parts.c */
-#define LD_LANED "loopdep.laned"
+#define LD_VECTOR_LOOP "loopdep.vectorized"
 #define LD_COLLAPSED "loopdep.collapsed"
 
 /* Marks the latest copy of the loop, in a closed body. */
@@ -177,11 +177,11 @@ ld_marked_loop ld_find_marked(ld_emitter *e, LLVMValueRef function, const char *
 /* Has the collapsed loop run just the part that the body is given. False if it cannot. */
 bool ld_run_in_parts(ld_emitter *e, LLVMValueRef function);
 
-/* lockstep.c: rewrites the laned loop. */
-void ld_run_in_lockstep(ld_emitter *e, LLVMValueRef function);
+/* lockstep.c: rewrites the vectorized loop. */
+void ld_vectorize_loop(ld_emitter *e, LLVMValueRef function);
 
 /* precautions.c: makes whatever depends on the doubtful loads harmless, in a closed function.
  * Returns whether the code asks what is readable. */
-bool ld_take_precautions(ld_emitter *e, LLVMValueRef function, const ld_doubts *doubts);
+bool ld_make_speculation_safe(ld_emitter *e, LLVMValueRef function, const ld_doubts *doubts);
 
 #endif

@@ -2,7 +2,7 @@
 #include "emit/outline.h"
 #include "model/updates.h"
 
-static LLVMValueRef start_of(const ld_shared_loop *s, const ld_private *own) {
+static LLVMValueRef start_of(const ld_parallel_loop *s, const ld_private *own) {
   LLVMValueRef low = ld_evaluate(s->invariants, own->low);
   return LLVMBuildGEP2(s->invariants->builder, s->emitter->i8,
                        ld_evaluate_base(s->invariants, own->accesses.items[0]->base), &low, 1, "");
@@ -16,7 +16,7 @@ static void redirect(const ld_emitter *e, LLVMValueRef user, unsigned operand, L
   LLVMValueRef offset =
       LLVMBuildSub(builder, address, LLVMBuildPtrToInt(builder, from, e->i64, ""), "");
   if (growing)
-    ld_add_probe(e, builder, "extend", (LLVMValueRef[]){offset, growing}, 2);
+    ld_add_check(e, builder, "extend", (LLVMValueRef[]){offset, growing}, 2);
   LLVMSetOperand(user, operand, LLVMBuildGEP2(builder, e->i8, to, &offset, 1, ""));
   LLVMDisposeBuilder(builder);
 }
@@ -139,7 +139,7 @@ static LLVMValueRef emit_fold(ld_emitter *e, ld_operator operation, LLVMTypeRef 
   return fold;
 }
 
-void ld_describe_private_copies(const ld_shared_loop *s, ld_launch *launch) {
+void ld_describe_private_copies(const ld_parallel_loop *s, ld_launch *launch) {
   ld_emitter *e = s->emitter;
   size_t at = offsetof(ld_call, copies);
   LD_SET(launch, copy_count, ld_i64(e, e->plan->privates.count));

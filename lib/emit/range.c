@@ -3,7 +3,7 @@
 
 /* Computes values of one iteration in straight-line code. */
 typedef struct iteration {
-  const ld_shared_loop *shared;
+  const ld_parallel_loop *shared;
   ld_copier *copier;
   LLVMBuilderRef builder;
   LLVMValueRef number;
@@ -73,7 +73,7 @@ static LLVMValueRef value_in(iteration *at, LLVMValueRef value) {
   return result;
 }
 
-LLVMValueRef ld_scalar_in(const ld_shared_loop *s, ld_copier *copier, LLVMBuilderRef builder,
+LLVMValueRef ld_scalar_in(const ld_parallel_loop *s, ld_copier *copier, LLVMBuilderRef builder,
                           const ld_scalar *scalar, LLVMValueRef number) {
   return scalar_in(&(iteration){s, copier, builder, .number = number}, scalar);
 }
@@ -97,7 +97,7 @@ LLVMValueRef ld_advance(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRe
   return LLVMBuildAdd(builder, start, LLVMBuildTruncOrBitCast(builder, gain, type, ""), "");
 }
 
-ld_outline ld_start_outline(const ld_shared_loop *s, const char *suffix) {
+ld_outline ld_start_outline(const ld_parallel_loop *s, const char *suffix) {
   ld_emitter *e = s->emitter;
   LLVMValueRef function = ld_new_body(e, suffix);
   ld_outline o = {s,
@@ -160,7 +160,7 @@ static void start_scalars(ld_outline *o, const LLVMValueRef *starts) {
   }
 }
 
-static void sink_cells(ld_outline *o) {
+static void privatize_cells(ld_outline *o) {
   const ld_plan *plan = o->emitter->plan;
   for (int k = 0; k < plan->cells.count; k++)
     LD_EACH (access, plan->cells.items[k].stores) {
@@ -234,7 +234,7 @@ void ld_copy_range(ld_outline *o, const LLVMValueRef *starts) {
                LLVMBasicBlockAsValue(o->stop ? o->stop : exit));
   }
   ld_copy_blocks(&o->copier, o->function, blocks);
-  sink_cells(o);
+  privatize_cells(o);
   start_scalars(o, starts);
   count_iterations(o, exit);
   LLVMMoveBasicBlockAfter(exit, LLVMGetLastBasicBlock(o->function));

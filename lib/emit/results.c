@@ -2,25 +2,25 @@
  * merges them in order. */
 #include "emit/outline.h"
 
-static const ld_result *result_for(const ld_shared_loop *s, LLVMValueRef value) {
+static const ld_result *result_for(const ld_parallel_loop *s, LLVMValueRef value) {
   LD_EACH (result, s->results)
     if (result->value == value)
       return result;
   return NULL;
 }
 
-static const ld_result *reduction_of(const ld_shared_loop *s, const void *phi) {
+static const ld_result *reduction_of(const ld_parallel_loop *s, const void *phi) {
   return result_for(s, ld_scalar_for(s->emitter->plan->nest, phi)->next);
 }
 
-static LLVMValueRef state_holding(const ld_shared_loop *s, LLVMValueRef value) {
+static LLVMValueRef state_holding(const ld_parallel_loop *s, LLVMValueRef value) {
   LD_EACH (scalar, s->emitter->plan->nest->scalars)
     if (ld_is_carried(scalar) && scalar->next == value)
       return s->states[ld_number_of(s->emitter, scalar)];
   return NULL;
 }
 
-static LLVMValueRef first_store(const ld_sunk_cell *cell) {
+static LLVMValueRef first_store(const ld_last_private *cell) {
   return cell->stores.items[0]->instruction;
 }
 
@@ -29,7 +29,7 @@ static bool needs_flag(const ld_scalar *reduction) {
   return reduction->operation == LD_OP_LAST && (!reduction->leader || reduction->takes_ties);
 }
 
-static void list_results(ld_shared_loop *s) {
+static void list_results(ld_parallel_loop *s) {
   ld_emitter *e = s->emitter;
   LD_EACH (scalar, e->plan->nest->scalars)
     if (scalar->kind == LD_REDUCTION && !scalar->ordered)
@@ -62,21 +62,21 @@ static LLVMValueRef loosely_aligned(LLVMValueRef access) {
   return access;
 }
 
-static void store_field(const ld_shared_loop *s, LLVMBuilderRef builder, LLVMValueRef record,
+static void store_field(const ld_parallel_loop *s, LLVMBuilderRef builder, LLVMValueRef record,
                         unsigned field, LLVMValueRef value) {
   loosely_aligned(LLVMBuildStore(builder, value,
                                  LLVMBuildStructGEP2(builder, s->results_type, record, field, "")));
 }
 
-static LLVMValueRef load_field(const ld_shared_loop *s, LLVMBuilderRef builder, LLVMValueRef record,
-                               unsigned field) {
+static LLVMValueRef load_field(const ld_parallel_loop *s, LLVMBuilderRef builder,
+                               LLVMValueRef record, unsigned field) {
   return loosely_aligned(
       LLVMBuildLoad2(builder, LLVMStructGetTypeAtIndex(s->results_type, field),
                      LLVMBuildStructGEP2(builder, s->results_type, record, field, ""), ""));
 }
 
 /* The access's address in the first iteration. */
-static LLVMValueRef first_address(const ld_shared_loop *s, const ld_access *access) {
+static LLVMValueRef first_address(const ld_parallel_loop *s, const ld_access *access) {
   const ld_nest *nest = s->emitter->plan->nest;
   LLVMValueRef offset =
       ld_evaluate(s->invariants, ld_substitute(nest->algebra, access->offset,
@@ -85,7 +85,7 @@ static LLVMValueRef first_address(const ld_shared_loop *s, const ld_access *acce
                        &offset, 1, "");
 }
 
-void ld_start_results(ld_shared_loop *s) {
+void ld_start_results(ld_parallel_loop *s) {
   ld_emitter *e = s->emitter;
   LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(s->builder));
   s->firsts = LD_NEW_ARRAY(e->arena, LLVMValueRef, e->plan->nest->scalars.count);
@@ -113,7 +113,7 @@ void ld_start_results(ld_shared_loop *s) {
 }
 
 void ld_store_result(ld_outline *o, const ld_result *result) {
-  const ld_shared_loop *s = o->shared;
+  const ld_parallel_loop *s = o->shared;
   LLVMValueRef value, flag = NULL;
   if (result->cell) {
     LLVMValueRef cell = o->cells[result->cell - o->emitter->plan->cells.items];
@@ -132,8 +132,8 @@ void ld_store_result(ld_outline *o, const ld_result *result) {
     store_field(s, o->builder, o->partial, result->field + 1, flag);
 }
 
-static LLVMValueRef merged(const ld_shared_loop *s, LLVMBuilderRef builder, const ld_result *result,
-                           LLVMValueRef total, LLVMValueRef partial) {
+static LLVMValueRef merged(const ld_parallel_loop *s, LLVMBuilderRef builder,
+                           const ld_result *result, LLVMValueRef total, LLVMValueRef partial) {
   const ld_scalar *reduction = result->reduction;
   LLVMValueRef later = load_field(s, builder, partial, result->field);
   if (!reduction && !result->has_flag)
@@ -157,7 +157,7 @@ static LLVMValueRef merged(const ld_shared_loop *s, LLVMBuilderRef builder, cons
   return LLVMBuildSelect(builder, wins, later, earlier, "");
 }
 
-LLVMValueRef ld_emit_merge(const ld_shared_loop *s) {
+LLVMValueRef ld_emit_merge(const ld_parallel_loop *s) {
   ld_emitter *e = s->emitter;
   if (!s->results.count)
     return NULL;
@@ -177,13 +177,13 @@ LLVMValueRef ld_emit_merge(const ld_shared_loop *s) {
   return merge;
 }
 
-LLVMValueRef ld_final_value(const ld_shared_loop *s, LLVMValueRef value) {
+LLVMValueRef ld_final_value(const ld_parallel_loop *s, LLVMValueRef value) {
   LLVMValueRef state = state_holding(s, value);
   return state ? LLVMBuildLoad2(s->builder, LLVMTypeOf(value), state, "")
                : load_field(s, s->builder, s->total, result_for(s, value)->field);
 }
 
-void ld_store_cells(const ld_shared_loop *s) {
+void ld_store_cells(const ld_parallel_loop *s) {
   ld_emitter *e = s->emitter;
   LD_EACH (result, s->results) {
     if (!result->cell)

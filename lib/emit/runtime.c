@@ -85,7 +85,7 @@ static bool is_inlined(const ld_output *output, LLVMValueRef global) {
   LLVMValueRef wanted = LLVMGetNamedFunction(output->module, ld_ir_name(global));
   if (wanted)
     LD_EACH_USER (call, wanted)
-      if (ld_is_probe(call))
+      if (ld_is_check(call))
         return true;
   return false;
 }

@@ -1,18 +1,18 @@
-/* Where a probe's bytes move linearly with a loop, those of its first and last iterations enclose
+/* Where a check's bytes move linearly with a loop, those of its first and last iterations enclose
  * all others. Addresses are compared as signed numbers, so that none wraps around. */
 #include "emit/outline.h"
-#include "model/slopes.h"
+#include "ir/strides.h"
 
 typedef struct {
   ld_emitter *emitter;
   ld_ir_loop *loop;
-  ld_slopes slopes;
+  ld_strides strides;
   LLVMValueRef count; /* Of the times that it goes round again. */
-  bool always_runs;   /* Of the probe at hand. */
-  bool in_place;      /* The new probe stays where the old one is. */
+  bool always_runs;   /* Of the check at hand. */
+  bool in_place;      /* The new check stays where the old one is. */
   LLVMBuilderRef builder;
   ld_table at_ends[2];
-  ld_table computable, bounded; /* What has passed the two tests below, for the probe at hand. */
+  ld_table computable, bounded; /* What has passed the two tests below, for the check at hand. */
 } spanner;
 
 static bool is_inside(const spanner *s, LLVMValueRef value) {
@@ -20,10 +20,10 @@ static bool is_inside(const spanner *s, LLVMValueRef value) {
 }
 
 static bool is_given(const spanner *s, LLVMValueRef value) {
-  return !is_inside(s, value) || (s->in_place && !ld_varies(s->slopes.variation, value));
+  return !is_inside(s, value) || (s->in_place && !ld_varies(s->strides.divergence, value));
 }
 
-/* Can it be computed for any iteration, where the new probe will be? */
+/* Can it be computed for any iteration, where the new check will be? */
 static bool is_computable(spanner *s, LLVMValueRef value) {
   if (is_given(s, value) || ld_get(&s->computable, value))
     return true;
@@ -38,7 +38,7 @@ static bool is_computable(spanner *s, LLVMValueRef value) {
 }
 
 static LLVMValueRef at_end(spanner *s, LLVMValueRef value, bool is_last) {
-  is_last &= ld_varies(s->slopes.variation, value);
+  is_last &= ld_varies(s->strides.divergence, value);
   LLVMValueRef result = is_given(s, value) ? value : ld_get(&s->at_ends[is_last], value);
   if (result)
     return result;
@@ -52,7 +52,7 @@ static LLVMValueRef at_end(spanner *s, LLVMValueRef value, bool is_last) {
     for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(value); k++)
       LLVMSetOperand(result, k, at_end(s, LLVMGetOperand(value, k), is_last));
     LLVMInsertIntoBuilder(s->builder, result);
-    /* The ends of a conditional probe may break promises; its extensions have been ruled out. */
+    /* The ends of a conditional check may break promises; its extensions have been ruled out. */
     if (!s->always_runs)
       ld_drop_poison_flags(result);
   }
@@ -64,99 +64,99 @@ static const char *extremum(bool is_high) { return is_high ? "smax" : "smin"; }
 
 /* Is its extreme over the loop at one of the loop's ends? */
 static bool has_extreme_at_end(spanner *s, LLVMValueRef value, bool is_high, bool always_runs) {
-  if (ld_varies(s->slopes.variation, value) && ld_is_intrinsic(value, extremum(is_high))) {
+  if (ld_varies(s->strides.divergence, value) && ld_is_intrinsic(value, extremum(is_high))) {
     bool has = ld_get(&s->bounded, value) ||
                (has_extreme_at_end(s, LLVMGetOperand(value, 0), is_high, always_runs) &&
                 has_extreme_at_end(s, LLVMGetOperand(value, 1), is_high, always_runs));
     ld_put(s->emitter->arena, &s->bounded, value, has ? value : NULL);
     return has;
   }
-  ld_slope slope = ld_slope_of(&s->slopes, value);
-  return slope.is_linear && (always_runs || !slope.extends) && is_computable(s, value) &&
-         (s->count || !ld_varies(s->slopes.variation, value));
+  ld_stride stride = ld_stride_of(&s->strides, value);
+  return stride.is_linear && (always_runs || !stride.extends) && is_computable(s, value) &&
+         (s->count || !ld_varies(s->strides.divergence, value));
 }
 
 static LLVMValueRef extreme_of(spanner *s, LLVMValueRef value, bool is_high) {
-  ld_slope slope = ld_slope_of(&s->slopes, value);
-  if (slope.is_known)
-    return at_end(s, value, (slope.step > 0) == is_high);
+  ld_stride stride = ld_stride_of(&s->strides, value);
+  if (stride.is_known)
+    return at_end(s, value, (stride.step > 0) == is_high);
   LLVMValueRef ends[] = {at_end(s, value, false), at_end(s, value, true)};
   return ld_call_intrinsic(s->builder, is_high ? "llvm.smax" : "llvm.smin", ends, 2);
 }
 
 /* Do the iterations' bytes leave no gap between them? */
-static bool is_gapless(spanner *s, LLVMValueRef probe) {
-  LLVMValueRef low = LLVMGetOperand(probe, 1), high = LLVMGetOperand(probe, 2);
-  ld_slope slope = ld_slope_of(&s->slopes, low);
-  if (!ld_varies(s->slopes.variation, low) && !ld_varies(s->slopes.variation, high))
+static bool is_gapless(spanner *s, LLVMValueRef check) {
+  LLVMValueRef low = LLVMGetOperand(check, 1), high = LLVMGetOperand(check, 2);
+  ld_stride stride = ld_stride_of(&s->strides, low);
+  if (!ld_varies(s->strides.divergence, low) && !ld_varies(s->strides.divergence, high))
     return true;
-  return slope.is_known && ld_probed_bytes(probe) >= (uint64_t)ld_wide_abs(slope.step);
+  return stride.is_known && ld_checked_bytes(check) >= (uint64_t)ld_wide_abs(stride.step);
 }
 
-static bool can_span(spanner *s, LLVMValueRef probe) {
-  if (!ld_probes_bytes(probe))
+static bool can_span(spanner *s, LLVMValueRef check) {
+  if (!ld_checks_bytes(check))
     return false;
   LLVMBasicBlockRef latch = ld_ir_loop_latch(s->loop);
   bool reaches =
-      ld_dominates(s->emitter->program->analyses, LLVMGetInstructionParent(probe), latch);
+      ld_dominates(s->emitter->program->analyses, LLVMGetInstructionParent(check), latch);
   bool always_runs = reaches && ld_ir_loop_exiting(s->loop) == latch;
-  if ((ld_probes_exactly(probe) && !(always_runs && is_gapless(s, probe))) ||
-      (!reaches && !s->in_place && (ld_probe_is(probe, "readable") || ld_probe_is(probe, "await"))))
+  if ((ld_checks_exactly(check) && !(always_runs && is_gapless(s, check))) ||
+      (!reaches && !s->in_place && (ld_check_is(check, "readable") || ld_check_is(check, "await"))))
     return false;
-  for (unsigned k = 3; k < LLVMGetNumArgOperands(probe); k++)
-    if (is_inside(s, LLVMGetOperand(probe, k)))
+  for (unsigned k = 3; k < LLVMGetNumArgOperands(check); k++)
+    if (is_inside(s, LLVMGetOperand(check, k)))
       return false;
   /* With no divergence, what runs in one iteration runs in all. */
   always_runs |= s->in_place;
   s->always_runs = always_runs;
   s->computable = s->bounded = (ld_table){0};
-  return has_extreme_at_end(s, LLVMGetOperand(probe, 1), false, always_runs) &&
-         has_extreme_at_end(s, LLVMGetOperand(probe, 2), true, always_runs);
+  return has_extreme_at_end(s, LLVMGetOperand(check, 1), false, always_runs) &&
+         has_extreme_at_end(s, LLVMGetOperand(check, 2), true, always_runs);
 }
 
-static void span(spanner *s, LLVMValueRef probe) {
+static void span(spanner *s, LLVMValueRef check) {
   LLVMPositionBuilderBefore(
-      s->builder, s->in_place ? probe : LLVMGetBasicBlockTerminator(ld_ir_loop_entering(s->loop)));
+      s->builder, s->in_place ? check : LLVMGetBasicBlockTerminator(ld_ir_loop_entering(s->loop)));
   s->at_ends[0] = s->at_ends[1] = (ld_table){0};
   for (unsigned k = 0; k < 2; k++)
-    LLVMSetOperand(probe, k + 1, extreme_of(s, LLVMGetOperand(probe, k + 1), k));
+    LLVMSetOperand(check, k + 1, extreme_of(s, LLVMGetOperand(check, k + 1), k));
   if (!s->in_place) {
-    LLVMInstructionRemoveFromParent(probe);
-    LLVMInsertIntoBuilder(s->builder, probe);
+    LLVMInstructionRemoveFromParent(check);
+    LLVMInsertIntoBuilder(s->builder, check);
   }
 }
 
-static ld_values probes_in(const spanner *s, bool with_inner) {
+static ld_values checks_in(const spanner *s, bool with_inner) {
   ld_program *program = s->emitter->program;
-  ld_values probes = {0};
+  ld_values checks = {0};
   ld_blocks blocks = ld_blocks_of(program, s->loop);
   LD_EACH (block, blocks)
     if (with_inner || ld_ir_loop_of(program->analyses, *block) == s->loop)
       LD_EACH_INSTRUCTION (instruction, *block)
-        if (ld_is_probe(instruction))
-          LD_PUSH(program->arena, probes, instruction);
-  return probes;
+        if (ld_is_check(instruction))
+          LD_PUSH(program->arena, checks, instruction);
+  return checks;
 }
 
-/* If all iterations do the same but for where they probe, as over the columns in b[k][j], the
- * first can probe for all. */
+/* If all iterations do the same but for where they check, as over the columns in b[k][j], the
+ * first can check for all. */
 static bool collapse(spanner *s) {
-  ld_values probes = probes_in(s, true);
+  ld_values checks = checks_in(s, true);
   ld_blocks blocks = ld_blocks_of(s->emitter->program, s->loop);
   s->in_place = true;
-  if (!probes.count || !s->count || !ld_ir_loop_parent(s->loop) ||
+  if (!checks.count || !s->count || !ld_ir_loop_parent(s->loop) ||
       ld_ir_loop_exiting(s->loop) != ld_ir_loop_latch(s->loop) ||
       LLVMIsAPHINode(LLVMGetFirstInstruction(ld_ir_loop_exit(s->loop))))
     return false;
   LD_EACH (block, blocks)
     if (*block != ld_ir_loop_latch(s->loop) &&
-        ld_varies(s->slopes.variation, LLVMGetBasicBlockTerminator(*block)))
+        ld_varies(s->strides.divergence, LLVMGetBasicBlockTerminator(*block)))
       return false;
-  LD_EACH (probe, probes)
-    if (!can_span(s, *probe))
+  LD_EACH (check, checks)
+    if (!can_span(s, *check))
       return false;
-  LD_EACH (probe, probes)
-    span(s, *probe);
+  LD_EACH (check, checks)
+    span(s, *check);
   return true;
 }
 
@@ -175,23 +175,23 @@ static LLVMValueRef count_of(ld_emitter *e, ld_ir_loop *loop) {
   return count;
 }
 
-void ld_hoist_probes(ld_emitter *e, LLVMValueRef function, bool only_probes) {
+void ld_hoist_checks(ld_emitter *e, LLVMValueRef function, bool only_checks) {
   ld_canonicalize(e, function, NULL);
   const ld_order *order = ld_order_of(e->program, function);
   ld_values collapsed = {0};
   for (int at = order->blocks.count - 1; at >= 0; at--) {
     spanner s = {.emitter = e, .loop = ld_loop_headed_by(e->program, order->blocks.items[at])};
     if (!s.loop || !ld_ir_loop_entering(s.loop) || !ld_ir_loop_latch(s.loop) ||
-        !probes_in(&s, true).count)
+        !checks_in(&s, true).count)
       continue;
     s.count = count_of(e, s.loop);
-    s.slopes = ld_slopes_in(e->program, s.loop, (ld_values){0});
+    s.strides = ld_strides_in(e->program, s.loop, (ld_values){0});
     s.builder = LLVMCreateBuilderInContext(e->context);
-    ld_values probes = probes_in(&s, false);
-    LD_EACH (probe, probes)
-      if (can_span(&s, *probe))
-        span(&s, *probe);
-    if (only_probes && collapse(&s))
+    ld_values checks = checks_in(&s, false);
+    LD_EACH (check, checks)
+      if (can_span(&s, *check))
+        span(&s, *check);
+    if (only_checks && collapse(&s))
       LD_PUSH(e->arena, collapsed, LLVMGetBasicBlockTerminator(ld_ir_loop_latch(s.loop)));
     LLVMDisposeBuilder(s.builder);
   }

@@ -1,7 +1,7 @@
 #include "model/canonical.h"
 
+#include "ir/operators.h"
 #include "model/hints.h"
-#include "model/operators.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "model/conditionals.h"
 
+#include "ir/operators.h"
+#include "ir/strides.h"
 #include "model/lifter.h"
-#include "model/operators.h"
-#include "model/slopes.h"
 
 static void fix_loads(ld_arena *arena, ld_ir_loop *loop, LLVMValueRef value, ld_table *fixed) {
   if (!ld_is_computed_in(loop, value) || ld_get(fixed, value))
@@ -34,9 +34,9 @@ ld_conditionals ld_find_conditionals(const ld_nest *nest, bool is_split) {
                                : conditionals_in(program, loop);
     if (!operations.count)
       continue;
-    const ld_variation *variation = ld_slopes_in(program, loop, (ld_values){0}).variation;
+    const ld_divergence *divergence = ld_strides_in(program, loop, (ld_values){0}).divergence;
     LD_EACH (operation, operations)
-      if (!ld_varies(variation, *operation))
+      if (!ld_varies(divergence, *operation))
         fix_loads(program->arena, loop, *operation, &found.fixed_loads);
     if ((is_split && !(*each)->parent) || !ld_accesses_allow_vectors(program->analyses, loop))
       ld_put(program->arena, &found.scalar_latches,

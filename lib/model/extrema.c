@@ -1,6 +1,6 @@
 /* Minima and maxima that are written as comparisons, and the positions that are kept with them. */
+#include "ir/operators.h"
 #include "model/lifter.h"
-#include "model/operators.h"
 
 bool ld_is_quiet_from(ld_lifter *lifter, LLVMValueRef instruction) {
   for (; !LLVMIsABranchInst(instruction); instruction = LLVMGetNextInstruction(instruction)) {

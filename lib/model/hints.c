@@ -1,7 +1,7 @@
 #include "model/hints.h"
 
+#include "ir/operators.h"
 #include "model/lifter.h"
-#include "model/operators.h"
 
 /* The most that the vectorizer takes of its own accord. */
 enum { WIDEST_VECTOR = 16, MOST_INTERLEAVED = 4 };

@@ -4,7 +4,7 @@
 #ifndef LD_MODEL_HINTS_H
 #define LD_MODEL_HINTS_H
 
-#include "model/ir.h"
+#include "ir/ir.h"
 #include "model/nest.h"
 
 bool ld_is_hinted_sum(ld_program *program, ld_ir_loop *loop);

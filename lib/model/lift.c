@@ -1,6 +1,6 @@
 /* The steps that build a nest, in order. */
+#include "ir/pragmas.h"
 #include "model/lifter.h"
-#include "model/requests.h"
 
 bool ld_is_inside(const ld_frame *frame, LLVMBasicBlockRef block) {
   return frame->caller ? ld_position(frame->order, block) >= 0
@@ -121,7 +121,7 @@ static bool lift_contents(ld_lifter *lifter) {
     ld_classify_scalars(lifter);
     if (ld_is_exhausted())
       return true;
-    if (!ld_discover_inductions(lifter) && !ld_discover_tallies(lifter)) {
+    if (!ld_discover_inductions(lifter) && !ld_discover_monotonic(lifter)) {
       if (!lifter->hopeful || lifter->settled)
         break;
       lifter->settled = true;

@@ -2,7 +2,7 @@
 #ifndef LD_MODEL_LIFT_H
 #define LD_MODEL_LIFT_H
 
-#include "model/ir.h"
+#include "ir/ir.h"
 #include "model/nest.h"
 
 typedef enum {

@@ -2,8 +2,8 @@
 #ifndef LD_MODEL_LIFTER_H
 #define LD_MODEL_LIFTER_H
 
+#include "ir/names.h"
 #include "model/lift.h"
-#include "model/names.h"
 
 /* One activation of a function: the one that holds the nest, or a callee read as if inlined. */
 typedef struct ld_frame {
@@ -68,7 +68,7 @@ typedef struct ld_lifter {
   const ld_table *element_sizes;  /* Of the Fortran arrays that are taken to be contiguous. */
   ld_table values, reaches;       /* By frame and value; cleared when an induction is found. */
   LD_LIST(ld_early_load) loads;
-  ld_table advances, tallies, locals, hoisted, loaded, selections, entered;
+  ld_table advances, monotonic, locals, hoisted, loaded, selections, entered;
 } ld_lifter;
 
 /* lift.c */
@@ -204,9 +204,9 @@ ld_contest ld_contest_of(LLVMValueRef compare, LLVMValueRef old, bool replaces_i
 /* Makes an extremum a reduction if nothing but the variables that are assigned with it sees it. */
 void ld_match_positions(ld_lifter *lifter, ld_scalar *leader);
 
-/* tallies.c: counts that grow by a bounded amount, as in out[count++]. */
+/* monotonic.c: counts that grow by a bounded amount, as in out[count++]. */
 /* Gives them bounded unknowns as their advances, and returns whether there are any. */
-bool ld_discover_tallies(ld_lifter *lifter);
-void ld_describe_tally(ld_lifter *lifter, ld_scalar *scalar);
+bool ld_discover_monotonic(ld_lifter *lifter);
+void ld_describe_monotonic(ld_lifter *lifter, ld_scalar *scalar);
 
 #endif

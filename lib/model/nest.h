@@ -9,6 +9,7 @@
 #define LD_MODEL_NEST_H
 
 #include "algebra/bounds.h"
+#include "ir/operator.h"
 #include "model/refusal.h"
 
 enum { LD_MAX_DEPTH = 10, LD_MAX_ROWS = 3 };
@@ -60,21 +61,6 @@ typedef enum {
   LD_RECURRENT, /* Anything else. */
 } ld_scalar_kind;
 
-typedef enum {
-  LD_OP_NONE,
-  LD_OP_ADD,
-  LD_OP_MUL,
-  LD_OP_AND,
-  LD_OP_OR,
-  LD_OP_XOR,
-  LD_OP_MIN,
-  LD_OP_MAX,
-  LD_OP_UMIN,
-  LD_OP_UMAX,
-  LD_OP_LAST,   /* Keeps the value that was assigned last. */
-  LD_OP_LINEAR, /* x = a * x + b; only an LD_RECURRENT variable has it. */
-} ld_operator;
-
 /* A variable that one iteration of the outermost loop hands to the next. */
 typedef struct ld_scalar {
   ld_scalar_kind kind;
@@ -94,7 +80,7 @@ typedef struct ld_scalar {
   void *leader;    /* The phi of the extremum with which it is assigned, as its position is. */
   const ld_access *cell; /* If it is handed on through memory, the load that `phi` then is. */
   /* For a count that never decreases: the unknown for it, and what an iteration adds to that. */
-  const ld_symbol *tally;
+  const ld_symbol *monotonic;
   const ld_poly *gain;
 } ld_scalar;
 

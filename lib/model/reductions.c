@@ -2,8 +2,8 @@
  *
  * Its chain is the instructions on the way from the phi to its next value. Each is a choice (a phi
  * or a select) among values of the chain, or combines one of them with something else. */
+#include "ir/operators.h"
 #include "model/lifter.h"
-#include "model/operators.h"
 
 enum { MAX_CHAIN = 128 };
 

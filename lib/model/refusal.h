@@ -3,12 +3,7 @@
 #define LD_MODEL_REFUSAL_H
 
 #include "support/arena.h"
-
-typedef struct {
-  const char *file, *directory;
-  unsigned line, column; /* 0 without debug locations. */
-  void *location;
-} ld_place;
+#include "support/place.h"
 
 typedef enum {
   LD_OK,

@@ -2,7 +2,7 @@
 #ifndef LD_MODEL_RUNS_H
 #define LD_MODEL_RUNS_H
 
-#include "model/ir.h"
+#include "ir/ir.h"
 
 typedef struct {
   ld_blocks blocks;       /* All that is reached from the first loop's header before `exit`. */

@@ -99,7 +99,7 @@ void ld_classify_scalars(ld_lifter *lifter) {
       scalar.kind = LD_RELOADED;
     else if (is_simple && !match_induction(lifter, &scalar))
       ld_match_reduction(lifter, &scalar);
-    ld_describe_tally(lifter, &scalar);
+    ld_describe_monotonic(lifter, &scalar);
     LD_PUSH(lifter->arena, nest->scalars, scalar);
   }
   LD_EACH (scalar, nest->scalars)

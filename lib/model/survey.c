@@ -1,9 +1,9 @@
 /* The first, cheap walk over a nest and its callees: what touches memory, what it costs, and what
  * rules out running it on other threads whatever its dependences. */
+#include "ir/operators.h"
+#include "ir/pragmas.h"
 #include "model/hints.h"
 #include "model/lifter.h"
-#include "model/operators.h"
-#include "model/requests.h"
 #include "pack/names.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "model/updates.h"
 
+#include "ir/operators.h"
 #include "model/lifter.h"
-#include "model/operators.h"
 
 #include <string.h>
 
@@ -109,7 +109,7 @@ bool ld_is_direct(const ld_access *access) {
   return ld_is_own_instruction(access) && is_only_access(access);
 }
 
-bool ld_can_probe(const ld_access *access) {
+bool ld_can_check(const ld_access *access) {
   return (!access->is_block || LLVMIsAMemIntrinsic(access->instruction)) &&
          (access->site == access->instruction ||
           !access->operation->frame->lifter->nest->has_alien_callee) &&

@@ -65,13 +65,13 @@ ld_plan ld_draft_of(const ld_plan *plan) {
   return draft;
 }
 
-void ld_add_watch(ld_plan *plan, const ld_access *access, ld_access *other) {
+void ld_add_address_check(ld_plan *plan, const ld_access *access, ld_access *other) {
   ld_arena *arena = plan->nest->algebra->arena;
-  ld_watch *found = NULL;
+  ld_address_check *found = NULL;
   LD_EACH (known, plan->watches)
     found = known->access == access && known->base == other->base ? known : found;
   if (!found) {
-    LD_PUSH(arena, plan->watches, (ld_watch){access, .base = other->base});
+    LD_PUSH(arena, plan->watches, (ld_address_check){access, .base = other->base});
     found = &plan->watches.items[plan->watches.count - 1];
   }
   ld_widen_span(plan, &found->span, other);
@@ -173,7 +173,7 @@ static const ld_poly *if_plausible(const ld_plan *plan, const ld_poly *condition
   return ld_proves(algebra, ld_not(algebra, condition), facts) ? NULL : condition;
 }
 
-/* By how much an iteration that runs the access advances the tally, at least. */
+/* By how much an iteration that runs the access advances the monotonic, at least. */
 static ld_wide least_gain(ld_algebra *algebra, const ld_scalar *scalar, const ld_access *access) {
   const ld_poly *gain = scalar->gain;
   for (bool changed = gain; changed && gain;) {
@@ -200,14 +200,14 @@ static ld_wide least_gain(ld_algebra *algebra, const ld_scalar *scalar, const ld
 
 /* In out[count++] = x, a later iteration has a greater count. In a[count++] = a[i], the count stays
  * behind the counter. */
-static bool tally_separates(ld_plan *plan, ld_tester *tester, const ld_access *source,
-                            const ld_access *sink) {
+static bool monotonic_separates(ld_plan *plan, ld_tester *tester, const ld_access *source,
+                                const ld_access *sink) {
   ld_algebra *algebra = plan->nest->algebra;
   LD_EACH (scalar, plan->nest->scalars) {
-    if (!scalar->tally)
+    if (!scalar->monotonic)
       continue;
-    ld_division from = ld_divide(algebra, source->offset, scalar->tally->poly);
-    ld_division to = ld_divide(algebra, sink->offset, scalar->tally->poly);
+    ld_division from = ld_divide(algebra, source->offset, scalar->monotonic->poly);
+    ld_division to = ld_divide(algebra, sink->offset, scalar->monotonic->poly);
     if (!ld_is_constant(from.quotient) || ld_constant_term(from.quotient) <= 0 ||
         !ld_is_invariant(from.remainder))
       continue;
@@ -222,7 +222,7 @@ static bool tally_separates(ld_plan *plan, ld_tester *tester, const ld_access *s
     *envelope = *source;
     envelope->offset = from.remainder;
     envelope->size =
-        ld_add(algebra, source->size, ld_mul(algebra, from.quotient, scalar->tally->last));
+        ld_add(algebra, source->size, ld_mul(algebra, from.quotient, scalar->monotonic->last));
     ld_answer answer = ld_test_pair(tester, (ld_question){envelope, sink, .direction = LD_LESS});
     return !answer.vectors.count && answer.assumes == algebra->one;
   }
@@ -236,7 +236,7 @@ static ld_answer ask(ld_plan *plan, ld_tester *tester, const ld_access *source,
   if (!answer) {
     answer = LD_NEW(arena, ld_answer);
     *answer = ld_test_pair(tester, (ld_question){source, sink, LD_LESS, useful_trips(plan)});
-    if (answer->vectors.count && tally_separates(plan, tester, source, sink))
+    if (answer->vectors.count && monotonic_separates(plan, tester, source, sink))
       *answer = (ld_answer){.levels = answer->levels, .assumes = plan->nest->algebra->one};
     ld_put2(arena, &tester->answers, source, sink, answer);
   }

@@ -3,10 +3,10 @@
 #define LD_PLAN_PLAN_H
 
 #include "deps/pair.h"
+#include "deps/pieces.h"
 #include "model/conditionals.h"
-#include "model/pieces.h"
-#include "plan/steps.h"
 #include "plan/transformations.h"
+#include "plan/tree.h"
 #include "profile/profile.h"
 
 typedef struct {
@@ -94,14 +94,14 @@ typedef struct {
 typedef struct {
   ld_accesses stores;
   void *mirrored; /* The phi of the reduction whose value it gets, or NULL. */
-} ld_sunk_cell;
+} ld_last_private;
 
 /* An access that checks, each time, that it stays out of a span. */
 typedef struct {
   const ld_access *access;
   const ld_poly *base; /* Of the array that the span is in. */
   ld_span span;
-} ld_watch;
+} ld_address_check;
 
 typedef struct {
   const ld_access *access;
@@ -117,7 +117,7 @@ typedef enum { LD_SKIP, LD_RUN, LD_RECALL } ld_use;
 typedef struct {
   const ld_pieces *pieces;
   int count;
-  int *home;                         /* For each piece, the stage that it belongs to. */
+  int *stage_of;                     /* For each piece, the stage that it belongs to. */
   bool *is_buffered;                 /* For each piece. */
   unsigned char *use[LD_MAX_STAGES]; /* For each piece, an ld_use. */
   /* For each scalar that is scanned, the stage that sums up a block; else -1. The next stage finds
@@ -154,8 +154,8 @@ typedef struct {
   LD_LIST(ld_conflict) conflicts;
   ld_execution execution;
   LD_LIST(ld_private) privates;
-  LD_LIST(ld_sunk_cell) cells;
-  LD_LIST(ld_watch) watches;
+  LD_LIST(ld_last_private) cells;
+  LD_LIST(ld_address_check) watches;
   ld_accesses doubtful; /* Loads that may be stale until a check has failed. */
   ld_stages stages;
   int64_t period, lag;
@@ -175,7 +175,7 @@ typedef struct {
   ld_advice advice;
   ld_conditionals conditionals;
 
-  const ld_loop *laned; /* If not NULL, `lanes` of its iterations run in lockstep. */
+  const ld_loop *vectorized; /* If not NULL, `lanes` of its iterations run in lockstep. */
   int lanes;
   const ld_loop *collapsed; /* If not NULL, threads may share its iterations too. */
   int least_threads;        /* With fewer, it cannot pay. */
@@ -206,14 +206,14 @@ bool ld_accesses_contain(ld_accesses accesses, const ld_access *access);
 
 /* storage.c: removes conflicts by giving threads storage of their own. */
 void ld_privatize(ld_plan *plan, ld_tester *tester, bool only_cells);
-bool ld_is_sunk(const ld_plan *plan, const ld_access *access);
+bool ld_is_last_private(const ld_plan *plan, const ld_access *access);
 /* For an array reduction with no bounds, if it is all that the loop writes. */
 void ld_privatize_unbounded(ld_plan *plan);
 
 /* A copy that can be changed without changing the original. */
 ld_plan ld_draft_of(const ld_plan *plan);
 /* Adds `other` to what `access` must stay out of. */
-void ld_add_watch(ld_plan *plan, const ld_access *access, ld_access *other);
+void ld_add_address_check(ld_plan *plan, const ld_access *access, ld_access *other);
 
 /* Each of these completes the plan, or returns false. */
 /* stages.c */
@@ -236,7 +236,7 @@ bool ld_is_independent_within(const ld_plan *plan, const ld_loop *loop, const ld
 void ld_plan_collapse(ld_plan *plan);
 
 /* lockstep.c: for a finished plan, puts a loop into vector lanes where that pays. */
-void ld_plan_lockstep(ld_plan *plan, const ld_settings *settings);
+void ld_plan_vectorization(ld_plan *plan, const ld_settings *settings);
 
 /* cost.c */
 ld_cost ld_cost_of(const ld_nest *nest);

@@ -15,7 +15,7 @@ typedef enum {
   LD_PRIVATIZED = 512,
   LD_VECTORIZED = 1024,
   /* These two can be disabled, but no remark lists them. */
-  LD_WATCHING = 2048,
+  LD_ADDRESS_CHECKS = 2048,
   LD_INSPECTING = 4096,
 } ld_transformation;
 

@@ -6,13 +6,15 @@
 #include <stdint.h>
 
 enum {
-  LD_RUN_FORCED = 1,  /* Use all threads, however little there is to do. */
-  LD_RUN_BLOCKED = 2, /* Results depend on the blocks, so these follow from the trip count alone. */
+  LD_RUN_FORCED = 1, /* Use all threads, however little there is to do. */
+  LD_RUN_FIXED_CHUNKS =
+      2, /* Results depend on the chunks, so these follow from the trip count alone. */
   LD_RUN_MEASURED = 4,  /* `work` is a guess, and what one call took says little about the next. */
   LD_RUN_COMMITTED = 8, /* There is no original loop to go back to. */
   LD_RUN_NESTED = 16,   /* An iteration may have parallel loops of its own. */
-  LD_RUN_FOLDS_IN_ORDER = 32, /* Copies are folded after each block, for floating point. */
-  LD_RUN_PROBES = 64, /* The body asks what is readable, so no other thread may unmap memory. */
+  LD_RUN_FOLDS_IN_ORDER = 32, /* Copies are folded after each chunk, for floating point. */
+  LD_RUN_TESTS_READS =
+      64, /* The body asks what is readable, so no other thread may unmap memory. */
   LD_RUN_KEEPS_SCRATCH = 128, /* The last iteration must use the arrays, not copies. */
   LD_RUN_COMMUTES = 256,      /* Its results may be merged in any order. */
   /* The body can run some of an iteration's LD_PARTS. In place of a worker it gets the number to
@@ -39,8 +41,8 @@ enum {
   LD_MAX_TOUCHES = 24,
 };
 
-/* The point that a block has passed when it has ended. */
-#define LD_END_OF_BLOCK UINT64_MAX
+/* The point that a chunk has passed when it has ended. */
+#define LD_END_OF_CHUNK UINT64_MAX
 
 /* Which of a short loop's calls are looked at is decided by lot, so that threads need not write to
  * its site. Each draw adds LD_GOLDEN_STEP to a 32-bit counter in ld_runtime_lots. Bits of the
@@ -63,15 +65,15 @@ typedef struct {
   _Atomic uint32_t short_calls, calls_since_timing, losses;
   _Atomic uint64_t rate; /* Sequential nanoseconds for 2^16 units of work; 0 if not known. */
   _Atomic int64_t
-      rest; /* Nanoseconds of work to run sequentially before threads are tried again. */
+      back_off; /* Nanoseconds of work to run sequentially before threads are tried again. */
   _Atomic int64_t gain; /* Nanoseconds that threads have saved lately. */
-  /* The same as `rate` for all threads together, in a loop that runs in rounds. */
+  /* The same as `rate` for all threads together, in a loop that runs in batches. */
   _Atomic int64_t shared_time;
-  _Atomic uint32_t lack; /* If it rests for lack of threads, the ld_course that says why. */
+  _Atomic uint32_t lack; /* If it rests for lack of threads, the ld_outcome that says why. */
   uint64_t forced_forks; /* Those asked for. */
 } ld_site;
 
-/* What a thread has to itself while it runs a block; NULL under ld_runtime_run. */
+/* What a thread has to itself while it runs a chunk; NULL under ld_runtime_run. */
 typedef struct ld_worker ld_worker;
 
 /* Runs iterations [first, end), and stores what they contribute to the loop's results. */
@@ -99,11 +101,11 @@ typedef struct {
   ld_merge *merge;
   void *result;
   uint64_t result_bytes, trips, work, flags;
-  uint64_t grain; /* The fewest iterations in a block under LD_RUN_BLOCKED. */
+  uint64_t grain; /* The fewest iterations in a chunk under LD_RUN_FIXED_CHUNKS. */
   uint64_t stack; /* Bytes that the body needs for local arrays. */
   uint64_t lanes; /* If not 0, the body runs this many iterations in lockstep. */
 
-  /* The rest is for loops that run in rounds. */
+  /* The rest is for loops that run in batches. */
   ld_body *plain; /* The loop as it was written, for one thread. */
   void *plain_context;
   uint64_t least_threads; /* With fewer, it cannot pay. */
@@ -135,12 +137,12 @@ void ld_runtime_before_call(int64_t number, int64_t first);
 
 /* Each of these returns the number of iterations that it ran: all or none. */
 uint64_t ld_runtime_run(const ld_call *call);
-/* Blocks start in order, and may wait for earlier ones. One that fails must have had no effect. */
-uint64_t ld_runtime_relay(const ld_call *call);
+/* Chunks start in order, and may wait for earlier ones. One that fails must have had no effect. */
+uint64_t ld_runtime_ordered(const ld_call *call);
 uint64_t ld_runtime_privatize(const ld_call *call);
 uint64_t ld_runtime_chains(const ld_call *call);
-/* A block that fails is undone, and so are those after it. */
-uint64_t ld_runtime_watch(const ld_call *call);
+/* A chunk that fails is undone, and so are those after it. */
+uint64_t ld_runtime_checked(const ld_call *call);
 uint64_t ld_runtime_inspect(const ld_call *call);
 uint64_t ld_runtime_speculate(const ld_call *call);
 /* This one runs up to the first iteration that stops, and the caller goes on from there. */
@@ -148,9 +150,9 @@ uint64_t ld_runtime_search(const ld_call *call);
 
 /* What a body calls. Where the result is false or NULL, it must return at once. */
 char *ld_runtime_copy(ld_worker *worker, uint64_t index);
-/* Makes that element of a copy that grows ready. If that fails, the whole round is void. */
+/* Makes that element of a copy that grows ready. If that fails, the whole batch is void. */
 bool ld_runtime_extend(ld_worker *worker, uint64_t offset, uint64_t index);
-/* Keeps what those bytes hold, for undoing the block. */
+/* Keeps what those bytes hold, for undoing the chunk. */
 bool ld_runtime_remember(ld_worker *worker, uintptr_t low, uintptr_t high);
 /* Until the earlier iterations that write those bytes have run. Fails for later ones. */
 bool ld_runtime_await(ld_worker *worker, uintptr_t low, uintptr_t high);
@@ -160,13 +162,13 @@ bool ld_runtime_touch(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t
 /* Where a speculative body is to load from, or store to, in place of `address`. */
 char *ld_runtime_load(ld_worker *worker, char *address, uint64_t bytes);
 char *ld_runtime_store(ld_worker *worker, char *address, uint64_t bytes);
-/* Until the block before this one has passed `point`. */
+/* Until the chunk before this one has passed `point`. */
 bool ld_runtime_wait(ld_worker *worker, uint64_t point);
 void ld_runtime_post(ld_worker *worker, uint64_t point);
 void ld_runtime_fail(ld_worker *worker);
 /* Only the iterations before this one have run, and `partial` is theirs. */
 void ld_runtime_stop(ld_worker *worker, uint64_t iteration);
-/* Has no earlier block failed or stopped, and has this one not gone on for too long? */
+/* Has no earlier chunk failed or stopped, and has this one not gone on for too long? */
 bool ld_runtime_needed(ld_worker *worker);
 /* Can the bytes from `low` up to `high` be read without a fault? */
 bool ld_runtime_readable(ld_worker *worker, uintptr_t low, uintptr_t high);

@@ -107,7 +107,7 @@ static bool take_over(ld_libomp *libomp) {
   return true;
 }
 
-ld_course ld_load_libomp(const ld_loaded *loaded) {
+ld_outcome ld_load_libomp(const ld_loaded *loaded) {
   const char *const paths[] = {loaded->libomp, "libomp.so.5", LD_LIBOMP_PATH};
   ld_pool *pool = ld_this_runtime.pool;
   ld_libomp *libomp = &pool->libomp;

@@ -33,7 +33,7 @@ enum {
   LONGEST_SPIN = 1000000,
 };
 
-enum { RATE_SHIFT = 16, TIMING_INTERVAL = 256, FREE_SHORT_CALLS = 16, LONGEST_DOZE_SHIFT = 10 };
+enum { RATE_SHIFT = 16, TIMING_INTERVAL = 256, FREE_SHORT_CALLS = 16, LONGEST_SKIP_SHIFT = 10 };
 
 /* Once a process has had a second thread, glibc locks for good in getc, malloc and the like. So the
  * first one waits until loops take this share of the process's time. */
@@ -96,16 +96,16 @@ bool ld_runtime_wanted(ld_site *site, uint64_t work) {
   ld_note(LD_WAS_SHORT);
   if (ld_team_is_taken()) {
     ld_note(LD_HAD_NO_THREADS);
-    SET(site->least_lot, least_lot_for(LONGEST_DOZE_SHIFT));
+    SET(site->least_lot, least_lot_for(LONGEST_SKIP_SHIFT));
     return false;
   }
   int64_t predicted = ld_predict(site, work);
   if (predicted < WORTH_A_FORK)
     return wins_lot(site);
-  if (site->rest <= (site->lack ? predicted : 0))
+  if (site->back_off <= (site->lack ? predicted : 0))
     return true;
-  ld_note(site->lack ? site->lack : LD_WAS_RESTING);
-  SET(site->rest, site->rest - predicted);
+  ld_note(site->lack ? site->lack : LD_BACKED_OFF);
+  SET(site->back_off, site->back_off - predicted);
   return false;
 }
 
@@ -145,7 +145,7 @@ void ld_note_sequential(ld_site *site, uint64_t work, int64_t elapsed) {
   SET(site->calls_since_timing, 0);
   /* Look at a loop that keeps being short ever more rarely. */
   uint32_t short_calls =
-      (uint32_t)smaller(site->short_calls + 1, FREE_SHORT_CALLS + LONGEST_DOZE_SHIFT);
+      (uint32_t)smaller(site->short_calls + 1, FREE_SHORT_CALLS + LONGEST_SKIP_SHIFT);
   if (elapsed >= WORTH_A_FORK) {
     atomic_fetch_add_explicit(&forgone, elapsed, memory_order_relaxed);
     note_worthwhile_loop(ld_now(), elapsed, elapsed);
@@ -179,13 +179,13 @@ void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed) {
   if (gain >= MOST_CREDIT) {
     SET(site->losses, 0);
   } else if (gain < -TOLERATED_LOSS) {
-    SET(site->rest, ld_penalty(site, -gain));
+    SET(site->back_off, ld_penalty(site, -gain));
     ld_ask_for_timing(site, 0);
   }
 }
 
 void ld_note_no_threads(ld_site *site, uint64_t work, int64_t expected) {
   ld_note_rate(site, work, expected);
-  SET(site->rest, RETRY_AFTER);
+  SET(site->back_off, RETRY_AFTER);
   SET(forgone, 0);
 }

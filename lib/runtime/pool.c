@@ -251,7 +251,7 @@ static bool is_bare_clone(void) {
   return !ld_syscall(SYS_get_robust_list, 0, &list, &(size_t){0}) && !list;
 }
 
-ld_course ld_start_pool(int size, uint64_t room, const void *frame) {
+ld_outcome ld_start_pool(int size, uint64_t room, const void *frame) {
   ld_pool *pool = ld_this_runtime.pool;
   if (is_unloading || is_bare_clone())
     return LD_COULD_NOT_START;
@@ -275,9 +275,9 @@ ld_course ld_start_pool(int size, uint64_t room, const void *frame) {
   if (!ld_open_privately(ask_limits, &allowed, ld_count_own_threads()) || allowed.threads < 2)
     return LD_WAS_LIMITED;
   stop_pool(pool);
-  ld_course course = ld_load_libomp(&loaded);
-  if (course != LD_WAS_PARALLEL)
-    return course;
+  ld_outcome outcome = ld_load_libomp(&loaded);
+  if (outcome != LD_WAS_PARALLEL)
+    return outcome;
   pool->is_at_limit = allowed.threads <= size;
   size = pool->is_at_limit ? allowed.threads : size;
   pool->stack_room = room;

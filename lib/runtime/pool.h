@@ -93,7 +93,7 @@ void ld_release_pool(void);
 
 /* Starts it anew with up to that many members, and that much room on each one's stack. `frame` is
  * on the stack that the loop was called on. LD_WAS_PARALLEL, or why not. */
-ld_course ld_start_pool(int size, uint64_t room, const void *frame);
+ld_outcome ld_start_pool(int size, uint64_t room, const void *frame);
 /* The caller need not hold it. `frame` is as above. */
 void ld_stop_pool(void *frame);
 void ld_set_affinity(const cpu_set_t *processors);
@@ -103,7 +103,7 @@ int ld_count_own_threads(void);
 
 /* libomp.c. The last two are called on member 0's stack. */
 extern const kmp_ident ld_location;
-ld_course ld_load_libomp(const ld_loaded *loaded);
+ld_outcome ld_load_libomp(const ld_loaded *loaded);
 uint64_t ld_heap_for(int size);
 void ld_start_libomp(void *unused);
 void ld_stop_libomp(void *unused);

@@ -1,6 +1,6 @@
 /* Finds out whether memory can be read, for code that runs before it is known to be needed.
  * MADV_POPULATE_READ fails wherever a load would raise a signal, and on device memory. */
-#include "runtime/rounds.h"
+#include "runtime/batches.h"
 #include "runtime/system.h"
 
 #include <sys/mman.h>

@@ -28,12 +28,12 @@ static inline int64_t scale(int64_t value, uint64_t part, uint64_t whole) {
 }
 
 /* stats.c */
-static inline void ld_note(ld_course course) {
+static inline void ld_note(ld_outcome outcome) {
   if (__builtin_expect(ld_runtime_counts, 0))
-    ld_runtime_note(course);
+    ld_runtime_note(outcome);
 }
 
-/* Room for one block's result, until the function returns. */
+/* Room for one chunk's result, until the function returns. */
 #define LD_NEW_PARTIAL(call) __builtin_alloca_with_align((call)->result_bytes, 8UL * LD_CACHE_LINE)
 
 /* lone.c: this copy of the runtime, as other copies in the process see it. */
@@ -92,7 +92,7 @@ uint64_t ld_count_processors(void);
 int ld_team_acquire(const ld_call *call);
 /* Runs `task` on up to that many threads, the caller as thread 0. It keeps errno. */
 void ld_team_run(int threads, ld_task *task, void *argument, bool forced);
-/* For thread 0: is a signal waiting? It is cheap enough for each block. */
+/* For thread 0: is a signal waiting? It is cheap enough for each chunk. */
 bool ld_team_has_signal(void);
 
 void ld_team_release(void);

@@ -9,7 +9,7 @@
 
 enum { DEEPEST = 12 };
 
-static const char COURSE_NAMES[LD_COURSES][sizeof "paused after a loss"] = {
+static const char OUTCOME_NAMES[LD_OUTCOMES][sizeof "paused after a loss"] = {
     [LD_WAS_SMALL] = "too small",
     [LD_WAS_SEQUENTIAL] = "sequential",
     [LD_WAS_REORDERED] = "reordered",
@@ -23,7 +23,7 @@ static const char COURSE_NAMES[LD_COURSES][sizeof "paused after a loss"] = {
     [LD_HAD_FAULT_HANDLER] = "fault handler",
     [LD_WAS_FILTERED] = "seccomp filter",
     [LD_HAD_NO_LIBOMP] = "no libomp",
-    [LD_WAS_RESTING] = "paused after a loss",
+    [LD_BACKED_OFF] = "paused after a loss",
     [LD_HAD_NO_MEMORY] = "no memory",
     [LD_FAILED_GUARD] = "guard failed",
     [LD_HAD_TRAPS] = "traps enabled",
@@ -34,7 +34,7 @@ typedef struct {
   ld_record *record;
   int64_t start;
   int64_t shared; /* What the thread had spent in parallel executions by then. */
-  uint64_t course;
+  uint64_t outcome;
 } execution;
 
 bool ld_runtime_counts;
@@ -49,11 +49,11 @@ static _Thread_local struct {
 static void close_innermost(void) {
   const execution *ended = &own.open[--own.depth];
   int64_t time = ld_now() - ended->start;
-  if (ended->course == LD_WAS_PARALLEL)
+  if (ended->outcome == LD_WAS_PARALLEL)
     own.shared = ended->shared + time;
   ended->record->time += (uint64_t)time;
   ended->record->time_alone += (uint64_t)(time - (own.shared - ended->shared));
-  ended->record->counts[ended->course]++;
+  ended->record->counts[ended->outcome]++;
 }
 
 /* Those above it were left by longjmp or an exception. */
@@ -77,9 +77,9 @@ __attribute__((preserve_most, noinline)) void ld_runtime_enter(ld_record *record
   own.open[own.depth++] = (execution){record, ld_now(), own.shared, LD_WAS_SMALL};
 }
 
-__attribute__((noinline)) void ld_runtime_note(uint64_t course) {
+__attribute__((noinline)) void ld_runtime_note(uint64_t outcome) {
   if (ld_runtime_counts && own.depth)
-    own.open[own.depth - 1].course = larger(own.open[own.depth - 1].course, course);
+    own.open[own.depth - 1].outcome = larger(own.open[own.depth - 1].outcome, outcome);
 }
 
 __attribute__((preserve_most, noinline)) void ld_runtime_enter_sequential(ld_record *record) {
@@ -103,11 +103,11 @@ static void print(const ld_record *record) {
   ld_add_text(&out, " ms");
   add_milliseconds(&out, record->time_alone);
   ld_add_text(&out, " ms alone");
-  for (int course = LD_COURSES - 1; course >= 0; course--)
-    if (record->counts[course] || course == LD_WAS_PARALLEL) {
-      ld_add_number(&out, "; ", record->counts[course]);
+  for (int outcome = LD_OUTCOMES - 1; outcome >= 0; outcome--)
+    if (record->counts[outcome] || outcome == LD_WAS_PARALLEL) {
+      ld_add_number(&out, "; ", record->counts[outcome]);
       ld_add_text(&out, " ");
-      ld_add_text(&out, COURSE_NAMES[course]);
+      ld_add_text(&out, OUTCOME_NAMES[outcome]);
     }
   ld_add_text(&out, "\n");
   ld_flush(&out);

@@ -20,14 +20,14 @@ typedef enum {
   LD_HAD_FAULT_HANDLER,
   LD_WAS_FILTERED,
   LD_HAD_NO_LIBOMP,
-  LD_WAS_RESTING,
+  LD_BACKED_OFF,
   LD_HAD_NO_MEMORY,
   LD_FAILED_GUARD,
   LD_HAD_TRAPS,
   LD_WAS_PARALLEL,
   LD_FAILED_CHECK,
-  LD_COURSES,
-} ld_course;
+  LD_OUTCOMES,
+} ld_outcome;
 
 /* A line starts with this, the loop's name and ": ". */
 #define LD_STATS_PREFIX "loopdep: "
@@ -39,7 +39,7 @@ typedef enum {
 typedef struct ld_record {
   const char *name;
   struct ld_record *next;
-  _Atomic uint64_t calls, time, time_alone, counts[LD_COURSES];
+  _Atomic uint64_t calls, time, time_alone, counts[LD_OUTCOMES];
 } ld_record;
 
 /* Generated code tests this before it calls the next three. */
@@ -49,6 +49,6 @@ __attribute__((preserve_most)) void ld_runtime_enter(ld_record *record);
 __attribute__((preserve_most)) void ld_runtime_enter_sequential(ld_record *record);
 __attribute__((preserve_most)) void ld_runtime_leave(ld_record *record);
 #endif
-void ld_runtime_note(uint64_t course);
+void ld_runtime_note(uint64_t outcome);
 
 #endif

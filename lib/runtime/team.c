@@ -72,7 +72,7 @@ typedef struct {
   int64_t now;
   int thread, size;
   uint64_t room;
-  ld_course course;
+  ld_outcome outcome;
   bool lasts; /* The lack of threads does. */
 } request;
 
@@ -129,7 +129,7 @@ static bool skips_forced_fork(const request *r) {
 static void start(void *argument) {
   request *r = argument;
   ld_floating_state floating = ld_get_floating();
-  r->course = ld_start_pool(r->size, r->room, r->call);
+  r->outcome = ld_start_pool(r->size, r->room, r->call);
   ld_set_floating(floating);
 }
 
@@ -151,9 +151,9 @@ static int count_threads(request *r) {
   r->room = call->stack + (call->flags & LD_RUN_ANY_DEPTH ? ld_most_stack_left() : 0);
   if (!pool->size || (threads > pool->size && !pool->is_at_limit) || r->room >= pool->stack_room ||
       pool->heap_used > ld_heap_for(pool->size) / 2) {
-    r->course = LD_HAD_NO_MEMORY;
+    r->outcome = LD_HAD_NO_MEMORY;
     ld_call_aside(start, r);
-    if (r->course != LD_WAS_PARALLEL)
+    if (r->outcome != LD_WAS_PARALLEL)
       return 1;
   }
   if (memcmp(&view.mask, &pool->processors, sizeof view.mask) != 0)
@@ -190,9 +190,9 @@ static int take_threads(request *r) {
     ld_call_aside(ld_attach_pool, NULL);
   ld_pool *pool = ld_this_runtime.pool;
   if (!pool || ld_this_runtime.is_sealed || may_jump_out_of_fault()) {
-    r->course = ld_this_runtime.is_sealed ? LD_WAS_FILTERED
-                : pool                    ? LD_HAD_FAULT_HANDLER
-                                          : LD_HAD_NO_THREADS;
+    r->outcome = ld_this_runtime.is_sealed ? LD_WAS_FILTERED
+                 : pool                    ? LD_HAD_FAULT_HANDLER
+                                           : LD_HAD_NO_THREADS;
     return 1;
   }
   ld_signals blocked = ld_block_signals();
@@ -210,14 +210,14 @@ static int take_threads(request *r) {
 }
 
 int ld_team_acquire(const ld_call *call) {
-  request r = {call, .course = LD_HAD_NO_THREADS};
+  request r = {call, .outcome = LD_HAD_NO_THREADS};
   int threads = take_threads(&r);
-  ld_note(threads < 2 ? r.course : LD_HAD_NO_THREADS);
-  if (threads < 2 && call->site->lack != r.course)
-    call->site->lack = r.course;
+  ld_note(threads < 2 ? r.outcome : LD_HAD_NO_THREADS);
+  if (threads < 2 && call->site->lack != r.outcome)
+    call->site->lack = r.outcome;
   /* The statistics would no longer say why. */
   bool is_off = threads < 2 &&
-                (r.lasts || r.course == LD_HAD_NO_LIBOMP || r.course == LD_HAD_OWN_MALLOC) &&
+                (r.lasts || r.outcome == LD_HAD_NO_LIBOMP || r.outcome == LD_HAD_OWN_MALLOC) &&
                 !ld_runtime_counts;
   if (is_off != ld_runtime_is_off && (is_off || threads > 1))
     ld_runtime_is_off = is_off;

@@ -1,8 +1,8 @@
 /* Loop bodies that use the runtime as generated code does, and are compared with a plain loop.
  * usage: loops CASE */
 #include "../../unit/check.h"
-#include "runtime/counters.h"
-#include "runtime/rounds.h"
+#include "runtime/batches.h"
+#include "runtime/profile/counters.h"
 #include "team.h"
 
 #include <pthread.h>
@@ -76,7 +76,7 @@ BODY(sum) {
 static void test_run(void) {
   ld_call call = {.body = sum, .plain = plain_sum, .merge = add_partial};
   compare(ld_runtime_run, call);
-  call.flags = LD_RUN_BLOCKED;
+  call.flags = LD_RUN_FIXED_CHUNKS;
   compare(ld_runtime_run, call);
 }
 
@@ -109,13 +109,13 @@ BODY(stages) {
   ld_runtime_post(worker, 2);
 }
 
-static void test_relay(void) {
-  compare(ld_runtime_relay, (ld_call){.body = stages, .plain = plain_stages});
+static void test_ordered(void) {
+  compare(ld_runtime_ordered, (ld_call){.body = stages, .plain = plain_stages});
 }
 
 static void test_missing_wait(void) {
   omits_wait = true;
-  test_relay();
+  test_ordered();
 }
 
 BODY(plain_histogram) {
@@ -148,7 +148,7 @@ static void privatize(uint64_t flags) {
 }
 
 static void test_fold_at_end(void) { privatize(0); }
-static void test_fold_in_order(void) { privatize(LD_RUN_BLOCKED | LD_RUN_FOLDS_IN_ORDER); }
+static void test_fold_in_order(void) { privatize(LD_RUN_FIXED_CHUNKS | LD_RUN_FOLDS_IN_ORDER); }
 
 BODY(plain_chains) {
   memory *m = context;
@@ -168,7 +168,7 @@ static void test_chains(void) {
           (ld_call){.body = chains, .plain = plain_chains, .merge = add_partial, .period = PERIOD});
 }
 
-/* An iteration that ran twice would leave another value, so this shows whether blocks are undone. */
+/* An iteration that ran twice would leave another value, so this shows whether chunks are undone. */
 BODY(plain_gather) {
   memory *m = context;
   for (uint64_t i = first; i < end; i++)
@@ -194,10 +194,10 @@ static void watch(bool reads_ahead) {
     target[i] = random_bits() % (i + 1);
   if (reads_ahead)
     target[N / 3] = N - 1;
-  compare(ld_runtime_watch, (ld_call){.body = gather,
-                                      .plain = plain_gather,
-                                      .written = N * sizeof(uint64_t),
-                                      .stride = sizeof(uint64_t)});
+  compare(ld_runtime_checked, (ld_call){.body = gather,
+                                        .plain = plain_gather,
+                                        .written = N * sizeof(uint64_t),
+                                        .stride = sizeof(uint64_t)});
   CHECK((failures > 0) == reads_ahead);
 }
 
@@ -243,7 +243,7 @@ static void inspect(uint64_t writes) {
 static void test_inspect_apart(void) { inspect(1); }
 static void test_inspect_levels(void) { inspect(4); }
 
-/* Several blocks find something, and the first of them counts. */
+/* Several chunks find something, and the first of them counts. */
 BODY(plain_search) {
   const memory *m = context;
   uint64_t sum = 0, i = first;
@@ -266,11 +266,11 @@ BODY(search) {
 
 static void test_search(void) {
   ld_call call = {
-      .body = search, .plain = plain_search, .merge = add_partial, .flags = LD_RUN_PROBES};
+      .body = search, .plain = plain_search, .merge = add_partial, .flags = LD_RUN_TESTS_READS};
   CHECK(compare(ld_runtime_search, call) < N);
 }
 
-/* Later blocks read these cells while this runs, by design; validation discards what is stale. */
+/* Later chunks read these cells while this runs, by design; validation discards what is stale. */
 BODY(plain_update) {
   memory *m = context;
   uint64_t sum = 0;
@@ -331,8 +331,8 @@ static void on_threads(void *(*function)(void *), void *argument) {
 /* Whoever does not get the team runs alone, and must keep off the team's memory. */
 static void *call_loops(void *unused) {
   test_run();
-  compare(ld_runtime_relay,
-          (ld_call){.body = stages, .plain = plain_stages, .flags = LD_RUN_BLOCKED});
+  compare(ld_runtime_ordered,
+          (ld_call){.body = stages, .plain = plain_stages, .flags = LD_RUN_FIXED_CHUNKS});
   return unused;
 }
 
@@ -380,7 +380,7 @@ static const struct {
   int shared_forks; /* At least. */
 } cases[] = {
     {"run", test_run, 2},
-    {"relay", test_relay, 1},
+    {"ordered", test_ordered, 1},
     {"missing-wait", test_missing_wait, 1},
     {"fold-at-end", test_fold_at_end, 1},
     {"fold-in-order", test_fold_in_order, 1},

@@ -1,0 +1,215 @@
+/* A rough model of a processor that issues three operations a cycle, for a loop as it is and for
+ * its iterations in vector lanes. */
+#include "ir/operators.h"
+#include "model/lifter.h"
+#include "model/vector_form.h"
+
+enum {
+  WIDTH = 3,
+  GUESSED_TRIPS = 12,
+  MOST_LANES = 32,
+  MOST_STRIDED_LANES = 8,
+  MASKING_VECTOR_BYTES = 32,
+  FREE_REGISTERS = 8
+};
+
+/* Out of order, a chain overlaps with the start of the next one. Half of the masked lanes are idle.
+ */
+static const double OVERLAP = 0.75, BUSY_LANES = 0.5;
+
+typedef struct {
+  ld_lanes *lanes;
+  ld_program *program;
+  const ld_nest *nest;
+  const ld_loop *vectorized;
+  int count, vector_bytes;
+} timer;
+
+static bool is_wide(ld_lanes *lanes, LLVMValueRef value) {
+  return !ld_stride_of(&lanes->pieces, value).is_linear && !ld_get(&lanes->in_order, value);
+}
+
+static int bytes_of(const ld_program *program, LLVMValueRef instruction) {
+  bool by_operand = LLVMIsAStoreInst(instruction) || LLVMIsACmpInst(instruction);
+  LLVMTypeRef type = LLVMTypeOf(by_operand ? LLVMGetOperand(instruction, 0) : instruction);
+  return LLVMTypeIsSized(type) ? (int)LLVMStoreSizeOfType(program->layout, type) : 0;
+}
+
+static bool is_access(LLVMValueRef instruction) {
+  return LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction);
+}
+
+static bool is_root(ld_program *program, LLVMValueRef instruction) {
+  return ld_is_intrinsic(instruction, "sqrt") || ld_is_checked_root(program, instruction);
+}
+
+static bool divides_integers(LLVMValueRef instruction) {
+  LLVMOpcode opcode = ld_opcode(instruction);
+  return opcode == LLVMSDiv || opcode == LLVMUDiv || opcode == LLVMSRem || opcode == LLVMURem;
+}
+
+static int operations_in(ld_program *program, LLVMValueRef instruction) {
+  enum { DIVIDER = 4 * WIDTH, BY_CONSTANT = 4 };
+  if (divides_integers(instruction))
+    return LLVMIsAConstant(LLVMGetOperand(instruction, 1)) ? BY_CONSTANT : DIVIDER;
+  if (ld_opcode(instruction) == LLVMFDiv || is_root(program, instruction))
+    return DIVIDER;
+  return !LLVMIsAPHINode(instruction) && !LLVMIsAGetElementPtrInst(instruction) &&
+         !LLVMIsABranchInst(instruction);
+}
+
+static double operations_for_access(const timer *t, LLVMValueRef access, double registers) {
+  bool is_masked = ld_diverges(t->lanes->strides.divergence, LLVMGetInstructionParent(access));
+  bool can_mask = t->vector_bytes >= MASKING_VECTOR_BYTES && bytes_of(t->program, access) >= 4;
+  switch (ld_layout_of_instruction(t->lanes, access)) {
+  case LD_SIDE_BY_SIDE:
+    if (!is_masked || can_mask)
+      return registers * (!is_masked ? 1 : LLVMIsALoadInst(access) ? 2 : 12);
+    return 6.0 * t->count;
+  case LD_PIECEWISE:
+    return registers + 4;
+  case LD_STRIDED:
+    return 1.75 * t->count;
+  default:
+    return (is_masked ? 7.0 : 4.0) * t->count;
+  }
+}
+
+/* For a whole strip. */
+static double operations_in_lanes(const timer *t, LLVMValueRef instruction) {
+  int own = operations_in(t->program, instruction), bytes = bytes_of(t->program, instruction);
+  double registers =
+      bytes * t->count > t->vector_bytes ? (double)bytes * t->count / t->vector_bytes : 1;
+  LLVMOpcode opcode = ld_opcode(instruction);
+  if (ld_get(&t->lanes->in_order, instruction))
+    return 2.0 * own * t->count;
+  if (!ld_varies(t->lanes->strides.divergence, instruction))
+    return own;
+  if (is_access(instruction))
+    return operations_for_access(t, instruction, registers);
+  if (opcode == LLVMBr)
+    return LLVMGetInstructionParent(instruction) == ld_ir_loop_latch(t->vectorized->origin) ? 0
+                                                                                            : 10;
+  if (!is_wide(t->lanes, instruction))
+    return ld_stride_of(&t->lanes->strides, instruction).is_linear ? own : 3 * own;
+  bool converts_long =
+      (opcode == LLVMFPToSI || opcode == LLVMFPToUI)
+          ? bytes == 8
+          : (opcode == LLVMSIToFP || opcode == LLVMUIToFP) &&
+                LLVMGetIntTypeWidth(LLVMTypeOf(LLVMGetOperand(instruction, 0))) == 64;
+  if (converts_long || (divides_integers(instruction) &&
+                        (bytes == 8 || !LLVMIsAConstant(LLVMGetOperand(instruction, 1)))))
+    return (own + 2.0) * t->count;
+  return registers * (opcode == LLVMMul && bytes == 8 ? 7
+                      : divides_integers(instruction) ? 3 * own
+                                                      : own);
+}
+
+/* The cycles from `phi` to `value` within one iteration; negative if it does not depend on it. */
+static int latency_to(const timer *t, ld_table *known, LLVMValueRef phi, LLVMValueRef value) {
+  enum { FLOAT = 4, PRODUCT = 3, LOAD = 5, QUOTIENT = 14 };
+  ld_ir_loop *loop = ld_loop_headed_by(t->program, LLVMGetInstructionParent(phi));
+  if (value == phi || !LLVMIsAInstruction(value) ||
+      !ld_ir_loop_contains(loop, LLVMGetInstructionParent(value)) ||
+      (LLVMIsAPHINode(value) && ld_loop_headed_by(t->program, LLVMGetInstructionParent(value))))
+    return value == phi ? 0 : -1;
+  if (ld_get2(known, phi, value))
+    return (int)(intptr_t)ld_get2(known, phi, value) - 2;
+  int longest = -1, own = operations_in(t->program, value);
+  for (int k = 0; k < LLVMGetNumOperands(value); k++)
+    longest =
+        (int)ld_wide_max(longest, latency_to(t, known, phi, LLVMGetOperand(value, (unsigned)k)));
+  if (own > 1)
+    own = QUOTIENT;
+  else if (own && (LLVMIsALoadInst(value) || ld_opcode(value) == LLVMMul ||
+                   ld_is_float(LLVMTypeOf(value))))
+    own = LLVMIsALoadInst(value) ? LOAD : ld_opcode(value) == LLVMMul ? PRODUCT : FLOAT;
+  longest += longest < 0 ? 0 : own;
+  ld_put2(t->program->arena, known, phi, value, (void *)(intptr_t)(longest + 2));
+  return longest;
+}
+
+/* Of the longest chain that goes round the loop, but for sums that LLVM may regroup. */
+static int latency_of(const timer *t, const ld_loop *loop) {
+  ld_table known = {0};
+  int longest = 0;
+  LD_EACH_PHI (phi, ld_ir_loop_header(loop->origin)) {
+    LLVMValueRef next = ld_incoming(phi, ld_ir_loop_latch(loop->origin));
+    bool is_sum = LLVMIsAInstruction(next) && ld_operator_of(next) && !ld_keeps_order(next) &&
+                  LLVMGetFirstUse(phi) && !LLVMGetNextUse(LLVMGetFirstUse(phi));
+    int own =
+        is_sum || ld_increment_of(t->program, phi).amount ? 0 : latency_to(t, &known, phi, next);
+    longest = own > longest ? own : longest;
+  }
+  return longest;
+}
+
+/* Will LLVM make vectors of it without gathers? */
+static bool vectorizes_anyway(const timer *t, const ld_loop *loop, bool has_roots) {
+  LD_EACH (other, t->nest->loops)
+    if ((*other)->parent == loop)
+      return false;
+  LD_EACH (access, t->nest->accesses) {
+    ld_division parts = ld_divide(t->nest->algebra, access->offset, loop->counter->poly);
+    if (access->loop == loop && (!parts.remainder || parts.remainder->depth == loop->depth ||
+                                 !ld_is_constant(parts.quotient)))
+      return false;
+  }
+  return loop->exact && !has_roots && !latency_of(t, loop);
+}
+
+static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
+  enum { VECTOR_GAIN = 4 };
+  ld_lane_times own = {0};
+  bool has_roots = false,
+       is_masked = ld_diverges(t->lanes->strides.divergence, ld_ir_loop_header(loop->origin));
+  ld_blocks blocks = ld_blocks_of(t->program, loop->origin);
+  LD_EACH (block, blocks)
+    LD_EACH_INSTRUCTION (instruction, *block)
+      if (ld_ir_loop_of(t->program->analyses, *block) == loop->origin) {
+        own.alone += (double)operations_in(t->program, instruction) / WIDTH;
+        own.together += operations_in_lanes(t, instruction) / WIDTH;
+        has_roots |= ld_is_checked_root(t->program, instruction);
+      }
+  int latency = latency_of(t, loop), waits = loop == t->vectorized ? latency * t->count : latency;
+  own.alone = vectorizes_anyway(t, loop, has_roots) ? own.alone / VECTOR_GAIN
+              : own.alone > OVERLAP * latency       ? own.alone
+                                                    : OVERLAP * latency;
+  own.together =
+      (own.together > waits ? own.together : waits) / t->count / (is_masked ? BUSY_LANES : 1);
+  LD_EACH (inner, t->nest->loops)
+    if ((*inner)->parent == loop) {
+      ld_lane_times more = time_loop(t, *inner);
+      double trips = (double)ld_wide_min((*inner)->counter->range.high + 1, GUESSED_TRIPS);
+      own = (ld_lane_times){own.alone + trips * more.alone, own.together + trips * more.together};
+    }
+  return own;
+}
+
+ld_lane_times ld_time_lanes(ld_lanes *lanes, const ld_nest *nest, const ld_loop *loop, int count,
+                            int vector_bytes) {
+  return time_loop(&(timer){lanes, nest->lifter->program, nest, loop, count, vector_bytes}, loop);
+}
+
+/* Several vectors hide each other's latency, as far as there are registers for them. */
+int ld_lane_count(ld_lanes *lanes, const ld_nest *nest, const ld_loop *loop, int vector_bytes) {
+  ld_program *program = nest->lifter->program;
+  int widest = sizeof(float), most = MOST_LANES, vectors = 4;
+  ld_blocks blocks = ld_blocks_of(program, loop->origin);
+  LD_EACH (block, blocks) {
+    int carried = 0;
+    LD_EACH_INSTRUCTION (instruction, *block) {
+      if (!is_wide(lanes, instruction) || LLVMIsAGetElementPtrInst(instruction))
+        continue;
+      widest = (int)ld_wide_max(widest, bytes_of(program, instruction));
+      carried += LLVMIsAPHINode(instruction) && ld_loop_headed_by(program, *block);
+      if (LLVMIsALoadInst(instruction) &&
+          ld_layout_of_instruction(lanes, instruction) == LD_STRIDED &&
+          ld_ir_loop_of(program->analyses, *block) != loop->origin)
+        most = MOST_STRIDED_LANES;
+    }
+    if (ld_diverges(lanes->strides.divergence, *block) || carried * vectors > FREE_REGISTERS)
+      vectors = 2;
+  }
+  return (int)ld_wide_min((ld_wide)(vector_bytes / widest) * vectors, most);
+}

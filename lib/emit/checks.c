@@ -1,0 +1,136 @@
+/* A check is a call of the runtime whose result is not used until the function is finished. Two
+ * have no function behind them: require(condition), and avoids(low, high, from, to), for bytes that
+ * must lie outside a span. */
+#include "emit/outline.h"
+
+#include <string.h>
+
+#define LD_CHECK "loopdep.check"
+
+enum { MOST_ARGUMENTS = 8 };
+
+static LLVMValueRef add_check(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                              LLVMTypeRef result, LLVMValueRef *arguments, int count) {
+  LLVMValueRef all[MOST_ARGUMENTS] = {
+      LLVMGetLastParam(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)))};
+  for (int k = 0; k < count; k++)
+    all[k + 1] = arguments[k];
+  LLVMValueRef call = ld_call_runtime(e, builder, name, result, all, count + 1);
+  ld_mark_call(call, LD_CHECK);
+  return call;
+}
+
+LLVMValueRef ld_add_check(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                          LLVMValueRef *arguments, int count) {
+  return add_check(e, builder, name, e->i1, arguments, count);
+}
+
+LLVMValueRef ld_add_pointer_check(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
+                                  LLVMValueRef *arguments, int count) {
+  return add_check(e, builder, name, e->pointer, arguments, count);
+}
+
+bool ld_is_check(LLVMValueRef instruction) { return ld_is_marked_call(instruction, LD_CHECK); }
+
+bool ld_check_is(LLVMValueRef check, const char *name) {
+  return !strcmp(strrchr(ld_callee_name(check), '_') + 1, name);
+}
+
+bool ld_checks_exactly(LLVMValueRef check) { return ld_check_is(check, "remember"); }
+
+bool ld_checks_bytes(LLVMValueRef check) {
+  static const char *const names[] = {"remember", "avoids", "await", "touch", "readable"};
+  for (int k = 0; k < LD_COUNT(names); k++)
+    if (ld_check_is(check, names[k]))
+      return true;
+  return false;
+}
+
+uint64_t ld_checked_bytes(LLVMValueRef check) {
+  LLVMValueRef high = LLVMGetOperand(check, 2);
+  bool is_sum = ld_opcode(high) == LLVMAdd && LLVMGetOperand(high, 0) == LLVMGetOperand(check, 1);
+  LLVMValueRef bytes = is_sum ? LLVMIsAConstantInt(LLVMGetOperand(high, 1)) : NULL;
+  return bytes ? LLVMConstIntGetZExtValue(bytes) : 0;
+}
+
+void ld_canonicalize(ld_emitter *e, LLVMValueRef function, const char *first_passes) {
+  ld_forget_function(e->program, function);
+  ld_run_passes(e->program->analyses, function,
+                ld_join(e->arena, first_passes, ",", "loop-simplify,lcssa"));
+  ld_forget_function(e->program, function);
+}
+
+unsigned ld_address_operand(LLVMValueRef access, bool writes) {
+  return LLVMIsAMemIntrinsic(access) ? !writes : writes;
+}
+
+LLVMValueRef ld_bytes_of(const ld_emitter *e, LLVMValueRef access) {
+  if (LLVMIsAMemIntrinsic(access))
+    return LLVMGetOperand(access, 2);
+  LLVMValueRef value = LLVMIsAStoreInst(access) ? LLVMGetOperand(access, 0) : access;
+  return ld_i64(e, (int64_t)LLVMStoreSizeOfType(e->program->layout, LLVMTypeOf(value)));
+}
+
+LLVMValueRef ld_check_access(const ld_emitter *e, LLVMValueRef access, bool writes,
+                             const char *name, LLVMValueRef *more, int count) {
+  LLVMBuilderRef builder = ld_builder_before(e, access);
+  LLVMValueRef arguments[MOST_ARGUMENTS] = {LLVMBuildPtrToInt(
+      builder, LLVMGetOperand(access, ld_address_operand(access, writes)), e->i64, "")};
+  arguments[1] =
+      LLVMBuildAdd(builder, arguments[0],
+                   LLVMBuildZExtOrBitCast(builder, ld_bytes_of(e, access), e->i64, ""), "");
+  for (int k = 0; k < count; k++)
+    arguments[k + 2] = more[k];
+  LLVMValueRef check = ld_add_check(e, builder, name, arguments, count + 2);
+  LLVMDisposeBuilder(builder);
+  return check;
+}
+
+/* One comparison, with all but one addition outside the loop. */
+static LLVMValueRef keeps_out(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef check) {
+  LLVMValueRef low = LLVMGetOperand(check, 1), from = LLVMGetOperand(check, 3);
+  LLVMValueRef bytes = ld_checked_bytes(check)
+                           ? ld_i64(e, (int64_t)ld_checked_bytes(check))
+                           : LLVMBuildSub(builder, LLVMGetOperand(check, 2), low, "");
+  LLVMValueRef shift =
+      LLVMBuildSub(builder, LLVMBuildSub(builder, bytes, ld_i64(e, 1), ""), from, "");
+  if (ld_checked_bytes(check))
+    shift = LLVMBuildFreeze(builder, shift, "");
+  return LLVMBuildICmp(builder, LLVMIntUGE, LLVMBuildAdd(builder, low, shift, ""),
+                       LLVMBuildAdd(builder, LLVMGetOperand(check, 4), shift, ""), "");
+}
+
+/* The two kinds that need no runtime become plain conditions. */
+static LLVMValueRef outcome_of(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef check) {
+  ld_isolate_call(check, false);
+  LLVMValueRef outcome = ld_check_is(check, "avoids") ? keeps_out(e, builder, check)
+                         : ld_check_is(check, "require")
+                             ? LLVMBuildIsNotNull(builder, LLVMGetOperand(check, 1), "")
+                             : NULL;
+  if (outcome)
+    LLVMInstructionEraseFromParent(check);
+  return outcome ? outcome : ld_is_pointer(check) ? LLVMBuildIsNotNull(builder, check, "") : check;
+}
+
+void ld_lower_checks(ld_emitter *e, LLVMValueRef function) {
+  ld_values checks = {0};
+  LD_EACH_BLOCK (block, function)
+    LD_EACH_INSTRUCTION (instruction, block)
+      if (ld_is_check(instruction))
+        LD_PUSH(e->arena, checks, instruction);
+  if (!checks.count)
+    return;
+  LLVMBasicBlockRef fail = ld_new_block(e, function, "fail");
+  LLVMBuilderRef builder = ld_builder_at_end(e, fail);
+  ld_call_runtime(e, builder, "fail", NULL, (LLVMValueRef[]){LLVMGetLastParam(function)}, 1);
+  LLVMBuildRetVoid(builder);
+  LD_EACH (check, checks) {
+
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(*check);
+    LLVMBasicBlockRef rest = ld_split_at(LLVMGetNextInstruction(*check));
+    LLVMPositionBuilderAtEnd(builder, block);
+    ld_set_odds(e, LLVMBuildCondBr(builder, outcome_of(e, builder, *check), rest, fail), true);
+  }
+  LLVMDisposeBuilder(builder);
+  ld_forget_function(e->program, function);
+}

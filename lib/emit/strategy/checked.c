@@ -1,0 +1,104 @@
+/* The checks of a watched loop. */
+#include "emit/outline.h"
+#include "model/lifter.h"
+#include "model/updates.h"
+
+/* Has an earlier store of the iteration kept the old bytes? */
+static bool is_remembered(const ld_emitter *e, const ld_access *write) {
+  LLVMValueRef store = LLVMIsAStoreInst(write->instruction);
+  LD_EACH (earlier, e->plan->nest->accesses)
+    if (store && ld_is_direct(write) && earlier < write && ld_is_direct(earlier) &&
+        LLVMIsAStoreInst(earlier->instruction) && earlier->size == write->size &&
+        LLVMGetOperand(earlier->instruction, 1) == LLVMGetOperand(store, 1) &&
+        ld_encloses(earlier->loop, write->loop) &&
+        ld_instruction_dominates(e->program->analyses, earlier->instruction, store))
+      return true;
+  return false;
+}
+
+/* Once it is checked, a read cannot meet the array's stores, which may then leave inner loops. */
+static void tell_apart(ld_outline *o, const ld_address_check *watch) {
+  const ld_plan *plan = o->emitter->plan;
+  LD_EACH (array, plan->arrays) {
+    if (!o->copier.scopes || array->base != watch->base || array->base == watch->access->base ||
+        !ld_is_direct(watch->access))
+      continue;
+    LLVMMetadataRef scope;
+    ld_new_scopes(o->emitter->context, &scope, 1);
+    ld_append_scopes(ld_copy_of(&o->copier, watch->access->instruction), "noalias", &scope, 1);
+    LD_EACH (store, array->accesses)
+      if ((*store)->writes && !(*store)->is_block && ld_is_direct(*store) &&
+          !ld_is_last_private(plan, *store))
+        ld_append_scopes(ld_copy_of(&o->copier, (*store)->instruction), "alias.scope", &scope, 1);
+  }
+}
+
+static void check(ld_outline *o, ld_deferred_checks *deferred, ld_deferred_check wanted) {
+  const ld_access *access = wanted.access;
+  LLVMValueRef site = ld_copy_of(&o->copier, access->site);
+  if (access->site == access->instruction) {
+    ld_check_access(o->emitter, site, access->writes, wanted.name, wanted.more, wanted.count);
+    return;
+  }
+  /* These carry the values into the function when that is closed. */
+  LLVMBuilderRef builder = ld_builder_before(o->emitter, site);
+  for (int k = 0; k < wanted.count; k++)
+    wanted.more[k] = LLVMBuildFreeze(builder, wanted.more[k], "");
+  LLVMDisposeBuilder(builder);
+  LD_PUSH(o->emitter->arena, *deferred, wanted);
+}
+
+ld_deferred_checks ld_emit_address_checks(ld_outline *o, const ld_launch *launch) {
+  ld_emitter *e = o->emitter;
+  const ld_plan *plan = e->plan;
+  ld_evaluator *invariants = o->shared->invariants;
+  ld_deferred_checks deferred = {0};
+  LD_EACH (watch, plan->watches) {
+    LLVMValueRef low = ld_evaluate(invariants, watch->span.low),
+                 high = ld_evaluate(invariants, watch->span.high);
+    check(o, &deferred, (ld_deferred_check){watch->access, "avoids", {low, high}, 2});
+    tell_apart(o, watch);
+  }
+  LD_EACH (read, plan->awaited)
+    check(o, &deferred, (ld_deferred_check){*read, .name = "await"});
+  LD_EACH (write, plan->nest->accesses)
+    if (write->writes && !ld_is_last_private(plan, write) && !is_remembered(e, write))
+      check(o, &deferred, (ld_deferred_check){write, .name = "remember"});
+  LD_SET(launch, written, ld_evaluate(invariants, plan->written));
+  if (plan->awaited.count) {
+    LD_SET(launch, produced, ld_evaluate(invariants, plan->produced));
+    LD_SET(launch, stride, ld_i64(e, plan->stride));
+  }
+  return deferred;
+}
+
+/* Inlines the calls that lead to it, and notes a table of copies for each in `inlined`. NULL for an
+ * instruction that is never reached. */
+static LLVMValueRef copy_in(ld_outline *o, ld_table *inlined, const ld_frame *frame,
+                            LLVMValueRef instruction) {
+  ld_emitter *e = o->emitter;
+  if (!frame->caller)
+    return ld_copy_of(&o->copier, instruction);
+  ld_table *copies = ld_get(inlined, frame);
+  if (!copies) {
+    copies = LD_NEW(e->arena, ld_table);
+    ld_put(e->arena, inlined, frame, copies);
+    LLVMValueRef call = copy_in(o, inlined, frame->caller, frame->call);
+    if (call && !ld_inline_exactly(e, call, copies)) {
+      LLVMBuilderRef builder = ld_builder_before(e, call);
+      ld_add_check(e, builder, "require", (LLVMValueRef[]){ld_i64(e, 0)}, 1);
+      LLVMDisposeBuilder(builder);
+    }
+  }
+  return ld_get(copies, instruction);
+}
+
+void ld_check_callees(ld_outline *o, ld_deferred_checks deferred) {
+  ld_table inlined = {0};
+  LD_EACH (each, deferred) {
+    const ld_access *access = each->access;
+    LLVMValueRef copy = copy_in(o, &inlined, access->operation->frame, access->instruction);
+    if (copy)
+      ld_check_access(o->emitter, copy, access->writes, each->name, each->more, each->count);
+  }
+}

@@ -1,0 +1,72 @@
+/* An iteration's inner loop runs in stretches. Before each, it waits until the iteration before has
+ * got far enough, and after each it says how far it has got itself. */
+#include "emit/outline.h"
+
+enum { STRETCH_WORK = 8000, SHORTEST_STRETCH = 8, FEWEST_STRETCHES = 4 };
+
+static void call(const ld_outline *o, LLVMBuilderRef builder, const char *name, LLVMTypeRef result,
+                 LLVMValueRef point) {
+  ld_call_runtime(o->emitter, builder, name, result, (LLVMValueRef[]){o->worker, point}, 2);
+}
+
+/* Returns where the stretch that starts at `from` ends. */
+static LLVMValueRef await_stretch(const ld_outline *o, LLVMBuilderRef builder, LLVMValueRef from,
+                                  LLVMValueRef length, LLVMValueRef trips) {
+  const ld_emitter *e = o->emitter;
+  LLVMValueRef end = ld_call_intrinsic(
+      builder, "llvm.smin", (LLVMValueRef[]){LLVMBuildAdd(builder, from, length, ""), trips}, 2);
+  call(o, builder, "wait", e->i1, LLVMBuildAdd(builder, end, ld_i64(e, e->plan->lag), ""));
+  return end;
+}
+
+static const ld_poly *stretch_of(const ld_plan *plan, const ld_poly *trips) {
+  ld_algebra *algebra = plan->nest->algebra;
+  int cost = 1;
+  LD_EACH (loop, plan->nest->loops)
+    if (ld_encloses(plan->pipelined, *loop))
+      cost += (*loop)->cost * (*loop == plan->pipelined ? 1 : SHORTEST_STRETCH);
+  const ld_poly *share = ld_div(algebra, trips, ld_constant(algebra, FEWEST_STRETCHES));
+  return ld_max(algebra, ld_min(algebra, share, ld_constant(algebra, STRETCH_WORK / cost)),
+                ld_constant(algebra, SHORTEST_STRETCH));
+}
+
+void ld_add_pipeline(ld_outline *o) {
+  ld_emitter *e = o->emitter;
+  const ld_plan *plan = e->plan;
+  ld_ir_loop *inner = plan->pipelined->origin;
+  LLVMBasicBlockRef before = ld_copy_of_block(&o->copier, ld_ir_loop_entering(inner)),
+                    header = ld_copy_of_block(&o->copier, ld_ir_loop_header(inner)),
+                    latch = ld_copy_of_block(&o->copier, ld_ir_loop_latch(inner));
+  LLVMBuilderRef builder = ld_builder_before(e, LLVMGetBasicBlockTerminator(o->preheader));
+  call(o, builder, "wait", e->i1, ld_i64(e, plan->lag + 1));
+  call(o, o->builder, "wait", e->i1, ld_i64(e, (int64_t)LD_END_OF_CHUNK));
+
+  LLVMPositionBuilderBefore(builder, LLVMGetBasicBlockTerminator(before));
+  ld_evaluator evaluator = {e, builder, .invariants = o->shared->invariants};
+  ld_bind(&evaluator, plan->nest->loops.items[0]->counter, o->counter);
+  const ld_poly *count = ld_plus(plan->nest->algebra, plan->pipelined->counter->last, 1);
+  LLVMValueRef trips = ld_evaluate(&evaluator, count),
+               length = ld_evaluate(&evaluator, stretch_of(plan, count));
+  LLVMValueRef first_end = await_stretch(o, builder, ld_i64(e, 0), length, trips);
+
+  LLVMValueRef branch = LLVMGetBasicBlockTerminator(latch);
+  LLVMBasicBlockRef between = ld_split_at(branch);
+  LD_EACH_PHI (phi, header)
+    ld_add_incoming(phi, ld_incoming(phi, between), latch);
+  LLVMPositionBuilderBefore(builder, LLVMGetFirstInstruction(header));
+  LLVMValueRef at = LLVMBuildPhi(builder, e->i64, "at"),
+               end = LLVMBuildPhi(builder, e->i64, "stretch");
+  LLVMPositionBuilderAtEnd(builder, latch);
+  LLVMValueRef next = LLVMBuildNSWAdd(builder, at, ld_i64(e, 1), "");
+  LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLT, next, end, ""), header, between);
+
+  LLVMPositionBuilderBefore(builder, branch);
+  call(o, builder, "post", NULL, end);
+  LLVMValueRef next_end = await_stretch(o, builder, end, length, trips);
+  LLVMIntPredicate predicate = LLVMGetSuccessor(branch, 0) == header ? LLVMIntSLT : LLVMIntSGE;
+  LLVMSetCondition(branch, LLVMBuildICmp(builder, predicate, end, trips, ""));
+  LLVMBasicBlockRef edges[] = {before, latch, between};
+  LLVMAddIncoming(at, (LLVMValueRef[]){ld_i64(e, 0), next, next}, edges, 3);
+  LLVMAddIncoming(end, (LLVMValueRef[]){first_end, end, next_end}, edges, 3);
+  LLVMDisposeBuilder(builder);
+}

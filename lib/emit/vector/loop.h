@@ -1,0 +1,42 @@
+/* What lockstep.c, widen.c and gather.c share. Each value of the loop has a variable for its first
+ * lane, if that says all or if it is linear, and one for all lanes if it varies. */
+#ifndef LD_EMIT_VECTOR_LOOP_H
+#define LD_EMIT_VECTOR_LOOP_H
+
+#include "emit/outline.h"
+#include "model/vector_form.h"
+
+typedef struct {
+  ld_emitter *emitter;
+  LLVMValueRef function;
+  LLVMBuilderRef builder;
+  ld_lanes *form;
+  unsigned lanes;
+  ld_table variables;
+  LLVMValueRef mask;     /* Of the current block; NULL if all lanes run it. */
+  LLVMValueRef negative; /* A variable for the lanes in which a square root has failed. */
+} ld_widener;
+
+/* A variable for `key`. `role` tells several apart. */
+LLVMValueRef ld_variable_for(ld_widener *w, const void *key, const void *role, LLVMTypeRef type);
+LLVMValueRef ld_read_variable(const ld_widener *w, LLVMValueRef variable);
+LLVMValueRef ld_splat(const ld_widener *w, LLVMValueRef value);
+/* 0, 1, 2 and so on, as i64. */
+LLVMValueRef ld_lane_numbers(const ld_widener *w);
+LLVMValueRef ld_any_lane(const ld_widener *w, LLVMValueRef mask);
+
+bool ld_has_first_lane(ld_widener *w, LLVMValueRef value);
+LLVMValueRef ld_first_lane(ld_widener *w, LLVMValueRef value);
+LLVMValueRef ld_all_lanes(ld_widener *w, LLVMValueRef value);
+/* Either may be NULL. */
+void ld_define(ld_widener *w, LLVMValueRef value, LLVMValueRef first, LLVMValueRef all);
+/* The instruction with other operands, which are vectors if `is_wide`. */
+LLVMValueRef ld_clone_with(ld_widener *w, LLVMValueRef instruction, const LLVMValueRef *operands,
+                           bool is_wide);
+/* gather.c: a load or a store. */
+LLVMValueRef ld_widen_access(ld_widener *w, LLVMValueRef access);
+LLVMValueRef ld_current_mask(const ld_widener *w);
+/* Any instruction but a phi or a branch. */
+void ld_widen(ld_widener *w, LLVMValueRef instruction);
+
+#endif

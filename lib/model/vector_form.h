@@ -1,0 +1,23 @@
+/* The form of a loop whose iterations go in strips, as the model and the emitter both see it. */
+#ifndef LD_MODEL_VECTOR_FORM_H
+#define LD_MODEL_VECTOR_FORM_H
+
+#include "ir/strides.h"
+#include "model/vectors.h"
+
+struct ld_lanes {
+  ld_strides strides, pieces;
+  /* What follows from the variables that one iteration hands to the next. It is plain arithmetic,
+   * and runs lane after lane once the rest is done. */
+  ld_table in_order;
+};
+
+/* NULL if the loop has not that form. The phis in `fixed` keep their values. */
+ld_lanes *ld_lanes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed);
+/* The header phi whose next value this is; NULL if there is none. */
+LLVMValueRef ld_phi_fed_by(ld_ir_loop *loop, LLVMValueRef value);
+ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store);
+/* Is it a call of sqrt that sets errno? */
+bool ld_is_checked_root(ld_program *program, LLVMValueRef instruction);
+
+#endif

@@ -1,0 +1,165 @@
+#include "model/lifter.h"
+#include "model/runs.h"
+#include "model/vector_form.h"
+
+#include <string.h>
+
+enum { MAX_INSTRUCTIONS = 400, MOST_IN_ORDER = 24 };
+
+bool ld_is_checked_root(ld_program *program, LLVMValueRef instruction) {
+  return !strncmp(ld_callee_name(instruction), "sqrt", strlen("sqrt")) &&
+         ld_fixed_errno(program, instruction);
+}
+
+static bool is_lanewise_call(LLVMValueRef call) {
+  static const char *const names[] = {"fmuladd", "fma",      "fabs", "sqrt",  "smin",
+                                      "smax",    "umin",     "umax", "floor", "ceil",
+                                      "trunc",   "copysign", "abs"};
+  return ld_is_intrinsic_among(call, names, LD_COUNT(names));
+}
+
+static bool fits_in_lane(LLVMTypeRef type) {
+  switch (LLVMGetTypeKind(type)) {
+  case LLVMIntegerTypeKind:
+    return LLVMGetIntTypeWidth(type) <= 64 && __builtin_popcount(LLVMGetIntTypeWidth(type)) == 1;
+  case LLVMFloatTypeKind:
+  case LLVMDoubleTypeKind:
+  case LLVMPointerTypeKind:
+  case LLVMVoidTypeKind:
+  case LLVMLabelTypeKind:
+    return true;
+  default:
+    return false;
+  }
+}
+
+static bool can_widen(ld_program *program, LLVMValueRef instruction) {
+  if (LLVMIsACallInst(instruction))
+    return ld_is_intrinsic(instruction, "assume") || ld_is_checked_root(program, instruction) ||
+           (is_lanewise_call(instruction) && fits_in_lane(LLVMTypeOf(instruction)));
+  bool fits = fits_in_lane(LLVMTypeOf(instruction));
+  for (int k = 0; k < LLVMGetNumOperands(instruction); k++)
+    fits &= fits_in_lane(LLVMTypeOf(LLVMGetOperand(instruction, (unsigned)k)));
+  if (LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction)) {
+    LLVMTypeRef type =
+        LLVMTypeOf(LLVMIsALoadInst(instruction) ? instruction : LLVMGetOperand(instruction, 0));
+    return fits && (LLVMGetTypeKind(type) != LLVMIntegerTypeKind || LLVMGetIntTypeWidth(type) >= 8);
+  }
+  return fits && ld_opcode(instruction) != LLVMFRem &&
+         (LLVMIsABinaryOperator(instruction) || LLVMIsAUnaryOperator(instruction) ||
+          LLVMIsACastInst(instruction) || LLVMIsACmpInst(instruction) ||
+          LLVMIsASelectInst(instruction) || LLVMIsAGetElementPtrInst(instruction) ||
+          LLVMIsAFreezeInst(instruction) || LLVMIsAPHINode(instruction) ||
+          LLVMIsABranchInst(instruction));
+}
+
+static bool put_in_order(ld_lanes *lanes, ld_ir_loop *loop, LLVMValueRef value) {
+  ld_program *program = lanes->strides.program;
+  ld_put(program->arena, &lanes->in_order, value, value);
+  LD_EACH_USER (user, value) {
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(user);
+    if (!ld_ir_loop_contains(loop, block) || ld_get(&lanes->in_order, user))
+      continue;
+    bool is_plain = LLVMIsAPHINode(user)
+                        ? block == ld_ir_loop_header(loop)
+                        : ld_is_pure(program, user) &&
+                              ld_ir_loop_of(program->analyses, block) == loop &&
+                              ld_dominates(program->analyses, block, ld_ir_loop_latch(loop));
+    if (!is_plain || lanes->in_order.count > MOST_IN_ORDER || !put_in_order(lanes, loop, user))
+      return false;
+  }
+  return true;
+}
+
+LLVMValueRef ld_phi_fed_by(ld_ir_loop *loop, LLVMValueRef value) {
+  LD_EACH_PHI (phi, ld_ir_loop_header(loop))
+    if (ld_incoming(phi, ld_ir_loop_latch(loop)) == value)
+      return phi;
+  return NULL;
+}
+
+ld_lanes *ld_lanes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed) {
+  LLVMBasicBlockRef latch = ld_ir_loop_latch(loop), exit = ld_ir_loop_exit(loop);
+  if (!latch || !exit || !ld_ir_loop_entering(loop) || ld_ir_loop_exiting(loop) != latch)
+    return NULL;
+  ld_lanes *lanes = LD_NEW(program->arena, ld_lanes);
+  lanes->strides = lanes->pieces = ld_strides_in(program, loop, fixed);
+  lanes->pieces.is_piecewise = true;
+  LD_EACH_PHI (phi, ld_ir_loop_header(loop))
+    if (!ld_values_contain(fixed, phi) && !ld_increment_of(program, phi).amount &&
+        !put_in_order(lanes, loop, phi))
+      return NULL;
+  LD_EACH_PHI (phi, exit) {
+    LLVMValueRef value = ld_incoming(phi, latch);
+    if (ld_varies(lanes->strides.divergence, value) && !ld_phi_fed_by(loop, value))
+      return NULL;
+  }
+  return lanes;
+}
+
+ld_lanes *ld_find_lanes(const ld_nest *nest, const ld_loop *loop) {
+  ld_lifter *lifter = nest->lifter;
+  ld_values fixed = {0};
+  if (lifter->instruction_count > MAX_INSTRUCTIONS || nest->locals.count || loop->in_callee ||
+      !loop->exact)
+    return NULL;
+  LD_EACH (shortcut, nest->shortcuts)
+    LD_PUSH(lifter->arena, fixed, (LLVMValueRef)shortcut->instruction);
+  LD_EACH (inner, nest->loops)
+    if (!ld_ir_loop_latch((*inner)->origin))
+      return NULL;
+  ld_blocks blocks = ld_blocks_of(lifter->program, loop->origin);
+  LD_EACH (block, blocks)
+    LD_EACH_INSTRUCTION (instruction, *block)
+      if (!can_widen(lifter->program, instruction))
+        return NULL;
+  return ld_lanes_in(lifter->program, loop->origin, fixed);
+}
+
+ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store) {
+  bool writes = LLVMIsAStoreInst(load_or_store);
+  LLVMValueRef pointer = LLVMGetOperand(load_or_store, writes);
+  if (!ld_varies(lanes->strides.divergence, pointer))
+    return LD_SAME_FOR_ALL;
+  uint64_t bytes =
+      LLVMStoreSizeOfType(lanes->strides.program->layout,
+                          LLVMTypeOf(writes ? LLVMGetOperand(load_or_store, 0) : load_or_store));
+  bool is_masked = ld_diverges(lanes->strides.divergence, LLVMGetInstructionParent(load_or_store));
+  if (ld_is_side_by_side(&lanes->strides, pointer, bytes, is_masked))
+    return LD_SIDE_BY_SIDE;
+  if (writes || is_masked)
+    return LD_SCATTERED;
+  if (ld_stride_of(&lanes->strides, pointer).is_linear)
+    return LD_STRIDED;
+  return ld_is_side_by_side(&lanes->pieces, pointer, bytes, false) ? LD_PIECEWISE : LD_SCATTERED;
+}
+
+ld_layout ld_layout_of(ld_lanes *lanes, const ld_access *access) {
+  return ld_layout_of_instruction(lanes, access->instruction);
+}
+
+bool ld_is_masked(const ld_lanes *lanes, const ld_loop *loop) {
+  ld_blocks blocks = ld_blocks_of(lanes->strides.program, loop->origin);
+  LD_EACH (block, blocks)
+    if (ld_diverges(lanes->strides.divergence, *block))
+      return true;
+  return false;
+}
+
+bool ld_can_run_in_parts(const ld_nest *nest, const ld_loop *inner) {
+  ld_lifter *lifter = nest->lifter;
+  LLVMBasicBlockRef exit = ld_ir_loop_exit(lifter->root_loop);
+  if (inner->in_callee || !inner->exact || nest->locals.count || !exit ||
+      LLVMIsAPHINode(LLVMGetFirstInstruction(exit)))
+    return false;
+  LD_EACH (scalar, nest->scalars)
+    if (scalar->kind > LD_RELOADED)
+      return false;
+  LD_EACH (block, lifter->root->blocks)
+    LD_EACH_INSTRUCTION (instruction, *block)
+      if (!ld_ir_loop_contains(inner->origin, *block) &&
+          !ld_is_pure(lifter->program, instruction) && !LLVMIsALoadInst(instruction) &&
+          !LLVMIsAPHINode(instruction) && !LLVMIsABranchInst(instruction))
+        return false;
+  return true;
+}

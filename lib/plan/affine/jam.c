@@ -1,0 +1,335 @@
+/* Unroll-and-jam, for a statement that updates one cell again and again.
+ *
+ * The axes along which that cell stays put are its sweeps; each cell must see them in order, but
+ * different cells are free. So a block of cells, some rows of a few vectors, stays in registers
+ * while the sweeps run once for all of them. Reads that every row shares are packed side by side.
+ */
+#include "plan/affine/reorder.h"
+
+enum { VECTORS = 2, MAX_HEIGHT = 8, MAX_BUFFERS = 2 };
+
+static const ld_cell *target_of(const ld_affine *statement) {
+  return &statement->assignment->stores.items[0].cell;
+}
+
+static bool is_target(const ld_affine *statement, const ld_cell *cell) {
+  const ld_cell *target = target_of(statement);
+  return cell->access->base == target->access->base && cell->offset == target->offset &&
+         cell->size == target->size && ld_same_type(cell->access, target->access);
+}
+
+/* The row that is the axis plus an invariant, or -1. */
+static int row_of(const ld_reorderer *r, const ld_group *group, const ld_member *member, int axis) {
+  for (int k = 0; k < group->rows; k++)
+    if (ld_is_invariant(ld_sub(r->algebra, member->row[k], member->statement->axis[axis]->poly)))
+      return k;
+  return -1;
+}
+
+/* Is each tile a box of the axes, in which all but the sweeps lead to different cells? */
+static bool has_boxes(ld_reorderer *r, const ld_group *group, const ld_member *member) {
+  const ld_affine *s = member->statement;
+  int rows = 0;
+  isl_map *cells = ld_access_map(r, s, target_of(s));
+  for (int axis = s->depth - 1; axis >= 0; axis--) {
+    rows += row_of(r, group, member, axis) >= 0;
+    if (ld_is_sweep(r, s, axis))
+      cells = isl_map_project_out(cells, isl_dim_in, (unsigned)axis, 1);
+  }
+  bool fits = rows == group->rows && isl_map_is_injective(cells) == isl_bool_true;
+  isl_map_free(cells);
+  LD_EACH_CONJUNCT (part, s->condition) {
+    const ld_symbol *atom = ld_as(part, LD_NONNEGATIVE);
+    for (int t = 0; atom && t < atom->operand[0]->count; t++) {
+      const ld_term *term = &atom->operand[0]->terms[t];
+      fits &= !ld_term_depth(term) || (term->degree == 1 && term->factor[0]->kind == LD_COUNTER);
+    }
+    fits &= atom || !part->depth;
+  }
+  return fits;
+}
+
+/* Would all rows of a block read the same, and each lane something else? */
+static bool is_shared_by_rows(const ld_reorderer *r, const ld_affine *s, const ld_cell *cell,
+                              int down, int across) {
+  return ld_locality_along(r, s, cell, down) == LD_STILL &&
+         ld_locality_along(r, s, cell, across) != LD_STILL;
+}
+
+static int count_sweeps(const ld_reorderer *r, const ld_affine *s) {
+  int count = 0;
+  for (int axis = 0; axis < s->depth; axis++)
+    count += ld_is_sweep(r, s, axis);
+  return count;
+}
+
+/* A buffer has a row for each iteration of the one sweep, so that has to be cut by the tiles. */
+static bool can_pack(const ld_reorderer *r, const ld_group *group, const ld_member *member) {
+  const ld_affine *s = member->statement;
+  bool can = count_sweeps(r, s) == 1 && !(r->settings->disabled & LD_PACKED);
+  for (int axis = 0; axis < s->depth; axis++)
+    can &= !ld_is_sweep(r, s, axis) || row_of(r, group, member, axis) >= 0;
+  return can;
+}
+
+/* The number of reads that a block of vectors shares among its rows; 0 if it would have to gather.
+ */
+static int sharing(const ld_reorderer *r, const ld_group *group, const ld_member *member, int down,
+                   int across) {
+  const ld_affine *s = member->statement;
+  int shared = 0;
+  LD_EACH (cell, s->assignment->reads) {
+    bool is_shared = is_shared_by_rows(r, s, cell, down, across);
+    shared += is_shared;
+    if (!is_target(s, cell) && ld_locality_along(r, s, cell, across) == LD_STRIDED &&
+        !(is_shared && shared <= MAX_BUFFERS && can_pack(r, group, member)))
+      return 0;
+  }
+  return shared;
+}
+
+void ld_choose_block(ld_reorderer *r, const ld_group *group, ld_member *member) {
+  const ld_affine *s = member->statement;
+  const ld_assignment *assignment = s->assignment;
+  member->down = member->across = -1;
+  bool updates = false;
+  LD_EACH (cell, assignment->reads)
+    updates |= is_target(s, cell);
+  if (assignment->stores.count != 1 || !updates || assignment->has_effects || !count_sweeps(r, s) ||
+      r->settings->disabled & (LD_JAMMED | LD_TILED))
+    return;
+  int best = 0, nearest = -1;
+  for (int down = 0; down < s->depth; down++) {
+    if (ld_is_sweep(r, s, down))
+      continue;
+    nearest = down;
+    for (int across = 0; across < s->depth && assignment->lanewise && ld_lanes(r, s) > 1;
+         across++) {
+      if (across == down || ld_locality_along(r, s, target_of(s), across) != LD_ADJACENT)
+        continue;
+
+      int shared = sharing(r, group, member, down, across);
+      if (shared > best) {
+        best = shared;
+        member->down = down;
+        member->across = across;
+      }
+    }
+  }
+  /* With no vectors, blocks still overlap the chains of several cells. */
+  bool walks_sweep = member->innermost >= 0 &&
+                     (ld_is_sweep(r, s, member->innermost) ||
+                      ld_cost_along(r, s, member->innermost, true) > assignment->operations / 2.0);
+  if (!best && (walks_sweep || ld_axis_without_gathers(r, member) != member->innermost) &&
+      assignment->latency > 1)
+    member->down = nearest;
+  member->blocked = member->down >= 0 && has_boxes(r, group, member);
+}
+
+/* The instances that blocks are given, as a range of each axis. */
+typedef struct {
+  const ld_poly *low[LD_MAX_DEPTH], *high[LD_MAX_DEPTH];
+} box;
+
+static box box_in(const ld_reorderer *r, const ld_group *group, const ld_member *member,
+                  const ld_tile *tile) {
+  ld_algebra *algebra = r->algebra;
+  const ld_affine *s = member->statement;
+  box b = {0};
+  for (int axis = 0; axis < s->depth; axis++) {
+    b.low[axis] = ld_least(r, s, s->axis[axis]->poly);
+    b.high[axis] = ld_most(r, s, s->axis[axis]->poly);
+    int k = row_of(r, group, member, axis);
+    if (k < 0 || !group->size[k])
+      continue;
+    const ld_poly *shift = ld_sub(algebra, member->row[k], s->axis[axis]->poly);
+    b.low[axis] = ld_max(algebra, b.low[axis], ld_sub(algebra, tile->low[k]->poly, shift));
+    b.high[axis] = ld_min(algebra, b.high[axis], ld_sub(algebra, tile->high[k]->poly, shift));
+  }
+  return b;
+}
+
+/* A linear condition holds in all of a box if it does at the worst corner. */
+static const ld_poly *is_full(ld_algebra *algebra, const ld_affine *s, const box *b) {
+  const ld_poly *full = algebra->one;
+  for (int axis = 0; axis < s->depth; axis++)
+    full = ld_and(algebra, full, ld_at_most(algebra, b->low[axis], b->high[axis]));
+  LD_EACH_CONJUNCT (part, s->condition) {
+    const ld_poly *p = part->depth ? ld_as_symbol(part)->operand[0] : NULL, *worst = p;
+    for (int axis = 0; p && axis < s->depth; axis++) {
+      bool rises = ld_constant_term(ld_divide(algebra, p, s->axis[axis]->poly).quotient) > 0;
+      worst = ld_substitute(algebra, worst, s->axis[axis], rises ? b->low[axis] : b->high[axis]);
+    }
+    full = ld_and(algebra, full, p ? ld_nonnegative(algebra, worst) : part);
+  }
+  return full;
+}
+
+/* The tiles in which something else gets in the way: another statement of the part, or a read of a
+ * cell that the tile writes. */
+static isl_set *disturbed_tiles(ld_reorderer *r, const ld_group *group, const ld_member *member,
+                                const ld_tile *tile) {
+  const ld_affine *s = member->statement;
+  isl_set *tiles = isl_set_empty(isl_set_get_space(r->context));
+  LD_EACH (other, group->members)
+    if (other != member && other->part == member->part)
+      tiles = isl_set_union(tiles, isl_set_params(ld_instances_in(r, group, other, tile)));
+  LD_EACH (cell, s->assignment->reads) {
+    if (cell->access->base != target_of(s)->access->base || is_target(s, cell))
+      continue;
+    isl_set *read =
+        isl_set_apply(ld_instances_in(r, group, member, tile), ld_access_map(r, s, cell));
+    isl_set *written =
+        isl_set_apply(ld_instances_in(r, group, member, tile), ld_access_map(r, s, target_of(s)));
+    tiles = isl_set_union(tiles, isl_set_params(isl_set_intersect(read, written)));
+  }
+  return isl_set_remove_divs(tiles);
+}
+
+bool ld_blocks_apply(ld_reorderer *r, const ld_group *group, const ld_member *member) {
+  ld_algebra *algebra = r->algebra;
+  if (!group->size[0])
+    return false;
+  ld_tile tile = ld_new_tile(algebra, group);
+  /* Tiles with instances at two opposite corners, some way apart. */
+  const ld_poly *corners[] = {algebra->one, algebra->one};
+  for (int k = 0; k < group->rows; k++) {
+    corners[0] = ld_and(algebra, corners[0], ld_equal(algebra, member->row[k], tile.low[k]->poly));
+    corners[1] = ld_and(algebra, corners[1], ld_equal(algebra, member->row[k], tile.high[k]->poly));
+    corners[1] =
+        ld_and(algebra, corners[1],
+               ld_below(algebra, ld_plus(algebra, tile.low[k]->poly, 1), tile.high[k]->poly));
+  }
+  isl_set *tiles = isl_set_copy(r->context);
+  for (int k = 0; k < 2; k++)
+    tiles = isl_set_intersect(tiles, isl_set_params(isl_set_intersect(
+                                         isl_set_copy(member->statement->domain),
+                                         ld_instances_where(r, member->statement, corners[k]))));
+  isl_set *disturbed = disturbed_tiles(r, group, member, &tile);
+
+  bool apply = isl_set_is_subset(tiles = isl_set_remove_divs(tiles), disturbed) == isl_bool_false;
+  isl_set_free(tiles);
+  isl_set_free(disturbed);
+  return apply;
+}
+
+const ld_poly *ld_block_condition(ld_reorderer *r, const ld_group *group, const ld_member *member,
+                                  const ld_tile *tile) {
+  box b = box_in(r, group, member, tile);
+  const ld_poly *disturbed =
+      ld_tile_condition(r, group, tile, disturbed_tiles(r, group, member, tile));
+  return ld_and(r->algebra, is_full(r->algebra, member->statement, &b),
+                ld_not(r->algebra, disturbed));
+}
+
+typedef struct {
+  ld_reorderer *r;
+  const ld_group *group;
+  const ld_member *member;
+  box box;
+  const ld_symbol *variables[LD_MAX_DEPTH];
+  ld_step pattern; /* What all its blocks have in common. */
+} generator;
+
+static ld_step *over_axis(const generator *g, int axis, ld_step *body) {
+  return ld_for(g->r->algebra, g->variables[axis], g->box.low[axis], g->box.high[axis],
+                g->r->algebra->one, body);
+}
+
+static ld_step *over_sweeps(const generator *g, ld_step *body) {
+  for (int axis = g->member->statement->depth - 1; axis >= 0; axis--)
+    if (ld_is_sweep(g->r, g->member->statement, axis))
+      body = over_axis(g, axis, body);
+  return body;
+}
+
+/* Covers the axis from `*from` on with as many strips of `size` as fit, and moves `*from` past
+ * them. */
+static ld_step *in_strips(const generator *g, int axis, const ld_poly **from, int size,
+                          ld_step *body) {
+  ld_algebra *algebra = g->r->algebra;
+  const ld_poly *step = ld_constant(algebra, size), *high = g->box.high[axis];
+  ld_step *loop =
+      ld_for(algebra, g->variables[axis], *from, ld_plus(algebra, high, 1 - size), step, body);
+  const ld_poly *extent = ld_plus(algebra, ld_sub(algebra, high, g->box.low[axis]), 1);
+  *from = ld_sub(algebra, ld_plus(algebra, high, 1), ld_mod(algebra, extent, step));
+  return loop;
+}
+
+/* All rows of one strip of columns. */
+static ld_step *column(const generator *g, int vectors, int lanes) {
+  ld_algebra *algebra = g->r->algebra;
+  int height = g->member->across < 0 ? MAX_HEIGHT : g->r->settings->vector_registers / 2 / VECTORS;
+  height = height > MAX_HEIGHT ? MAX_HEIGHT : height < 4 ? 2 : height & ~3;
+  ld_step block = g->pattern, *steps = NULL;
+  block.vectors = vectors;
+  block.lanes = lanes;
+  if (block.buffers.count) {
+    block.kind = LD_PACK;
+    steps = over_sweeps(g, ld_new_step(algebra, block));
+  }
+  block.kind = LD_BLOCK;
+  block.body = over_sweeps(g, NULL);
+  const ld_poly *from = g->box.low[g->member->down];
+  for (block.height = height; block.height; block.height = block.height > 1)
+    steps =
+        ld_then(algebra, steps,
+                in_strips(g, g->member->down, &from, block.height, ld_new_step(algebra, block)));
+  return steps;
+}
+
+static void add_buffers(generator *g, int sweep) {
+  const ld_member *member = g->member;
+  const ld_affine *s = member->statement;
+  LD_EACH (cell, s->assignment->reads) {
+    if (g->pattern.buffers.count == MAX_BUFFERS ||
+        !is_shared_by_rows(g->r, s, cell, member->down, member->across))
+      continue;
+    ld_buffer *buffer = LD_NEW(g->r->algebra->arena, ld_buffer);
+    *buffer = (ld_buffer){cell, g->group->size[row_of(g->r, g->group, member, sweep)],
+                          VECTORS * ld_lanes(g->r, s),
+                          ld_sub(g->r->algebra, g->variables[sweep]->poly, g->box.low[sweep])};
+    LD_PUSH(g->r->algebra->arena, g->pattern.buffers, buffer);
+  }
+}
+
+bool ld_packs(const ld_reorderer *r, const ld_group *group, const ld_member *member) {
+  return member->blocked && member->across >= 0 && can_pack(r, group, member);
+}
+
+ld_step *ld_steps_for_blocks(ld_reorderer *r, const ld_group *group, const ld_member *member,
+                             const ld_tile *tile) {
+  ld_algebra *algebra = r->algebra;
+  const ld_affine *s = member->statement;
+  generator g = {r, group, member, box_in(r, group, member, tile),
+                 .pattern = {.assignment = s->assignment}};
+  for (int axis = 0; axis < s->depth; axis++)
+    g.variables[axis] = ld_new_variable(algebra);
+  for (int d = 0; d < s->depth; d++) {
+    g.pattern.counters[d] = s->counter[d];
+    for (int axis = 0; axis < s->depth; axis++)
+      g.pattern.counters[d] =
+          ld_substitute(algebra, g.pattern.counters[d], s->axis[axis], g.variables[axis]->poly);
+  }
+  g.pattern.down = g.variables[member->down];
+  ld_step *steps = NULL;
+  if (member->across < 0) {
+    steps = column(&g, 1, 1);
+  } else {
+    g.pattern.across = g.variables[member->across];
+    for (int axis = 0; axis < s->depth; axis++)
+      if (ld_is_sweep(r, s, axis) && ld_packs(r, group, member))
+        add_buffers(&g, axis);
+    int lanes = ld_lanes(r, s);
+    const int shapes[][2] = {{VECTORS, lanes}, {1, lanes}, {1, 1}};
+    const ld_poly *from = g.box.low[member->across];
+    for (int k = 0; k < LD_COUNT(shapes); k++)
+      steps = ld_then(algebra, steps,
+                      in_strips(&g, member->across, &from, shapes[k][0] * shapes[k][1],
+                                column(&g, shapes[k][0], shapes[k][1])));
+  }
+  for (int axis = s->depth - 1; axis >= 0; axis--)
+    if (axis != member->down && axis != member->across && !ld_is_sweep(r, s, axis))
+      steps = over_axis(&g, axis, steps);
+  return steps;
+}

@@ -1,0 +1,297 @@
+/* A coarse model of what an instance of a statement costs, in cycles, and the tile sizes. It only
+ * has to rank orders, whose costs differ by factors. */
+#include "plan/affine/reorder.h"
+
+enum { CACHE_LINE = 64 };
+
+static const double OPERATIONS_PER_CYCLE = 2.5;
+static const double STREAMED_BYTES_PER_CYCLE = 6; /* From beyond the second-level cache. */
+static const double GATHER_COST = 0.5, MISS_COST = 5;
+static const double THREADS = 2, WAVEFRONT_THREADS = 1.7;
+
+static const ld_poly *step_along(const ld_reorderer *r, const ld_affine *statement,
+                                 const ld_cell *cell, int axis) {
+  ld_division parts =
+      ld_divide(r->algebra, ld_in_axes(r, statement, cell->offset), statement->axis[axis]->poly);
+  return ld_mentions(parts.remainder, statement->axis[axis]) ? NULL : parts.quotient;
+}
+
+ld_locality ld_locality_along(const ld_reorderer *r, const ld_affine *statement,
+                              const ld_cell *cell, int axis) {
+  const ld_poly *step = step_along(r, statement, cell, axis);
+  if (step == r->algebra->zero)
+    return LD_STILL;
+  return ld_is_constant(step) && ld_wide_abs(ld_constant_term(step)) <= CACHE_LINE / 2 ? LD_ADJACENT
+                                                                                       : LD_STRIDED;
+}
+
+static int element_bytes(const ld_cell *cell) {
+  return cell->access->is_block ? 8 : (int)ld_constant_term(cell->size);
+}
+
+/* Its stores, and then its reads. */
+static const ld_cell *cell_of(const ld_affine *statement, int k) {
+  const ld_assignment *a = statement->assignment;
+  if (k < a->stores.count)
+    return &a->stores.items[k].cell;
+  return k - a->stores.count < a->reads.count ? &a->reads.items[k - a->stores.count] : NULL;
+}
+
+/* Do the two walk through the same memory, a few elements or rows apart? */
+static bool same_stream(const ld_reorderer *r, const ld_cell *a, const ld_cell *b) {
+  const ld_poly *gap = ld_sub(r->algebra, a->offset, b->offset);
+  return a->access->base == b->access->base && ld_is_invariant(gap);
+}
+
+/* The next cell from `*k` on that starts a stream of its own. */
+static const ld_cell *next_stream(const ld_reorderer *r, const ld_affine *statement, int *k) {
+  for (const ld_cell *cell; (cell = cell_of(statement, (*k)++));) {
+    bool is_new = true;
+    for (int earlier = 0; earlier < *k - 1; earlier++)
+      is_new &= !same_stream(r, cell_of(statement, earlier), cell);
+    if (is_new)
+      return cell;
+  }
+  return NULL;
+}
+
+int ld_lanes(const ld_reorderer *r, const ld_affine *statement) {
+  int widest = 1;
+  for (int k = 0; cell_of(statement, k); k++)
+    widest = element_bytes(cell_of(statement, k)) > widest ? element_bytes(cell_of(statement, k))
+                                                           : widest;
+  int lanes = r->settings->vector_bytes / widest;
+  return lanes > 1 && __builtin_popcount((unsigned)lanes) == 1 ? lanes : 1;
+}
+
+static int count_strided(const ld_reorderer *r, const ld_affine *statement, int axis) {
+  int count = 0;
+  for (int k = 0; cell_of(statement, k); k++)
+    count += ld_locality_along(r, statement, cell_of(statement, k), axis) == LD_STRIDED;
+  return count;
+}
+
+bool ld_is_sweep(const ld_reorderer *r, const ld_affine *statement, int axis) {
+  return ld_locality_along(r, statement, cell_of(statement, 0), axis) == LD_STILL;
+}
+
+int ld_axis_without_gathers(const ld_reorderer *r, const ld_member *member) {
+  const ld_affine *statement = member->statement;
+  if (member->innermost >= 0 && count_strided(r, statement, member->innermost))
+    for (int axis = statement->depth - 1; axis >= 0; axis--)
+      if (ld_is_sweep(r, statement, axis) && !count_strided(r, statement, axis))
+        return axis;
+  return member->innermost;
+}
+
+static double scalar_cost(const ld_affine *statement) {
+  return statement->assignment->operations / OPERATIONS_PER_CYCLE;
+}
+
+/* A loop with a small constant bound is too short for vectors. */
+static bool is_short(const ld_reorderer *r, const ld_affine *statement, int axis) {
+  const ld_loop *loop = statement->assignment->at.loop;
+  while (loop->depth > axis + 1)
+    loop = loop->parent;
+  return loop->counter->range.high < 2 * (ld_wide)ld_lanes(r, statement);
+}
+
+double ld_cost_along(const ld_reorderer *r, const ld_affine *statement, int axis,
+                     bool independent) {
+  const ld_assignment *assignment = statement->assignment;
+  int strided = count_strided(r, statement, axis);
+  double cost = scalar_cost(statement) + GATHER_COST * strided;
+  if (!independent)
+    return cost > assignment->latency ? cost : assignment->latency;
+  if (is_short(r, statement, axis))
+    return cost + 1;
+  return strided || assignment->has_effects ? cost : cost / ld_lanes(r, statement);
+}
+
+/* Is it used again after a sweep over at most one row, or is it small altogether? */
+static bool stays_cached(const ld_reorderer *r, const ld_affine *statement, const ld_cell *cell) {
+  ld_access *access = (ld_access *)cell->access;
+  if (ld_extent(r->plan->nest, access) &&
+      ld_range_of(ld_sub(r->algebra, access->high, access->low)).high <=
+          r->settings->level_2_bytes / 2)
+    return true;
+  int moving = 0;
+  for (int axis = statement->depth - 1; axis >= 0; axis--) {
+    if (ld_locality_along(r, statement, cell, axis) == LD_STILL && axis < statement->depth - 1)
+      return moving <= 1;
+    moving += ld_locality_along(r, statement, cell, axis) != LD_STILL;
+  }
+  return false;
+}
+
+static double streaming_cost(const ld_cell *cell) {
+  return element_bytes(cell) / STREAMED_BYTES_PER_CYCLE;
+}
+
+bool ld_carries(ld_reorderer *r, const ld_affine *statement, int level, bool only_own) {
+  const ld_symbol *axis = statement->axis[level];
+  bool found = false;
+  LD_EACH (source, r->statements)
+    LD_EACH (sink, r->statements) {
+      if (found || !source->to[sink->index] || source->axis[level] != axis ||
+          sink->axis[level] != axis || (only_own && (source != statement || sink != statement)))
+        continue;
+      isl_map *pairs = isl_map_copy(source->to[sink->index]);
+      for (int outer = 0; outer < level; outer++)
+        pairs = isl_map_equate(pairs, isl_dim_in, outer, isl_dim_out, outer);
+      pairs = isl_map_order_lt(pairs, isl_dim_in, level, isl_dim_out, level);
+      found = isl_map_is_empty(pairs) != isl_bool_true;
+      isl_map_free(pairs);
+    }
+  return found;
+}
+
+double ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool cached) {
+  int inner = statement->depth - 1;
+  if (inner < 0)
+    return scalar_cost(statement);
+  double cost = ld_cost_along(r, statement, inner, !ld_carries(r, statement, inner, true));
+  if (cost < scalar_cost(statement) && ld_carries(r, statement, inner, false))
+    cost = scalar_cost(statement);
+  const ld_cell *cell;
+  for (int k = 0; !cached && (cell = next_stream(r, statement, &k));) {
+    ld_locality stride = ld_locality_along(r, statement, cell, inner);
+    if (stride != LD_STILL && !stays_cached(r, statement, cell))
+      cost += stride == LD_STRIDED && inner > 0 ? MISS_COST : streaming_cost(cell);
+  }
+  for (int level = 0; level <= inner; level++)
+    if (!ld_carries(r, statement, level, false))
+      return cost / THREADS;
+  return cost;
+}
+
+static bool is_cut(const ld_group *group, const ld_member *member, int axis) {
+  for (int k = 0; k < group->rows; k++)
+    if (group->size[k] && ld_mentions(member->row[k], member->statement->axis[axis]))
+      return true;
+  return false;
+}
+
+static bool has_along_band(const ld_reorderer *r, const ld_group *group, const ld_member *member,
+                           const ld_cell *cell, ld_locality stride) {
+  for (int axis = 0; axis < member->statement->depth; axis++)
+    for (int k = 0; k < group->rows; k++)
+      if (ld_mentions(member->row[k], member->statement->axis[axis]) &&
+          ld_locality_along(r, member->statement, cell, axis) == stride)
+        return true;
+  return false;
+}
+
+static bool is_shared(const ld_group *group, const ld_member *member, const ld_cell *cell) {
+  for (const ld_member *earlier = group->members.items; earlier != member; earlier++)
+    for (int k = 0; cell_of(earlier->statement, k); k++)
+      if (cell_of(earlier->statement, k)->access->base == cell->access->base &&
+          earlier->statement->depth >= member->statement->depth)
+        return true;
+  return false;
+}
+
+static double memory_cost(const ld_reorderer *r, const ld_group *group, const ld_member *member,
+                          const ld_cell *cell) {
+  const ld_affine *statement = member->statement;
+  const double reuse = 8;
+  bool is_tiled = true;
+  for (int axis = 0; axis < statement->depth; axis++)
+    is_tiled &=
+        is_cut(group, member, axis) || ld_locality_along(r, statement, cell, axis) == LD_STILL;
+  if (member->innermost >= 0 &&
+      ld_locality_along(r, statement, cell, member->innermost) == LD_STRIDED &&
+      !has_along_band(r, group, member, cell, LD_ADJACENT) && statement->depth > 1)
+    return stays_cached(r, statement, cell) ? 0 : MISS_COST;
+  if (stays_cached(r, statement, cell) || (is_tiled && is_shared(group, member, cell)))
+    return 0;
+  return streaming_cost(cell) / (has_along_band(r, group, member, cell, LD_STILL) ? reuse : 1);
+}
+
+double ld_member_cost(const ld_reorderer *r, const ld_group *group, const ld_member *member,
+                      bool cached) {
+  const ld_affine *statement = member->statement;
+  double cost = scalar_cost(statement) + 1;
+  if (member->blocked)
+    cost = scalar_cost(statement) / 2 / (member->across >= 0 ? ld_lanes(r, statement) : 1);
+  else if (member->innermost >= 0)
+    cost = ld_cost_along(r, statement, member->innermost, member->independent);
+  else if (!member->diagonal && statement->assignment->latency > cost)
+    cost = statement->assignment->latency;
+  const ld_cell *cell;
+  for (int k = 0; !cached && (cell = next_stream(r, statement, &k));)
+    cost += memory_cost(r, group, member, cell);
+  if (ld_has_parallel_row(group))
+    return cost / THREADS;
+  /* Tiles of two dimensions are too little work for a fork each, unless their chains are slow. */
+  return group->wavefront && (group->rows > 2 || member->diagonal) ? cost / WAVEFRONT_THREADS
+                                                                   : cost;
+}
+
+const ld_member *ld_heaviest(const ld_group *group) {
+  const ld_member *heaviest = group->members.items;
+  LD_EACH (member, group->members)
+    if (member->statement->instances * member->statement->assignment->operations >
+        heaviest->statement->instances * heaviest->statement->assignment->operations)
+      heaviest = member;
+  return heaviest;
+}
+
+bool ld_has_reuse(const ld_reorderer *r, const ld_group *group) {
+  const ld_member *heaviest = ld_heaviest(group);
+  const ld_cell *cell;
+  for (int k = 0; group->rows > 1 && (cell = next_stream(r, heaviest->statement, &k));)
+    if (has_along_band(r, group, heaviest, cell, LD_STILL) ||
+        (heaviest->innermost >= 0 &&
+         ld_locality_along(r, heaviest->statement, cell, heaviest->innermost) == LD_STRIDED))
+      return true;
+  return group->wavefront;
+}
+
+static int power_of_two_below(int64_t limit) {
+  return limit < 8 ? 4 : 1 << (63 - __builtin_clzll((uint64_t)limit));
+}
+
+static int square_side(int64_t elements) {
+  return power_of_two_below((int64_t)1 << (63 - __builtin_clzll((uint64_t)elements | 1)) / 2);
+}
+
+/* The last row that moves with the axis. */
+static int row_along(const ld_group *group, const ld_member *member, int axis) {
+  int found = group->rows - 1;
+  for (int k = 0; axis >= 0 && k < group->rows; k++)
+    found = ld_mentions(member->row[k], member->statement->axis[axis]) ? k : found;
+  return found;
+}
+
+void ld_choose_tiles(ld_reorderer *r, ld_group *group) {
+  enum { PAGE = 4096 };
+  const ld_member *heaviest = ld_heaviest(group);
+  const ld_affine *statement = heaviest->statement;
+  int element = element_bytes(cell_of(statement, 0));
+  bool is_parallel = ld_has_parallel_row(group);
+  group->wavefront = !is_parallel && group->rows > 1 && !(r->settings->disabled & LD_SKEWED);
+  if (!is_parallel && group->rows < 2)
+    return;
+  int walked = heaviest->blocked ? ld_axis_without_gathers(r, heaviest) : heaviest->innermost;
+  int inner = row_along(group, heaviest, walked);
+  bool is_strided = walked >= 0 && count_strided(r, statement, walked);
+  /* A square of one operand fills the first-level cache. */
+  int side = square_side(r->settings->level_1_bytes / element);
+  /* A packed operand is needed there only a strip at a time, and larger tiles pack it less often.
+   * But more of a triangle would be in tiles that blocks cannot take whole. */
+  bool is_large = ld_packs(r, group, heaviest) && is_parallel;
+  for (const ld_loop *loop = statement->assignment->at.loop; loop; loop = loop->parent)
+    is_large &= ld_is_invariant(loop->counter->last);
+  for (int k = 0; k < group->rows; k++) {
+    if (heaviest->blocked && heaviest->across >= 0)
+      group->size[k] = side * (!is_large ? 1 : group->parallel[k] ? 2 : 4);
+    else if (is_strided)
+      group->size[k] = group->rows == 1 ? 2 * side : side / 2;
+    else if (k == inner) /* Long enough for the prefetcher, while a few such rows fit the cache. */
+      group->size[k] = (group->rows == 1 ? 2 : 1) * PAGE / element;
+    else
+      group->size[k] =
+          power_of_two_below(r->settings->level_2_bytes / 4 / PAGE) / (group->rows > 3 ? 2 : 1);
+  }
+}

@@ -1,0 +1,66 @@
+/* A reordered nest as structured code over polynomials: what the planner hands to the emitter. */
+#ifndef LD_PLAN_TREE_H
+#define LD_PLAN_TREE_H
+
+#include "plan/affine/assignments.h"
+
+typedef enum {
+  LD_SEQUENCE, /* body; otherwise */
+  LD_LET,      /* variable = from; body */
+  LD_FOR,      /* for (variable = from; variable <= to; variable += stride) body */
+  LD_PARALLEL, /* The same from 0 and by 1, with the iterations shared among threads. */
+  LD_IF,       /* if (condition) body; else otherwise */
+  LD_ASSIGN,   /* One instance of an assignment. */
+  LD_BLOCK,    /* A block of instances whose results stay in registers during its loops. */
+  LD_PACK,     /* Copies what some instances read into a row of a buffer. */
+} ld_step_kind;
+
+/* A local copy of a read, with a row for each iteration of a block's loop. */
+typedef struct {
+  const ld_cell *cell; /* As the assignment has it. */
+  int rows, columns;
+  const ld_poly *row;
+} ld_buffer;
+
+typedef struct ld_step {
+  ld_step_kind kind;
+  const ld_symbol *variable;
+  const ld_poly *from, *to, *stride, *condition;
+  struct ld_step *body, *otherwise;
+
+  /* LD_FOR: its body is one LD_ASSIGN, and no iteration depends on another. */
+  bool independent;
+  /* LD_FOR: each access is in another row, so unrolling would only run out of registers. */
+  bool is_diagonal;
+  /* LD_PARALLEL */
+  const ld_poly *work;
+  bool is_uneven;
+
+  /* LD_ASSIGN, LD_BLOCK and LD_PACK: the values of the assignment's counters, outermost first. */
+  const ld_assignment *assignment;
+  const ld_poly *counters[LD_MAX_DEPTH];
+
+  /* LD_BLOCK and LD_PACK: the instances are those with `down` increased by less than `height` and
+   * `across` by less than `vectors` * `lanes`. A block's `body` is the LD_FOR of its outermost
+   * loop, and the innermost one has no body. */
+  const ld_symbol *down, *across;
+  int height, vectors, lanes;
+  LD_LIST(ld_buffer *) buffers;
+} ld_step;
+
+/* `p`, which is in the assignment's counters, for the instance of `step`. */
+const ld_poly *ld_in_instance(ld_algebra *algebra, const ld_step *step, const ld_poly *p);
+
+const ld_symbol *ld_new_variable(ld_algebra *algebra);
+ld_step *ld_new_step(ld_algebra *algebra, ld_step step);
+ld_step *ld_let(ld_algebra *algebra, const ld_symbol *variable, const ld_poly *value,
+                ld_step *body);
+ld_step *ld_for(ld_algebra *algebra, const ld_symbol *variable, const ld_poly *from,
+                const ld_poly *to, const ld_poly *stride, ld_step *body);
+ld_step *ld_if(ld_algebra *algebra, const ld_poly *condition, ld_step *body, ld_step *otherwise);
+/* Either may be NULL. */
+ld_step *ld_then(ld_algebra *algebra, ld_step *first, ld_step *second);
+/* False if a polynomial that it needs was too large. */
+bool ld_is_complete(ld_algebra *algebra, const ld_step *step);
+
+#endif

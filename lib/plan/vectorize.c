@@ -1,0 +1,91 @@
+/* Strip-mines a loop and moves the strip innermost, into vector lanes. That needs only independent
+ * iterations, so inner loops may have bounds from memory: such a loop goes on while any lane is in
+ * it, and no time goes to iterations that no lane has. Each lane keeps its own order. */
+#include "model/vectors.h"
+#include "plan/plan.h"
+
+enum { CACHE_LINE = 64, MASKING_VECTOR_BYTES = 32 };
+
+static const double WORTHWHILE_GAIN = 1.6;
+
+static bool is_innermost(const ld_nest *nest, const ld_loop *loop) {
+  LD_EACH (other, nest->loops)
+    if ((*other)->parent == loop)
+      return false;
+  return true;
+}
+
+/* Does each iteration of its own loop take the access to another cache line? */
+static bool jumps(const ld_nest *nest, const ld_access *access) {
+  ld_division parts = ld_divide(nest->algebra, access->offset, access->loop->counter->poly);
+  return !parts.remainder || parts.remainder->depth == access->loop->depth ||
+         access->base->depth == access->loop->depth || !ld_is_constant(parts.quotient) ||
+         ld_wide_abs(ld_constant_term(parts.quotient)) >= CACHE_LINE;
+}
+
+/* Do the lanes use whole cache lines where each inner loop jumps from one to the next? That gains
+ * more than a count of operations shows. */
+static bool mends_jumps(const ld_plan *plan, ld_lanes *lanes, const ld_loop *vectorized,
+                        const ld_settings *settings) {
+  const ld_nest *nest = plan->nest;
+  int mended = 0, gathers = 0;
+  LD_EACH (loop, nest->loops) {
+    if (*loop == vectorized || !ld_encloses(vectorized, *loop) || !is_innermost(nest, *loop))
+      continue;
+    int before = mended;
+    LD_EACH (access, nest->accesses) {
+      ld_layout layout = access->loop == *loop ? ld_layout_of(lanes, access) : LD_SAME_FOR_ALL;
+      if (layout > LD_SIDE_BY_SIDE && !jumps(nest, access))
+        return false;
+      mended += layout == LD_SIDE_BY_SIDE && jumps(nest, access);
+      gathers += layout > LD_SIDE_BY_SIDE;
+    }
+    if (mended == before || (ld_is_masked(lanes, *loop) &&
+                             settings->vector_bytes < MASKING_VECTOR_BYTES && !plan->forced))
+      return false;
+  }
+  return mended && gathers <= mended;
+}
+
+/* The share of the nest's time that is left with this loop in lanes, and how many those are. */
+static double share_left(const ld_plan *plan, const ld_loop *loop, const ld_settings *settings,
+                         int *count) {
+  const ld_nest *nest = plan->nest;
+  ld_lanes *lanes =
+      loop->depth == 1 || plan->execution == LD_IN_BLOCKS ? ld_find_lanes(nest, loop) : NULL;
+  *count = lanes ? ld_lane_count(lanes, nest, loop, settings->vector_bytes) : 0;
+  if (*count < 2 || loop->counter->range.high + 1 < *count ||
+      (loop->depth > 1 && !ld_is_independent_within(plan, loop, loop)))
+    return 1;
+  ld_lane_times times = ld_time_lanes(lanes, nest, loop, *count, settings->vector_bytes);
+  double share = times.together / times.alone;
+  if (mends_jumps(plan, lanes, loop, settings))
+    return share < 1 / (2 * WORTHWHILE_GAIN) ? share : 1 / (2 * WORTHWHILE_GAIN);
+  return plan->execution == LD_INSPECTED && is_innermost(nest, loop) ? 1 : share;
+}
+
+static ld_transformation name_of(const ld_nest *nest, const ld_loop *loop) {
+  return is_innermost(nest, loop) ? LD_VECTORIZED : LD_INTERCHANGED;
+}
+
+void ld_plan_vectorization(ld_plan *plan, const ld_settings *settings) {
+  bool is_independent = (plan->execution == LD_IN_BLOCKS || plan->execution == LD_WATCHED ||
+                         (plan->execution == LD_INSPECTED && !plan->regroups)) &&
+                        !plan->awaited.count && !plan->privates.count && !plan->cells.count;
+  double limit = plan->forced ? 1 : 1 / WORTHWHILE_GAIN, best = limit;
+  LD_EACH (loop, plan->nest->loops) {
+    int count = 0;
+    double share = is_independent && !(settings->disabled & name_of(plan->nest, *loop))
+                       ? share_left(plan, *loop, settings, &count)
+                       : 1;
+    /* An inner loop leaves the threads more to share, and has neighbours that are more alike. */
+    if (share < limit &&
+        share <= best * (plan->vectorized && ld_encloses(plan->vectorized, *loop) ? 1.1 : 1)) {
+      best = share;
+      plan->vectorized = *loop;
+      plan->lanes = count;
+    }
+  }
+  if (plan->vectorized)
+    plan->transformations |= name_of(plan->nest, plan->vectorized);
+}

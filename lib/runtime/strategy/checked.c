@@ -1,0 +1,120 @@
+/* Loops whose iterations write apart, but may read what others write. A read is checked before it
+ * is made, so no chunk ever sees a wrong value; what a failed check needs is the old memory back.
+ */
+#include "runtime/batches.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+enum { SHORT_READ = 16, LEAST_LOG = 8 << 20, LOG_PER_BYTE_WRITTEN = 4, LARGEST_LOG = 1 << 30 };
+
+/* It follows the bytes that it describes, so that a log can be read backwards. */
+typedef struct {
+  uintptr_t address;
+  uint64_t bytes;
+} entry;
+
+bool ld_runtime_remember(ld_worker *worker, uintptr_t low, uintptr_t high) {
+  entry saved = {low, high - low};
+  char *log = worker->log;
+  if (saved.bytes > LARGEST_LOG || saved.bytes + sizeof saved > (uint64_t)(worker->log_end - log))
+    return false;
+  worker->log = log + saved.bytes + sizeof saved;
+  memcpy(log, (const char *)low, saved.bytes);
+  memcpy(log + saved.bytes, &saved, sizeof saved);
+  return true;
+}
+
+static void undo(const ld_chunk_state *state) {
+  for (const char *end = state->log_end; end != state->log;) {
+    entry saved;
+    memcpy(&saved, end - sizeof saved, sizeof saved);
+    end -= sizeof saved + saved.bytes;
+    memcpy((char *)saved.address, end, saved.bytes);
+  }
+}
+
+static uint64_t first_of(const ld_worker *worker, uint64_t chunk) {
+  return smaller(worker->schedule->first + chunk * worker->batches->chunk, worker->schedule->end);
+}
+
+/* What iterations [first, end) write. */
+static void find_produced(const ld_call *call, uint64_t first, uint64_t end, uintptr_t *bytes) {
+  bytes[call->stride < 0] = call->produced + first * (uint64_t)call->stride;
+  bytes[call->stride >= 0] = call->produced + end * (uint64_t)call->stride;
+}
+
+static void catch_up(ld_worker *worker) {
+  const ld_chunk_state *states = worker->schedule->states;
+  while (worker->complete < worker->chunk &&
+         atomic_load_explicit(&states[worker->complete].passed, memory_order_acquire) ==
+             LD_END_OF_CHUNK)
+    worker->complete++;
+  find_produced(worker->batches->call, first_of(worker, worker->complete), worker->schedule->end,
+                worker->unsettled);
+  worker->near = worker->unsettled[0] - SHORT_READ;
+  worker->near_bytes = worker->unsettled[1] - worker->near;
+}
+
+static bool await_chunks(ld_worker *worker, uint64_t first, uint64_t end) {
+  for (uint64_t chunk = first; chunk < end; chunk++)
+    if (!ld_await(worker, chunk, LD_END_OF_CHUNK))
+      return false;
+  catch_up(worker);
+  return true;
+}
+
+static __attribute__((noinline, preserve_most)) bool await_writers(ld_worker *worker, uintptr_t low,
+                                                                   uintptr_t high) {
+  const ld_call *call = worker->batches->call;
+  uint64_t each =
+      (uint64_t)(call->stride < 0 ? -call->stride : call->stride) * worker->batches->chunk;
+  low = larger(low, worker->unsettled[0]);
+  high = smaller(high, worker->unsettled[1]);
+  if (low >= high)
+    return true;
+  uint64_t nearest = call->stride < 0 ? worker->unsettled[1] - high : low - worker->unsettled[0];
+  uint64_t first = worker->complete + nearest / each;
+  uint64_t last = worker->complete + (nearest + (high - low) - 1) / each;
+  return last <= worker->chunk && await_chunks(worker, first, smaller(last + 1, worker->chunk));
+}
+
+bool ld_runtime_await(ld_worker *worker, uintptr_t low, uintptr_t high) {
+  if (__builtin_expect(high - low <= SHORT_READ && low - worker->near >= worker->near_bytes, 1))
+    return true;
+  return (low >= worker->own[0] && high <= worker->own[1]) || await_writers(worker, low, high);
+}
+
+/* A chunk always has half of the log, so whether that is enough does not depend on timing. */
+static void run_logged(ld_worker *worker) {
+  uint64_t half = worker->batches->method->bytes_each / 2, *previous = (uint64_t *)worker->memory;
+  char *start = worker->memory + LD_CACHE_LINE;
+  catch_up(worker);
+  if (worker->log > start + half - LD_CACHE_LINE &&
+      !await_chunks(worker, worker->complete, *previous)) {
+    ld_runtime_fail(worker);
+    return;
+  }
+  if (!worker->log || worker->complete >= *previous)
+    worker->log = start;
+  *previous = worker->chunk;
+  worker->log_end = worker->log + half;
+  find_produced(worker->batches->call, first_of(worker, worker->chunk),
+                first_of(worker, worker->chunk + 1), worker->own);
+  worker->state->log = worker->log;
+  ld_run_own_range(worker);
+  worker->state->log_end = worker->log;
+}
+
+static void checked_batch(ld_batches *batches, uint64_t count) {
+  ld_ordered schedule = {.batches = batches, .run = run_logged};
+  ld_run_consecutive(&schedule, count);
+  for (uint64_t chunk = schedule.valid; chunk < schedule.chunks; chunk++)
+    undo(&schedule.states[chunk]);
+}
+
+uint64_t ld_runtime_checked(const ld_call *call) {
+  uint64_t bytes = LEAST_LOG + LOG_PER_BYTE_WRITTEN * smaller(call->written, LARGEST_LOG);
+  return ld_run_in_batches(call,
+                           &(ld_method){checked_batch, .bytes_each = round_up(bytes, LD_PAGE)});
+}

@@ -1,0 +1,274 @@
+/* Runs a loop in chunks: the first ones alone, to measure it, and the rest on a team. */
+#include "runtime/runtime.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stddef.h>
+
+enum {
+  MAX_CHUNKS = 1024,
+  /* A signal waits for the chunks that have started. */
+  LONGEST_CHUNK = 20000000,
+  LONGEST_FIXED_CHUNK = 1 << 24, /* Iterations. */
+  MAX_SHORTENED_CHUNKS = 1 << 26,
+  FIXED_CHUNKS = LD_PARTIAL_BYTES / LD_MAX_RESULT_BYTES,
+  CHUNKS_PER_THREAD = 64,
+  CHUNK_NANOSECONDS = 3000,
+  VECTOR_ITERATIONS = 64,
+  FIRST_SAMPLE_WORK = 8000,
+  LONG_SAMPLE = 5000,
+  SHORT_CALL = 1000000,
+  FEW_BATCHES = 8,
+  PARTS_PER_PROCESSOR = 16,
+};
+
+typedef struct {
+  const ld_call *call;
+  uint64_t done;         /* The iterations before this have run. */
+  uint64_t unit;         /* Chunks are multiples of this; for LD_RUN_FIXED_CHUNKS, exactly this. */
+  uint64_t trips, parts; /* Iterations are counted in parts, of which each has one or more. */
+} loop;
+
+/* The chunks that one thread starts on. Whoever runs out takes from the others, so that a thread
+ * keeps its part of the data from call to call when the load is even. */
+typedef struct {
+  _Alignas(LD_CACHE_LINE) _Atomic uint64_t next;
+  uint64_t end;
+} queue;
+
+typedef struct {
+  const loop *whole;
+  uint64_t chunk_size, chunks;
+  int queue_count;
+  queue *queues;
+  char *partials;
+  bool has_team;
+  _Atomic bool paused;
+  _Alignas(LD_CACHE_LINE) _Atomic uint64_t
+      last_error;      /* The chunk in the upper half, errno below. */
+  uint64_t own_chunks; /* Those that thread 0 ran, and in what time. */
+  int64_t own_time;
+} shared_loop;
+
+static void run_range(const loop *l, uint64_t first, uint64_t end, void *partial) {
+  const ld_call *call = l->call;
+  if (l->parts == 1) {
+    call->body(call->context, first, end, partial, NULL);
+    return;
+  }
+  for (uint64_t stop; first < end; first = stop) {
+    uint64_t from = first / l->parts, skipped = first % l->parts;
+    uint64_t count = skipped || end - first < l->parts ? 1 : (end - first) / l->parts;
+    stop = smaller(end, (from + count) * l->parts);
+    uint64_t left_out =
+        (skipped + ((from + count) * l->parts - stop) * LD_PARTS) * (LD_PARTS / l->parts);
+    call->body(call->context, from, from + count, partial, (ld_worker *)left_out);
+  }
+}
+
+static __attribute__((noinline)) void run_alone(loop *l, uint64_t count) {
+  void *partial = LD_NEW_PARTIAL(l->call);
+  uint64_t end = l->done + smaller(divide_up(count, l->unit) * l->unit, l->trips - l->done);
+  while (l->done < end) {
+    uint64_t first = l->done;
+    l->done = l->call->flags & LD_RUN_FIXED_CHUNKS ? smaller(first + l->unit, end) : end;
+    run_range(l, first, l->done, partial);
+    if (l->call->merge)
+      l->call->merge(l->call->result, partial);
+  }
+}
+
+static void run_chunk(shared_loop *s, uint64_t chunk) {
+  const loop *l = s->whole;
+  uint64_t first = l->done + chunk * s->chunk_size;
+  errno = 0;
+  run_range(l, first, smaller(first + s->chunk_size, l->trips),
+            s->partials + chunk * l->call->result_bytes);
+  if (!errno)
+    return;
+  uint64_t error = chunk << 32 | (uint32_t)errno, seen = atomic_load(&s->last_error);
+  while (seen < error && !atomic_compare_exchange_weak(&s->last_error, &seen, error))
+    continue;
+}
+
+static void take_chunks(void *argument, int thread) {
+  shared_loop *s = argument;
+  int64_t start = thread ? 0 : ld_now();
+  uint64_t count = 0;
+  for (int k = 0; k < s->queue_count; k++) {
+    queue *from = &s->queues[(thread + k) % s->queue_count];
+    while (atomic_load_explicit(&from->next, memory_order_relaxed) < from->end && !s->paused) {
+      uint64_t chunk = atomic_fetch_add_explicit(&from->next, 1, memory_order_relaxed);
+      if (chunk < from->end) {
+        run_chunk(s, chunk);
+        count++;
+      }
+      if (!thread && s->has_team && ld_team_has_signal())
+        s->paused = true;
+    }
+  }
+  if (!thread) {
+    s->own_chunks += count;
+    s->own_time += ld_now() - start;
+  }
+}
+
+static uint64_t choose_chunk_size(const loop *l, int threads, int64_t remaining) {
+  if (l->call->flags & LD_RUN_FIXED_CHUNKS)
+    return l->unit;
+  uint64_t each = smaller(larger((uint64_t)remaining / CHUNK_NANOSECONDS / (uint64_t)threads, 2),
+                          CHUNKS_PER_THREAD);
+  /* Where the cost is a guess, the iterations that were measured may have been the cheap ones. */
+  if (l->call->flags & LD_RUN_MEASURED)
+    each = larger(each, CHUNKS_PER_THREAD / 4);
+  uint64_t chunks = smaller(each * (uint64_t)threads, l->call->merge ? FIXED_CHUNKS : MAX_CHUNKS);
+  chunks = larger(chunks, smaller((uint64_t)remaining / LONGEST_CHUNK, MAX_SHORTENED_CHUNKS));
+  uint64_t size = round_up(divide_up(l->trips - l->done, chunks), l->unit);
+  return size < 8 * (uint64_t)VECTOR_ITERATIONS
+             ? size
+             : divide_up(size, VECTOR_ITERATIONS) * VECTOR_ITERATIONS;
+}
+
+/* A signal's handler runs between two forks, with the team released, since it may never return. */
+static void take_all_chunks(shared_loop *s, int threads) {
+  const ld_call *call = s->whole->call;
+  while ((s->has_team = threads > 1)) {
+    ld_team_run(threads, take_chunks, s, call->flags & LD_RUN_FORCED);
+    ld_team_release();
+    if (!s->paused)
+      return;
+    s->paused = false;
+    threads = ld_team_acquire(call);
+  }
+  int error = errno;
+  take_chunks(s, 0);
+  errno = error;
+}
+
+/* Releases the team. Returns the time that the caller alone would have taken, going by its own
+ * share. */
+static int64_t run_together(loop *l, int threads, int64_t remaining) {
+  shared_loop s = {.whole = l, .queue_count = threads};
+  s.chunk_size = choose_chunk_size(l, threads, remaining);
+  s.chunks = divide_up(l->trips - l->done, s.chunk_size);
+  ld_region memory;
+  if (!ld_take_memory(&memory,
+                      (uint64_t)threads * sizeof(queue) + s.chunks * l->call->result_bytes)) {
+    ld_team_release();
+    ld_note(LD_HAD_NO_MEMORY);
+    run_alone(l, l->trips);
+    return remaining;
+  }
+  s.queues = (queue *)memory.start;
+  s.partials = (char *)(s.queues + threads);
+  for (int k = 0; k < threads; k++) {
+    atomic_store_explicit(&s.queues[k].next, divide_up(s.chunks * (uint64_t)k, (uint64_t)threads),
+                          memory_order_relaxed);
+    s.queues[k].end = divide_up(s.chunks * ((uint64_t)k + 1), (uint64_t)threads);
+  }
+  take_all_chunks(&s, threads);
+  for (uint64_t chunk = 0; l->call->merge && chunk < s.chunks; chunk++)
+    l->call->merge(l->call->result, s.partials + chunk * l->call->result_bytes);
+  ld_return_memory(&memory);
+  if (s.last_error)
+    errno = (int)(uint32_t)s.last_error;
+  return scale(s.own_time, s.chunks, larger(s.own_chunks, 1));
+}
+
+/* Runs ever more iterations alone, until the rest is worth threads or there is none. Returns the
+ * time that the rest is expected to take. */
+static int64_t sample(loop *l, uint64_t total_work, int64_t start) {
+  uint64_t trips = l->trips;
+  uint64_t count = larger((uint64_t)scale(FIRST_SAMPLE_WORK, trips, larger(total_work, 1)), 1);
+  count = smaller(count, larger(trips / 64, 1));
+  for (int64_t elapsed = 0;;) {
+    uint64_t first = l->done;
+    run_alone(l, count);
+    if (l->done == trips)
+      return 0;
+    int64_t latest = ld_now() - start - elapsed;
+    elapsed += latest;
+    /* The iterations may be getting dearer, and then the rest should not go by in a step or two. */
+    int64_t remaining = scale(latest, trips - l->done, larger(l->done - first, 1));
+    if (ld_pays(remaining, elapsed))
+      return remaining;
+    count = smaller(3 * l->done, elapsed > LONG_SAMPLE ? divide_up(trips, 32) : trips);
+  }
+}
+
+static bool run_paced(loop *l, ld_site *site, uint64_t total_work) {
+  int64_t start = ld_now(), remaining = ld_predict(site, total_work);
+  bool is_guess = l->call->flags & LD_RUN_MEASURED, is_known = site->rate && !is_guess;
+  bool pays = ld_pays(remaining, INT32_MAX) && !(is_guess && !site->rate) &&
+              !ld_needs_timing(site, remaining);
+  if (!pays && is_known)
+    run_alone(l, l->trips);
+  else if (!pays)
+    remaining = sample(l, total_work, start);
+  if (l->done == l->trips) {
+    ld_note_sequential(site, total_work, ld_now() - start);
+    return true;
+  }
+  int threads = ld_team_acquire(l->call);
+  /* Of a few long iterations, those that would leave threads idle are better shared from inside. */
+  uint64_t left = l->trips - l->done, odd = left % (uint64_t)threads;
+  if (l->call->flags & LD_RUN_NESTED && odd && left / (uint64_t)threads < FEW_BATCHES) {
+    ld_team_release();
+    run_alone(l, odd);
+    if (l->done == l->trips)
+      return true;
+    threads = ld_team_acquire(l->call);
+  }
+  if (threads < 2) {
+    ld_note_no_threads(site, total_work, scale(remaining, l->trips, larger(left, 1)));
+    if (!l->done && !(l->call->flags & (LD_RUN_FIXED_CHUNKS | LD_RUN_COMMITTED)))
+      return false;
+    run_alone(l, l->trips);
+    return true;
+  }
+  left = l->trips - l->done;
+  int64_t forked = ld_now(), alone = run_together(l, threads, remaining),
+          elapsed = ld_now() - forked;
+  /* A short call is held against a real sequential one, which had the caches to itself. */
+  if (!is_known || remaining >= SHORT_CALL) {
+    remaining = alone;
+    ld_note_rate(site, total_work, scale(alone, l->trips, larger(left, 1)));
+  }
+  ld_note_parallel(site, remaining, elapsed);
+  return true;
+}
+
+/* If it leaves the loop to the original, it sets `trips` to 0. */
+static void run_loop(void *argument) {
+  loop *l = argument;
+  const ld_call *call = l->call;
+  /* Generated code has asked already where it has an original loop to go back to. */
+  if (!(call->flags & LD_RUN_FORCED) &&
+      (!(call->flags & (LD_RUN_FIXED_CHUNKS | LD_RUN_COMMITTED)) ||
+       ld_runtime_wanted(call->site, call->work))) {
+    if (!run_paced(l, call->site, call->work))
+      l->trips = 0;
+    return;
+  }
+  int threads = call->flags & LD_RUN_FORCED ? ld_team_acquire(call) : 1;
+  if (threads > 1)
+    run_together(l, threads, INT32_MAX + ld_predict(call->site, call->work));
+  else
+    run_alone(l, l->trips);
+}
+
+static uint64_t fixed_chunk_for(uint64_t trips) {
+  return larger(smaller(divide_up(trips, FIXED_CHUNKS), LONGEST_FIXED_CHUNK),
+                trips / MAX_SHORTENED_CHUNKS);
+}
+
+uint64_t ld_runtime_run(const ld_call *call) {
+  uint64_t flags = call->flags;
+  loop l = {call, .unit = larger(call->lanes, 1), .trips = call->trips, .parts = 1};
+  for (uint64_t wanted = flags & LD_RUN_COLLAPSES ? PARTS_PER_PROCESSOR * ld_count_processors() : 0;
+       l.trips < wanted && l.parts < LD_PARTS; l.trips *= 2)
+    l.parts *= 2;
+  if (flags & LD_RUN_FIXED_CHUNKS)
+    l.unit = round_up(larger(fixed_chunk_for(call->trips), call->grain), l.unit);
+  return ld_runtime_with_stack(run_loop, &l, call->stack, flags) && l.trips ? call->trips : 0;
+}

@@ -1,0 +1,118 @@
+/* Loops in which each thread works on its own copy of some arrays. */
+#include "runtime/batches.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+/* Faulting a copy in, clearing it and folding it takes a nanosecond for this many bytes. */
+enum { BYTES_PER_NANOSECOND = 2 };
+
+/* With room to give the copy the array's alignment, and for a header. */
+static uint64_t room_for(const ld_copy *copy) {
+  return round_up(copy->bytes, LD_PAGE) + 2 * (uint64_t)LD_PAGE;
+}
+
+/* What a thread leaves at the start of its memory, for the caller to fold. */
+typedef struct leftover {
+  struct leftover *next;
+  char *copies[LD_MAX_COPIES];
+  uint64_t cleared[LD_MAX_COPIES];
+} leftover;
+
+char *ld_runtime_copy(ld_worker *worker, uint64_t index) { return worker->copies[index]; }
+
+/* Reading a page that was never written takes no memory. */
+static bool is_clear(const char *start, uint64_t bytes) {
+  return !*start && !memcmp(start, start + 1, bytes - 1);
+}
+
+static uint64_t up_to_next_page(const char *start, uint64_t at, uint64_t end) {
+  return smaller(LD_PAGE - (uintptr_t)(start + at) % LD_PAGE, end - at);
+}
+
+static __attribute__((noinline, preserve_most)) bool clear_up_to(ld_worker *worker, uint64_t index,
+                                                                 uint64_t bytes) {
+  char *start = worker->copies[index];
+  uint64_t end = smaller(round_up(bytes, LD_PAGE), worker->batches->call->copies[index].bytes);
+  for (uint64_t at = worker->cleared[index], count; at < end && !worker->batches->memory.is_fresh;
+       at += count) {
+    count = up_to_next_page(start, at, end);
+    if (!is_clear(start + at, count))
+      memset(start + at, 0, count);
+  }
+  worker->cleared[index] = end;
+  return true;
+}
+
+bool ld_runtime_extend(ld_worker *worker, uint64_t offset, uint64_t index) {
+  return __builtin_expect(offset < worker->cleared[index], 1) ||
+         (offset < worker->batches->call->copies[index].bytes &&
+          clear_up_to(worker, index, offset + 1));
+}
+
+static void make_copies(ld_worker *worker) {
+  const ld_call *call = worker->batches->call;
+  char *memory = worker->memory + LD_PAGE;
+  for (uint64_t k = 0; k < call->copy_count; k++) {
+    const ld_copy *copy = &call->copies[k];
+    worker->copies[k] = memory + (uintptr_t)copy->start % LD_PAGE;
+    memory += room_for(copy);
+    if (copy->fold && !copy->grows)
+      clear_up_to(worker, k, copy->bytes);
+  }
+}
+
+static void fold_copies(const ld_call *call, char *const *copies, const uint64_t *cleared) {
+  for (uint64_t k = 0; k < call->copy_count; k++)
+    for (uint64_t at = 0; at < cleared[k]; at += LD_PAGE) {
+      uint64_t count = smaller(LD_PAGE, cleared[k] - at);
+      if (!is_clear(copies[k] + at, count))
+        call->copies[k].fold(call->copies[k].start + at, copies[k] + at, count);
+    }
+}
+
+static void hand_in(ld_worker *worker) {
+  leftover *own = (leftover *)worker->memory;
+  __builtin_memcpy(own->copies, worker->copies, sizeof own->copies);
+  __builtin_memcpy(own->cleared, worker->cleared, sizeof own->cleared);
+  own->next = atomic_exchange((leftover * _Atomic *)worker->schedule->argument, own);
+}
+
+static void run_and_fold(ld_worker *worker) {
+  ld_run_own_range(worker);
+  if (!worker->failed && ld_runtime_wait(worker, LD_END_OF_CHUNK))
+    fold_copies(worker->batches->call, worker->copies, worker->cleared);
+  else
+    ld_runtime_fail(worker);
+}
+
+static void private_batch(ld_batches *batches, uint64_t count) {
+  const ld_call *call = batches->call;
+  leftover *_Atomic all = NULL;
+  ld_ordered schedule = {.batches = batches, .begin = make_copies, .argument = (void *)&all};
+  if (call->flags & LD_RUN_FOLDS_IN_ORDER)
+    schedule.run = run_and_fold;
+  else
+    schedule.finish = hand_in;
+  for (uint64_t k = 0; k < call->copy_count; k++)
+    schedule.all_or_nothing |= call->copies[k].grows && schedule.finish;
+  ld_run_consecutive(&schedule, count);
+  batches->memory.is_fresh = false;
+  for (const leftover *each = all; each && schedule.valid; each = each->next)
+    fold_copies(call, each->copies, each->cleared);
+}
+
+uint64_t ld_runtime_privatize(const ld_call *call) {
+  const uint64_t largest = (uint64_t)1 << 40;
+  ld_method method = {private_batch, .last_alone = (call->flags & LD_RUN_KEEPS_SCRATCH) != 0};
+  for (uint64_t k = 0; k < call->copy_count; k++) {
+    const ld_copy *copy = &call->copies[k];
+    if (copy->bytes > largest)
+      return 0;
+    method.bytes_each += room_for(copy);
+    if (copy->fold)
+      method.setup +=
+          (int64_t)(copy->grows ? copy->bytes / 64 : copy->bytes) / BYTES_PER_NANOSECOND;
+  }
+  return ld_run_in_batches(call, &method);
+}
