@@ -49,7 +49,8 @@ endif()
 
 # What knows nothing of LLVM, and so can be tested alone.
 loopdep_sources(core_sources support algebra)
-list(APPEND core_sources ${CMAKE_CURRENT_SOURCE_DIR}/deps/classic.c ${CMAKE_CURRENT_SOURCE_DIR}/model/refusal.c)
+list(APPEND core_sources ${CMAKE_CURRENT_SOURCE_DIR}/cost/estimate.c
+     ${CMAKE_CURRENT_SOURCE_DIR}/deps/classic.c ${CMAKE_CURRENT_SOURCE_DIR}/model/refusal.c)
 add_library(loopdep_core STATIC ${core_sources})
 target_link_libraries(loopdep_core PUBLIC loopdep_headers)
 

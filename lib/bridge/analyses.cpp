@@ -279,6 +279,38 @@ ld_ir_target ld_target_of(ld_analyses *analyses, LLVMValueRef function) {
   return Target;
 }
 
+static int toNumber(InstructionCost Cost) {
+  int Low = 0;
+  // The accessor's type differs among LLVM's versions; comparisons do not.
+  for (int Step = 1 << 10; Step && Cost.isValid(); Step /= 2)
+    Low += Cost >= Low + Step ? Step : 0;
+  return Low;
+}
+
+int ld_table_cost(ld_analyses *analyses, LLVMValueRef instruction, ld_cost_kind kind) {
+  using Info = TargetTransformInfo;
+  auto *I = unwrap<Instruction>(instruction);
+  return toNumber(analyses->get<TargetIRAnalysis>(I->getFunction())
+                      .getInstructionCost(I, kind == LD_LATENCY ? Info::TCK_Latency
+                                                                : Info::TCK_RecipThroughput));
+}
+
+int ld_table_cost_in_lanes(ld_analyses *analyses, LLVMValueRef instruction, unsigned lanes) {
+  using Info = TargetTransformInfo;
+  auto *I = unwrap<Instruction>(instruction);
+  if ((!I->isBinaryOp() && !I->isCast()) || !VectorType::isValidElementType(I->getType()) ||
+      !VectorType::isValidElementType(I->getOperand(0)->getType()))
+    return 0;
+  const Info &Costs = analyses->get<TargetIRAnalysis>(I->getFunction());
+  Type *Result = FixedVectorType::get(I->getType(), lanes);
+  if (I->isCast())
+    return toNumber(Costs.getCastInstrCost(I->getOpcode(), Result,
+                                           FixedVectorType::get(I->getOperand(0)->getType(), lanes),
+                                           Info::CastContextHint::None, Info::TCK_RecipThroughput));
+  return toNumber(Costs.getArithmeticInstrCost(I->getOpcode(), Result, Info::TCK_RecipThroughput,
+                                               {}, Info::getOperandInfo(I->getOperand(1))));
+}
+
 bool ld_accesses_allow_vectors(ld_analyses *analyses, ld_ir_loop *loop) {
   Loop *L = unwrap(loop);
   return analyses->get<LoopAccessAnalysis>(L->getHeader()->getParent())

@@ -90,6 +90,13 @@ typedef struct {
 } ld_ir_target;
 
 ld_ir_target ld_target_of(ld_analyses *analyses, LLVMValueRef function);
+
+typedef enum { LD_THROUGHPUT, LD_LATENCY } ld_cost_kind;
+
+/* From the target's cost tables; 0 if they have none. */
+int ld_table_cost(ld_analyses *analyses, LLVMValueRef instruction, ld_cost_kind kind);
+/* The throughput of a binary operator or a cast on vectors of its scalars; 0 for anything else. */
+int ld_table_cost_in_lanes(ld_analyses *analyses, LLVMValueRef instruction, unsigned lanes);
 /* Do the accesses of this innermost loop let LLVM vectorize it, if need be with checks? */
 bool ld_accesses_allow_vectors(ld_analyses *analyses, ld_ir_loop *loop);
 /* Can it run where the program would not run it? */

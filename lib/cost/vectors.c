@@ -1,17 +1,12 @@
-/* A rough model of a processor that issues three operations a cycle, for a loop as it is and for
- * its iterations in vector lanes. */
+#include "cost/vectors.h"
+
+#include "cost/work.h"
+#include "ir/costs.h"
 #include "ir/operators.h"
 #include "model/lifter.h"
 #include "model/vector_form.h"
 
-enum {
-  WIDTH = 3,
-  GUESSED_TRIPS = 12,
-  MOST_LANES = 32,
-  MOST_STRIDED_LANES = 8,
-  MASKING_VECTOR_BYTES = 32,
-  FREE_REGISTERS = 8
-};
+enum { MOST_LANES = 32, MOST_STRIDED_LANES = 8, MASKING_VECTOR_BYTES = 32, FREE_REGISTERS = 8 };
 
 /* Out of order, a chain overlaps with the start of the next one. Half of the masked lanes are idle.
  */
@@ -39,23 +34,11 @@ static bool is_access(LLVMValueRef instruction) {
   return LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction);
 }
 
-static bool is_root(ld_program *program, LLVMValueRef instruction) {
-  return ld_is_intrinsic(instruction, "sqrt") || ld_is_checked_root(program, instruction);
-}
-
-static bool divides_integers(LLVMValueRef instruction) {
-  LLVMOpcode opcode = ld_opcode(instruction);
-  return opcode == LLVMSDiv || opcode == LLVMUDiv || opcode == LLVMSRem || opcode == LLVMURem;
-}
-
+/* The call of sqrt is made only for a number below zero. */
 static int operations_in(ld_program *program, LLVMValueRef instruction) {
-  enum { DIVIDER = 4 * WIDTH, BY_CONSTANT = 4 };
-  if (divides_integers(instruction))
-    return LLVMIsAConstant(LLVMGetOperand(instruction, 1)) ? BY_CONSTANT : DIVIDER;
-  if (ld_opcode(instruction) == LLVMFDiv || is_root(program, instruction))
-    return DIVIDER;
-  return !LLVMIsAPHINode(instruction) && !LLVMIsAGetElementPtrInst(instruction) &&
-         !LLVMIsABranchInst(instruction);
+  enum { ROOT = 12 };
+  return ld_is_checked_root(program, instruction) ? ROOT
+                                                  : ld_cost_of_instruction(program, instruction);
 }
 
 static double operations_for_access(const timer *t, LLVMValueRef access, double registers) {
@@ -92,95 +75,113 @@ static double operations_in_lanes(const timer *t, LLVMValueRef instruction) {
                                                                                             : 10;
   if (!is_wide(t->lanes, instruction))
     return ld_stride_of(&t->lanes->strides, instruction).is_linear ? own : 3 * own;
-  bool converts_long =
-      (opcode == LLVMFPToSI || opcode == LLVMFPToUI)
-          ? bytes == 8
-          : (opcode == LLVMSIToFP || opcode == LLVMUIToFP) &&
-                LLVMGetIntTypeWidth(LLVMTypeOf(LLVMGetOperand(instruction, 0))) == 64;
-  if (converts_long || (divides_integers(instruction) &&
-                        (bytes == 8 || !LLVMIsAConstant(LLVMGetOperand(instruction, 1)))))
-    return (own + 2.0) * t->count;
-  return registers * (opcode == LLVMMul && bytes == 8 ? 7
-                      : divides_integers(instruction) ? 3 * own
-                                                      : own);
+  double listed = ld_cost_in_lanes(t->program, instruction, t->count);
+  return listed > registers * own && !ld_is_float(LLVMTypeOf(instruction)) ? listed
+         : LLVMIsACastInst(instruction) && listed > 0                      ? listed
+                                                                           : registers * own;
 }
 
 /* The cycles from `phi` to `value` within one iteration; negative if it does not depend on it. */
-static int latency_to(const timer *t, ld_table *known, LLVMValueRef phi, LLVMValueRef value) {
-  enum { FLOAT = 4, PRODUCT = 3, LOAD = 5, QUOTIENT = 14 };
-  ld_ir_loop *loop = ld_loop_headed_by(t->program, LLVMGetInstructionParent(phi));
+static int latency_to(ld_program *program, ld_table *known, LLVMValueRef phi, LLVMValueRef value) {
+  ld_ir_loop *loop = ld_loop_headed_by(program, LLVMGetInstructionParent(phi));
   if (value == phi || !LLVMIsAInstruction(value) ||
       !ld_ir_loop_contains(loop, LLVMGetInstructionParent(value)) ||
-      (LLVMIsAPHINode(value) && ld_loop_headed_by(t->program, LLVMGetInstructionParent(value))))
+      (LLVMIsAPHINode(value) && ld_loop_headed_by(program, LLVMGetInstructionParent(value))))
     return value == phi ? 0 : -1;
   if (ld_get2(known, phi, value))
     return (int)(intptr_t)ld_get2(known, phi, value) - 2;
-  int longest = -1, own = operations_in(t->program, value);
+  int longest = -1;
   for (int k = 0; k < LLVMGetNumOperands(value); k++)
-    longest =
-        (int)ld_wide_max(longest, latency_to(t, known, phi, LLVMGetOperand(value, (unsigned)k)));
-  if (own > 1)
-    own = QUOTIENT;
-  else if (own && (LLVMIsALoadInst(value) || ld_opcode(value) == LLVMMul ||
-                   ld_is_float(LLVMTypeOf(value))))
-    own = LLVMIsALoadInst(value) ? LOAD : ld_opcode(value) == LLVMMul ? PRODUCT : FLOAT;
-  longest += longest < 0 ? 0 : own;
-  ld_put2(t->program->arena, known, phi, value, (void *)(intptr_t)(longest + 2));
+    longest = (int)ld_wide_max(longest,
+                               latency_to(program, known, phi, LLVMGetOperand(value, (unsigned)k)));
+  if (longest >= 0)
+    longest += ld_is_checked_root(program, value) ? operations_in(program, value)
+                                                  : ld_latency_of_instruction(program, value);
+  ld_put2(program->arena, known, phi, value, (void *)(intptr_t)(longest + 2));
   return longest;
 }
 
+static bool is_counter(ld_program *program, LLVMValueRef value) {
+  value = LLVMIsATruncInst(value) ? LLVMGetOperand(value, 0) : value;
+  return !LLVMIsAInstruction(value) ||
+         (LLVMIsAPHINode(value) && ld_loop_headed_by(program, LLVMGetInstructionParent(value)) &&
+          ld_increment_of(program, value).amount);
+}
+
 /* Of the longest chain that goes round the loop, but for sums that LLVM may regroup. */
-static int latency_of(const timer *t, const ld_loop *loop) {
+static int latency_of(ld_program *program, const ld_loop *loop) {
   ld_table known = {0};
   int longest = 0;
   LD_EACH_PHI (phi, ld_ir_loop_header(loop->origin)) {
     LLVMValueRef next = ld_incoming(phi, ld_ir_loop_latch(loop->origin));
     bool is_sum = LLVMIsAInstruction(next) && ld_operator_of(next) && !ld_keeps_order(next) &&
                   LLVMGetFirstUse(phi) && !LLVMGetNextUse(LLVMGetFirstUse(phi));
-    int own =
-        is_sum || ld_increment_of(t->program, phi).amount ? 0 : latency_to(t, &known, phi, next);
+    /* Or the last counter for which a test holds. */
+    bool is_choice =
+        LLVMIsASelectInst(next) && LLVMGetFirstUse(phi) && !LLVMGetNextUse(LLVMGetFirstUse(phi)) &&
+        LLVMGetUser(LLVMGetFirstUse(phi)) == next &&
+        is_counter(program, LLVMGetOperand(next, LLVMGetOperand(next, 1) == phi ? 2 : 1));
+    int own = is_choice || is_sum || ld_increment_of(program, phi).amount
+                  ? 0
+                  : latency_to(program, &known, phi, next);
     longest = own > longest ? own : longest;
   }
   return longest;
 }
 
-/* Will LLVM make vectors of it without gathers? */
-static bool vectorizes_anyway(const timer *t, const ld_loop *loop, bool has_roots) {
-  LD_EACH (other, t->nest->loops)
+/* A call that may set errno stays scalar, and keeps the whole loop so. */
+static bool has_scalar_calls(ld_program *program, const ld_loop *loop) {
+  ld_blocks blocks = ld_blocks_of(program, loop->origin);
+  LD_EACH (block, blocks)
+    LD_EACH_INSTRUCTION (instruction, *block)
+      if (LLVMIsACallInst(instruction) && !LLVMIsAIntrinsicInst(instruction))
+        return true;
+  return false;
+}
+
+/* In a copy, LLVM is told what the guard has found out. */
+static bool vectorizes(const ld_nest *nest, const ld_loop *loop, bool is_independent) {
+  ld_program *program = nest->lifter->program;
+  LD_EACH (other, nest->loops)
     if ((*other)->parent == loop)
       return false;
-  LD_EACH (access, t->nest->accesses) {
-    ld_division parts = ld_divide(t->nest->algebra, access->offset, loop->counter->poly);
+  LD_EACH (access, nest->accesses) {
+    ld_division parts = ld_divide(nest->algebra, access->offset, loop->counter->poly);
     if (access->loop == loop && (!parts.remainder || parts.remainder->depth == loop->depth ||
                                  !ld_is_constant(parts.quotient)))
       return false;
   }
-  return loop->exact && !has_roots && !latency_of(t, loop);
+  return loop->exact && ld_ir_loop_latch(loop->origin) && !has_scalar_calls(program, loop) &&
+         !latency_of(program, loop) &&
+         (is_independent || ld_accesses_allow_vectors(program->analyses, loop->origin));
+}
+
+bool ld_llvm_vectorizes(const ld_nest *nest, const ld_loop *loop) {
+  return vectorizes(nest, loop, false);
 }
 
 static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
   enum { VECTOR_GAIN = 4 };
   ld_lane_times own = {0};
-  bool has_roots = false,
-       is_masked = ld_diverges(t->lanes->strides.divergence, ld_ir_loop_header(loop->origin));
+  bool is_masked = ld_diverges(t->lanes->strides.divergence, ld_ir_loop_header(loop->origin));
   ld_blocks blocks = ld_blocks_of(t->program, loop->origin);
   LD_EACH (block, blocks)
     LD_EACH_INSTRUCTION (instruction, *block)
       if (ld_ir_loop_of(t->program->analyses, *block) == loop->origin) {
-        own.alone += (double)operations_in(t->program, instruction) / WIDTH;
-        own.together += operations_in_lanes(t, instruction) / WIDTH;
-        has_roots |= ld_is_checked_root(t->program, instruction);
+        own.alone += (double)operations_in(t->program, instruction) / LD_ISSUE_WIDTH;
+        own.together += operations_in_lanes(t, instruction) / LD_ISSUE_WIDTH;
       }
-  int latency = latency_of(t, loop), waits = loop == t->vectorized ? latency * t->count : latency;
-  own.alone = vectorizes_anyway(t, loop, has_roots) ? own.alone / VECTOR_GAIN
-              : own.alone > OVERLAP * latency       ? own.alone
-                                                    : OVERLAP * latency;
+  int latency = latency_of(t->program, loop),
+      waits = loop == t->vectorized ? latency * t->count : latency;
+  own.alone = vectorizes(t->nest, loop, true) ? own.alone / VECTOR_GAIN
+              : own.alone > OVERLAP * latency ? own.alone
+                                              : OVERLAP * latency;
   own.together =
       (own.together > waits ? own.together : waits) / t->count / (is_masked ? BUSY_LANES : 1);
   LD_EACH (inner, t->nest->loops)
     if ((*inner)->parent == loop) {
       ld_lane_times more = time_loop(t, *inner);
-      double trips = (double)ld_wide_min((*inner)->counter->range.high + 1, GUESSED_TRIPS);
+      double trips = ld_guess_trips(*inner);
       own = (ld_lane_times){own.alone + trips * more.alone, own.together + trips * more.together};
     }
   return own;

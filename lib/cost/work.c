@@ -1,7 +1,7 @@
-/* Estimates a nest's work from its trip counts. The runtime turns work into time by measuring. */
-#include "plan/plan.h"
+#include "cost/work.h"
 
-enum { GUESSED_TRIPS = 8, BYTES_PER_UNIT = 8, BLOCK_WORK = 8192 };
+/* LARGE_TRIPS makes even a cheap loop long enough for threads. */
+enum { BYTES_PER_UNIT = 8, CHUNK_WORK = 8192, LARGE_TRIPS = 1 << 14 };
 
 const ld_poly *ld_typical(const ld_nest *nest, const ld_poly *p) {
   ld_algebra *algebra = nest->algebra;
@@ -34,18 +34,48 @@ static const ld_poly *work_of(const ld_nest *nest, const ld_loop *loop, ld_cost 
   if (work)
     return work;
   cost->is_guess = true;
-  work = ld_times(algebra, iteration, GUESSED_TRIPS);
-  return work ? work : ld_constant(algebra, (ld_wide)GUESSED_TRIPS * (loop->cost + 1));
+  work = ld_times(algebra, iteration, LD_GUESSED_TRIPS);
+  return work ? work : ld_constant(algebra, (ld_wide)LD_GUESSED_TRIPS * (loop->cost + 1));
+}
+
+int ld_guess_trips(const ld_loop *loop) {
+  return (int)ld_wide_min(loop->counter->range.high + 1, LD_GUESSED_TRIPS);
+}
+
+static int64_t iteration_cost(const ld_nest *nest, const ld_loop *loop, bool only_callees) {
+  ld_wide cost = loop->cost + 1;
+  LD_EACH (inner, nest->loops)
+    if ((*inner)->parent == loop && ((*inner)->in_callee || !only_callees))
+      cost += ld_guess_work(nest, *inner);
+  return (int64_t)ld_wide_min(cost, INT32_MAX);
+}
+
+int64_t ld_guess_work(const ld_nest *nest, const ld_loop *loop) {
+  return ld_guess_trips(loop) * iteration_cost(nest, loop, false);
 }
 
 int64_t ld_cost_with_callees(const ld_nest *nest, const ld_loop *loop) {
-  enum { CALLEE_TRIPS = 32 };
-  ld_wide cost = loop->cost + 1;
+  return iteration_cost(nest, loop, true);
+}
+
+/* A count that only the data give is taken to be small, and one that follows a size to be large. */
+static double trips_at_scale(const ld_loop *loop) {
+  const ld_poly *last = loop->counter->last;
+  bool follows_size = last && (!ld_contains(last, LD_UNKNOWN) || ld_contains(last, LD_PARAMETER));
+  return follows_size ? (double)ld_wide_min(loop->counter->range.high + 1,
+                                            ld_is_constant(last) ? INT64_MAX : LARGE_TRIPS)
+                      : ld_guess_trips(loop);
+}
+
+double ld_iteration_at_scale(const ld_nest *nest, const ld_loop *loop) {
+  double iteration = loop->cost + 1;
   LD_EACH (inner, nest->loops)
-    if ((*inner)->parent == loop && (*inner)->in_callee)
-      cost += ld_wide_min((*inner)->counter->range.high + 1, CALLEE_TRIPS) *
-              ld_cost_with_callees(nest, *inner);
-  return (int64_t)ld_wide_min(cost, INT32_MAX);
+    iteration += (*inner)->parent == loop ? ld_work_at_scale(nest, *inner) : 0;
+  return iteration;
+}
+
+double ld_work_at_scale(const ld_nest *nest, const ld_loop *loop) {
+  return trips_at_scale(loop) * ld_iteration_at_scale(nest, loop);
 }
 
 ld_cost ld_cost_of(const ld_nest *nest) {
@@ -58,6 +88,6 @@ ld_cost ld_cost_of(const ld_nest *nest) {
     cost.work = more ? more : cost.work;
   }
   if (nest->loops.count == 1 && !cost.is_guess)
-    cost.grain = 1 + BLOCK_WORK / (root->cost + 1);
+    cost.grain = 1 + CHUNK_WORK / (root->cost + 1);
   return cost;
 }

@@ -1,4 +1,4 @@
-/* The public C API: the dependence graph, copied into structures that stay the same. */
+/* The public C API: the dependence listing, copied into structures that stay the same. */
 #include "driver/driver.h"
 
 #include <loopdep/loopdep.h>
@@ -13,12 +13,12 @@ _Static_assert(LOOPDEP_LESS == (int)LD_LESS && LOOPDEP_EQUAL == (int)LD_EQUAL &&
                    LOOPDEP_GREATER == (int)LD_GREATER && LOOPDEP_CONTROL == (int)LD_CONTROL,
                "the public enumerations are cast from ours");
 
-static void copy_loops(loopdep_analysis *analysis, const ld_graph *graph) {
+static void copy_loops(loopdep_analysis *analysis, const ld_listing *listing) {
   ld_arena *arena = &analysis->job.arena;
-  analysis->loops.items = LD_NEW_ARRAY(arena, loopdep_loop, graph->loops.count);
-  analysis->loops.count = graph->loops.count;
-  LD_EACH (each, graph->loops) {
-    const ld_graph_loop *loop = *each;
+  analysis->loops.items = LD_NEW_ARRAY(arena, loopdep_loop, listing->loops.count);
+  analysis->loops.count = listing->loops.count;
+  LD_EACH (each, listing->loops) {
+    const ld_listed_loop *loop = *each;
     const ld_verdict *verdict = &analysis->job.verdicts.items[loop->index];
     analysis->loops.items[loop->index] =
         (loopdep_loop){.header = ld_ir_loop_header(loop->origin),
@@ -28,7 +28,7 @@ static void copy_loops(loopdep_analysis *analysis, const ld_graph *graph) {
                        .line = verdict->place.line,
                        .analyzed = !loop->nest->incomplete,
                        .assumes = ld_loop_assumptions(loop),
-                       .strategy = verdict->plan ? ld_strategy_text(verdict->plan) : "sequential",
+                       .strategy = verdict->plan ? ld_technique_text(verdict->plan) : "sequential",
                        .verdict = ld_verdict_message(arena, verdict)};
   }
 }
@@ -65,10 +65,11 @@ loopdep_analysis *loopdep_analyze(LLVMValueRef function) {
   ld_analyses *analyses = ld_analyses_create();
   ld_start_job(&analysis->job, analyses, function, true);
   ld_decide(&analysis->job, &(ld_options){0}, false);
-  const ld_graph *graph = ld_analyze(&analysis->job);
-  copy_loops(analysis, graph);
-  LD_EACH (edge, graph->dependences)
-    copy_dependence(analysis, edge);
+  const ld_listing *listing = ld_analyze(&analysis->job);
+  copy_loops(analysis, listing);
+  LD_EACH (edge, listing->dependences)
+    if (edge->kind != LD_EFFECT)
+      copy_dependence(analysis, edge);
   ld_analyses_dispose(analyses);
   return analysis;
 }

@@ -3,14 +3,8 @@
 #define LD_DRIVER_DRIVER_H
 
 #include "driver/pass.h"
-#include "model/runs.h"
+#include "plan/loops.h"
 #include "report/report.h"
-
-/* A plan to emit. */
-typedef struct {
-  ld_plan *plan;
-  const ld_run *run; /* What it reorders; NULL if it shares one loop. */
-} ld_change;
 
 typedef struct {
   ld_place place;
@@ -28,14 +22,15 @@ typedef struct {
   ld_refusal refusal;           /* Applies to all its loops. */
   LD_LIST(ld_verdict) verdicts; /* Outer loops before inner ones. */
   LD_LIST(ld_notice) warnings;
-  LD_LIST(ld_change) changes; /* In the order in which to make them. */
+  ld_planner planner;
+  ld_step *tree; /* A version whose plan has a refusal is not to be emitted. */
 } ld_job;
 
 /* job.c */
 void ld_start_job(ld_job *job, ld_analyses *analyses, LLVMValueRef function, bool describe);
 void ld_end_job(ld_job *job);
-/* The whole dependence graph; it belongs to the job. */
-ld_graph *ld_analyze(ld_job *job);
+/* The whole dependence listing; it belongs to the job. */
+ld_listing *ld_analyze(ld_job *job);
 
 /* decide.c: gives each loop its verdict. If `for_emission`, a loop must also have the form that the
  * emitter needs. */

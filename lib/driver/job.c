@@ -1,7 +1,6 @@
 #include "driver/driver.h"
 
 #include "deps/quota.h"
-#include "deps/statements.h"
 #include "ir/names.h"
 
 void ld_start_job(ld_job *job, ld_analyses *analyses, LLVMValueRef function, bool describe) {
@@ -19,13 +18,13 @@ void ld_end_job(ld_job *job) {
   ld_arena_release(&job->arena);
 }
 
-ld_graph *ld_analyze(ld_job *job) {
-  ld_graph *graph = ld_lift_function(&job->program, job->function);
-  graph->name = ld_function_name(&job->program, job->original);
-  graph->symbol = ld_ir_name(job->original);
+ld_listing *ld_analyze(ld_job *job) {
+  ld_listing *listing = ld_list_function(&job->planner, job->function);
+  listing->name = ld_function_name(&job->program, job->original);
+  listing->symbol = ld_ir_name(job->original);
 
-  ld_find_memory_dependences(graph, job->isl);
+  ld_list_edges(listing);
   ld_lift_limit();
-  ld_find_components(graph);
-  return graph;
+  ld_classify_components(listing);
+  return listing;
 }

@@ -18,9 +18,9 @@ bool ld_open_outputs(ld_outputs *outputs, LLVMModuleRef module, const ld_options
 }
 
 void ld_add_to_outputs(ld_outputs *outputs, ld_findings findings) {
-  outputs->totals.independent += findings.graph->totals.independent;
-  outputs->totals.must += findings.graph->totals.must;
-  outputs->totals.may += findings.graph->totals.may;
+  outputs->totals.independent += findings.listing->totals.independent;
+  outputs->totals.must += findings.listing->totals.must;
+  outputs->totals.may += findings.listing->totals.may;
   if (outputs->json)
     ld_report_findings(outputs->json, findings);
   if (outputs->dot)

@@ -47,7 +47,7 @@ static void remark(const ld_job *job, const ld_verdict *verdict) {
   if (verdict->plan) {
     ld_reason reason = verdict->plan->refusal.reason;
     kind = reason ? LD_REMARK_MISSED : LD_REMARK_PASSED;
-    id = reason ? ld_reason_id(reason) : verdict->plan->steps ? "transformed" : "parallelized";
+    id = reason ? ld_reason_id(reason) : verdict->plan->run ? "transformed" : "parallelized";
   }
   ld_remark(kind, id, job->original, verdict->place.location, ld_verdict_message(arena, verdict));
 }
@@ -61,21 +61,35 @@ typedef struct {
   ld_output output;
 } transformer;
 
-static void bisect(transformer *t, ld_job *job) {
-  int kept = 0;
-  LD_EACH (change, job->changes) {
+static void bisect(transformer *t, ld_job *job, ld_versions versions) {
+  LD_EACH (version, versions) {
+    ld_plan *plan = (*version)->plan;
+    if (plan->refusal.reason)
+      continue;
     bool is_made = ++t->changes <= t->options->bisect;
-    ld_place place = change->plan->nest->place;
+    ld_place place = plan->nest->place;
     fprintf(stderr, "loopdep: bisect: %s change %d, in '%s'%s\n", is_made ? "making" : "NOT making",
             t->changes, ld_function_name(&job->program, job->original),
             place.line ? ld_format(&job->arena, " at %s:%u", place.file, place.line) : "");
-    if (is_made)
-      job->changes.items[kept++] = *change;
-    else
-      change->plan->refusal =
+    if (!is_made)
+      plan->refusal =
           (ld_refusal){.reason = LD_BISECTED, .obstacle = "it is past the limit of the bisection"};
   }
-  job->changes.count = kept;
+}
+
+/* Returns whether there are any. */
+static bool emit_versions(transformer *t, ld_job *job, ld_versions versions) {
+  bool any = false;
+  LD_EACH (version, versions) {
+    ld_plan *plan = (*version)->plan;
+    if (plan->refusal.reason)
+      continue;
+    const char *name =
+        ld_format(&job->arena, "%s.loopdep.%u", ld_ir_name(job->original), plan->nest->place.line);
+    plan->transformations = ld_emit_version(&t->output, &job->program, *version, name);
+    any = true;
+  }
+  return any;
 }
 
 /* Only outermost ones: the clock would take longer than many an inner loop. */
@@ -106,10 +120,18 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
                t->wants_remarks || t->wants_files || t->options->instruments);
   job.program.outline_only = job.refusal.reason == LD_UNOPTIMIZED;
   ld_decide(&job, t->options, true);
+  ld_versions versions = {0};
+  ld_list_versions(&job.arena, job.tree, &versions);
   if (t->options->bisect >= 0)
-    bisect(t, &job);
+    bisect(t, &job, versions);
+  ld_findings findings = {t->wants_files ? ld_analyze(&job) : NULL, job.verdicts.items};
+  bool changed =
+      t->options->times_all && clone && !t->options->instruments && time_sequential_loops(t, &job);
+  changed |= emit_versions(t, &job, versions);
+
+  /* What is said comes last, so that it is what was done. */
   if (t->wants_files)
-    ld_add_to_outputs(&t->outputs, (ld_findings){ld_analyze(&job), job.verdicts.items});
+    ld_add_to_outputs(&t->outputs, findings);
   LD_EACH (verdict, job.verdicts)
     if (t->wants_remarks)
       remark(&job, verdict);
@@ -117,14 +139,6 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
     ld_warning(function, notice->place.location,
                ld_format(&job.arena, "loopdep: %s", notice->text));
 
-  bool changed = job.changes.count;
-  if (t->options->times_all && clone && !t->options->instruments)
-    changed |= time_sequential_loops(t, &job);
-  LD_EACH (change, job.changes) {
-    const char *name = ld_format(&job.arena, "%s.loopdep.%u", ld_ir_name(function),
-                                 change->plan->nest->place.line);
-    ld_emit_plan(&t->output, &job.program, change->plan, change->run, name);
-  }
   LD_EACH (verdict, job.verdicts)
     if (verdict->plan && !verdict->plan->refusal.reason)
       ld_ir_loop_mark(verdict->loop, LD_DONE);

@@ -7,21 +7,30 @@ static ld_algebra *algebra_of(const ld_instance *at) {
   return at->scope->emitter->plan->nest->algebra;
 }
 
+static void shift(ld_instance *at, const ld_symbol *variable, const ld_poly *by) {
+  ld_algebra *algebra = algebra_of(at);
+  for (int d = 0; d < ld_depth_of(at->step.assignment->at.loop); d++)
+    at->step.counters[d] =
+        ld_substitute(algebra, at->step.counters[d], variable, ld_add(algebra, variable->poly, by));
+}
+
 ld_instance ld_instance_of(ld_writer *w, ld_evaluator *scope, const ld_step *step, int down,
                            int across) {
   ld_algebra *algebra = scope->emitter->plan->nest->algebra;
   ld_instance at = {w, scope, .step = *step, .column = across,
                     .lanes = step->lanes ? step->lanes : 1};
-  for (int d = 0; d < ld_depth_of(step->assignment->at.loop); d++) {
-    const ld_poly **counter = &at.step.counters[d];
-    if (down)
-      *counter =
-          ld_substitute(algebra, *counter, step->down, ld_plus(algebra, step->down->poly, down));
-    if (across)
-      *counter = ld_substitute(algebra, *counter, step->across,
-                               ld_plus(algebra, step->across->poly, across));
-  }
+  if (down)
+    shift(&at, step->down, ld_constant(algebra, down));
+  if (across)
+    shift(&at, step->across, ld_constant(algebra, across));
   return at;
+}
+
+void ld_move_ahead(ld_instance *at, const ld_symbol *sweep, int ahead, ld_table *columns) {
+  shift(at, sweep, ld_constant(algebra_of(at), ahead));
+  at->sweep = sweep;
+  at->ahead = ahead;
+  at->columns = columns;
 }
 
 static LLVMTypeRef type_of(const ld_cell *cell) {
@@ -80,7 +89,58 @@ LLVMValueRef ld_widened(const ld_instance *at, LLVMValueRef value) {
                                 LLVMConstNull(LLVMVectorType(e->i32, (unsigned)at->lanes)), "");
 }
 
+static bool is_transposed(const ld_instance *at, const ld_cell *cell) {
+  if (!at->sweep || layout_of(at, cell) != SCATTERED)
+    return false;
+  ld_division parts = ld_divide(algebra_of(at), offset_in_lane(at, cell, 0), at->sweep->poly);
+  int64_t bytes = ld_constant_term(cell->size), side = LD_TRANSPOSED_BYTES / bytes;
+  return parts.quotient == cell->size && !ld_mentions(parts.remainder, at->sweep) && side > 1 &&
+         side <= at->step.transposed && side <= at->lanes &&
+         LLVMSizeOfTypeInBits(at->scope->emitter->program->layout, type_of(cell)) ==
+             8 * (uint64_t)bytes;
+}
+
+static LLVMValueRef load_transposed(const ld_instance *at, const ld_cell *cell) {
+  ld_emitter *e = at->scope->emitter;
+  int side = LD_TRANSPOSED_BYTES / (int)ld_constant_term(cell->size);
+  if (at->ahead % side == 0) {
+    LLVMValueRef *rows = LD_NEW_ARRAY(e->arena, LLVMValueRef, at->lanes),
+                 *columns = LD_NEW_ARRAY(e->arena, LLVMValueRef, side);
+    for (int lane = 0; lane < at->lanes; lane++)
+      rows[lane] =
+          describe(at, cell,
+                   LLVMBuildLoad2(at->scope->builder, LLVMVectorType(type_of(cell), (unsigned)side),
+                                  address_of(at, cell, lane), ""));
+    ld_transpose(e, at->scope->builder, rows, at->lanes, columns);
+    ld_put(e->arena, at->columns, cell, (const void *)columns);
+  }
+  return ((LLVMValueRef *)ld_get(at->columns, cell))[at->ahead % side];
+}
+
+/* The processor's own prefetcher loses track of several rows in one page. Each iteration asks for a
+ * line of some of the rows, so that all have their turn while the block crosses a line. */
+void ld_prefetch_rows(const ld_instance *at) {
+  enum { TURNS = 4 };
+  ld_emitter *e = at->scope->emitter;
+  ld_algebra *algebra = algebra_of(at);
+  int rows = at->step.vectors * at->lanes, each = (rows + TURNS - 1) / TURNS;
+  const ld_poly *turn =
+      ld_mod(algebra, ld_div(algebra, at->sweep->poly, ld_constant(algebra, at->step.transposed)),
+             ld_constant(algebra, TURNS));
+  ld_instance below = *at;
+  shift(&below, at->step.across, ld_plus(algebra, ld_times(algebra, turn, each), rows));
+  LD_EACH (cell, at->step.assignment->reads)
+    for (int row = 0; row < each && is_transposed(at, cell) && offset_in_lane(&below, cell, row);
+         row++) {
+      LLVMValueRef arguments[] = {address_of(&below, cell, row), LLVMConstNull(e->i32),
+                                  LLVMConstInt(e->i32, 3, false), LLVMConstInt(e->i32, 1, false)};
+      ld_call_intrinsic(at->scope->builder, "llvm.prefetch", arguments, LD_COUNT(arguments));
+    }
+}
+
 LLVMValueRef ld_load_cell(const ld_instance *at, const ld_cell *cell) {
+  if (is_transposed(at, cell))
+    return load_transposed(at, cell);
   LLVMBuilderRef builder = at->scope->builder;
   LLVMTypeRef type = type_of(cell);
   layout kind = layout_of(at, cell);

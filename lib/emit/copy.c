@@ -13,7 +13,7 @@ enum { MOST_REPEATED = 200 };
 
 static bool guard_implies(const ld_plan *plan, const ld_poly *condition) {
   ld_algebra *algebra = plan->nest->algebra;
-  return ld_proves(algebra, condition, ld_and(algebra, plan->nest->context, plan->guard));
+  return ld_proves(algebra, condition, ld_and(algebra, plan->nest->context, plan->guard.condition));
 }
 
 void ld_start_copying(ld_copier *copier, ld_evaluator *invariants) {
@@ -53,7 +53,7 @@ void ld_replace_copy(ld_copier *copier, LLVMValueRef original, LLVMValueRef valu
 }
 
 LLVMMetadataRef *ld_scopes_for_arrays(const ld_emitter *e) {
-  int count = e->plan->arrays.count;
+  int count = e->plan->graph->arrays.count;
   LLVMMetadataRef *scopes =
       count <= MAX_SCOPES ? LD_NEW_ARRAY(e->arena, LLVMMetadataRef, count) : NULL;
   if (scopes)
@@ -101,7 +101,7 @@ LLVMValueRef ld_copy_of(ld_copier *copier, LLVMValueRef value) {
 /* The one array that the instruction touches, or NULL. */
 static const ld_array *array_of(const ld_plan *plan, LLVMValueRef instruction) {
   const ld_array *found = NULL;
-  LD_EACH (array, plan->arrays)
+  LD_EACH (array, plan->graph->arrays)
     LD_EACH (access, array->accesses)
       if ((*access)->site == instruction) {
         if (found && found != array)
@@ -129,15 +129,15 @@ void ld_add_scopes(const ld_copier *copier, LLVMValueRef original, LLVMValueRef 
   int count = 0;
   bool keeps_secret = ld_is_in_hinted_sum(plan->nest, original) ||
                       ld_get(&plan->conditionals.fixed_loads, original);
-  LD_EACH (array, plan->arrays)
-    if (ld_get2(&plan->separate, own, array) &&
+  LD_EACH (array, plan->graph->arrays)
+    if (ld_get2(&plan->guard.separate, own, array) &&
         (!keeps_secret || is_plainly_apart(own, original, array)))
-      others[count++] = copier->scopes[array - plan->arrays.items];
+      others[count++] = copier->scopes[array - plan->graph->arrays.items];
   if (!count)
     return;
   /* Otherwise, the scopes of the other arrays' accesses would give it away. */
   if (!ld_get(&plan->conditionals.fixed_loads, original))
-    ld_append_scopes(copy, "alias.scope", &copier->scopes[own - plan->arrays.items], 1);
+    ld_append_scopes(copy, "alias.scope", &copier->scopes[own - plan->graph->arrays.items], 1);
   ld_append_scopes(copy, "noalias", others, count);
 }
 

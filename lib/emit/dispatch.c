@@ -5,29 +5,75 @@
  *     else
  *       the original nest
  *
- * where dispatch evaluates the guard, and runs the generated code if that holds. A search goes on
- * in the original loop instead, at the iteration that leaves it. */
+ * where dispatch asks the runtime which of the two is the faster, evaluates the guard, and runs the
+ * generated code if that holds. A search goes on in the original loop instead, at the iteration
+ * that leaves it. */
 #include "emit/outline.h"
 
 typedef struct {
   ld_emitter *emitter;
   ld_ir_loop *loop;  /* The first one. */
   const ld_run *run; /* NULL unless the plan reorders. */
+  bool is_fallback;
   LLVMValueRef site;
+  ld_timer timer;
   LLVMBasicBlockRef onward; /* Where the function goes on after the generated code. */
   ld_values phis;           /* Those there that get their values from it. */
 } dispatcher;
+
+/* The fields of what the dispatching function returns. The values for the phis follow. */
+enum { HAS_RUN, LAP, RESULTS };
+
+/* Which code runs must not depend on any measurement where results depend on it. */
+static bool races(const ld_plan *plan) {
+  return !plan->forced && !plan->regroups && !plan->nest->is_inexact;
+}
+
+static bool needs_threads(const ld_plan *plan) {
+  return !plan->run && !(plan->tree->vectorized && plan->strategy == &ld_doall_strategy);
+}
+
+/* Goes on in a new block where the generated code is to run. Returns the lap. */
+static LLVMValueRef emit_choice(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef work,
+                                LLVMBasicBlockRef decline) {
+  const ld_emitter *e = d->emitter;
+  const ld_plan *plan = e->plan;
+  LLVMValueRef dispatch = LLVMGetBasicBlockParent(decline);
+  if (!d->timer.race)
+    return ld_i64(e, 0);
+  if (needs_threads(plan)) {
+    LLVMBasicBlockRef wanted = ld_new_block(e, dispatch, "wanted");
+    LLVMBuildCondBr(builder, ld_emit_wanted(e, builder, d->site, work), wanted, decline);
+    LLVMPositionBuilderAtEnd(builder, wanted);
+  }
+  enum { MOST_GAIN = 100 };
+  double gain = 1 / (ld_expected_time(plan->time) + 1.0 / MOST_GAIN);
+  LLVMValueRef arguments[] = {
+      d->timer.race, work, ld_i64(e, (int64_t)(gain * LD_RATIO_UNIT)),
+      ld_i64(e, (plan->cost.is_guess ? LD_RACE_IS_GUESS : 0) |
+                    (plan->run && plan->least_threads > 1 ? LD_RACE_NEEDS_THREADS : 0))};
+  LLVMValueRef lap = ld_call_runtime(e, builder, "select", e->i64, arguments, LD_COUNT(arguments));
+  LLVMBasicBlockRef generated = ld_new_block(e, dispatch, "generated"),
+                    original = ld_new_block(e, dispatch, "original");
+  _Static_assert(LD_RUN_GENERATED == 1, "it is the lowest bit");
+  LLVMBuildCondBr(builder, LLVMBuildTrunc(builder, lap, e->i1, ""), generated, original);
+  LLVMPositionBuilderAtEnd(builder, original);
+  LLVMValueRef nothing = LLVMConstNull(LLVMGetReturnType(LLVMGlobalGetValueType(dispatch)));
+  LLVMBuildRet(builder, LLVMBuildInsertValue(builder, nothing, lap, LAP, ""));
+  LLVMPositionBuilderAtEnd(builder, generated);
+  return lap;
+}
 
 /* Only the dispatch of a reordered run has loops in it and is optimized. A long guard is kept out
  * of it, since that would take LLVM seconds. */
 static LLVMValueRef emit_guard(ld_emitter *e, ld_evaluator *checked) {
   enum { LONGEST_OPTIMIZED = 30 };
-  if (!e->plan->steps || e->plan->guard_size <= LONGEST_OPTIMIZED)
-    return ld_evaluate_condition(checked, e->plan->guard);
+  if (!e->plan->run || e->plan->guard.size <= LONGEST_OPTIMIZED)
+    return ld_evaluate_condition(checked, e->plan->guard.condition);
   LLVMValueRef guard = ld_new_function(e, ".open", LLVMFunctionType(e->i1, NULL, 0, false));
   ld_evaluator own = {e, ld_builder_at_end(e, ld_new_block(e, guard, "entry")),
                       .failed = LLVMConstNull(e->i1)};
-  LLVMValueRef holds = ld_evaluate_condition(&own, e->plan->guard);
+  LLVMValueRef holds = ld_evaluate_condition(&own, e->plan->guard.condition);
   LLVMBuildRet(own.builder,
                LLVMBuildAnd(own.builder, holds, LLVMBuildNot(own.builder, own.failed, ""), ""));
   LLVMDisposeBuilder(own.builder);
@@ -36,15 +82,15 @@ static LLVMValueRef emit_guard(ld_emitter *e, ld_evaluator *checked) {
   return call;
 }
 
-/* Returns a function whose result is whether it ran the nest, and the values for the phis. */
 static LLVMValueRef emit_dispatch(dispatcher *d) {
   ld_emitter *e = d->emitter;
   const ld_plan *plan = e->plan;
-  LLVMTypeRef *types = LD_NEW_ARRAY(e->arena, LLVMTypeRef, d->phis.count + 1);
-  LLVMValueRef *outcome = LD_NEW_ARRAY(e->arena, LLVMValueRef, d->phis.count + 1);
-  for (int k = 0; k <= d->phis.count; k++)
-    types[k] = k ? LLVMTypeOf(d->phis.items[k - 1]) : e->i1;
-  LLVMTypeRef type = LLVMStructTypeInContext(e->context, types, (unsigned)d->phis.count + 1, false);
+  int fields = RESULTS + d->phis.count;
+  LLVMTypeRef *types = LD_NEW_ARRAY(e->arena, LLVMTypeRef, fields);
+  LLVMValueRef *outcome = LD_NEW_ARRAY(e->arena, LLVMValueRef, fields);
+  for (int k = 0; k < fields; k++)
+    types[k] = k == HAS_RUN ? e->i1 : k == LAP ? e->i64 : LLVMTypeOf(d->phis.items[k - RESULTS]);
+  LLVMTypeRef type = LLVMStructTypeInContext(e->context, types, (unsigned)fields, false);
   LLVMValueRef dispatch = ld_new_function(e, ".open", LLVMFunctionType(type, NULL, 0, false));
   LLVMBuilderRef builder = ld_builder_at_end(e, ld_new_block(e, dispatch, "entry"));
   LLVMBasicBlockRef guard = ld_new_block(e, dispatch, "guard"),
@@ -53,11 +99,8 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
 
   LLVMValueRef work = LLVMBuildFreeze(
       builder, ld_evaluate(&(ld_evaluator){e, .builder = builder}, plan->cost.work), "work");
-  bool asks = !plan->steps && !plan->forced && !plan->regroups &&
-              !(plan->lanes && plan->execution == LD_IN_BLOCKS);
-  LLVMBuildCondBr(builder,
-                  asks ? ld_emit_wanted(e, builder, d->site, work) : LLVMConstAllOnes(e->i1), guard,
-                  decline);
+  outcome[LAP] = emit_choice(d, builder, work, decline);
+  LLVMBuildBr(builder, guard);
   LLVMPositionBuilderAtEnd(builder, decline);
   LLVMBuildRet(builder, LLVMConstNull(type));
 
@@ -69,15 +112,15 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
     holds = LLVMBuildAnd(checked.builder, holds,
                          ld_call_runtime(e, checked.builder, "masks_traps", e->i1, NULL, 0), "");
   LLVMPositionBuilderAtEnd(builder, run);
-  outcome[0] = LLVMConstAllOnes(e->i1);
-  if (plan->steps) {
+  outcome[HAS_RUN] = LLVMConstAllOnes(e->i1);
+  if (plan->tree->kind != LD_OUTLINE) {
     ld_emit_outcome(e, builder, LD_WAS_REORDERED);
-    outcome[0] = ld_emit_steps(e, builder, &checked);
+    outcome[HAS_RUN] = ld_emit_steps(e, builder, &checked);
   } else {
     ld_emit_parallel_loop(&(ld_parallel_loop){e, d->loop, builder, .invariants = &checked}, d->site,
-                          work, decline, d->phis, outcome + 1);
+                          work, decline, d->phis, outcome + RESULTS);
   }
-  LLVMBuildAggregateRet(builder, outcome, (unsigned)d->phis.count + 1);
+  LLVMBuildAggregateRet(builder, outcome, (unsigned)fields);
   holds =
       LLVMBuildAnd(checked.builder, holds, LLVMBuildNot(checked.builder, checked.failed, ""), "");
   LLVMBasicBlockRef failed = ld_new_block(e, dispatch, "failed");
@@ -119,9 +162,13 @@ static LLVMValueRef emit_waking(const dispatcher *d, LLVMBuilderRef builder, LLV
   return LLVMBuildOr(builder, large, LLVMBuildICmp(builder, LLVMIntUGE, lot, least, ""), "");
 }
 
-static LLVMValueRef emit_is_large(ld_emitter *e, LLVMBuilderRef builder) {
+static LLVMValueRef emit_test(ld_emitter *e, LLVMBuilderRef builder, const ld_poly *condition) {
   return LLVMBuildFreeze(
-      builder, ld_evaluate_condition(&(ld_evaluator){e, .builder = builder}, e->plan->pays), "");
+      builder, ld_evaluate_condition(&(ld_evaluator){e, .builder = builder}, condition), "");
+}
+
+static LLVMValueRef emit_is_large(ld_emitter *e, LLVMBuilderRef builder) {
+  return emit_test(e, builder, e->plan->pays);
 }
 
 static LLVMValueRef emit_is_on(const ld_emitter *e, LLVMBuilderRef builder) {
@@ -136,10 +183,10 @@ static LLVMValueRef emit_worth_trying(const dispatcher *d, LLVMBuilderRef builde
   ld_emitter *e = d->emitter;
   const ld_plan *plan = e->plan;
   /* Whether results are regrouped must not depend on any measurement. */
-  if (!plan->cost.is_guess || plan->forced || plan->regroups || plan->steps)
+  if (!plan->cost.is_guess || plan->forced || plan->regroups || plan->run || d->is_fallback)
     return emit_is_large(e, builder);
   if (e->output->phase != LD_BEFORE_LINK) {
-    if (!plan->lanes) {
+    if (!plan->tree->lanes) {
       LLVMBasicBlockRef on = LLVMInsertBasicBlockInContext(e->context, original, "loopdep.on");
       LLVMBuildCondBr(builder, emit_is_on(e, builder), on, original);
       LLVMPositionBuilderAtEnd(builder, on);
@@ -159,8 +206,8 @@ static LLVMValueRef emit_worth_trying(const dispatcher *d, LLVMBuilderRef builde
 static void rejoin(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef outcome) {
   LLVMBasicBlockRef done = LLVMGetInsertBlock(builder);
   for (int k = 0; k < d->phis.count; k++)
-    ld_add_incoming(d->phis.items[k], LLVMBuildExtractValue(builder, outcome, (unsigned)k + 1, ""),
-                    done);
+    ld_add_incoming(d->phis.items[k],
+                    LLVMBuildExtractValue(builder, outcome, (unsigned)k + RESULTS, ""), done);
   if (d->run)
     LD_EACH_PHI (phi, d->run->exit)
       ld_add_incoming(phi, ld_value_on_exit(d->run, phi), done);
@@ -169,6 +216,10 @@ static void rejoin(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef out
 
 static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
   ld_emitter *e = d->emitter;
+  /* Inside the original of another loop, a small call is to cost as little as it can. */
+  if (!d->is_fallback)
+    ld_start_timer(e, &d->timer, LLVMGetBasicBlockTerminator(ld_ir_loop_entering(d->loop)));
+  ld_stop_timer(e, &d->timer, d->loop, d->run ? d->run->exit : NULL);
   LLVMBasicBlockRef before = ld_ir_loop_entering(d->loop),
                     original = ld_split_at(LLVMGetBasicBlockTerminator(before));
   LLVMBuilderRef builder = ld_builder_at_end(e, before);
@@ -180,36 +231,50 @@ static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
   LLVMMetadataRef location = e->plan->nest->place.location;
   LLVMSetCurrentDebugLocation2(builder, location ? location : ld_no_line(e));
   branch_off(e, builder, emit_worth_trying(d, builder, original), "loopdep.try", original);
+  if (e->plan->limit != e->plan->nest->algebra->one)
+    branch_off(e, builder, emit_test(e, builder, e->plan->limit), "loopdep.short", original);
   LLVMValueRef outcome = ld_close_over_arguments(e, dispatch, "", builder);
   ld_mark_call(outcome, LD_STAND_IN);
-  if (!e->plan->steps)
+  if (d->is_fallback)
+    ld_start_timer(e, &d->timer, outcome);
+  if (!d->run)
     ld_leave_unoptimized(LLVMGetCalledValue(outcome));
-  branch_off(e, builder, LLVMBuildExtractValue(builder, outcome, 0, ""), "loopdep.done", original);
+  if (d->timer.lap)
+    LLVMBuildStore(builder, LLVMBuildExtractValue(builder, outcome, LAP, ""), d->timer.lap);
+  branch_off(e, builder, LLVMBuildExtractValue(builder, outcome, HAS_RUN, ""), "loopdep.done",
+             original);
   rejoin(d, builder, outcome);
   LLVMDisposeBuilder(builder);
 }
 
-void ld_emit_plan(ld_output *output, ld_program *program, const ld_plan *plan, const ld_run *run,
-                  const char *name) {
+unsigned ld_emit_version(ld_output *output, ld_program *program, const ld_step *version,
+                         const char *name) {
+  const ld_plan *plan = version->plan;
+  const ld_run *run = plan->run;
   ld_ir_loop *loop = plan->nest->loops.items[0]->origin;
   ld_emitter e = ld_emitter_for(output, program->arena);
   e.program = program;
   e.plan = plan;
   e.name = name;
   e.source = LLVMGetBasicBlockParent(ld_ir_loop_header(loop));
-  if (plan->execution == LD_PROFILED) {
+  e.transformations = plan->transformations;
+  if (plan->strategy == &ld_profiling_strategy) {
     ld_instrument(&e, loop);
-    return;
+    return 0;
   }
-  dispatcher d = {&e, loop, run, .onward = run ? run->exit : ld_ir_loop_exit(loop)};
-  if (plan->execution == LD_AS_SEARCH)
+  dispatcher d = {&e,
+                  loop,
+                  run,
+                  version->is_fallback,
+                  .timer = ld_new_timer(&e, loop, races(plan)),
+                  .onward = run ? run->exit : ld_ir_loop_exit(loop)};
+  if (!run && plan->strategy->resumes)
     d.onward = ld_ir_loop_header(loop);
   if (!run) {
     d.site = ld_new_site(&e);
     LD_EACH_PHI (phi, d.onward)
       LD_PUSH(e.arena, d.phis, phi);
   }
-  LLVMValueRef dispatch = emit_dispatch(&d);
-  ld_count_executions(&e, loop, run ? run->exit : NULL);
-  insert_bypass(&d, dispatch);
+  insert_bypass(&d, emit_dispatch(&d));
+  return e.transformations;
 }

@@ -3,12 +3,8 @@
 #define LD_EMIT_EMIT_H
 
 #include "emit/phase.h"
-#include "model/runs.h"
 #include "pack/names.h"
-#include "plan/plan.h"
-
-/* Marks a function that has such fallbacks. */
-#define LD_CHANGED "loopdep.changed"
+#include "plan/loops.h"
 
 typedef struct {
   LLVMValueRef call, condition;
@@ -35,11 +31,11 @@ bool ld_is_freestanding(LLVMValueRef function);
 /* Has the runtime stop its threads before calls such as unshare. False if there are none. */
 bool ld_announce_lone_calls(ld_output *output);
 
-/* Puts the plan's code in front of the original nest, which must be simplified, rotated and in
- * LCSSA form. Other plans for the same function stay valid. `run` is NULL unless the plan reorders.
- * `name` is for the new functions. */
-void ld_emit_plan(ld_output *output, ld_program *program, const ld_plan *plan, const ld_run *run,
-                  const char *name);
+/* Puts the code of an LD_TRY step in front of the original nest, which must be simplified,
+ * rotated and in LCSSA form. The versions that come later in the tree stay valid. `name` is for the
+ * new functions. Returns the transformations that it has made. */
+unsigned ld_emit_version(ld_output *output, ld_program *program, const ld_step *version,
+                         const char *name);
 
 /* Has LOOPDEP_STATS report on a loop that stays as it is. It must be simplified. */
 void ld_time_loop(ld_output *output, ld_program *program, ld_ir_loop *loop);

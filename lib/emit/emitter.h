@@ -16,7 +16,8 @@ typedef struct {
   LLVMContextRef context;
   LLVMTypeRef i1, i8, i32, i64, pointer;
   ld_table outer_counters;
-  uint64_t packed_bytes; /* Of the stack, for all buffers so far. */
+  unsigned transformations; /* The plan's, less any that LLVM has left nothing to apply to. */
+  uint64_t packed_bytes;    /* Of the stack, for all buffers so far. */
 } ld_emitter;
 
 /* With no plan yet. */
@@ -148,12 +149,21 @@ typedef struct {
   ld_step step;
   int column, lanes;
   LLVMValueRef accumulator; /* If not NULL, what the cell that it writes holds. */
+  /* In a transposed block: its innermost loop's variable, how many iterations the instance is past
+   * that, and the columns that have been loaded for these lanes. NULL elsewhere. */
+  const ld_symbol *sweep;
+  int ahead;
+  ld_table *columns;
   ld_table values;
 } ld_instance;
 
 /* The instance so many rows down and columns across from the step's own. */
 ld_instance ld_instance_of(ld_writer *w, ld_evaluator *scope, const ld_step *step, int down,
                            int across);
+/* Makes it the one so many iterations of `sweep` further on. */
+void ld_move_ahead(ld_instance *at, const ld_symbol *sweep, int ahead, ld_table *columns);
+/* For a transposed block: fetches a part of what the block below it will read. */
+void ld_prefetch_rows(const ld_instance *at);
 /* These two give a scalar if all lanes are the same. */
 LLVMValueRef ld_emit_operand(ld_instance *at, const ld_operand *operand);
 LLVMValueRef ld_load_cell(const ld_instance *at, const ld_cell *cell);
@@ -164,6 +174,11 @@ void ld_emit_assignment(ld_instance *at);
 /* Makes the reads whose addresses do not depend on `variable` now. */
 void ld_hoist_reads(ld_instance *at, const ld_symbol *variable);
 
+/* transpose.c: `rows` are short vectors, one for each lane. Gives one column for each of their
+ * elements. */
+void ld_transpose(const ld_emitter *e, LLVMBuilderRef builder, const LLVMValueRef *rows, int lanes,
+                  LLVMValueRef *columns);
+
 /* launch.c: fills in an ld_call, and hands it to the runtime. */
 typedef struct {
   ld_emitter *emitter;
@@ -172,6 +187,8 @@ typedef struct {
   int64_t flags;
 } ld_launch;
 
+/* Zeroed memory for the runtime to keep its measurements in. */
+LLVMValueRef ld_new_state(const ld_emitter *e, const char *suffix, uint64_t bytes);
 LLVMValueRef ld_new_site(const ld_emitter *e);
 /* A variable of the runtime. */
 LLVMValueRef ld_runtime_variable(const ld_emitter *e, const char *name);
@@ -205,9 +222,17 @@ void ld_branch_around_calls(ld_output *output);
 LLVMValueRef ld_constant_bytes(const ld_emitter *e, const void *bytes, size_t count);
 /* A call in a function with debug information must have a location. NULL in any other. */
 LLVMMetadataRef ld_no_line(const ld_emitter *e);
-/* For LOOPDEP_STATS: counts and times what runs from the loop's preheader on, up to `exit` or, if
- * that is NULL, the loop's own exits. */
-void ld_count_executions(const ld_emitter *e, ld_ir_loop *loop, LLVMBasicBlockRef exit);
+/* What is timed, for LOOPDEP_STATS and for the race, from the start of a loop to its end. */
+typedef struct {
+  LLVMValueRef record;
+  LLVMValueRef race, lap; /* NULL unless it races. The second is a variable. */
+} ld_timer;
+
+ld_timer ld_new_timer(const ld_emitter *e, ld_ir_loop *loop, bool races);
+void ld_start_timer(const ld_emitter *e, const ld_timer *timer, LLVMValueRef before);
+/* At `exit` or, if that is NULL, at the loop's own exits. */
+void ld_stop_timer(const ld_emitter *e, const ld_timer *timer, ld_ir_loop *loop,
+                   LLVMBasicBlockRef exit);
 void ld_emit_outcome(const ld_emitter *e, LLVMBuilderRef builder, ld_outcome outcome);
 
 /* checks.c: is it a check by the runtime? */

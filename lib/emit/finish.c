@@ -30,7 +30,10 @@ static void remove_stale_facts(LLVMValueRef holder, unsigned arguments) {
       remove_attribute(holder, argument, STALE_ARGUMENT_FACTS[k]);
 }
 
-static void forget_facts(ld_arena *arena, ld_values pending) {
+static void forget_facts(ld_arena *arena, ld_values changed) {
+  ld_values pending = {0};
+  LD_EACH (function, changed)
+    LD_PUSH(arena, pending, *function);
   ld_table seen = {0};
   while (pending.count) {
     LLVMValueRef function = pending.items[--pending.count];
@@ -133,6 +136,8 @@ void ld_finish_module(ld_output *output, ld_values changed) {
     inline_checks(output->arena, *function);
   ld_use_compiled_runtime(output);
   ld_analyses_refresh(output->analyses, output->module);
+  LD_EACH (function, changed)
+    ld_run_passes(output->analyses, *function, "mem2reg");
   LD_EACH (function, output->generated)
     if (!ld_has_attribute(*function, "optnone")) {
       ld_drop_requests(output, *function);

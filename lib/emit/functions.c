@@ -67,6 +67,19 @@ static bool is_inherited(LLVMAttributeRef attribute) {
   return false;
 }
 
+/* A new order loads from several rows because that is faster than a gather, which LLVM would make
+ * of those loads again. */
+static void avoid_gathers(const ld_emitter *e, LLVMValueRef function) {
+  static const char key[] = "target-features";
+  unsigned length = 0;
+  LLVMAttributeRef known =
+      LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, key, sizeof key - 1);
+  const char *text = known ? LLVMGetStringAttributeValue(known, &length) : "";
+  const char *features = ld_format(e->arena, "%.*s,+prefer-no-gather", (int)length, text);
+  if (strstr(features, "+avx2"))
+    LLVMAddTargetDependentFunctionAttr(function, key, features);
+}
+
 LLVMValueRef ld_new_function(ld_emitter *e, const char *suffix, LLVMTypeRef type) {
   LLVMValueRef function =
       LLVMAddFunction(e->output->module, ld_format(e->arena, "%s%s", e->name, suffix), type);
@@ -77,6 +90,8 @@ LLVMValueRef ld_new_function(ld_emitter *e, const char *suffix, LLVMTypeRef type
   for (unsigned k = 0; k < count; k++)
     if (is_inherited(attributes[k]))
       LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attributes[k]);
+  if (e->plan && e->plan->run)
+    avoid_gathers(e, function);
   ld_add_attribute(function, "nounwind");
   ld_add_attribute(function, "noinline");
   ld_add_attribute(function, LD_DONE);

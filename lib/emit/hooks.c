@@ -53,54 +53,89 @@ static LLVMValueRef new_record(const ld_emitter *e, ld_ir_loop *loop) {
   return record;
 }
 
+/* LLVM learns the range of a trip count from the branches before the loop, and stops looking at the
+ * first block with two ways in. Hooks and bypasses add such blocks, so this says it again. */
+static void restate_entry_conditions(const ld_emitter *e, ld_ir_loop *loop) {
+  enum { MOST_BLOCKS = 12 };
+  LLVMBasicBlockRef block = ld_ir_loop_entering(loop);
+  LLVMBuilderRef builder = ld_builder_before(e, LLVMGetBasicBlockTerminator(block));
+  for (int k = 0; k < MOST_BLOCKS && block; k++) {
+    ld_ir_loop *around = ld_loop_headed_by(e->program, block);
+    LLVMUseRef way = LLVMGetFirstUse(LLVMBasicBlockAsValue(block));
+    if (around) {
+      block = ld_ir_loop_entering(around);
+      continue;
+    }
+    LLVMValueRef branch = way && !LLVMGetNextUse(way) ? LLVMIsABranchInst(LLVMGetUser(way)) : NULL;
+    LLVMValueRef test = branch && LLVMIsConditional(branch) ? LLVMGetCondition(branch) : NULL;
+    ld_ir_loop *from =
+        test ? ld_ir_loop_of(e->program->analyses, LLVMGetInstructionParent(branch)) : NULL;
+    if (test && LLVMIsAICmpInst(test) && (!from || ld_ir_loop_contains(from, block))) {
+      test = LLVMGetSuccessor(branch, 0) == block ? test : LLVMBuildNot(builder, test, "");
+      ld_call_named(e, builder, "llvm.assume", LLVMVoidTypeInContext(e->context), &test, 1);
+    }
+    block = branch ? LLVMGetInstructionParent(branch) : NULL;
+  }
+  LLVMDisposeBuilder(builder);
+}
+
+ld_timer ld_new_timer(const ld_emitter *e, ld_ir_loop *loop, bool races) {
+  restate_entry_conditions(e, loop);
+  ld_timer timer = {.record = new_record(e, loop)};
+  if (!races)
+    return timer;
+  timer.race = ld_new_state(e, ".race", LD_RACE_BYTES);
+  timer.lap = ld_entry_alloca(e, e->source, e->i64, "lap");
+  LLVMBuilderRef builder = ld_builder_before(e, LLVMGetNextInstruction(timer.lap));
+  LLVMBuildStore(builder, ld_i64(e, 0), timer.lap);
+  LLVMDisposeBuilder(builder);
+  return timer;
+}
+
 /* It keeps the integer registers, so that the code around it is none the worse. */
-static void add_hook(const ld_emitter *e, LLVMValueRef before, const char *name,
-                     LLVMValueRef argument) {
-  LLVMValueRef flag = ld_runtime_variable(e, "counts");
+static void add_hook(const ld_emitter *e, LLVMValueRef before, const char *name, ld_timer timer) {
   LLVMBuilderRef builder = ld_builder_before(e, before);
   if (!LLVMGetCurrentDebugLocation2(builder))
     LLVMSetCurrentDebugLocation2(builder, ld_no_line(e));
-  LLVMValueRef call = ld_call_if(
-      e, builder, LLVMBuildIsNotNull(builder, LLVMBuildLoad2(builder, e->i8, flag, ""), ""), name,
-      &argument, 1);
+  LLVMValueRef due = LLVMBuildLoad2(builder, e->i8, ld_runtime_variable(e, "counts"), "");
+  LLVMValueRef arguments[] = {timer.record, timer.race, NULL};
+  if (timer.lap) {
+    arguments[2] = LLVMBuildLoad2(builder, e->i64, timer.lap, "");
+    LLVMBuildStore(builder, ld_i64(e, 0), timer.lap);
+    due = LLVMBuildOr(builder, due, LLVMBuildTrunc(builder, arguments[2], e->i8, ""), "");
+  }
+  LLVMValueRef call = ld_call_if(e, builder, LLVMBuildIsNotNull(builder, due, ""), name, arguments,
+                                 timer.lap ? 3 : 1);
   LLVMSetInstructionCallConv(call, LLVMPreserveMostCallConv);
   LLVMSetFunctionCallConv(LLVMGetCalledValue(call), LLVMPreserveMostCallConv);
   ld_mark_call(call, LD_STAND_IN);
   LLVMDisposeBuilder(builder);
 }
 
-static void add_exit_hooks(const ld_emitter *e, ld_ir_loop *loop, LLVMValueRef record) {
-  ld_table seen = {0};
-  ld_blocks blocks = ld_blocks_of(e->program, loop);
-  LD_EACH (block, blocks) {
-    LLVMValueRef branch = LLVMGetBasicBlockTerminator(*block);
-    for (unsigned k = 0; k < LLVMGetNumSuccessors(branch); k++) {
-      LLVMBasicBlockRef exit = LLVMGetSuccessor(branch, k);
-      if (ld_ir_loop_contains(loop, exit) || ld_get(&seen, exit))
-        continue;
-      ld_put(e->arena, &seen, exit, exit);
-      LLVMValueRef first = ld_first_non_phi(exit);
-      add_hook(e, LLVMIsALandingPadInst(first) ? LLVMGetNextInstruction(first) : first, "leave",
-               record);
-    }
-  }
+void ld_start_timer(const ld_emitter *e, const ld_timer *timer, LLVMValueRef before) {
+  add_hook(e, before, e->plan ? "enter" : "enter_sequential", (ld_timer){.record = timer->record});
 }
 
-void ld_count_executions(const ld_emitter *e, ld_ir_loop *loop, LLVMBasicBlockRef exit) {
-  LLVMValueRef record = new_record(e, loop);
-  add_hook(e, LLVMGetBasicBlockTerminator(ld_ir_loop_entering(loop)),
-           e->plan ? "enter" : "enter_sequential", record);
-  if (exit)
-    add_hook(e, ld_first_non_phi(exit), "leave", record);
-  else
-    add_exit_hooks(e, loop, record);
+static void stop_in(const ld_emitter *e, const ld_timer *timer, LLVMBasicBlockRef exit) {
+  LLVMValueRef first = ld_first_non_phi(exit);
+  add_hook(e, LLVMIsALandingPadInst(first) ? LLVMGetNextInstruction(first) : first,
+           timer->lap ? "finish" : "leave", *timer);
+}
+
+void ld_stop_timer(const ld_emitter *e, const ld_timer *timer, ld_ir_loop *loop,
+                   LLVMBasicBlockRef exit) {
+  ld_blocks exits = exit ? (ld_blocks){&exit, 1, 1} : ld_exits_of(e->program, loop);
+  LD_EACH (each, exits)
+    stop_in(e, timer, *each);
 }
 
 void ld_time_loop(ld_output *output, ld_program *program, ld_ir_loop *loop) {
   ld_emitter e = ld_emitter_for(output, program->arena);
   e.program = program;
   e.source = LLVMGetBasicBlockParent(ld_ir_loop_header(loop));
-  ld_count_executions(&e, loop, NULL);
+  ld_timer timer = ld_new_timer(&e, loop, false);
+  ld_start_timer(&e, &timer, LLVMGetBasicBlockTerminator(ld_ir_loop_entering(loop)));
+  ld_stop_timer(&e, &timer, loop, NULL);
 }
 
 void ld_emit_outcome(const ld_emitter *e, LLVMBuilderRef builder, ld_outcome outcome) {

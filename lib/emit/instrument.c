@@ -20,16 +20,17 @@ typedef struct {
 /* Returns a global that stands for the loop's record until the module's table is made. */
 static LLVMValueRef describe_loop(const ld_emitter *e) {
   const ld_plan *plan = e->plan;
-  int count = plan->profiled.count, shift = 3;
-  LD_EACH (access, plan->profiled)
+  const ld_speculation *own = plan->details;
+  int count = own->profiled.count, shift = 3;
+  LD_EACH (access, own->profiled)
     while (shift && !(*access)->is_block && ld_range_of((*access)->size).low < 1 << shift)
       shift--;
-  char *text = ld_description_text(plan->description);
+  char *text = ld_description_text(&own->description);
   LLVMValueRef fields[] = {LLVMConstNull(e->pointer),
                            ld_constant_bytes(e, text, strlen(text)),
-                           ld_constant_bytes(e, plan->pair_of, (size_t)count * (size_t)count),
+                           ld_constant_bytes(e, own->pair_of, (size_t)count * (size_t)count),
                            ld_i64(e, count),
-                           ld_i64(e, plan->description->pairs.count),
+                           ld_i64(e, own->description.pairs.count),
                            ld_i64(e, shift)};
   _Static_assert(sizeof fields == sizeof(ld_profiled_loop), "one for each field");
   free(text);
@@ -64,9 +65,10 @@ static void count_work(const instrumenter *t, LLVMBuilderRef builder) {
 static void watch_accesses(const instrumenter *t, LLVMBuilderRef builder) {
   const ld_emitter *e = t->emitter;
   for (int writes = 0; writes < 2; writes++)
-    for (int k = 0; k < e->plan->profiled.count; k++) {
-      LLVMValueRef access = e->plan->profiled.items[k]->instruction;
-      if (e->plan->profiled.items[k]->writes != writes)
+    for (int k = 0; k < ((const ld_speculation *)e->plan->details)->profiled.count; k++) {
+      LLVMValueRef access =
+          ((const ld_speculation *)e->plan->details)->profiled.items[k]->instruction;
+      if (((const ld_speculation *)e->plan->details)->profiled.items[k]->writes != writes)
         continue;
       LLVMPositionBuilderBefore(builder, access);
       LLVMValueRef arguments[] = {

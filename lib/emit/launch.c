@@ -1,15 +1,17 @@
 /* Calls into the runtime. */
 #include "emit/emitter.h"
 
-LLVMValueRef ld_new_site(const ld_emitter *e) {
-  LLVMTypeRef type = LLVMArrayType2(e->i64, LD_SITE_BYTES / sizeof(int64_t));
-  LLVMValueRef site =
-      LLVMAddGlobal(e->output->module, type, ld_format(e->arena, "%s.site", e->name));
-  LLVMSetInitializer(site, LLVMConstNull(type));
-  LLVMSetLinkage(site, LLVMInternalLinkage);
-  LLVMSetAlignment(site, LD_SITE_BYTES);
-  return site;
+LLVMValueRef ld_new_state(const ld_emitter *e, const char *suffix, uint64_t bytes) {
+  LLVMTypeRef type = LLVMArrayType2(e->i64, bytes / sizeof(int64_t));
+  LLVMValueRef state =
+      LLVMAddGlobal(e->output->module, type, ld_format(e->arena, "%s%s", e->name, suffix));
+  LLVMSetInitializer(state, LLVMConstNull(type));
+  LLVMSetLinkage(state, LLVMInternalLinkage);
+  LLVMSetAlignment(state, LD_SITE_BYTES);
+  return state;
 }
+
+LLVMValueRef ld_new_site(const ld_emitter *e) { return ld_new_state(e, ".site", LD_SITE_BYTES); }
 
 LLVMValueRef ld_runtime_variable(const ld_emitter *e, const char *name) {
   name = ld_runtime_name(e->output, ld_format(e->arena, "ld_runtime_%s", name));

@@ -52,6 +52,11 @@ void ld_copy_range(ld_outline *o, const LLVMValueRef *starts);
 /* The value of an induction or a forwarded scalar in any iteration. */
 LLVMValueRef ld_scalar_in(const ld_parallel_loop *s, ld_copier *copier, LLVMBuilderRef builder,
                           const ld_scalar *scalar, LLVMValueRef iteration);
+/* The same for anything that is computed from those alone. */
+LLVMValueRef ld_value_in(const ld_parallel_loop *s, ld_copier *copier, LLVMBuilderRef builder,
+                         LLVMValueRef value, LLVMValueRef iteration);
+/* In the latest copy. */
+LLVMValueRef ld_new_header_phi(const ld_outline *o, LLVMTypeRef type, const char *name);
 /* `start` after `count` increments. All three may be vectors. */
 LLVMValueRef ld_advance(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef start,
                         ld_increment increment, LLVMValueRef count);
@@ -59,7 +64,7 @@ LLVMValueRef ld_advance(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRe
 LLVMValueRef ld_end_outline(ld_outline *o);
 
 static inline int ld_number_of(const ld_emitter *e, const ld_scalar *scalar) {
-  return (int)(scalar - e->plan->nest->scalars.items);
+  return (int)(scalar - e->plan->data.scalars.items);
 }
 
 /* results.c */
@@ -88,12 +93,17 @@ LLVMValueRef ld_wins(LLVMBuilderRef builder, ld_operator operation, bool takes_t
  */
 LLVMValueRef ld_shadow_of(ld_outline *o, const ld_scalar *scalar, LLVMValueRef link);
 
+/* latest.c: for an LD_OP_LAST variable, its value after the latest copy and whether that has
+ * assigned it. False if the value does not follow from the number of the iteration. */
+bool ld_find_latest(ld_outline *o, const ld_scalar *scalar, LLVMValueRef *value,
+                    LLVMValueRef *is_assigned);
+
 /* private.c */
 /* Points the latest copy's accesses at the thread's own arrays. Adds their stores to `checked`. */
 void ld_use_private_copies(ld_outline *o, ld_values *checked);
 void ld_describe_private_copies(const ld_parallel_loop *s, ld_launch *launch);
 
-/* staged.c: the whole body. Sets the fields of the call that follow from it. */
+/* What code that runs ahead cannot rely on. */
 typedef struct {
   ld_values doubtful, checked; /* Loads that may be stale, and stores that need no check. */
   LLVMBasicBlockRef header;    /* Of the loop in which they are. */
@@ -101,11 +111,40 @@ typedef struct {
   bool is_total;               /* All of it may be needless. */
 } ld_doubts;
 
-/* Returns the bytes of stack that its buffers take. */
-int64_t ld_emit_stages(ld_outline *o, const ld_launch *launch, ld_doubts *doubts);
+/* body.c: the steps by which a strategy makes the function that threads run, in their order. */
 
-/* pipelined.c: makes the latest copy wait for the iteration before, and post its own progress. */
-void ld_add_pipeline(ld_outline *o);
+typedef struct {
+  ld_outline outline;
+  ld_launch *launch;
+  ld_doubts doubts;
+} ld_body_builder;
+
+ld_body_builder ld_start_body(const ld_parallel_loop *s, ld_launch *launch);
+/* Adds one copy of the whole loop. */
+void ld_copy_whole_loop(ld_body_builder *b);
+/* From here on, it has no values of other functions. */
+void ld_close_body(ld_body_builder *b);
+/* Makes whatever depends on its doubts harmless. */
+void ld_secure_body(ld_body_builder *b);
+void ld_finish_body(ld_body_builder *b);
+/* The three before at once. */
+void ld_complete_body(ld_body_builder *b);
+/* For the executors that run in batches: the loop as it is, for the stretches between them. */
+void ld_emit_plain_body(const ld_parallel_loop *s, ld_launch *launch);
+/* Are the plan's copies of loops just as the program has them? */
+bool ld_keeps_variables(const ld_plan *plan);
+
+/* strategy/: each makes its bodies and fills in its fields of the call. */
+
+typedef struct {
+  const char *executor; /* The runtime's function, without "ld_runtime_". */
+  int64_t stack;        /* Bytes that the body needs beyond the loop's own. */
+} ld_emitted;
+
+typedef ld_emitted ld_strategy_emitter(const ld_parallel_loop *s, ld_launch *launch);
+
+ld_strategy_emitter ld_emit_doall, ld_emit_search, ld_emit_chains, ld_emit_doacross,
+    ld_emit_checked, ld_emit_inspector, ld_emit_stages, ld_emit_speculation;
 
 /* checks.c: checks by the runtime. A block gives up at one that fails. */
 /* `arguments` are i64 values, and follow the worker. */
@@ -139,24 +178,6 @@ bool ld_check_is(LLVMValueRef check, const char *name);
  * nothing but check, loops are also cut down to one iteration. */
 void ld_hoist_checks(ld_emitter *e, LLVMValueRef function, bool only_checks);
 
-/* watches.c */
-typedef struct {
-  const ld_access *access;
-  const char *name;
-  LLVMValueRef more[2];
-  int count;
-} ld_deferred_check;
-typedef LD_LIST(ld_deferred_check) ld_deferred_checks;
-/* Returns the checks for accesses in callees, which have to wait until the function is closed. */
-ld_deferred_checks ld_emit_address_checks(ld_outline *o, const ld_launch *launch);
-void ld_check_callees(ld_outline *o, ld_deferred_checks deferred);
-
-/* inspector.c */
-void ld_emit_inspector(const ld_parallel_loop *s, ld_launch *launch);
-
-/* buffered.c: `copies` are those of the plan's buffered accesses. */
-void ld_buffer_accesses(ld_emitter *e, const ld_values *copies);
-
 /* instrument.c */
 void ld_instrument(ld_emitter *e, ld_ir_loop *loop);
 
@@ -177,8 +198,8 @@ ld_marked_loop ld_find_marked(ld_emitter *e, LLVMValueRef function, const char *
 /* Has the collapsed loop run just the part that the body is given. False if it cannot. */
 bool ld_run_in_parts(ld_emitter *e, LLVMValueRef function);
 
-/* lockstep.c: rewrites the vectorized loop. */
-void ld_vectorize_loop(ld_emitter *e, LLVMValueRef function);
+/* vector/loop.c: puts the marked loop into vector lanes. False if LLVM has done away with it. */
+bool ld_vectorize_loop(ld_emitter *e, LLVMValueRef function);
 
 /* precautions.c: makes whatever depends on the doubtful loads harmless, in a closed function.
  * Returns whether the code asks what is readable. */

@@ -53,7 +53,8 @@ static void flip_access(const ld_emitter *e, ld_operator operation, LLVMValueRef
 
 static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
   ld_emitter *e = o->emitter;
-  LLVMValueRef index = ld_i64(e, own - e->plan->privates.items), start = start_of(o->shared, own);
+  LLVMValueRef index = ld_i64(e, own - e->plan->data.privates.items),
+               start = start_of(o->shared, own);
   LLVMValueRef copy = ld_call_runtime(e, o->copier.entry, "copy", e->pointer,
                                       (LLVMValueRef[]){o->worker, index}, 2);
   ld_values calls = {0};
@@ -79,7 +80,7 @@ static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
 }
 
 void ld_use_private_copies(ld_outline *o, ld_values *checked) {
-  LD_EACH (own, o->emitter->plan->privates)
+  LD_EACH (own, o->emitter->plan->data.privates)
     use_copy(o, own, checked);
 }
 
@@ -142,8 +143,8 @@ static LLVMValueRef emit_fold(ld_emitter *e, ld_operator operation, LLVMTypeRef 
 void ld_describe_private_copies(const ld_parallel_loop *s, ld_launch *launch) {
   ld_emitter *e = s->emitter;
   size_t at = offsetof(ld_call, copies);
-  LD_SET(launch, copy_count, ld_i64(e, e->plan->privates.count));
-  LD_EACH (own, e->plan->privates) {
+  LD_SET(launch, copy_count, ld_i64(e, e->plan->data.privates.count));
+  LD_EACH (own, e->plan->data.privates) {
     ld_set_at(launch, at + offsetof(ld_copy, start), start_of(s, own));
     ld_set_at(launch, at + offsetof(ld_copy, bytes), ld_evaluate(s->invariants, own->bytes));
     ld_set_at(launch, at + offsetof(ld_copy, grows), ld_i64(e, own->grows));

@@ -62,7 +62,7 @@ static LLVMValueRef value_in(iteration *at, LLVMValueRef value) {
     return ld_copy_of(at->copier, value);
   LLVMValueRef result = ld_get(&at->values, value);
   if (!result && LLVMIsAPHINode(value)) {
-    result = scalar_in(at, ld_scalar_for(e->plan->nest, value));
+    result = scalar_in(at, ld_scalar_for(e->plan->data.scalars, value));
   } else if (!result) {
     LLVMValueRef *operands = LD_NEW_ARRAY(e->arena, LLVMValueRef, LLVMGetNumOperands(value));
     for (int k = 0; k < LLVMGetNumOperands(value); k++)
@@ -76,6 +76,11 @@ static LLVMValueRef value_in(iteration *at, LLVMValueRef value) {
 LLVMValueRef ld_scalar_in(const ld_parallel_loop *s, ld_copier *copier, LLVMBuilderRef builder,
                           const ld_scalar *scalar, LLVMValueRef number) {
   return scalar_in(&(iteration){s, copier, builder, .number = number}, scalar);
+}
+
+LLVMValueRef ld_value_in(const ld_parallel_loop *s, ld_copier *copier, LLVMBuilderRef builder,
+                         LLVMValueRef value, LLVMValueRef number) {
+  return value_in(&(iteration){s, copier, builder, .number = number}, value);
 }
 
 LLVMValueRef ld_advance(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef start,
@@ -110,9 +115,9 @@ ld_outline ld_start_outline(const ld_parallel_loop *s, const char *suffix) {
                   .copier = {e, .entry = ld_builder_at_end(e, ld_new_block(e, function, "entry"))}};
   o.builder = ld_builder_at_end(e, ld_new_block(e, function, "start"));
   ld_start_copying(&o.copier, s->invariants);
-  o.cells = LD_NEW_ARRAY(e->arena, LLVMValueRef, e->plan->cells.count);
-  for (int k = 0; k < e->plan->cells.count; k++) {
-    LLVMValueRef store = e->plan->cells.items[k].stores.items[0]->instruction;
+  o.cells = LD_NEW_ARRAY(e->arena, LLVMValueRef, e->plan->data.cells.count);
+  for (int k = 0; k < e->plan->data.cells.count; k++) {
+    LLVMValueRef store = e->plan->data.cells.items[k].stores.items[0]->instruction;
     LLVMTypeRef type = LLVMStructTypeInContext(
         e->context, (LLVMTypeRef[]){LLVMTypeOf(LLVMGetOperand(store, 0)), e->i1}, 2, false);
     o.cells[k] = LLVMBuildAlloca(o.copier.entry, type, "cell");
@@ -129,7 +134,7 @@ LLVMValueRef ld_end_outline(ld_outline *o) {
   return o->function;
 }
 
-static LLVMValueRef new_header_phi(const ld_outline *o, LLVMTypeRef type, const char *name) {
+LLVMValueRef ld_new_header_phi(const ld_outline *o, LLVMTypeRef type, const char *name) {
   LLVMBasicBlockRef header = ld_copy_of_block(&o->copier, ld_ir_loop_header(o->shared->loop));
   LLVMBuilderRef builder = ld_builder_before(o->emitter, LLVMGetFirstInstruction(header));
   LLVMValueRef phi = LLVMBuildPhi(builder, type, name);
@@ -140,11 +145,11 @@ static LLVMValueRef new_header_phi(const ld_outline *o, LLVMTypeRef type, const 
 static void start_scalars(ld_outline *o, const LLVMValueRef *starts) {
   ld_emitter *e = o->emitter;
   iteration at = {o->shared, &o->copier, o->builder, .number = o->first};
-  LD_EACH (scalar, e->plan->nest->scalars)
+  LD_EACH (scalar, e->plan->data.scalars)
     if (scalar->cell)
       ld_replace_copy(&o->copier, scalar->phi,
-                      new_header_phi(o, LLVMTypeOf(scalar->phi), "handed"));
-  LD_EACH (scalar, e->plan->nest->scalars) {
+                      ld_new_header_phi(o, LLVMTypeOf(scalar->phi), "handed"));
+  LD_EACH (scalar, e->plan->data.scalars) {
     if (ld_get(&o->copier.shortcuts, scalar->phi))
       continue;
     LLVMValueRef start = starts ? starts[ld_number_of(e, scalar)] : NULL;
@@ -162,8 +167,8 @@ static void start_scalars(ld_outline *o, const LLVMValueRef *starts) {
 
 static void privatize_cells(ld_outline *o) {
   const ld_plan *plan = o->emitter->plan;
-  for (int k = 0; k < plan->cells.count; k++)
-    LD_EACH (access, plan->cells.items[k].stores) {
+  for (int k = 0; k < plan->data.cells.count; k++)
+    LD_EACH (access, plan->data.cells.items[k].stores) {
       LLVMValueRef store = ld_copy_of(&o->copier, (*access)->instruction);
       LLVMBuilderRef builder = ld_builder_before(o->emitter, store);
       LLVMValueRef fields[] = {LLVMGetOperand(store, 0), LLVMConstAllOnes(o->emitter->i1)};
@@ -207,7 +212,7 @@ static void count_iterations(ld_outline *o, LLVMBasicBlockRef exit) {
   }
   LLVMValueRef branch = LLVMGetBasicBlockTerminator(latch);
   LLVMBuilderRef builder = ld_builder_before(e, branch);
-  o->counter = new_header_phi(o, e->i64, "iteration");
+  o->counter = ld_new_header_phi(o, e->i64, "iteration");
   LLVMValueRef next = LLVMBuildNUWAdd(builder, o->counter, ld_i64(e, 1), "");
   LLVMSetNSW(next, true);
   ld_add_incoming(o->counter, o->first, o->preheader);
@@ -218,13 +223,31 @@ static void count_iterations(ld_outline *o, LLVMBasicBlockRef exit) {
   LLVMBuildBr(o->builder, header);
 }
 
+/* The model sees through a detour such as `wide = ++narrow`, under its guard. LLVM does so only
+ * where the loop's own exit test bounds the narrow variable, and the copy has another test. */
+static void straighten_inductions(ld_outline *o) {
+  ld_emitter *e = o->emitter;
+  LLVMBasicBlockRef latch = ld_copy_of_block(&o->copier, ld_ir_loop_latch(o->shared->loop));
+  LLVMBuilderRef builder = ld_builder_before(e, LLVMGetBasicBlockTerminator(latch));
+  LD_EACH (scalar, e->plan->data.scalars) {
+    if (scalar->kind != LD_INDUCTION || ld_get(&o->copier.shortcuts, scalar->phi) ||
+        !LLVMIsACastInst(scalar->next))
+      continue;
+    LLVMValueRef phi = ld_copy_of(&o->copier, scalar->phi);
+    LLVMSetOperand(
+        phi, LLVMGetIncomingBlock(phi, 0) != latch,
+        ld_scalar_in(o->shared, &o->copier, builder, scalar, ld_incoming(o->counter, latch)));
+  }
+  LLVMDisposeBuilder(builder);
+}
+
 void ld_copy_range(ld_outline *o, const LLVMValueRef *starts) {
   ld_emitter *e = o->emitter;
   ld_ir_loop *loop = o->shared->loop;
   ld_blocks blocks = ld_blocks_of(e->program, loop);
   ld_restart_copying(&o->copier);
   o->preheader = LLVMGetInsertBlock(o->builder);
-  o->stop = e->plan->execution == LD_AS_SEARCH ? ld_new_block(e, o->function, "stop") : NULL;
+  o->stop = e->plan->strategy->resumes ? ld_new_block(e, o->function, "stop") : NULL;
   LLVMBasicBlockRef exit = ld_new_block(e, o->function, "exit");
   LD_EACH (block, blocks) {
     LLVMValueRef branch = LLVMGetBasicBlockTerminator(*block);
@@ -237,6 +260,7 @@ void ld_copy_range(ld_outline *o, const LLVMValueRef *starts) {
   privatize_cells(o);
   start_scalars(o, starts);
   count_iterations(o, exit);
+  straighten_inductions(o);
   LLVMMoveBasicBlockAfter(exit, LLVMGetLastBasicBlock(o->function));
   LLVMPositionBuilderAtEnd(o->builder, exit);
 }

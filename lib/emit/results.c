@@ -10,11 +10,11 @@ static const ld_result *result_for(const ld_parallel_loop *s, LLVMValueRef value
 }
 
 static const ld_result *reduction_of(const ld_parallel_loop *s, const void *phi) {
-  return result_for(s, ld_scalar_for(s->emitter->plan->nest, phi)->next);
+  return result_for(s, ld_scalar_for(s->emitter->plan->data.scalars, phi)->next);
 }
 
 static LLVMValueRef state_holding(const ld_parallel_loop *s, LLVMValueRef value) {
-  LD_EACH (scalar, s->emitter->plan->nest->scalars)
+  LD_EACH (scalar, s->emitter->plan->data.scalars)
     if (ld_is_carried(scalar) && scalar->next == value)
       return s->states[ld_number_of(s->emitter, scalar)];
   return NULL;
@@ -31,17 +31,17 @@ static bool needs_flag(const ld_scalar *reduction) {
 
 static void list_results(ld_parallel_loop *s) {
   ld_emitter *e = s->emitter;
-  LD_EACH (scalar, e->plan->nest->scalars)
+  LD_EACH (scalar, e->plan->data.scalars)
     if (scalar->kind == LD_REDUCTION && !scalar->ordered)
       LD_PUSH(e->arena, s->results,
               (ld_result){scalar->next, scalar, .has_flag = needs_flag(scalar)});
-  if (e->plan->execution != LD_AS_SEARCH)
+  if (!e->plan->strategy->resumes)
     LD_EACH_PHI (phi, ld_ir_loop_exit(s->loop)) {
       LLVMValueRef value = ld_incoming(phi, ld_ir_loop_latch(s->loop));
       if (!result_for(s, value) && !state_holding(s, value))
         LD_PUSH(e->arena, s->results, (ld_result){.value = value});
     }
-  LD_EACH (cell, e->plan->cells)
+  LD_EACH (cell, e->plan->data.cells)
     LD_PUSH(e->arena, s->results, (ld_result){.cell = cell, .has_flag = true});
   LD_LIST(LLVMTypeRef) fields = {0};
   LD_EACH (result, s->results) {
@@ -88,9 +88,9 @@ static LLVMValueRef first_address(const ld_parallel_loop *s, const ld_access *ac
 void ld_start_results(ld_parallel_loop *s) {
   ld_emitter *e = s->emitter;
   LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(s->builder));
-  s->firsts = LD_NEW_ARRAY(e->arena, LLVMValueRef, e->plan->nest->scalars.count);
-  s->states = LD_NEW_ARRAY(e->arena, LLVMValueRef, e->plan->nest->scalars.count);
-  LD_EACH (scalar, e->plan->nest->scalars) {
+  s->firsts = LD_NEW_ARRAY(e->arena, LLVMValueRef, e->plan->data.scalars.count);
+  s->states = LD_NEW_ARRAY(e->arena, LLVMValueRef, e->plan->data.scalars.count);
+  LD_EACH (scalar, e->plan->data.scalars) {
     int k = ld_number_of(e, scalar);
     LLVMTypeRef type = LLVMTypeOf(scalar->phi);
     s->firsts[k] =
@@ -116,11 +116,11 @@ void ld_store_result(ld_outline *o, const ld_result *result) {
   const ld_parallel_loop *s = o->shared;
   LLVMValueRef value, flag = NULL;
   if (result->cell) {
-    LLVMValueRef cell = o->cells[result->cell - o->emitter->plan->cells.items];
+    LLVMValueRef cell = o->cells[result->cell - o->emitter->plan->data.cells.items];
     LLVMValueRef pair = LLVMBuildLoad2(o->builder, LLVMGetAllocatedType(cell), cell, "");
     value = LLVMBuildExtractValue(o->builder, pair, 0, "");
     flag = LLVMBuildExtractValue(o->builder, pair, 1, "");
-  } else {
+  } else if (!result->has_flag || !ld_find_latest(o, result->reduction, &value, &flag)) {
     /* Where a search stops, the iteration that it is in does not count. */
     bool has_stopped = LLVMGetInsertBlock(o->builder) == o->stop;
     LLVMValueRef own = has_stopped ? result->reduction->phi : result->value;

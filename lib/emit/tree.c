@@ -98,20 +98,52 @@ static void emit_if(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
   LLVMPositionBuilderAtEnd(builder, after);
 }
 
-/* Runs `sweep` and the loops inside it, with the block's cells in `values`. */
-static void emit_sweeps(ld_writer *w, ld_evaluator *scope, const ld_step *block,
-                        const ld_step *sweep, LLVMValueRef *values) {
-  LLVMBuilderRef builder = scope->builder;
-  int count = block->height * block->vectors;
-  if (!sweep) {
-    for (int k = 0; k < count; k++) {
+/* One iteration of the block's loops; or if `sweep` is given, several of that one at once. */
+static void update_cells(ld_writer *w, ld_evaluator *scope, const ld_step *block,
+                         const ld_symbol *sweep, LLVMValueRef *values) {
+  for (int k = 0; k < block->height * block->vectors; k++) {
+    ld_table columns = {0};
+    for (int ahead = 0; ahead < (sweep ? block->transposed : 1); ahead++) {
       ld_instance at =
           ld_instance_of(w, scope, block, k / block->vectors, k % block->vectors * block->lanes);
       at.accumulator = values[k];
+      if (sweep)
+        ld_move_ahead(&at, sweep, ahead, &columns);
+      if (sweep && !k && !ahead)
+        ld_prefetch_rows(&at);
       values[k] = ld_widened(&at, ld_emit_operand(&at, block->assignment->stores.items[0].value));
     }
+  }
+}
+
+static void emit_sweep(ld_writer *w, ld_evaluator *scope, const ld_step *block,
+                       const ld_step *sweep, bool in_groups, LLVMValueRef *values);
+
+/* Runs `sweep` and the loops inside it, with the block's cells in `values`. */
+static void emit_sweeps(ld_writer *w, ld_evaluator *scope, const ld_step *block,
+                        const ld_step *sweep, LLVMValueRef *values) {
+  if (!sweep) {
+    update_cells(w, scope, block, NULL, values);
     return;
   }
+  ld_algebra *algebra = scope->emitter->plan->nest->algebra;
+  ld_step rest = *sweep;
+  if (block->transposed && !sweep->body) {
+    ld_step groups = *sweep;
+    groups.stride = ld_constant(algebra, block->transposed);
+    groups.to = ld_plus(algebra, sweep->to, 1 - block->transposed);
+    emit_sweep(w, scope, block, &groups, true, values);
+    const ld_poly *end = ld_plus(algebra, sweep->to, 1);
+    rest.from =
+        ld_sub(algebra, end, ld_mod(algebra, ld_sub(algebra, end, sweep->from), groups.stride));
+  }
+  emit_sweep(w, scope, block, &rest, false, values);
+}
+
+static void emit_sweep(ld_writer *w, ld_evaluator *scope, const ld_step *block,
+                       const ld_step *sweep, bool in_groups, LLVMValueRef *values) {
+  LLVMBuilderRef builder = scope->builder;
+  int count = block->height * block->vectors;
   LLVMValueRef first[MAX_ACCUMULATORS], carried[MAX_ACCUMULATORS];
   loop l = test_for(w, scope, sweep);
   enter_loop(&l, sweep->variable);
@@ -120,7 +152,10 @@ static void emit_sweeps(ld_writer *w, ld_evaluator *scope, const ld_step *block,
     values[k] = carried[k] = LLVMBuildPhi(builder, LLVMTypeOf(first[k]), "cell");
     ld_add_incoming(carried[k], first[k], l.entered);
   }
-  emit_sweeps(w, &l.inside, block, sweep->body, values);
+  if (in_groups)
+    update_cells(w, &l.inside, block, sweep->variable, values);
+  else
+    emit_sweeps(w, &l.inside, block, sweep->body, values);
   LLVMBasicBlockRef latch = LLVMGetInsertBlock(builder);
   ld_mark_final(close_loop(&l));
   for (int k = 0; k < count; k++) {
@@ -184,6 +219,9 @@ static void emit(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
   if (!step)
     return;
   switch (step->kind) {
+  case LD_TRY: /* These two are around the steps of a new order, and never among them. */
+  case LD_OUTLINE:
+    break;
   case LD_SEQUENCE:
     emit(w, scope, step->body);
     emit(w, scope, step->otherwise);
@@ -224,11 +262,11 @@ static bool packs(const ld_step *step) {
 static void emit_all(ld_emitter *e, LLVMBuilderRef builder, ld_evaluator *invariants) {
   ld_writer w = {.copier = {e, .scopes = ld_scopes_for_arrays(e)},
                  .function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder))};
-  emit(&w, &(ld_evaluator){e, builder, .invariants = invariants}, e->plan->steps);
+  emit(&w, &(ld_evaluator){e, builder, .invariants = invariants}, e->plan->tree);
 }
 
 LLVMValueRef ld_emit_steps(ld_emitter *e, LLVMBuilderRef builder, ld_evaluator *invariants) {
-  if (!packs(e->plan->steps)) {
+  if (!packs(e->plan->tree)) {
     emit_all(e, builder, invariants);
     return LLVMConstAllOnes(e->i1);
   }

@@ -1,5 +1,7 @@
 #include "ir/divergence.h"
 
+#include "ir/control.h"
+
 typedef struct {
   ld_program *program;
   ld_divergence *divergence;
@@ -27,27 +29,11 @@ static void add_phis(tracer *t, LLVMBasicBlockRef block, LLVMBasicBlockRef from,
 }
 
 static void part_ways(tracer *t, LLVMBasicBlockRef choice) {
-  ld_arena *arena = t->program->arena;
-  ld_ir_loop *loop = t->divergence->loop;
-  LLVMBasicBlockRef meeting = ld_post_dominator(t->program->analyses, choice);
-  ld_blocks waiting = {0};
-  ld_table seen = {0};
-  LD_PUSH(arena, waiting, choice);
-  while (waiting.count) {
-    LLVMBasicBlockRef from = waiting.items[--waiting.count];
-    LLVMValueRef branch = LLVMGetBasicBlockTerminator(from);
-    for (unsigned k = 0; k < LLVMGetNumSuccessors(branch); k++) {
-      LLVMBasicBlockRef next = LLVMGetSuccessor(branch, k);
-      if (next == ld_ir_loop_header(loop) || !ld_ir_loop_contains(loop, next))
-        continue;
-      add_phis(t, next, from, choice);
-      if (next == meeting || ld_get(&seen, next))
-        continue;
-      ld_put(arena, &seen, next, next);
-      ld_put(arena, &t->divergence->blocks, next, next);
-      LD_PUSH(arena, waiting, next);
-    }
-  }
+  const ld_control *control = ld_control_of(t->program, t->divergence->loop, choice);
+  LD_EACH (jump, control->jumps)
+    add_phis(t, jump->to, jump->from, choice);
+  LD_EACH (block, control->blocks)
+    ld_put(t->program->arena, &t->divergence->blocks, *block, *block);
 }
 
 const ld_divergence *ld_find_divergence(ld_program *program, ld_ir_loop *loop, ld_values seeds) {

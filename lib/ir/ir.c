@@ -122,6 +122,21 @@ ld_blocks ld_blocks_of(ld_program *program, ld_ir_loop *loop) {
                      .count = ld_ir_loop_size(loop)};
 }
 
+ld_blocks ld_exits_of(ld_program *program, ld_ir_loop *loop) {
+  ld_blocks exits = {0}, blocks = ld_blocks_of(program, loop);
+  ld_table seen = {0};
+  LD_EACH (block, blocks) {
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(*block);
+    for (unsigned k = 0; k < LLVMGetNumSuccessors(branch); k++) {
+      LLVMBasicBlockRef next = LLVMGetSuccessor(branch, k);
+      if (!ld_ir_loop_contains(loop, next) && !ld_get(&seen, next))
+        LD_PUSH(program->arena, exits, next);
+      ld_put(program->arena, &seen, next, next);
+    }
+  }
+  return exits;
+}
+
 bool ld_always_reaches(ld_program *program, LLVMBasicBlockRef from, LLVMBasicBlockRef to) {
   const ld_order *order = ld_order_of(program, LLVMGetBasicBlockParent(from));
   ld_blocks pending = {0};

@@ -59,6 +59,8 @@ ld_blocks ld_blocks_of(ld_program *program, ld_ir_loop *loop);
 ld_ir_loop *ld_loop_headed_by(ld_program *program, LLVMBasicBlockRef block);
 bool ld_is_back_edge(ld_program *program, LLVMBasicBlockRef from, LLVMBasicBlockRef to);
 bool ld_is_computed_in(ld_ir_loop *loop, LLVMValueRef value);
+/* The blocks outside that it leads to, without repeats. */
+ld_blocks ld_exits_of(ld_program *program, ld_ir_loop *loop);
 bool ld_leaves_loop(ld_ir_loop *loop, LLVMBasicBlockRef block);
 /* Without back edges, unreachable blocks and repeats. */
 ld_blocks ld_predecessors(ld_program *program, LLVMBasicBlockRef block);

@@ -184,7 +184,7 @@ void ld_match_positions(ld_lifter *lifter, ld_scalar *leader) {
     return;
   leader->kind = LD_REDUCTION;
   LD_EACH (p, found) {
-    ld_scalar *position = ld_scalar_for(lifter->nest, p->position->phi);
+    ld_scalar *position = ld_scalar_for(lifter->nest->scalars, p->position->phi);
     position->leader = leader->phi;
     position->takes_ties = p->takes_ties;
   }

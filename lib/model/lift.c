@@ -74,22 +74,20 @@ static void check_exits(ld_lifter *lifter) {
     return;
   /* The exit to blame is one that is not the loop's own test. */
   ld_place place = {0};
-  bool has_exit = false;
+  LLVMValueRef exit = NULL;
   for (int at = 0; at < lifter->root->blocks.count; at++) {
     LLVMBasicBlockRef block = lifter->root->blocks.items[at];
     if (!ld_leaves_loop(loop, block))
       continue;
-    has_exit = true;
-    if (!place.line || place.line == lifter->nest->place.line)
-      place = ld_place_of(lifter->program, LLVMGetBasicBlockTerminator(block));
+    if (!place.line || place.line == lifter->nest->place.line) {
+      exit = LLVMGetBasicBlockTerminator(block);
+      place = ld_place_of(lifter->program, exit);
+    }
   }
-  lifter->nest->exits_early = has_exit && !lifter->nest->hazard.reason;
-  if (has_exit)
-    ld_note_hazard(lifter, LD_EARLY_EXIT, place,
-                   ld_format(lifter->arena, "it can exit early%s",
-                             ld_at(lifter->arena, place, lifter->nest->place)));
-  else
-    ld_note_hazard(lifter, LD_UNCOUNTED, place, "it has no exit");
+  const char *obstacle = exit ? ld_format(lifter->arena, "it can exit early%s",
+                                          ld_at(lifter->arena, place, lifter->nest->place))
+                              : "it has no exit";
+  ld_add_effect(lifter, exit, (ld_refusal){exit ? LD_EARLY_EXIT : LD_UNCOUNTED, obstacle, {place}});
 }
 
 static void add_dynamic_stack(ld_lifter *lifter) {
@@ -138,7 +136,7 @@ static void check_budget(ld_nest *nest) {
     return;
   nest->accesses.count = nest->scalars.count = 0;
   nest->incomplete = true;
-  ld_note_hazard(nest->lifter, LD_TOO_COMPLEX, (ld_place){0}, LD_TOO_SLOW);
+  ld_give_up(nest->lifter, LD_TOO_SLOW);
 }
 
 static bool has_writes(const ld_lifter *lifter) {
@@ -148,26 +146,43 @@ static bool has_writes(const ld_lifter *lifter) {
   return false;
 }
 
+static void mark_replayed(const ld_nest *nest) {
+  LD_EACH (scalar, nest->scalars)
+    LD_EACH (link, scalar->chain)
+      LD_EACH (access, nest->accesses)
+        access->replayed |=
+            scalar->kind == LD_FORWARDED && *link == access->instruction && !access->hoisted;
+}
+
 static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness,
                      const ld_table *element_sizes) {
   ld_table *distrusted = LD_NEW(program->arena, ld_table);
   for (;;) {
     ld_lifter *lifter = new_lifter(program, blocks, distrusted);
     ld_nest *nest = lifter->nest;
+    nest->extents = LD_NEW(program->arena, ld_table);
     lifter->thoroughness = thoroughness;
     lifter->element_sizes = element_sizes;
     nest->incomplete = program->outline_only;
     ld_survey(lifter->root);
     check_exits(lifter);
-    bool may_be_search = nest->exits_early && !has_writes(lifter);
+    bool may_be_search = nest->effects.count == 1 && !has_writes(lifter) &&
+                         nest->effects.items[0].refusal.reason == LD_EARLY_EXIT;
     if (nest->incomplete ||
-        (nest->hazard.reason && !may_be_search && thoroughness == LD_STOP_AT_HAZARD))
+        (nest->effects.count && !may_be_search && thoroughness == LD_STOP_AT_EFFECT))
       return nest;
     bool is_final = lift_contents(lifter);
     check_budget(nest);
+    nest->is_described = !nest->incomplete;
+    mark_replayed(nest);
     if (is_final || nest->incomplete)
       return nest;
   }
+}
+
+bool ld_is_whole(const ld_nest *nest) {
+  return nest->is_described && !nest->effects.count && !nest->locals.count &&
+         !nest->lifter->dynamic_locals.count && !nest->lifter->element_sizes;
 }
 
 ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness) {

@@ -6,7 +6,7 @@
 #include "model/nest.h"
 
 typedef enum {
-  LD_STOP_AT_HAZARD, /* A nest with a hazard has nothing else, unless it is a search. */
+  LD_STOP_AT_EFFECT, /* A nest with an effect has nothing else, unless it is a search. */
   LD_LIFT_EVERYTHING,
 } ld_thoroughness;
 

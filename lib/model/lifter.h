@@ -88,8 +88,9 @@ LLVMValueRef ld_passed_for(const ld_frame *frame, LLVMValueRef value);
 /* survey.c: lists the operations, opens a frame for each callee, and notes hazards and costs. */
 void ld_survey(ld_frame *frame);
 /* In about a cycle each. */
-int ld_cost_of_instruction(LLVMValueRef instruction);
-void ld_note_hazard(ld_lifter *lifter, ld_reason reason, ld_place place, const char *obstacle);
+void ld_add_effect(ld_lifter *lifter, LLVMValueRef site, ld_refusal refusal);
+/* The model of the nest is not to be relied on. */
+void ld_give_up(ld_lifter *lifter, const char *obstacle);
 
 /* locals.c */
 /* Does `pointer` lead only into variables that live no longer than one iteration? */

@@ -1,7 +1,14 @@
 #include "model/nest.h"
 
-ld_scalar *ld_scalar_for(const ld_nest *nest, const void *phi) {
-  LD_EACH (scalar, nest->scalars)
+bool ld_accesses_contain(ld_accesses accesses, const ld_access *access) {
+  LD_EACH (each, accesses)
+    if (*each == access)
+      return true;
+  return false;
+}
+
+ld_scalar *ld_scalar_for(ld_scalars scalars, const void *phi) {
+  LD_EACH (scalar, scalars)
     if (scalar->phi == phi)
       return scalar;
   return NULL;
@@ -14,25 +21,30 @@ bool ld_is_link(const ld_scalar *scalar, const void *value) {
   return value == scalar->phi;
 }
 
-bool ld_extent(const ld_nest *nest, ld_access *access) {
+ld_span ld_extent(const ld_nest *nest, const ld_access *access) {
   ld_algebra *algebra = nest->algebra;
-  if (!access->has_extent && ld_is_invariant(access->base)) {
-    const ld_poly *end = ld_add(algebra, access->offset, access->size);
-    const ld_poly *known = ld_and(algebra, nest->context, access->assumes);
-    access->low = ld_settle(algebra, ld_lower(algebra, access->offset, access->facts), known);
-    access->high = ld_settle(algebra, ld_upper(algebra, end, access->facts), known);
-  }
-  access->has_extent = true;
-  return access->low && access->high;
+  ld_span *span = ld_get(nest->extents, access);
+  if (span)
+    return *span;
+  span = LD_NEW(algebra->arena, ld_span);
+  ld_put(algebra->arena, nest->extents, access, span);
+  if (!ld_is_invariant(access->base))
+    return *span;
+  const ld_poly *end = ld_add(algebra, access->offset, access->size);
+  const ld_poly *known = ld_and(algebra, nest->context, access->assumes);
+  const ld_poly *low = ld_settle(algebra, ld_lower(algebra, access->offset, access->facts), known);
+  const ld_poly *high = ld_settle(algebra, ld_upper(algebra, end, access->facts), known);
+  return *span = low && high ? (ld_span){low, high} : *span;
 }
 
 static const ld_poly *ends_before(const ld_nest *nest, const ld_access *a, const ld_access *b) {
   ld_algebra *algebra = nest->algebra;
-  return ld_at_most(algebra, ld_add(algebra, a->base, a->high), ld_add(algebra, b->base, b->low));
+  return ld_at_most(algebra, ld_add(algebra, a->base, ld_extent(nest, a).high),
+                    ld_add(algebra, b->base, ld_extent(nest, b).low));
 }
 
-const ld_poly *ld_apart(const ld_nest *nest, ld_access *a, ld_access *b) {
-  if (!ld_extent(nest, a) || !ld_extent(nest, b))
+const ld_poly *ld_apart(const ld_nest *nest, const ld_access *a, const ld_access *b) {
+  if (!ld_is_bounded(nest, a) || !ld_is_bounded(nest, b))
     return NULL;
   return ld_either(nest->algebra, ends_before(nest, a, b), ends_before(nest, b, a));
 }

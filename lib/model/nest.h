@@ -34,7 +34,7 @@ typedef struct ld_access {
   bool is_block;  /* A call makes it, as memset does. */
   bool hoisted;   /* The model takes its value from before the nest: nothing may overwrite it. */
   bool preloaded; /* Generated code uses that value, and never makes the load itself. */
-  bool replayed;  /* It is hoisted only because each block repeats it for an LD_FORWARDED scalar. */
+  bool replayed;  /* It is not hoisted, but is repeated to compute an LD_FORWARDED scalar again. */
   bool retypes;   /* It writes memory that may have had another type. */
   const ld_loop *loop;
   const ld_poly *base, *offset; /* In bytes. */
@@ -43,14 +43,26 @@ typedef struct ld_access {
   const ld_poly *assumes;
   const ld_poly *facts;      /* The context, the domain and the assumptions. */
   int64_t rows[LD_MAX_ROWS]; /* The byte sizes of the array types it indexes; 0 ends the list. */
-  const ld_poly *low, *high; /* Filled in by ld_extent. */
-  bool has_extent;
   const char *name;
   ld_place place;
   void *instruction;
   void *site; /* The instruction itself, or the call in the nest that leads to it. */
   const struct ld_operation *operation;
 } ld_access;
+
+typedef LD_LIST(const ld_access *) ld_accesses;
+
+/* Bytes, from `low` up to `high`. */
+typedef struct {
+  const ld_poly *low, *high;
+} ld_span;
+
+/* Something that keeps iterations in order whatever memory they use: a call with side effects, a
+ * volatile access, a side exit. */
+typedef struct {
+  ld_refusal refusal;
+  void *site; /* The instruction of the nest that has it; NULL if it is the nest as a whole. */
+} ld_effect;
 
 typedef enum {
   LD_INDUCTION, /* A polynomial in the counter. */
@@ -84,6 +96,8 @@ typedef struct ld_scalar {
   const ld_poly *gain;
 } ld_scalar;
 
+typedef LD_LIST(ld_scalar) ld_scalars;
+
 /* An instruction that need not run, because its value is known before the nest starts. */
 typedef struct {
   void *instruction;
@@ -99,16 +113,17 @@ typedef struct ld_nest {
   const ld_poly *assumes;
   LD_LIST(ld_loop *) loops; /* Outer before inner. */
   LD_LIST(ld_access) accesses;
-  LD_LIST(ld_scalar) scalars;
+  ld_scalars scalars;
   LD_LIST(ld_shortcut) shortcuts;
   LD_LIST(void *) locals;      /* Stack variables that no iteration hands to another. */
   LD_LIST(void *) preemptible; /* Callees that the dynamic linker may replace. */
-  ld_refusal hazard;           /* The first thing found that no plan can deal with. */
-  bool exits_early;            /* It has no hazard but that. */
-  bool incomplete;             /* The lists above are incomplete. */
-  bool writes_errno;           /* Through library calls, which are not among the accesses. */
-  bool is_inexact; /* The program lets the compiler change its floating-point results. */
-  bool may_trap;   /* It has floating-point operations, or calls of code that we cannot see. */
+  LD_LIST(ld_effect) effects;
+  ld_table *extents; /* What ld_extent has worked out. */
+  bool is_described; /* Its trip counts, accesses and scalars have been lifted. */
+  bool incomplete;   /* The lists above are incomplete. */
+  bool writes_errno; /* Through library calls, which are not among the accesses. */
+  bool is_inexact;   /* The program lets the compiler change its floating-point results. */
+  bool may_trap;     /* It has floating-point operations, or calls of code that we cannot see. */
   bool has_alien_callee;  /* One that would not compile, or not give the same bits, if inlined. */
   bool cost_varies;       /* It calls code that we cannot see. */
   bool is_vouched_for;    /* Where nothing else tells, its iterations are independent. */
@@ -120,10 +135,13 @@ typedef struct ld_nest {
   struct ld_lifter *lifter;
 } ld_nest;
 
+/* Is it all that LD_LIFT_EVERYTHING would give? */
+bool ld_is_whole(const ld_nest *nest);
 /* Is the value its phi, or in its chain? */
 bool ld_is_link(const ld_scalar *scalar, const void *value);
 /* The scalar with that phi, or NULL. */
-ld_scalar *ld_scalar_for(const ld_nest *nest, const void *phi);
+ld_scalar *ld_scalar_for(ld_scalars scalars, const void *phi);
+bool ld_accesses_contain(ld_accesses accesses, const ld_access *access);
 
 /* Are the values that are used after the loop the same in whatever order its iterations run? */
 bool ld_results_commute(const ld_nest *nest);
@@ -151,11 +169,19 @@ bool ld_is_errno(const ld_access *access);
 /* Do two loads or stores move values of one type? */
 bool ld_same_type(const ld_access *a, const ld_access *b);
 
-/* Sets `low` and `high` to the first offset and the one past the last that it touches in all of
- * the nest. False if there are no such bounds. */
-bool ld_extent(const ld_nest *nest, ld_access *access);
+/* The offsets that it touches in all of the nest; NULLs if there are no such bounds. */
+ld_span ld_extent(const ld_nest *nest, const ld_access *access);
+
+static inline bool ld_is_bounded(const ld_nest *nest, const ld_access *access) {
+  return ld_extent(nest, access).low;
+}
+/* Do its addresses depend on the data? */
+static inline bool ld_is_irregular(const ld_nest *nest, const ld_access *access) {
+  return !ld_is_bounded(nest, access) || ld_contains(access->offset, LD_UNKNOWN);
+}
+
 /* A condition under which the two never touch the same byte; NULL if there is none. */
-const ld_poly *ld_apart(const ld_nest *nest, ld_access *a, ld_access *b);
+const ld_poly *ld_apart(const ld_nest *nest, const ld_access *a, const ld_access *b);
 /* The context without its disjunctions. Those may be about values that only one path to the nest
  * computes, which generated code cannot use. */
 const ld_poly *ld_certain_context(const ld_nest *nest);

@@ -10,7 +10,7 @@ static bool can_replay(ld_lifter *lifter, LLVMValueRef value, ld_values *needed)
   if (!ld_is_computed_inside(lifter->root, value) || ld_values_contain(*needed, value))
     return true;
   if (LLVMIsAPHINode(value)) {
-    const ld_scalar *scalar = ld_scalar_for(lifter->nest, value);
+    const ld_scalar *scalar = ld_scalar_for(lifter->nest->scalars, value);
     return scalar && scalar->kind <= LD_FORWARDED;
   }
   bool is_shared_load = LLVMIsALoadInst(value) && ld_is_plain_access(value) &&

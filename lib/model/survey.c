@@ -1,5 +1,6 @@
 /* The first, cheap walk over a nest and its callees: what touches memory, what it costs, and what
  * rules out running it on other threads whatever its dependences. */
+#include "ir/costs.h"
 #include "ir/operators.h"
 #include "ir/pragmas.h"
 #include "model/hints.h"
@@ -12,8 +13,6 @@ enum {
   MAX_INSTRUCTIONS = 10000,
   MAX_OPERATIONS = 512,
   MAX_CALL_DEPTH = 6,
-  DIVISION_COST = 8,
-  CALL_COST = 40,
 };
 
 /* Whatever their attributes say, these neither read nor write anything that a program can see. */
@@ -44,32 +43,38 @@ static const char *const INTROSPECTION[] = {"threadlocal.address",
                                             "coro",
                                             "va_start"};
 
-void ld_note_hazard(ld_lifter *lifter, ld_reason reason, ld_place place, const char *obstacle) {
-  lifter->nest->exits_early &= reason == LD_EARLY_EXIT;
-  if (!lifter->nest->hazard.reason)
-    lifter->nest->hazard = (ld_refusal){reason, obstacle, {place}};
+void ld_add_effect(ld_lifter *lifter, LLVMValueRef site, ld_refusal refusal) {
+  LD_PUSH(lifter->arena, lifter->nest->effects, (ld_effect){refusal, site});
+}
+
+void ld_give_up(ld_lifter *lifter, const char *obstacle) {
+  ld_add_effect(lifter, NULL, (ld_refusal){.reason = LD_TOO_COMPLEX, .obstacle = obstacle});
+}
+
+static bool has_effect(const ld_nest *nest, LLVMValueRef site) {
+  return nest->effects.count && nest->effects.items[nest->effects.count - 1].site == site;
 }
 
 /* Notes "it WHAT at line N", and the call through which that happens. */
-static void hazard(ld_frame *frame, LLVMValueRef instruction, ld_reason reason, const char *what) {
+static void add_effect(ld_frame *frame, LLVMValueRef instruction, ld_reason reason,
+                       const char *what) {
   ld_lifter *lifter = frame->lifter;
-  if (lifter->nest->hazard.reason)
+  if (has_effect(lifter->nest, ld_site_of(frame, instruction)))
     return;
   ld_arena *arena = lifter->arena;
   ld_place place = ld_place_of(lifter->program, ld_site_of(frame, instruction));
   const char *via = "";
   if (frame->caller)
     via = ld_format(arena, " (inside '%s')", ld_function_name(lifter->program, frame->function));
-  ld_note_hazard(
-      lifter, reason, place,
-      ld_format(arena, "it %s%s%s", what, ld_at(arena, place, lifter->nest->place), via));
+  const char *obstacle =
+      ld_format(arena, "it %s%s%s", what, ld_at(arena, place, lifter->nest->place), via);
+  ld_add_effect(lifter, ld_site_of(frame, instruction), (ld_refusal){reason, obstacle, {place}});
 }
 
 static void give_up(ld_frame *frame, const char *what, int limit) {
   ld_lifter *lifter = frame->lifter;
   lifter->nest->incomplete = true;
-  ld_note_hazard(lifter, LD_TOO_COMPLEX, (ld_place){0},
-                 ld_format(lifter->arena, "it has more than %d %s", limit, what));
+  ld_give_up(lifter, ld_format(lifter->arena, "it has more than %d %s", limit, what));
 }
 
 static void add_operation(ld_operation operation) {
@@ -82,7 +87,8 @@ static void add_operation(ld_operation operation) {
                              !ld_pointer_in_root(operation.frame, operation.pointer)))
     return;
   if (operation.pointer && LLVMGetPointerAddressSpace(LLVMTypeOf(operation.pointer)))
-    hazard(operation.frame, operation.instruction, LD_THREAD_STATE, "uses another address space");
+    add_effect(operation.frame, operation.instruction, LD_THREAD_STATE,
+               "uses another address space");
   LD_PUSH(lifter->arena, lifter->operations, operation);
   if (lifter->operations.count > MAX_OPERATIONS)
     give_up(operation.frame, "memory accesses", MAX_OPERATIONS);
@@ -154,7 +160,7 @@ static void add_argument_effects(ld_frame *frame, LLVMValueRef call, ld_call_eff
       LLVMIsAMemIntrinsic(call) ||
       (effects.is_library_function && (!strcmp(name, "memcmp") || !strcmp(name, "bcmp")));
   if (LLVMIsAMemIntrinsic(call) && !LLVMIsNull(LLVMGetOperand(call, 3)))
-    hazard(frame, call, LD_ORDERED_MEMORY, "makes a volatile access");
+    add_effect(frame, call, LD_ORDERED_MEMORY, "makes a volatile access");
   for (int writes = 0; writes <= effects.writes_arguments; writes++)
     for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++) {
       LLVMValueRef argument = LLVMGetOperand(call, k);
@@ -191,7 +197,7 @@ static bool can_trust(ld_frame *frame, LLVMValueRef call) {
 static void survey_trusted_call(ld_frame *frame, LLVMValueRef call, ld_call_effects effects) {
   ld_nest *nest = frame->lifter->nest;
   if (effects.may_throw || effects.is_convergent)
-    hazard(frame, call, LD_THROWS, "makes a call that may throw");
+    add_effect(frame, call, LD_THROWS, "makes a call that may throw");
   nest->has_trusted_calls = nest->may_trap = nest->is_rigid = nest->cost_varies =
       nest->writes_errno = true;
   nest->has_any_depth = true;
@@ -218,14 +224,14 @@ static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef 
     const char *name =
         callee ? ld_format(lifter->arena, "'%s'", ld_function_name(lifter->program, callee))
                : "a function through a pointer";
-    hazard(frame, call, is_safe ? LD_THROWS : LD_CALL,
-           ld_format(lifter->arena, "calls %s, which may %s,", name,
-                     is_safe ? "throw" : "have side effects"));
+    add_effect(frame, call, is_safe ? LD_THROWS : LD_CALL,
+               ld_format(lifter->arena, "calls %s, which may %s,", name,
+                         is_safe ? "throw" : "have side effects"));
   } else if (!effects.is_library_function && asks_about_thread(call)) {
-    hazard(frame, call,
-           strcmp(ld_callee_name(call), "__errno_location") ? LD_THREAD_STATE : LD_ERRNO,
-           ld_format(lifter->arena, "calls '%s', whose result depends on the thread,",
-                     ld_callee_name(call)));
+    add_effect(frame, call,
+               strcmp(ld_callee_name(call), "__errno_location") ? LD_THREAD_STATE : LD_ERRNO,
+               ld_format(lifter->arena, "calls '%s', whose result depends on the thread,",
+                         ld_callee_name(call)));
   }
   if (effects.touches_other)
     add_anything(frame, call, true);
@@ -264,11 +270,11 @@ static void survey_call(ld_frame *frame, LLVMValueRef call) {
       ld_is_local(frame, LLVMGetOperand(call, LLVMGetNumArgOperands(call) - 1));
     frame->lifter->declares_scopes |= ld_is_intrinsic(call, "experimental.noalias.scope.decl");
   } else if (ld_is_intrinsic_among(call, INTROSPECTION, LD_COUNT(INTROSPECTION))) {
-    hazard(frame, call, LD_THREAD_STATE,
-           ld_is_intrinsic(call, "threadlocal.address") ? "looks up a thread-local variable"
-                                                        : "inspects its own thread or stack");
+    add_effect(frame, call, LD_THREAD_STATE,
+               ld_is_intrinsic(call, "threadlocal.address") ? "looks up a thread-local variable"
+                                                            : "inspects its own thread or stack");
   } else if (LLVMIsAInlineAsm(called)) {
-    hazard(frame, call, LD_THREAD_STATE, "contains inline assembly");
+    add_effect(frame, call, LD_THREAD_STATE, "contains inline assembly");
     add_anything(frame, call, true);
   } else if (callee && can_enter(frame, callee)) {
     enter(frame, call, callee);
@@ -329,8 +335,9 @@ static void check_folded_product(ld_frame *frame, LLVMValueRef call) {
   if (frame->caller)
     frame->lifter->nest->has_alien_callee = true;
   else
-    hazard(frame, call, LD_FOLDED_PRODUCT,
-           "has a fused multiply-add whose rounding depends on whether a short loop is unrolled,");
+    add_effect(
+        frame, call, LD_FOLDED_PRODUCT,
+        "has a fused multiply-add whose rounding depends on whether a short loop is unrolled,");
 }
 
 /* Whether a product is fused with a sum follows from the target of the function that has them. */
@@ -350,40 +357,13 @@ static void survey_local(ld_frame *frame, LLVMValueRef local) {
   LD_EACH_INSTRUCTION (neighbour, block)
     released |= ld_is_intrinsic(neighbour, "stacksave");
   if (!released)
-    hazard(frame, local, LD_THREAD_STATE, "allocates stack memory that outlives the iteration");
+    add_effect(frame, local, LD_THREAD_STATE, "allocates stack memory that outlives the iteration");
   LD_PUSH(lifter->arena, lifter->dynamic_locals, (ld_framed){frame, local});
-}
-
-int ld_cost_of_instruction(LLVMValueRef instruction) {
-  switch (LLVMGetInstructionOpcode(instruction)) {
-  case LLVMPHI:
-  case LLVMBr:
-  case LLVMGetElementPtr:
-    return 0;
-  case LLVMFDiv:
-  case LLVMUDiv:
-  case LLVMSDiv:
-  case LLVMURem:
-  case LLVMSRem:
-    return DIVISION_COST;
-  case LLVMFRem:
-    return CALL_COST;
-  default: {
-    static const char *const library[] = {"sin",  "cos",   "tan",  "exp",   "exp2", "exp10",
-                                          "log",  "pow",   "log2", "log10", "asin", "acos",
-                                          "atan", "atan2", "sinh", "cosh",  "tanh", "sincos"};
-    if (ld_is_intrinsic_among(instruction, library, LD_COUNT(library)))
-      return CALL_COST;
-    if (LLVMIsAMemIntrinsic(instruction) || ld_is_intrinsic(instruction, "sqrt"))
-      return DIVISION_COST;
-    return LLVMIsACallInst(instruction) && !LLVMIsAIntrinsicInst(instruction) ? CALL_COST : 1;
-  }
-  }
 }
 
 static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
-  add_cost(frame, instruction, ld_cost_of_instruction(instruction));
+  add_cost(frame, instruction, ld_cost_of_instruction(frame->lifter->program, instruction));
   ld_nest *nest = frame->lifter->nest;
   nest->is_inexact |= ld_is_inexact(frame->lifter->program, instruction);
   nest->may_trap |= ld_may_raise(instruction);
@@ -392,30 +372,31 @@ static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
   case LLVMLoad:
   case LLVMStore:
     if (!ld_is_plain_access(instruction))
-      hazard(frame, instruction, LD_ORDERED_MEMORY,
-             LLVMGetVolatile(instruction) ? "makes a volatile access" : "makes an atomic access");
+      add_effect(frame, instruction, LD_ORDERED_MEMORY,
+                 LLVMGetVolatile(instruction) ? "makes a volatile access"
+                                              : "makes an atomic access");
     add_typed(frame, instruction, LLVMGetOperand(instruction, opcode == LLVMStore),
               opcode == LLVMStore ? LLVMGetOperand(instruction, 0) : instruction,
               opcode == LLVMStore);
     break;
   case LLVMAtomicRMW:
   case LLVMAtomicCmpXchg:
-    hazard(frame, instruction, LD_ORDERED_MEMORY, "makes an atomic access");
+    add_effect(frame, instruction, LD_ORDERED_MEMORY, "makes an atomic access");
     for (int writes = 0; writes < 2; writes++)
       add_typed(frame, instruction, LLVMGetOperand(instruction, 0), LLVMGetOperand(instruction, 1),
                 writes);
     break;
   case LLVMFence:
-    hazard(frame, instruction, LD_ORDERED_MEMORY, "has a memory fence");
+    add_effect(frame, instruction, LD_ORDERED_MEMORY, "has a memory fence");
     break;
   case LLVMVAArg:
   case LLVMCallBr:
-    hazard(frame, instruction, LD_THREAD_STATE, "uses va_arg or asm goto");
+    add_effect(frame, instruction, LD_THREAD_STATE, "uses va_arg or asm goto");
     add_anything(frame, instruction, true);
     break;
   case LLVMInvoke:
     survey_call(frame, instruction);
-    hazard(frame, instruction, LD_THROWS, "makes a call that may throw");
+    add_effect(frame, instruction, LD_THROWS, "makes a call that may throw");
     break;
   case LLVMCall:
     survey_call(frame, instruction);
@@ -426,7 +407,7 @@ static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
     survey_local(frame, instruction);
     break;
   case LLVMIndirectBr:
-    hazard(frame, instruction, LD_CONTROL_FLOW, "has a computed goto");
+    add_effect(frame, instruction, LD_CONTROL_FLOW, "has a computed goto");
     break;
   default:
     break;
@@ -434,7 +415,7 @@ static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
   for (int k = 0; k < LLVMGetNumOperands(instruction); k++) {
     LLVMValueRef operand = LLVMGetOperand(instruction, (unsigned)k);
     if (LLVMIsAConstant(operand) && ld_is_pointer(operand) && ld_depends_on_thread(operand))
-      hazard(frame, instruction, LD_THREAD_STATE, "looks up a thread-local variable");
+      add_effect(frame, instruction, LD_THREAD_STATE, "looks up a thread-local variable");
   }
 }
 
@@ -451,7 +432,7 @@ static void heed_pragmas(ld_frame *frame, LLVMBasicBlockRef block) {
 
 static bool has_seen_enough(const ld_lifter *lifter) {
   return lifter->nest->incomplete ||
-         (lifter->nest->hazard.reason && lifter->thoroughness == LD_STOP_AT_HAZARD);
+         (lifter->nest->effects.count && lifter->thoroughness == LD_STOP_AT_EFFECT);
 }
 
 void ld_survey(ld_frame *frame) {
@@ -463,8 +444,8 @@ void ld_survey(ld_frame *frame) {
       give_up(frame, "levels of loops in and around it", LD_MAX_DEPTH);
     heed_pragmas(frame, block);
     if (ld_get(&frame->order->tangled, block))
-      hazard(frame, LLVMGetBasicBlockTerminator(block), LD_CONTROL_FLOW,
-             "jumps into the middle of a loop");
+      add_effect(frame, LLVMGetBasicBlockTerminator(block), LD_CONTROL_FLOW,
+                 "jumps into the middle of a loop");
     LD_EACH_INSTRUCTION (instruction, block) {
       if (++lifter->instruction_count > MAX_INSTRUCTIONS)
         give_up(frame, "instructions", MAX_INSTRUCTIONS);

@@ -206,7 +206,7 @@ bool ld_is_dead_after(const ld_nest *nest, const ld_access *access) {
   return is_own && is_unread_outside(nest->lifter->root, base->origin, &(ld_values){0});
 }
 
-static bool is_among(LLVMValueRef instruction, ld_access *const *accesses, int count) {
+static bool is_among(LLVMValueRef instruction, const ld_access *const *accesses, int count) {
   for (int k = 0; k < count; k++)
     if (accesses[k]->instruction == instruction)
       return true;
@@ -214,7 +214,8 @@ static bool is_among(LLVMValueRef instruction, ld_access *const *accesses, int c
 }
 
 /* Follows, block by block, which value of the chain the cell would hold. */
-bool ld_mirrors(const ld_nest *nest, const ld_scalar *scalar, ld_access *const *stores, int count) {
+bool ld_mirrors(const ld_nest *nest, const ld_scalar *scalar, const ld_access *const *stores,
+                int count) {
   ld_lifter *lifter = nest->lifter;
   ld_table held = {0};
   LD_EACH (observer, scalar->observers)
@@ -254,7 +255,7 @@ bool ld_runs_once(const ld_nest *nest, const ld_access *access) {
                            LLVMGetInstructionParent(access->instruction));
 }
 
-void ld_promote(ld_nest *nest, const ld_access *load, const ld_access *store) {
+ld_scalar ld_promote(const ld_nest *nest, const ld_access *load, const ld_access *store) {
   ld_scalar scalar = {.kind = LD_RECURRENT,
                       .is_float = ld_is_float(LLVMTypeOf(load->instruction)),
                       .assumes = nest->algebra->one,
@@ -265,5 +266,5 @@ void ld_promote(ld_nest *nest, const ld_access *load, const ld_access *store) {
                       .next = LLVMGetOperand(store->instruction, 0),
                       .cell = load};
   ld_match_reduction(nest->lifter, &scalar);
-  LD_PUSH(nest->algebra->arena, nest->scalars, scalar);
+  return scalar;
 }

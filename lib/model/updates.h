@@ -29,9 +29,10 @@ bool ld_is_dead_after(const ld_nest *nest, const ld_access *access);
 
 /* Are the stores all that sees the scalar, and does the last one that runs store its final value?
  */
-bool ld_mirrors(const ld_nest *nest, const ld_scalar *scalar, ld_access *const *stores, int count);
-/* Adds a scalar for a load that always reads what `store` wrote in the iteration before. */
-void ld_promote(ld_nest *nest, const ld_access *load, const ld_access *store);
+bool ld_mirrors(const ld_nest *nest, const ld_scalar *scalar, const ld_access *const *stores,
+                int count);
+/* The scalar for a load that always reads what `store` wrote in the iteration before. */
+ld_scalar ld_promote(const ld_nest *nest, const ld_access *load, const ld_access *store);
 /* Does every iteration run it exactly once? */
 bool ld_runs_once(const ld_nest *nest, const ld_access *access);
 

@@ -93,8 +93,7 @@ static ld_lifted opaque_at(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRe
     symbol = inside ? ld_fresh_unknown(frame, use ? use : own, range)
                     : ld_symbol_new(lifter->algebra, LD_PARAMETER, 0, range);
     if (!inside && is_bypassed(frame, value))
-      ld_note_hazard(lifter, LD_TOO_COMPLEX, (ld_place){0},
-                     "it depends on a value from between the reordered loops before it");
+      ld_give_up(lifter, "it depends on a value from between the reordered loops before it");
     symbol->is_pointer = ld_is_pointer(value);
     symbol->origin = value;
     symbol->name = symbol_name(frame, value, inside);

@@ -1,4 +1,4 @@
-/* Uses for the independence of a loop inside the one that threads share. */
+/* Uses for the independence of a loop inside the parallel one. */
 #include "model/vectors.h"
 #include "plan/plan.h"
 
@@ -7,7 +7,7 @@
 enum { MANY_TRIPS = 256, FEW_INNER_TRIPS = 16 };
 
 static const ld_array *array_of(const ld_plan *plan, const ld_access *access) {
-  const ld_array *array = plan->arrays.items;
+  const ld_array *array = plan->graph->arrays.items;
   while (array->base != access->base)
     array++;
   return array;
@@ -35,7 +35,7 @@ static walk walk_of(const ld_nest *nest, const ld_access *access, const ld_loop 
 static bool keep_step(const ld_plan *plan, const ld_access *a, const ld_access *b,
                       const ld_loop *loop) {
   ld_algebra *algebra = plan->nest->algebra;
-  const ld_poly *guarded = ld_and(algebra, plan->nest->context, plan->guard);
+  const ld_poly *guarded = ld_and(algebra, plan->nest->context, plan->guard.condition);
   walk walks[] = {walk_of(plan->nest, a, loop), walk_of(plan->nest, b, loop)};
   if (!walks[0].start || walks[0].start != walks[1].start || walks[0].stride != walks[1].stride ||
       !ld_proves(algebra, ld_and(algebra, a->assumes, b->assumes), guarded))
@@ -58,10 +58,10 @@ static bool keep_step(const ld_plan *plan, const ld_access *a, const ld_access *
 bool ld_is_independent_within(const ld_plan *plan, const ld_loop *loop, const ld_loop *scope) {
   LD_EACH (write, plan->nest->accesses)
     LD_EACH (other, plan->nest->accesses) {
-      if (!write->writes || other->hoisted || !ld_encloses(scope, write->loop) ||
+      if (!write->writes || ld_is_hoisted(plan, other) || !ld_encloses(scope, write->loop) ||
           !ld_encloses(scope, other->loop) ||
           (other->base != write->base &&
-           ld_get2(&plan->separate, array_of(plan, write), array_of(plan, other))))
+           ld_get2(&plan->guard.separate, array_of(plan, write), array_of(plan, other))))
         continue;
       /* Arrays that are not separate are apart or coincide, unless that is taken on trust. */
       if (ld_is_exhausted() || !ld_encloses(loop, write->loop) || !ld_encloses(loop, other->loop) ||
@@ -79,10 +79,9 @@ void ld_plan_collapse(ld_plan *plan) {
   LD_EACH (loop, nest->loops)
     if ((*loop)->parent == root && !children++)
       inner = *loop;
-  if (children == 1 && plan->execution == LD_IN_BLOCKS && !plan->privates.count &&
-      !plan->cells.count && !plan->regroups && plan->vectorized != root &&
-      ld_range_of(root->counter->last).low < MANY_TRIPS &&
+  if (children == 1 && plan->freedom == LD_ANY_LOOP && !plan->regroups &&
+      plan->tree->vectorized != root && ld_range_of(root->counter->last).low < MANY_TRIPS &&
       inner->counter->range.high >= FEW_INNER_TRIPS && ld_can_run_in_parts(nest, inner) &&
       ld_is_independent_within(plan, inner, root))
-    plan->collapsed = inner;
+    plan->tree->collapsed = inner;
 }

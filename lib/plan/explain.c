@@ -1,5 +1,5 @@
 /* Plans and refusals in words. */
-#include "plan/plan.h"
+#include "plan/strategy.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,8 +21,8 @@ static bool is_indirect(const ld_access *access) {
   return !access->size || ld_contains(access->offset, LD_UNKNOWN);
 }
 
-void ld_refuse_dependence(ld_plan *plan, const ld_access *source, const ld_access *sink,
-                          const ld_answer *answer) {
+static void refuse_dependence(ld_plan *plan, const ld_access *source, const ld_access *sink,
+                              const ld_answer *answer) {
   ld_arena *arena = plan->nest->algebra->arena;
   bool must = false;
   LD_EACH (vector, answer->vectors)
@@ -42,7 +42,7 @@ void ld_refuse_dependence(ld_plan *plan, const ld_access *source, const ld_acces
   plan->refusal = (ld_refusal){reason, obstacle, {source->place, sink->place}};
 }
 
-void ld_refuse_overlap(ld_plan *plan, ld_access *write, ld_access *other) {
+static void refuse_overlap(ld_plan *plan, const ld_access *write, const ld_access *other) {
   ld_arena *arena = plan->nest->algebra->arena;
   const char *obstacle;
   if (write->base == other->base) {
@@ -51,7 +51,7 @@ void ld_refuse_overlap(ld_plan *plan, ld_access *write, ld_access *other) {
                          "itself, so two of them may use the same memory",
                          write->name, ld_at(arena, write->place, plan->nest->place));
   } else {
-    const ld_access *unbounded = ld_extent(plan->nest, write) ? other : write;
+    const ld_access *unbounded = ld_is_bounded(plan->nest, write) ? other : write;
     obstacle =
         ld_format(arena,
                   "'%s', written%s, may overlap '%s', %s%s, and the addresses of '%s' "
@@ -62,6 +62,14 @@ void ld_refuse_overlap(ld_plan *plan, ld_access *write, ld_access *other) {
   plan->refusal = (ld_refusal){write->base == other->base ? LD_UNKNOWN_SUBSCRIPT : LD_MAY_OVERLAP,
                                obstacle,
                                {write->place, other->place}};
+}
+
+void ld_refuse_edge(ld_plan *plan, const ld_edge *edge) {
+  const ld_access *source = edge->source, *sink = edge->sink;
+  if (edge->answer)
+    refuse_dependence(plan, source, sink, edge->answer);
+  else
+    refuse_overlap(plan, source->writes ? source : sink, source->writes ? sink : source);
 }
 
 void ld_refuse_scalar(ld_plan *plan, const ld_scalar *scalar) {
@@ -82,13 +90,13 @@ void ld_refuse_scalar(ld_plan *plan, const ld_scalar *scalar) {
       ld_at(arena, scalar->read, plan->nest->place));
 }
 
-static const char *const STRATEGIES[] = {"doall",    "reduction", "scan",
+static const char *const TECHNIQUES[] = {"doall",    "reduction", "scan",
                                          "doacross", "inspector", "speculative"};
 
-const char *ld_strategy_text(const ld_plan *plan) {
-  if (plan->refusal.reason || !plan->strategies)
+const char *ld_technique_text(const ld_plan *plan) {
+  if (plan->refusal.reason || !plan->techniques)
     return "sequential";
-  return STRATEGIES[31 - __builtin_clz(plan->strategies)];
+  return TECHNIQUES[31 - __builtin_clz(plan->techniques)];
 }
 
 const char *ld_assumption_text(const ld_plan *plan, const ld_assumption *assumption) {
@@ -104,8 +112,7 @@ const char *ld_assumption_text(const ld_plan *plan, const ld_assumption *assumpt
   }
 }
 
-/* `list` with `item` at its end, unless it has it already. */
-static const char *with(ld_arena *arena, const char *list, const char *item) {
+const char *ld_with_item(ld_arena *arena, const char *list, const char *item) {
   return strstr(list, item) ? list : ld_join(arena, list, ", ", item);
 }
 
@@ -115,16 +122,16 @@ static const char *guard_text(const ld_plan *plan) {
   ld_arena *arena = plan->nest->algebra->arena;
   const char *text = "", *apart = "";
   bool bounds = false;
-  LD_EACH (assumption, plan->assumptions) {
+  LD_EACH (assumption, plan->guard.assumptions) {
     bounds |= assumption->kind == LD_ASSUME_BOUNDS;
     for (int k = 0; k < 2 && assumption->kind == LD_ASSUME_APART; k++)
-      apart = with(arena, apart, ld_format(arena, "'%s'", assumption->names[k]));
+      apart = ld_with_item(arena, apart, ld_format(arena, "'%s'", assumption->names[k]));
     if (assumption->kind != LD_ASSUME_DISTANCE)
       continue;
     const char *condition = ld_assumption_text(plan, assumption);
     if (strlen(condition) > LONGEST_CONDITION)
       condition = ld_format(arena, "iterations use different parts of '%s'", assumption->names[0]);
-    text = with(arena, text, condition);
+    text = ld_with_item(arena, text, condition);
   }
   if (*apart)
     text = ld_join(arena, text, ", ", ld_format(arena, "no overlap among %s", apart));
@@ -145,91 +152,56 @@ const char *ld_transformations_text(ld_arena *arena, const ld_plan *plan) {
 }
 
 const char *ld_plan_summary(ld_arena *arena, const ld_plan *plan) {
-  return plan->steps ? ld_transformations_text(arena, plan) : ld_strategy_text(plan);
+  return plan->run ? ld_transformations_text(arena, plan) : ld_technique_text(plan);
 }
 
-static const char *operator_on(ld_arena *arena, const char *list, ld_operator operation,
-                               const char *name) {
-  return with(arena, list, ld_format(arena, "%s on '%s'", ld_operator_text(operation), name));
+const char *ld_with_operator(ld_arena *arena, const char *list, ld_operator operation,
+                             const char *name) {
+  return ld_with_item(arena, list,
+                      ld_format(arena, "%s on '%s'", ld_operator_text(operation), name));
 }
 
 static const char *reductions_text(ld_arena *arena, const ld_plan *plan) {
   const char *text = "";
-  LD_EACH (scalar, plan->nest->scalars) {
+  LD_EACH (scalar, plan->data.scalars) {
     if (scalar->kind != LD_REDUCTION || scalar->operation == LD_OP_LAST || scalar->ordered)
       continue;
     bool has_position = false;
-    LD_EACH (other, plan->nest->scalars)
+    LD_EACH (other, plan->data.scalars)
       has_position |= other->leader == scalar->phi;
-    text = operator_on(arena, text, scalar->operation, scalar->name);
+    text = ld_with_operator(arena, text, scalar->operation, scalar->name);
     text = has_position ? ld_join(arena, text, " ", "with its position") : text;
   }
-  LD_EACH (own, plan->privates)
+  LD_EACH (own, plan->data.privates)
     if (own->operation)
-      text = operator_on(arena, text, own->operation, own->accesses.items[0]->name);
+      text = ld_with_operator(arena, text, own->operation, own->accesses.items[0]->name);
   return text;
 }
 
-static const char *scans_text(ld_arena *arena, const ld_plan *plan) {
+static const char *checks_text(ld_arena *arena, const ld_plan *plan) {
   const char *text = "";
-  LD_EACH (scalar, plan->nest->scalars)
-    if (plan->stages.summary[scalar - plan->nest->scalars.items] >= 0 && scalar->operation)
-      text = operator_on(arena, text, scalar->operation, scalar->name);
-  return text;
-}
-
-static const char *inspected_text(ld_arena *arena, const ld_plan *plan) {
-  const char *text = "";
-  LD_EACH (each, plan->inspected)
-    if (each->access->writes)
-      text = with(arena, text, ld_format(arena, "'%s'", each->access->name));
-  return ld_format(arena, "of where %s is written", text);
-}
-
-static const char *watches_text(ld_arena *arena, const ld_plan *plan) {
-  const char *text = "";
-  LD_EACH (watch, plan->watches)
-    text = with(arena, text, ld_format(arena, "'%s'", watch->access->name));
+  LD_EACH (check, plan->data.checks)
+    text = ld_with_item(arena, text, ld_format(arena, "'%s'", check->access->name));
   return *text ? ld_format(arena, "; checks the addresses of %s as it runs", text) : "";
 }
 
-static const char *details_of(ld_arena *arena, const ld_plan *plan, ld_strategy strategy) {
-  if (strategy == LD_REDUCE)
+static const char *details_of(ld_arena *arena, const ld_plan *plan, ld_technique technique) {
+  if (plan->run)
+    return NULL;
+  if (technique == LD_REDUCE)
     return reductions_text(arena, plan);
-  if (strategy == LD_SCANS)
-    return scans_text(arena, plan);
-  switch (plan->execution) {
-  case LD_IN_STAGES:
-    return strategy == LD_DOACROSS
-               ? ld_format(arena, "about %d%% runs in order", plan->stages.ordered_percent)
-               : "";
-  case LD_IN_CHAINS:
-    return ld_format(arena, "%" PRId64 " independent chains", plan->period);
-  case LD_IN_PIPELINE:
-    return "a pipeline of its inner loops";
-  case LD_AS_SEARCH:
-    return "a search that runs ahead";
-  case LD_WATCHED:
-    return plan->awaited.count ? ld_format(arena, "reads of '%s' wait for their writers",
-                                           plan->awaited.items[0]->name)
-                               : "";
-  case LD_SPECULATED:
-    return plan->advice.judgement.reasons;
-  case LD_INSPECTED:
-    return inspected_text(arena, plan);
-  default:
-    return "";
-  }
+  return plan->strategy->describe ? plan->strategy->describe(arena, plan, technique) : NULL;
 }
 
-static const char *strategies_text(ld_arena *arena, const ld_plan *plan) {
+static const char *techniques_text(ld_arena *arena, const ld_plan *plan) {
   const char *text = "";
-  for (int k = 0; k < LD_COUNT(STRATEGIES); k++) {
-    if (!(plan->strategies >> k & 1))
+  for (int k = 0; k < LD_COUNT(TECHNIQUES); k++) {
+    if (!(plan->techniques >> k & 1))
       continue;
-    const char *details = plan->steps ? "" : details_of(arena, plan, 1 << k);
+    const char *details = details_of(arena, plan, 1 << k);
     text = ld_join(arena, text, ", ",
-                   *details ? ld_format(arena, "%s (%s)", STRATEGIES[k], details) : STRATEGIES[k]);
+                   details && *details ? ld_format(arena, "%s (%s)", TECHNIQUES[k], details)
+                                       : TECHNIQUES[k]);
   }
   return text;
 }
@@ -239,7 +211,7 @@ const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan) {
     return ld_format(arena, "left sequential: %s; %s", plan->refusal.obstacle,
                      ld_reason_remedy(plan->refusal.reason));
   const char *text =
-      plan->strategies ? ld_format(arena, "parallelized: %s", strategies_text(arena, plan)) : "";
+      plan->techniques ? ld_format(arena, "parallelized: %s", techniques_text(arena, plan)) : "";
   if (plan->transformations)
     text = ld_join(arena, text, "; ",
                    ld_format(arena, "transformed: %s", ld_transformations_text(arena, plan)));
@@ -247,5 +219,5 @@ const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan) {
     text = ld_format(arena, "%s; trusts that the iterations are independent", text);
   if (plan->least_threads > 2 && !plan->forced)
     text = ld_format(arena, "%s; needs %d threads", text, plan->least_threads);
-  return ld_format(arena, "%s%s%s", text, watches_text(arena, plan), guard_text(plan));
+  return ld_format(arena, "%s%s%s", text, checks_text(arena, plan), guard_text(plan));
 }

@@ -6,17 +6,18 @@ enum { MAX_ARRAY_PAIRS = 1000, MAX_GUARD_SIZE = 40000, WORK_PER_GUARD_OPERATION 
 bool ld_try_assuming(ld_plan *plan, ld_assumption assumption) {
   ld_algebra *algebra = plan->nest->algebra;
   const ld_poly *asked = assumption.condition;
-  if (asked && ld_get(&plan->granted, asked))
+  if (asked && ld_get(&plan->guard.granted, asked))
     return true;
   assumption.condition =
-      ld_given(algebra, ld_always(algebra, assumption.condition, plan->nest->context), plan->guard);
-  const ld_poly *guard = ld_and(algebra, plan->guard, assumption.condition);
+      ld_given(algebra, ld_always(algebra, assumption.condition, plan->nest->context),
+               plan->guard.condition);
+  const ld_poly *guard = ld_and(algebra, plan->guard.condition, assumption.condition);
   if (!guard || guard == algebra->zero)
     return false;
-  plan->guard = guard;
-  ld_put(algebra->arena, &plan->granted, asked, asked);
+  plan->guard.condition = guard;
+  ld_put(algebra->arena, &plan->guard.granted, asked, asked);
   if (assumption.condition != algebra->one)
-    LD_PUSH(algebra->arena, plan->assumptions, assumption);
+    LD_PUSH(algebra->arena, plan->guard.assumptions, assumption);
   return true;
 }
 
@@ -26,32 +27,15 @@ void ld_assume(ld_plan *plan, ld_assumption assumption) {
                                  .obstacle = "its bounds or subscripts may wrap around"};
 }
 
-bool ld_is_refused(ld_plan *plan) {
-  if (ld_is_exhausted() && !plan->refusal.reason)
-    plan->refusal = (ld_refusal){.reason = LD_TOO_COMPLEX, .obstacle = LD_TOO_SLOW};
-  return plan->refusal.reason;
-}
-
 void ld_assume_valid(ld_plan *plan, const ld_access *access) {
   ld_assume(plan, (ld_assumption){LD_ASSUME_BOUNDS, access->assumes, {access->name}});
 }
 
-void ld_group_arrays(ld_plan *plan) {
-  ld_arena *arena = plan->nest->algebra->arena;
-  LD_EACH (access, plan->nest->accesses) {
-    int at = 0;
-    while (at < plan->arrays.count && plan->arrays.items[at].base != access->base)
-      at++;
-    if (at == plan->arrays.count)
-      LD_PUSH(arena, plan->arrays, (ld_array){.base = access->base});
-    LD_PUSH(arena, plan->arrays.items[at].accesses, access);
-  }
-}
-
 void ld_widen_span(ld_plan *plan, ld_span *span, const ld_access *access) {
   ld_algebra *algebra = plan->nest->algebra;
-  const ld_poly *low = ld_add(algebra, access->base, access->low);
-  const ld_poly *high = ld_add(algebra, access->base, access->high);
+  ld_span extent = ld_extent(plan->nest, access);
+  const ld_poly *low = ld_add(algebra, access->base, extent.low);
+  const ld_poly *high = ld_add(algebra, access->base, extent.high);
   *span = span->low || span->high
               ? (ld_span){ld_min(algebra, span->low, low), ld_max(algebra, span->high, high)}
               : (ld_span){low, high};
@@ -70,9 +54,10 @@ static const ld_poly *ends_by(ld_algebra *algebra, ld_span a, ld_span b) {
 
 /* If the two bases are equal, do `a` and `b` meet only within one iteration? The accesses to each
  * base have been tested among themselves. */
-static bool is_elementwise(const ld_nest *nest, const ld_access *a, const ld_access *b) {
-  if (a->offset != b->offset || a->size != b->size || a->hoisted || b->hoisted ||
-      ld_contains(a->offset, LD_UNKNOWN))
+static bool is_elementwise(const ld_plan *plan, const ld_access *a, const ld_access *b) {
+  const ld_nest *nest = plan->nest;
+  if (a->offset != b->offset || a->size != b->size || ld_is_hoisted(plan, a) ||
+      ld_is_hoisted(plan, b) || ld_contains(a->offset, LD_UNKNOWN))
     return false;
   if (a->loop == b->loop && a->domain == b->domain)
     return true;
@@ -95,11 +80,11 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
       if (!(*write)->writes || ld_is_refused(plan) || (only_reads && (*access)->writes) ||
           !ld_may_alias(*write, *access))
         continue;
-      bool is_bounded = ld_extent(plan->nest, *write) && ld_extent(plan->nest, *access);
-      if ((!is_bounded || (*access)->hoisted) && !ld_may_conflict(*write, *access))
+      bool is_bounded = ld_is_bounded(plan->nest, *write) && ld_is_bounded(plan->nest, *access);
+      if ((!is_bounded || ld_is_hoisted(plan, *access)) && !ld_may_conflict(*write, *access))
         continue;
       if (!is_bounded) {
-        ld_add_conflict(plan, *write, *access, NULL);
+        ld_add_conflict(plan, (ld_edge){*write, .sink = *access});
         is_separate = false;
         continue;
       }
@@ -111,7 +96,7 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
       }
       names[0] = names[0] ? names[0] : (*write)->name;
       names[1] = names[1] ? names[1] : (*access)->name;
-      in_place &= is_elementwise(plan->nest, *write, *access);
+      in_place &= is_elementwise(plan, *write, *access);
     }
   if (!names[0] || plan->refusal.reason)
     return is_separate;
@@ -123,33 +108,29 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
   return is_separate && !in_place;
 }
 
-bool ld_is_written(const ld_array *array) {
-  LD_EACH (access, array->accesses)
-    if ((*access)->writes)
-      return true;
-  return false;
-}
-
 void ld_separate_arrays(ld_plan *plan, bool in_place) {
   int pairs = 0;
-  LD_EACH (array, plan->arrays)
-    pairs += ld_is_written(array) ? plan->arrays.count : 0;
+  LD_EACH (array, plan->graph->arrays)
+    pairs += array->is_written ? plan->graph->arrays.count : 0;
   if (pairs > MAX_ARRAY_PAIRS && !plan->refusal.reason)
     plan->refusal = (ld_refusal){.reason = LD_TOO_COMPLEX,
                                  .obstacle = "it has too many arrays to check for overlap"};
-  LD_EACH (a, plan->arrays)
-    for (const ld_array *b = a + 1; b != plan->arrays.items + plan->arrays.count; b++) {
+  LD_EACH (a, plan->graph->arrays)
+    for (const ld_array *b = a + 1; b != plan->graph->arrays.items + plan->graph->arrays.count;
+         b++) {
       bool separate = !plan->refusal.reason && separate_writes(plan, a, b, false, in_place);
       separate &= !plan->refusal.reason && separate_writes(plan, b, a, true, in_place);
       if (separate) {
-        ld_put2(plan->nest->algebra->arena, &plan->separate, a, b, plan);
-        ld_put2(plan->nest->algebra->arena, &plan->separate, b, a, plan);
+        ld_put2(plan->nest->algebra->arena, &plan->guard.separate, a, b, plan);
+        ld_put2(plan->nest->algebra->arena, &plan->guard.separate, b, a, plan);
       }
     }
 }
 
-void ld_assume_independent(ld_plan *plan, ld_access *source, ld_access *sink,
-                           const ld_answer *answer, const ld_poly *safe) {
+void ld_assume_absent(ld_plan *plan, const ld_edge *edge) {
+  const ld_access *source = edge->source, *sink = edge->sink;
+  const ld_answer *answer = edge->answer;
+  const ld_poly *safe = edge->absent_if;
   /* A condition on the loops around may hold in just one of their iterations. */
   if (safe && safe != plan->nest->algebra->zero &&
       !(plan->collects && answer->safe && ld_contains(answer->safe, LD_OUTER_COUNTER))) {
@@ -160,31 +141,33 @@ void ld_assume_independent(ld_plan *plan, ld_access *source, ld_access *sink,
         ld_try_assuming(plan, (ld_assumption){LD_ASSUME_DISTANCE, safe, {source->name}}))
       return;
   }
-  ld_add_conflict(plan, source, sink, answer);
+  ld_add_conflict(plan, *edge);
 }
 
-static void protect(ld_plan *plan, ld_tester *tester, ld_access *write, ld_access *read) {
+static void protect(ld_plan *plan, const ld_access *write, const ld_access *read) {
   ld_algebra *algebra = plan->nest->algebra;
-  ld_answer answer = ld_test_pair(tester, (ld_question){write, read, LD_ANY, .useful_trips = 16});
-  const ld_poly *safe = answer.assumes;
-  if (answer.vectors.count)
-    safe = answer.affine || answer.safe ? ld_and(algebra, safe, answer.safe)
-                                        : ld_apart(plan->nest, write, read);
-  ld_assume_independent(plan, write, read, &answer, safe);
+  ld_answer *answer = LD_NEW(algebra->arena, ld_answer);
+  *answer =
+      ld_test_pair(&plan->graph->tester, (ld_question){write, read, LD_ANY, .useful_trips = 16});
+  const ld_poly *safe = answer->assumes;
+  if (answer->vectors.count)
+    safe = answer->affine || answer->safe ? ld_and(algebra, safe, answer->safe)
+                                          : ld_apart(plan->nest, write, read);
+  ld_assume_absent(plan, &(ld_edge){write, read, answer, safe});
 }
 
-void ld_protect_hoisted(ld_plan *plan, ld_tester *tester) {
-  LD_EACH (array, plan->arrays)
+void ld_protect_hoisted(ld_plan *plan) {
+  LD_EACH (array, plan->graph->arrays)
     LD_EACH (read, array->accesses)
       LD_EACH (write, array->accesses)
-        if ((*read)->hoisted && (*write)->writes && !ld_is_refused(plan) &&
+        if (ld_is_hoisted(plan, *read) && (*write)->writes && !ld_is_refused(plan) &&
             ld_may_conflict(*write, *read))
-          protect(plan, tester, *write, *read);
+          protect(plan, *write, *read);
 }
 
 /* A pointer that leads to errno points into it, since it is an object of its own. */
 void ld_protect_errno(ld_plan *plan) {
-  ld_nest *nest = plan->nest;
+  const ld_nest *nest = plan->nest;
   ld_algebra *algebra = nest->algebra;
   /* A parameter with no origin is the address of errno. */
   ld_symbol *location = ld_symbol_new(algebra, LD_PARAMETER, 0, ld_type_range(63, false));
@@ -211,12 +194,19 @@ void ld_protect_errno(ld_plan *plan) {
 }
 
 void ld_check_guard_size(ld_plan *plan) {
-  plan->guard_size = ld_size_of(plan->nest->algebra, plan->guard);
-  if (!ld_is_refused(plan) && plan->guard_size > MAX_GUARD_SIZE)
+  plan->guard.size = ld_size_of(plan->nest->algebra, plan->guard.condition);
+  if (!ld_is_refused(plan) && plan->guard.size > MAX_GUARD_SIZE)
     plan->refusal = (ld_refusal){.reason = LD_TOO_COMPLEX,
                                  .obstacle = "the test that it is safe would be too long"};
 }
 
+bool ld_guard_may_fail(const ld_plan *plan) {
+  LD_EACH (assumption, plan->guard.assumptions)
+    if (assumption->kind == LD_ASSUME_DISTANCE || assumption->kind == LD_ASSUME_APART)
+      return true;
+  return false;
+}
+
 int64_t ld_cost_of_guard(const ld_plan *plan) {
-  return (int64_t)WORK_PER_GUARD_OPERATION * plan->guard_size;
+  return (int64_t)WORK_PER_GUARD_OPERATION * plan->guard.size;
 }

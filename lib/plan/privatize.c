@@ -6,13 +6,13 @@
 
 enum { MAX_CELLS = 8, LARGEST_CELL = 16, LARGEST_WINDOW = 1 << 22 };
 
-static void add_access(ld_plan *plan, ld_accesses *group, ld_access *access) {
+static void add_access(ld_plan *plan, ld_accesses *group, const ld_access *access) {
   if (!ld_accesses_contain(*group, access))
     LD_PUSH(plan->nest->algebra->arena, *group, access);
 }
 
 /* The accesses to the same array that conflicts lead to from `seed`, in the order of the text. */
-static ld_accesses group_around(ld_plan *plan, ld_access *seed) {
+static ld_accesses group_around(ld_plan *plan, const ld_access *seed) {
   ld_accesses found = {0}, group = {0};
   add_access(plan, &found, seed);
   for (int next = 0; next < found.count; next++)
@@ -44,7 +44,7 @@ static bool isolate(ld_plan *plan, ld_accesses group, const ld_poly *condition) 
     condition = ld_and(algebra, condition, (*member)->assumes);
     LD_EACH (other, plan->nest->accesses)
       if (other->base == first->base && !ld_accesses_contain(group, other) &&
-          !(other->hoisted && !ld_may_flow(*member, other)))
+          !(ld_is_hoisted(plan, other) && !ld_may_flow(*member, other)))
         condition = ld_is_refused(plan)
                         ? NULL
                         : ld_and(algebra, ld_and(algebra, condition, other->assumes),
@@ -58,7 +58,7 @@ static bool isolate(ld_plan *plan, ld_accesses group, const ld_poly *condition) 
 }
 
 bool ld_is_last_private(const ld_plan *plan, const ld_access *access) {
-  LD_EACH (cell, plan->cells)
+  LD_EACH (cell, plan->data.cells)
     if (ld_accesses_contain(cell->stores, access))
       return true;
   return false;
@@ -71,16 +71,16 @@ static bool make_last_private(ld_plan *plan, ld_accesses group) {
         (*store)->offset != first->offset || !ld_same_type(*store, first))
       return false;
   if (!ld_is_invariant(first->offset) || ld_range_of(first->size).high > LARGEST_CELL ||
-      plan->cells.count == MAX_CELLS || !isolate(plan, group, plan->nest->algebra->one))
+      plan->data.cells.count == MAX_CELLS || !isolate(plan, group, plan->nest->algebra->one))
     return false;
   ld_last_private cell = {.stores = group};
-  LD_EACH (scalar, plan->nest->scalars)
+  LD_EACH (scalar, plan->data.scalars)
     if (scalar->kind == LD_SCAN && !scalar->ordered && scalar->operation != LD_OP_LAST &&
         ld_mirrors(plan->nest, scalar, group.items, group.count)) {
       scalar->kind = LD_REDUCTION;
       cell.mirrored = scalar->phi;
     }
-  LD_PUSH(plan->nest->algebra->arena, plan->cells, cell);
+  LD_PUSH(plan->nest->algebra->arena, plan->data.cells, cell);
   plan->transformations |= cell.mirrored ? 0 : LD_PRIVATIZED;
   return true;
 }
@@ -111,11 +111,12 @@ static bool find_extent(const ld_plan *plan, ld_private *own, const ld_poly *uni
   ld_algebra *algebra = plan->nest->algebra;
   const ld_poly *high = NULL;
   LD_EACH (access, own->accesses) {
-    if (!ld_extent(plan->nest, *access))
+    ld_span extent = ld_extent(plan->nest, *access);
+    if (!extent.low)
       return false;
     bool is_first = access == own->accesses.items;
-    own->low = is_first ? (*access)->low : ld_min(algebra, own->low, (*access)->low);
-    high = is_first ? (*access)->high : ld_max(algebra, high, (*access)->high);
+    own->low = is_first ? extent.low : ld_min(algebra, own->low, extent.low);
+    high = is_first ? extent.high : ld_max(algebra, high, extent.high);
   }
   own->low = ld_mul(algebra, ld_div(algebra, own->low, unit), unit);
   own->bytes = ld_mul(algebra, ld_div(algebra, ld_sub(algebra, high, own->low), unit), unit);
@@ -125,8 +126,8 @@ static bool find_extent(const ld_plan *plan, ld_private *own, const ld_poly *uni
 
 static void add_reduction(ld_plan *plan, ld_private own, ld_cell_update update) {
   own.operation = update.operation;
-  LD_PUSH(plan->nest->algebra->arena, plan->privates, own);
-  plan->strategies |= LD_REDUCE;
+  LD_PUSH(plan->nest->algebra->arena, plan->data.privates, own);
+  plan->techniques |= LD_REDUCE;
   plan->regroups |= update.is_float;
   plan->transformations |= LD_PRIVATIZED;
 }
@@ -150,12 +151,14 @@ static bool may_be_read_next_time(const ld_plan *plan, ld_accesses group, const 
   return may && plan->nest->outer_depth;
 }
 
-static bool copy_scratch(ld_plan *plan, ld_tester *tester, ld_accesses group) {
+static bool copy_scratch(ld_plan *plan, ld_accesses group) {
+  ld_tester *tester = &plan->graph->tester;
   ld_algebra *algebra = plan->nest->algebra;
   const ld_symbol *counter = plan->nest->loops.items[0]->counter;
   ld_private own = {.accesses = group};
   LD_EACH (access, group)
-    if ((*access)->hoisted || ((*access)->writes && ld_mentions((*access)->offset, counter)) ||
+    if (ld_is_hoisted(plan, *access) ||
+        ((*access)->writes && ld_mentions((*access)->offset, counter)) ||
         !ld_can_redirect(plan->nest, *access))
       return false;
   if (!group.items[0]->writes || !find_extent(plan, &own, algebra->one))
@@ -167,7 +170,7 @@ static bool copy_scratch(ld_plan *plan, ld_tester *tester, ld_accesses group) {
     condition = ld_and(algebra, condition, ld_last_writes_all(tester, group.items, group.count));
   if (!isolate(plan, group, condition))
     return false;
-  LD_PUSH(algebra->arena, plan->privates, own);
+  LD_PUSH(algebra->arena, plan->data.privates, own);
   plan->transformations |= LD_PRIVATIZED;
   return true;
 }
@@ -183,17 +186,18 @@ static bool is_all_or_direct(const ld_plan *plan, ld_accesses group) {
   return is_direct || is_all;
 }
 
-static bool resolve(ld_plan *plan, ld_tester *tester, ld_accesses group, bool only_cells) {
+static bool resolve(ld_plan *plan, ld_accesses group, bool only_cells) {
   if (!group.count || ld_is_refused(plan) || !ld_is_invariant(group.items[0]->base) ||
       may_overlap_others(plan, group) || !is_all_or_direct(plan, group))
     return false;
   if (only_cells)
     return make_last_private(plan, group);
-  return (plan->privates.count < LD_MAX_COPIES &&
-          (reduce_array(plan, group) || copy_scratch(plan, tester, group)));
+  return (plan->data.privates.count < LD_MAX_COPIES &&
+          (reduce_array(plan, group) || copy_scratch(plan, group)));
 }
 
-static ld_access *first_in_conflict(const ld_plan *plan, const ld_array *array, ld_accesses tried) {
+static const ld_access *first_in_conflict(const ld_plan *plan, const ld_array *array,
+                                          ld_accesses tried) {
   LD_EACH (conflict, plan->conflicts)
     if (conflict->answer && conflict->source->base == array->base &&
         !ld_accesses_contain(tried, conflict->source))
@@ -201,24 +205,23 @@ static ld_access *first_in_conflict(const ld_plan *plan, const ld_array *array, 
   return NULL;
 }
 
-void ld_privatize(ld_plan *plan, ld_tester *tester, bool only_cells) {
-  LD_EACH (array, plan->arrays) {
+void ld_privatize(ld_plan *plan, bool only_cells) {
+  LD_EACH (array, plan->graph->arrays) {
     ld_accesses tried = {0}, whole = {0};
     bool is_read = false;
     LD_EACH (access, array->accesses) {
       if (!ld_is_last_private(plan, *access))
         LD_PUSH(plan->nest->algebra->arena, whole, *access);
-      is_read |= !(*access)->writes && !(*access)->hoisted;
+      is_read |= !(*access)->writes && !ld_is_hoisted(plan, *access);
     }
-    if (!first_in_conflict(plan, array, tried) ||
-        (is_read && resolve(plan, tester, whole, only_cells)))
+    if (!first_in_conflict(plan, array, tried) || (is_read && resolve(plan, whole, only_cells)))
       continue;
-    for (ld_access *seed; (seed = first_in_conflict(plan, array, tried));) {
+    for (const ld_access *seed; (seed = first_in_conflict(plan, array, tried));) {
       ld_accesses group = group_around(plan, seed);
       LD_EACH (member, group)
         add_access(plan, &tried, *member);
       if (group.count < whole.count || !is_read)
-        resolve(plan, tester, group, only_cells);
+        resolve(plan, group, only_cells);
     }
   }
 }
@@ -226,7 +229,7 @@ void ld_privatize(ld_plan *plan, ld_tester *tester, bool only_cells) {
 /* The copy stands for the array from its start up to the next thing that the loop reads. */
 void ld_privatize_unbounded(ld_plan *plan) {
   ld_algebra *algebra = plan->nest->algebra;
-  if (!plan->conflicts.count || plan->privates.count || plan->cells.count)
+  if (!plan->conflicts.count || plan->data.privates.count || plan->data.cells.count)
     return;
   const ld_poly *base = plan->conflicts.items[0].source->base;
   ld_private own = {
@@ -243,7 +246,7 @@ void ld_privatize_unbounded(ld_plan *plan) {
   LD_EACH (read, plan->nest->accesses) {
     if (read->base == base || !ld_may_flow(update.load, read))
       continue;
-    if (!ld_extent(plan->nest, read))
+    if (!ld_is_bounded(plan->nest, read))
       return;
     ld_span span = {0};
     ld_widen_span(plan, &span, read);
@@ -256,6 +259,6 @@ void ld_privatize_unbounded(ld_plan *plan) {
   if (!own.bytes)
     return;
   plan->conflicts.count = 0;
-  plan->doubtful = doubtful;
+  plan->data.doubtful = doubtful;
   add_reduction(plan, own, update);
 }

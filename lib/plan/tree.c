@@ -73,3 +73,13 @@ bool ld_is_complete(ld_algebra *algebra, const ld_step *step) {
     return complete;
   }
 }
+
+void ld_list_versions(ld_arena *arena, ld_step *tree, ld_versions *versions) {
+  if (!tree)
+    return;
+  if (tree->kind == LD_TRY)
+    LD_PUSH(arena, *versions, tree);
+  else
+    ld_list_versions(arena, tree->body, versions);
+  ld_list_versions(arena, tree->otherwise, versions);
+}

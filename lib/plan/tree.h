@@ -1,10 +1,15 @@
-/* A reordered nest as structured code over polynomials: what the planner hands to the emitter. */
+/* The plan tree: all that the planner hands to the emitter.
+ *
+ * A function's tree is a sequence of LD_TRY steps. The body of one is the loop as it is
+ * written, in an LD_OUTLINE, or a new order for it, as structured code over polynomials. */
 #ifndef LD_PLAN_TREE_H
 #define LD_PLAN_TREE_H
 
 #include "plan/affine/assignments.h"
 
 typedef enum {
+  LD_TRY,      /* body, where `plan` applies; else the original, with the versions in otherwise. */
+  LD_OUTLINE,  /* The loop's own code, run a range at a time by the plan's strategy. */
   LD_SEQUENCE, /* body; otherwise */
   LD_LET,      /* variable = from; body */
   LD_FOR,      /* for (variable = from; variable <= to; variable += stride) body */
@@ -14,6 +19,9 @@ typedef enum {
   LD_BLOCK,    /* A block of instances whose results stay in registers during its loops. */
   LD_PACK,     /* Copies what some instances read into a row of a buffer. */
 } ld_step_kind;
+
+/* What a transposed block loads from a row at once. */
+enum { LD_TRANSPOSED_BYTES = 16 };
 
 /* A local copy of a read, with a row for each iteration of a block's loop. */
 typedef struct {
@@ -28,6 +36,11 @@ typedef struct ld_step {
   const ld_poly *from, *to, *stride, *condition;
   struct ld_step *body, *otherwise;
 
+  struct ld_plan *plan; /* LD_TRY */
+  bool is_fallback;     /* LD_TRY: it is in a loop that another version usually replaces. */
+  /* LD_OUTLINE: a loop of which `lanes` iterations run at once, and one whose iterations threads
+   * may share too. Either may be NULL. */
+  const ld_loop *vectorized, *collapsed;
   /* LD_FOR: its body is one LD_ASSIGN, and no iteration depends on another. */
   bool independent;
   /* LD_FOR: each access is in another row, so unrolling would only run out of registers. */
@@ -45,9 +58,16 @@ typedef struct ld_step {
    * loop, and the innermost one has no body. */
   const ld_symbol *down, *across;
   int height, vectors, lanes;
+  /* LD_BLOCK: if not 0, each lane walks along a row of its own, and its innermost loop takes this
+   * many iterations at a time. */
+  int transposed;
   LD_LIST(ld_buffer *) buffers;
 } ld_step;
 
+typedef LD_LIST(ld_step *) ld_versions;
+
+/* Adds the LD_TRY steps of a function's tree, each before those that it falls back to. */
+void ld_list_versions(ld_arena *arena, ld_step *tree, ld_versions *versions);
 /* `p`, which is in the assignment's counters, for the instance of `step`. */
 const ld_poly *ld_in_instance(ld_algebra *algebra, const ld_step *step, const ld_poly *p);
 

@@ -1,7 +1,7 @@
 /* Strip-mines a loop and moves the strip innermost, into vector lanes. That needs only independent
  * iterations, so inner loops may have bounds from memory: such a loop goes on while any lane is in
  * it, and no time goes to iterations that no lane has. Each lane keeps its own order. */
-#include "model/vectors.h"
+#include "cost/vectors.h"
 #include "plan/plan.h"
 
 enum { CACHE_LINE = 64, MASKING_VECTOR_BYTES = 32 };
@@ -40,8 +40,9 @@ static bool mends_jumps(const ld_plan *plan, ld_lanes *lanes, const ld_loop *vec
       mended += layout == LD_SIDE_BY_SIDE && jumps(nest, access);
       gathers += layout > LD_SIDE_BY_SIDE;
     }
-    if (mended == before || (ld_is_masked(lanes, *loop) &&
-                             settings->vector_bytes < MASKING_VECTOR_BYTES && !plan->forced))
+    if (mended == before ||
+        (ld_is_masked(lanes, *loop) && settings->machine.vector_bytes < MASKING_VECTOR_BYTES &&
+         !plan->forced))
       return false;
   }
   return mended && gathers <= mended;
@@ -52,40 +53,46 @@ static double share_left(const ld_plan *plan, const ld_loop *loop, const ld_sett
                          int *count) {
   const ld_nest *nest = plan->nest;
   ld_lanes *lanes =
-      loop->depth == 1 || plan->execution == LD_IN_BLOCKS ? ld_find_lanes(nest, loop) : NULL;
-  *count = lanes ? ld_lane_count(lanes, nest, loop, settings->vector_bytes) : 0;
+      loop->depth == 1 || plan->freedom == LD_ANY_LOOP ? ld_find_lanes(nest, loop) : NULL;
+  *count = lanes ? ld_lane_count(lanes, nest, loop, settings->machine.vector_bytes) : 0;
   if (*count < 2 || loop->counter->range.high + 1 < *count ||
       (loop->depth > 1 && !ld_is_independent_within(plan, loop, loop)))
     return 1;
-  ld_lane_times times = ld_time_lanes(lanes, nest, loop, *count, settings->vector_bytes);
+  ld_lane_times times = ld_time_lanes(lanes, nest, loop, *count, settings->machine.vector_bytes);
   double share = times.together / times.alone;
   if (mends_jumps(plan, lanes, loop, settings))
     return share < 1 / (2 * WORTHWHILE_GAIN) ? share : 1 / (2 * WORTHWHILE_GAIN);
-  return plan->execution == LD_INSPECTED && is_innermost(nest, loop) ? 1 : share;
+  return share;
 }
 
 static ld_transformation name_of(const ld_nest *nest, const ld_loop *loop) {
   return is_innermost(nest, loop) ? LD_VECTORIZED : LD_INTERCHANGED;
 }
 
-void ld_plan_vectorization(ld_plan *plan, const ld_settings *settings) {
-  bool is_independent = (plan->execution == LD_IN_BLOCKS || plan->execution == LD_WATCHED ||
-                         (plan->execution == LD_INSPECTED && !plan->regroups)) &&
-                        !plan->awaited.count && !plan->privates.count && !plan->cells.count;
+double ld_plan_vectorization(ld_plan *plan, const ld_settings *settings) {
   double limit = plan->forced ? 1 : 1 / WORTHWHILE_GAIN, best = limit;
   LD_EACH (loop, plan->nest->loops) {
     int count = 0;
-    double share = is_independent && !(settings->disabled & name_of(plan->nest, *loop))
+    double share = plan->freedom && !(settings->disabled & name_of(plan->nest, *loop))
                        ? share_left(plan, *loop, settings, &count)
                        : 1;
     /* An inner loop leaves the threads more to share, and has neighbours that are more alike. */
     if (share < limit &&
-        share <= best * (plan->vectorized && ld_encloses(plan->vectorized, *loop) ? 1.1 : 1)) {
+        share <=
+            best *
+                (plan->tree->vectorized && ld_encloses(plan->tree->vectorized, *loop) ? 1.1 : 1)) {
       best = share;
-      plan->vectorized = *loop;
-      plan->lanes = count;
+      plan->tree->vectorized = *loop;
+      plan->tree->lanes = count;
     }
   }
-  if (plan->vectorized)
-    plan->transformations |= name_of(plan->nest, plan->vectorized);
+  if (plan->tree->vectorized)
+    plan->transformations |= name_of(plan->nest, plan->tree->vectorized);
+  if (!plan->tree->vectorized)
+    return 1;
+  const ld_nest *nest = plan->nest;
+  double share = 1;
+  for (const ld_loop *loop = plan->tree->vectorized; loop->parent; loop = loop->parent)
+    share *= ld_work_at_scale(nest, loop) / ld_iteration_at_scale(nest, loop->parent);
+  return 1 - share * (1 - best);
 }

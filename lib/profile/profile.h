@@ -6,6 +6,7 @@
 #define LD_PROFILE_PROFILE_H
 
 #include "bridge/json.h"
+#include "cost/estimate.h"
 #include "runtime/profiling.h"
 #include "support/arena.h"
 
@@ -73,6 +74,7 @@ char *ld_profile_text(const ld_profile *profile);
 typedef struct {
   bool pays;
   const char *reasons; /* The numbers, for and against. */
+  ld_demand demand;    /* Over the sequential time. */
 } ld_judgement;
 
 ld_judgement ld_judge(ld_arena *arena, const ld_loop_profile *loop);

@@ -48,5 +48,6 @@ ld_judgement ld_judge(ld_arena *arena, const ld_loop_profile *loop) {
           "expected gain %.2f on %.0f threads; for: %.0f iterations of %.0f operations; against: "
           "%.0f for buffering, %.0f for forking, about %.2g%% of iterations run again, and "
           "%.0f%% of runs gain nothing",
-          1 / time, THREADS, trips, work, buffering, FORK_COST / trips, 100 * mean, 100 * losing)};
+          1 / time, THREADS, trips, work, buffering, FORK_COST / trips, 100 * mean, 100 * losing),
+      {THREADS * time, .serial = VALIDATION_PER_BYTE * bytes / work + mean}};
 }

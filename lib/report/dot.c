@@ -2,18 +2,18 @@
 #include "report/report.h"
 #include "support/label.h"
 
-static void draw_loop(FILE *out, ld_findings findings, const ld_graph_loop *loop, int number) {
-  const ld_graph *graph = findings.graph;
-  ld_arena *arena = graph->arena;
+static void draw_loop(FILE *out, ld_findings findings, const ld_listed_loop *loop, int number) {
+  const ld_listing *listing = findings.listing;
+  ld_arena *arena = listing->arena;
   const ld_verdict *verdict = &findings.verdicts[loop->index];
   fprintf(out, "subgraph cluster_%d_%d {\n", number, loop->index + 1);
   ld_write_label(out,
                  ld_format(arena, "loop %d%s: %s", loop->index + 1,
                            ld_at(arena, verdict->place, verdict->place),
-                           verdict->plan ? ld_strategy_text(verdict->plan) : "in parallel code"));
+                           verdict->plan ? ld_technique_text(verdict->plan) : "in parallel code"));
   fputs(";\n", out);
-  for (int k = 0; k < graph->statements.count; k++) {
-    const ld_statement *statement = &graph->statements.items[k];
+  for (int k = 0; k < listing->statements.count; k++) {
+    const ld_statement *statement = &listing->statements.items[k];
     if (statement->loop != loop)
       continue;
     fprintf(out, "f%d_s%d [", number, k + 1);
@@ -22,7 +22,7 @@ static void draw_loop(FILE *out, ld_findings findings, const ld_graph_loop *loop
                              ld_at(arena, statement->place, loop->nest->place), statement->text));
     fputs("];\n", out);
   }
-  LD_EACH (inner, graph->loops)
+  LD_EACH (inner, listing->loops)
     if ((*inner)->parent == loop)
       draw_loop(out, findings, *inner, number);
   fputs("}\n", out);
@@ -42,15 +42,15 @@ static void draw_edge(FILE *out, ld_arena *arena, const ld_dependence *edge, int
 void ld_start_dot(FILE *out) { fputs("digraph loopdep {\nnode [shape=box];\n", out); }
 
 void ld_draw_findings(FILE *out, ld_findings findings, int number) {
-  const ld_graph *graph = findings.graph;
+  const ld_listing *listing = findings.listing;
   fprintf(out, "subgraph cluster_%d {\n", number);
-  ld_write_label(out, graph->name);
+  ld_write_label(out, listing->name);
   fputs(";\n", out);
-  LD_EACH (loop, graph->loops)
+  LD_EACH (loop, listing->loops)
     if (!(*loop)->parent)
       draw_loop(out, findings, *loop, number);
-  LD_EACH (edge, graph->dependences)
-    draw_edge(out, graph->arena, edge, number);
+  LD_EACH (edge, listing->dependences)
+    draw_edge(out, listing->arena, edge, number);
   fputs("}\n", out);
 }
 

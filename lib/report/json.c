@@ -17,11 +17,11 @@ static void write_endpoint(ld_json_writer *json, const char *key, const ld_endpo
   ld_json_close(json);
 }
 
-static void write_dependence(ld_json_writer *json, const ld_graph_loop *loop,
+static void write_dependence(ld_json_writer *json, const ld_listed_loop *loop,
                              const ld_dependence *edge) {
   ld_json_open_object(json, NULL);
   ld_json_string(json, "kind", ld_kind_text(edge->kind));
-  if (edge->kind != LD_CONTROL)
+  if (edge->kind < LD_CONTROL)
     ld_json_string(json, "through", edge->through_scalar ? "scalar" : "memory");
   ld_json_boolean(json, "carried", edge->carrier == loop->depth);
   ld_json_string(json, "certainty", edge->vector.must ? "must" : "may");
@@ -39,17 +39,19 @@ static void write_dependence(ld_json_writer *json, const ld_graph_loop *loop,
   ld_json_close(json);
   ld_json_string(json, "test", ld_test_name(edge->test));
   ld_json_string(json, "assumes", edge->assumes);
+  if (edge->absent_if)
+    ld_json_string(json, "absent_if", edge->absent_if);
   write_endpoint(json, "source", &edge->source);
   write_endpoint(json, "sink", &edge->sink);
   ld_json_close(json);
 }
 
-static void write_dependences(ld_json_writer *json, const char *key, const ld_graph *graph,
-                              const ld_graph_loop *loop, bool control) {
+static void write_dependences(ld_json_writer *json, const char *key, const ld_listing *listing,
+                              const ld_listed_loop *loop, ld_edge_kind first, ld_edge_kind last) {
   ld_json_open_array(json, key);
   for (int through_scalar = 0; through_scalar < 2; through_scalar++)
-    LD_EACH (edge, graph->dependences)
-      if (edge->through_scalar == through_scalar && (edge->kind == LD_CONTROL) == control &&
+    LD_EACH (edge, listing->dependences)
+      if (edge->through_scalar == through_scalar && edge->kind >= first && edge->kind <= last &&
           ld_loop_encloses(loop, edge->scope))
         write_dependence(json, loop, edge);
   ld_json_close(json);
@@ -74,7 +76,7 @@ static void write_obstacle(ld_json_writer *json, const ld_refusal *refusal) {
 
 static void write_verdict(ld_json_writer *json, ld_arena *arena, const ld_verdict *verdict) {
   const ld_plan *plan = verdict->plan;
-  ld_json_string(json, "strategy", plan ? ld_strategy_text(plan) : "sequential");
+  ld_json_string(json, "strategy", plan ? ld_technique_text(plan) : "sequential");
   ld_json_string(json, "verdict", ld_verdict_message(arena, verdict));
   if (!plan) {
     ld_json_integer(json, "within", verdict->within->place.line);
@@ -84,7 +86,7 @@ static void write_verdict(ld_json_writer *json, ld_arena *arena, const ld_verdic
     ld_json_string(json, "transformed",
                    plan->transformations ? ld_transformations_text(arena, plan) : NULL);
     ld_json_open_array(json, "guard");
-    LD_EACH (assumption, plan->assumptions)
+    LD_EACH (assumption, plan->guard.assumptions)
       ld_json_string(json, NULL, ld_assumption_text(plan, assumption));
     ld_json_close(json);
   }
@@ -105,13 +107,13 @@ static void write_scalars(ld_json_writer *json, const ld_nest *nest) {
   ld_json_close(json);
 }
 
-static void write_statements(ld_json_writer *json, const ld_graph *graph,
-                             const ld_graph_loop *loop) {
+static void write_statements(ld_json_writer *json, const ld_listing *listing,
+                             const ld_listed_loop *loop) {
   ld_json_open_array(json, "statements");
-  LD_EACH (statement, graph->statements)
+  LD_EACH (statement, listing->statements)
     if (ld_loop_encloses(loop, statement->loop)) {
       ld_json_open_object(json, NULL);
-      ld_json_integer(json, "number", statement - graph->statements.items + 1);
+      ld_json_integer(json, "number", statement - listing->statements.items + 1);
       ld_json_string(json, "text", statement->text);
       write_place(json, statement->place);
       ld_json_close(json);
@@ -119,7 +121,7 @@ static void write_statements(ld_json_writer *json, const ld_graph *graph,
   ld_json_close(json);
 }
 
-static void write_components(ld_json_writer *json, const ld_graph_loop *loop) {
+static void write_components(ld_json_writer *json, const ld_listed_loop *loop) {
   ld_json_open_array(json, "components");
   LD_EACH (component, loop->components) {
     ld_json_open_object(json, NULL);
@@ -145,23 +147,24 @@ ld_json_writer *ld_start_report(void) {
 }
 
 void ld_report_findings(ld_json_writer *json, ld_findings findings) {
-  const ld_graph *graph = findings.graph;
-  LD_EACH (each, graph->loops) {
-    const ld_graph_loop *loop = *each;
+  const ld_listing *listing = findings.listing;
+  LD_EACH (each, listing->loops) {
+    const ld_listed_loop *loop = *each;
     const ld_verdict *verdict = &findings.verdicts[loop->index];
     ld_json_open_object(json, NULL);
-    ld_json_string(json, "function", graph->name);
-    ld_json_string(json, "symbol", graph->symbol);
+    ld_json_string(json, "function", listing->name);
+    ld_json_string(json, "symbol", listing->symbol);
     write_place(json, verdict->place);
     ld_json_string(json, "directory", verdict->place.directory);
     ld_json_integer(json, "depth", loop->depth);
     ld_json_boolean(json, "analyzed", !loop->nest->incomplete);
     ld_json_string(json, "assumes", ld_loop_assumptions(loop));
-    write_verdict(json, graph->arena, verdict);
+    write_verdict(json, listing->arena, verdict);
     write_scalars(json, loop->nest);
-    write_statements(json, graph, loop);
-    write_dependences(json, "dependences", graph, loop, false);
-    write_dependences(json, "control", graph, loop, true);
+    write_statements(json, listing, loop);
+    write_dependences(json, "dependences", listing, loop, LD_FLOW, LD_OUTPUT);
+    write_dependences(json, "control", listing, loop, LD_CONTROL, LD_CONTROL);
+    write_dependences(json, "effects", listing, loop, LD_EFFECT, LD_EFFECT);
     write_components(json, loop);
     ld_json_close(json);
   }

@@ -4,8 +4,8 @@
 #define LD_REPORT_REPORT_H
 
 #include "bridge/json.h"
-#include "deps/graph.h"
 #include "plan/plan.h"
+#include "report/listing.h"
 
 #include <stdio.h>
 
@@ -15,11 +15,12 @@ typedef struct ld_verdict {
   const ld_plan *plan;             /* NULL if it is `within` another. */
   const struct ld_verdict *within; /* The transformed loop around it. */
   void *loop;
+  const ld_plan *fallback; /* For when the plan that it is `within` does not run; or NULL. */
 } ld_verdict;
 
 typedef struct {
-  const ld_graph *graph;
-  const ld_verdict *verdicts; /* One for each loop of the graph. */
+  const ld_listing *listing;
+  const ld_verdict *verdicts; /* One for each loop of the listing. */
 } ld_findings;
 
 /* The text of its remark. */
@@ -28,7 +29,7 @@ const char *ld_verdict_message(ld_arena *arena, const ld_verdict *verdict);
 const char *ld_directions_text(ld_arena *arena, const ld_dependence *dependence);
 const char *ld_distances_text(ld_arena *arena, const ld_dependence *dependence);
 /* NULL if it assumes nothing. */
-const char *ld_loop_assumptions(const ld_graph_loop *loop);
+const char *ld_loop_assumptions(const ld_listed_loop *loop);
 const char *ld_component_text(ld_arena *arena, const ld_component *component);
 const char *ld_scalar_kind_text(const ld_scalar *scalar);
 

@@ -6,8 +6,12 @@
 const char *ld_verdict_message(ld_arena *arena, const ld_verdict *verdict) {
   if (verdict->plan)
     return ld_verdict_text(arena, verdict->plan);
-  return ld_format(arena, "runs as part of the loop%s",
-                   ld_at(arena, verdict->within->place, verdict->place));
+  const char *text = ld_format(arena, "runs as part of the loop%s",
+                               ld_at(arena, verdict->within->place, verdict->place));
+  if (!verdict->fallback || verdict->fallback->refusal.reason)
+    return text;
+  return ld_format(arena, "%s; or else by a plan of its own (%s)", text,
+                   ld_plan_summary(arena, verdict->fallback));
 }
 
 const char *ld_directions_text(ld_arena *arena, const ld_dependence *dependence) {
@@ -27,7 +31,7 @@ const char *ld_distances_text(ld_arena *arena, const ld_dependence *dependence) 
   return ld_format(arena, "(%s)", text);
 }
 
-const char *ld_loop_assumptions(const ld_graph_loop *loop) {
+const char *ld_loop_assumptions(const ld_listed_loop *loop) {
   ld_algebra *algebra = loop->nest->algebra;
   const char *text = loop->assumes == algebra->one ? NULL : ld_poly_text(algebra, loop->assumes);
   LD_EACH (access, loop->nest->accesses) {
@@ -57,7 +61,7 @@ static const char *assuming(ld_arena *arena, const char *condition) {
   return condition ? ld_format(arena, " if %s", condition) : "";
 }
 
-static void print_model(FILE *out, const ld_graph *graph, const ld_graph_loop *loop) {
+static void print_model(FILE *out, const ld_listing *listing, const ld_listed_loop *loop) {
   const ld_nest *nest = loop->nest;
   ld_algebra *algebra = nest->algebra;
   if (nest->incomplete)
@@ -67,7 +71,7 @@ static void print_model(FILE *out, const ld_graph *graph, const ld_graph_loop *l
   if (own->counter->last)
     fprintf(out, "0 to %s%s%s\n", own->exact ? "" : "at most ",
             ld_poly_text(algebra, own->counter->last),
-            assuming(graph->arena,
+            assuming(listing->arena,
                      own->assumes == algebra->one ? NULL : ld_poly_text(algebra, own->assumes)));
   else
     fputs("not counted\n", out);
@@ -84,15 +88,15 @@ static void print_model(FILE *out, const ld_graph *graph, const ld_graph_loop *l
   }
 }
 
-static void print_statements(FILE *out, const ld_graph *graph, const ld_graph_loop *loop) {
-  for (int k = 0; k < graph->statements.count; k++) {
-    const ld_statement *statement = &graph->statements.items[k];
+static void print_statements(FILE *out, const ld_listing *listing, const ld_listed_loop *loop) {
+  for (int k = 0; k < listing->statements.count; k++) {
+    const ld_statement *statement = &listing->statements.items[k];
     if (statement->loop != loop)
       continue;
-    fprintf(out, "    S%d%s: %s\n", k + 1, ld_at(graph->arena, statement->place, loop->nest->place),
-            statement->text);
+    fprintf(out, "    S%d%s: %s\n", k + 1,
+            ld_at(listing->arena, statement->place, loop->nest->place), statement->text);
     LD_EACH (access, loop->nest->accesses)
-      if ((intptr_t)ld_get(&graph->statement_of, access->site) == k + 1)
+      if ((intptr_t)ld_get(&listing->statement_of, access->site) == k + 1)
         fprintf(out, "      %s %s, %s bytes\n", access->writes ? "writes" : "reads",
                 ld_access_text(loop->nest, access),
                 access->size ? ld_poly_text(loop->nest->algebra, access->size) : "?");
@@ -104,6 +108,8 @@ static void print_dependence(FILE *out, ld_arena *arena, const ld_dependence *ed
           edge->sink.statement + 1);
   if (!edge->through_scalar)
     fprintf(out, " %s -> %s", edge->source.text, edge->sink.text);
+  else if (edge->kind == LD_EFFECT)
+    fprintf(out, " (%s)", edge->source.text);
   else if (edge->kind != LD_CONTROL)
     fprintf(out, " scalar %s", edge->source.name);
   fprintf(out, ": %s, %s, direction %s, distance %s, by %s%s\n",
@@ -112,16 +118,16 @@ static void print_dependence(FILE *out, ld_arena *arena, const ld_dependence *ed
           assuming(arena, edge->assumes));
 }
 
-static void print_loop(FILE *out, const ld_graph *graph, const ld_graph_loop *loop,
+static void print_loop(FILE *out, const ld_listing *listing, const ld_listed_loop *loop,
                        const ld_verdict *verdict) {
-  ld_arena *arena = graph->arena;
+  ld_arena *arena = listing->arena;
   fprintf(out, "  loop %d%s, depth %d\n", loop->index + 1,
           ld_at(arena, verdict->place, verdict->place), loop->depth);
-  print_model(out, graph, loop);
-  print_statements(out, graph, loop);
+  print_model(out, listing, loop);
+  print_statements(out, listing, loop);
   /* Each edge is listed once: under the loop that carries it, or else the innermost around it. */
   for (int through_scalar = 0; through_scalar < 2; through_scalar++)
-    LD_EACH (edge, graph->dependences)
+    LD_EACH (edge, listing->dependences)
       if (edge->through_scalar == through_scalar &&
           (edge->carrier ? edge->carrier == loop->depth && ld_loop_encloses(loop, edge->scope)
                          : edge->scope == loop))
@@ -136,16 +142,16 @@ static void print_loop(FILE *out, const ld_graph *graph, const ld_graph_loop *lo
 }
 
 void ld_print_findings(FILE *out, ld_findings findings) {
-  const ld_graph *graph = findings.graph;
-  fprintf(out, "function %s\n", graph->name);
-  LD_EACH (loop, graph->loops)
-    print_loop(out, graph, *loop, &findings.verdicts[(*loop)->index]);
-  LD_EACH (pair, graph->independences)
+  const ld_listing *listing = findings.listing;
+  fprintf(out, "function %s\n", listing->name);
+  LD_EACH (loop, listing->loops)
+    print_loop(out, listing, *loop, &findings.verdicts[(*loop)->index]);
+  LD_EACH (pair, listing->independences)
     fprintf(out, "  no dependence between S%d %s and S%d %s, by %s%s\n", pair->first.statement + 1,
             pair->first.text, pair->second.statement + 1, pair->second.text,
-            ld_test_name(pair->test), assuming(graph->arena, pair->assumes));
+            ld_test_name(pair->test), assuming(listing->arena, pair->assumes));
   fputs("  ", out);
-  ld_print_totals(out, graph->totals);
+  ld_print_totals(out, listing->totals);
 }
 
 void ld_print_totals(FILE *out, ld_totals totals) {

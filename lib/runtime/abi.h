@@ -123,6 +123,22 @@ typedef struct {
   ld_copy copies[LD_MAX_COPIES];
 } ld_call;
 
+/* The race between a loop and the code that stands in for it; LD_RACE_BYTES of zeros at first. */
+struct ld_race;
+
+enum { LD_RACE_SIZES = 8, LD_RACE_BYTES = LD_RACE_SIZES * 192, LD_RATIO_UNIT = 64 };
+
+enum {
+  LD_RACE_IS_GUESS = 1,      /* `work` is. */
+  LD_RACE_NEEDS_THREADS = 2, /* On one, the generated code is expected to be the slower. */
+};
+
+/* In a lap: this call is not to run the original. */
+enum { LD_RUN_GENERATED = 1 };
+
+/* Returns the call's lap. `ratio` is the original's expected time, in LD_RATIO_UNIT of the other's.
+ */
+uint64_t ld_runtime_select(struct ld_race *race, uint64_t work, uint64_t ratio, uint64_t flags);
 /* Is the loop worth its guard? */
 bool ld_runtime_wanted(ld_site *site, uint64_t work);
 

@@ -2,7 +2,6 @@
 
 #include <stdatomic.h>
 #include <sys/single_threaded.h>
-#include <time.h>
 
 /* Threads share what is measured, and need no order among their updates. A store that changes
  * nothing would still take the cache line from the others. */
@@ -54,15 +53,6 @@ static _Atomic bool has_started; /* The next fork is not the first since the tea
 static _Atomic int64_t spin = LONGEST_SPIN, next_due;
 static _Atomic int misses; /* Such loops in a row that came later than was due. */
 
-static int64_t read_clock(clockid_t clock) {
-  struct timespec time = {0};
-  if (!ld_this_runtime.is_sealed)
-    clock_gettime(clock, &time);
-  return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
-int64_t ld_now(void) { return read_clock(CLOCK_MONOTONIC); }
-
 int64_t ld_spin_time(void) { return misses < MOST_MISSES ? spin : LEAST_SPIN; }
 
 /* Spinning costs at most twice what the loops do, and is left off while it is in vain. */
@@ -76,13 +66,19 @@ static void note_worthwhile_loop(int64_t now, int64_t elapsed, int64_t alone) {
 
 static uint32_t least_lot_for(uint32_t shift) { return shift ? ~(UINT32_MAX >> shift) : 0; }
 
-/* It goes by the draw that generated code may just have made. */
-static bool wins_lot(const ld_site *site) {
+uint32_t ld_draw_lot(void) {
   uintptr_t offset = (uintptr_t)__builtin_thread_pointer() >> LD_LOT_SHIFT & LD_LOT_MASK;
   _Atomic uint32_t *counter = &ld_runtime_lots[offset / sizeof *ld_runtime_lots];
   uint32_t lot = *counter;
   SET(*counter, lot + LD_GOLDEN_STEP);
-  return lot >= site->least_lot;
+  return lot;
+}
+
+bool ld_is_worth_a_fork(int64_t time) { return time >= WORTH_A_FORK; }
+
+void ld_note_forgone(int64_t time) {
+  if (ld_is_worth_a_fork(time) && forgone < (int64_t)FORGONE_DISCOUNT * WORTH_STARTING * FAIR_SHARE)
+    atomic_fetch_add_explicit(&forgone, time, memory_order_relaxed);
 }
 
 int64_t ld_predict(const ld_site *site, uint64_t work) {
@@ -101,7 +97,7 @@ bool ld_runtime_wanted(ld_site *site, uint64_t work) {
   }
   int64_t predicted = ld_predict(site, work);
   if (predicted < WORTH_A_FORK)
-    return wins_lot(site);
+    return ld_draw_lot() >= site->least_lot;
   if (site->back_off <= (site->lack ? predicted : 0))
     return true;
   ld_note(site->lack ? site->lack : LD_BACKED_OFF);
@@ -118,8 +114,7 @@ bool ld_pays(int64_t remaining, int64_t sampled) {
   SET(has_started, false);
   return remaining + waiting / FORGONE_DISCOUNT >= WORTH_STARTING &&
          sampled + waiting >= SAMPLE_FOR_STARTING &&
-         (!__libc_single_threaded ||
-          remaining + waiting >= read_clock(CLOCK_PROCESS_CPUTIME_ID) / FAIR_SHARE);
+         (!__libc_single_threaded || remaining + waiting >= ld_processor_time() / FAIR_SHARE);
 }
 
 bool ld_needs_timing(const ld_site *site, int64_t predicted) {

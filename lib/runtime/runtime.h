@@ -63,8 +63,18 @@ bool ld_take_memory(ld_region *region, uint64_t bytes);
 void ld_return_memory(ld_region *region);
 void ld_release_kept_memory(void);
 
-/* pace.c: decides from measured times whether threads pay. */
+/* clock.c, in nanoseconds */
+
 int64_t ld_now(void);
+int64_t ld_processor_time(void); /* Of the whole process. */
+
+/* pace.c: decides from measured times whether generated code is better off with threads. */
+
+/* Evenly spread. It is the draw that generated code may just have made. */
+uint32_t ld_draw_lot(void);
+bool ld_is_worth_a_fork(int64_t time);
+/* A loop has run alone for that long, which threads might have shortened. */
+void ld_note_forgone(int64_t time);
 /* The sequential time that `work` is expected to take. */
 int64_t ld_predict(const ld_site *site, uint64_t work);
 /* Is `remaining` time worth threads? The estimate rests on `sampled` nanoseconds of this call. */
@@ -85,6 +95,8 @@ int64_t ld_spin_time(void);
 typedef void ld_task(void *argument, int thread);
 bool ld_team_is_taken(void);
 bool ld_team_is_running(void);
+/* False if the process is known to be kept to one thread. */
+bool ld_team_is_possible(void);
 /* Those that the process could use when this was first called. */
 uint64_t ld_count_processors(void);
 /* Returns a number of threads. If it is above 1, ld_team_release must follow, and signals wait for

@@ -21,6 +21,8 @@ typedef enum {
   LD_WAS_FILTERED,
   LD_HAD_NO_LIBOMP,
   LD_BACKED_OFF,
+  LD_TIMED_ORIGINAL,
+  LD_LOST_RACE,
   LD_HAD_NO_MEMORY,
   LD_FAILED_GUARD,
   LD_HAD_TRAPS,
@@ -48,6 +50,10 @@ extern bool ld_runtime_counts;
 __attribute__((preserve_most)) void ld_runtime_enter(ld_record *record);
 __attribute__((preserve_most)) void ld_runtime_enter_sequential(ld_record *record);
 __attribute__((preserve_most)) void ld_runtime_leave(ld_record *record);
+/* In place of that, for a loop that races; also where the lap has more than LD_RUN_GENERATED. */
+struct ld_race;
+__attribute__((preserve_most)) void ld_runtime_finish(ld_record *record, struct ld_race *race,
+                                                      uint64_t lap);
 #endif
 void ld_runtime_note(uint64_t outcome);
 

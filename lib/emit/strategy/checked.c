@@ -1,7 +1,17 @@
-/* The checks of a watched loop. */
+/* A body whose irregular reads check their addresses, and whose stores can be undone. */
 #include "emit/outline.h"
 #include "model/lifter.h"
 #include "model/updates.h"
+
+/* One for an access in a callee, which has to wait until the function is closed. */
+typedef struct {
+  const ld_access *access;
+  const char *name;
+  LLVMValueRef more[2];
+  int count;
+} deferred_check;
+
+typedef LD_LIST(deferred_check) deferred_checks;
 
 /* Has an earlier store of the iteration kept the old bytes? */
 static bool is_remembered(const ld_emitter *e, const ld_access *write) {
@@ -17,15 +27,15 @@ static bool is_remembered(const ld_emitter *e, const ld_access *write) {
 }
 
 /* Once it is checked, a read cannot meet the array's stores, which may then leave inner loops. */
-static void tell_apart(ld_outline *o, const ld_address_check *watch) {
+static void tell_apart(ld_outline *o, const ld_address_check *wanted) {
   const ld_plan *plan = o->emitter->plan;
-  LD_EACH (array, plan->arrays) {
-    if (!o->copier.scopes || array->base != watch->base || array->base == watch->access->base ||
-        !ld_is_direct(watch->access))
+  LD_EACH (array, plan->graph->arrays) {
+    if (!o->copier.scopes || array->base != wanted->base || array->base == wanted->access->base ||
+        !ld_is_direct(wanted->access))
       continue;
     LLVMMetadataRef scope;
     ld_new_scopes(o->emitter->context, &scope, 1);
-    ld_append_scopes(ld_copy_of(&o->copier, watch->access->instruction), "noalias", &scope, 1);
+    ld_append_scopes(ld_copy_of(&o->copier, wanted->access->instruction), "noalias", &scope, 1);
     LD_EACH (store, array->accesses)
       if ((*store)->writes && !(*store)->is_block && ld_is_direct(*store) &&
           !ld_is_last_private(plan, *store))
@@ -33,7 +43,7 @@ static void tell_apart(ld_outline *o, const ld_address_check *watch) {
   }
 }
 
-static void check(ld_outline *o, ld_deferred_checks *deferred, ld_deferred_check wanted) {
+static void check(ld_outline *o, deferred_checks *deferred, deferred_check wanted) {
   const ld_access *access = wanted.access;
   LLVMValueRef site = ld_copy_of(&o->copier, access->site);
   if (access->site == access->instruction) {
@@ -48,26 +58,27 @@ static void check(ld_outline *o, ld_deferred_checks *deferred, ld_deferred_check
   LD_PUSH(o->emitter->arena, *deferred, wanted);
 }
 
-ld_deferred_checks ld_emit_address_checks(ld_outline *o, const ld_launch *launch) {
+static deferred_checks add_checks(ld_outline *o, const ld_launch *launch) {
+  const ld_checked *checked = o->emitter->plan->details;
   ld_emitter *e = o->emitter;
   const ld_plan *plan = e->plan;
   ld_evaluator *invariants = o->shared->invariants;
-  ld_deferred_checks deferred = {0};
-  LD_EACH (watch, plan->watches) {
-    LLVMValueRef low = ld_evaluate(invariants, watch->span.low),
-                 high = ld_evaluate(invariants, watch->span.high);
-    check(o, &deferred, (ld_deferred_check){watch->access, "avoids", {low, high}, 2});
-    tell_apart(o, watch);
+  deferred_checks deferred = {0};
+  LD_EACH (wanted, plan->data.checks) {
+    LLVMValueRef low = ld_evaluate(invariants, wanted->span.low),
+                 high = ld_evaluate(invariants, wanted->span.high);
+    check(o, &deferred, (deferred_check){wanted->access, "avoids", {low, high}, 2});
+    tell_apart(o, wanted);
   }
-  LD_EACH (read, plan->awaited)
-    check(o, &deferred, (ld_deferred_check){*read, .name = "await"});
+  LD_EACH (read, checked->awaited)
+    check(o, &deferred, (deferred_check){*read, .name = "await"});
   LD_EACH (write, plan->nest->accesses)
     if (write->writes && !ld_is_last_private(plan, write) && !is_remembered(e, write))
-      check(o, &deferred, (ld_deferred_check){write, .name = "remember"});
-  LD_SET(launch, written, ld_evaluate(invariants, plan->written));
-  if (plan->awaited.count) {
-    LD_SET(launch, produced, ld_evaluate(invariants, plan->produced));
-    LD_SET(launch, stride, ld_i64(e, plan->stride));
+      check(o, &deferred, (deferred_check){write, .name = "remember"});
+  LD_SET(launch, written, ld_evaluate(invariants, checked->written));
+  if (checked->awaited.count) {
+    LD_SET(launch, produced, ld_evaluate(invariants, checked->produced));
+    LD_SET(launch, stride, ld_i64(e, checked->stride));
   }
   return deferred;
 }
@@ -93,7 +104,7 @@ static LLVMValueRef copy_in(ld_outline *o, ld_table *inlined, const ld_frame *fr
   return ld_get(copies, instruction);
 }
 
-void ld_check_callees(ld_outline *o, ld_deferred_checks deferred) {
+static void check_callees(ld_outline *o, deferred_checks deferred) {
   ld_table inlined = {0};
   LD_EACH (each, deferred) {
     const ld_access *access = each->access;
@@ -101,4 +112,17 @@ void ld_check_callees(ld_outline *o, ld_deferred_checks deferred) {
     if (copy)
       ld_check_access(o->emitter, copy, access->writes, each->name, each->more, each->count);
   }
+}
+
+ld_emitted ld_emit_checked(const ld_parallel_loop *s, ld_launch *launch) {
+  ld_body_builder b = ld_start_body(s, launch);
+  ld_copy_whole_loop(&b);
+  deferred_checks deferred = add_checks(&b.outline, launch);
+  ld_close_body(&b);
+  check_callees(&b.outline, deferred);
+  ld_secure_body(&b);
+  ld_hoist_checks(s->emitter, b.outline.function, false);
+  ld_finish_body(&b);
+  ld_emit_plain_body(s, launch);
+  return (ld_emitted){.executor = "checked"};
 }

@@ -5,10 +5,11 @@
 /* A branch that decides nothing goes straight to where its paths meet. */
 static void cut_down_to_slice(ld_outline *o) {
   ld_emitter *e = o->emitter;
+  const ld_inspection *inspection = e->plan->details;
   ld_blocks blocks = ld_blocks_of(e->program, o->shared->loop);
   LD_EACH (block, blocks)
     LD_EACH_INSTRUCTION (instruction, *block) {
-      if (ld_get(e->plan->slice, instruction))
+      if (ld_get(inspection->slice, instruction))
         continue;
       if (!LLVMIsATerminatorInst(instruction)) {
         ld_replace_copy(&o->copier, instruction, NULL);
@@ -16,20 +17,22 @@ static void cut_down_to_slice(ld_outline *o) {
                  *block != ld_ir_loop_latch(o->shared->loop)) {
         ld_replace_copy(&o->copier, instruction, NULL);
         LLVMBuilderRef builder = ld_builder_at_end(e, ld_copy_of_block(&o->copier, *block));
-        LLVMBuildBr(builder, ld_copy_of_block(&o->copier, ld_get(e->plan->slice, *block)));
+        LLVMBuildBr(builder, ld_copy_of_block(&o->copier, ld_get(inspection->slice, *block)));
         LLVMDisposeBuilder(builder);
       }
     }
 }
 
-void ld_emit_inspector(const ld_parallel_loop *s, ld_launch *launch) {
+static void emit_inspection(const ld_parallel_loop *s, ld_launch *launch) {
+  const ld_inspection *inspection = s->emitter->plan->details;
   ld_emitter *e = s->emitter;
   const ld_plan *plan = e->plan;
   ld_outline o = ld_start_outline(s, ".inspector");
   ld_copy_range(&o, NULL);
-  LD_EACH (each, plan->inspected) {
-    LLVMValueRef more[] = {ld_i64(e, (each - plan->inspected.items) * LD_TOUCH_KINDS + each->kind),
-                           each->kind == LD_TOUCH_FIXED ? o.first : o.counter};
+  LD_EACH (each, inspection->inspected) {
+    LLVMValueRef more[] = {
+        ld_i64(e, (each - inspection->inspected.items) * LD_TOUCH_KINDS + each->kind),
+        each->kind == LD_TOUCH_FIXED ? o.first : o.counter};
     LLVMValueRef access = ld_copy_of(&o.copier, each->access->instruction);
     LLVMValueRef check = ld_check_access(e, access, each->access->writes, "touch", more, 2);
     /* It touches nothing of the program's, whose loads can then be moved out of loops. */
@@ -40,12 +43,21 @@ void ld_emit_inspector(const ld_parallel_loop *s, ld_launch *launch) {
   ld_canonicalize(e, o.function,
                   "simplifycfg,early-cse<memssa>,loop-mssa(licm),early-cse<memssa>,adce");
   ld_hoist_checks(e, o.function, true);
-  if (plan->doubts_inspector) {
+  if (inspection->is_doubtful) {
     ld_canonicalize(e, o.function, "simplifycfg,adce,loop(loop-deletion),adce");
     if (ld_make_speculation_safe(e, o.function, &(ld_doubts){.is_total = true}))
       launch->flags |= LD_RUN_TESTS_READS;
     ld_hoist_checks(e, o.function, false);
   }
   ld_lower_checks(e, o.function);
-  launch->flags |= ld_results_commute(plan->nest) && !plan->cells.count ? LD_RUN_COMMUTES : 0;
+  launch->flags |= ld_results_commute(plan->nest) && !plan->data.cells.count ? LD_RUN_COMMUTES : 0;
+}
+
+ld_emitted ld_emit_inspector(const ld_parallel_loop *s, ld_launch *launch) {
+  ld_body_builder b = ld_start_body(s, launch);
+  ld_copy_whole_loop(&b);
+  ld_complete_body(&b);
+  ld_emit_plain_body(s, launch);
+  emit_inspection(s, launch);
+  return (ld_emitted){.executor = "inspect"};
 }

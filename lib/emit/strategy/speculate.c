@@ -13,9 +13,29 @@ static void send_through_buffer(ld_emitter *e, LLVMValueRef access, bool writes)
 }
 
 /* A call's source comes first, so that it does not meet its own destination in the buffer. */
-void ld_buffer_accesses(ld_emitter *e, const ld_values *copies) {
+static void buffer_accesses(ld_emitter *e, ld_accesses accesses, ld_values copies) {
   for (int writes = 0; writes < 2; writes++)
-    for (int k = 0; k < copies->count; k++)
-      if (e->plan->buffered.items[k]->writes == writes)
-        send_through_buffer(e, copies->items[k], writes);
+    for (int k = 0; k < copies.count; k++)
+      if (accesses.items[k]->writes == writes)
+        send_through_buffer(e, copies.items[k], writes);
+}
+
+ld_emitted ld_emit_speculation(const ld_parallel_loop *s, ld_launch *launch) {
+  ld_emitter *e = s->emitter;
+  const ld_speculation *speculation = e->plan->details;
+  ld_body_builder b = ld_start_body(s, launch);
+  ld_copy_whole_loop(&b);
+  ld_values copies = {0};
+  LD_EACH (access, speculation->buffered) {
+    LD_PUSH(e->arena, copies, ld_copy_of(&b.outline.copier, (*access)->instruction));
+    if ((*access)->writes)
+      LD_PUSH(e->arena, b.doubts.checked, copies.items[copies.count - 1]);
+  }
+  ld_close_body(&b);
+  ld_secure_body(&b);
+  buffer_accesses(e, speculation->buffered, copies);
+  ld_finish_body(&b);
+  ld_emit_plain_body(s, launch);
+  LD_SET(launch, buffer, ld_i64(e, speculation->buffer_bytes));
+  return (ld_emitted){.executor = "speculate"};
 }

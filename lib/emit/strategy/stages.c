@@ -1,5 +1,5 @@
 /* A body that takes its block through the plan's stages. Each stage is a copy of the loop, less the
- * pieces that it does not need. */
+ * nodes that it does not need. */
 #include "emit/outline.h"
 
 enum { BUFFER_BYTES = 96 * 1024, LONGEST_BLOCK = 16384, SHORTEST_BLOCK = 4 };
@@ -15,26 +15,11 @@ typedef struct {
   LLVMValueRef *starts, *summaries, *shadows;
 } stager;
 
-static ld_blocks exits_of(const ld_emitter *e, ld_ir_loop *loop) {
-  ld_blocks exits = {0}, blocks = ld_blocks_of(e->program, loop);
-  ld_table seen = {0};
-  LD_EACH (block, blocks) {
-    LLVMValueRef branch = LLVMGetBasicBlockTerminator(*block);
-    for (unsigned k = 0; k < LLVMGetNumSuccessors(branch); k++) {
-      LLVMBasicBlockRef next = LLVMGetSuccessor(branch, k);
-      if (!ld_ir_loop_contains(loop, next) && !ld_get(&seen, next))
-        LD_PUSH(e->arena, exits, next);
-      ld_put(e->arena, &seen, next, next);
-    }
-  }
-  return exits;
-}
-
-static ld_values outputs_of(const ld_emitter *e, const ld_piece *piece) {
+static ld_values outputs_of(const ld_emitter *e, const ld_node *node) {
   ld_values values = {0};
-  ld_blocks exits = piece->loop ? exits_of(e, piece->loop->origin) : (ld_blocks){0};
-  if (!piece->loop)
-    LD_PUSH(e->arena, values, piece->instruction);
+  ld_blocks exits = node->loop ? ld_exits_of(e->program, node->loop->origin) : (ld_blocks){0};
+  if (!node->loop)
+    LD_PUSH(e->arena, values, node->instruction);
   LD_EACH (exit, exits)
     LD_EACH_PHI (phi, *exit)
       LD_PUSH(e->arena, values, phi);
@@ -42,12 +27,12 @@ static ld_values outputs_of(const ld_emitter *e, const ld_piece *piece) {
 }
 
 static int64_t buffered_bytes(const ld_emitter *e) {
-  const ld_stages *stages = &e->plan->stages;
+  const ld_stages *stages = e->plan->details;
   int64_t bytes = 0;
-  for (int k = 0; k < stages->pieces->all.count; k++) {
-    const ld_piece *piece = &stages->pieces->all.items[k];
-    ld_values outputs = stages->is_buffered[k] ? outputs_of(e, piece) : (ld_values){0};
-    bytes += stages->is_buffered[k] && piece->loop ? (int64_t)sizeof(int32_t) : 0;
+  for (int k = 0; k < stages->nodes->all.count; k++) {
+    const ld_node *node = &stages->nodes->all.items[k];
+    ld_values outputs = stages->is_buffered[k] ? outputs_of(e, node) : (ld_values){0};
+    bytes += stages->is_buffered[k] && node->loop ? (int64_t)sizeof(int32_t) : 0;
     LD_EACH (value, outputs)
       bytes += (int64_t)LLVMABISizeOfType(e->program->layout, LLVMTypeOf(*value));
   }
@@ -85,19 +70,19 @@ static bool is_copied(const stager *s, LLVMValueRef value) {
   return LLVMIsAInstruction(ld_get(&s->outline->copier.copies, value));
 }
 
-static void keep(stager *s, const ld_piece *piece, ld_values *checked) {
+static void keep(stager *s, const ld_node *node, ld_values *checked) {
   ld_emitter *e = s->emitter;
   ld_copier *copier = &s->outline->copier;
-  ld_values outputs = outputs_of(e, piece);
+  ld_values outputs = outputs_of(e, node);
   LD_EACH (value, outputs)
     if (is_copied(s, *value))
       LD_PUSH(e->arena, *checked,
               use_buffer(s, *value, LLVMTypeOf(*value), place_after(s, *value),
                          ld_copy_of(copier, *value)));
-  ld_blocks exits = piece->loop ? exits_of(e, piece->loop->origin) : (ld_blocks){0};
+  ld_blocks exits = node->loop ? ld_exits_of(e->program, node->loop->origin) : (ld_blocks){0};
   for (int k = 0; k < exits.count && exits.count > 1; k++)
     LD_PUSH(e->arena, *checked,
-            use_buffer(s, piece->loop, e->i32,
+            use_buffer(s, node->loop, e->i32,
                        ld_first_non_phi(ld_copy_of_block(copier, exits.items[k])),
                        LLVMConstInt(e->i32, (uint64_t)k, false)));
 }
@@ -106,7 +91,7 @@ static void keep(stager *s, const ld_piece *piece, ld_values *checked) {
 static void go_around(stager *s, const ld_loop *loop, bool recalls) {
   ld_emitter *e = s->emitter;
   ld_copier *copier = &s->outline->copier;
-  ld_blocks exits = exits_of(e, loop->origin);
+  ld_blocks exits = ld_exits_of(e->program, loop->origin);
   LLVMBasicBlockRef header = ld_copy_of_block(copier, ld_ir_loop_header(loop->origin));
   LLVMBasicBlockRef before = ld_copy_of_block(copier, ld_ir_loop_entering(loop->origin));
   LLVMValueRef branch = LLVMGetBasicBlockTerminator(before);
@@ -126,31 +111,31 @@ static void go_around(stager *s, const ld_loop *loop, bool recalls) {
   LLVMDisposeBuilder(builder);
 }
 
-static void leave_out(stager *s, const ld_piece *piece, bool recalls) {
+static void leave_out(stager *s, const ld_node *node, bool recalls) {
   ld_emitter *e = s->emitter;
   ld_copier *copier = &s->outline->copier;
-  if (piece->is_branch) {
-    LLVMValueRef branch = ld_copy_of(copier, piece->instruction);
+  if (node->is_branch) {
+    LLVMValueRef branch = ld_copy_of(copier, node->instruction);
     LLVMSetOperand(branch, 0, LLVMConstNull(LLVMTypeOf(LLVMGetOperand(branch, 0))));
     return;
   }
   /* Without its declaration, a scope would seem to span all iterations. */
-  if (piece->instruction && ld_is_intrinsic(piece->instruction, "experimental.noalias.scope.decl"))
+  if (node->instruction && ld_is_intrinsic(node->instruction, "experimental.noalias.scope.decl"))
     return;
-  ld_values outputs = outputs_of(e, piece);
+  ld_values outputs = outputs_of(e, node);
   LD_EACH (value, outputs)
     if (is_copied(s, *value))
       ld_replace_copy(
           copier, *value,
           recalls ? use_buffer(s, *value, LLVMTypeOf(*value), place_after(s, *value), NULL) : NULL);
-  if (piece->loop)
-    go_around(s, piece->loop, recalls);
+  if (node->loop)
+    go_around(s, node->loop, recalls);
 }
 
 /* Whatever steps an induction may be in another stage. */
 static void restate_inductions(stager *s) {
   ld_outline *o = s->outline;
-  LD_EACH (scalar, s->emitter->plan->nest->scalars)
+  LD_EACH (scalar, s->emitter->plan->data.scalars)
     if (scalar->kind == LD_INDUCTION) {
       LLVMBuilderRef builder = ld_builder_before(s->emitter, place_after(s, scalar->phi));
       LLVMValueRef value = ld_scalar_in(o->shared, &o->copier, builder, scalar, o->counter);
@@ -160,23 +145,23 @@ static void restate_inductions(stager *s) {
     }
 }
 
-static void add_watches(stager *s, ld_doubts *doubts) {
+static void add_checks(stager *s, ld_doubts *doubts) {
   ld_outline *o = s->outline;
   ld_emitter *e = s->emitter;
   doubts->header = LLVMGetInstructionParent(o->counter);
-  LD_EACH (watch, e->plan->watches) {
-    LLVMValueRef span[] = {ld_evaluate(o->shared->invariants, watch->span.low),
-                           ld_evaluate(o->shared->invariants, watch->span.high)};
-    ld_check_access(e, ld_copy_of(&o->copier, watch->access->instruction), true, "avoids", span, 2);
+  LD_EACH (check, e->plan->data.checks) {
+    LLVMValueRef span[] = {ld_evaluate(o->shared->invariants, check->span.low),
+                           ld_evaluate(o->shared->invariants, check->span.high)};
+    ld_check_access(e, ld_copy_of(&o->copier, check->access->instruction), true, "avoids", span, 2);
   }
-  LD_EACH (read, e->plan->doubtful)
-    if (s->stages->use[0][ld_piece_of(s->stages->pieces, (*read)->site)] == LD_RUN)
+  LD_EACH (read, e->plan->data.doubtful)
+    if (s->stages->use[0][ld_node_of(s->stages->nodes, (*read)->site)] == LD_RUN)
       LD_PUSH(e->arena, doubts->doubtful, ld_copy_of(&o->copier, (*read)->site));
 }
 
 static bool is_here(const stager *s, const void *value) {
-  int piece = ld_piece_of(s->stages->pieces, value);
-  return (piece < 0 ? 0 : s->stages->stage_of[piece]) == s->stage;
+  int node = ld_node_of(s->stages->nodes, value);
+  return (node < 0 ? 0 : s->stages->stage_of[node]) == s->stage;
 }
 
 static void finish_copy(stager *s) {
@@ -184,7 +169,7 @@ static void finish_copy(stager *s) {
   LD_EACH (result, o->shared->results)
     if (result->value && is_here(s, result->value))
       ld_store_result(o, result);
-  LD_EACH (scalar, s->emitter->plan->nest->scalars) {
+  LD_EACH (scalar, s->emitter->plan->data.scalars) {
     int k = ld_number_of(s->emitter, scalar);
     if (s->stages->summary[k] == s->stage) {
       s->summaries[k] = ld_copy_of(&o->copier, scalar->next);
@@ -201,16 +186,16 @@ static void emit_copy(stager *s, ld_doubts *doubts) {
   const ld_stages *stages = s->stages;
   ld_copy_range(o, s->starts);
   if (!s->stage)
-    add_watches(s, doubts);
+    add_checks(s, doubts);
   ld_use_private_copies(o, &doubts->checked);
-  for (int k = 0; k < stages->pieces->all.count; k++) {
-    const ld_piece *piece = &stages->pieces->all.items[k];
-    const ld_scalar *scalar = ld_scalar_for(s->emitter->plan->nest, piece->instruction);
+  for (int k = 0; k < stages->nodes->all.count; k++) {
+    const ld_node *node = &stages->nodes->all.items[k];
+    const ld_scalar *scalar = ld_scalar_for(s->emitter->plan->data.scalars, node->instruction);
     ld_use use = stages->use[s->stage][k];
     if (use != LD_RUN && !(scalar && scalar->kind == LD_INDUCTION))
-      leave_out(s, piece, use == LD_RECALL);
+      leave_out(s, node, use == LD_RECALL);
     else if (stages->is_buffered[k] && stages->stage_of[k] == s->stage)
-      keep(s, piece, &doubts->checked);
+      keep(s, node, &doubts->checked);
   }
   finish_copy(s);
   restate_inductions(s);
@@ -235,7 +220,7 @@ static LLVMValueRef advanced(const stager *s, const ld_scalar *scalar, LLVMValue
 
 static void start_scalars(stager *s) {
   ld_outline *o = s->outline;
-  LD_EACH (scalar, s->emitter->plan->nest->scalars) {
+  LD_EACH (scalar, s->emitter->plan->data.scalars) {
     int k = ld_number_of(s->emitter, scalar), summary = s->stages->summary[k];
     if (summary == s->stage)
       s->starts[k] = ld_neutral_value(scalar, o->shared->firsts[k]);
@@ -250,20 +235,23 @@ static void start_scalars(stager *s) {
 
 static bool has_code(const stager *s) {
   bool any = !s->stage;
-  for (int k = 0; k < s->stages->pieces->all.count; k++)
+  for (int k = 0; k < s->stages->nodes->all.count; k++)
     any |= s->stages->use[s->stage][k] == LD_RUN;
-  LD_EACH (scalar, s->emitter->plan->nest->scalars)
+  LD_EACH (scalar, s->emitter->plan->data.scalars)
     any |= s->stages->summary[ld_number_of(s->emitter, scalar)] == s->stage;
   return any;
 }
 
-int64_t ld_emit_stages(ld_outline *o, const ld_launch *launch, ld_doubts *doubts) {
+ld_emitted ld_emit_stages(const ld_parallel_loop *loop, ld_launch *launch) {
+  ld_body_builder b = ld_start_body(loop, launch);
+  ld_outline *o = &b.outline;
+  ld_doubts *doubts = &b.doubts;
   ld_emitter *e = o->emitter;
   int64_t bytes = buffered_bytes(e);
-  int scalars = e->plan->nest->scalars.count;
+  int scalars = e->plan->data.scalars.count;
   stager s = {o,
               e,
-              &e->plan->stages,
+              e->plan->details,
               .capacity = (int64_t)ld_wide_max(
                   ld_wide_min(BUFFER_BYTES / (bytes + 1), LONGEST_BLOCK), SHORTEST_BLOCK),
               .starts = LD_NEW_ARRAY(e->arena, LLVMValueRef, scalars),
@@ -285,5 +273,7 @@ int64_t ld_emit_stages(ld_outline *o, const ld_launch *launch, ld_doubts *doubts
     if (result->cell)
       ld_store_result(o, result);
   LD_SET(launch, longest, ld_i64(e, s.capacity));
-  return bytes * s.capacity;
+  ld_complete_body(&b);
+  ld_emit_plain_body(loop, launch);
+  return (ld_emitted){e->plan->data.privates.count ? "privatize" : "ordered", bytes * s.capacity};
 }

@@ -298,19 +298,21 @@ static void resume(stepper *s, LLVMValueRef done, LLVMValueRef trips) {
   ld_retarget_phis(header, before, here);
 }
 
-void ld_vectorize_loop(ld_emitter *e, LLVMValueRef function) {
+bool ld_vectorize_loop(ld_emitter *e, LLVMValueRef function) {
   ld_marked_loop vectorized = ld_find_marked(e, function, LD_VECTOR_LOOP);
   ld_lanes *form =
       vectorized.trips ? ld_lanes_in(e->program, vectorized.loop, (ld_values){0}) : NULL;
   if (!form)
-    return;
+    return false;
   LLVMValueRef entry = LLVMGetBasicBlockTerminator(ld_ir_loop_entering(vectorized.loop));
   LLVMBasicBlockRef start = ld_new_block(e, function, "lockstep");
-  stepper s = {{e, function, ld_builder_at_end(e, start), form, .lanes = (unsigned)e->plan->lanes},
-               vectorized.loop};
+  stepper s = {
+      {e, function, ld_builder_at_end(e, start), form, .lanes = (unsigned)e->plan->tree->lanes},
+      vectorized.loop};
   resume(&s, emit_strips(&s, vectorized.trips), vectorized.trips);
   LLVMSetSuccessor(entry, 0, start);
   LLVMDisposeBuilder(s.w.builder);
   ld_canonicalize(e, function,
                   "simplifycfg,sroa,instcombine<no-verify-fixpoint>,jump-threading,simplifycfg");
+  return true;
 }

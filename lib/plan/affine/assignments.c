@@ -1,8 +1,9 @@
 /* Builds the expression of each store out of cells, polynomials and values from before the nest. */
+#include "ir/costs.h"
 #include "model/runs.h"
 #include "plan/affine/demote.h"
 
-enum { MAX_OPERANDS = 400, MAX_DEMOTED = 24, FLOAT_LATENCY = 4, DIVISION_LATENCY = 14 };
+enum { MAX_OPERANDS = 400, MAX_DEMOTED = 24 };
 
 typedef struct {
   ld_memory memory;
@@ -138,7 +139,7 @@ static ld_operand *new_application(builder *b, LLVMValueRef instruction) {
   operand->count = LLVMGetNumOperands(instruction);
   operand->operands = LD_NEW_ARRAY(b->finder->lifter->arena, const ld_operand *, operand->count);
   b->assignment.lanewise &= exists_for_vectors(instruction);
-  b->assignment.operations += ld_cost_of_instruction(instruction);
+  b->assignment.operations += ld_cost_of_instruction(b->finder->lifter->program, instruction);
   return operand;
 }
 
@@ -229,21 +230,19 @@ static const ld_operand *resolve_block_access(builder *b, const ld_event *store)
 
 /* -1 if `operand` does not come from the array of `written`. */
 static int latency_of(const ld_operand *operand, const ld_cell *written, ld_table *known,
-                      ld_arena *arena) {
+                      ld_program *program) {
   if (operand->kind != LD_APPLIED)
     return operand->kind == LD_READ && operand->cell.access->base == written->access->base ? 0 : -1;
   if (ld_get(known, operand))
     return (int)(intptr_t)ld_get(known, operand) - 2;
   int longest = -1;
   for (int k = 0; k < operand->count; k++) {
-    int latency = latency_of(operand->operands[k], written, known, arena);
+    int latency = latency_of(operand->operands[k], written, known, program);
     longest = latency > longest ? latency : longest;
   }
   if (longest >= 0 && ld_opcode(operand->value) != LLVMFNeg)
-    longest += ld_cost_of_instruction(operand->value) > 1 ? DIVISION_LATENCY
-               : ld_is_float(LLVMTypeOf(operand->value))  ? FLOAT_LATENCY
-                                                          : 1;
-  ld_put(arena, known, operand, (void *)(intptr_t)(longest + 2));
+    longest += ld_latency_of_instruction(program, operand->value);
+  ld_put(program->arena, known, operand, (void *)(intptr_t)(longest + 2));
   return longest;
 }
 
@@ -254,7 +253,7 @@ static bool add_store(builder *b, const ld_event *event) {
       cell->access->is_block ? resolve_block_access(b, event) : resolve(b, event->value);
   if (!value)
     return false;
-  int latency = latency_of(value, cell, &(ld_table){0}, arena);
+  int latency = latency_of(value, cell, &(ld_table){0}, b->finder->lifter->program);
   b->assignment.latency = latency > b->assignment.latency ? latency : b->assignment.latency;
   b->assignment.operations++;
   LD_PUSH(arena, b->assignment.stores, (ld_store){*cell, value});
@@ -337,7 +336,7 @@ ld_assignments *ld_find_assignments(ld_nest *nest, isl_ctx *isl) {
               .reloaded = lifter->reloaded.count};
   f.result->assumes = nest->assumes;
   ld_start_memory(&f.memory);
-  if (nest->hazard.reason || nest->locals.count || !lift_control(&f) || !add_events(&f))
+  if (nest->effects.count || nest->locals.count || !lift_control(&f) || !add_events(&f))
     return NULL;
   const ld_event *failed;
   for (int round = 0; (failed = build_all(&f)); round++)

@@ -4,9 +4,13 @@
  * different cells are free. So a block of cells, some rows of a few vectors, stays in registers
  * while the sweeps run once for all of them. Reads that every row shares are packed side by side.
  */
+#include "cost/vectors.h"
 #include "plan/affine/reorder.h"
 
 enum { VECTORS = 2, MAX_HEIGHT = 8, MAX_BUFFERS = 2 };
+/* A transposed block has as many rows as a cache line has elements, in vectors no wider than this.
+ */
+enum { CACHE_LINE = 64, WIDEST_TRANSPOSED = 32, MOST_TRANSPOSED_OPERATIONS = 24 };
 
 static const ld_cell *target_of(const ld_affine *statement) {
   return &statement->assignment->stores.items[0].cell;
@@ -81,11 +85,36 @@ static int sharing(const ld_reorderer *r, const ld_group *group, const ld_member
   LD_EACH (cell, s->assignment->reads) {
     bool is_shared = is_shared_by_rows(r, s, cell, down, across);
     shared += is_shared;
-    if (!is_target(s, cell) && ld_locality_along(r, s, cell, across) == LD_STRIDED &&
+    if (!is_target(s, cell) && ld_locality_along(r, s, cell, across) == LD_DISTANT &&
         !(is_shared && shared <= MAX_BUFFERS && can_pack(r, group, member)))
       return 0;
   }
   return shared;
+}
+
+static int transposed_lanes(const ld_reorderer *r, const ld_affine *s) {
+  int wider = r->settings->machine.vector_bytes / WIDEST_TRANSPOSED;
+  return ld_lanes_of(r, s) / (wider > 1 ? wider : 1);
+}
+
+/* The elements of a row to load at once; 0 unless each read that differs among the rows either
+ * walks along its row or stays put. */
+static int transposed_depth(const ld_reorderer *r, const ld_affine *s, int down) {
+  int sweep = s->depth - 1, depth = 0;
+  while (!ld_is_sweep(r, s, sweep))
+    sweep--;
+  LD_EACH (cell, s->assignment->reads) {
+    if (ld_locality_along(r, s, cell, down) != LD_DISTANT ||
+        ld_locality_along(r, s, cell, sweep) == LD_STILL)
+      continue;
+    int bytes = (int)ld_constant_term(cell->size);
+    if (ld_step_along(r, s, cell, sweep) != cell->size || (bytes != 4 && bytes != 8) ||
+        transposed_lanes(r, s) < LD_TRANSPOSED_BYTES / bytes)
+      return 0;
+    depth = (int)ld_wide_max(depth, LD_TRANSPOSED_BYTES / bytes);
+  }
+  return s->assignment->lanewise && s->assignment->operations <= MOST_TRANSPOSED_OPERATIONS ? depth
+                                                                                            : 0;
 }
 
 void ld_choose_block(ld_reorderer *r, const ld_group *group, ld_member *member) {
@@ -103,7 +132,7 @@ void ld_choose_block(ld_reorderer *r, const ld_group *group, ld_member *member) 
     if (ld_is_sweep(r, s, down))
       continue;
     nearest = down;
-    for (int across = 0; across < s->depth && assignment->lanewise && ld_lanes(r, s) > 1;
+    for (int across = 0; across < s->depth && assignment->lanewise && ld_lanes_of(r, s) > 1;
          across++) {
       if (across == down || ld_locality_along(r, s, target_of(s), across) != LD_ADJACENT)
         continue;
@@ -116,13 +145,16 @@ void ld_choose_block(ld_reorderer *r, const ld_group *group, ld_member *member) 
       }
     }
   }
-  /* With no vectors, blocks still overlap the chains of several cells. */
+  /* Otherwise, blocks still overlap the chains of several cells. A sum that LLVM may regroup has no
+   * chain. */
   bool walks_sweep = member->innermost >= 0 &&
                      (ld_is_sweep(r, s, member->innermost) ||
                       ld_cost_along(r, s, member->innermost, true) > assignment->operations / 2.0);
   if (!best && (walks_sweep || ld_axis_without_gathers(r, member) != member->innermost) &&
-      assignment->latency > 1)
+      assignment->latency > 1 && !ld_llvm_vectorizes(r->plan->nest, assignment->at.loop)) {
     member->down = nearest;
+    member->transposed = nearest >= 0 ? transposed_depth(r, s, nearest) : 0;
+  }
   member->blocked = member->down >= 0 && has_boxes(r, group, member);
 }
 
@@ -259,7 +291,8 @@ static ld_step *in_strips(const generator *g, int axis, const ld_poly **from, in
 /* All rows of one strip of columns. */
 static ld_step *column(const generator *g, int vectors, int lanes) {
   ld_algebra *algebra = g->r->algebra;
-  int height = g->member->across < 0 ? MAX_HEIGHT : g->r->settings->vector_registers / 2 / VECTORS;
+  int height =
+      g->member->across < 0 ? MAX_HEIGHT : g->r->settings->machine.vector_registers / 2 / VECTORS;
   height = height > MAX_HEIGHT ? MAX_HEIGHT : height < 4 ? 2 : height & ~3;
   ld_step block = g->pattern, *steps = NULL;
   block.vectors = vectors;
@@ -278,6 +311,29 @@ static ld_step *column(const generator *g, int vectors, int lanes) {
   return steps;
 }
 
+static ld_step *transposed_rows(const generator *g) {
+  ld_algebra *algebra = g->r->algebra;
+  int axis = g->member->down, lanes = transposed_lanes(g->r, g->member->statement);
+  int rows = CACHE_LINE / LD_TRANSPOSED_BYTES * g->member->transposed;
+  const int shapes[][2] = {{rows / lanes, lanes}, {1, lanes}, {1, 1}};
+  const ld_poly *from = g->box.low[axis];
+  ld_step *steps = NULL;
+  for (int k = 0; k < LD_COUNT(shapes); k++) {
+    ld_step block = g->pattern;
+    block.kind = LD_BLOCK;
+    block.across = g->variables[axis];
+    block.height = 1;
+    block.vectors = shapes[k][0];
+    block.lanes = shapes[k][1];
+    block.transposed = block.lanes > 1 ? g->member->transposed : 0;
+    block.body = over_sweeps(g, NULL);
+    steps = ld_then(
+        algebra, steps,
+        in_strips(g, axis, &from, block.vectors * block.lanes, ld_new_step(algebra, block)));
+  }
+  return steps;
+}
+
 static void add_buffers(generator *g, int sweep) {
   const ld_member *member = g->member;
   const ld_affine *s = member->statement;
@@ -287,7 +343,7 @@ static void add_buffers(generator *g, int sweep) {
       continue;
     ld_buffer *buffer = LD_NEW(g->r->algebra->arena, ld_buffer);
     *buffer = (ld_buffer){cell, g->group->size[row_of(g->r, g->group, member, sweep)],
-                          VECTORS * ld_lanes(g->r, s),
+                          VECTORS * ld_lanes_of(g->r, s),
                           ld_sub(g->r->algebra, g->variables[sweep]->poly, g->box.low[sweep])};
     LD_PUSH(g->r->algebra->arena, g->pattern.buffers, buffer);
   }
@@ -314,13 +370,13 @@ ld_step *ld_steps_for_blocks(ld_reorderer *r, const ld_group *group, const ld_me
   g.pattern.down = g.variables[member->down];
   ld_step *steps = NULL;
   if (member->across < 0) {
-    steps = column(&g, 1, 1);
+    steps = member->transposed ? transposed_rows(&g) : column(&g, 1, 1);
   } else {
     g.pattern.across = g.variables[member->across];
     for (int axis = 0; axis < s->depth; axis++)
       if (ld_is_sweep(r, s, axis) && ld_packs(r, group, member))
         add_buffers(&g, axis);
-    int lanes = ld_lanes(r, s);
+    int lanes = ld_lanes_of(r, s);
     const int shapes[][2] = {{VECTORS, lanes}, {1, lanes}, {1, 1}};
     const ld_poly *from = g.box.low[member->across];
     for (int k = 0; k < LD_COUNT(shapes); k++)

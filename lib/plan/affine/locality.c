@@ -1,5 +1,6 @@
 /* A coarse model of what an instance of a statement costs, in cycles, and the tile sizes. It only
  * has to rank orders, whose costs differ by factors. */
+#include "cost/vectors.h"
 #include "plan/affine/reorder.h"
 
 enum { CACHE_LINE = 64 };
@@ -7,10 +8,10 @@ enum { CACHE_LINE = 64 };
 static const double OPERATIONS_PER_CYCLE = 2.5;
 static const double STREAMED_BYTES_PER_CYCLE = 6; /* From beyond the second-level cache. */
 static const double GATHER_COST = 0.5, MISS_COST = 5;
-static const double THREADS = 2, WAVEFRONT_THREADS = 1.7;
+static const double WAVEFRONT_IDLE = 0.15; /* The share of threads that have no tile. */
 
-static const ld_poly *step_along(const ld_reorderer *r, const ld_affine *statement,
-                                 const ld_cell *cell, int axis) {
+const ld_poly *ld_step_along(const ld_reorderer *r, const ld_affine *statement, const ld_cell *cell,
+                             int axis) {
   ld_division parts =
       ld_divide(r->algebra, ld_in_axes(r, statement, cell->offset), statement->axis[axis]->poly);
   return ld_mentions(parts.remainder, statement->axis[axis]) ? NULL : parts.quotient;
@@ -18,11 +19,11 @@ static const ld_poly *step_along(const ld_reorderer *r, const ld_affine *stateme
 
 ld_locality ld_locality_along(const ld_reorderer *r, const ld_affine *statement,
                               const ld_cell *cell, int axis) {
-  const ld_poly *step = step_along(r, statement, cell, axis);
+  const ld_poly *step = ld_step_along(r, statement, cell, axis);
   if (step == r->algebra->zero)
     return LD_STILL;
   return ld_is_constant(step) && ld_wide_abs(ld_constant_term(step)) <= CACHE_LINE / 2 ? LD_ADJACENT
-                                                                                       : LD_STRIDED;
+                                                                                       : LD_DISTANT;
 }
 
 static int element_bytes(const ld_cell *cell) {
@@ -55,19 +56,19 @@ static const ld_cell *next_stream(const ld_reorderer *r, const ld_affine *statem
   return NULL;
 }
 
-int ld_lanes(const ld_reorderer *r, const ld_affine *statement) {
+int ld_lanes_of(const ld_reorderer *r, const ld_affine *statement) {
   int widest = 1;
   for (int k = 0; cell_of(statement, k); k++)
     widest = element_bytes(cell_of(statement, k)) > widest ? element_bytes(cell_of(statement, k))
                                                            : widest;
-  int lanes = r->settings->vector_bytes / widest;
+  int lanes = r->settings->machine.vector_bytes / widest;
   return lanes > 1 && __builtin_popcount((unsigned)lanes) == 1 ? lanes : 1;
 }
 
 static int count_strided(const ld_reorderer *r, const ld_affine *statement, int axis) {
   int count = 0;
   for (int k = 0; cell_of(statement, k); k++)
-    count += ld_locality_along(r, statement, cell_of(statement, k), axis) == LD_STRIDED;
+    count += ld_locality_along(r, statement, cell_of(statement, k), axis) == LD_DISTANT;
   return count;
 }
 
@@ -93,7 +94,7 @@ static bool is_short(const ld_reorderer *r, const ld_affine *statement, int axis
   const ld_loop *loop = statement->assignment->at.loop;
   while (loop->depth > axis + 1)
     loop = loop->parent;
-  return loop->counter->range.high < 2 * (ld_wide)ld_lanes(r, statement);
+  return loop->counter->range.high < 2 * (ld_wide)ld_lanes_of(r, statement);
 }
 
 double ld_cost_along(const ld_reorderer *r, const ld_affine *statement, int axis,
@@ -105,15 +106,14 @@ double ld_cost_along(const ld_reorderer *r, const ld_affine *statement, int axis
     return cost > assignment->latency ? cost : assignment->latency;
   if (is_short(r, statement, axis))
     return cost + 1;
-  return strided || assignment->has_effects ? cost : cost / ld_lanes(r, statement);
+  return strided || assignment->has_effects ? cost : cost / ld_lanes_of(r, statement);
 }
 
 /* Is it used again after a sweep over at most one row, or is it small altogether? */
 static bool stays_cached(const ld_reorderer *r, const ld_affine *statement, const ld_cell *cell) {
-  ld_access *access = (ld_access *)cell->access;
-  if (ld_extent(r->plan->nest, access) &&
-      ld_range_of(ld_sub(r->algebra, access->high, access->low)).high <=
-          r->settings->level_2_bytes / 2)
+  ld_span extent = ld_extent(r->plan->nest, cell->access);
+  if (extent.low && ld_range_of(ld_sub(r->algebra, extent.high, extent.low)).high <=
+                        r->settings->machine.level_2_bytes / 2)
     return true;
   int moving = 0;
   for (int axis = statement->depth - 1; axis >= 0; axis--) {
@@ -146,23 +146,26 @@ bool ld_carries(ld_reorderer *r, const ld_affine *statement, int level, bool onl
   return found;
 }
 
-double ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool cached) {
+ld_estimate ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool cached) {
   int inner = statement->depth - 1;
   if (inner < 0)
-    return scalar_cost(statement);
-  double cost = ld_cost_along(r, statement, inner, !ld_carries(r, statement, inner, true));
-  if (cost < scalar_cost(statement) && ld_carries(r, statement, inner, false))
+    return ld_sequential(scalar_cost(statement));
+  /* LLVM also takes dependences that point forward, and sums that it may regroup. */
+  bool is_vector = ld_llvm_vectorizes(r->plan->nest, statement->assignment->at.loop);
+  double cost =
+      ld_cost_along(r, statement, inner, is_vector || !ld_carries(r, statement, inner, true));
+  if (cost < scalar_cost(statement) && !is_vector && ld_carries(r, statement, inner, false))
     cost = scalar_cost(statement);
   const ld_cell *cell;
   for (int k = 0; !cached && (cell = next_stream(r, statement, &k));) {
     ld_locality stride = ld_locality_along(r, statement, cell, inner);
     if (stride != LD_STILL && !stays_cached(r, statement, cell))
-      cost += stride == LD_STRIDED && inner > 0 ? MISS_COST : streaming_cost(cell);
+      cost += stride == LD_DISTANT && inner > 0 ? MISS_COST : streaming_cost(cell);
   }
   for (int level = 0; level <= inner; level++)
     if (!ld_carries(r, statement, level, false))
-      return cost / THREADS;
-  return cost;
+      return ld_estimate_of((ld_demand){.total = cost});
+  return ld_sequential(cost);
 }
 
 static bool is_cut(const ld_group *group, const ld_member *member, int axis) {
@@ -200,7 +203,7 @@ static double memory_cost(const ld_reorderer *r, const ld_group *group, const ld
     is_tiled &=
         is_cut(group, member, axis) || ld_locality_along(r, statement, cell, axis) == LD_STILL;
   if (member->innermost >= 0 &&
-      ld_locality_along(r, statement, cell, member->innermost) == LD_STRIDED &&
+      ld_locality_along(r, statement, cell, member->innermost) == LD_DISTANT &&
       !has_along_band(r, group, member, cell, LD_ADJACENT) && statement->depth > 1)
     return stays_cached(r, statement, cell) ? 0 : MISS_COST;
   if (stays_cached(r, statement, cell) || (is_tiled && is_shared(group, member, cell)))
@@ -208,12 +211,15 @@ static double memory_cost(const ld_reorderer *r, const ld_group *group, const ld
   return streaming_cost(cell) / (has_along_band(r, group, member, cell, LD_STILL) ? reuse : 1);
 }
 
-double ld_member_cost(const ld_reorderer *r, const ld_group *group, const ld_member *member,
-                      bool cached) {
+ld_estimate ld_member_cost(const ld_reorderer *r, const ld_group *group, const ld_member *member,
+                           bool cached) {
   const ld_affine *statement = member->statement;
   double cost = scalar_cost(statement) + 1;
   if (member->blocked)
-    cost = scalar_cost(statement) / 2 / (member->across >= 0 ? ld_lanes(r, statement) : 1);
+    cost = scalar_cost(statement) / 2 /
+           (member->across >= 0  ? ld_lanes_of(r, statement)
+            : member->transposed ? 2
+                                 : 1);
   else if (member->innermost >= 0)
     cost = ld_cost_along(r, statement, member->innermost, member->independent);
   else if (!member->diagonal && statement->assignment->latency > cost)
@@ -222,10 +228,13 @@ double ld_member_cost(const ld_reorderer *r, const ld_group *group, const ld_mem
   for (int k = 0; !cached && (cell = next_stream(r, statement, &k));)
     cost += memory_cost(r, group, member, cell);
   if (ld_has_parallel_row(group))
-    return cost / THREADS;
+    return ld_estimate_of((ld_demand){.total = cost});
   /* Tiles of two dimensions are too little work for a fork each, unless their chains are slow. */
-  return group->wavefront && (group->rows > 2 || member->diagonal) ? cost / WAVEFRONT_THREADS
-                                                                   : cost;
+  if (!group->wavefront || (group->rows <= 2 && !member->diagonal))
+    return ld_sequential(cost);
+  ld_estimate time = ld_estimate_of((ld_demand){.total = cost / (1 - WAVEFRONT_IDLE)});
+  time.on[0] = cost;
+  return time;
 }
 
 const ld_member *ld_heaviest(const ld_group *group) {
@@ -243,7 +252,7 @@ bool ld_has_reuse(const ld_reorderer *r, const ld_group *group) {
   for (int k = 0; group->rows > 1 && (cell = next_stream(r, heaviest->statement, &k));)
     if (has_along_band(r, group, heaviest, cell, LD_STILL) ||
         (heaviest->innermost >= 0 &&
-         ld_locality_along(r, heaviest->statement, cell, heaviest->innermost) == LD_STRIDED))
+         ld_locality_along(r, heaviest->statement, cell, heaviest->innermost) == LD_DISTANT))
       return true;
   return group->wavefront;
 }
@@ -277,7 +286,7 @@ void ld_choose_tiles(ld_reorderer *r, ld_group *group) {
   int inner = row_along(group, heaviest, walked);
   bool is_strided = walked >= 0 && count_strided(r, statement, walked);
   /* A square of one operand fills the first-level cache. */
-  int side = square_side(r->settings->level_1_bytes / element);
+  int side = square_side(r->settings->machine.level_1_bytes / element);
   /* A packed operand is needed there only a strip at a time, and larger tiles pack it less often.
    * But more of a triangle would be in tiles that blocks cannot take whole. */
   bool is_large = ld_packs(r, group, heaviest) && is_parallel;
@@ -291,7 +300,7 @@ void ld_choose_tiles(ld_reorderer *r, ld_group *group) {
     else if (k == inner) /* Long enough for the prefetcher, while a few such rows fit the cache. */
       group->size[k] = (group->rows == 1 ? 2 : 1) * PAGE / element;
     else
-      group->size[k] =
-          power_of_two_below(r->settings->level_2_bytes / 4 / PAGE) / (group->rows > 3 ? 2 : 1);
+      group->size[k] = power_of_two_below(r->settings->machine.level_2_bytes / 4 / PAGE) /
+                       (group->rows > 3 ? 2 : 1);
   }
 }

@@ -169,7 +169,7 @@ isl_map *ld_access_map(ld_reorderer *r, const ld_affine *statement, const ld_cel
         isl_map_apply_range(end, below));
   }
   int array = 0;
-  while (r->plan->arrays.items[array].base != cell->access->base)
+  while (r->plan->graph->arrays.items[array].base != cell->access->base)
     array++;
   map = isl_map_set_tuple_name(map, isl_dim_out, ld_format(algebra->arena, "A%d", array));
   return isl_map_intersect_domain(map, isl_set_copy(statement->domain));

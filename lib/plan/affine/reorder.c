@@ -82,17 +82,38 @@ static bool make_schedule(ld_reorderer *r, bool fuse, ld_schedule *schedule) {
   return schedule->transformations && !(schedule->transformations & r->settings->disabled);
 }
 
-/* How much faster than the original it should be; 0 if some part of it would be much slower. */
-static double gain_of(const ld_reorderer *r, const ld_schedule *schedule, bool cached) {
-  double before = 0, after = 0;
+static ld_estimate original_time(const ld_reorderer *r, bool cached) {
+  ld_estimate time = {0};
   LD_EACH (statement, r->statements)
-    before += statement->original_cost[cached];
+    time = ld_add_estimate(time, 1, statement->original_cost[cached]);
+  return time;
+}
+
+static ld_estimate time_of_group(const ld_reorderer *r, const ld_group *group, bool cached) {
+  ld_estimate time = {0};
+  LD_EACH (member, group->members)
+    time = ld_add_estimate(time, member->statement->instances,
+                           ld_member_cost(r, group, member, cached));
+  return time;
+}
+
+/* Over that of the original on one thread. */
+static ld_estimate time_of(const ld_reorderer *r, const ld_schedule *schedule, bool cached) {
+  ld_estimate time = {0};
+  LD_EACH (group, schedule->groups)
+    time =
+        ld_add_estimate(time, 1 / original_time(r, cached).on[0], time_of_group(r, group, cached));
+  return time;
+}
+
+/* How much faster it should be than the original order with its own parallel loops; 0 if some part
+ * of it would be much slower. */
+static double gain_of(const ld_reorderer *r, const ld_schedule *schedule, bool cached) {
+  double before = ld_expected_time(original_time(r, cached)), after = 0;
   LD_EACH (group, schedule->groups) {
-    double own_before = 0, own_after = 0;
-    LD_EACH (member, group->members) {
-      own_before += member->statement->original_cost[cached];
-      own_after += member->statement->instances * ld_member_cost(r, group, member, cached);
-    }
+    double own_before = 0, own_after = ld_expected_time(time_of_group(r, group, cached));
+    LD_EACH (member, group->members)
+      own_before += ld_expected_time(member->statement->original_cost[cached]);
     if (own_after > TOLERATED_LOSS * own_before && own_after > NEGLIGIBLE_SHARE * before &&
         schedule->groups.count > 1 && ld_heaviest(group)->statement->depth > 1 && !cached)
       return 0;
@@ -104,12 +125,13 @@ static double gain_of(const ld_reorderer *r, const ld_schedule *schedule, bool c
 static const ld_poly *footprint_of(const ld_reorderer *r) {
   ld_algebra *algebra = r->algebra;
   const ld_poly *total = algebra->zero;
-  LD_EACH (array, r->plan->arrays) {
-    ld_access *deepest = array->accesses.items[0];
+  LD_EACH (array, r->plan->graph->arrays) {
+    const ld_access *deepest = array->accesses.items[0];
     LD_EACH (access, array->accesses)
       deepest = ld_depth_of((*access)->loop) > ld_depth_of(deepest->loop) ? *access : deepest;
-    if (ld_extent(r->plan->nest, deepest))
-      total = ld_add(algebra, total, ld_sub(algebra, deepest->high, deepest->low));
+    ld_span extent = ld_extent(r->plan->nest, deepest);
+    if (extent.low)
+      total = ld_add(algebra, total, ld_sub(algebra, extent.high, extent.low));
   }
   return total;
 }
@@ -124,7 +146,8 @@ static const ld_poly *pays_if(ld_reorderer *r, const ld_schedule *schedule) {
       schedule->transformations & LD_SKEWED ? 8 * CACHES_TO_OUTGROW : CACHES_TO_OUTGROW;
   if (gain_of(r, schedule, true) < WORTHWHILE_GAIN)
     pays = ld_and(algebra, pays,
-                  ld_at_most(algebra, ld_constant(algebra, caches * r->settings->level_2_bytes),
+                  ld_at_most(algebra,
+                             ld_constant(algebra, caches * r->settings->machine.level_2_bytes),
                              footprint_of(r)));
   double total = 0;
   LD_EACH (statement, r->statements)
@@ -163,7 +186,7 @@ static bool add_guard(ld_reorderer *r) {
   ld_plan *plan = r->plan;
   ld_assume(plan, (ld_assumption){.kind = LD_ASSUME_BOUNDS, .condition = r->assignments->assumes});
   ld_separate_arrays(plan, false);
-  ld_protect_hoisted(plan, &(ld_tester){.nest = plan->nest, .isl = r->isl});
+  ld_protect_hoisted(plan);
   ld_protect_errno(plan);
   ld_check_guard_size(plan);
   return !plan->refusal.reason;
@@ -177,8 +200,8 @@ static bool choose_schedule(ld_reorderer *r, ld_schedule *best) {
         ld_carries(r, statement, 0, false))
       return false;
     for (int cached = 0; cached < 2; cached++)
-      statement->original_cost[cached] =
-          statement->instances * ld_original_cost(r, statement, cached);
+      statement->original_cost[cached] = ld_add_estimate((ld_estimate){0}, statement->instances,
+                                                         ld_original_cost(r, statement, cached));
   }
   for (int fuse = 0; fuse < (r->statements.count > 1 ? 2 : 1); fuse++) {
     ld_schedule schedule = {0};
@@ -201,14 +224,18 @@ static bool plan_steps(ld_reorderer *r) {
     return false;
   ld_isl_allow(r->isl, QUOTA);
   LD_EACH (group, schedule.groups) {
-    plan->steps = ld_then(r->algebra, plan->steps, ld_steps_for_group(r, group));
-    plan->strategies |= ld_has_parallel_row(group) || group->wavefront ? LD_DOALL : 0;
+    plan->tree = ld_then(r->algebra, plan->tree, ld_steps_for_group(r, group));
+    plan->techniques |= ld_has_parallel_row(group) || group->wavefront ? LD_DOALL : 0;
   }
   plan->transformations = schedule.transformations;
+  ld_estimate large = time_of(r, &schedule, false), small = time_of(r, &schedule, true);
+  plan->time = ld_expected_time(small) > ld_expected_time(large) ? small : large;
+  bool runs_when_small = gain_of(r, &schedule, true) >= WORTHWHILE_GAIN;
+  plan->least_threads = large.on[0] > 1 || (runs_when_small && small.on[0] > 1) ? 2 : 1;
   assume_modest_parameters(r);
   return !r->failed && !r->translator.approximated &&
-         isl_ctx_last_error(r->isl) == isl_error_none && plan->steps &&
-         ld_is_complete(r->algebra, plan->steps);
+         isl_ctx_last_error(r->isl) == isl_error_none && plan->tree &&
+         ld_is_complete(r->algebra, plan->tree);
 }
 
 /* Each write at a distance that only a parameter gives, as in an FFT's butterfly, multiplies the
@@ -226,21 +253,20 @@ static bool has_scattered_writes(const ld_nest *nest) {
   return false;
 }
 
-ld_plan *ld_plan_reordering(ld_nest *nest, isl_ctx *isl, const ld_settings *settings) {
+ld_plan *ld_plan_reordering(ld_nest *nest, const ld_run *run, isl_ctx *isl,
+                            const ld_settings *settings) {
   ld_algebra *algebra = nest->algebra;
-  if (nest->hazard.reason || nest->is_rigid || has_scattered_writes(nest))
+  if (nest->effects.count || nest->is_rigid || has_scattered_writes(nest))
     return NULL;
-  ld_plan *plan = LD_NEW(algebra->arena, ld_plan);
-  *plan = (ld_plan){.nest = nest, .forced = settings->force, .guard = algebra->one};
   long before = ld_spent();
   ld_isl_allow(isl, QUOTA);
   const ld_assignments *assignments = ld_find_assignments(nest, isl);
   if (!assignments || assignments->all.count > MAX_STATEMENTS)
     return NULL;
-  plan->cost = ld_cost_of(nest);
+  ld_plan *plan = ld_new_plan(ld_graph_of(nest, isl), settings);
+  plan->run = run;
   if (!plan->forced && ld_range_of(plan->cost.work).high < LD_LEAST_WORK)
     return NULL;
-  ld_group_arrays(plan);
   ld_reorderer r = {
       plan,        algebra,
       isl,         settings,

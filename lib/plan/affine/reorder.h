@@ -7,7 +7,7 @@
 #define LD_PLAN_AFFINE_REORDER_H
 
 #include "deps/presburger.h"
-#include "plan/plan.h"
+#include "plan/strategy.h"
 
 #include <isl/map.h>
 
@@ -24,7 +24,7 @@ typedef struct {
   isl_set *domain;
   isl_map **to;     /* For each statement, the instances that depend on one of ours; or NULL. */
   double instances; /* How many, for nominal sizes. */
-  double original_cost[2]; /* Of all of them, without and with all data in the cache. */
+  ld_estimate original_cost[2]; /* Of all of them, without and with all data in the cache. */
 } ld_affine;
 
 /* How one statement runs in a candidate plan. */
@@ -39,6 +39,8 @@ typedef struct {
   bool diagonal;    /* It runs along the diagonals of the last two rows instead. */
   int down, across; /* For a register block, the axes that it spans; -1 for none. */
   bool blocked;
+  int transposed; /* If not 0, the block's rows are vector lanes, and load so many elements at once.
+                   */
 } ld_member;
 
 typedef struct {
@@ -102,7 +104,10 @@ bool ld_is_legal(ld_reorderer *r, const ld_schedule *schedule);
 void ld_order_points(ld_reorderer *r, ld_group *group);
 
 /* locality.c: the cost model, in cycles. */
-typedef enum { LD_STILL, LD_ADJACENT, LD_STRIDED } ld_locality;
+typedef enum { LD_STILL, LD_ADJACENT, LD_DISTANT } ld_locality;
+/* In bytes; NULL if it is not the same for each step. */
+const ld_poly *ld_step_along(const ld_reorderer *r, const ld_affine *statement, const ld_cell *cell,
+                             int axis);
 ld_locality ld_locality_along(const ld_reorderer *r, const ld_affine *statement,
                               const ld_cell *cell, int axis);
 /* Of one instance in a tile, with this axis innermost. */
@@ -111,17 +116,17 @@ void ld_choose_tiles(ld_reorderer *r, ld_group *group);
 /* Does its original loop at `level` carry a dependence among the statements in it, or of its own?
  */
 bool ld_carries(ld_reorderer *r, const ld_affine *statement, int level, bool only_own);
-/* Both are for data that fits the caches if `cached`, and count threads. */
-double ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool cached);
-double ld_member_cost(const ld_reorderer *r, const ld_group *group, const ld_member *member,
-                      bool cached);
+/* Both are for data that fits the caches if `cached`. */
+ld_estimate ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool cached);
+ld_estimate ld_member_cost(const ld_reorderer *r, const ld_group *group, const ld_member *member,
+                           bool cached);
 const ld_member *ld_heaviest(const ld_group *group);
 /* Does the cell that the statement stores to stay put along the axis? */
 bool ld_is_sweep(const ld_reorderer *r, const ld_affine *statement, int axis);
 /* The member's innermost axis; or, if that gathers, one that does not and along which it keeps
  * updating one cell, as a block would walk it. */
 int ld_axis_without_gathers(const ld_reorderer *r, const ld_member *member);
-int ld_lanes(const ld_reorderer *r, const ld_affine *statement);
+int ld_lanes_of(const ld_reorderer *r, const ld_affine *statement);
 /* Does it use some data again and again, so that its tiles are there for the cache? */
 bool ld_has_reuse(const ld_reorderer *r, const ld_group *group);
 

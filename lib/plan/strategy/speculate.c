@@ -1,6 +1,6 @@
 /* Plans to run a loop with may-dependences speculatively, or to profile it for that. */
 #include "model/updates.h"
-#include "plan/plan.h"
+#include "plan/strategy.h"
 
 static bool is_in_conflict(const ld_plan *plan, const ld_access *access) {
   LD_EACH (conflict, plan->conflicts)
@@ -9,7 +9,7 @@ static bool is_in_conflict(const ld_plan *plan, const ld_access *access) {
   return false;
 }
 
-static bool must_flow(const ld_conflict *conflict) {
+static bool must_flow(const ld_edge *conflict) {
   if (conflict->answer && !conflict->sink->writes)
     LD_EACH (vector, conflict->answer->vectors)
       if (vector->must)
@@ -18,7 +18,7 @@ static bool must_flow(const ld_conflict *conflict) {
 }
 
 /* If the iteration is run again, does it make the same store again, without having read it? */
-static bool is_repeatable(const ld_plan *plan, ld_access *store) {
+static bool is_repeatable(const ld_plan *plan, const ld_access *store) {
   LD_EACH (other, plan->nest->accesses)
     if (other != store && other->base == store->base &&
         (!other->writes || ld_contains(other->offset, LD_UNKNOWN) ||
@@ -30,7 +30,7 @@ static bool is_repeatable(const ld_plan *plan, ld_access *store) {
 
 /* The place in `list` of the instruction that makes the access. A selection among pointers gives
  * one instruction several accesses. */
-static int number_in(ld_plan *plan, ld_accesses *list, ld_access *access) {
+static int number_in(ld_plan *plan, ld_accesses *list, const ld_access *access) {
   int number = 0;
   while (number < list->count && list->items[number]->operation != access->operation)
     number++;
@@ -39,44 +39,44 @@ static int number_in(ld_plan *plan, ld_accesses *list, ld_access *access) {
   return number;
 }
 
-static bool needs_buffer(const ld_plan *plan, ld_access *store) {
+static bool needs_buffer(const ld_plan *plan, const ld_access *store) {
   return store->writes && !ld_is_last_private(plan, store) && !is_repeatable(plan, store);
 }
 
-static bool choose_buffered(ld_plan *plan) {
+static bool choose_buffered(ld_plan *plan, ld_speculation *own) {
   ld_accesses stores = {0};
   LD_EACH (store, plan->nest->accesses)
     if (needs_buffer(plan, store)) {
       LD_PUSH(plan->nest->algebra->arena, stores, store);
-      number_in(plan, &plan->buffered, store);
+      number_in(plan, &own->buffered, store);
     }
   LD_EACH (load, plan->nest->accesses) {
     bool is_exposed = ld_may_be_stale(plan, load);
     LD_EACH (store, stores)
-      is_exposed |= !load->hoisted && (*store)->base == load->base;
+      is_exposed |= !ld_is_hoisted(plan, load) && (*store)->base == load->base;
     if (is_exposed && !load->writes) {
-      number_in(plan, &plan->buffered, load);
-      number_in(plan, &plan->doubtful, load);
+      number_in(plan, &own->buffered, load);
+      number_in(plan, &plan->data.doubtful, load);
     }
   }
-  LD_EACH (access, plan->buffered)
+  LD_EACH (access, own->buffered)
     if (!ld_is_own_instruction(*access))
       return false;
   return true;
 }
 
 /* Only a flow dependence can make an iteration run again. */
-static bool list_pairs(ld_plan *plan, const ld_settings *settings) {
+static bool list_pairs(ld_plan *plan, ld_speculation *own, const ld_settings *settings) {
   ld_arena *arena = plan->nest->algebra->arena;
-  ld_loop_profile *about = plan->description = LD_NEW(arena, ld_loop_profile);
+  ld_loop_profile *about = &own->description;
   uint8_t pair_of[LD_MAX_PROFILED_ACCESSES][LD_MAX_PROFILED_ACCESSES] = {{0}};
   uint64_t shape = 0;
   LD_EACH (conflict, plan->conflicts) {
     if (!ld_may_flow(conflict->source, conflict->sink))
       continue;
-    int source = number_in(plan, &plan->profiled, conflict->source),
-        sink = number_in(plan, &plan->profiled, conflict->sink);
-    if (plan->profiled.count > LD_MAX_PROFILED_ACCESSES ||
+    int source = number_in(plan, &own->profiled, conflict->source),
+        sink = number_in(plan, &own->profiled, conflict->sink);
+    if (own->profiled.count > LD_MAX_PROFILED_ACCESSES ||
         about->pairs.count == LD_MAX_PROFILED_PAIRS)
       return false;
     if (!conflict->source->writes || conflict->sink->writes || pair_of[source][sink])
@@ -88,10 +88,10 @@ static bool list_pairs(ld_plan *plan, const ld_settings *settings) {
     shape = (shape * 131 + (uint64_t)conflict->source->index) * 131 +
             (uint64_t)conflict->sink->index + 1;
   }
-  int count = plan->profiled.count;
-  plan->pair_of = LD_NEW_ARRAY(arena, uint8_t, count *count);
+  int count = own->profiled.count;
+  own->pair_of = LD_NEW_ARRAY(arena, uint8_t, count *count);
   for (int k = 0; k < count * count; k++)
-    plan->pair_of[k] = pair_of[k / count][k % count];
+    own->pair_of[k] = pair_of[k / count][k % count];
   ld_loop_identity identity = ld_identity_of(plan->nest, shape);
   about->unit = identity.unit;
   about->symbol = identity.symbol;
@@ -103,21 +103,24 @@ static bool list_pairs(ld_plan *plan, const ld_settings *settings) {
   return true;
 }
 
-bool ld_plan_speculation(ld_plan *plan, const ld_settings *settings) {
+/* Iterations that are run again must give the same bits, which inexact arithmetic does not promise.
+ */
+static ld_speculation *prepare(ld_plan *plan, const ld_settings *settings) {
+  ld_speculation *own = LD_NEW(plan->nest->algebra->arena, ld_speculation);
   LD_EACH (conflict, plan->conflicts)
     if (must_flow(conflict))
-      return false;
-  if (!plan->conflicts.count || !choose_buffered(plan) || !list_pairs(plan, settings))
-    return false;
-  plan->execution = settings->instruments ? LD_PROFILED : LD_SPECULATED;
-  plan->strategies |= LD_SPECULATIVE;
-  plan->buffer_bytes = settings->buffer_bytes;
-  return true;
+      return NULL;
+  if (!plan->conflicts.count || plan->nest->is_inexact || !ld_can_run_ahead(plan->nest) ||
+      !choose_buffered(plan, own) || !list_pairs(plan, own, settings))
+    return NULL;
+  own->buffer_bytes = settings->buffer_bytes;
+  plan->details = own;
+  plan->techniques |= LD_SPECULATIVE;
+  return own;
 }
 
-ld_advice ld_advise(const ld_plan *plan, const ld_settings *settings) {
-  const ld_loop_profile *own = plan->description;
-  if (settings->instruments || settings->always_speculates)
+static ld_advice advise(ld_arena *arena, const ld_loop_profile *own, const ld_settings *settings) {
+  if (settings->always_speculates)
     return (ld_advice){.judgement = {true, "as asked, with no profile"}};
   const ld_loop_profile *found = ld_find_loop(settings->profile, own->unit, own->symbol, own->hash);
   if (!found) {
@@ -126,5 +129,31 @@ ld_advice ld_advise(const ld_plan *plan, const ld_settings *settings) {
   }
   ld_loop_profile here = *found;
   here.buffer = settings->buffer_bytes;
-  return (ld_advice){ld_judge(plan->nest->algebra->arena, &here), .used = found};
+  return (ld_advice){ld_judge(arena, &here), .used = found};
 }
+
+/* What the user has asked for counts as free, so that nothing else is chosen. */
+static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *demand) {
+  ld_speculation *own = (settings->always_speculates || settings->profile) && !settings->instruments
+                            ? prepare(plan, settings)
+                            : NULL;
+  if (!own)
+    return false;
+  own->advice = advise(plan->nest->algebra->arena, &own->description, settings);
+  *demand = plan->forced || !own->advice.used ? (ld_demand){0} : own->advice.judgement.demand;
+  return true;
+}
+
+static bool propose_profiling(ld_plan *plan, const ld_settings *settings, ld_demand *demand) {
+  *demand = (ld_demand){0};
+  return settings->instruments && prepare(plan, settings);
+}
+
+static const char *describe(ld_arena *arena, const ld_plan *plan, ld_technique technique) {
+  (void)arena, (void)technique;
+  const ld_speculation *own = plan->details;
+  return own->advice.judgement.reasons;
+}
+
+const ld_strategy ld_speculation_strategy = {propose, .describe = describe};
+const ld_strategy ld_profiling_strategy = {.propose = propose_profiling};

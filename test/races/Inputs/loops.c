@@ -40,8 +40,8 @@ static uint64_t compare(uint64_t (*run)(const ld_call *), ld_call call) {
     actual.a[i] = mix((uint64_t)i);
   expected = actual;
   uint64_t partial = 0;
-  ld_outcome outcome = {.stop = N};
-  call.plain(&expected, 0, N, &partial, &(ld_worker){.outcome = &outcome});
+  ld_chunk_state state = {.stop = N};
+  call.plain(&expected, 0, N, &partial, &(ld_worker){.state = &state});
   expected.result = partial;
   plain_iterations = body_iterations = failures = 0;
 
@@ -55,7 +55,7 @@ static uint64_t compare(uint64_t (*run)(const ld_call *), ld_call call) {
   call.produced = (uintptr_t)actual.a;
   call.copies[0].start = (char *)actual.bins;
   uint64_t done = run(&call);
-  CHECK(done == outcome.stop);
+  CHECK(done == state.stop);
   CHECK(!memcmp(&actual, &expected, sizeof actual));
   return done;
 }

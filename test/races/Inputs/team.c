@@ -31,6 +31,8 @@ uint64_t ld_count_processors(void) { return 2; }
 
 bool ld_team_is_running(void) { return true; }
 
+bool ld_team_is_possible(void) { return true; }
+
 bool ld_team_has_signal(void) { return false; }
 
 bool ld_is_only_thread(void) { return true; }

@@ -1,15 +1,17 @@
-#include "deps/statements.h"
 
+#include "ir/control.h"
 #include "ir/names.h"
 #include "ir/operators.h"
 #include "model/lift.h"
+#include "report/listing.h"
 
 #include <string.h>
 
 typedef struct {
+  ld_planner *planner;
   ld_program *program;
   ld_arena *arena;
-  ld_graph *graph;
+  ld_listing *listing;
   const ld_order *order;
   ld_table loops;    /* By ld_ir_loop. */
   ld_table scalars;  /* By header phi. */
@@ -19,33 +21,43 @@ typedef struct {
   ld_table edges;    /* To tell repeats. */
 } builder;
 
-static ld_graph_loop *loop_of(const builder *b, LLVMBasicBlockRef block) {
+static ld_listed_loop *loop_of(const builder *b, LLVMBasicBlockRef block) {
   ld_ir_loop *loop = ld_ir_loop_of(b->program->analyses, block);
   return loop ? ld_get(&b->loops, loop) : NULL;
 }
 
-static ld_graph_loop *loop_at(const builder *b, LLVMValueRef instruction) {
+static ld_listed_loop *loop_at(const builder *b, LLVMValueRef instruction) {
   return loop_of(b, LLVMGetInstructionParent(instruction));
 }
 
+/* The planner's own, unless it has left something out: it stops at an effect, passes over local
+ * variables, and may assume that arrays are contiguous. */
+static ld_graph *graph_for(const builder *b, ld_ir_loop *loop) {
+  const ld_candidates *planned = ld_get(&b->planner->known, loop);
+  if (planned && planned->graph && ld_is_whole(planned->graph->nest))
+    return planned->graph;
+  return ld_graph_of(ld_lift_nest(b->program, ld_blocks_of(b->program, loop), LD_LIFT_EVERYTHING),
+                     b->planner->isl);
+}
+
 static void add_loop(builder *b, ld_ir_loop *ir) {
-  ld_graph_loop *loop = LD_NEW(b->arena, ld_graph_loop);
+  ld_listed_loop *loop = LD_NEW(b->arena, ld_listed_loop);
   ld_ir_loop *parent = ld_ir_loop_parent(ir);
-  ld_set_budget(LD_GRAPH_BUDGET);
-  *loop = (ld_graph_loop){
-      .parent = parent ? ld_get(&b->loops, parent) : NULL,
-      .index = b->graph->loops.count,
-      .depth = ld_ir_loop_depth(ir),
-      .nest = ld_lift_nest(b->program, ld_blocks_of(b->program, ir), LD_LIFT_EVERYTHING),
-      .origin = ir};
+  ld_set_budget(LD_LISTING_BUDGET);
+  *loop = (ld_listed_loop){.parent = parent ? ld_get(&b->loops, parent) : NULL,
+                           .index = b->listing->loops.count,
+                           .depth = ld_ir_loop_depth(ir),
+                           .graph = graph_for(b, ir),
+                           .origin = ir};
+  loop->nest = loop->graph->nest;
   ld_put(b->arena, &b->loops, ir, loop);
-  LD_PUSH(b->arena, b->graph->loops, loop);
+  LD_PUSH(b->arena, b->listing->loops, loop);
   LD_EACH (scalar, loop->nest->scalars)
     ld_put(b->arena, &b->scalars, scalar->phi, scalar);
 }
 
 /* Loops past the stated limits have no statements. */
-static bool is_analysed(const ld_graph_loop *loop) { return loop && !loop->nest->incomplete; }
+static bool is_analysed(const ld_listed_loop *loop) { return loop && !loop->nest->incomplete; }
 
 static bool carries_data(const builder *b, LLVMValueRef instruction) {
   const ld_scalar *scalar = ld_get(&b->scalars, instruction);
@@ -117,7 +129,7 @@ static const char *statement_text(const builder *b, LLVMValueRef root) {
 }
 
 static int statement_of(const builder *b, LLVMValueRef instruction) {
-  return (int)(intptr_t)ld_get(&b->graph->statement_of, instruction) - 1;
+  return (int)(intptr_t)ld_get(&b->listing->statement_of, instruction) - 1;
 }
 
 static void find_statements(builder *b) {
@@ -135,17 +147,18 @@ static void find_statements(builder *b) {
   LD_EACH (each, data) {
     if (ld_get(&b->roots, *each) != *each)
       continue;
-    LD_PUSH(b->arena, b->graph->statements,
+    LD_PUSH(b->arena, b->listing->statements,
             (ld_statement){loop_at(b, *each), ld_place_of(b->program, *each),
                            statement_text(b, *each)});
-    ld_put(b->arena, &b->graph->statement_of, *each, (void *)(intptr_t)b->graph->statements.count);
+    ld_put(b->arena, &b->listing->statement_of, *each,
+           (void *)(intptr_t)b->listing->statements.count);
   }
   LD_EACH (each, data)
-    ld_put(b->arena, &b->graph->statement_of, *each,
-           ld_get(&b->graph->statement_of, ld_get(&b->roots, *each)));
+    ld_put(b->arena, &b->listing->statement_of, *each,
+           ld_get(&b->listing->statement_of, ld_get(&b->roots, *each)));
 }
 
-static const ld_graph_loop *common_loop(const ld_graph_loop *a, const ld_graph_loop *b) {
+static const ld_listed_loop *common_loop(const ld_listed_loop *a, const ld_listed_loop *b) {
   while (a && !ld_loop_encloses(a, b))
     a = a->parent;
   return a;
@@ -153,15 +166,14 @@ static const ld_graph_loop *common_loop(const ld_graph_loop *a, const ld_graph_l
 
 /* How a value gets from one statement to another. */
 typedef struct {
-  const ld_graph_loop *carrier; /* The outermost loop whose back edge it crosses, or NULL. */
-  const ld_scalar *scalar;      /* The variable in which it does. */
+  const ld_listed_loop *carrier; /* The outermost loop whose back edge it crosses, or NULL. */
+  const ld_scalar *scalar;       /* The variable in which it does. */
   int crossings;
 } route;
 
-static void add_edge(builder *b, ld_dependence_kind kind, LLVMValueRef from, LLVMValueRef to,
-                     route via) {
+static void add_edge(builder *b, ld_edge_kind kind, LLVMValueRef from, LLVMValueRef to, route via) {
   int source = statement_of(b, from), sink = statement_of(b, to);
-  const ld_graph_loop *scope = common_loop(loop_at(b, from), loop_at(b, to));
+  const ld_listed_loop *scope = common_loop(loop_at(b, from), loop_at(b, to));
   if (!scope || (source == sink && !via.carrier) ||
       (via.carrier && !ld_loop_encloses(via.carrier, scope)))
     return;
@@ -197,7 +209,7 @@ static void add_edge(builder *b, ld_dependence_kind kind, LLVMValueRef from, LLV
     edge.role = roles[via.scalar->kind];
     edge.ordered = via.scalar->ordered;
   }
-  LD_PUSH(b->arena, b->graph->dependences, edge);
+  LD_PUSH(b->arena, b->listing->dependences, edge);
 }
 
 /* Adds an edge to `user` from each statement that may have computed `value`. */
@@ -210,7 +222,7 @@ static void trace(builder *b, LLVMValueRef value, LLVMValueRef user, route via, 
     return;
   }
   LD_PUSH(b->arena, *path, value);
-  const ld_graph_loop *loop = loop_at(b, value);
+  const ld_listed_loop *loop = loop_at(b, value);
   for (unsigned k = 0; k < LLVMCountIncoming(value); k++) {
     route next = via;
     bool crosses = ld_is_back_edge(b->program, LLVMGetIncomingBlock(value, k),
@@ -232,25 +244,27 @@ static void add_control_edges(builder *b, LLVMValueRef branch, LLVMBasicBlockRef
       add_edge(b, LD_CONTROL, branch, instruction, via);
 }
 
-/* The blocks that run or not as the branch decides are those that one of its successors always
- * reaches before the paths meet again; where they meet, it decides the phis. */
+/* Only the nearest branch is listed for a block; where its paths meet, it decides the phis. */
 static void trace_control(builder *b, LLVMValueRef branch) {
   LLVMBasicBlockRef own = LLVMGetInstructionParent(branch);
-  const ld_graph_loop *loop = loop_of(b, own);
+  const ld_listed_loop *loop = loop_of(b, own);
+  const ld_control *control = ld_control_of(b->program, loop->origin, own);
+  ld_table reached = {0};
+  LD_EACH (jump, control->jumps)
+    ld_put(b->arena, &reached, jump->to, jump);
   int first = ld_position(b->order, ld_ir_loop_header(loop->origin));
   int end = first + ld_ir_loop_size(loop->origin);
   for (int at = ld_position(b->order, own) + 1; at < end; at++) {
     LLVMBasicBlockRef block = b->order->blocks.items[at];
-    bool decided = false, meets = ld_always_reaches(b->program, own, block);
-    for (unsigned k = 0; k < LLVMGetNumSuccessors(branch); k++)
+    bool decided = false;
+    for (unsigned k = 0; ld_get(&reached, block) && k < LLVMGetNumSuccessors(branch); k++)
       decided |= ld_always_reaches(b->program, LLVMGetSuccessor(branch, k), block);
-    if (decided)
-      LD_EACH_PHI (phi, block)
-        if (ld_get(&b->roots, phi))
-          add_edge(b, LD_CONTROL, branch, phi, (route){0});
-    if (meets)
-      break;
-    if (decided)
+    if (!decided)
+      continue;
+    LD_EACH_PHI (phi, block)
+      if (ld_get(&b->roots, phi))
+        add_edge(b, LD_CONTROL, branch, phi, (route){0});
+    if (block != control->meeting)
       add_control_edges(b, branch, block, (route){0});
   }
   for (; loop && ld_leaves_loop(loop->origin, own); loop = loop->parent) {
@@ -269,7 +283,7 @@ static void find_updates(builder *b, LLVMValueRef store, LLVMValueRef value, ld_
   if (LLVMIsALoadInst(value) && operation != LD_OP_NONE) {
     ld_update *update = LD_NEW(b->arena, ld_update);
     update->ordered = ordered;
-    ld_put2(b->arena, &b->graph->updates, store, value, update);
+    ld_put2(b->arena, &b->listing->updates, store, value, update);
     return;
   }
   ld_operator own = ld_operator_of(value);
@@ -294,17 +308,37 @@ static void find_edges(builder *b) {
     }
 }
 
-ld_graph *ld_lift_function(ld_program *program, LLVMValueRef function) {
-  ld_graph *graph = LD_NEW(program->arena, ld_graph);
-  graph->arena = program->arena;
-  builder b = {program, program->arena, graph, .order = ld_order_of(program, function)};
+/* Side exits are among the control edges. */
+static void add_effects(builder *b, const ld_listed_loop *loop) {
+  LD_EACH (effect, loop->nest->effects) {
+    int statement = effect->site ? statement_of(b, effect->site) : -1;
+    if (statement < 0 || effect->refusal.reason == LD_EARLY_EXIT)
+      continue;
+    ld_endpoint both = {statement, ld_reason_id(effect->refusal.reason), effect->refusal.obstacle,
+                        effect->refusal.places[0], effect->site};
+    ld_dependence edge = {LD_EFFECT, true, both, both, loop, loop->depth, .test = LD_TEST_SSA};
+    for (int level = 0; level < loop->depth; level++) {
+      edge.vector.has_distance[level] = level < loop->depth - 1;
+      edge.vector.direction[level] = edge.vector.has_distance[level] ? LD_EQUAL : LD_LESS;
+    }
+    LD_PUSH(b->arena, b->listing->dependences, edge);
+  }
+}
+
+ld_listing *ld_list_function(ld_planner *planner, LLVMValueRef function) {
+  ld_program *program = planner->program;
+  ld_listing *listing = LD_NEW(program->arena, ld_listing);
+  listing->arena = program->arena;
+  builder b = {planner, program, program->arena, listing, .order = ld_order_of(program, function)};
   LD_EACH (block, b.order->blocks)
     if (ld_loop_headed_by(program, *block))
       add_loop(&b, ld_loop_headed_by(program, *block));
-  LD_EACH (loop, graph->loops)
+  LD_EACH (loop, listing->loops)
     LD_EACH (access, (*loop)->nest->accesses)
       ld_put(b.arena, &b.accesses, access->site, access);
   find_statements(&b);
   find_edges(&b);
-  return graph;
+  LD_EACH (loop, listing->loops)
+    add_effects(&b, *loop);
+  return listing;
 }

@@ -1,6 +1,6 @@
-/* Each loop's own model gives the dependences that the loop carries, and those that lie within one
+/* Each loop's own graph gives the dependences that the loop carries, and those that lie within one
  * of its iterations but in no inner loop. */
-#include "deps/graph.h"
+#include "report/listing.h"
 
 /* What is known about two accesses over all loops. */
 typedef struct {
@@ -10,9 +10,8 @@ typedef struct {
 } pair_summary;
 
 typedef struct {
-  ld_graph *graph;
-  ld_graph_loop *loop;
-  ld_tester tester;
+  ld_listing *listing;
+  ld_listed_loop *loop;
   ld_table *summaries;
   ld_table *identities;
   ld_table by_alias;
@@ -22,8 +21,8 @@ typedef struct {
 static const void *identity(const finder *f, const ld_access *access) {
   char *pair = ld_get2(f->identities, access->site, access->instruction);
   if (!pair) {
-    pair = ld_allocate(f->graph->arena, 2);
-    ld_put2(f->graph->arena, f->identities, access->site, access->instruction, pair);
+    pair = ld_allocate(f->listing->arena, 2);
+    ld_put2(f->listing->arena, f->identities, access->site, access->instruction, pair);
   }
   return pair + access->writes;
 }
@@ -32,24 +31,24 @@ static pair_summary *summary_of(const finder *f, const ld_access *a, const ld_ac
   const void *x = identity(f, a), *y = identity(f, b);
   pair_summary *summary = ld_get2(f->summaries, x, y);
   if (!summary) {
-    summary = LD_NEW(f->graph->arena, pair_summary);
-    ld_put2(f->graph->arena, f->summaries, x, y, summary);
-    ld_put2(f->graph->arena, f->summaries, y, x, summary);
+    summary = LD_NEW(f->listing->arena, pair_summary);
+    ld_put2(f->listing->arena, f->summaries, x, y, summary);
+    ld_put2(f->listing->arena, f->summaries, y, x, summary);
   }
   return summary;
 }
 
 static ld_endpoint endpoint_of(const finder *f, const ld_access *access) {
-  return (ld_endpoint){(int)(intptr_t)ld_get(&f->graph->statement_of, access->site) - 1,
+  return (ld_endpoint){(int)(intptr_t)ld_get(&f->listing->statement_of, access->site) - 1,
                        access->name, ld_access_text(f->loop->nest, access), access->place,
                        access->site};
 }
 
-static const ld_graph_loop *scope_of(const finder *f, const ld_access *a, const ld_access *b) {
+static const ld_listed_loop *scope_of(const finder *f, const ld_access *a, const ld_access *b) {
   const ld_loop *common = ld_common_loop(a->loop, b->loop);
   while (common->in_callee)
     common = common->parent;
-  ld_graph_loop **loop = f->graph->loops.items + f->loop->index;
+  ld_listed_loop **loop = f->listing->loops.items + f->loop->index;
   while ((*loop)->origin != common->origin)
     loop++;
   return *loop;
@@ -69,7 +68,7 @@ static ld_vector with_outer_loops(const ld_vector *inner, int levels, int outer)
 static const ld_update *update_between(const finder *f, const ld_access *store,
                                        const ld_access **other) {
   LD_EACH (load, f->loop->nest->accesses) {
-    const ld_update *update = ld_get2(&f->graph->updates, store->instruction, load->instruction);
+    const ld_update *update = ld_get2(&f->listing->updates, store->instruction, load->instruction);
     if (update && (*other == load || (*other == store && load->offset == store->offset))) {
       *other = load;
       return load->base == store->base ? update : NULL;
@@ -93,13 +92,14 @@ static void assign_role(const finder *f, ld_dependence *dependence, const ld_acc
   dependence->ordered = update && update->ordered;
 }
 
-static ld_answer answer_by_alias(const finder *f, const ld_access *source, const ld_access *sink,
-                                 ld_direction direction) {
+static ld_answer answer_of(const finder *f, const ld_edge *edge, ld_direction direction) {
   ld_algebra *algebra = f->loop->nest->algebra;
-  ld_answer answer = {
-      .levels = ld_common_levels(source, sink), .test = LD_TEST_ALIAS, .assumes = algebra->one};
-  bool repeats = direction == LD_EQUAL || f->loop->nest->loops.items[0]->counter->range.high > 0;
-  if (repeats && ld_may_depend(source, sink))
+  if (edge->answer)
+    return *edge->answer;
+  ld_answer answer = {.levels = ld_common_levels(edge->source, edge->sink),
+                      .test = LD_TEST_ALIAS,
+                      .assumes = algebra->one};
+  if (ld_is_present(edge))
     LD_PUSH(algebra->arena, answer.vectors, ld_unknown_vector(direction, answer.levels));
   return answer;
 }
@@ -108,26 +108,19 @@ static bool is_repeat(finder *f, const ld_access *source, const ld_access *sink,
                       ld_direction direction) {
   uintptr_t seen = (uintptr_t)ld_get2(&f->by_alias, source->site, sink->site);
   uintptr_t own = (uintptr_t)1 << (4 * (direction == LD_EQUAL) + 2 * source->writes + sink->writes);
-  ld_put2(f->graph->arena, &f->by_alias, source->site, sink->site, (void *)(seen | own));
+  ld_put2(f->listing->arena, &f->by_alias, source->site, sink->site, (void *)(seen | own));
   return seen & own;
 }
 
 static void test(finder *f, const ld_access *source, const ld_access *sink,
                  ld_direction direction) {
   ld_algebra *algebra = f->loop->nest->algebra;
-  bool comparable = source->base == sink->base && source->base->depth <= (direction == LD_EQUAL) &&
-                    !ld_is_exhausted();
-  ld_answer answer = answer_by_alias(f, source, sink, direction);
-  const ld_poly *assumes = algebra->one;
-  if (comparable) {
-    bool may_alias = answer.vectors.count;
-    ld_answer tested =
-        ld_test_pair(&f->tester, (ld_question){source, sink, .direction = direction});
-    if (may_alias || tested.affine || !tested.vectors.count) {
-      answer = tested;
-      assumes = ld_and(algebra, ld_and(algebra, source->assumes, sink->assumes), answer.assumes);
-    }
-  }
+  const ld_edge *edge = ld_edge_between(f->loop->graph, source, sink, direction == LD_LESS);
+  ld_answer answer = answer_of(f, edge, direction);
+  const ld_poly *assumes =
+      edge->answer
+          ? ld_and(algebra, ld_and(algebra, source->assumes, sink->assumes), answer.assumes)
+          : algebra->one;
   f->loop->assumes = ld_and(algebra, f->loop->assumes, assumes);
   const char *assumed = assumes == algebra->one ? NULL : ld_poly_text(algebra, assumes);
   pair_summary *summary = summary_of(f, source, sink);
@@ -140,17 +133,20 @@ static void test(finder *f, const ld_access *source, const ld_access *sink,
     return;
   }
   LD_EACH (vector, answer.vectors) {
-    ld_dependence dependence = {
-        .kind = source->writes ? (sink->writes ? LD_OUTPUT : LD_FLOW) : LD_ANTI,
-        .source = endpoint_of(f, source),
-        .sink = endpoint_of(f, sink),
-        .scope = scope_of(f, source, sink),
-        .carrier = direction == LD_EQUAL ? 0 : f->loop->depth,
-        .vector = with_outer_loops(vector, answer.levels, f->loop->depth - 1),
-        .test = answer.test,
-        .assumes = assumed};
+    ld_dependence dependence = {.kind = ld_kind_of(edge),
+                                .source = endpoint_of(f, source),
+                                .sink = endpoint_of(f, sink),
+                                .scope = scope_of(f, source, sink),
+                                .carrier = direction == LD_EQUAL ? 0 : f->loop->depth,
+                                .vector =
+                                    with_outer_loops(vector, answer.levels, f->loop->depth - 1),
+                                .test = answer.test,
+                                .assumes = assumed,
+                                .absent_if = edge->absent_if && edge->absent_if != algebra->zero
+                                                 ? ld_poly_text(algebra, edge->absent_if)
+                                                 : NULL};
     assign_role(f, &dependence, source, sink);
-    LD_PUSH(f->graph->arena, f->graph->dependences, dependence);
+    LD_PUSH(f->listing->arena, f->listing->dependences, dependence);
     summary->may = true;
     summary->must |= vector->must;
   }
@@ -159,7 +155,7 @@ static void test(finder *f, const ld_access *source, const ld_access *sink,
 static void test_pairs(finder *f) {
   const ld_nest *nest = f->loop->nest;
   f->loop->assumes = nest->assumes;
-  ld_set_budget(LD_GRAPH_BUDGET);
+  ld_set_budget(LD_LISTING_BUDGET);
   LD_EACH (source, nest->accesses)
     LD_EACH (sink, nest->accesses) {
       if (!source->writes && !sink->writes)
@@ -172,31 +168,31 @@ static void test_pairs(finder *f) {
 }
 
 static void add_totals(finder *f) {
-  ld_graph *graph = f->graph;
+  ld_listing *listing = f->listing;
   ld_table counted = {0};
   LD_EACH (first, f->loop->nest->accesses)
     LD_EACH (second, f->loop->nest->accesses) {
       const pair_summary *summary = summary_of(f, first, second);
       if (first >= second || (!first->writes && !second->writes) || ld_get(&counted, summary))
         continue;
-      ld_put(graph->arena, &counted, summary, summary);
+      ld_put(listing->arena, &counted, summary, summary);
       if (first->writes != second->writes) {
-        graph->totals.independent += !summary->may;
-        graph->totals.must += summary->must;
-        graph->totals.may += summary->may && !summary->must;
+        listing->totals.independent += !summary->may;
+        listing->totals.must += summary->must;
+        listing->totals.may += summary->may && !summary->must;
       }
       if (!summary->may && first->base == second->base)
-        LD_PUSH(graph->arena, graph->independences,
+        LD_PUSH(listing->arena, listing->independences,
                 (ld_independence){endpoint_of(f, first), endpoint_of(f, second), summary->test,
                                   summary->assumes});
     }
 }
 
-void ld_find_memory_dependences(ld_graph *graph, isl_ctx *isl) {
+void ld_list_edges(ld_listing *listing) {
   ld_table summaries = {0}, identities = {0};
   for (int pass = 0; pass < 2; pass++)
-    LD_EACH (loop, graph->loops) {
-      finder f = {graph, *loop, {.nest = (*loop)->nest, .isl = isl}, &summaries, &identities};
+    LD_EACH (loop, listing->loops) {
+      finder f = {listing, *loop, &summaries, .identities = &identities};
       if (pass == 0)
         test_pairs(&f);
       else if (!(*loop)->parent)

@@ -1,0 +1,20 @@
+/* What a loop costs with its iterations in vector lanes, against what LLVM makes of it alone. */
+#ifndef LD_COST_VECTORS_H
+#define LD_COST_VECTORS_H
+
+#include "model/vectors.h"
+
+/* Will LLVM make vectors of the loop as it is, without gathers? */
+bool ld_llvm_vectorizes(const ld_nest *nest, const ld_loop *loop);
+
+/* About the cycles for one iteration, with a guess at the loops inside it. */
+typedef struct {
+  double alone, together;
+} ld_lane_times;
+
+/* The number of lanes that suits the registers. */
+int ld_lane_count(ld_lanes *lanes, const ld_nest *nest, const ld_loop *loop, int vector_bytes);
+ld_lane_times ld_time_lanes(ld_lanes *lanes, const ld_nest *nest, const ld_loop *loop, int count,
+                            int vector_bytes);
+
+#endif

@@ -1,0 +1,91 @@
+/* The function that threads run, in steps between which a strategy adds its own. */
+#include "emit/outline.h"
+
+/* One copy of the whole loop, which takes carried variables from their states and puts them back.
+ */
+static void emit_whole(ld_outline *o) {
+  const ld_parallel_loop *s = o->shared;
+  ld_emitter *e = o->emitter;
+  ld_scalars scalars = e->plan->data.scalars;
+  LLVMValueRef *starts = LD_NEW_ARRAY(e->arena, LLVMValueRef, scalars.count);
+  for (int k = 0; k < scalars.count; k++)
+    if (s->states[k])
+      starts[k] = LLVMBuildLoad2(o->builder, LLVMGetAllocatedType(s->states[k]), s->states[k], "");
+  ld_copy_range(o, starts);
+  for (int k = 0; k < scalars.count; k++)
+    if (s->states[k])
+      LLVMBuildStore(o->builder, ld_copy_of(&o->copier, scalars.items[k].next), s->states[k]);
+  LD_EACH (result, s->results)
+    ld_store_result(o, result);
+  if (!o->stop)
+    return;
+  LLVMBuildRetVoid(o->builder);
+  LLVMPositionBuilderAtEnd(o->builder, o->stop);
+  LD_EACH (result, s->results)
+    ld_store_result(o, result);
+  ld_call_runtime(e, o->builder, "stop", NULL, (LLVMValueRef[]){o->worker, o->counter}, 2);
+}
+
+/* A variable that keeps its last value gets a flag beside it, which vectors may not allow. That
+ * does not matter to the loops inside. */
+bool ld_keeps_variables(const ld_plan *plan) {
+  LD_EACH (scalar, plan->data.scalars)
+    if (scalar->cell || (scalar->operation == LD_OP_LAST && plan->nest->loops.count == 1))
+      return false;
+  return !plan->data.cells.count && !plan->strategy->resumes;
+}
+
+ld_body_builder ld_start_body(const ld_parallel_loop *s, ld_launch *launch) {
+  return (ld_body_builder){ld_start_outline(s, ".body"), .launch = launch};
+}
+
+void ld_copy_whole_loop(ld_body_builder *b) {
+  ld_outline *o = &b->outline;
+  emit_whole(o);
+  ld_use_private_copies(o, &b->doubts.checked);
+  b->doubts.header = LLVMGetInstructionParent(o->counter);
+  LD_EACH (read, o->emitter->plan->data.doubtful)
+    LD_PUSH(o->emitter->arena, b->doubts.doubtful, ld_copy_of(&o->copier, (*read)->site));
+}
+
+void ld_close_body(ld_body_builder *b) {
+  ld_outline *o = &b->outline;
+  const ld_step *tree = o->emitter->plan->tree;
+  ld_set_function(b->launch, offsetof(ld_call, body), ld_end_outline(o));
+  if (tree->vectorized)
+    ld_mark_copy(o, tree->vectorized, LD_VECTOR_LOOP);
+  if (tree->collapsed) {
+    ld_mark_copy(o, tree->collapsed, LD_COLLAPSED);
+    b->launch->flags |= ld_run_in_parts(o->emitter, o->function) ? LD_RUN_COLLAPSES : 0;
+  }
+}
+
+void ld_secure_body(ld_body_builder *b) {
+  if ((b->doubts.is_total || b->doubts.doubtful.count) &&
+      ld_make_speculation_safe(b->outline.emitter, b->outline.function, &b->doubts))
+    b->launch->flags |= LD_RUN_TESTS_READS;
+}
+
+void ld_finish_body(ld_body_builder *b) {
+  ld_emitter *e = b->outline.emitter;
+  if (e->plan->tree->vectorized && !ld_vectorize_loop(e, b->outline.function))
+    e->transformations &= ~(unsigned)(LD_VECTORIZED | LD_INTERCHANGED);
+  ld_lower_checks(e, b->outline.function);
+}
+
+void ld_complete_body(ld_body_builder *b) {
+  ld_close_body(b);
+  ld_secure_body(b);
+  ld_finish_body(b);
+}
+
+void ld_emit_plain_body(const ld_parallel_loop *s, ld_launch *launch) {
+  ld_emitter *e = s->emitter;
+  ld_outline plain = ld_start_outline(s, ".plain");
+  emit_whole(&plain);
+  if (ld_keeps_variables(e->plan))
+    ld_add_attribute(plain.function, LD_VERBATIM);
+  ld_set_function(launch, offsetof(ld_call, plain), ld_end_outline(&plain));
+  LD_SET(launch, least_threads, ld_i64(e, e->plan->least_threads));
+  ld_describe_private_copies(s, launch);
+}

@@ -1,0 +1,15 @@
+#include "emit/outline.h"
+
+ld_emitted ld_emit_doall(const ld_parallel_loop *s, ld_launch *launch) {
+  ld_body_builder b = ld_start_body(s, launch);
+  ld_copy_whole_loop(&b);
+  ld_complete_body(&b);
+  const ld_plan *plan = s->emitter->plan;
+  if (plan->data.privates.count) {
+    ld_emit_plain_body(s, launch);
+    return (ld_emitted){.executor = "privatize"};
+  }
+  if (!plan->tree->vectorized && ld_keeps_variables(plan))
+    ld_add_attribute(b.outline.function, LD_VERBATIM);
+  return (ld_emitted){.executor = "run"};
+}

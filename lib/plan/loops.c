@@ -1,0 +1,95 @@
+#include "plan/loops.h"
+
+#include "ir/pragmas.h"
+#include "model/lift.h"
+#include "pack/names.h"
+
+/* Why the loop is not even looked at, if it is not. */
+static ld_refusal check_loop(const ld_planner *planner, ld_ir_loop *loop) {
+  if (planner->refusal.reason)
+    return planner->refusal;
+  if (ld_is_off_limits(loop))
+    return (ld_refusal){.reason = LD_REQUESTED,
+                        .obstacle = "a pragma or an annotation asks to leave it alone"};
+  /* What unrolling leaves over of a fallback has lost its mark. */
+  bool is_done = ld_has_attribute(planner->program->original, LD_CHANGED) &&
+                 ld_ir_loop_is_marked(loop, "llvm.loop.unroll.disable");
+  for (; loop; loop = ld_ir_loop_parent(loop))
+    is_done |= ld_ir_loop_is_marked(loop, LD_DONE);
+  if (is_done)
+    return (ld_refusal){.reason = LD_ALREADY_DONE,
+                        .obstacle = "it is the fallback of a loop that is already transformed"};
+  return (ld_refusal){0};
+}
+
+static ld_candidates *entry_for(ld_planner *planner, ld_ir_loop *loop) {
+  ld_candidates *found = ld_get(&planner->known, loop);
+  if (!found) {
+    found = LD_NEW(planner->program->arena, ld_candidates);
+    ld_put(planner->program->arena, &planner->known, loop, found);
+  }
+  return found;
+}
+
+static void plan_from(const ld_planner *planner, ld_candidates *found, const ld_nest *nest) {
+  found->graph = ld_graph_of(nest, planner->isl);
+  found->independent = ld_plan_independent(found->graph, &planner->settings);
+}
+
+ld_candidates *ld_candidates_for(ld_planner *planner, ld_ir_loop *loop) {
+  ld_program *program = planner->program;
+  ld_candidates *found = entry_for(planner, loop);
+  if (found->independent)
+    return found;
+  found->independent = LD_NEW(program->arena, ld_plan);
+  found->independent->refusal = check_loop(planner, loop);
+  if (found->independent->refusal.reason)
+    return found;
+  ld_start_task();
+  const ld_nest *nest = ld_lift_nest(program, ld_blocks_of(program, loop), LD_STOP_AT_EFFECT);
+  plan_from(planner, found, nest);
+  nest = found->independent->refusal.reason ? ld_lift_as_contiguous(nest) : NULL;
+  if (nest)
+    plan_from(planner, found, nest);
+  return found;
+}
+
+ld_plan *ld_best_plan(ld_planner *planner, ld_ir_loop *loop) {
+  ld_candidates *found = ld_candidates_for(planner, loop);
+  ld_refusal *refusal = &found->independent->refusal;
+  if (found->best)
+    return found->best;
+  ld_start_task();
+  if (refusal->reason && found->graph && ld_has_preheader(loop) && ld_ir_loop_latch(loop) &&
+      (refusal->reason == LD_EARLY_EXIT || ld_tests_at_end(loop)))
+    found->best =
+        ld_plan_dependent(found->graph, &planner->settings, refusal->reason, &found->advice);
+  if (found->advice.used && !found->advice.judgement.pays) {
+    refusal->reason = LD_UNPROMISING;
+    refusal->obstacle = ld_format(planner->program->arena, "%s; speculation would not pay (%s)",
+                                  refusal->obstacle, found->advice.judgement.reasons);
+  }
+  return found->best = found->best ? found->best : found->independent;
+}
+
+ld_plan *ld_reordering_from(ld_planner *planner, ld_ir_loop *loop) {
+  ld_candidates *found = entry_for(planner, loop);
+  if (found->has_tried_reordering || check_loop(planner, loop).reason || !ld_has_preheader(loop))
+    return found->reordering;
+  found->has_tried_reordering = true;
+  ld_runs runs = ld_runs_from(planner->program, loop);
+  for (int alone = runs.count == 1; alone < 2 && runs.count && !found->reordering; alone++) {
+    const ld_run *run = &runs.items[alone ? 0 : runs.count - 1];
+    bool can_gain =
+        run->loops > 1 || run->depth > 1 ||
+        (run->stores > 1 && ld_candidates_for(planner, loop)->independent->refusal.reason);
+    if (!can_gain || !run->stores)
+      continue;
+    ld_start_task();
+    ld_nest *nest = ld_lift_nest(planner->program, run->blocks, LD_STOP_AT_EFFECT);
+    ld_nest *contiguous = ld_lift_as_contiguous(nest);
+    found->reordering =
+        ld_plan_reordering(contiguous ? contiguous : nest, run, planner->isl, &planner->settings);
+  }
+  return found->reordering;
+}

@@ -1,0 +1,201 @@
+/* Builds a function's plan tree. Each loop gets the cheaper of its own best plan and those of the
+ * loops inside it. Where its own wins, theirs stay as the next best version, for when its guard
+ * fails or it loses at run time. */
+#include "plan/loops.h"
+#include "runtime/abi.h"
+
+/* An iteration with this much work has room for inner loops that are worth threads. */
+enum { LONG_ITERATION = 4 * LD_LEAST_WORK };
+
+/* The versions of a loop and of those in it, and their time over the original's. */
+typedef struct {
+  ld_step *tree;
+  ld_estimate time;
+} choice;
+
+/* What the loops around have chosen. */
+typedef struct {
+  const ld_nest *model; /* Of the innermost that has a plan; NULL if none has. */
+  bool is_reordered;    /* So nothing in it is reordered again. */
+  bool is_fallback;
+} scope;
+
+typedef LD_LIST(ld_ir_loop *) loop_list;
+
+static choice choose_inside(ld_planner *planner, LLVMValueRef function, ld_ir_loop *loop, scope in);
+
+static ld_step *new_step(const ld_planner *planner, ld_step step) {
+  ld_step *made = LD_NEW(planner->program->arena, ld_step);
+  *made = step;
+  return made;
+}
+
+static ld_step *in_sequence(const ld_planner *planner, ld_step *first, ld_step *second) {
+  return first && second
+             ? new_step(planner, (ld_step){LD_SEQUENCE, .body = first, .otherwise = second})
+         : first ? first
+                 : second;
+}
+
+static choice version_of(const ld_planner *planner, ld_plan *plan, scope in, ld_step *otherwise) {
+  return (choice){new_step(planner, (ld_step){LD_TRY, .body = plan->tree, .otherwise = otherwise,
+                                              .plan = plan, .is_fallback = in.is_fallback}),
+                  plan->time};
+}
+
+static ld_estimate all_threads(void) { return ld_estimate_of((ld_demand){.total = 1}); }
+
+static bool is_cheaper(ld_estimate a, ld_estimate b) {
+  return ld_expected_time(a) < ld_expected_time(b);
+}
+
+static const ld_loop *loop_in(const ld_nest *model, ld_ir_loop *loop) {
+  LD_EACH (each, model->loops)
+    if ((*each)->origin == loop && !(*each)->in_callee)
+      return *each;
+  return NULL;
+}
+
+/* May the plan not run, or do badly, where those of its inner loops would do well? */
+static bool needs_fallback(const ld_plan *plan) {
+  return ld_guard_may_fail(plan) || !ld_scales(plan->time) || plan->data.privates.count ||
+         plan->strategy != &ld_doall_strategy;
+}
+
+/* Where the inner loops' plans are better, they still need long iterations. A plan that is good
+ * enough keeps the short ones. */
+static bool keeps_short_iterations(ld_plan *plan) {
+  ld_algebra *algebra = plan->nest->algebra;
+  const ld_poly *trips = ld_plus(algebra, plan->nest->loops.items[0]->counter->last, 1);
+  const ld_poly *is_short =
+      ld_below(algebra, plan->cost.work, ld_times(algebra, trips, LONG_ITERATION));
+  const ld_poly *runs = ld_at_most(algebra, algebra->one, trips);
+  if (!ld_scales(plan->time) || plan->regroups || !is_short || ld_proves(algebra, is_short, runs) ||
+      ld_proves(algebra, ld_not(algebra, is_short), runs))
+    return false;
+  plan->limit = is_short;
+  return true;
+}
+
+static choice choose_for_loop(ld_planner *planner, ld_ir_loop *loop, scope in) {
+  LLVMValueRef function = LLVMGetBasicBlockParent(ld_ir_loop_header(loop));
+  ld_plan *plan = ld_best_plan(planner, loop);
+  bool instruments = plan->strategy == &ld_profiling_strategy;
+  if (plan->refusal.reason == LD_ALREADY_DONE)
+    return (choice){NULL, all_threads()};
+  if (plan->refusal.reason || (instruments && (in.is_fallback || in.is_reordered)))
+    return choose_inside(planner, function, loop, in);
+  if (instruments)
+    return version_of(planner, plan, in, choose_inside(planner, function, loop, in).tree);
+  /* The original of a search is entered halfway, and a fallback is not worth one of its own. */
+  if (plan->strategy->resumes || ((in.is_fallback || in.is_reordered) && ld_scales(plan->time)))
+    return version_of(planner, plan, in, NULL);
+
+  scope instead = {plan->nest, in.is_reordered, in.is_fallback};
+  /* Forcing keeps plans that cannot pay, but not at the expense of any other. */
+  choice inner =
+      choose_inside(planner, function, loop,
+                    plan->least_threads ? (scope){plan->nest, in.is_reordered, true} : instead);
+  if (!plan->least_threads)
+    return inner.tree ? inner : version_of(planner, plan, in, NULL);
+  /* The inner loops fork once for each iteration, so they have to do clearly better. */
+  double margin = ld_scales(plan->time) ? LD_WORTHWHILE_TIME : 1;
+  if (ld_expected_time(inner.time) >= margin * ld_expected_time(plan->time))
+    return version_of(planner, plan, in, needs_fallback(plan) ? inner.tree : NULL);
+  inner = choose_inside(planner, function, loop, instead);
+  return keeps_short_iterations(plan)
+             ? (choice){version_of(planner, plan, in, inner.tree).tree, inner.time}
+             : inner;
+}
+
+static loop_list loops_directly_in(ld_program *program, ld_blocks blocks, ld_ir_loop *parent) {
+  loop_list found = {0};
+  LD_EACH (block, blocks) {
+    ld_ir_loop *loop = ld_loop_headed_by(program, *block);
+    if (loop && ld_ir_loop_parent(loop) == parent)
+      LD_PUSH(program->arena, found, loop);
+  }
+  return found;
+}
+
+static void start_budget(ld_ir_loop *loop) {
+  if (!ld_ir_loop_parent(loop))
+    ld_set_budget(LD_NEST_BUDGET);
+}
+
+/* A new order is held against the parallel loops of the old one, but not against other strategies.
+ * It has to respect the reuse of storage, and so has to be clearly better than copies of that. */
+static bool beats(const ld_plan *own, const ld_plan *reordering) {
+  double margin = own->data.privates.count ? LD_WORTHWHILE_TIME : 1;
+  return own->collects && margin * ld_expected_time(own->time) < ld_expected_time(reordering->time);
+}
+
+/* The loops' own plans stay in place, for the sizes at which the new order does not pay. */
+static choice choose_for_run(ld_planner *planner, ld_plan *plan, ld_ir_loop *first, scope in) {
+  ld_program *program = planner->program;
+  loop_list loops = loops_directly_in(program, plan->run->blocks, ld_ir_loop_parent(first));
+  scope inside = {plan->nest, true, in.is_fallback};
+  LD_EACH (block, plan->run->blocks)
+    ld_put(program->arena, &program->bypassed, *block, plan->run);
+  ld_step *own = NULL;
+  LD_EACH (loop, loops) {
+    if (*loop != first)
+      start_budget(*loop);
+    choice more =
+        in.is_fallback ? (choice){NULL, ld_sequential(1)} : choose_for_loop(planner, *loop, inside);
+    if (loops.count == 1 && more.tree && more.tree->kind == LD_TRY && beats(more.tree->plan, plan))
+      return more;
+    own = in_sequence(planner, own, more.tree);
+  }
+  return version_of(planner, plan, in, own);
+}
+
+/* At scale, for all the loops of a run; 0 if the model has not the loop. */
+static double work_of(const ld_nest *model, const ld_loop *around, ld_blocks blocks) {
+  double work = 0;
+  LD_EACH (each, model->loops)
+    LD_EACH (block, blocks)
+      if ((*each)->parent == around && !(*each)->in_callee &&
+          ld_ir_loop_header((*each)->origin) == *block)
+        work += ld_work_at_scale(model, *each);
+  return work;
+}
+
+/* `loop` is NULL for the function's outermost loops. */
+static choice choose_inside(ld_planner *planner, LLVMValueRef function, ld_ir_loop *loop,
+                            scope in) {
+  ld_program *program = planner->program;
+  const ld_loop *around = in.model && loop ? loop_in(in.model, loop) : NULL;
+  loop_list loops = loops_directly_in(
+      program, loop ? ld_blocks_of(program, loop) : ld_order_of(program, function)->blocks, loop);
+  choice all = {NULL, ld_sequential(1)};
+  for (int at = 0; at < loops.count;) {
+    ld_ir_loop *first = loops.items[at];
+    LLVMBasicBlockRef header = ld_ir_loop_header(first);
+    double work = around ? work_of(in.model, around, (ld_blocks){&header, 1, 1}) : 0;
+    if (in.is_fallback && work < LD_LEAST_WORK) {
+      at++;
+      continue;
+    }
+    start_budget(first);
+    ld_plan *reordering = in.is_reordered ? NULL : ld_reordering_from(planner, first);
+    if (reordering && in.is_fallback && !is_cheaper(reordering->time, all_threads()))
+      reordering = NULL;
+    choice own = reordering ? choose_for_run(planner, reordering, first, in)
+                            : choose_for_loop(planner, first, in);
+    at += reordering ? reordering->run->loops : 1;
+    all.tree = in_sequence(planner, all.tree, own.tree);
+    if (around && reordering)
+      work = work_of(in.model, around, reordering->run->blocks);
+    if (around && work >= LD_LEAST_WORK) {
+      double share = work / ld_iteration_at_scale(in.model, around);
+      all.time =
+          ld_add_estimate(ld_add_estimate(all.time, -share, ld_sequential(1)), share, own.time);
+    }
+  }
+  return all;
+}
+
+ld_step *ld_select_plans(ld_planner *planner, LLVMValueRef function) {
+  return choose_inside(planner, function, NULL, (scope){0}).tree;
+}
