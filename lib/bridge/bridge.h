@@ -157,6 +157,8 @@ void ld_adopt_body(LLVMValueRef function, LLVMValueRef clone);
 void ld_adopt_debug_locations(LLVMValueRef function, LLVMValueRef source, unsigned line);
 /* Do two instructions differ in nothing but their operands? */
 bool ld_same_operation(LLVMValueRef a, LLVMValueRef b);
+/* LLVMSetFastMathFlags only adds to them. */
+void ld_drop_fast_math_flags(LLVMValueRef instruction, LLVMFastMathFlags flags);
 void ld_drop_poison_flags(LLVMValueRef instruction);
 /* Gives an instruction whose operands have been replaced by vectors the type that goes with them.
  */

@@ -90,6 +90,12 @@ bool ld_same_operation(LLVMValueRef a, LLVMValueRef b) {
   return unwrap<Instruction>(a)->isSameOperationAs(unwrap<Instruction>(b));
 }
 
+void ld_drop_fast_math_flags(LLVMValueRef instruction, LLVMFastMathFlags flags) {
+  LLVMFastMathFlags Kept = LLVMGetFastMathFlags(instruction) & ~flags;
+  unwrap<Instruction>(instruction)->copyFastMathFlags(FastMathFlags());
+  LLVMSetFastMathFlags(instruction, Kept);
+}
+
 void ld_drop_poison_flags(LLVMValueRef instruction) {
   unwrap<Instruction>(instruction)->dropPoisonGeneratingAnnotations();
 }

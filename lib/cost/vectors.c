@@ -108,20 +108,31 @@ static bool is_counter(ld_program *program, LLVMValueRef value) {
           ld_increment_of(program, value).amount);
 }
 
+/* Does LLVM take it for a reduction: a sum or an extremum that it may regroup, or the last counter
+ * for which a test holds? */
+static bool is_reduced(ld_program *program, LLVMValueRef phi, LLVMValueRef next) {
+  LLVMUseRef use = LLVMGetFirstUse(phi);
+  bool has_one_use = use && !LLVMGetNextUse(use);
+  if (!LLVMIsASelectInst(next))
+    return LLVMIsAInstruction(next) && ld_operator_of(next) && !ld_keeps_order(next) && has_one_use;
+  bool is_first = LLVMGetOperand(next, 1) == phi;
+  if (!is_first && LLVMGetOperand(next, 2) != phi)
+    return false;
+  LLVMValueRef test = LLVMIsAFCmpInst(LLVMGetOperand(next, 0)),
+               fresh = LLVMGetOperand(next, is_first ? 2 : 1);
+  if (has_one_use)
+    return is_counter(program, fresh);
+  return test && LLVMGetFastMathFlags(test) & LLVMFastMathNoNaNs &&
+         LLVMGetOperand(test, LLVMGetOperand(test, 0) == phi) == fresh;
+}
+
 /* Of the longest chain that goes round the loop, but for sums that LLVM may regroup. */
 static int latency_of(ld_program *program, const ld_loop *loop) {
   ld_table known = {0};
   int longest = 0;
   LD_EACH_PHI (phi, ld_ir_loop_header(loop->origin)) {
     LLVMValueRef next = ld_incoming(phi, ld_ir_loop_latch(loop->origin));
-    bool is_sum = LLVMIsAInstruction(next) && ld_operator_of(next) && !ld_keeps_order(next) &&
-                  LLVMGetFirstUse(phi) && !LLVMGetNextUse(LLVMGetFirstUse(phi));
-    /* Or the last counter for which a test holds. */
-    bool is_choice =
-        LLVMIsASelectInst(next) && LLVMGetFirstUse(phi) && !LLVMGetNextUse(LLVMGetFirstUse(phi)) &&
-        LLVMGetUser(LLVMGetFirstUse(phi)) == next &&
-        is_counter(program, LLVMGetOperand(next, LLVMGetOperand(next, 1) == phi ? 2 : 1));
-    int own = is_choice || is_sum || ld_increment_of(program, phi).amount
+    int own = is_reduced(program, phi, next) || ld_increment_of(program, phi).amount
                   ? 0
                   : latency_to(program, &known, phi, next);
     longest = own > longest ? own : longest;
@@ -160,8 +171,27 @@ bool ld_llvm_vectorizes(const ld_nest *nest, const ld_loop *loop) {
   return vectorizes(nest, loop, false);
 }
 
+/* Lanes that are not side by side are loaded and stored one by one, or shuffled. */
+static int gain_in_vectors(const ld_nest *nest, const ld_loop *loop) {
+  enum { MOST_GAIN = 8 };
+  ld_program *program = nest->lifter->program;
+  int gain = MOST_GAIN;
+  int bytes = ld_target_of(program->analyses, nest->lifter->root->function).vector_bytes;
+  LD_EACH (access, nest->accesses) {
+    if (access->loop != loop)
+      continue;
+    const ld_poly *stride = ld_divide(nest->algebra, access->offset, loop->counter->poly).quotient;
+    ld_wide step = ld_wide_abs(ld_constant_term(stride));
+    gain = (int)ld_wide_min(gain, step ? ld_wide_max(bytes / step, 1) : gain);
+  }
+  return gain;
+}
+
+int ld_vector_gain(const ld_nest *nest, const ld_loop *loop) {
+  return vectorizes(nest, loop, false) ? gain_in_vectors(nest, loop) : 1;
+}
+
 static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
-  enum { VECTOR_GAIN = 4 };
   ld_lane_times own = {0};
   bool is_masked = ld_diverges(t->lanes->strides.divergence, ld_ir_loop_header(loop->origin));
   ld_blocks blocks = ld_blocks_of(t->program, loop->origin);
@@ -173,7 +203,11 @@ static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
       }
   int latency = latency_of(t->program, loop),
       waits = loop == t->vectorized ? latency * t->count : latency;
-  own.alone = vectorizes(t->nest, loop, true) ? own.alone / VECTOR_GAIN
+  bool is_vector = vectorizes(t->nest, loop, true);
+  /* LLVM does the same, and knows better how. */
+  if (is_vector && loop == t->vectorized)
+    return (ld_lane_times){1, 1};
+  own.alone = is_vector ? own.alone / (gain_in_vectors(t->nest, loop) > 4 ? 6 : 4)
               : own.alone > OVERLAP * latency ? own.alone
                                               : OVERLAP * latency;
   own.together =

@@ -1,7 +1,13 @@
 #include "cost/work.h"
 
+#include "cost/vectors.h"
+
 /* LARGE_TRIPS makes even a cheap loop long enough for threads. */
-enum { BYTES_PER_UNIT = 8, CHUNK_WORK = 8192, LARGE_TRIPS = 1 << 14 };
+enum { BYTES_PER_UNIT = 8, CHUNK_WORK = 1 << 15, LARGE_TRIPS = 1 << 16 };
+
+static int own_cost(const ld_nest *nest, const ld_loop *loop) {
+  return 1 + loop->cost / ld_vector_gain(nest, loop);
+}
 
 const ld_poly *ld_typical(const ld_nest *nest, const ld_poly *p) {
   ld_algebra *algebra = nest->algebra;
@@ -13,7 +19,7 @@ const ld_poly *ld_typical(const ld_nest *nest, const ld_poly *p) {
 
 static const ld_poly *work_of(const ld_nest *nest, const ld_loop *loop, ld_cost *cost) {
   ld_algebra *algebra = nest->algebra;
-  const ld_poly *iteration = ld_constant(algebra, loop->cost + 1);
+  const ld_poly *iteration = ld_constant(algebra, own_cost(nest, loop));
   LD_EACH (inner, nest->loops)
     if ((*inner)->parent == loop)
       iteration = ld_add(algebra, iteration, work_of(nest, *inner, cost));
@@ -88,6 +94,6 @@ ld_cost ld_cost_of(const ld_nest *nest) {
     cost.work = more ? more : cost.work;
   }
   if (nest->loops.count == 1 && !cost.is_guess)
-    cost.grain = 1 + CHUNK_WORK / (root->cost + 1);
+    cost.grain = 1 + CHUNK_WORK / own_cost(nest, root);
   return cost;
 }

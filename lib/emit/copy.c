@@ -213,9 +213,10 @@ LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
     ld_drop_expiring_tag(copy, plan->nest->loops.items[0]->origin);
   if (ld_get(&plan->conditionals.scalar_latches, instruction))
     ld_mark_scalar(copy);
-  /* What the original would have fused is llvm.fmuladd by now. */
-  if (ld_opcode(copy) == LLVMFMul && ld_may_only_contract(copy) && !stays_as_is)
-    LLVMSetFastMathFlags(copy, LLVMGetFastMathFlags(copy) & ~LLVMFastMathAllowContract);
+  /* A product that the original keeps apart from sums may meet one in a copy. */
+  if (ld_opcode(copy) == LLVMFMul && ld_may_only_contract(copy) && !stays_as_is &&
+      !ld_is_inexact(copier->emitter->program, instruction))
+    ld_drop_fast_math_flags(copy, LLVMFastMathAllowContract);
   return copy;
 }
 

@@ -9,6 +9,7 @@
  * generated code if that holds. A search goes on in the original loop instead, at the iteration
  * that leaves it. */
 #include "emit/outline.h"
+#include "ir/liberties.h"
 
 typedef struct {
   ld_emitter *emitter;
@@ -23,11 +24,6 @@ typedef struct {
 
 /* The fields of what the dispatching function returns. The values for the phis follow. */
 enum { HAS_RUN, LAP, RESULTS };
-
-/* Which code runs must not depend on any measurement where results depend on it. */
-static bool races(const ld_plan *plan) {
-  return !plan->forced && !plan->regroups && !plan->nest->is_inexact;
-}
 
 static bool needs_threads(const ld_plan *plan) {
   return !plan->run && !(plan->tree->vectorized && plan->strategy == &ld_doall_strategy);
@@ -262,11 +258,13 @@ unsigned ld_emit_version(ld_output *output, ld_program *program, const ld_step *
     ld_instrument(&e, loop);
     return 0;
   }
+  if (ld_is_exact(plan))
+    ld_drop_spare_liberties(program, run ? run->blocks : ld_blocks_of(program, loop));
   dispatcher d = {&e,
                   loop,
                   run,
                   version->is_fallback,
-                  .timer = ld_new_timer(&e, loop, races(plan)),
+                  .timer = ld_new_timer(&e, loop, ld_is_exact(plan) && !plan->forced),
                   .onward = run ? run->exit : ld_ir_loop_exit(loop)};
   if (!run && plan->strategy->resumes)
     d.onward = ld_ir_loop_header(loop);

@@ -4,8 +4,9 @@
 #include <string.h>
 
 /* The loops were optimized before they were copied, and the rest of LLVM's pipeline is to come. */
-static const char CLEAN_UP[] = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
-                               "loop-mssa(licm,simple-loop-unswitch),simplifycfg";
+static const char CLEAN_UP[] =
+    "sroa,adce,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(licm,simple-loop-unswitch),simplifycfg";
 
 /* What the optimizer has inferred about a function, and a call into the runtime makes untrue. */
 static const char *const STALE_FUNCTION_FACTS[] = {"memory", "nosync", "nofree", "nocallback",

@@ -56,12 +56,20 @@ bool ld_may_only_contract(LLVMValueRef instruction) {
   return liberties_of(instruction) == LLVMFastMathAllowContract;
 }
 
+static bool may_reach_sum(LLVMValueRef product) {
+  LD_EACH_USER (user, product)
+    if (!LLVMIsAStoreInst(user) && !LLVMIsACallInst(user) && !LLVMIsAFCmpInst(user) &&
+        ld_opcode(user) != LLVMFMul && ld_opcode(user) != LLVMFDiv)
+      return true;
+  return false;
+}
+
 bool ld_is_inexact(ld_program *program, LLVMValueRef instruction) {
   if (LLVMIsACallInst(instruction) && ld_effects_of(program->analyses, instruction).has_vector_form)
     return true;
   if (!ld_may_only_contract(instruction))
     return liberties_of(instruction);
-  return ld_is_float(LLVMTypeOf(instruction)) &&
+  return ld_opcode(instruction) == LLVMFMul && may_reach_sum(instruction) &&
          ld_fuses(program, LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction)),
                   LLVMTypeOf(instruction));
 }

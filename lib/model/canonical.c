@@ -1,5 +1,6 @@
 #include "model/canonical.h"
 
+#include "ir/liberties.h"
 #include "ir/operators.h"
 #include "model/hints.h"
 
@@ -104,8 +105,14 @@ static bool restore_loads(ld_program *program, LLVMValueRef function) {
   return changed;
 }
 
-static bool is_fusible_product(LLVMValueRef product, LLVMValueRef sum) {
-  return ld_opcode(product) == LLVMFMul && ld_may_only_contract(product) &&
+static bool may_contract(ld_program *program, LLVMValueRef instruction) {
+  return ld_may_only_contract(instruction) ||
+         (ld_has_spare_liberties(program, instruction) &&
+          LLVMGetFastMathFlags(instruction) & LLVMFastMathAllowContract);
+}
+
+static bool is_fusible_product(ld_program *program, LLVMValueRef product, LLVMValueRef sum) {
+  return ld_opcode(product) == LLVMFMul && may_contract(program, product) &&
          LLVMGetInstructionParent(product) == LLVMGetInstructionParent(sum) &&
          !LLVMGetNextUse(LLVMGetFirstUse(product));
 }
@@ -114,11 +121,11 @@ static bool is_fusible_product(LLVMValueRef product, LLVMValueRef sum) {
 static bool contract(ld_program *program, LLVMValueRef function, LLVMValueRef sum) {
   LLVMOpcode opcode = ld_opcode(sum);
   LLVMTypeRef type = LLVMTypeOf(sum);
-  if ((opcode != LLVMFAdd && opcode != LLVMFSub) || !ld_may_only_contract(sum))
+  if ((opcode != LLVMFAdd && opcode != LLVMFSub) || !may_contract(program, sum))
     return false;
-  unsigned side = !is_fusible_product(LLVMGetOperand(sum, 0), sum);
+  unsigned side = !is_fusible_product(program, LLVMGetOperand(sum, 0), sum);
   LLVMValueRef product = LLVMGetOperand(sum, side);
-  if (!is_fusible_product(product, sum) || !ld_fuses(program, function, type))
+  if (!is_fusible_product(program, product, sum) || !ld_fuses(program, function, type))
     return false;
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetValueContext(sum));
   LLVMPositionBuilderBefore(builder, sum);
@@ -131,7 +138,7 @@ static bool contract(ld_program *program, LLVMValueRef function, LLVMValueRef su
       &type, 1);
   LLVMValueRef fused =
       LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, operands, 3, "");
-  LLVMSetFastMathFlags(fused, LLVMFastMathAllowContract);
+  LLVMSetFastMathFlags(fused, LLVMGetFastMathFlags(sum) & LLVMGetFastMathFlags(product));
   LLVMDisposeBuilder(builder);
   LLVMReplaceAllUsesWith(sum, fused);
   return true;

@@ -122,7 +122,7 @@ typedef struct ld_nest {
   bool is_described; /* Its trip counts, accesses and scalars have been lifted. */
   bool incomplete;   /* The lists above are incomplete. */
   bool writes_errno; /* Through library calls, which are not among the accesses. */
-  bool is_inexact;   /* The program lets the compiler change its floating-point results. */
+  bool is_inexact;   /* Its copies may round differently, even without its spare liberties. */
   bool may_trap;     /* It has floating-point operations, or calls of code that we cannot see. */
   bool has_alien_callee;  /* One that would not compile, or not give the same bits, if inlined. */
   bool cost_varies;       /* It calls code that we cannot see. */

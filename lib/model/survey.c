@@ -1,6 +1,7 @@
 /* The first, cheap walk over a nest and its callees: what touches memory, what it costs, and what
  * rules out running it on other threads whatever its dependences. */
 #include "ir/costs.h"
+#include "ir/liberties.h"
 #include "ir/operators.h"
 #include "ir/pragmas.h"
 #include "model/hints.h"
@@ -327,12 +328,13 @@ static bool may_become_constant(ld_frame *frame, LLVMValueRef value, int fuel) {
  * in the sequential build cannot be known yet, so no copy of the loop is sure to give its bits. */
 static void check_folded_product(ld_frame *frame, LLVMValueRef call) {
   enum { FUEL = 6 };
-  if (LLVMGetFastMathFlags(call) & LLVMFastMathAllowReassoc ||
-      !may_become_constant(frame, LLVMGetOperand(call, 0), FUEL) ||
+  if (!may_become_constant(frame, LLVMGetOperand(call, 0), FUEL) ||
       !may_become_constant(frame, LLVMGetOperand(call, 1), FUEL) ||
       !ld_fuses(frame->lifter->program, frame->function, LLVMTypeOf(call)))
     return;
-  if (frame->caller)
+  if (LLVMGetFastMathFlags(call) & LLVMFastMathAllowReassoc)
+    frame->lifter->nest->is_inexact = true;
+  else if (frame->caller)
     frame->lifter->nest->has_alien_callee = true;
   else
     add_effect(
@@ -365,7 +367,9 @@ static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   add_cost(frame, instruction, ld_cost_of_instruction(frame->lifter->program, instruction));
   ld_nest *nest = frame->lifter->nest;
-  nest->is_inexact |= ld_is_inexact(frame->lifter->program, instruction);
+  nest->is_inexact |=
+      ld_is_inexact(frame->lifter->program, instruction) &&
+      (frame->caller || !ld_has_spare_liberties(frame->lifter->program, instruction));
   nest->may_trap |= ld_may_raise(instruction);
   nest->has_alien_callee |= fuses_otherwise(frame, instruction);
   switch (opcode) {

@@ -80,8 +80,11 @@ static ld_plan *start_plan(ld_graph *graph, const ld_settings *settings, bool co
 
 static void check_size(ld_plan *plan) {
   ld_algebra *algebra = plan->nest->algebra;
-  /* Such a loop cannot be measured to decide whether it is tried, so it is tried sooner. */
-  int64_t least = plan->regroups && plan->cost.is_guess ? LD_LEAST_WORK / 16 : LD_LEAST_WORK;
+  /* A loop that cannot race has to be surer of its gain. If its size is a guess, it cannot be
+   * measured to decide whether it is tried, and so is tried sooner. */
+  int64_t least = !plan->regroups       ? LD_LEAST_WORK
+                  : plan->cost.is_guess ? LD_LEAST_WORK / 16
+                                        : 2 * LD_LEAST_WORK;
   plan->pays = ld_and(
       algebra, plan->pays,
       ld_at_most(algebra, ld_constant(algebra, least + ld_cost_of_guard(plan)), plan->cost.work));
@@ -110,10 +113,9 @@ static void estimate_time(ld_plan *plan, ld_demand demand, double share_left) {
 
 static ld_plan *finish(ld_plan *plan, const ld_settings *settings, ld_demand demand) {
   LD_EACH (scalar, plan->data.scalars)
-    if (scalar->kind == LD_REDUCTION && !scalar->ordered && scalar->operation != LD_OP_LAST) {
+    if (scalar->kind == LD_REDUCTION && !scalar->ordered && scalar->operation != LD_OP_LAST)
       plan->techniques |= LD_REDUCE;
-      plan->regroups |= scalar->is_float && scalar->operation < LD_OP_MIN;
-    }
+  plan->regroups |= ld_regroups_scalars(plan);
   plan->techniques |= plan->techniques ? 0 : LD_DOALL;
   ld_protect_errno(plan);
   ld_check_guard_size(plan);

@@ -56,6 +56,16 @@ bool ld_has_carried_scalars(const ld_plan *plan) {
   return false;
 }
 
+bool ld_regroups_scalars(const ld_plan *plan) {
+  LD_EACH (scalar, plan->data.scalars) {
+    ld_operator operation = scalar->operation;
+    if (scalar->is_float && !scalar->ordered && operation && operation != LD_OP_LAST &&
+        (operation < LD_OP_MIN || operation == LD_OP_LINEAR || scalar->cell))
+      return true;
+  }
+  return false;
+}
+
 bool ld_is_hoisted(const ld_plan *plan, const ld_access *access) {
   return access->hoisted || (access->replayed && plan->data.replays);
 }

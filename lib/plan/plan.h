@@ -123,9 +123,17 @@ ld_plan *ld_new_plan(ld_graph *graph, const ld_settings *settings);
 ld_plan *ld_copy_plan(const ld_plan *plan);
 /* It is, once the budget is exhausted. */
 bool ld_is_refused(ld_plan *plan);
+/* Are its results the original's, bit for bit? Only then may timing decide which of the two runs.
+ */
+static inline bool ld_is_exact(const ld_plan *plan) {
+  return !plan->regroups && !plan->nest->is_inexact;
+}
+
 /* Does a chunk need its value from the chunk before? */
 bool ld_is_carried(const ld_scalar *scalar);
 bool ld_has_carried_scalars(const ld_plan *plan);
+/* Has it a floating-point variable whose updates it may regroup? */
+bool ld_regroups_scalars(const ld_plan *plan);
 /* Does the plan rely on nothing overwriting what the load reads? */
 bool ld_is_hoisted(const ld_plan *plan, const ld_access *access);
 

@@ -18,6 +18,7 @@ typedef struct {
   const ld_nest *model; /* Of the innermost that has a plan; NULL if none has. */
   bool is_reordered;    /* So nothing in it is reordered again. */
   bool is_fallback;
+  bool is_raced; /* Timing decides whether it runs at all, so it must be exact too. */
 } scope;
 
 typedef LD_LIST(ld_ir_loop *) loop_list;
@@ -83,7 +84,8 @@ static choice choose_for_loop(ld_planner *planner, ld_ir_loop *loop, scope in) {
   bool instruments = plan->strategy == &ld_profiling_strategy;
   if (plan->refusal.reason == LD_ALREADY_DONE)
     return (choice){NULL, all_threads()};
-  if (plan->refusal.reason || (instruments && (in.is_fallback || in.is_reordered)))
+  if (plan->refusal.reason || (in.is_raced && !ld_is_exact(plan)) ||
+      (instruments && (in.is_fallback || in.is_reordered)))
     return choose_inside(planner, function, loop, in);
   if (instruments)
     return version_of(planner, plan, in, choose_inside(planner, function, loop, in).tree);
@@ -91,21 +93,21 @@ static choice choose_for_loop(ld_planner *planner, ld_ir_loop *loop, scope in) {
   if (plan->strategy->resumes || ((in.is_fallback || in.is_reordered) && ld_scales(plan->time)))
     return version_of(planner, plan, in, NULL);
 
-  scope instead = {plan->nest, in.is_reordered, in.is_fallback};
+  scope instead = {plan->nest, in.is_reordered, in.is_fallback, in.is_raced};
+  scope behind = {plan->nest, in.is_reordered, true, in.is_raced || ld_is_exact(plan)};
   /* Forcing keeps plans that cannot pay, but not at the expense of any other. */
-  choice inner =
-      choose_inside(planner, function, loop,
-                    plan->least_threads ? (scope){plan->nest, in.is_reordered, true} : instead);
+  choice inner = choose_inside(planner, function, loop, plan->least_threads ? behind : instead);
   if (!plan->least_threads)
     return inner.tree ? inner : version_of(planner, plan, in, NULL);
   /* The inner loops fork once for each iteration, so they have to do clearly better. */
   double margin = ld_scales(plan->time) ? LD_WORTHWHILE_TIME : 1;
   if (ld_expected_time(inner.time) >= margin * ld_expected_time(plan->time))
     return version_of(planner, plan, in, needs_fallback(plan) ? inner.tree : NULL);
+  if (!keeps_short_iterations(plan))
+    return choose_inside(planner, function, loop, instead);
+  instead.is_raced = behind.is_raced;
   inner = choose_inside(planner, function, loop, instead);
-  return keeps_short_iterations(plan)
-             ? (choice){version_of(planner, plan, in, inner.tree).tree, inner.time}
-             : inner;
+  return (choice){version_of(planner, plan, in, inner.tree).tree, inner.time};
 }
 
 static loop_list loops_directly_in(ld_program *program, ld_blocks blocks, ld_ir_loop *parent) {
@@ -134,7 +136,7 @@ static bool beats(const ld_plan *own, const ld_plan *reordering) {
 static choice choose_for_run(ld_planner *planner, ld_plan *plan, ld_ir_loop *first, scope in) {
   ld_program *program = planner->program;
   loop_list loops = loops_directly_in(program, plan->run->blocks, ld_ir_loop_parent(first));
-  scope inside = {plan->nest, true, in.is_fallback};
+  scope inside = {plan->nest, true, in.is_fallback, in.is_raced || ld_is_exact(plan)};
   LD_EACH (block, plan->run->blocks)
     ld_put(program->arena, &program->bypassed, *block, plan->run);
   ld_step *own = NULL;

@@ -21,7 +21,7 @@ enum {
   /* Starting libomp takes up to 2 milliseconds. Either this call wins that back, or the loops that
    * have already run make it a small loss. */
   WORTH_STARTING = 5000000,
-  FORGONE_DISCOUNT = 6,
+  FORGONE_DISCOUNT = 3,
   SAMPLE_FOR_STARTING = 100000,
   SAMPLE_FOR_FORKING = 1000,
   RETRY_AFTER = 20000000,
@@ -82,8 +82,8 @@ void ld_note_forgone(int64_t time) {
 }
 
 int64_t ld_predict(const ld_site *site, uint64_t work) {
-  /* Before any measurement, assume wide vectors. */
-  uint64_t rate = site->rate ? site->rate : (1 << RATE_SHIFT) / 64, scaled;
+  /* Before any measurement, assume a fast processor. */
+  uint64_t rate = site->rate ? site->rate : (1 << RATE_SHIFT) / 16, scaled;
   return __builtin_mul_overflow(rate, work, &scaled) ? INT64_MAX >> RATE_SHIFT
                                                      : (int64_t)(scaled >> RATE_SHIFT);
 }

@@ -15,7 +15,7 @@ enum {
 };
 
 /* Where results depend on the code, one thread runs the stages too, and may lose this much. */
-static const double TOLERATED_OVERHEAD = 1.15;
+static const double TOLERATED_OVERHEAD = 1.05;
 
 typedef struct {
   ld_flow flow;
@@ -251,8 +251,9 @@ static bool estimate_demand(const cutter *c, ld_demand *demand) {
   *demand = (ld_demand){e.total / original, .serial = e.ordered / original};
   c->stages->ordered_percent =
       (int)ld_wide_min(((int64_t)e.ordered * 100 + e.original - 1) / e.original, 100);
-  bool is_worthwhile = ld_least_threads(ld_estimate_of(*demand), LD_WORTHWHILE_TIME) &&
-                       (!plan->regroups || demand->total <= TOLERATED_OVERHEAD);
+  bool is_worthwhile =
+      ld_least_threads(ld_estimate_of(*demand), LD_WORTHWHILE_TIME) &&
+      ((!plan->regroups && !ld_regroups_scalars(plan)) || demand->total <= TOLERATED_OVERHEAD);
   /* Small arrays do move, and large ones are in no cache anyway; the runtime finds out which. */
   double moves = cost_of_moves(c) / original, room = 2 * LD_WORTHWHILE_TIME - 0.01 - demand->total;
   demand->total += moves < room ? moves : room > 0 ? room : 0;
