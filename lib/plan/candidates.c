@@ -80,11 +80,8 @@ static ld_plan *start_plan(ld_graph *graph, const ld_settings *settings, bool co
 
 static void check_size(ld_plan *plan) {
   ld_algebra *algebra = plan->nest->algebra;
-  /* A loop that cannot race has to be surer of its gain. If its size is a guess, it cannot be
-   * measured to decide whether it is tried, and so is tried sooner. */
-  int64_t least = !plan->regroups       ? LD_LEAST_WORK
-                  : plan->cost.is_guess ? LD_LEAST_WORK / 16
-                                        : 2 * LD_LEAST_WORK;
+  /* Such a loop cannot be measured to decide whether it is tried, so it is tried sooner. */
+  int64_t least = plan->regroups && plan->cost.is_guess ? LD_LEAST_WORK / 16 : LD_LEAST_WORK;
   plan->pays = ld_and(
       algebra, plan->pays,
       ld_at_most(algebra, ld_constant(algebra, least + ld_cost_of_guard(plan)), plan->cost.work));

@@ -4,7 +4,8 @@
 #include "plan/plan.h"
 #include "runtime/abi.h"
 
-enum { MAX_CELLS = 8, LARGEST_CELL = 16, LARGEST_WINDOW = 1 << 22, WORK_PER_FOLDED_BYTE = 8 };
+enum { MAX_CELLS = 8, LARGEST_CELL = 16, LARGEST_WINDOW = 1 << 22 };
+enum { WORK_PER_FOLDED_BYTE = 8, WORK_PER_MAPPING = 25 * LD_LEAST_WORK };
 
 static void add_access(ld_plan *plan, ld_accesses *group, const ld_access *access) {
   if (!ld_accesses_contain(*group, access))
@@ -132,9 +133,12 @@ static void add_reduction(ld_plan *plan, ld_private own, ld_cell_update update) 
   /* One thread then uses a copy too, and folds it in. */
   ld_algebra *algebra = plan->nest->algebra;
   if (update.is_float && !own.grows && !plan->cost.is_guess)
-    plan->pays = ld_and(
-        algebra, plan->pays,
-        ld_at_most(algebra, ld_times(algebra, own.bytes, WORK_PER_FOLDED_BYTE), plan->cost.work));
+    plan->pays =
+        ld_and(algebra, plan->pays,
+               ld_at_most(algebra,
+                          ld_plus(algebra, ld_times(algebra, own.bytes, WORK_PER_FOLDED_BYTE),
+                                  WORK_PER_MAPPING),
+                          plan->cost.work));
   plan->transformations |= LD_PRIVATIZED;
 }
 

@@ -5,7 +5,7 @@
 #include "runtime/abi.h"
 
 /* An iteration with this much work has room for inner loops that are worth threads. */
-enum { LONG_ITERATION = 4 * LD_LEAST_WORK };
+enum { LONG_ITERATION = 2 * LD_LEAST_WORK };
 
 /* The versions of a loop and of those in it, and their time over the original's. */
 typedef struct {

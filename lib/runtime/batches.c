@@ -25,6 +25,7 @@ enum {
   FEWEST_FIXED_CHUNKS = 16,
   LONGEST_FORCED_CHUNK = 1 << 16, /* Iterations. A signal waits for the batch. */
   FIXED_CHUNK_WORK = 100000,
+  WORK_PER_SETUP = 100, /* For each nanosecond of it. */
   SAMPLE_WORK = 8000,
   SETUPS_PER_BATCH = 8,
   LOSS_SHARE = 64,
@@ -120,7 +121,7 @@ static void run_batch(ld_batches *r, uint64_t chunk, uint64_t count) {
 static void run_fixed(driver *d) {
   ld_batches *r = &d->batches;
   const ld_call *call = r->call;
-  uint64_t work = FIXED_CHUNK_WORK + SETUPS_PER_BATCH * (uint64_t)r->method->setup;
+  uint64_t work = FIXED_CHUNK_WORK + WORK_PER_SETUP * (uint64_t)r->method->setup;
   uint64_t chunk = (uint64_t)scale((int64_t)work, call->trips, larger(call->work, 1));
   if (call->flags & LD_RUN_FORCED || !r->method->setup)
     chunk = smaller(chunk, divide_up(call->trips, FEWEST_FIXED_CHUNKS));

@@ -102,6 +102,9 @@ bool ld_runtime_wanted(ld_site *site, uint64_t work) {
     return true;
   ld_note(site->lack ? site->lack : LD_BACKED_OFF);
   SET(site->back_off, site->back_off - predicted);
+  /* So that the next try need not run the copy alone, to show that threads are worth starting. */
+  if (site->lack)
+    ld_note_forgone(predicted);
   return false;
 }
 

@@ -95,7 +95,7 @@ int64_t ld_spin_time(void);
 typedef void ld_task(void *argument, int thread);
 bool ld_team_is_taken(void);
 bool ld_team_is_running(void);
-/* False if the process is known to be kept to one thread. */
+/* False if the environment asked for one thread when this was first called. */
 bool ld_team_is_possible(void);
 /* Those that the process could use when this was first called. */
 uint64_t ld_count_processors(void);

@@ -95,6 +95,9 @@ static uint64_t run_winner(size_class *size, uint64_t work) {
 uint64_t ld_runtime_select(struct ld_race *race, uint64_t work, uint64_t ratio, uint64_t flags) {
   if (flags & LD_RACE_NEEDS_THREADS && !ld_team_is_possible()) {
     ld_note(LD_HAD_NO_THREADS);
+    /* The statistics would no longer say why. */
+    if (!ld_runtime_counts && !RELAXED(ld_runtime_is_off))
+      SET(ld_runtime_is_off, true);
     return untimed(ORIGINAL);
   }
   uint64_t index = size_of(work);

@@ -69,7 +69,7 @@ bool ld_team_is_possible(void) {
   static _Atomic int asked = -1;
   if (asked < 0)
     asked = ld_threads_asked_for();
-  return asked != 1 && ld_count_processors() > 1 && !ld_runtime_is_off && !ld_team_is_taken();
+  return asked != 1;
 }
 
 /* How many threads there is room for */

@@ -232,6 +232,9 @@ static bool plan_steps(ld_reorderer *r) {
   plan->time = ld_expected_time(small) > ld_expected_time(large) ? small : large;
   bool runs_when_small = gain_of(r, &schedule, true) >= WORTHWHILE_GAIN;
   plan->least_threads = large.on[0] > 1 || (runs_when_small && small.on[0] > 1) ? 2 : 1;
+  /* Where results depend on the order, one thread runs the new one too. */
+  if (plan->least_threads > 1 && !ld_is_exact(plan) && !plan->forced)
+    return false;
   assume_modest_parameters(r);
   return !r->failed && !r->translator.approximated &&
          isl_ctx_last_error(r->isl) == isl_error_none && plan->tree &&
