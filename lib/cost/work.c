@@ -3,7 +3,7 @@
 #include "cost/vectors.h"
 
 /* LARGE_TRIPS makes even a cheap loop long enough for threads. */
-enum { BYTES_PER_UNIT = 8, CHUNK_WORK = 1 << 15, LARGE_TRIPS = 1 << 16 };
+enum { BYTES_PER_UNIT = 8, LARGE_TRIPS = 1 << 16 };
 
 static int own_cost(const ld_nest *nest, const ld_loop *loop) {
   return 1 + loop->cost / ld_vector_gain(nest, loop);
@@ -85,15 +85,12 @@ double ld_work_at_scale(const ld_nest *nest, const ld_loop *loop) {
 }
 
 ld_cost ld_cost_of(const ld_nest *nest) {
-  ld_cost cost = {.is_guess = nest->cost_varies, .grain = 1};
-  const ld_loop *root = nest->loops.items[0];
+  ld_cost cost = {.is_guess = nest->cost_varies};
   cost.work = nest->algebra->zero;
   LD_EACH (loop, nest->loops) {
     const ld_poly *more =
         (*loop)->parent ? NULL : ld_add(nest->algebra, cost.work, work_of(nest, *loop, &cost));
     cost.work = more ? more : cost.work;
   }
-  if (nest->loops.count == 1 && !cost.is_guess)
-    cost.grain = 1 + CHUNK_WORK / own_cost(nest, root);
   return cost;
 }

@@ -8,7 +8,6 @@
 typedef struct {
   const ld_poly *work; /* Of one execution. */
   bool is_guess;       /* Some trip count or call is not known when it starts. */
-  int64_t grain;       /* The fewest iterations that make a chunk. */
 } ld_cost;
 
 ld_cost ld_cost_of(const ld_nest *nest);

@@ -38,7 +38,6 @@ static LLVMValueRef emit_run(const ld_parallel_loop *s, LLVMValueRef site, LLVMV
   LD_SET(
       &launch, lanes,
       ld_i64(e, plan->tree->vectorized && plan->tree->vectorized->parent ? 1 : plan->tree->lanes));
-  LD_SET(&launch, grain, ld_i64(e, plan->cost.grain));
   LD_SET(&launch, stack, ld_evaluate(s->invariants, stack));
   launch.flags |= nest->has_any_depth ? LD_RUN_ANY_DEPTH : 0;
   LD_SET(&launch, merge, ld_emit_merge(s));

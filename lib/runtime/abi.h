@@ -6,9 +6,8 @@
 #include <stdint.h>
 
 enum {
-  LD_RUN_FORCED = 1, /* Use all threads, however little there is to do. */
-  LD_RUN_FIXED_CHUNKS =
-      2, /* Results depend on the chunks, so these follow from the trip count alone. */
+  LD_RUN_FORCED = 1,       /* Use all threads, however little there is to do. */
+  LD_RUN_FIXED_CHUNKS = 2, /* Results depend on the chunks, so these follow from the sizes alone. */
   LD_RUN_MEASURED = 4,  /* `work` is a guess, and what one call took says little about the next. */
   LD_RUN_COMMITTED = 8, /* There is no original loop to go back to. */
   LD_RUN_NESTED = 16,   /* An iteration may have parallel loops of its own. */
@@ -101,7 +100,6 @@ typedef struct {
   ld_merge *merge;
   void *result;
   uint64_t result_bytes, trips, work, flags;
-  uint64_t grain; /* The fewest iterations in a chunk under LD_RUN_FIXED_CHUNKS. */
   uint64_t stack; /* Bytes that the body needs for local arrays. */
   uint64_t lanes; /* If not 0, the body runs this many iterations in lockstep. */
 

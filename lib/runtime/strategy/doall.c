@@ -12,6 +12,7 @@ enum {
   LONGEST_FIXED_CHUNK = 1 << 24, /* Iterations. */
   MAX_SHORTENED_CHUNKS = 1 << 26,
   FIXED_CHUNKS = LD_PARTIAL_BYTES / LD_MAX_RESULT_BYTES,
+  FIXED_CHUNK_WORK = 16384,
   CHUNKS_PER_THREAD = 64,
   CHUNK_NANOSECONDS = 3000,
   VECTOR_ITERATIONS = 64,
@@ -113,6 +114,10 @@ static void take_chunks(void *argument, int thread) {
   }
 }
 
+static uint64_t in_whole_vectors(uint64_t size) {
+  return size < 8 * (uint64_t)VECTOR_ITERATIONS ? size : round_up(size, VECTOR_ITERATIONS);
+}
+
 static uint64_t choose_chunk_size(const loop *l, int threads, int64_t remaining) {
   if (l->call->flags & LD_RUN_FIXED_CHUNKS)
     return l->unit;
@@ -123,10 +128,7 @@ static uint64_t choose_chunk_size(const loop *l, int threads, int64_t remaining)
     each = larger(each, CHUNKS_PER_THREAD / 4);
   uint64_t chunks = smaller(each * (uint64_t)threads, l->call->merge ? FIXED_CHUNKS : MAX_CHUNKS);
   chunks = larger(chunks, smaller((uint64_t)remaining / LONGEST_CHUNK, MAX_SHORTENED_CHUNKS));
-  uint64_t size = round_up(divide_up(l->trips - l->done, chunks), l->unit);
-  return size < 8 * (uint64_t)VECTOR_ITERATIONS
-             ? size
-             : divide_up(size, VECTOR_ITERATIONS) * VECTOR_ITERATIONS;
+  return in_whole_vectors(round_up(divide_up(l->trips - l->done, chunks), l->unit));
 }
 
 /* A signal's handler runs between two forks, with the team released, since it may never return. */
@@ -257,9 +259,14 @@ static void run_loop(void *argument) {
     run_alone(l, l->trips);
 }
 
-static uint64_t fixed_chunk_for(uint64_t trips) {
-  return larger(smaller(divide_up(trips, FIXED_CHUNKS), LONGEST_FIXED_CHUNK),
-                trips / MAX_SHORTENED_CHUNKS);
+/* Their number is a power of two, which most teams divide evenly. */
+static uint64_t fixed_chunk_for(const ld_call *call) {
+  uint64_t chunks = FIXED_CHUNKS;
+  while (chunks > 1 && call->work / chunks < FIXED_CHUNK_WORK && !(call->flags & LD_RUN_FORCED) &&
+         !(call->flags & LD_RUN_MEASURED && chunks <= FIXED_CHUNKS / 4))
+    chunks /= 2;
+  uint64_t size = smaller(divide_up(call->trips, chunks), LONGEST_FIXED_CHUNK);
+  return in_whole_vectors(larger(size, call->trips / MAX_SHORTENED_CHUNKS));
 }
 
 uint64_t ld_runtime_run(const ld_call *call) {
@@ -269,6 +276,6 @@ uint64_t ld_runtime_run(const ld_call *call) {
        l.trips < wanted && l.parts < LD_PARTS; l.trips *= 2)
     l.parts *= 2;
   if (flags & LD_RUN_FIXED_CHUNKS)
-    l.unit = round_up(larger(fixed_chunk_for(call->trips), call->grain), l.unit);
+    l.unit = round_up(fixed_chunk_for(call), l.unit);
   return ld_runtime_with_stack(run_loop, &l, call->stack, flags) && l.trips ? call->trips : 0;
 }
