@@ -26,8 +26,12 @@ static LLVMValueRef emit_run(const ld_parallel_loop *s, LLVMValueRef site, LLVMV
   launch.flags |= (plan->cost.is_guess ? LD_RUN_MEASURED : 0) |
                   (plan->tree->lanes ? LD_RUN_COMMITTED : 0) |
                   (nest->has_stand_ins ? LD_RUN_NESTED : 0);
-  LD_EACH (loop, nest->loops)
+  bool is_even = !plan->cost.is_guess;
+  LD_EACH (loop, nest->loops) {
     launch.flags |= (*loop)->in_callee ? LD_RUN_NESTED : 0;
+    is_even &= ld_is_invariant((*loop)->counter->last);
+  }
+  launch.flags |= is_even ? LD_RUN_EVEN : 0;
   ld_emitted emitted = emitter_for(plan->strategy)(s, &launch);
   const ld_poly *stack = ld_plus(nest->algebra, nest->stack, emitted.stack);
   /* The last iteration of a search is left to the original loop. */

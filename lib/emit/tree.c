@@ -208,7 +208,7 @@ static void emit_parallel(ld_writer *w, ld_evaluator *scope, const ld_step *step
   LLVMDisposeBuilder(builder);
 
   ld_launch launch = ld_start_launch(e, scope->builder, ld_new_site(e));
-  launch.flags |= LD_RUN_COMMITTED | (step->is_uneven ? LD_RUN_MEASURED : 0);
+  launch.flags |= LD_RUN_COMMITTED | (step->is_uneven ? LD_RUN_MEASURED : LD_RUN_EVEN);
   ld_set_function(&launch, offsetof(ld_call, body), own.function);
   LD_SET(&launch, trips, ld_evaluate(scope, ld_plus(e->plan->nest->algebra, step->to, 1)));
   LD_SET(&launch, work, ld_evaluate(scope, step->work));

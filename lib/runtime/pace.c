@@ -25,6 +25,7 @@ enum {
   SAMPLE_FOR_STARTING = 100000,
   SAMPLE_FOR_FORKING = 1000,
   RETRY_AFTER = 20000000,
+  AMPLE_GAIN = 2000000,
   MOST_CREDIT = 50000000,
   TOLERATED_LOSS = 100000,
   SHORT_CALL = 1000000,
@@ -32,7 +33,13 @@ enum {
   LONGEST_SPIN = 1000000,
 };
 
-enum { RATE_SHIFT = 16, TIMING_INTERVAL = 256, FREE_SHORT_CALLS = 16, LONGEST_SKIP_SHIFT = 10 };
+enum {
+  RATE_SHIFT = 16,
+  TIMING_INTERVAL = 256,
+  RARER_TIMING = 16,
+  FREE_SHORT_CALLS = 16,
+  LONGEST_SKIP_SHIFT = 10
+};
 
 /* Once a process has had a second thread, glibc locks for good in getc, malloc and the like. So the
  * first one waits until loops take this share of the process's time. */
@@ -169,7 +176,9 @@ void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed) {
   note_worthwhile_loop(now, elapsed, expected);
   SET(has_started, true);
   SET(forgone, 0);
-  SET(site->calls_since_timing, site->calls_since_timing + 1);
+  /* A call alone also takes the data from the other caches, so it is rare while threads do well. */
+  if (gain < AMPLE_GAIN || ld_draw_lot() < UINT32_MAX / RARER_TIMING)
+    SET(site->calls_since_timing, site->calls_since_timing + 1);
   SET(site->lack, 0);
   SET(site->least_lot, 0);
   SET(site->short_calls, 0);

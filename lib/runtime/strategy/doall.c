@@ -19,12 +19,17 @@ enum {
   FIRST_SAMPLE_WORK = 8000,
   LONG_SAMPLE = 5000,
   SHORT_CALL = 1000000,
+  /* In a call as short as this, a stolen chunk spends more on fetching its data than it saves. */
+  TOO_SHORT_TO_STEAL = 100000,
   FEW_BATCHES = 8,
   PARTS_PER_PROCESSOR = 16,
 };
 
 typedef struct {
   const ld_call *call;
+  ld_body *body; /* These three are the call's. */
+  void *context;
+  uint64_t result_bytes;
   uint64_t done;         /* The iterations before this have run. */
   uint64_t unit;         /* Chunks are multiples of this; for LD_RUN_FIXED_CHUNKS, exactly this. */
   uint64_t trips, parts; /* Iterations are counted in parts, of which each has one or more. */
@@ -38,12 +43,14 @@ typedef struct {
 } queue;
 
 typedef struct {
-  const loop *whole;
-  uint64_t chunk_size, chunks;
-  int queue_count;
+  /* Workers wait for each line of this that they read, so it has what they need, not pointers to
+   * it. */
+  _Alignas(LD_CACHE_LINE) loop whole;
   queue *queues;
+  uint64_t chunk_size, chunks;
   char *partials;
-  bool has_team;
+  int queue_count;
+  bool has_team, steals;
   _Atomic bool paused;
   _Alignas(LD_CACHE_LINE) _Atomic uint64_t
       last_error;      /* The chunk in the upper half, errno below. */
@@ -52,9 +59,8 @@ typedef struct {
 } shared_loop;
 
 static void run_range(const loop *l, uint64_t first, uint64_t end, void *partial) {
-  const ld_call *call = l->call;
   if (l->parts == 1) {
-    call->body(call->context, first, end, partial, NULL);
+    l->body(l->context, first, end, partial, NULL);
     return;
   }
   for (uint64_t stop; first < end; first = stop) {
@@ -63,7 +69,7 @@ static void run_range(const loop *l, uint64_t first, uint64_t end, void *partial
     stop = smaller(end, (from + count) * l->parts);
     uint64_t left_out =
         (skipped + ((from + count) * l->parts - stop) * LD_PARTS) * (LD_PARTS / l->parts);
-    call->body(call->context, from, from + count, partial, (ld_worker *)left_out);
+    l->body(l->context, from, from + count, partial, (ld_worker *)left_out);
   }
 }
 
@@ -80,11 +86,11 @@ static __attribute__((noinline)) void run_alone(loop *l, uint64_t count) {
 }
 
 static void run_chunk(shared_loop *s, uint64_t chunk) {
-  const loop *l = s->whole;
+  const loop *l = &s->whole;
   uint64_t first = l->done + chunk * s->chunk_size;
   errno = 0;
   run_range(l, first, smaller(first + s->chunk_size, l->trips),
-            s->partials + chunk * l->call->result_bytes);
+            s->partials + chunk * l->result_bytes);
   if (!errno)
     return;
   uint64_t error = chunk << 32 | (uint32_t)errno, seen = atomic_load(&s->last_error);
@@ -92,11 +98,26 @@ static void run_chunk(shared_loop *s, uint64_t chunk) {
     continue;
 }
 
+static uint64_t first_chunk_of(const shared_loop *s, int thread) {
+  return divide_up(s->chunks * (uint64_t)thread, (uint64_t)s->queue_count);
+}
+
+/* The queue is only told afterwards, so that the thread need not wait for its line. */
+static uint64_t take_own_chunks(shared_loop *s, int thread) {
+  uint64_t first = first_chunk_of(s, thread), end = first_chunk_of(s, thread + 1);
+  for (uint64_t chunk = first; chunk < end; chunk++)
+    run_chunk(s, chunk);
+  atomic_store_explicit(&s->queues[thread].next, end, memory_order_relaxed);
+  return end - first;
+}
+
 static void take_chunks(void *argument, int thread) {
   shared_loop *s = argument;
+  __builtin_prefetch((char *)s + LD_CACHE_LINE);
+  __builtin_prefetch(s->whole.context);
   int64_t start = thread ? 0 : ld_now();
-  uint64_t count = 0;
-  for (int k = 0; k < s->queue_count; k++) {
+  uint64_t count = s->steals ? 0 : take_own_chunks(s, thread);
+  for (int k = 0; s->steals && k < s->queue_count; k++) {
     queue *from = &s->queues[(thread + k) % s->queue_count];
     while (atomic_load_explicit(&from->next, memory_order_relaxed) < from->end && !s->paused) {
       uint64_t chunk = atomic_fetch_add_explicit(&from->next, 1, memory_order_relaxed);
@@ -118,7 +139,7 @@ static uint64_t in_whole_vectors(uint64_t size) {
   return size < 8 * (uint64_t)VECTOR_ITERATIONS ? size : round_up(size, VECTOR_ITERATIONS);
 }
 
-static uint64_t choose_chunk_size(const loop *l, int threads, int64_t remaining) {
+static uint64_t choose_chunk_size(const loop *l, int threads, int64_t remaining, bool steals) {
   if (l->call->flags & LD_RUN_FIXED_CHUNKS)
     return l->unit;
   uint64_t each = smaller(larger((uint64_t)remaining / CHUNK_NANOSECONDS / (uint64_t)threads, 2),
@@ -126,23 +147,32 @@ static uint64_t choose_chunk_size(const loop *l, int threads, int64_t remaining)
   /* Where the cost is a guess, the iterations that were measured may have been the cheap ones. */
   if (l->call->flags & LD_RUN_MEASURED)
     each = larger(each, CHUNKS_PER_THREAD / 4);
-  uint64_t chunks = smaller(each * (uint64_t)threads, l->call->merge ? FIXED_CHUNKS : MAX_CHUNKS);
+  uint64_t chunks =
+      smaller((steals ? each : 1) * (uint64_t)threads, l->call->merge ? FIXED_CHUNKS : MAX_CHUNKS);
   chunks = larger(chunks, smaller((uint64_t)remaining / LONGEST_CHUNK, MAX_SHORTENED_CHUNKS));
   return in_whole_vectors(round_up(divide_up(l->trips - l->done, chunks), l->unit));
 }
 
 /* A signal's handler runs between two forks, with the team released, since it may never return. */
 static void take_all_chunks(shared_loop *s, int threads) {
-  const ld_call *call = s->whole->call;
+  const ld_call *call = s->whole.call;
   while ((s->has_team = threads > 1)) {
     ld_team_run(threads, take_chunks, s, call->flags & LD_RUN_FORCED);
     ld_team_release();
     if (!s->paused)
-      return;
+      break;
     s->paused = false;
     threads = ld_team_acquire(call);
   }
+  /* The team may have been smaller than it was asked to be. */
+  bool is_done = true;
+  for (int k = 0; k < s->queue_count; k++)
+    is_done &= atomic_load_explicit(&s->queues[k].next, memory_order_relaxed) >= s->queues[k].end;
+  if (is_done)
+    return;
   int error = errno;
+  s->has_team = false;
+  s->steals = true;
   take_chunks(s, 0);
   errno = error;
 }
@@ -150,8 +180,10 @@ static void take_all_chunks(shared_loop *s, int threads) {
 /* Releases the team. Returns the time that the caller alone would have taken, going by its own
  * share. */
 static int64_t run_together(loop *l, int threads, int64_t remaining) {
-  shared_loop s = {.whole = l, .queue_count = threads};
-  s.chunk_size = choose_chunk_size(l, threads, remaining);
+  shared_loop s = {.whole = *l,
+                   .queue_count = threads,
+                   .steals = remaining >= TOO_SHORT_TO_STEAL || !(l->call->flags & LD_RUN_EVEN)};
+  s.chunk_size = choose_chunk_size(l, threads, remaining, s.steals);
   s.chunks = divide_up(l->trips - l->done, s.chunk_size);
   ld_region memory;
   if (!ld_take_memory(&memory,
@@ -164,9 +196,8 @@ static int64_t run_together(loop *l, int threads, int64_t remaining) {
   s.queues = (queue *)memory.start;
   s.partials = (char *)(s.queues + threads);
   for (int k = 0; k < threads; k++) {
-    atomic_store_explicit(&s.queues[k].next, divide_up(s.chunks * (uint64_t)k, (uint64_t)threads),
-                          memory_order_relaxed);
-    s.queues[k].end = divide_up(s.chunks * ((uint64_t)k + 1), (uint64_t)threads);
+    atomic_store_explicit(&s.queues[k].next, first_chunk_of(&s, k), memory_order_relaxed);
+    s.queues[k].end = first_chunk_of(&s, k + 1);
   }
   take_all_chunks(&s, threads);
   for (uint64_t chunk = 0; l->call->merge && chunk < s.chunks; chunk++)
@@ -271,7 +302,13 @@ static uint64_t fixed_chunk_for(const ld_call *call) {
 
 uint64_t ld_runtime_run(const ld_call *call) {
   uint64_t flags = call->flags;
-  loop l = {call, .unit = larger(call->lanes, 1), .trips = call->trips, .parts = 1};
+  loop l = {call,
+            call->body,
+            call->context,
+            call->result_bytes,
+            .unit = larger(call->lanes, 1),
+            .trips = call->trips,
+            .parts = 1};
   for (uint64_t wanted = flags & LD_RUN_COLLAPSES ? PARTS_PER_PROCESSOR * ld_count_processors() : 0;
        l.trips < wanted && l.parts < LD_PARTS; l.trips *= 2)
     l.parts *= 2;
