@@ -121,7 +121,6 @@ static LLVMValueRef load_transposed(const ld_instance *at, const ld_cell *cell) 
  * line of some of the rows, so that all have their turn while the block crosses a line. */
 void ld_prefetch_rows(const ld_instance *at) {
   enum { TURNS = 4 };
-  ld_emitter *e = at->scope->emitter;
   ld_algebra *algebra = algebra_of(at);
   int rows = at->step.vectors * at->lanes, each = (rows + TURNS - 1) / TURNS;
   const ld_poly *turn =
@@ -131,11 +130,8 @@ void ld_prefetch_rows(const ld_instance *at) {
   shift(&below, at->step.across, ld_plus(algebra, ld_times(algebra, turn, each), rows));
   LD_EACH (cell, at->step.assignment->reads)
     for (int row = 0; row < each && is_transposed(at, cell) && offset_in_lane(&below, cell, row);
-         row++) {
-      LLVMValueRef arguments[] = {address_of(&below, cell, row), LLVMConstNull(e->i32),
-                                  LLVMConstInt(e->i32, 3, false), LLVMConstInt(e->i32, 1, false)};
-      ld_call_intrinsic(at->scope->builder, "llvm.prefetch", arguments, LD_COUNT(arguments));
-    }
+         row++)
+      ld_emit_prefetch(at->scope->builder, address_of(&below, cell, row));
 }
 
 LLVMValueRef ld_load_cell(const ld_instance *at, const ld_cell *cell) {

@@ -174,6 +174,10 @@ void ld_emit_assignment(ld_instance *at);
 /* Makes the reads whose addresses do not depend on `variable` now. */
 void ld_hoist_reads(ld_instance *at, const ld_symbol *variable);
 
+/* prefetch.c */
+
+void ld_emit_prefetch(LLVMBuilderRef builder, LLVMValueRef address);
+
 /* transpose.c: `rows` are short vectors, one for each lane. Gives one column for each of their
  * elements. */
 void ld_transpose(const ld_emitter *e, LLVMBuilderRef builder, const LLVMValueRef *rows, int lanes,

@@ -98,6 +98,9 @@ LLVMValueRef ld_shadow_of(ld_outline *o, const ld_scalar *scalar, LLVMValueRef l
 bool ld_find_latest(ld_outline *o, const ld_scalar *scalar, LLVMValueRef *value,
                     LLVMValueRef *is_assigned);
 
+/* prefetch.c: for the latest copy. */
+void ld_prefetch_streams(ld_outline *o);
+
 /* private.c */
 /* Points the latest copy's accesses at the thread's own arrays. Adds their stores to `checked`. */
 void ld_use_private_copies(ld_outline *o, ld_values *checked);

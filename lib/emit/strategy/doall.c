@@ -3,8 +3,10 @@
 ld_emitted ld_emit_doall(const ld_parallel_loop *s, ld_launch *launch) {
   ld_body_builder b = ld_start_body(s, launch);
   ld_copy_whole_loop(&b);
-  ld_complete_body(&b);
   const ld_plan *plan = s->emitter->plan;
+  if (!plan->tree->vectorized && !plan->nest->is_rigid)
+    ld_prefetch_streams(&b.outline);
+  ld_complete_body(&b);
   if (plan->data.privates.count) {
     ld_emit_plain_body(s, launch);
     return (ld_emitted){.executor = "privatize"};
