@@ -1,8 +1,8 @@
 /* The processor's own prefetcher stops at the end of each page. Where the rows that an inner loop
- * reads follow each other, each row starts it on the next page. */
+ * reads follow each other, and are too many for the caches, each row asks for one a page ahead. */
 #include "emit/outline.h"
 
-enum { PAGE = 4096, PAIR_OF_LINES = 128, SHORTEST_ROW = 256 };
+enum { PAGE = 4096, CACHE_LINE = 64, SHORTEST_ROW = 256, LEAST_STREAM = 4 << 20 };
 
 void ld_emit_prefetch(LLVMBuilderRef builder, LLVMValueRef address) {
   enum { READ = 0, ALL_LEVELS = 3, DATA = 1 };
@@ -27,6 +27,47 @@ static const ld_poly *start_of_row(const ld_nest *nest, const ld_access *read) {
              : NULL;
 }
 
+/* The lines of `bytes` from `address` on, before the end of `block`. */
+static void prefetch_lines(const ld_emitter *e, LLVMBasicBlockRef block, LLVMValueRef address,
+                           LLVMValueRef bytes) {
+  LLVMBasicBlockRef after = ld_split_at(LLVMGetBasicBlockTerminator(block)),
+                    lines = LLVMInsertBasicBlockInContext(e->context, after, "prefetch");
+  LLVMBuilderRef builder = ld_builder_at_end(e, block);
+  LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSGT, bytes, ld_i64(e, 0), ""), lines,
+                  after);
+  LLVMPositionBuilderAtEnd(builder, lines);
+  LLVMValueRef at = LLVMBuildPhi(builder, e->i64, "line");
+  ld_emit_prefetch(builder, LLVMBuildGEP2(builder, e->i8, address, &at, 1, ""));
+  LLVMValueRef next = LLVMBuildAdd(builder, at, ld_i64(e, CACHE_LINE), "");
+  ld_add_incoming(at, ld_i64(e, 0), block);
+  ld_add_incoming(at, next, lines);
+  ld_mark_final(
+      LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLT, next, bytes, ""), lines, after));
+  LLVMDisposeBuilder(builder);
+}
+
+static void prefetch_row(ld_outline *o, const ld_access *read, const ld_poly *start,
+                         LLVMBasicBlockRef before) {
+  ld_emitter *e = o->emitter;
+  ld_algebra *algebra = e->plan->nest->algebra;
+  const ld_symbol *rows = read->loop->parent->counter;
+  const ld_poly *row = ld_mul(algebra, read->size, ld_plus(algebra, read->loop->counter->last, 1));
+  const ld_poly *is_long =
+      ld_at_most(algebra, ld_constant(algebra, LEAST_STREAM), ld_mul(algebra, row, rows->last));
+  const ld_poly *bytes =
+      ld_select(algebra, is_long, ld_min(algebra, row, ld_constant(algebra, PAGE)), algebra->zero);
+  if (!bytes || bytes == algebra->zero)
+    return;
+  LLVMBuilderRef builder = ld_builder_before(e, LLVMGetBasicBlockTerminator(before));
+  ld_evaluator evaluator = {e, builder, .invariants = o->shared->invariants};
+  ld_bind(&evaluator, rows, o->counter);
+  LLVMValueRef offset = ld_evaluate(&evaluator, ld_plus(algebra, start, PAGE));
+  LLVMValueRef address =
+      LLVMBuildGEP2(builder, e->i8, ld_evaluate_base(&evaluator, read->base), &offset, 1, "");
+  LLVMDisposeBuilder(builder);
+  prefetch_lines(e, before, address, ld_evaluate(o->shared->invariants, bytes));
+}
+
 void ld_prefetch_streams(ld_outline *o) {
   ld_emitter *e = o->emitter;
   const ld_nest *nest = e->plan->nest;
@@ -41,16 +82,6 @@ void ld_prefetch_streams(ld_outline *o) {
     if (!before || ld_get(&done, read->base))
       continue;
     ld_put(e->arena, &done, read->base, read);
-    LLVMBuilderRef builder =
-        ld_builder_before(e, LLVMGetBasicBlockTerminator(ld_copy_of_block(&o->copier, before)));
-    ld_evaluator evaluator = {e, builder, .invariants = o->shared->invariants};
-    ld_bind(&evaluator, nest->loops.items[0]->counter, o->counter);
-    for (int ahead = PAGE; ahead <= PAGE + PAIR_OF_LINES; ahead += PAIR_OF_LINES) {
-      LLVMValueRef offset = ld_evaluate(&evaluator, ld_plus(nest->algebra, start, ahead));
-      ld_emit_prefetch(
-          builder,
-          LLVMBuildGEP2(builder, e->i8, ld_evaluate_base(&evaluator, read->base), &offset, 1, ""));
-    }
-    LLVMDisposeBuilder(builder);
+    prefetch_row(o, read, start, ld_copy_of_block(&o->copier, before));
   }
 }

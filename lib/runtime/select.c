@@ -14,7 +14,7 @@ enum { LONG_CALL = 20000000, LONG_HEAT = 5000000, SHORTEST_HEAT = 400000, FEW_CA
 /* A race that is expected to lose no more need not wait. */
 enum { FREE_LOSS = 500000 };
 /* The loop runs for this many times the loss between two races. */
-enum { LEAST_PATIENCE = 16, MOST_PATIENCE = 256 };
+enum { FIRST_PATIENCE = 48, LEAST_PATIENCE = 16, MOST_PATIENCE = 256 };
 enum {
   RATE_SHIFT = 16,
   MARGIN = 64,         /* The original has to be faster by one part in so many. */
@@ -139,7 +139,7 @@ static int64_t wait_for(const size_class *size, const heat *winner) {
       scale(winner->time, excess > LD_RATIO_UNIT / 8 ? (uint64_t)excess : LD_RATIO_UNIT / 8,
             LD_RATIO_UNIT);
   if (!size->patience)
-    return loss > FREE_LOSS ? scale(loss - FREE_LOSS, LEAST_PATIENCE, 1) : 0;
+    return loss > FREE_LOSS ? scale(loss - FREE_LOSS, FIRST_PATIENCE, 1) : 0;
   return scale(loss, (uint64_t)size->patience, 1);
 }
 
