@@ -21,7 +21,7 @@ typedef struct {
 } timer;
 
 static bool is_wide(ld_lanes *lanes, LLVMValueRef value) {
-  return !ld_stride_of(&lanes->pieces, value).is_linear && !ld_get(&lanes->in_order, value);
+  return !ld_stride_of(&lanes->piecewise, value).is_linear && !ld_get(&lanes->in_order, value);
 }
 
 static int bytes_of(const ld_program *program, LLVMValueRef instruction) {

@@ -118,7 +118,7 @@ static LLVMValueRef load_transposed(const ld_instance *at, const ld_cell *cell) 
 }
 
 /* The processor's own prefetcher loses track of several rows in one page. Each iteration asks for a
- * line of some of the rows, so that all have their turn while the block crosses a line. */
+ * line of some of the rows, so that all have their turn while the kernel crosses a line. */
 void ld_prefetch_rows(const ld_instance *at) {
   enum { TURNS = 4 };
   ld_algebra *algebra = algebra_of(at);
@@ -262,7 +262,7 @@ void ld_emit_assignment(ld_instance *at) {
   LD_EACH (store, assignment->stores)
     ld_emit_operand(at, store->value);
   LD_EACH (store, assignment->stores)
-    if (!store->cell.access->is_block)
+    if (!store->cell.access->is_bulk)
       ld_store_cell(at, &store->cell, ld_emit_operand(at, store->value));
 }
 

@@ -4,7 +4,7 @@
 /* One copy of the whole loop, which takes carried variables from their states and puts them back.
  */
 static void emit_whole(ld_outline *o) {
-  const ld_parallel_loop *s = o->shared;
+  const ld_parallel_loop *s = o->whole;
   ld_emitter *e = o->emitter;
   ld_scalars scalars = e->plan->data.scalars;
   LLVMValueRef *starts = LD_NEW_ARRAY(e->arena, LLVMValueRef, scalars.count);

@@ -1,4 +1,4 @@
-/* The operators of reductions and scans, between blocks of iterations. */
+/* The operators of reductions and scans, between chunks of iterations. */
 #include "emit/outline.h"
 
 LLVMValueRef ld_identity(ld_operator operation, LLVMTypeRef type) {
@@ -79,7 +79,7 @@ static LLVMValueRef follow_phi(shadow *s, LLVMValueRef value, LLVMValueRef copy)
   if (value == s->scalar->phi) {
     ld_add_incoming(phi, s->at_start, o->preheader);
     ld_add_incoming(phi, follow(s, s->scalar->next),
-                    ld_copy_of_block(&o->copier, ld_ir_loop_latch(o->shared->loop)));
+                    ld_copy_of_block(&o->copier, ld_ir_loop_latch(o->whole->loop)));
     return phi;
   }
   for (unsigned k = 0; k < LLVMCountIncoming(value); k++)

@@ -131,7 +131,7 @@ void ld_call_private_clones(ld_output *output);
 /* Takes back what pragmas ask of LLVM, where a copy might not allow it. */
 void ld_drop_requests(ld_output *output, LLVMValueRef function);
 
-/* steps.c: emits the plan's steps at `builder`, and returns whether they ran. */
+/* tree.c: emits the plan's steps at `builder`, and returns whether they ran. */
 LLVMValueRef ld_emit_steps(ld_emitter *e, LLVMBuilderRef builder, ld_evaluator *invariants);
 
 /* One function that steps are being written into. */
@@ -149,7 +149,7 @@ typedef struct {
   ld_step step;
   int column, lanes;
   LLVMValueRef accumulator; /* If not NULL, what the cell that it writes holds. */
-  /* In a transposed block: its innermost loop's variable, how many iterations the instance is past
+  /* In a transposed kernel: its innermost loop's variable, how many iterations the instance is past
    * that, and the columns that have been loaded for these lanes. NULL elsewhere. */
   const ld_symbol *sweep;
   int ahead;
@@ -162,7 +162,7 @@ ld_instance ld_instance_of(ld_writer *w, ld_evaluator *scope, const ld_step *ste
                            int across);
 /* Makes it the one so many iterations of `sweep` further on. */
 void ld_move_ahead(ld_instance *at, const ld_symbol *sweep, int ahead, ld_table *columns);
-/* For a transposed block: fetches a part of what the block below it will read. */
+/* For a transposed kernel: fetches a part of what the kernel below it will read. */
 void ld_prefetch_rows(const ld_instance *at);
 /* These two give a scalar if all lanes are the same. */
 LLVMValueRef ld_emit_operand(ld_instance *at, const ld_operand *operand);

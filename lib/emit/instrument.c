@@ -23,7 +23,7 @@ static LLVMValueRef describe_loop(const ld_emitter *e) {
   const ld_speculation *own = plan->details;
   int count = own->profiled.count, shift = 3;
   LD_EACH (access, own->profiled)
-    while (shift && !(*access)->is_block && ld_range_of((*access)->size).low < 1 << shift)
+    while (shift && !(*access)->is_bulk && ld_range_of((*access)->size).low < 1 << shift)
       shift--;
   char *text = ld_description_text(&own->description);
   LLVMValueRef fields[] = {LLVMConstNull(e->pointer),

@@ -37,7 +37,7 @@ static unsigned fresh_operand(const ld_parallel_loop *s, const ld_scalar *scalar
 bool ld_find_latest(ld_outline *o, const ld_scalar *scalar, LLVMValueRef *value,
                     LLVMValueRef *is_assigned) {
   ld_emitter *e = o->emitter;
-  const ld_parallel_loop *s = o->shared;
+  const ld_parallel_loop *s = o->whole;
   unsigned fresh = fresh_operand(s, scalar);
   if (!fresh)
     return false;

@@ -1,11 +1,11 @@
-/* What the files that emit a shared loop have in common. */
+/* What the files that emit a parallel loop have in common. */
 #ifndef LD_EMIT_OUTLINE_H
 #define LD_EMIT_OUTLINE_H
 
 #include "emit/emitter.h"
 #include "ir/strides.h"
 
-/* Something that each block of iterations stores for itself, and the runtime merges in order. */
+/* Something that each chunk of iterations stores for itself, and the runtime merges in order. */
 typedef struct {
   LLVMValueRef value;         /* In the loop; NULL for a cell. */
   const ld_scalar *reduction; /* NULL if the last iteration, or the last store, decides. */
@@ -24,21 +24,21 @@ typedef struct {
   LLVMTypeRef results_type;
   LLVMValueRef total;
   /* For each scalar: its value before the loop, and if it is carried, the variable that holds it
-   * from one block to the next. */
+   * from one chunk to the next. */
   LLVMValueRef *firsts, *states;
 } ld_parallel_loop;
 
-/* shared.c: runs the loop, or goes to `decline`. Gives the values of `phis` after it. */
+/* parallel.c: runs the loop, or goes to `decline`. Gives the values of `phis` after it. */
 void ld_emit_parallel_loop(ld_parallel_loop *s, LLVMValueRef site, LLVMValueRef work,
                            LLVMBasicBlockRef decline, ld_values phis, LLVMValueRef *values);
 
 /* range.c: a function of type ld_body that is being built. */
 typedef struct {
-  const ld_parallel_loop *shared;
+  const ld_parallel_loop *whole;
   ld_emitter *emitter;
   LLVMValueRef function, first, end, partial, worker;
   LLVMBuilderRef builder; /* Where its code goes on. */
-  LLVMValueRef *cells;    /* For each sunk cell, a variable for its value and a flag. */
+  LLVMValueRef *cells;    /* For each last-private cell, a variable for its value and a flag. */
   /* Of the latest copy of the loop. */
   ld_copier copier;
   LLVMValueRef counter;
@@ -47,7 +47,7 @@ typedef struct {
 
 ld_outline ld_start_outline(const ld_parallel_loop *s, const char *suffix);
 /* Adds a copy of the loop that runs the function's iterations. A scalar starts with its entry in
- * `starts` if it has one, and else as a block of independent iterations does. */
+ * `starts` if it has one, and else as a chunk of independent iterations does. */
 void ld_copy_range(ld_outline *o, const LLVMValueRef *starts);
 /* The value of an induction or a forwarded scalar in any iteration. */
 LLVMValueRef ld_scalar_in(const ld_parallel_loop *s, ld_copier *copier, LLVMBuilderRef builder,
@@ -70,17 +70,17 @@ static inline int ld_number_of(const ld_emitter *e, const ld_scalar *scalar) {
 /* results.c */
 /* Lists the results, and sets up `total`, `firsts` and `states`. */
 void ld_start_results(ld_parallel_loop *s);
-/* Stores the block's value of it, from the latest copy. */
+/* Stores the chunk's value of it, from the latest copy. */
 void ld_store_result(ld_outline *o, const ld_result *result);
 LLVMValueRef ld_emit_merge(const ld_parallel_loop *s);
 /* What `value` is after the loop. */
 LLVMValueRef ld_final_value(const ld_parallel_loop *s, LLVMValueRef value);
-/* Makes the stores that have been sunk. */
+/* Makes the last-private stores. */
 void ld_store_cells(const ld_parallel_loop *s);
 
 /* combine.c */
 LLVMValueRef ld_identity(ld_operator operation, LLVMTypeRef type);
-/* What a block starts a reduction or the summary of a scan with. */
+/* What a chunk starts a reduction or the summary of a scan with. */
 LLVMValueRef ld_neutral_value(const ld_scalar *scalar, LLVMValueRef first_value);
 /* `later` comes from the iterations after those of `earlier`. */
 LLVMValueRef ld_combine(LLVMBuilderRef builder, ld_operator operation, bool takes_ties,
@@ -89,7 +89,7 @@ LLVMValueRef ld_combine(LLVMBuilderRef builder, ld_operator operation, bool take
 LLVMValueRef ld_wins(LLVMBuilderRef builder, ld_operator operation, bool takes_ties,
                      LLVMValueRef earlier, LLVMValueRef later);
 /* Follows a link of the scalar's chain through the latest copy. For LD_OP_LAST it gives whether the
- * block has assigned it, and for LD_OP_LINEAR the factor of the value that the block starts with.
+ * chunk has assigned it, and for LD_OP_LINEAR the factor of the value that the chunk starts with.
  */
 LLVMValueRef ld_shadow_of(ld_outline *o, const ld_scalar *scalar, LLVMValueRef link);
 
@@ -149,7 +149,7 @@ typedef ld_emitted ld_strategy_emitter(const ld_parallel_loop *s, ld_launch *lau
 ld_strategy_emitter ld_emit_doall, ld_emit_search, ld_emit_chains, ld_emit_doacross,
     ld_emit_checked, ld_emit_inspector, ld_emit_stages, ld_emit_speculation;
 
-/* checks.c: checks by the runtime. A block gives up at one that fails. */
+/* checks.c: checks by the runtime. A chunk gives up at one that fails. */
 /* `arguments` are i64 values, and follow the worker. */
 LLVMValueRef ld_add_check(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
                           LLVMValueRef *arguments, int count);
@@ -184,7 +184,7 @@ void ld_hoist_checks(ld_emitter *e, LLVMValueRef function, bool only_checks);
 /* instrument.c */
 void ld_instrument(ld_emitter *e, ld_ir_loop *loop);
 
-/* parts.c */
+/* collapse.c */
 #define LD_VECTOR_LOOP "loopdep.vectorized"
 #define LD_COLLAPSED "loopdep.collapsed"
 
@@ -204,7 +204,7 @@ bool ld_run_in_parts(ld_emitter *e, LLVMValueRef function);
 /* vector/loop.c: puts the marked loop into vector lanes. False if LLVM has done away with it. */
 bool ld_vectorize_loop(ld_emitter *e, LLVMValueRef function);
 
-/* precautions.c: makes whatever depends on the doubtful loads harmless, in a closed function.
+/* safety.c: makes whatever depends on the doubtful loads harmless, in a closed function.
  * Returns whether the code asks what is readable. */
 bool ld_make_speculation_safe(ld_emitter *e, LLVMValueRef function, const ld_doubts *doubts);
 

@@ -59,13 +59,13 @@ static void prefetch_row(ld_outline *o, const ld_access *read, const ld_poly *st
   if (!bytes || bytes == algebra->zero)
     return;
   LLVMBuilderRef builder = ld_builder_before(e, LLVMGetBasicBlockTerminator(before));
-  ld_evaluator evaluator = {e, builder, .invariants = o->shared->invariants};
+  ld_evaluator evaluator = {e, builder, .invariants = o->whole->invariants};
   ld_bind(&evaluator, rows, o->counter);
   LLVMValueRef offset = ld_evaluate(&evaluator, ld_plus(algebra, start, PAGE));
   LLVMValueRef address =
       LLVMBuildGEP2(builder, e->i8, ld_evaluate_base(&evaluator, read->base), &offset, 1, "");
   LLVMDisposeBuilder(builder);
-  prefetch_lines(e, before, address, ld_evaluate(o->shared->invariants, bytes));
+  prefetch_lines(e, before, address, ld_evaluate(o->whole->invariants, bytes));
 }
 
 void ld_prefetch_streams(ld_outline *o) {

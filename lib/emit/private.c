@@ -54,7 +54,7 @@ static void flip_access(const ld_emitter *e, ld_operator operation, LLVMValueRef
 static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
   ld_emitter *e = o->emitter;
   LLVMValueRef index = ld_i64(e, own - e->plan->data.privates.items),
-               start = start_of(o->shared, own);
+               start = start_of(o->whole, own);
   LLVMValueRef copy = ld_call_runtime(e, o->copier.entry, "copy", e->pointer,
                                       (LLVMValueRef[]){o->worker, index}, 2);
   ld_values calls = {0};

@@ -3,7 +3,7 @@
 
 /* Computes values of one iteration in straight-line code. */
 typedef struct iteration {
-  const ld_parallel_loop *shared;
+  const ld_parallel_loop *whole;
   ld_copier *copier;
   LLVMBuilderRef builder;
   LLVMValueRef number;
@@ -14,8 +14,8 @@ typedef struct iteration {
 static LLVMValueRef value_in(iteration *at, LLVMValueRef value);
 
 static LLVMValueRef induction_in(const iteration *at, const ld_scalar *scalar, LLVMValueRef start) {
-  ld_emitter *e = at->shared->emitter;
-  ld_evaluator evaluator = {e, at->builder, .invariants = at->shared->invariants};
+  ld_emitter *e = at->whole->emitter;
+  ld_evaluator evaluator = {e, at->builder, .invariants = at->whole->invariants};
   ld_bind(&evaluator, e->plan->nest->loops.items[0]->counter, at->number);
   LLVMValueRef advance = ld_evaluate(&evaluator, scalar->value);
   if (ld_is_pointer(start))
@@ -26,11 +26,11 @@ static LLVMValueRef induction_in(const iteration *at, const ld_scalar *scalar, L
 
 /* Iteration 0 stands in for the one before it, so that there is no need to branch. */
 static LLVMValueRef forwarded_in(iteration *at, const ld_scalar *scalar, LLVMValueRef start) {
-  ld_emitter *e = at->shared->emitter;
+  ld_emitter *e = at->whole->emitter;
   if (!at->previous) {
     at->previous = LD_NEW(e->arena, iteration);
     *at->previous =
-        (iteration){at->shared, at->copier, at->builder,
+        (iteration){at->whole, at->copier, at->builder,
                     .number = ld_call_intrinsic(at->builder, "llvm.usub.sat",
                                                 (LLVMValueRef[]){at->number, ld_i64(e, 1)}, 2)};
   }
@@ -41,7 +41,7 @@ static LLVMValueRef forwarded_in(iteration *at, const ld_scalar *scalar, LLVMVal
 
 static LLVMValueRef scalar_in(iteration *at, const ld_scalar *scalar) {
   LLVMValueRef start =
-      ld_copy_of(at->copier, at->shared->firsts[ld_number_of(at->shared->emitter, scalar)]);
+      ld_copy_of(at->copier, at->whole->firsts[ld_number_of(at->whole->emitter, scalar)]);
   switch (scalar->kind) {
   case LD_INDUCTION:
     return induction_in(at, scalar, start);
@@ -55,9 +55,9 @@ static LLVMValueRef scalar_in(iteration *at, const ld_scalar *scalar) {
 }
 
 static LLVMValueRef value_in(iteration *at, LLVMValueRef value) {
-  ld_emitter *e = at->shared->emitter;
+  ld_emitter *e = at->whole->emitter;
   if (!LLVMIsAInstruction(value) ||
-      !ld_ir_loop_contains(at->shared->loop, LLVMGetInstructionParent(value)) ||
+      !ld_ir_loop_contains(at->whole->loop, LLVMGetInstructionParent(value)) ||
       ld_get(&at->copier->shortcuts, value))
     return ld_copy_of(at->copier, value);
   LLVMValueRef result = ld_get(&at->values, value);
@@ -135,7 +135,7 @@ LLVMValueRef ld_end_outline(ld_outline *o) {
 }
 
 LLVMValueRef ld_new_header_phi(const ld_outline *o, LLVMTypeRef type, const char *name) {
-  LLVMBasicBlockRef header = ld_copy_of_block(&o->copier, ld_ir_loop_header(o->shared->loop));
+  LLVMBasicBlockRef header = ld_copy_of_block(&o->copier, ld_ir_loop_header(o->whole->loop));
   LLVMBuilderRef builder = ld_builder_before(o->emitter, LLVMGetFirstInstruction(header));
   LLVMValueRef phi = LLVMBuildPhi(builder, type, name);
   LLVMDisposeBuilder(builder);
@@ -144,7 +144,7 @@ LLVMValueRef ld_new_header_phi(const ld_outline *o, LLVMTypeRef type, const char
 
 static void start_scalars(ld_outline *o, const LLVMValueRef *starts) {
   ld_emitter *e = o->emitter;
-  iteration at = {o->shared, &o->copier, o->builder, .number = o->first};
+  iteration at = {o->whole, &o->copier, o->builder, .number = o->first};
   LD_EACH (scalar, e->plan->data.scalars)
     if (scalar->cell)
       ld_replace_copy(&o->copier, scalar->phi,
@@ -157,7 +157,7 @@ static void start_scalars(ld_outline *o, const LLVMValueRef *starts) {
     ld_add_incoming(phi, start ? start : scalar_in(&at, scalar), o->preheader);
     if (scalar->cell)
       ld_add_incoming(phi, ld_copy_of(&o->copier, scalar->next),
-                      ld_copy_of_block(&o->copier, ld_ir_loop_latch(o->shared->loop)));
+                      ld_copy_of_block(&o->copier, ld_ir_loop_latch(o->whole->loop)));
     /* A partial sum may overflow where the running sum does not. */
     LD_EACH (link, scalar->chain)
       if (scalar->kind >= LD_REDUCTION && !scalar->is_float)
@@ -191,14 +191,14 @@ static LLVMBasicBlockRef new_latch(ld_outline *o, LLVMBasicBlockRef header,
       LLVMSetSuccessor(branch, k, again);
   ld_retarget_phis(header, latch, again);
   ld_put(o->emitter->arena, &o->copier.copies,
-         LLVMBasicBlockAsValue(ld_ir_loop_latch(o->shared->loop)), LLVMBasicBlockAsValue(again));
+         LLVMBasicBlockAsValue(ld_ir_loop_latch(o->whole->loop)), LLVMBasicBlockAsValue(again));
   return again;
 }
 
 static void count_iterations(ld_outline *o, LLVMBasicBlockRef exit) {
   ld_emitter *e = o->emitter;
-  LLVMBasicBlockRef header = ld_copy_of_block(&o->copier, ld_ir_loop_header(o->shared->loop));
-  LLVMBasicBlockRef latch = ld_copy_of_block(&o->copier, ld_ir_loop_latch(o->shared->loop));
+  LLVMBasicBlockRef header = ld_copy_of_block(&o->copier, ld_ir_loop_header(o->whole->loop));
+  LLVMBasicBlockRef latch = ld_copy_of_block(&o->copier, ld_ir_loop_latch(o->whole->loop));
   if (o->stop) {
     LD_EACH (counted, e->plan->nest->loops.items[0]->counted_exits) {
       LLVMValueRef test = LLVMIsABranchInst(ld_copy_of(&o->copier, *counted));
@@ -227,7 +227,7 @@ static void count_iterations(ld_outline *o, LLVMBasicBlockRef exit) {
  * where the loop's own exit test bounds the narrow variable, and the copy has another test. */
 static void straighten_inductions(ld_outline *o) {
   ld_emitter *e = o->emitter;
-  LLVMBasicBlockRef latch = ld_copy_of_block(&o->copier, ld_ir_loop_latch(o->shared->loop));
+  LLVMBasicBlockRef latch = ld_copy_of_block(&o->copier, ld_ir_loop_latch(o->whole->loop));
   LLVMBuilderRef builder = ld_builder_before(e, LLVMGetBasicBlockTerminator(latch));
   LD_EACH (scalar, e->plan->data.scalars) {
     if (scalar->kind != LD_INDUCTION || ld_get(&o->copier.shortcuts, scalar->phi) ||
@@ -236,14 +236,14 @@ static void straighten_inductions(ld_outline *o) {
     LLVMValueRef phi = ld_copy_of(&o->copier, scalar->phi);
     LLVMSetOperand(
         phi, LLVMGetIncomingBlock(phi, 0) != latch,
-        ld_scalar_in(o->shared, &o->copier, builder, scalar, ld_incoming(o->counter, latch)));
+        ld_scalar_in(o->whole, &o->copier, builder, scalar, ld_incoming(o->counter, latch)));
   }
   LLVMDisposeBuilder(builder);
 }
 
 void ld_copy_range(ld_outline *o, const LLVMValueRef *starts) {
   ld_emitter *e = o->emitter;
-  ld_ir_loop *loop = o->shared->loop;
+  ld_ir_loop *loop = o->whole->loop;
   ld_blocks blocks = ld_blocks_of(e->program, loop);
   ld_restart_copying(&o->copier);
   o->preheader = LLVMGetInsertBlock(o->builder);

@@ -1,4 +1,4 @@
-/* Values that are used after the loop. Each block of iterations stores its own, and the runtime
+/* Values that are used after the loop. Each chunk of iterations stores its own, and the runtime
  * merges them in order. */
 #include "emit/outline.h"
 
@@ -24,7 +24,7 @@ static LLVMValueRef first_store(const ld_last_private *cell) {
   return cell->stores.items[0]->instruction;
 }
 
-/* A block whose extremum beats those before it has certainly assigned the position. */
+/* A chunk whose extremum beats those before it has certainly assigned the position. */
 static bool needs_flag(const ld_scalar *reduction) {
   return reduction->operation == LD_OP_LAST && (!reduction->leader || reduction->takes_ties);
 }
@@ -113,7 +113,7 @@ void ld_start_results(ld_parallel_loop *s) {
 }
 
 void ld_store_result(ld_outline *o, const ld_result *result) {
-  const ld_parallel_loop *s = o->shared;
+  const ld_parallel_loop *s = o->whole;
   LLVMValueRef value, flag = NULL;
   if (result->cell) {
     LLVMValueRef cell = o->cells[result->cell - o->emitter->plan->data.cells.items];

@@ -1,5 +1,5 @@
 /* Code that runs ahead may get values that the program never computes. It must then neither fault,
- * trap nor loop for ever, and leave no trace; where that is in doubt, the block gives up. */
+ * trap nor loop for ever, and leave no trace; where that is in doubt, the chunk gives up. */
 #include "emit/outline.h"
 #include "ir/divergence.h"
 #include "ir/operators.h"
@@ -150,10 +150,10 @@ static void guard(guardian *g, LLVMValueRef instruction) {
   if (is_checked && !LLVMIsAMemIntrinsic(instruction))
     return;
   LLVMBuilderRef builder = ld_builder_before(g->emitter, instruction);
-  bool is_block = LLVMIsAMemIntrinsic(instruction);
-  if (opcode == LLVMLoad || (is_block && !ld_is_intrinsic(instruction, "memset")))
+  bool is_bulk = LLVMIsAMemIntrinsic(instruction);
+  if (opcode == LLVMLoad || (is_bulk && !ld_is_intrinsic(instruction, "memset")))
     guard_read(g, instruction);
-  if (opcode == LLVMStore || is_block) {
+  if (opcode == LLVMStore || is_bulk) {
     if (!is_checked)
       guard_write(g, builder, instruction);
   } else if (opcode == LLVMSDiv || opcode == LLVMUDiv || opcode == LLVMSRem || opcode == LLVMURem)
@@ -167,7 +167,7 @@ static void guard(guardian *g, LLVMValueRef instruction) {
   freeze_result(g->emitter, instruction);
 }
 
-/* An inner loop that may not end asks each time round whether its block is still needed. */
+/* An inner loop that may not end asks each time round whether its chunk is still needed. */
 static bool needs_polling(const guardian *g, LLVMBasicBlockRef block) {
   enum { SHORT_LOOP = 1 << 16 };
   ld_program *program = g->emitter->program;

@@ -1,4 +1,4 @@
-/* Emits the control flow of a reordered nest, and outlines the loops that threads share. */
+/* Emits the control flow of a reordered nest, and outlines its parallel loops. */
 #include "emit/emitter.h"
 
 enum { MAX_ACCUMULATORS = 16 };
@@ -98,52 +98,52 @@ static void emit_if(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
   LLVMPositionBuilderAtEnd(builder, after);
 }
 
-/* One iteration of the block's loops; or if `sweep` is given, several of that one at once. */
-static void update_cells(ld_writer *w, ld_evaluator *scope, const ld_step *block,
+/* One iteration of the kernel's loops; or if `sweep` is given, several of that one at once. */
+static void update_cells(ld_writer *w, ld_evaluator *scope, const ld_step *kernel,
                          const ld_symbol *sweep, LLVMValueRef *values) {
-  for (int k = 0; k < block->height * block->vectors; k++) {
+  for (int k = 0; k < kernel->height * kernel->vectors; k++) {
     ld_table columns = {0};
-    for (int ahead = 0; ahead < (sweep ? block->transposed : 1); ahead++) {
-      ld_instance at =
-          ld_instance_of(w, scope, block, k / block->vectors, k % block->vectors * block->lanes);
+    for (int ahead = 0; ahead < (sweep ? kernel->transposed : 1); ahead++) {
+      ld_instance at = ld_instance_of(w, scope, kernel, k / kernel->vectors,
+                                      k % kernel->vectors * kernel->lanes);
       at.accumulator = values[k];
       if (sweep)
         ld_move_ahead(&at, sweep, ahead, &columns);
       if (sweep && !k && !ahead)
         ld_prefetch_rows(&at);
-      values[k] = ld_widened(&at, ld_emit_operand(&at, block->assignment->stores.items[0].value));
+      values[k] = ld_widened(&at, ld_emit_operand(&at, kernel->assignment->stores.items[0].value));
     }
   }
 }
 
-static void emit_sweep(ld_writer *w, ld_evaluator *scope, const ld_step *block,
+static void emit_sweep(ld_writer *w, ld_evaluator *scope, const ld_step *kernel,
                        const ld_step *sweep, bool in_groups, LLVMValueRef *values);
 
-/* Runs `sweep` and the loops inside it, with the block's cells in `values`. */
-static void emit_sweeps(ld_writer *w, ld_evaluator *scope, const ld_step *block,
+/* Runs `sweep` and the loops inside it, with the kernel's cells in `values`. */
+static void emit_sweeps(ld_writer *w, ld_evaluator *scope, const ld_step *kernel,
                         const ld_step *sweep, LLVMValueRef *values) {
   if (!sweep) {
-    update_cells(w, scope, block, NULL, values);
+    update_cells(w, scope, kernel, NULL, values);
     return;
   }
   ld_algebra *algebra = scope->emitter->plan->nest->algebra;
   ld_step rest = *sweep;
-  if (block->transposed && !sweep->body) {
+  if (kernel->transposed && !sweep->body) {
     ld_step groups = *sweep;
-    groups.stride = ld_constant(algebra, block->transposed);
-    groups.to = ld_plus(algebra, sweep->to, 1 - block->transposed);
-    emit_sweep(w, scope, block, &groups, true, values);
+    groups.stride = ld_constant(algebra, kernel->transposed);
+    groups.to = ld_plus(algebra, sweep->to, 1 - kernel->transposed);
+    emit_sweep(w, scope, kernel, &groups, true, values);
     const ld_poly *end = ld_plus(algebra, sweep->to, 1);
     rest.from =
         ld_sub(algebra, end, ld_mod(algebra, ld_sub(algebra, end, sweep->from), groups.stride));
   }
-  emit_sweep(w, scope, block, &rest, false, values);
+  emit_sweep(w, scope, kernel, &rest, false, values);
 }
 
-static void emit_sweep(ld_writer *w, ld_evaluator *scope, const ld_step *block,
+static void emit_sweep(ld_writer *w, ld_evaluator *scope, const ld_step *kernel,
                        const ld_step *sweep, bool in_groups, LLVMValueRef *values) {
   LLVMBuilderRef builder = scope->builder;
-  int count = block->height * block->vectors;
+  int count = kernel->height * kernel->vectors;
   LLVMValueRef first[MAX_ACCUMULATORS], carried[MAX_ACCUMULATORS];
   loop l = test_for(w, scope, sweep);
   enter_loop(&l, sweep->variable);
@@ -153,9 +153,9 @@ static void emit_sweep(ld_writer *w, ld_evaluator *scope, const ld_step *block,
     ld_add_incoming(carried[k], first[k], l.entered);
   }
   if (in_groups)
-    update_cells(w, &l.inside, block, sweep->variable, values);
+    update_cells(w, &l.inside, kernel, sweep->variable, values);
   else
-    emit_sweeps(w, &l.inside, block, sweep->body, values);
+    emit_sweeps(w, &l.inside, kernel, sweep->body, values);
   LLVMBasicBlockRef latch = LLVMGetInsertBlock(builder);
   ld_mark_final(close_loop(&l));
   for (int k = 0; k < count; k++) {
@@ -167,15 +167,15 @@ static void emit_sweep(ld_writer *w, ld_evaluator *scope, const ld_step *block,
   }
 }
 
-static void emit_block(ld_writer *w, ld_evaluator *scope, const ld_step *block) {
-  const ld_cell *target = &block->assignment->stores.items[0].cell;
+static void emit_kernel(ld_writer *w, ld_evaluator *scope, const ld_step *kernel) {
+  const ld_cell *target = &kernel->assignment->stores.items[0].cell;
   LLVMValueRef values[MAX_ACCUMULATORS];
   for (int storing = 0; storing < 2; storing++) {
     if (storing)
-      emit_sweeps(w, scope, block, block->body, values);
-    for (int k = 0; k < block->height * block->vectors; k++) {
-      ld_instance at =
-          ld_instance_of(w, scope, block, k / block->vectors, k % block->vectors * block->lanes);
+      emit_sweeps(w, scope, kernel, kernel->body, values);
+    for (int k = 0; k < kernel->height * kernel->vectors; k++) {
+      ld_instance at = ld_instance_of(w, scope, kernel, k / kernel->vectors,
+                                      k % kernel->vectors * kernel->lanes);
       if (storing)
         ld_store_cell(&at, target, values[k]);
       else
@@ -246,8 +246,8 @@ static void emit(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
     ld_emit_assignment(&at);
     break;
   }
-  case LD_BLOCK:
-    emit_block(w, scope, step);
+  case LD_microkernelEL:
+    emit_kernel(w, scope, step);
     break;
   case LD_PACK:
     emit_pack(w, scope, step);

@@ -153,8 +153,8 @@ static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
   const ld_poly *facts = ld_facts_at(frame, block);
   ld_access access = {.writes = operation->writes,
                       .is_local = operation->is_local,
-                      .is_block = !LLVMIsALoadInst(operation->instruction) &&
-                                  !LLVMIsAStoreInst(operation->instruction),
+                      .is_bulk = !LLVMIsALoadInst(operation->instruction) &&
+                                 !LLVMIsAStoreInst(operation->instruction),
                       .loop = ld_loop_around(frame, block),
                       .domain = ld_reach_block(frame, block).when,
                       .assumes = ld_assumptions_at(frame, block),

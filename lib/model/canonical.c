@@ -70,10 +70,11 @@ static void restore_load(ld_program *program, ld_ir_loop *loop, LLVMValueRef phi
       return;
     load = load ? load : t.load;
     pointers[k] = LLVMGetOperand(t.load, 0);
-    ld_ir_loop *home = LLVMIsAInstruction(pointers[k])
-                           ? ld_ir_loop_of(program->analyses, LLVMGetInstructionParent(pointers[k]))
-                           : NULL;
-    if ((k ? home != loop : home && !ld_ir_loop_contains(home, header)) ||
+    ld_ir_loop *own_loop =
+        LLVMIsAInstruction(pointers[k])
+            ? ld_ir_loop_of(program->analyses, LLVMGetInstructionParent(pointers[k]))
+            : NULL;
+    if ((k ? own_loop != loop : own_loop && !ld_ir_loop_contains(own_loop, header)) ||
         LLVMGetAlignment(t.load) != LLVMGetAlignment(load) ||
         LLVMTypeOf(pointers[k]) != LLVMTypeOf(pointers[1]))
       return;

@@ -74,7 +74,7 @@ typedef struct {
   bool takes_ties, has_contest;
 } pairing;
 
-/* A block takes the side more often than the sequential loop does. */
+/* A chunk takes the side more often than the sequential loop does. */
 static bool has_harmless_sides(ld_choice c) {
   for (unsigned side = 0; c.branch && side < 2; side++) {
     LLVMBasicBlockRef block = LLVMGetSuccessor(c.branch, side);

@@ -85,7 +85,7 @@ LLVMValueRef ld_site_of(const ld_frame *frame, LLVMValueRef instruction);
  */
 LLVMValueRef ld_passed_for(const ld_frame *frame, LLVMValueRef value);
 
-/* survey.c: lists the operations, opens a frame for each callee, and notes hazards and costs. */
+/* survey.c: lists the operations, opens a frame for each callee, and notes effects and costs. */
 void ld_survey(ld_frame *frame);
 /* In about a cycle each. */
 void ld_add_effect(ld_lifter *lifter, LLVMValueRef site, ld_refusal refusal);

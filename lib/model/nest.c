@@ -74,7 +74,7 @@ bool ld_encloses(const ld_loop *outer, const ld_loop *inner) {
 const char *ld_access_text(const ld_nest *nest, const ld_access *access) {
   ld_algebra *algebra = nest->algebra;
   ld_division elements = {0};
-  if (ld_is_constant(access->size) && !access->is_block)
+  if (ld_is_constant(access->size) && !access->is_bulk)
     elements = ld_divide(algebra, access->offset, access->size);
   bool whole = elements.remainder == algebra->zero;
   return ld_format(algebra->arena, "%s[%s%s]", access->name, whole ? "" : "@",

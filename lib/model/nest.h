@@ -31,7 +31,7 @@ typedef struct ld_access {
   int index; /* Accesses are numbered in the order in which an iteration runs them. */
   bool writes;
   bool is_local;  /* It is to one of the nest's `locals`; only LD_LIFT_EVERYTHING lists those. */
-  bool is_block;  /* A call makes it, as memset does. */
+  bool is_bulk;   /* A call makes it, as memset does. */
   bool hoisted;   /* The model takes its value from before the nest: nothing may overwrite it. */
   bool preloaded; /* Generated code uses that value, and never makes the load itself. */
   bool replayed;  /* It is not hoisted, but is repeated to compute an LD_FORWARDED scalar again. */

@@ -95,7 +95,7 @@ static LLVMValueRef comparison_in(matcher *m, LLVMValueRef test, bool replaces_i
              : comparison_in(m, is_derived(m, a) ? a : b, replaces_if);
 }
 
-/* `x < old ? x : old` and its kin. Blocks can be merged by the same comparison, so a floating-point
+/* `x < old ? x : old` and its kin. Chunks can be merged by the same comparison, so a floating-point
  * extremum needs no order if all its comparisons treat the two zeros alike. */
 static bool follow_extremum(matcher *m, ld_choice c) {
   if (!c.result || is_derived(m, c.yes) == is_derived(m, c.no))

@@ -1,7 +1,7 @@
 /* Classifies the variables that one iteration hands to the next. */
 #include "model/lifter.h"
 
-/* The largest computation that is worth repeating for the start of each block of iterations. */
+/* The largest computation that is worth repeating for the start of each chunk of iterations. */
 enum { MAX_REPLAYED = 48 };
 
 /* Can `value` be computed for any iteration from the counter and from memory alone? Collects the

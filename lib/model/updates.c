@@ -94,7 +94,7 @@ ld_cell_update ld_update_by(const ld_nest *nest, const ld_access *store) {
 
 bool ld_is_own_instruction(const ld_access *access) {
   return access->site == access->instruction &&
-         (!access->is_block || LLVMIsAMemIntrinsic(access->instruction));
+         (!access->is_bulk || LLVMIsAMemIntrinsic(access->instruction));
 }
 
 /* A selection among pointers gives several accesses. */
@@ -110,7 +110,7 @@ bool ld_is_direct(const ld_access *access) {
 }
 
 bool ld_can_check(const ld_access *access) {
-  return (!access->is_block || LLVMIsAMemIntrinsic(access->instruction)) &&
+  return (!access->is_bulk || LLVMIsAMemIntrinsic(access->instruction)) &&
          (access->site == access->instruction ||
           !access->operation->frame->lifter->nest->has_alien_callee) &&
          (!access->writes || is_only_access(access));
@@ -250,7 +250,7 @@ bool ld_mirrors(const ld_nest *nest, const ld_scalar *scalar, const ld_access *c
 }
 
 bool ld_runs_once(const ld_nest *nest, const ld_access *access) {
-  return ld_depth_of(access->loop) == 1 && ld_is_direct(access) && !access->is_block &&
+  return ld_depth_of(access->loop) == 1 && ld_is_direct(access) && !access->is_bulk &&
          ld_always_reaches(nest->lifter->program, ld_entry_of(nest->lifter->root),
                            LLVMGetInstructionParent(access->instruction));
 }

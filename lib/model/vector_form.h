@@ -6,7 +6,7 @@
 #include "model/vectors.h"
 
 struct ld_lanes {
-  ld_strides strides, pieces;
+  ld_strides strides, piecewise;
   /* What follows from the variables that one iteration hands to the next. It is plain arithmetic,
    * and runs lane after lane once the rest is done. */
   ld_table in_order;

@@ -83,8 +83,8 @@ ld_lanes *ld_lanes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed) {
   if (!latch || !exit || !ld_ir_loop_entering(loop) || ld_ir_loop_exiting(loop) != latch)
     return NULL;
   ld_lanes *lanes = LD_NEW(program->arena, ld_lanes);
-  lanes->strides = lanes->pieces = ld_strides_in(program, loop, fixed);
-  lanes->pieces.is_piecewise = true;
+  lanes->strides = lanes->piecewise = ld_strides_in(program, loop, fixed);
+  lanes->piecewise.is_piecewise = true;
   LD_EACH_PHI (phi, ld_ir_loop_header(loop))
     if (!ld_values_contain(fixed, phi) && !ld_increment_of(program, phi).amount &&
         !put_in_order(lanes, loop, phi))
@@ -131,7 +131,7 @@ ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store) 
     return LD_SCATTERED;
   if (ld_stride_of(&lanes->strides, pointer).is_linear)
     return LD_STRIDED;
-  return ld_is_side_by_side(&lanes->pieces, pointer, bytes, false) ? LD_PIECEWISE : LD_SCATTERED;
+  return ld_is_side_by_side(&lanes->piecewise, pointer, bytes, false) ? LD_PIECEWISE : LD_SCATTERED;
 }
 
 ld_layout ld_layout_of(ld_lanes *lanes, const ld_access *access) {

@@ -68,7 +68,7 @@ bool ld_is_last_private(const ld_plan *plan, const ld_access *access) {
 static bool make_last_private(ld_plan *plan, ld_accesses group) {
   const ld_access *first = group.items[0];
   LD_EACH (store, group)
-    if (!(*store)->writes || (*store)->is_block || !ld_is_direct(*store) ||
+    if (!(*store)->writes || (*store)->is_bulk || !ld_is_direct(*store) ||
         (*store)->offset != first->offset || !ld_same_type(*store, first))
       return false;
   if (!ld_is_invariant(first->offset) || ld_range_of(first->size).high > LARGEST_CELL ||
@@ -98,7 +98,7 @@ static ld_cell_update update_of(const ld_plan *plan, ld_accesses group) {
     ld_cell_update update = ld_update_by(plan->nest, access);
     if (!ld_accesses_contain(group, update.load) || update.ordered ||
         (stores++ && update.operation != common.operation) ||
-        (update.is_float && update.operation >= LD_OP_MIN) || group.items[0]->is_block ||
+        (update.is_float && update.operation >= LD_OP_MIN) || group.items[0]->is_bulk ||
         !ld_same_type(access, group.items[0]) ||
         ld_divide(algebra, access->offset, access->size).remainder != algebra->zero)
       return (ld_cell_update){0};

@@ -16,14 +16,14 @@ typedef enum {
   LD_PARALLEL, /* The same from 0 and by 1, with the iterations shared among threads. */
   LD_IF,       /* if (condition) body; else otherwise */
   LD_ASSIGN,   /* One instance of an assignment. */
-  LD_BLOCK,    /* A block of instances whose results stay in registers during its loops. */
-  LD_PACK,     /* Copies what some instances read into a row of a buffer. */
+  LD_microkernelEL, /* A microkernel: instances whose results stay in registers during its loops. */
+  LD_PACK,          /* Copies what some instances read into a row of a buffer. */
 } ld_step_kind;
 
-/* What a transposed block loads from a row at once. */
+/* What a transposed kernel loads from a row at once. */
 enum { LD_TRANSPOSED_BYTES = 16 };
 
-/* A local copy of a read, with a row for each iteration of a block's loop. */
+/* A local copy of a read, with a row for each iteration of a kernel's loop. */
 typedef struct {
   const ld_cell *cell; /* As the assignment has it. */
   int rows, columns;
@@ -49,17 +49,18 @@ typedef struct ld_step {
   const ld_poly *work;
   bool is_uneven;
 
-  /* LD_ASSIGN, LD_BLOCK and LD_PACK: the values of the assignment's counters, outermost first. */
+  /* LD_ASSIGN, LD_microkernelEL and LD_PACK: the values of the assignment's counters, outermost
+   * first. */
   const ld_assignment *assignment;
   const ld_poly *counters[LD_MAX_DEPTH];
 
-  /* LD_BLOCK and LD_PACK: the instances are those with `down` increased by less than `height` and
-   * `across` by less than `vectors` * `lanes`. A block's `body` is the LD_FOR of its outermost
-   * loop, and the innermost one has no body. */
+  /* LD_microkernelEL and LD_PACK: the instances are those with `down` increased by less than
+   * `height` and `across` by less than `vectors` * `lanes`. A kernel's `body` is the LD_FOR of its
+   * outermost loop, and the innermost one has no body. */
   const ld_symbol *down, *across;
   int height, vectors, lanes;
-  /* LD_BLOCK: if not 0, each lane walks along a row of its own, and its innermost loop takes this
-   * many iterations at a time. */
+  /* LD_microkernelEL: if not 0, each lane walks along a row of its own, and its innermost loop
+   * takes this many iterations at a time. */
   int transposed;
   LD_LIST(ld_buffer *) buffers;
 } ld_step;

@@ -69,7 +69,7 @@ typedef struct {
   _Atomic int64_t gain; /* Nanoseconds that threads have saved lately. */
   /* The same as `rate` for all threads together, in a loop that runs in batches. */
   _Atomic int64_t shared_time;
-  _Atomic uint32_t lack; /* If it rests for lack of threads, the ld_outcome that says why. */
+  _Atomic uint32_t lack; /* If it backs off for lack of threads, the ld_outcome that says why. */
   uint64_t forced_forks; /* Those asked for. */
 } ld_site;
 
@@ -102,7 +102,7 @@ typedef struct {
   void *result;
   uint64_t result_bytes, trips, work, flags;
   uint64_t stack; /* Bytes that the body needs for local arrays. */
-  uint64_t lanes; /* If not 0, the body runs this many iterations in lockstep. */
+  uint64_t lanes; /* If not 0, the body runs this many iterations in vector lanes. */
 
   /* The rest is for loops that run in batches. */
   ld_body *plain; /* The loop as it was written, for one thread. */

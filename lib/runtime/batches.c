@@ -31,7 +31,7 @@ enum {
   LOSS_SHARE = 64,
   GROWTH = 4,
   ROUGH_CALLS = 12,
-  /* These loops lose for their data more often than by chance, so they rest longer. */
+  /* These loops lose for their data more often than by chance, so they back off for longer. */
   PENALTY = 4,
 };
 

@@ -73,7 +73,7 @@ struct ld_worker {
 /* batches.c: returns the number of iterations that ran. */
 uint64_t ld_run_in_batches(const ld_call *call, const ld_method *method);
 
-/* schedule.c: one fork, in which threads take numbered chunks in order. A thread only ever waits
+/* ordered.c: one fork, in which threads take numbered chunks in order. A thread only ever waits
  * for an earlier chunk, which some thread has taken, so there is no deadlock. */
 typedef struct ld_ordered {
   ld_batches *batches;

@@ -37,7 +37,7 @@ static void tell_apart(ld_outline *o, const ld_address_check *wanted) {
     ld_new_scopes(o->emitter->context, &scope, 1);
     ld_append_scopes(ld_copy_of(&o->copier, wanted->access->instruction), "noalias", &scope, 1);
     LD_EACH (store, array->accesses)
-      if ((*store)->writes && !(*store)->is_block && ld_is_direct(*store) &&
+      if ((*store)->writes && !(*store)->is_bulk && ld_is_direct(*store) &&
           !ld_is_last_private(plan, *store))
         ld_append_scopes(ld_copy_of(&o->copier, (*store)->instruction), "alias.scope", &scope, 1);
   }
@@ -62,7 +62,7 @@ static deferred_checks add_checks(ld_outline *o, const ld_launch *launch) {
   const ld_checked *checked = o->emitter->plan->details;
   ld_emitter *e = o->emitter;
   const ld_plan *plan = e->plan;
-  ld_evaluator *invariants = o->shared->invariants;
+  ld_evaluator *invariants = o->whole->invariants;
   deferred_checks deferred = {0};
   LD_EACH (wanted, plan->data.checks) {
     LLVMValueRef low = ld_evaluate(invariants, wanted->span.low),

@@ -46,7 +46,7 @@ static void synchronize(ld_outline *o) {
   call(o, o->builder, "wait", e->i1, ld_i64(e, (int64_t)LD_END_OF_CHUNK));
 
   LLVMPositionBuilderBefore(builder, LLVMGetBasicBlockTerminator(before));
-  ld_evaluator evaluator = {e, builder, .invariants = o->shared->invariants};
+  ld_evaluator evaluator = {e, builder, .invariants = o->whole->invariants};
   ld_bind(&evaluator, plan->nest->loops.items[0]->counter, o->counter);
   const ld_poly *count = ld_plus(plan->nest->algebra, details_of(plan)->inner->counter->last, 1);
   LLVMValueRef trips = ld_evaluate(&evaluator, count),

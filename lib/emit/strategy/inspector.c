@@ -6,7 +6,7 @@
 static void cut_down_to_slice(ld_outline *o) {
   ld_emitter *e = o->emitter;
   const ld_inspection *inspection = e->plan->details;
-  ld_blocks blocks = ld_blocks_of(e->program, o->shared->loop);
+  ld_blocks blocks = ld_blocks_of(e->program, o->whole->loop);
   LD_EACH (block, blocks)
     LD_EACH_INSTRUCTION (instruction, *block) {
       if (ld_get(inspection->slice, instruction))
@@ -14,7 +14,7 @@ static void cut_down_to_slice(ld_outline *o) {
       if (!LLVMIsATerminatorInst(instruction)) {
         ld_replace_copy(&o->copier, instruction, NULL);
       } else if (LLVMGetNumSuccessors(instruction) > 1 &&
-                 *block != ld_ir_loop_latch(o->shared->loop)) {
+                 *block != ld_ir_loop_latch(o->whole->loop)) {
         ld_replace_copy(&o->copier, instruction, NULL);
         LLVMBuilderRef builder = ld_builder_at_end(e, ld_copy_of_block(&o->copier, *block));
         LLVMBuildBr(builder, ld_copy_of_block(&o->copier, ld_get(inspection->slice, *block)));

@@ -1,8 +1,8 @@
-/* A body that takes its block through the plan's stages. Each stage is a copy of the loop, less the
+/* A body that takes its chunk through the plan's stages. Each stage is a copy of the loop, less the
  * nodes that it does not need. */
 #include "emit/outline.h"
 
-enum { BUFFER_BYTES = 96 * 1024, LONGEST_BLOCK = 16384, SHORTEST_BLOCK = 4 };
+enum { BUFFER_BYTES = 96 * 1024, LONGEST_CHUNK = 16384, SHORTEST_CHUNK = 4 };
 
 typedef struct {
   ld_outline *outline;
@@ -11,7 +11,7 @@ typedef struct {
   int stage;
   int64_t capacity;
   ld_table buffers; /* By value; for an inner loop's choice of exit, by its header. */
-  /* For each scalar: what it starts the next stage with, and for a scan, the block's summary. */
+  /* For each scalar: what it starts the next stage with, and for a scan, the chunk's summary. */
   LLVMValueRef *starts, *summaries, *shadows;
 } stager;
 
@@ -138,7 +138,7 @@ static void restate_inductions(stager *s) {
   LD_EACH (scalar, s->emitter->plan->data.scalars)
     if (scalar->kind == LD_INDUCTION) {
       LLVMBuilderRef builder = ld_builder_before(s->emitter, place_after(s, scalar->phi));
-      LLVMValueRef value = ld_scalar_in(o->shared, &o->copier, builder, scalar, o->counter);
+      LLVMValueRef value = ld_scalar_in(o->whole, &o->copier, builder, scalar, o->counter);
       LLVMReplaceAllUsesWith(ld_copy_of(&o->copier, scalar->phi), value);
       ld_replace_copy(&o->copier, scalar->phi, value);
       LLVMDisposeBuilder(builder);
@@ -150,8 +150,8 @@ static void add_checks(stager *s, ld_doubts *doubts) {
   ld_emitter *e = s->emitter;
   doubts->header = LLVMGetInstructionParent(o->counter);
   LD_EACH (check, e->plan->data.checks) {
-    LLVMValueRef span[] = {ld_evaluate(o->shared->invariants, check->span.low),
-                           ld_evaluate(o->shared->invariants, check->span.high)};
+    LLVMValueRef span[] = {ld_evaluate(o->whole->invariants, check->span.low),
+                           ld_evaluate(o->whole->invariants, check->span.high)};
     ld_check_access(e, ld_copy_of(&o->copier, check->access->instruction), true, "avoids", span, 2);
   }
   LD_EACH (read, e->plan->data.doubtful)
@@ -166,7 +166,7 @@ static bool is_here(const stager *s, const void *value) {
 
 static void finish_copy(stager *s) {
   ld_outline *o = s->outline;
-  LD_EACH (result, o->shared->results)
+  LD_EACH (result, o->whole->results)
     if (result->value && is_here(s, result->value))
       ld_store_result(o, result);
   LD_EACH (scalar, s->emitter->plan->data.scalars) {
@@ -176,7 +176,7 @@ static void finish_copy(stager *s) {
       s->shadows[k] =
           scalar->operation >= LD_OP_LAST ? ld_shadow_of(o, scalar, scalar->next) : NULL;
     } else if (ld_is_carried(scalar) && s->stages->summary[k] < 0 && is_here(s, scalar->phi)) {
-      LLVMBuildStore(o->builder, ld_copy_of(&o->copier, scalar->next), o->shared->states[k]);
+      LLVMBuildStore(o->builder, ld_copy_of(&o->copier, scalar->next), o->whole->states[k]);
     }
   }
 }
@@ -201,7 +201,7 @@ static void emit_copy(stager *s, ld_doubts *doubts) {
   restate_inductions(s);
 }
 
-/* The state after the block, from the state before it. */
+/* The state after the chunk, from the state before it. */
 static LLVMValueRef advanced(const stager *s, const ld_scalar *scalar, LLVMValueRef start) {
   LLVMBuilderRef builder = s->outline->builder;
   int k = ld_number_of(s->emitter, scalar);
@@ -223,13 +223,13 @@ static void start_scalars(stager *s) {
   LD_EACH (scalar, s->emitter->plan->data.scalars) {
     int k = ld_number_of(s->emitter, scalar), summary = s->stages->summary[k];
     if (summary == s->stage)
-      s->starts[k] = ld_neutral_value(scalar, o->shared->firsts[k]);
+      s->starts[k] = ld_neutral_value(scalar, o->whole->firsts[k]);
     if (!ld_is_carried(scalar) ||
         !(summary < 0 ? is_here(s, scalar->phi) : summary == s->stage - 1))
       continue;
-    s->starts[k] = LLVMBuildLoad2(o->builder, LLVMTypeOf(scalar->phi), o->shared->states[k], "");
+    s->starts[k] = LLVMBuildLoad2(o->builder, LLVMTypeOf(scalar->phi), o->whole->states[k], "");
     if (summary >= 0)
-      LLVMBuildStore(o->builder, advanced(s, scalar, s->starts[k]), o->shared->states[k]);
+      LLVMBuildStore(o->builder, advanced(s, scalar, s->starts[k]), o->whole->states[k]);
   }
 }
 
@@ -253,7 +253,7 @@ ld_emitted ld_emit_stages(const ld_parallel_loop *loop, ld_launch *launch) {
               e,
               e->plan->details,
               .capacity = (int64_t)ld_wide_max(
-                  ld_wide_min(BUFFER_BYTES / (bytes + 1), LONGEST_BLOCK), SHORTEST_BLOCK),
+                  ld_wide_min(BUFFER_BYTES / (bytes + 1), LONGEST_CHUNK), SHORTEST_CHUNK),
               .starts = LD_NEW_ARRAY(e->arena, LLVMValueRef, scalars),
               .summaries = LD_NEW_ARRAY(e->arena, LLVMValueRef, scalars),
               .shadows = LD_NEW_ARRAY(e->arena, LLVMValueRef, scalars)};
@@ -269,7 +269,7 @@ ld_emitted ld_emit_stages(const ld_parallel_loop *loop, ld_launch *launch) {
     if (s.stage % 2)
       ld_call_runtime(e, o->builder, "post", NULL, (LLVMValueRef[]){o->worker, point}, 2);
   }
-  LD_EACH (result, o->shared->results)
+  LD_EACH (result, o->whole->results)
     if (result->cell)
       ld_store_result(o, result);
   LD_SET(launch, longest, ld_i64(e, s.capacity));

@@ -305,7 +305,7 @@ bool ld_vectorize_loop(ld_emitter *e, LLVMValueRef function) {
   if (!form)
     return false;
   LLVMValueRef entry = LLVMGetBasicBlockTerminator(ld_ir_loop_entering(vectorized.loop));
-  LLVMBasicBlockRef start = ld_new_block(e, function, "lockstep");
+  LLVMBasicBlockRef start = ld_new_block(e, function, "vector");
   stepper s = {
       {e, function, ld_builder_at_end(e, start), form, .lanes = (unsigned)e->plan->tree->lanes},
       vectorized.loop};

@@ -1,4 +1,4 @@
-/* What lockstep.c, widen.c and gather.c share. Each value of the loop has a variable for its first
+/* What loop.c, widen.c and accesses.c share. Each value of the loop has a variable for its first
  * lane, if that says all or if it is linear, and one for all lanes if it varies. */
 #ifndef LD_EMIT_VECTOR_LOOP_H
 #define LD_EMIT_VECTOR_LOOP_H
@@ -33,7 +33,7 @@ void ld_define(ld_widener *w, LLVMValueRef value, LLVMValueRef first, LLVMValueR
 /* The instruction with other operands, which are vectors if `is_wide`. */
 LLVMValueRef ld_clone_with(ld_widener *w, LLVMValueRef instruction, const LLVMValueRef *operands,
                            bool is_wide);
-/* gather.c: a load or a store. */
+/* accesses.c: a load or a store. */
 LLVMValueRef ld_widen_access(ld_widener *w, LLVMValueRef access);
 LLVMValueRef ld_current_mask(const ld_widener *w);
 /* Any instruction but a phi or a branch. */

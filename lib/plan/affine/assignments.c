@@ -250,7 +250,7 @@ static bool add_store(builder *b, const ld_event *event) {
   ld_arena *arena = b->finder->lifter->arena;
   const ld_cell *cell = &event->touch.cell;
   const ld_operand *value =
-      cell->access->is_block ? resolve_block_access(b, event) : resolve(b, event->value);
+      cell->access->is_bulk ? resolve_block_access(b, event) : resolve(b, event->value);
   if (!value)
     return false;
   int latency = latency_of(value, cell, &(ld_table){0}, b->finder->lifter->program);
@@ -273,7 +273,7 @@ static bool build(finder *f, const ld_event *const *stores, int count, ld_assign
   builder b = {f, {.at = at, .lanewise = true}, .block = stores[0]->block};
   b.assignment.facts = ld_and(f->lifter->algebra, f->memory.context, at.domain);
   for (int k = 0; k < count; k++)
-    if (stores[k]->block != b.block || (count > 1 && stores[k]->touch.cell.access->is_block) ||
+    if (stores[k]->block != b.block || (count > 1 && stores[k]->touch.cell.access->is_bulk) ||
         !add_store(&b, stores[k]))
       return false;
   *result = b.assignment;

@@ -35,7 +35,7 @@ typedef struct ld_operand {
 
 typedef struct {
   ld_cell cell;
-  const ld_operand *value; /* For a block access, the call that writes it. */
+  const ld_operand *value; /* For a bulk access, the call that writes it. */
 } ld_store;
 
 /* A place in the nest. */

@@ -1,4 +1,4 @@
-/* A loaded or stored value has its holder from then until the cell is written. A phi has one if
+/* A cell holds a loaded or stored value from then until it is written. One holds a phi if
  * each incoming value is there at the end of its edge; for a loop's header that is an induction
  * over the iterations, in which the cell may move. */
 #include "plan/affine/demote.h"
@@ -142,7 +142,7 @@ static const holders *holders_of(ld_memory *memory, LLVMValueRef value) {
   found = LD_NEW(lifter->arena, holders);
   ld_put(lifter->arena, &memory->holders, value, found);
   LD_EACH (event, memory->events)
-    if (event->value == value && !event->touch.cell.access->is_block)
+    if (event->value == value && !event->touch.cell.access->is_bulk)
       LD_PUSH(lifter->arena, complete,
               (holder){event->touch.cell, event->block, event->touch.at, !event->writes});
   if (LLVMIsAPHINode(value) && ld_is_computed_inside(lifter->root, value))
@@ -211,6 +211,6 @@ static bool demote(ld_memory *memory, LLVMValueRef phi, ld_event final, ld_value
 
 bool ld_demote(ld_memory *memory, LLVMValueRef phi, ld_event final) {
   int before = memory->events.count;
-  return !final.touch.cell.access->is_block && LLVMTypeOf(phi) == LLVMTypeOf(final.value) &&
+  return !final.touch.cell.access->is_bulk && LLVMTypeOf(phi) == LLVMTypeOf(final.value) &&
          demote(memory, phi, final, &(ld_values){0}) && memory->events.count > before;
 }

@@ -10,7 +10,7 @@
 typedef struct {
   ld_touch touch;
   LLVMBasicBlockRef block;
-  LLVMValueRef value; /* What is read or written; for a block access, the call. */
+  LLVMValueRef value; /* What is read or written; for a bulk access, the call. */
   bool writes, demotes;
 } ld_event;
 

@@ -1,14 +1,14 @@
 /* Unroll-and-jam, for a statement that updates one cell again and again.
  *
  * The axes along which that cell stays put are its sweeps; each cell must see them in order, but
- * different cells are free. So a block of cells, some rows of a few vectors, stays in registers
+ * different cells are free. So a microkernel keeps some rows of a few vectors in registers
  * while the sweeps run once for all of them. Reads that every row shares are packed side by side.
  */
 #include "cost/vectors.h"
 #include "plan/affine/reorder.h"
 
 enum { VECTORS = 2, MAX_HEIGHT = 8, MAX_BUFFERS = 2 };
-/* A transposed block has as many rows as a cache line has elements, in vectors no wider than this.
+/* A transposed kernel has as many rows as a cache line has elements, in vectors no wider than this.
  */
 enum { CACHE_LINE = 64, WIDEST_TRANSPOSED = 32, MOST_TRANSPOSED_OPERATIONS = 24 };
 
@@ -53,7 +53,7 @@ static bool has_boxes(ld_reorderer *r, const ld_group *group, const ld_member *m
   return fits;
 }
 
-/* Would all rows of a block read the same, and each lane something else? */
+/* Would all rows of a kernel read the same, and each lane something else? */
 static bool is_shared_by_rows(const ld_reorderer *r, const ld_affine *s, const ld_cell *cell,
                               int down, int across) {
   return ld_locality_along(r, s, cell, down) == LD_STILL &&
@@ -76,7 +76,7 @@ static bool can_pack(const ld_reorderer *r, const ld_group *group, const ld_memb
   return can;
 }
 
-/* The number of reads that a block of vectors shares among its rows; 0 if it would have to gather.
+/* The number of reads that a kernel of vectors shares among its rows; 0 if it would have to gather.
  */
 static int sharing(const ld_reorderer *r, const ld_group *group, const ld_member *member, int down,
                    int across) {
@@ -117,7 +117,7 @@ static int transposed_depth(const ld_reorderer *r, const ld_affine *s, int down)
                                                                                             : 0;
 }
 
-void ld_choose_block(ld_reorderer *r, const ld_group *group, ld_member *member) {
+void ld_choose_kernel(ld_reorderer *r, const ld_group *group, ld_member *member) {
   const ld_affine *s = member->statement;
   const ld_assignment *assignment = s->assignment;
   member->down = member->across = -1;
@@ -145,8 +145,8 @@ void ld_choose_block(ld_reorderer *r, const ld_group *group, ld_member *member) 
       }
     }
   }
-  /* Otherwise, blocks still overlap the chains of several cells. A sum that LLVM may regroup has no
-   * chain. */
+  /* Otherwise, kernels still overlap the chains of several cells. A sum that LLVM may regroup has
+   * no chain. */
   bool walks_sweep = member->innermost >= 0 &&
                      (ld_is_sweep(r, s, member->innermost) ||
                       ld_cost_along(r, s, member->innermost, true) > assignment->operations / 2.0);
@@ -155,10 +155,10 @@ void ld_choose_block(ld_reorderer *r, const ld_group *group, ld_member *member) 
     member->down = nearest;
     member->transposed = nearest >= 0 ? transposed_depth(r, s, nearest) : 0;
   }
-  member->blocked = member->down >= 0 && has_boxes(r, group, member);
+  member->jammed = member->down >= 0 && has_boxes(r, group, member);
 }
 
-/* The instances that blocks are given, as a range of each axis. */
+/* The instances that kernels are given, as a range of each axis. */
 typedef struct {
   const ld_poly *low[LD_MAX_DEPTH], *high[LD_MAX_DEPTH];
 } box;
@@ -218,7 +218,7 @@ static isl_set *disturbed_tiles(ld_reorderer *r, const ld_group *group, const ld
   return isl_set_remove_divs(tiles);
 }
 
-bool ld_blocks_apply(ld_reorderer *r, const ld_group *group, const ld_member *member) {
+bool ld_kernels_apply(ld_reorderer *r, const ld_group *group, const ld_member *member) {
   ld_algebra *algebra = r->algebra;
   if (!group->size[0])
     return false;
@@ -245,8 +245,8 @@ bool ld_blocks_apply(ld_reorderer *r, const ld_group *group, const ld_member *me
   return apply;
 }
 
-const ld_poly *ld_block_condition(ld_reorderer *r, const ld_group *group, const ld_member *member,
-                                  const ld_tile *tile) {
+const ld_poly *ld_kernel_condition(ld_reorderer *r, const ld_group *group, const ld_member *member,
+                                   const ld_tile *tile) {
   box b = box_in(r, group, member, tile);
   const ld_poly *disturbed =
       ld_tile_condition(r, group, tile, disturbed_tiles(r, group, member, tile));
@@ -260,7 +260,7 @@ typedef struct {
   const ld_member *member;
   box box;
   const ld_symbol *variables[LD_MAX_DEPTH];
-  ld_step pattern; /* What all its blocks have in common. */
+  ld_step pattern; /* What all its kernels have in common. */
 } generator;
 
 static ld_step *over_axis(const generator *g, int axis, ld_step *body) {
@@ -294,20 +294,20 @@ static ld_step *column(const generator *g, int vectors, int lanes) {
   int height =
       g->member->across < 0 ? MAX_HEIGHT : g->r->settings->machine.vector_registers / 2 / VECTORS;
   height = height > MAX_HEIGHT ? MAX_HEIGHT : height < 4 ? 2 : height & ~3;
-  ld_step block = g->pattern, *steps = NULL;
-  block.vectors = vectors;
-  block.lanes = lanes;
-  if (block.buffers.count) {
-    block.kind = LD_PACK;
-    steps = over_sweeps(g, ld_new_step(algebra, block));
+  ld_step kernel = g->pattern, *steps = NULL;
+  kernel.vectors = vectors;
+  kernel.lanes = lanes;
+  if (kernel.buffers.count) {
+    kernel.kind = LD_PACK;
+    steps = over_sweeps(g, ld_new_step(algebra, kernel));
   }
-  block.kind = LD_BLOCK;
-  block.body = over_sweeps(g, NULL);
+  kernel.kind = LD_microkernelEL;
+  kernel.body = over_sweeps(g, NULL);
   const ld_poly *from = g->box.low[g->member->down];
-  for (block.height = height; block.height; block.height = block.height > 1)
+  for (kernel.height = height; kernel.height; kernel.height = kernel.height > 1)
     steps =
         ld_then(algebra, steps,
-                in_strips(g, g->member->down, &from, block.height, ld_new_step(algebra, block)));
+                in_strips(g, g->member->down, &from, kernel.height, ld_new_step(algebra, kernel)));
   return steps;
 }
 
@@ -319,17 +319,17 @@ static ld_step *transposed_rows(const generator *g) {
   const ld_poly *from = g->box.low[axis];
   ld_step *steps = NULL;
   for (int k = 0; k < LD_COUNT(shapes); k++) {
-    ld_step block = g->pattern;
-    block.kind = LD_BLOCK;
-    block.across = g->variables[axis];
-    block.height = 1;
-    block.vectors = shapes[k][0];
-    block.lanes = shapes[k][1];
-    block.transposed = block.lanes > 1 ? g->member->transposed : 0;
-    block.body = over_sweeps(g, NULL);
+    ld_step kernel = g->pattern;
+    kernel.kind = LD_microkernelEL;
+    kernel.across = g->variables[axis];
+    kernel.height = 1;
+    kernel.vectors = shapes[k][0];
+    kernel.lanes = shapes[k][1];
+    kernel.transposed = kernel.lanes > 1 ? g->member->transposed : 0;
+    kernel.body = over_sweeps(g, NULL);
     steps = ld_then(
         algebra, steps,
-        in_strips(g, axis, &from, block.vectors * block.lanes, ld_new_step(algebra, block)));
+        in_strips(g, axis, &from, kernel.vectors * kernel.lanes, ld_new_step(algebra, kernel)));
   }
   return steps;
 }
@@ -350,11 +350,11 @@ static void add_buffers(generator *g, int sweep) {
 }
 
 bool ld_packs(const ld_reorderer *r, const ld_group *group, const ld_member *member) {
-  return member->blocked && member->across >= 0 && can_pack(r, group, member);
+  return member->jammed && member->across >= 0 && can_pack(r, group, member);
 }
 
-ld_step *ld_steps_for_blocks(ld_reorderer *r, const ld_group *group, const ld_member *member,
-                             const ld_tile *tile) {
+ld_step *ld_steps_for_kernels(ld_reorderer *r, const ld_group *group, const ld_member *member,
+                              const ld_tile *tile) {
   ld_algebra *algebra = r->algebra;
   const ld_affine *s = member->statement;
   generator g = {r, group, member, box_in(r, group, member, tile),

@@ -27,7 +27,7 @@ ld_locality ld_locality_along(const ld_reorderer *r, const ld_affine *statement,
 }
 
 static int element_bytes(const ld_cell *cell) {
-  return cell->access->is_block ? 8 : (int)ld_constant_term(cell->size);
+  return cell->access->is_bulk ? 8 : (int)ld_constant_term(cell->size);
 }
 
 /* Its stores, and then its reads. */
@@ -215,7 +215,7 @@ ld_estimate ld_member_cost(const ld_reorderer *r, const ld_group *group, const l
                            bool cached) {
   const ld_affine *statement = member->statement;
   double cost = scalar_cost(statement) + 1;
-  if (member->blocked)
+  if (member->jammed)
     cost = scalar_cost(statement) / 2 /
            (member->across >= 0  ? ld_lanes_of(r, statement)
             : member->transposed ? 2
@@ -282,18 +282,18 @@ void ld_choose_tiles(ld_reorderer *r, ld_group *group) {
   group->wavefront = !is_parallel && group->rows > 1 && !(r->settings->disabled & LD_SKEWED);
   if (!is_parallel && group->rows < 2)
     return;
-  int walked = heaviest->blocked ? ld_axis_without_gathers(r, heaviest) : heaviest->innermost;
+  int walked = heaviest->jammed ? ld_axis_without_gathers(r, heaviest) : heaviest->innermost;
   int inner = row_along(group, heaviest, walked);
   bool is_strided = walked >= 0 && count_strided(r, statement, walked);
   /* A square of one operand fills the first-level cache. */
   int side = square_side(r->settings->machine.level_1_bytes / element);
   /* A packed operand is needed there only a strip at a time, and larger tiles pack it less often.
-   * But more of a triangle would be in tiles that blocks cannot take whole. */
+   * But more of a triangle would be in tiles that kernels cannot take whole. */
   bool is_large = ld_packs(r, group, heaviest) && is_parallel;
   for (const ld_loop *loop = statement->assignment->at.loop; loop; loop = loop->parent)
     is_large &= ld_is_invariant(loop->counter->last);
   for (int k = 0; k < group->rows; k++) {
-    if (heaviest->blocked && heaviest->across >= 0)
+    if (heaviest->jammed && heaviest->across >= 0)
       group->size[k] = side * (!is_large ? 1 : group->parallel[k] ? 2 : 4);
     else if (is_strided)
       group->size[k] = group->rows == 1 ? 2 * side : side / 2;

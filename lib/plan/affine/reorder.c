@@ -32,7 +32,7 @@ static bool is_skewed(const ld_group *group, const ld_member *member) {
 }
 
 static bool is_interchanged(const ld_member *member) {
-  int inner = member->blocked ? member->across : member->innermost;
+  int inner = member->jammed ? member->across : member->innermost;
   return inner >= 0 && inner != member->statement->depth - 1;
 }
 
@@ -43,7 +43,7 @@ static unsigned transformations_of(const ld_reorderer *r, const ld_schedule *sch
     LD_EACH (member, group->members) {
       const ld_affine *own = member->statement;
       found |= (is_skewed(group, member) ? LD_SKEWED : 0) |
-               (is_interchanged(member) ? LD_INTERCHANGED : 0) | (member->blocked ? LD_JAMMED : 0) |
+               (is_interchanged(member) ? LD_INTERCHANGED : 0) | (member->jammed ? LD_JAMMED : 0) |
                (ld_packs(r, group, member) ? LD_PACKED : 0);
       LD_EACH (others, schedule->groups)
         LD_EACH (other, others->members) {
@@ -72,10 +72,10 @@ static bool make_schedule(ld_reorderer *r, bool fuse, ld_schedule *schedule) {
     while (r->settings->disabled & LD_TILED && group->rows > (group->parallel[0] ? 1 : 0))
       group->rows--;
     LD_EACH (member, group->members)
-      ld_choose_block(r, group, member);
+      ld_choose_kernel(r, group, member);
     ld_choose_tiles(r, group);
     LD_EACH (member, group->members)
-      member->blocked = member->blocked && ld_blocks_apply(r, group, member);
+      member->jammed = member->jammed && ld_kernels_apply(r, group, member);
     ld_choose_tiles(r, group);
   }
   schedule->transformations = transformations_of(r, schedule);
@@ -155,13 +155,13 @@ static const ld_poly *pays_if(ld_reorderer *r, const ld_schedule *schedule) {
   LD_EACH (group, schedule->groups) {
     const ld_member *member = ld_heaviest(group);
     const ld_affine *s = member->statement;
-    int axes[] = {member->blocked ? member->across : member->innermost,
-                  member->blocked ? member->down : -1};
+    int axes[] = {member->jammed ? member->across : member->innermost,
+                  member->jammed ? member->down : -1};
     for (int k = 0; k < 2 && s->instances > NEGLIGIBLE_SHARE * total; k++) {
       const ld_poly *axis = axes[k] >= 0 ? s->axis[axes[k]]->poly : NULL;
       const ld_poly *least =
           ld_constant(algebra, (k ? SHORTEST_INNER_LOOP / 4 : SHORTEST_INNER_LOOP) - 1);
-      if (axis && (k || is_interchanged(member) || member->blocked || group->wavefront))
+      if (axis && (k || is_interchanged(member) || member->jammed || group->wavefront))
         pays = ld_and(
             algebra, pays,
             ld_at_most(algebra, least, ld_sub(algebra, ld_most(r, s, axis), ld_least(r, s, axis))));

@@ -37,9 +37,10 @@ typedef struct {
                   */
   bool independent; /* That loop carries no dependence. */
   bool diagonal;    /* It runs along the diagonals of the last two rows instead. */
-  int down, across; /* For a register block, the axes that it spans; -1 for none. */
-  bool blocked;
-  int transposed; /* If not 0, the block's rows are vector lanes, and load so many elements at once.
+  int down, across; /* For a microkernel, the axes that it spans; -1 for none. */
+  bool jammed;
+  int transposed; /* If not 0, the kernel's rows are vector lanes, and load so many elements at
+                   * once.
                    */
 } ld_member;
 
@@ -124,7 +125,7 @@ const ld_member *ld_heaviest(const ld_group *group);
 /* Does the cell that the statement stores to stay put along the axis? */
 bool ld_is_sweep(const ld_reorderer *r, const ld_affine *statement, int axis);
 /* The member's innermost axis; or, if that gathers, one that does not and along which it keeps
- * updating one cell, as a block would walk it. */
+ * updating one cell, as a kernel would walk it. */
 int ld_axis_without_gathers(const ld_reorderer *r, const ld_member *member);
 int ld_lanes_of(const ld_reorderer *r, const ld_affine *statement);
 /* Does it use some data again and again, so that its tiles are there for the cache? */
@@ -153,15 +154,15 @@ const ld_poly *ld_most(const ld_reorderer *r, const ld_affine *statement, const 
 /* loops.c: the loops over one part's instances in a tile, from isl's code generator. */
 ld_step *ld_steps_for_part(ld_reorderer *r, const ld_group *group, int part, const ld_tile *tile);
 
-/* blocks.c: unroll-and-jam. */
-void ld_choose_block(ld_reorderer *r, const ld_group *group, ld_member *member);
+/* jam.c: unroll-and-jam. */
+void ld_choose_kernel(ld_reorderer *r, const ld_group *group, ld_member *member);
 /* Is there any sizeable tile that they can take? */
-bool ld_blocks_apply(ld_reorderer *r, const ld_group *group, const ld_member *member);
+bool ld_kernels_apply(ld_reorderer *r, const ld_group *group, const ld_member *member);
 bool ld_packs(const ld_reorderer *r, const ld_group *group, const ld_member *member);
-/* When register blocks can do all that the member's part has to do in the tile. */
-const ld_poly *ld_block_condition(ld_reorderer *r, const ld_group *group, const ld_member *member,
-                                  const ld_tile *tile);
-ld_step *ld_steps_for_blocks(ld_reorderer *r, const ld_group *group, const ld_member *member,
-                             const ld_tile *tile);
+/* When microkernels can do all that the member's part has to do in the tile. */
+const ld_poly *ld_kernel_condition(ld_reorderer *r, const ld_group *group, const ld_member *member,
+                                   const ld_tile *tile);
+ld_step *ld_steps_for_kernels(ld_reorderer *r, const ld_group *group, const ld_member *member,
+                              const ld_tile *tile);
 
 #endif

@@ -3,7 +3,7 @@
 #include "plan/affine/reorder.h"
 
 enum {
-  /* A tile that register blocks cannot take whole is cut this much finer, for them to take parts.
+  /* A tile that microkernels cannot take whole is cut this much finer, for them to take parts.
    */
   REFINEMENT = 4,
   /* Where one row is all that threads can share, it is cut into a multiple of this many tiles. */
@@ -72,25 +72,25 @@ static const ld_poly *may_have_instances(ld_reorderer *r, const ld_group *group,
   return any;
 }
 
-/* Register blocks where they apply, and plain loops elsewhere. */
+/* Microkernels where they apply, and plain loops elsewhere. */
 static ld_step *steps_for_part(ld_reorderer *r, const ld_group *group, int part,
                                const ld_tile *tile) {
   ld_algebra *algebra = r->algebra;
   const ld_poly *whole = algebra->zero;
-  bool has_blocks = false;
+  bool has_kernels = false;
   LD_EACH (member, group->members)
-    if (member->part == part && member->blocked) {
-      has_blocks = true;
-      whole = ld_or(algebra, whole, ld_block_condition(r, group, member, tile));
+    if (member->part == part && member->jammed) {
+      has_kernels = true;
+      whole = ld_or(algebra, whole, ld_kernel_condition(r, group, member, tile));
     }
-  if (!has_blocks)
+  if (!has_kernels)
     return ld_steps_for_part(r, group, part, tile);
   ld_tile piece = ld_new_tile(algebra, group);
   ld_step *steps = ld_steps_for_part(r, group, part, &piece);
   LD_EACH (member, group->members)
-    if (member->part == part && member->blocked)
-      steps = ld_if(algebra, ld_block_condition(r, group, member, &piece),
-                    ld_steps_for_blocks(r, group, member, &piece), steps);
+    if (member->part == part && member->jammed)
+      steps = ld_if(algebra, ld_kernel_condition(r, group, member, &piece),
+                    ld_steps_for_kernels(r, group, member, &piece), steps);
   for (int k = LD_MAX_BAND - 1; k >= 0; k--) {
     if (!tile->low[k] || !group->size[k])
       continue;
@@ -146,7 +146,7 @@ static const ld_poly *work_of(const ld_reorderer *r, const ld_group *group) {
   LD_EACH (member, group->members) {
     const ld_assignment *assignment = member->statement->assignment;
     const ld_poly *work = ld_constant(algebra, assignment->operations);
-    if (assignment->stores.items[0].cell.access->is_block)
+    if (assignment->stores.items[0].cell.access->is_bulk)
       work =
           ld_add(algebra, work,
                  ld_div(algebra, ld_typical(r->plan->nest, assignment->stores.items[0].cell.size),
@@ -222,7 +222,7 @@ ld_step *ld_steps_for_group(ld_reorderer *r, const ld_group *group) {
     const cut *c = &cuts[k];
     cuts[k] = cut_row(r, group, k,
                       count == 1 && group->parallel[k] &&
-                          ld_heaviest(group)->statement->depth > 1 && !ld_heaviest(group)->blocked);
+                          ld_heaviest(group)->statement->depth > 1 && !ld_heaviest(group)->jammed);
     const ld_poly *end = ld_plus(algebra, ld_add(algebra, tile.low[k]->poly, c->size), -1);
     steps = ld_let(algebra, tile.high[k], end, steps);
     steps = ld_let(algebra, tile.low[k],

@@ -58,7 +58,7 @@ static void check_stores(ld_plan *plan) {
   LD_EACH (conflict, plan->conflicts) {
     const ld_access *write = conflict->source, *read = conflict->sink;
     if (!conflict->answer && write->writes && !read->writes && write->base != read->base &&
-        ld_depth_of(write->loop) == 1 && ld_is_direct(write) && !write->is_block &&
+        ld_depth_of(write->loop) == 1 && ld_is_direct(write) && !write->is_bulk &&
         ld_is_bounded(plan->nest, read)) {
       ld_add_address_check(plan, write, read);
       if (ld_may_flow(write, read))
@@ -121,7 +121,7 @@ static void tie(ld_flow *f, int *previous, int node) {
   *previous = node;
 }
 
-/* What an iteration has to itself exists once for all iterations of a block. */
+/* What an iteration has to itself exists once for all iterations of a chunk. */
 static void tie_storage(ld_flow *f) {
   int local = -1, error = -1;
   for (int k = 0; k < f->nodes->all.count; k++) {

@@ -1,7 +1,7 @@
 /* Cuts a loop into stages along the components of its dependence graph.
  *
- * A thread takes a block of iterations through all stages. A component with a carried cycle goes
- * into an ordered stage, which a block enters when the block before has left it; so one wait and
+ * A thread takes a chunk of iterations through all stages. A component with a carried cycle goes
+ * into an ordered stage, which a chunk enters when the chunk before has left it; so one wait and
  * one post serve all its dependences. Everything else runs in parallel, as early as it can. A scan
  * is summed up in one parallel stage, and run from its true start in the next. */
 #include "plan/strategy/stages.h"
@@ -76,7 +76,7 @@ static bool assign_stages(cutter *c) {
   ld_stages *stages = c->stages;
   for (int number = 0; number < c->flow.components; number++) {
     component part = component_of(c, number);
-    /* A block whose check fails must not have had any effect yet. */
+    /* A chunk whose check fails must not have had any effect yet. */
     if (c->plan->data.checks.count && part.has_effects && !part.earliest)
       part.earliest = 1;
     bool is_scan = can_scan(c, part), is_ordered = !is_scan && (part.is_cyclic || part.carrier);

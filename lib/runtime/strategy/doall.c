@@ -56,7 +56,7 @@ typedef struct {
       last_error;      /* The chunk in the upper half, errno below. */
   uint64_t own_chunks; /* Those that thread 0 ran, and in what time. */
   int64_t own_time;
-} shared_loop;
+} team_loop;
 
 static void run_range(const loop *l, uint64_t first, uint64_t end, void *partial) {
   if (l->parts == 1) {
@@ -85,7 +85,7 @@ static __attribute__((noinline)) void run_alone(loop *l, uint64_t count) {
   }
 }
 
-static void run_chunk(shared_loop *s, uint64_t chunk) {
+static void run_chunk(team_loop *s, uint64_t chunk) {
   const loop *l = &s->whole;
   uint64_t first = l->done + chunk * s->chunk_size;
   errno = 0;
@@ -98,12 +98,12 @@ static void run_chunk(shared_loop *s, uint64_t chunk) {
     continue;
 }
 
-static uint64_t first_chunk_of(const shared_loop *s, int thread) {
+static uint64_t first_chunk_of(const team_loop *s, int thread) {
   return divide_up(s->chunks * (uint64_t)thread, (uint64_t)s->queue_count);
 }
 
 /* The queue is only told afterwards, so that the thread need not wait for its line. */
-static uint64_t take_own_chunks(shared_loop *s, int thread) {
+static uint64_t take_own_chunks(team_loop *s, int thread) {
   uint64_t first = first_chunk_of(s, thread), end = first_chunk_of(s, thread + 1);
   for (uint64_t chunk = first; chunk < end; chunk++)
     run_chunk(s, chunk);
@@ -112,7 +112,7 @@ static uint64_t take_own_chunks(shared_loop *s, int thread) {
 }
 
 static void take_chunks(void *argument, int thread) {
-  shared_loop *s = argument;
+  team_loop *s = argument;
   __builtin_prefetch((char *)s + LD_CACHE_LINE);
   __builtin_prefetch(s->whole.context);
   int64_t start = thread ? 0 : ld_now();
@@ -154,7 +154,7 @@ static uint64_t choose_chunk_size(const loop *l, int threads, int64_t remaining,
 }
 
 /* A signal's handler runs between two forks, with the team released, since it may never return. */
-static void take_all_chunks(shared_loop *s, int threads) {
+static void take_all_chunks(team_loop *s, int threads) {
   const ld_call *call = s->whole.call;
   while ((s->has_team = threads > 1)) {
     ld_team_run(threads, take_chunks, s, call->flags & LD_RUN_FORCED);
@@ -180,9 +180,9 @@ static void take_all_chunks(shared_loop *s, int threads) {
 /* Releases the team. Returns the time that the caller alone would have taken, going by its own
  * share. */
 static int64_t run_together(loop *l, int threads, int64_t remaining) {
-  shared_loop s = {.whole = *l,
-                   .queue_count = threads,
-                   .steals = remaining >= TOO_SHORT_TO_STEAL || !(l->call->flags & LD_RUN_EVEN)};
+  team_loop s = {.whole = *l,
+                 .queue_count = threads,
+                 .steals = remaining >= TOO_SHORT_TO_STEAL || !(l->call->flags & LD_RUN_EVEN)};
   s.chunk_size = choose_chunk_size(l, threads, remaining, s.steals);
   s.chunks = divide_up(l->trips - l->done, s.chunk_size);
   ld_region memory;

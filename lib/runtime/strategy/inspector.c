@@ -196,7 +196,7 @@ static uint64_t inspect(ld_batches *batches, uint64_t count, uint64_t *counts) {
   batches->done = first;
   batches->busy = busy;
   workspace *w = workspace_of(batches);
-  /* Iterations in lockstep must keep apart within a chunk too. */
+  /* Iterations in vector lanes must keep apart within a chunk too. */
   if (examine(w->summaries, &findings) && (!batches->call->lanes || !findings.write_count))
     return findings.iterations;
   bool by_levels = flags & LD_RUN_COMMUTES && !(flags & LD_RUN_FIXED_CHUNKS);

@@ -21,6 +21,7 @@ typedef struct {
 } member;
 
 ld_runtime_state ld_this_runtime;
+_Atomic bool ld_runtime_is_off;
 static _Atomic bool taken;
 static _Atomic int shared_forks;
 static _Thread_local region *unmet; /* Until this thread has run a body in it. */

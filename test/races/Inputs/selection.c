@@ -1,0 +1,219 @@
+/* Drives the unforced runtime as generated code does, with a clock that only the test moves.
+ * usage: selection CASE */
+#include "../../unit/check.h"
+#include "runtime/runtime.h"
+#include "team.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+enum { MICRO = 1000, MILLI = 1000 * MICRO, SMALL = 100000, LARGE = 100 * SMALL };
+
+static _Atomic int64_t clock_now = 1000LL * MILLI;
+
+int64_t ld_now(void) { return atomic_load_explicit(&clock_now, memory_order_relaxed); }
+
+int64_t ld_processor_time(void) { return 0; }
+
+static void pass(int64_t time) {
+  atomic_fetch_add_explicit(&clock_now, time, memory_order_relaxed);
+}
+
+typedef struct {
+  _Alignas(LD_CACHE_LINE) char bytes[LD_RACE_BYTES];
+} race;
+
+/* What a call takes, in the original and in the generated code, and what follows it. */
+typedef struct {
+  uint64_t work, flags;
+  int64_t time[2], after[2];
+  double expected_gain;
+} loop;
+
+typedef struct {
+  int calls[2];
+  int64_t time;
+} tally;
+
+static bool call_once(race *r, const loop *l, int64_t extra) {
+  uint64_t ratio = (uint64_t)((l->expected_gain > 0 ? l->expected_gain : 2) * LD_RATIO_UNIT);
+  uint64_t lap = ld_runtime_select((struct ld_race *)r, l->work, ratio, l->flags);
+  bool is_generated = lap & LD_RUN_GENERATED;
+  pass(l->time[is_generated] + extra);
+  ld_runtime_finish(NULL, (struct ld_race *)r, lap);
+  pass(l->after[is_generated]);
+  return is_generated;
+}
+
+static tally call(race *r, loop l, int count) {
+  tally t = {.time = -ld_now()};
+  while (count--)
+    t.calls[call_once(r, &l, 0)]++;
+  t.time += ld_now();
+  return t;
+}
+
+/* Within that many percent of the faster version alone, at lengths from microseconds to seconds. */
+static void check_near_best(int64_t original, int64_t generated, int percent) {
+  for (int64_t unit = MICRO; unit <= 100LL * MILLI; unit *= 10) {
+    loop l = {SMALL, .time = {original * unit, generated * unit}};
+    int count = unit < MILLI ? 100000 : 5000;
+    int64_t best = (original < generated ? original : generated) * unit * count;
+    CHECK(call(&(race){0}, l, count).time <= best + best / 100 * percent);
+  }
+}
+
+static void test_generated_wins(void) { check_near_best(20, 10, 1); }
+
+static void test_original_wins(void) {
+  check_near_best(10, 12, 1);
+  check_near_best(10, 20, 2);
+  check_near_best(2, 24, 15);
+}
+
+static void test_few_calls(void) {
+  loop l = {LARGE, .time = {3000LL * MILLI, 100LL * MILLI}, .expected_gain = 20};
+  CHECK(call(&(race){0}, l, 200).calls[0] == 0);
+}
+
+static void test_ever_rarer(void) {
+  race r = {0};
+  loop l = {SMALL, .time = {50 * MICRO, 100 * MICRO}};
+  int early = call(&r, l, 1000).calls[1];
+  call(&r, l, 20000);
+  int late = call(&r, l, 100000).calls[1];
+  CHECK(late > 0 && late < 100000 / 100 && early * 100 > 4 * late);
+}
+
+static void test_each_size(void) {
+  race r = {0};
+  loop small = {SMALL, .time = {20 * MICRO, 30 * MICRO}},
+       large = {LARGE, .time = {2 * MILLI, 1 * MILLI}};
+  int right = 0;
+  for (int k = 0; k < 5000; k++)
+    right += !call_once(&r, &small, 0) + call_once(&r, &large, 0);
+  CHECK(right > 9800);
+}
+
+static void test_machine_changes(void) {
+  race r = {0};
+  loop idle = {SMALL, .time = {100 * MICRO, 55 * MICRO}},
+       busy = {SMALL, .time = {100 * MICRO, 140 * MICRO}};
+  for (int turn = 0; turn < 3; turn++) {
+    CHECK(call(&r, idle, 50000).calls[1] > 45000);
+    CHECK(call(&r, busy, 50000).calls[0] > 45000);
+  }
+}
+
+static void test_aftermath(void) {
+  loop l = {SMALL, .time = {40 * MICRO, 25 * MICRO}, .after = {30 * MICRO, 60 * MICRO}};
+  CHECK(call(&(race){0}, l, 20000).calls[0] > 19000);
+  l.after[1] = 35 * MICRO;
+  CHECK(call(&(race){0}, l, 20000).calls[1] > 19000);
+}
+
+static void test_interruptions(void) {
+  race r = {0};
+  loop l = {SMALL, .time = {30 * MICRO, 20 * MICRO}};
+  int generated = 0;
+  for (int k = 0; k < 100000; k++)
+    generated += call_once(&r, &l, random_between(0, 19) ? 0 : 4 * MILLI);
+  CHECK(generated > 97000);
+}
+
+/* The original's luckiest call must not count for more than the generated code's gain. */
+static void test_uneven_calls(void) {
+  race r = {0};
+  int generated = 0;
+  for (int k = 0; k < 100000; k++) {
+    int64_t time = (int64_t)random_between(10, 200) * MICRO;
+    generated += call_once(&r, &(loop){SMALL, LD_RACE_IS_GUESS, .time = {time, time / 2}}, 0);
+  }
+  CHECK(generated > 97000);
+}
+
+static void test_abandoned_lap(void) {
+  race r = {0};
+  loop l = {SMALL, .time = {20 * MICRO, 60 * MICRO}};
+  for (int k = 0; k < 100; k++) {
+    ld_runtime_select((struct ld_race *)&r, SMALL, LD_RATIO_UNIT, 0);
+    pass(MILLI);
+  }
+  CHECK(call(&r, l, 10000).calls[0] > 9700);
+}
+
+enum { TRIPS = 2000, ITERATION = 50, CALLS = 3000 };
+
+static race shared_race;
+static ld_site shared_site;
+static int64_t body_iteration;
+static _Atomic int generated_calls;
+
+static void body(void *context, uint64_t first, uint64_t end, void *partial, ld_worker *worker) {
+  (void)partial, (void)worker;
+  for (uint64_t i = first; i < end; i++)
+    ((int *)context)[i]++;
+  pass((int64_t)(end - first) * body_iteration);
+}
+
+/* All the way: whether threads are wanted, the race, the scheduler and the team. */
+static void *run_calls(void *unused) {
+  int counts[TRIPS] = {0};
+  for (int k = 0; k < CALLS; k++) {
+    uint64_t lap = 0;
+    if (ld_runtime_wanted(&shared_site, SMALL))
+      lap =
+          ld_runtime_select((struct ld_race *)&shared_race, SMALL, (uint64_t)2 * LD_RATIO_UNIT, 0);
+    ld_call call = {&shared_site,   body,          counts,
+                    .trips = TRIPS, .work = SMALL, .flags = LD_RUN_EVEN};
+    if (lap & LD_RUN_GENERATED && ld_runtime_run(&call)) {
+      generated_calls++;
+    } else {
+      lap = lap & LD_RUN_GENERATED ? 0 : lap;
+      for (int i = 0; i < TRIPS; i++)
+        counts[i]++;
+      pass((int64_t)TRIPS * ITERATION);
+    }
+    ld_runtime_finish(NULL, (struct ld_race *)&shared_race, lap);
+  }
+  for (int i = 0; i < TRIPS; i++)
+    CHECK(counts[i] == CALLS);
+  return unused;
+}
+
+static void test_slow_copy(void) {
+  body_iteration = (int64_t)5 * ITERATION;
+  run_calls(NULL);
+  CHECK(generated_calls > 0 && generated_calls < CALLS / 20);
+}
+
+static void test_several_callers(void) {
+  pthread_t callers[THREADS];
+  body_iteration = ITERATION / 2;
+  for (int k = 0; k < THREADS; k++)
+    CHECK(!pthread_create(&callers[k], NULL, run_calls, NULL));
+  for (int k = 0; k < THREADS; k++)
+    CHECK(!pthread_join(callers[k], NULL));
+  CHECK(generated_calls > 0);
+}
+
+static const struct {
+  const char *name;
+  void (*test)(void);
+} cases[] = {
+    {"generated-wins", test_generated_wins}, {"original-wins", test_original_wins},
+    {"few-calls", test_few_calls},           {"ever-rarer", test_ever_rarer},
+    {"each-size", test_each_size},           {"machine-changes", test_machine_changes},
+    {"aftermath", test_aftermath},           {"interruptions", test_interruptions},
+    {"uneven-calls", test_uneven_calls},     {"abandoned-lap", test_abandoned_lap},
+    {"slow-copy", test_slow_copy},           {"several-callers", test_several_callers},
+};
+
+int main(int argc, char **argv) {
+  size_t k = 0;
+  CHECK(argc == 2);
+  while (strcmp(cases[k].name, argv[1]) != 0)
+    CHECK(++k < sizeof cases / sizeof *cases);
+  cases[k].test();
+}
