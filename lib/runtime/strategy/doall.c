@@ -253,7 +253,9 @@ static bool run_paced(loop *l, ld_site *site, uint64_t total_work) {
     threads = ld_team_acquire(l->call);
   }
   if (threads < 2) {
-    ld_note_no_threads(site, total_work, scale(remaining, l->trips, larger(left, 1)));
+    /* A call that is long even by the guess can afford to ask again. */
+    if (site->rate || l->done)
+      ld_note_no_threads(site, total_work, scale(remaining, l->trips, larger(left, 1)));
     if (!l->done && !(l->call->flags & (LD_RUN_FIXED_CHUNKS | LD_RUN_COMMITTED)))
       return false;
     run_alone(l, l->trips);
