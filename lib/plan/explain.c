@@ -66,7 +66,16 @@ static void refuse_overlap(ld_plan *plan, const ld_access *write, const ld_acces
 
 void ld_refuse_edge(ld_plan *plan, const ld_edge *edge) {
   const ld_access *source = edge->source, *sink = edge->sink;
-  if (edge->answer)
+  ld_algebra *algebra = plan->nest->algebra;
+  if (edge->answer && !edge->answer->vectors.count && edge->answer->assumes && !edge->absent_if)
+    plan->refusal = (ld_refusal){
+        LD_TOO_SMALL,
+        ld_format(algebra->arena,
+                  "its iterations use different parts of '%s' only if %s, and it is then too short "
+                  "for threads",
+                  source->name, ld_poly_text(algebra, edge->answer->assumes)),
+        {source->place, sink->place}};
+  else if (edge->answer)
     refuse_dependence(plan, source, sink, edge->answer);
   else
     refuse_overlap(plan, source->writes ? source : sink, source->writes ? sink : source);

@@ -8,11 +8,12 @@
 
 #include <stdatomic.h>
 
-/* Nanoseconds. A heat has one call of the first length, two of the second, or FEW_CALLS and more
- * that add up to the third. */
-enum { LONG_CALL = 20000000, LONG_HEAT = 5000000, SHORTEST_HEAT = 400000, FEW_CALLS = 6 };
-/* A race that is expected to lose no more need not wait. */
-enum { FREE_LOSS = 500000 };
+/* Nanoseconds. A heat ends with one call of the first length, three that add up to the second, or
+ * FEW_CALLS and more that add up to the third. */
+enum { LONG_CALL = 10000000, LONG_HEAT = 1500000, SHORTEST_HEAT = 400000, FEW_CALLS = 6 };
+
+/* A first race that is expected to lose no more need not wait. */
+enum { FREE_LOSS = 2000000 };
 /* The loop runs for this many times the loss between two races. */
 enum { FIRST_PATIENCE = 48, LEAST_PATIENCE = 16, MOST_PATIENCE = 256 };
 enum {
@@ -119,7 +120,7 @@ uint64_t ld_runtime_select(struct ld_race *race, uint64_t work, uint64_t ratio, 
 }
 
 static bool is_complete(const heat *h) {
-  return h->time >= LONG_CALL || (h->calls > 1 && h->time >= LONG_HEAT) ||
+  return h->time >= LONG_CALL || (h->calls > 2 && h->time >= LONG_HEAT) ||
          (h->calls >= FEW_CALLS && h->time >= SHORTEST_HEAT);
 }
 

@@ -64,10 +64,9 @@ void symbolic_distance(int *a, int n, int k) {
 }
 
 // CHECK-LABEL: function symbolic_stride{{$}}
+// CHECK: assumes stride >= 1
 // CHECK: anti S1 -> S1 a[i1*stride] -> a[i1*stride]: loop-independent, must, direction (=), distance (0), by ziv{{$}}
-// CHECK: anti S1 -> S1 a[i1*stride] -> a[i1*stride]: carried, may, direction (<), distance (?), by exact{{$}}
-// CHECK: flow S1 -> S1 a[i1*stride] -> a[i1*stride]: carried, may, direction (<), distance (?), by exact{{$}}
-// CHECK: output S1 -> S1 a[i1*stride] -> a[i1*stride]: carried, may, direction (<), distance (?), by exact{{$}}
+// CHECK-NEXT: component {S1}: parallel
 void symbolic_stride(int *a, int n, int stride) {
   for (int i = 0; i < n; i++)
     a[i * stride] += 1;
@@ -109,9 +108,9 @@ void moves_rows(char *a, int n) {
 
 // CHECK-LABEL: function indirect{{$}}
 // CHECK: anti S1 -> S1 a[i1] -> a[?]: loop-independent, may, direction (=), distance (0), by exact{{$}}
-// CHECK: anti S1 -> S1 a[i1] -> a[?]: carried, may, direction (<), distance (?), by exact{{$}}
-// CHECK: flow S1 -> S1 a[?] -> a[i1]: carried, may, direction (<), distance (?), by exact{{$}}
-// CHECK: output S1 -> S1 a[?] -> a[?]: carried, may, direction (<), distance (?), by exact{{$}}
+// CHECK: anti S1 -> S1 a[i1] -> a[?]: carried, may, direction (<), distance (?), by banerjee{{$}}
+// CHECK: flow S1 -> S1 a[?] -> a[i1]: carried, may, direction (<), distance (?), by banerjee{{$}}
+// CHECK: output S1 -> S1 a[?] -> a[?]: carried, may, direction (<), distance (?), by banerjee{{$}}
 void indirect(int *restrict a, const int *restrict at, int n) {
   for (int i = 0; i < n; i++)
     a[at[i]] = a[i];

@@ -137,10 +137,13 @@ void assembly(int *values, int n) {
     __asm__ volatile("" : "+r"(values[i]));
 }
 
-// CHECK: obstacles.c:[[@LINE+2]]:3: remark: left sequential: its iterations are cheap, and their
-void narrow(double *values, short n) {
-  for (int i = 0; i < n; i++)
-    values[i] *= 3;
+double table[100][100];
+
+// CHECK: obstacles.c:[[@LINE+3]]:3: remark: left sequential: its iterations use different parts of
+// CHECK-SAME: 'table' only if {{.*}}, and it is then too short for threads
+void one_row(int i, int n) {
+  for (int j = 0; j < n; j++)
+    table[i][j] = table[i - 1][j] * 3;
 }
 
 // CHECK: it does too little work to pay for starting threads

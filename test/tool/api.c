@@ -2,7 +2,7 @@
 // RUN: %raw %s | opt -passes=mem2reg -S -o %t.ll
 // RUN: list-dependences %t.ll | FileCheck %s
 // RUN: not list-dependences %s 2>&1 | grep 'expected top-level entity'
-double a[1000][1000];
+double a[1000][100000];
 
 // CHECK: shear, line [[@LINE+7]], depth 1: sequential
 // CHECK-NEXT: must flow on a, line [[@LINE+8]] to line [[@LINE+8]], distance 2

@@ -62,7 +62,11 @@ static void synchronize(ld_outline *o) {
                end = LLVMBuildPhi(builder, e->i64, "stretch");
   LLVMPositionBuilderAtEnd(builder, latch);
   LLVMValueRef next = LLVMBuildNSWAdd(builder, at, ld_i64(e, 1), "");
-  LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLT, next, end, ""), header, between);
+  LLVMValueRef again =
+      LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLT, next, end, ""), header, between);
+  /* LLVM finds a loop's properties only if all its back edges have them. */
+  unsigned properties = LLVMGetMDKindIDInContext(e->context, "llvm.loop", sizeof "llvm.loop" - 1);
+  LLVMSetMetadata(again, properties, LLVMGetMetadata(branch, properties));
 
   LLVMPositionBuilderBefore(builder, branch);
   call(o, builder, "post", NULL, end);
