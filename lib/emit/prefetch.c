@@ -33,8 +33,9 @@ static void prefetch_lines(const ld_emitter *e, LLVMBasicBlockRef block, LLVMVal
   LLVMBasicBlockRef after = ld_split_at(LLVMGetBasicBlockTerminator(block)),
                     lines = LLVMInsertBasicBlockInContext(e->context, after, "prefetch");
   LLVMBuilderRef builder = ld_builder_at_end(e, block);
-  LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSGT, bytes, ld_i64(e, 0), ""), lines,
-                  after);
+  /* Only long rows get here, and they can spare a jump. */
+  LLVMValueRef any = LLVMBuildICmp(builder, LLVMIntSGT, bytes, ld_i64(e, 0), "");
+  ld_set_odds(e, LLVMBuildCondBr(builder, any, lines, after), false);
   LLVMPositionBuilderAtEnd(builder, lines);
   LLVMValueRef at = LLVMBuildPhi(builder, e->i64, "line");
   ld_emit_prefetch(builder, LLVMBuildGEP2(builder, e->i8, address, &at, 1, ""));
@@ -52,8 +53,9 @@ static void prefetch_row(ld_outline *o, const ld_access *read, const ld_poly *st
   ld_algebra *algebra = e->plan->nest->algebra;
   const ld_symbol *rows = read->loop->parent->counter;
   const ld_poly *row = ld_mul(algebra, read->size, ld_plus(algebra, read->loop->counter->last, 1));
-  const ld_poly *is_long =
-      ld_at_most(algebra, ld_constant(algebra, LEAST_STREAM), ld_mul(algebra, row, rows->last));
+  const ld_poly *is_long = ld_and(
+      algebra, ld_at_most(algebra, ld_constant(algebra, SHORTEST_ROW), row),
+      ld_at_most(algebra, ld_constant(algebra, LEAST_STREAM), ld_mul(algebra, row, rows->last)));
   const ld_poly *bytes =
       ld_select(algebra, is_long, ld_min(algebra, row, ld_constant(algebra, PAGE)), algebra->zero);
   if (!bytes || bytes == algebra->zero)

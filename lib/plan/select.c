@@ -181,7 +181,8 @@ static choice choose_inside(ld_planner *planner, LLVMValueRef function, ld_ir_lo
     }
     start_budget(first);
     ld_plan *reordering = in.is_reordered ? NULL : ld_reordering_from(planner, first);
-    if (reordering && in.is_fallback && !is_cheaper(reordering->time, all_threads()))
+    if (reordering && ((in.is_fallback && !is_cheaper(reordering->time, all_threads())) ||
+                       (in.is_raced && !ld_is_exact(reordering))))
       reordering = NULL;
     choice own = reordering ? choose_for_run(planner, reordering, first, in)
                             : choose_for_loop(planner, first, in);
