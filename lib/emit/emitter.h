@@ -124,7 +124,7 @@ LLVMValueRef ld_emit_callees_are_ours(const ld_emitter *e, LLVMBuilderRef builde
  * out of ours. So generated code gets clones. */
 void ld_call_private_clones(ld_output *output);
 
-/* requests.c */
+/* pragmas.c */
 
 /* Marks a body whose loops are just as the program has them. */
 #define LD_VERBATIM "loopdep.verbatim"

@@ -21,6 +21,8 @@ static void drop_from(ld_arena *arena, ld_ir_loop *loop, bool keeps_vectors) {
 }
 
 void ld_drop_requests(ld_output *output, LLVMValueRef function) {
+  /* LLVM does not find the properties of a loop whose back edges differ in them. */
+  ld_run_passes(output->analyses, function, "loop-simplify");
   ld_arena arena = {0};
   ld_program program = {.arena = &arena, .analyses = output->analyses};
   bool is_verbatim = ld_has_attribute(function, LD_VERBATIM);

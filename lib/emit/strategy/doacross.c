@@ -64,9 +64,10 @@ static void synchronize(ld_outline *o) {
   LLVMValueRef next = LLVMBuildNSWAdd(builder, at, ld_i64(e, 1), "");
   LLVMValueRef again =
       LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLT, next, end, ""), header, between);
-  /* LLVM finds a loop's properties only if all its back edges have them. */
+  /* The loop's properties go with its iterations, not with the loop over stretches. */
   unsigned properties = LLVMGetMDKindIDInContext(e->context, "llvm.loop", sizeof "llvm.loop" - 1);
   LLVMSetMetadata(again, properties, LLVMGetMetadata(branch, properties));
+  LLVMSetMetadata(branch, properties, NULL);
 
   LLVMPositionBuilderBefore(builder, branch);
   call(o, builder, "post", NULL, end);

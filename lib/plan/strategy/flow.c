@@ -150,7 +150,7 @@ static void find_repeatable(ld_flow *f) {
     bool repeats = node->is_pure || node->is_branch || (node->is_load && !state->touches_written);
     LD_EACH (input, node->inputs) {
       repeats &= f->states[*input].is_repeatable;
-      costs[k] += costs[*input];
+      costs[k] = (int)ld_wide_min(costs[k] + costs[*input], DEAREST_REPEATED + 1);
     }
     LD_EACH (controller, node->controllers)
       repeats &= f->states[*controller].is_repeatable || node->is_address || node->is_load;
