@@ -11,10 +11,10 @@ typedef struct ld_strategy {
   bool (*propose)(ld_plan *plan, const ld_settings *settings, ld_demand *demand);
   /* What a remark says in brackets after the technique. Either may be NULL. */
   const char *(*describe)(ld_arena *arena, const ld_plan *plan, ld_technique technique);
-  ld_transformation option; /* The one with which the user turns it off, or 0. */
-  bool takes_scalars;       /* It can hand variables from one chunk to the next. */
-  bool takes_copies;        /* It works with private copies of arrays. */
-  bool splits_body;         /* Its copies of the loop each have only some of the nodes. */
+  unsigned option;    /* The ld_transformation with which the user turns it off, or 0. */
+  bool takes_scalars; /* It can hand variables from one chunk to the next. */
+  bool takes_copies;  /* It works with private copies of arrays. */
+  bool splits_body;   /* Its copies of the loop each have only some of the nodes. */
   /* It stops before a side exit, and the original loop resumes there. It is for no other loops. */
   bool resumes;
 } ld_strategy;
