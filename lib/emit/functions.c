@@ -67,8 +67,8 @@ static bool is_inherited(LLVMAttributeRef attribute) {
   return false;
 }
 
-/* A new order loads from several rows because that is faster than a gather, which LLVM would make
- * of those loads again. */
+/* Lanes that read from several rows do so with a load each. Gathers are no faster than that, and on
+ * processors with the microcode against Gather Data Sampling they take four times as long. */
 static void avoid_gathers(const ld_emitter *e, LLVMValueRef function) {
   static const char key[] = "target-features";
   unsigned length = 0;
@@ -90,7 +90,7 @@ LLVMValueRef ld_new_function(ld_emitter *e, const char *suffix, LLVMTypeRef type
   for (unsigned k = 0; k < count; k++)
     if (is_inherited(attributes[k]))
       LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attributes[k]);
-  if (e->plan && e->plan->run)
+  if (e->plan && (e->plan->run || e->plan->tree->vectorized))
     avoid_gathers(e, function);
   ld_add_attribute(function, "nounwind");
   ld_add_attribute(function, "noinline");
