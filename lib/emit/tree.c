@@ -246,7 +246,7 @@ static void emit(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
     ld_emit_assignment(&at);
     break;
   }
-  case LD_microkernelEL:
+  case LD_MICROKERNEL:
     emit_kernel(w, scope, step);
     break;
   case LD_PACK:

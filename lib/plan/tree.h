@@ -16,8 +16,8 @@ typedef enum {
   LD_PARALLEL, /* The same from 0 and by 1, with the iterations shared among threads. */
   LD_IF,       /* if (condition) body; else otherwise */
   LD_ASSIGN,   /* One instance of an assignment. */
-  LD_microkernelEL, /* A microkernel: instances whose results stay in registers during its loops. */
-  LD_PACK,          /* Copies what some instances read into a row of a buffer. */
+  LD_MICROKERNEL, /* A microkernel: instances whose results stay in registers during its loops. */
+  LD_PACK,        /* Copies what some instances read into a row of a buffer. */
 } ld_step_kind;
 
 /* What a transposed kernel loads from a row at once. */
@@ -49,17 +49,17 @@ typedef struct ld_step {
   const ld_poly *work;
   bool is_uneven;
 
-  /* LD_ASSIGN, LD_microkernelEL and LD_PACK: the values of the assignment's counters, outermost
+  /* LD_ASSIGN, LD_MICROKERNEL and LD_PACK: the values of the assignment's counters, outermost
    * first. */
   const ld_assignment *assignment;
   const ld_poly *counters[LD_MAX_DEPTH];
 
-  /* LD_microkernelEL and LD_PACK: the instances are those with `down` increased by less than
+  /* LD_MICROKERNEL and LD_PACK: the instances are those with `down` increased by less than
    * `height` and `across` by less than `vectors` * `lanes`. A kernel's `body` is the LD_FOR of its
    * outermost loop, and the innermost one has no body. */
   const ld_symbol *down, *across;
   int height, vectors, lanes;
-  /* LD_microkernelEL: if not 0, each lane walks along a row of its own, and its innermost loop
+  /* LD_MICROKERNEL: if not 0, each lane walks along a row of its own, and its innermost loop
    * takes this many iterations at a time. */
   int transposed;
   LD_LIST(ld_buffer *) buffers;

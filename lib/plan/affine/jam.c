@@ -301,7 +301,7 @@ static ld_step *column(const generator *g, int vectors, int lanes) {
     kernel.kind = LD_PACK;
     steps = over_sweeps(g, ld_new_step(algebra, kernel));
   }
-  kernel.kind = LD_microkernelEL;
+  kernel.kind = LD_MICROKERNEL;
   kernel.body = over_sweeps(g, NULL);
   const ld_poly *from = g->box.low[g->member->down];
   for (kernel.height = height; kernel.height; kernel.height = kernel.height > 1)
@@ -320,7 +320,7 @@ static ld_step *transposed_rows(const generator *g) {
   ld_step *steps = NULL;
   for (int k = 0; k < LD_COUNT(shapes); k++) {
     ld_step kernel = g->pattern;
-    kernel.kind = LD_microkernelEL;
+    kernel.kind = LD_MICROKERNEL;
     kernel.across = g->variables[axis];
     kernel.height = 1;
     kernel.vectors = shapes[k][0];
