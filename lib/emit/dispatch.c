@@ -165,10 +165,7 @@ static LLVMValueRef emit_test(ld_emitter *e, LLVMBuilderRef builder, const ld_po
       builder, ld_evaluate_condition(&(ld_evaluator){e, .builder = builder}, condition), "");
 }
 
-static LLVMValueRef emit_is_large(ld_emitter *e, LLVMBuilderRef builder) {
-  return emit_test(e, builder, e->plan->pays);
-}
-
+/* Threads are never off while there are statistics. */
 static LLVMValueRef emit_is_on(const ld_emitter *e, LLVMBuilderRef builder) {
   return LLVMBuildIsNull(
       builder, shared_access(LLVMBuildLoad2(builder, e->i8, ld_runtime_variable(e, "is_off"), "")),
@@ -182,23 +179,39 @@ static LLVMValueRef emit_worth_trying(const dispatcher *d, LLVMBuilderRef builde
   const ld_plan *plan = e->plan;
   /* Whether results are regrouped must not depend on any measurement. */
   if (!plan->cost.is_guess || plan->forced || plan->regroups || plan->run || d->is_fallback)
-    return emit_is_large(e, builder);
+    return emit_test(e, builder, plan->pays);
   if (e->output->phase != LD_BEFORE_LINK) {
-    if (!plan->tree->lanes) {
-      LLVMBasicBlockRef on = LLVMInsertBasicBlockInContext(e->context, original, "loopdep.on");
-      LLVMBuildCondBr(builder, emit_is_on(e, builder), on, original);
-      LLVMPositionBuilderAtEnd(builder, on);
-    }
-    return emit_waking(d, builder, emit_is_large(e, builder));
+    /* A jump is a small part of a draw's cost, but doubles that of this test. */
+    if (!plan->tree->lanes)
+      branch_off(e, builder, emit_is_on(e, builder), "loopdep.on", original);
+    return emit_waking(d, builder, emit_test(e, builder, plan->pays));
   }
   /* The link may find a loop around this one, which that counter would keep sequential. */
   LLVMValueRef function = ld_new_function(e, ".open", LLVMFunctionType(e->i1, NULL, 0, false));
   LLVMBuilderRef own = ld_builder_at_end(e, ld_new_block(e, function, "entry"));
-  LLVMBuildRet(own, emit_waking(d, own, emit_is_large(e, builder)));
+  LLVMBuildRet(own, emit_waking(d, own, emit_test(e, builder, plan->pays)));
   LLVMDisposeBuilder(own);
   LLVMValueRef call = ld_close_over_arguments(e, function, ".wake", builder);
   ld_mark_call(call, LD_STAND_IN);
   return call;
+}
+
+/* Goes on in a new block, with the timer running, where the dispatch is to be called. */
+static void emit_entrance(const dispatcher *d, LLVMBuilderRef builder, LLVMBasicBlockRef original) {
+  ld_emitter *e = d->emitter;
+  LLVMValueRef is_worth_trying = emit_worth_trying(d, builder, original);
+  /* Inside the original of another loop, the statistics leave out small calls. */
+  if (!d->is_fallback) {
+    branch_off(e, builder,
+               LLVMBuildOr(builder, is_worth_trying, ld_emit_is_counting(e, builder), ""),
+               "loopdep.start", original);
+    ld_start_timer(e, &d->timer, builder);
+  }
+  branch_off(e, builder, is_worth_trying, "loopdep.try", original);
+  if (e->plan->limit != e->plan->nest->algebra->one)
+    branch_off(e, builder, emit_test(e, builder, e->plan->limit), "loopdep.short", original);
+  if (d->is_fallback)
+    ld_start_timer(e, &d->timer, builder);
 }
 
 static void rejoin(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef outcome) {
@@ -214,9 +227,6 @@ static void rejoin(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef out
 
 static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
   ld_emitter *e = d->emitter;
-  /* Inside the original of another loop, a small call is to cost as little as it can. */
-  if (!d->is_fallback)
-    ld_start_timer(e, &d->timer, LLVMGetBasicBlockTerminator(ld_ir_loop_entering(d->loop)));
   ld_stop_timer(e, &d->timer, d->loop, d->run ? d->run->exit : NULL);
   LLVMBasicBlockRef before = ld_ir_loop_entering(d->loop),
                     original = ld_split_at(LLVMGetBasicBlockTerminator(before));
@@ -228,17 +238,12 @@ static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
     }
   LLVMMetadataRef location = e->plan->nest->place.location;
   LLVMSetCurrentDebugLocation2(builder, location ? location : ld_no_line(e));
-  branch_off(e, builder, emit_worth_trying(d, builder, original), "loopdep.try", original);
-  if (e->plan->limit != e->plan->nest->algebra->one)
-    branch_off(e, builder, emit_test(e, builder, e->plan->limit), "loopdep.short", original);
+  emit_entrance(d, builder, original);
   LLVMValueRef outcome = ld_close_over_arguments(e, dispatch, "", builder);
   ld_mark_call(outcome, LD_STAND_IN);
-  if (d->is_fallback)
-    ld_start_timer(e, &d->timer, outcome);
   if (!d->run)
     ld_leave_unoptimized(LLVMGetCalledValue(outcome));
-  if (d->timer.lap)
-    LLVMBuildStore(builder, LLVMBuildExtractValue(builder, outcome, LAP, ""), d->timer.lap);
+  ld_set_lap(e, &d->timer, builder, LLVMBuildExtractValue(builder, outcome, LAP, ""));
   branch_off(e, builder, LLVMBuildExtractValue(builder, outcome, HAS_RUN, ""), "loopdep.done",
              original);
   rejoin(d, builder, outcome);

@@ -229,11 +229,16 @@ LLVMMetadataRef ld_no_line(const ld_emitter *e);
 /* What is timed, for LOOPDEP_STATS and for the race, from the start of a loop to its end. */
 typedef struct {
   LLVMValueRef record;
-  LLVMValueRef race, lap; /* NULL unless it races. The second is a variable. */
+  LLVMValueRef race; /* NULL unless it races. */
+  LLVMValueRef lap;  /* A variable, which is 0 unless the timer runs. */
 } ld_timer;
 
 ld_timer ld_new_timer(const ld_emitter *e, ld_ir_loop *loop, bool races);
-void ld_start_timer(const ld_emitter *e, const ld_timer *timer, LLVMValueRef before);
+/* An i1: is LOOPDEP_STATS set? */
+LLVMValueRef ld_emit_is_counting(const ld_emitter *e, LLVMBuilderRef builder);
+void ld_start_timer(const ld_emitter *e, const ld_timer *timer, LLVMBuilderRef builder);
+void ld_set_lap(const ld_emitter *e, const ld_timer *timer, LLVMBuilderRef builder,
+                LLVMValueRef lap);
 /* At `exit` or, if that is NULL, at the loop's own exits. */
 void ld_stop_timer(const ld_emitter *e, const ld_timer *timer, ld_ir_loop *loop,
                    LLVMBasicBlockRef exit);

@@ -81,11 +81,8 @@ static void restate_entry_conditions(const ld_emitter *e, ld_ir_loop *loop) {
 
 ld_timer ld_new_timer(const ld_emitter *e, ld_ir_loop *loop, bool races) {
   restate_entry_conditions(e, loop);
-  ld_timer timer = {.record = new_record(e, loop)};
-  if (!races)
-    return timer;
-  timer.race = ld_new_state(e, ".race", LD_RACE_BYTES);
-  timer.lap = ld_entry_alloca(e, e->source, e->i64, "lap");
+  ld_timer timer = {new_record(e, loop), races ? ld_new_state(e, ".race", LD_RACE_BYTES) : NULL,
+                    ld_entry_alloca(e, e->source, e->i64, "lap")};
   LLVMBuilderRef builder = ld_builder_before(e, LLVMGetNextInstruction(timer.lap));
   LLVMBuildStore(builder, ld_i64(e, 0), timer.lap);
   LLVMDisposeBuilder(builder);
@@ -93,33 +90,43 @@ ld_timer ld_new_timer(const ld_emitter *e, ld_ir_loop *loop, bool races) {
 }
 
 /* It keeps the integer registers, so that the code around it is none the worse. */
-static void add_hook(const ld_emitter *e, LLVMValueRef before, const char *name, ld_timer timer) {
-  LLVMBuilderRef builder = ld_builder_before(e, before);
+static void add_hook(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
+                     const char *name, LLVMValueRef *arguments, int count) {
   if (!LLVMGetCurrentDebugLocation2(builder))
     LLVMSetCurrentDebugLocation2(builder, ld_no_line(e));
-  LLVMValueRef due = LLVMBuildLoad2(builder, e->i8, ld_runtime_variable(e, "counts"), "");
-  LLVMValueRef arguments[] = {timer.record, timer.race, NULL};
-  if (timer.lap) {
-    arguments[2] = LLVMBuildLoad2(builder, e->i64, timer.lap, "");
-    LLVMBuildStore(builder, ld_i64(e, 0), timer.lap);
-    due = LLVMBuildOr(builder, due, LLVMBuildTrunc(builder, arguments[2], e->i8, ""), "");
-  }
-  LLVMValueRef call = ld_call_if(e, builder, LLVMBuildIsNotNull(builder, due, ""), name, arguments,
-                                 timer.lap ? 3 : 1);
+  LLVMValueRef call = ld_call_if(e, builder, condition, name, arguments, count);
   LLVMSetInstructionCallConv(call, LLVMPreserveMostCallConv);
   LLVMSetFunctionCallConv(LLVMGetCalledValue(call), LLVMPreserveMostCallConv);
   ld_mark_call(call, LD_STAND_IN);
-  LLVMDisposeBuilder(builder);
 }
 
-void ld_start_timer(const ld_emitter *e, const ld_timer *timer, LLVMValueRef before) {
-  add_hook(e, before, e->plan ? "enter" : "enter_sequential", (ld_timer){.record = timer->record});
+LLVMValueRef ld_emit_is_counting(const ld_emitter *e, LLVMBuilderRef builder) {
+  return LLVMBuildIsNotNull(
+      builder, LLVMBuildLoad2(builder, e->i8, ld_runtime_variable(e, "counts"), ""), "");
+}
+
+void ld_set_lap(const ld_emitter *e, const ld_timer *timer, LLVMBuilderRef builder,
+                LLVMValueRef lap) {
+  LLVMBuildStore(builder, LLVMBuildOr(builder, lap, ld_i64(e, LD_LAP_IS_OPEN), ""), timer->lap);
+}
+
+void ld_start_timer(const ld_emitter *e, const ld_timer *timer, LLVMBuilderRef builder) {
+  add_hook(e, builder, ld_emit_is_counting(e, builder), e->plan ? "enter" : "enter_sequential",
+           (LLVMValueRef[]){timer->record}, 1);
+  ld_set_lap(e, timer, builder, ld_i64(e, 0));
 }
 
 static void stop_in(const ld_emitter *e, const ld_timer *timer, LLVMBasicBlockRef exit) {
   LLVMValueRef first = ld_first_non_phi(exit);
-  add_hook(e, LLVMIsALandingPadInst(first) ? LLVMGetNextInstruction(first) : first,
-           timer->lap ? "finish" : "leave", *timer);
+  LLVMBuilderRef builder =
+      ld_builder_before(e, LLVMIsALandingPadInst(first) ? LLVMGetNextInstruction(first) : first);
+  LLVMValueRef lap = LLVMBuildLoad2(builder, e->i64, timer->lap, "");
+  LLVMBuildStore(builder, ld_i64(e, 0), timer->lap);
+  LLVMValueRef arguments[] = {timer->record, timer->race ? timer->race : LLVMConstNull(e->pointer),
+                              lap};
+  add_hook(e, builder, LLVMBuildIsNotNull(builder, lap, ""), "finish", arguments,
+           LD_COUNT(arguments));
+  LLVMDisposeBuilder(builder);
 }
 
 void ld_stop_timer(const ld_emitter *e, const ld_timer *timer, ld_ir_loop *loop,
@@ -134,7 +141,10 @@ void ld_time_loop(ld_output *output, ld_program *program, ld_ir_loop *loop) {
   e.program = program;
   e.source = LLVMGetBasicBlockParent(ld_ir_loop_header(loop));
   ld_timer timer = ld_new_timer(&e, loop, false);
-  ld_start_timer(&e, &timer, LLVMGetBasicBlockTerminator(ld_ir_loop_entering(loop)));
+  LLVMBuilderRef builder =
+      ld_builder_before(&e, LLVMGetBasicBlockTerminator(ld_ir_loop_entering(loop)));
+  ld_start_timer(&e, &timer, builder);
+  LLVMDisposeBuilder(builder);
   ld_stop_timer(&e, &timer, loop, NULL);
 }
 

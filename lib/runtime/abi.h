@@ -132,8 +132,8 @@ enum {
   LD_RACE_NEEDS_THREADS = 2, /* On one, the generated code has nothing to gain. */
 };
 
-/* In a lap: this call is not to run the original. */
-enum { LD_RUN_GENERATED = 1 };
+/* In a lap: this call is not to run the original. Generated code adds the second. */
+enum { LD_RUN_GENERATED = 1, LD_LAP_IS_OPEN = 2 };
 
 /* Returns the call's lap. `ratio` is the original's expected time, in LD_RATIO_UNIT of the other's.
  */

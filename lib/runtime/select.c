@@ -54,8 +54,8 @@ struct ld_race {
 
 _Static_assert(sizeof(struct ld_race) <= LD_RACE_BYTES, "generated code reserves LD_RACE_BYTES");
 
-/* A lap has LD_RUN_GENERATED, whether it is timed, the size, and the time at which it started. */
-enum { IS_TIMED = 2, SIZE_SHIFT = 2, TIME_SHIFT = 5 };
+/* After the bits of abi.h, a lap has whether it is timed, the size, and the time of its start. */
+enum { IS_TIMED = 4, SIZE_SHIFT = 3, TIME_SHIFT = 6 };
 
 _Static_assert(LD_RACE_SIZES << SIZE_SHIFT <= 1 << TIME_SHIFT, "a lap has room for the size");
 
@@ -219,5 +219,5 @@ ld_runtime_finish(ld_record *record, struct ld_race *race, uint64_t lap) {
   if (lap & IS_TIMED)
     end_lap(race, lap);
   if (ld_runtime_counts)
-    ld_runtime_leave(record);
+    ld_leave_loop(record);
 }

@@ -59,18 +59,14 @@ static void close_innermost(void) {
 }
 
 /* Those above it were left by longjmp or an exception. */
-static __attribute__((noinline)) void close_through(const ld_record *record) {
+__attribute__((noinline)) void ld_leave_loop(const ld_record *record) {
   for (int k = own.depth - 1; k >= 0; k--)
     while (own.open[k].record == record && own.depth > k)
       close_innermost();
 }
 
-__attribute__((preserve_most, noinline)) void ld_runtime_leave(ld_record *record) {
-  close_through(record);
-}
-
 __attribute__((preserve_most, noinline)) void ld_runtime_enter(ld_record *record) {
-  close_through(record);
+  ld_leave_loop(record);
   if (own.depth == DEEPEST)
     return;
   if (!record->calls++)

@@ -44,17 +44,17 @@ typedef struct ld_record {
   _Atomic uint64_t calls, time, time_alone, counts[LD_OUTCOMES];
 } ld_record;
 
-/* Generated code tests this before it calls the next three. */
+/* Generated code tests this before it calls the next two. */
 extern bool ld_runtime_counts;
 #ifdef __clang__
 __attribute__((preserve_most)) void ld_runtime_enter(ld_record *record);
 __attribute__((preserve_most)) void ld_runtime_enter_sequential(ld_record *record);
-__attribute__((preserve_most)) void ld_runtime_leave(ld_record *record);
-/* In place of that, for a loop that races; also where the lap has more than LD_RUN_GENERATED. */
+/* Ends an execution. `race` is NULL for a loop that has none. */
 struct ld_race;
 __attribute__((preserve_most)) void ld_runtime_finish(ld_record *record, struct ld_race *race,
                                                       uint64_t lap);
 #endif
 void ld_runtime_note(uint64_t outcome);
+void ld_leave_loop(const ld_record *record);
 
 #endif
