@@ -20,6 +20,8 @@ typedef enum {
   LD_PARAMETER,     /* A value that exists before the nest starts. */
   LD_OUTER_COUNTER, /* The iteration number of a loop around the nest. */
   LD_LOADED,        /* What address [0] holds when the nest starts; [1] tells types apart. */
+  LD_ROWS,          /* The base of an array of rows (model/rows.h). It has no value. */
+  LD_PITCH,         /* The length of those rows, which is [0]. */
   LD_COUNTER,       /* The iteration number of a loop of the nest, from 0 to `last`. */
   LD_UNKNOWN,       /* A value that varies in a way we cannot describe. */
   LD_VARIABLE,      /* One that generated code defines, such as the corner of a tile. */
@@ -42,8 +44,11 @@ typedef struct ld_symbol {
   const ld_poly *operand[3];
   const ld_poly
       *last; /* LD_COUNTER and LD_UNKNOWN: a bound in terms of earlier symbols, or NULL. */
-  const ld_poly *readable; /* LD_LOADED: where this does not hold, the value is taken as 0. */
-  const ld_poly *poly;     /* The symbol as a polynomial. */
+  /* LD_LOADED: where this does not hold, the value is taken as 0; or if it `is_needed` even then,
+   * the guard reads it with care. */
+  const ld_poly *readable;
+  bool is_needed;
+  const ld_poly *poly; /* The symbol as a polynomial. */
   /* The last that ld_mentions did not find here. Operands are shared, so that the paths through
    * them are too many to walk. */
   const struct ld_symbol *lacks;

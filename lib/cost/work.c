@@ -36,6 +36,10 @@ static const ld_poly *work_of(const ld_nest *nest, const ld_loop *loop, ld_cost 
   if (loop->parent)
     trips =
         loop->exact && trips && !ld_contains(trips, LD_UNKNOWN) ? ld_typical(nest, trips) : NULL;
+  /* The estimate comes before the guard, which alone can read such a bound. */
+  LD_EACH (peeked, nest->peeked)
+    if (trips && (*peeked)->readable == algebra->zero && ld_mentions(trips, *peeked))
+      trips = NULL;
   const ld_poly *work = ld_mul(algebra, trips, iteration);
   if (work)
     return work;

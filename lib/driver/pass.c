@@ -4,9 +4,11 @@
 #include "driver/driver.h"
 
 #include "emit/emit.h"
+#include "ir/checks.h"
 #include "ir/names.h"
 #include "ir/pragmas.h"
 #include "model/canonical.h"
+#include "model/lift.h"
 
 static bool has_own_loops(LLVMValueRef function) {
   return !LLVMIsDeclaration(function) &&
@@ -119,6 +121,8 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   ld_start_job(&job, analyses, clone ? clone : function,
                t->wants_remarks || t->wants_files || t->options->instruments);
   job.program.outline_only = job.refusal.reason == LD_UNOPTIMIZED;
+  if (clone)
+    ld_hide_guardable_checks(&job.program, clone);
   ld_decide(&job, t->options, true);
   ld_versions versions = {0};
   ld_list_versions(&job.arena, job.tree, &versions);
@@ -142,6 +146,8 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   LD_EACH (verdict, job.verdicts)
     if (verdict->plan && !verdict->plan->refusal.reason)
       ld_ir_loop_mark(verdict->loop, LD_DONE);
+  if (clone)
+    ld_restore_checks(&job.program, clone);
   ld_end_job(&job);
   if (clone)
     ld_analyses_forget(analyses, clone);

@@ -47,10 +47,8 @@ static const ld_poly *offset_in_lane(const ld_instance *at, const ld_cell *cell,
 }
 
 static LLVMValueRef address_of(const ld_instance *at, const ld_cell *cell, int lane) {
-  ld_evaluator *scope = at->scope;
-  LLVMValueRef offset = ld_evaluate(scope, offset_in_lane(at, cell, lane));
-  return LLVMBuildGEP2(scope->builder, scope->emitter->i8,
-                       ld_evaluate_base(scope, cell->access->base), &offset, 1, "");
+  return ld_emit_address(at->scope, &at->writer->copier, cell->access->base,
+                         offset_in_lane(at, cell, lane));
 }
 
 /* It gets no type tag: in the new order, accesses with different tags may meet in one cell. */
@@ -129,7 +127,9 @@ void ld_prefetch_rows(const ld_instance *at) {
   ld_instance below = *at;
   shift(&below, at->step.across, ld_plus(algebra, ld_times(algebra, turn, each), rows));
   LD_EACH (cell, at->step.assignment->reads)
-    for (int row = 0; row < each && is_transposed(at, cell) && offset_in_lane(&below, cell, row);
+    /* There may be no pointers to the rows below. */
+    for (int row = 0; row < each && is_transposed(at, cell) &&
+                      !ld_as(cell->access->base, LD_ROWS) && offset_in_lane(&below, cell, row);
          row++)
       ld_emit_prefetch(at->scope->builder, address_of(&below, cell, row));
 }

@@ -62,24 +62,6 @@ static LLVMValueRef emit_choice(const dispatcher *d, LLVMBuilderRef builder, LLV
   return lap;
 }
 
-/* Only the dispatch of a reordered run has loops in it and is optimized. A long guard is kept out
- * of it, since that would take LLVM seconds. */
-static LLVMValueRef emit_guard(ld_emitter *e, ld_evaluator *checked) {
-  enum { LONGEST_OPTIMIZED = 30 };
-  if (!e->plan->run || e->plan->guard.size <= LONGEST_OPTIMIZED)
-    return ld_evaluate_condition(checked, e->plan->guard.condition);
-  LLVMValueRef guard = ld_new_function(e, ".open", LLVMFunctionType(e->i1, NULL, 0, false));
-  ld_evaluator own = {e, ld_builder_at_end(e, ld_new_block(e, guard, "entry")),
-                      .failed = LLVMConstNull(e->i1)};
-  LLVMValueRef holds = ld_evaluate_condition(&own, e->plan->guard.condition);
-  LLVMBuildRet(own.builder,
-               LLVMBuildAnd(own.builder, holds, LLVMBuildNot(own.builder, own.failed, ""), ""));
-  LLVMDisposeBuilder(own.builder);
-  LLVMValueRef call = ld_close_over_arguments(e, guard, ".guard", checked->builder);
-  ld_leave_unoptimized(LLVMGetCalledValue(call));
-  return call;
-}
-
 static LLVMValueRef emit_dispatch(dispatcher *d) {
   ld_emitter *e = d->emitter;
   const ld_plan *plan = e->plan;
@@ -104,11 +86,6 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
 
   /* Whatever the generated code needs is computed in the guard, so that it too is checked. */
   ld_evaluator checked = {e, ld_builder_at_end(e, guard), .failed = LLVMConstNull(e->i1)};
-  LLVMValueRef holds = emit_guard(e, &checked);
-  holds = LLVMBuildAnd(checked.builder, holds, ld_emit_callees_are_ours(e, checked.builder), "");
-  if (plan->nest->may_trap)
-    holds = LLVMBuildAnd(checked.builder, holds,
-                         ld_call_runtime(e, checked.builder, "masks_traps", e->i1, NULL, 0), "");
   LLVMPositionBuilderAtEnd(builder, run);
   outcome[HAS_RUN] = LLVMConstAllOnes(e->i1);
   if (plan->tree->kind != LD_OUTLINE) {
@@ -119,13 +96,7 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
                           work, decline, d->phis, outcome + RESULTS);
   }
   LLVMBuildAggregateRet(builder, outcome, (unsigned)fields);
-  holds =
-      LLVMBuildAnd(checked.builder, holds, LLVMBuildNot(checked.builder, checked.failed, ""), "");
-  LLVMBasicBlockRef failed = ld_new_block(e, dispatch, "failed");
-  LLVMBuildCondBr(checked.builder, holds, run, failed);
-  LLVMPositionBuilderAtEnd(builder, failed);
-  ld_emit_outcome(e, builder, LD_FAILED_GUARD);
-  LLVMBuildBr(builder, decline);
+  ld_emit_guard(e, &checked, run, decline);
   LLVMDisposeBuilder(checked.builder);
   LLVMDisposeBuilder(builder);
   return dispatch;

@@ -33,6 +33,7 @@ typedef struct ld_evaluator {
   LLVMBuilderRef builder;
   /* If not NULL, arithmetic is checked, and this i1 says whether anything has overflowed. */
   LLVMValueRef failed;
+  bool is_estimate;                 /* Even so, what is not known to be readable counts as 0. */
   struct ld_evaluator *invariants;  /* If not NULL, it evaluates the invariant symbols. */
   const struct ld_evaluator *outer; /* What it has evaluated is available here too. */
   ld_table values;
@@ -115,6 +116,25 @@ LLVMValueRef ld_widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, LLV
 /* Copies blocks in which each value is defined before it is used, but for phis. Those get the
  * incoming values from the copied blocks only. Branches to other blocks need them in `copies`. */
 void ld_copy_blocks(ld_copier *copier, LLVMValueRef function, ld_blocks blocks);
+
+/* guard.c: ends the block of `checked`, which must have evaluated all that the plan's code needs.
+ */
+void ld_emit_guard(ld_emitter *e, ld_evaluator *checked, LLVMBasicBlockRef run,
+                   LLVMBasicBlockRef decline);
+
+/* rows.c */
+typedef struct {
+  LLVMValueRef arrays;
+  int count; /* 0 if nothing is to be checked. */
+} ld_row_check;
+
+ld_row_check ld_describe_rows(ld_evaluator *checked);
+/* An i1. It reads no pointer unless `is_wanted`. */
+LLVMValueRef ld_emit_row_check(const ld_emitter *e, LLVMBuilderRef builder, ld_row_check check,
+                               LLVMValueRef is_wanted);
+/* Of a cell in any array, once the guard has passed. `copier` may be NULL. */
+LLVMValueRef ld_emit_address(ld_evaluator *scope, const ld_copier *copier, const ld_poly *base,
+                             const ld_poly *offset);
 
 /* callees.c */
 

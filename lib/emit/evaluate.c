@@ -67,7 +67,7 @@ static LLVMValueRef frozen(const ld_evaluator *v, LLVMValueRef value) {
 LLVMValueRef ld_evaluate_base(ld_evaluator *evaluator, const ld_poly *base) {
   ld_evaluator *v = evaluator->invariants ? evaluator->invariants : evaluator;
   const ld_symbol *symbol = ld_as_symbol(base);
-  if (!symbol || !symbol->is_pointer)
+  if (!symbol || !symbol->is_pointer || symbol->kind == LD_ROWS)
     return LLVMBuildIntToPtr(v->builder, ld_evaluate(v, base), v->emitter->pointer, "");
   return symbol->kind == LD_LOADED ? ld_evaluate_load(v, symbol) : symbol->origin;
 }
@@ -91,19 +91,35 @@ static LLVMValueRef zeros(const ld_emitter *e) {
   return global;
 }
 
+static LLVMValueRef peek(ld_evaluator *v, const ld_symbol *symbol, LLVMValueRef address,
+                         LLVMValueRef is_readable) {
+  ld_emitter *e = v->emitter;
+  LLVMValueRef arguments[] = {
+      address, LLVMBuildZExt(v->builder, is_readable, e->i64, ""),
+      ld_i64(e, (int64_t)LLVMStoreSizeOfType(e->program->layout, LLVMTypeOf(symbol->origin))),
+      ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(v->builder)), e->i64,
+                      "peeked")};
+  address = ld_call_runtime(e, v->builder, "peek", e->pointer, arguments, LD_COUNT(arguments));
+  LLVMValueRef is_missing = LLVMBuildIsNull(v->builder, address, "");
+  fail_if(v, is_missing);
+  return LLVMBuildSelect(v->builder, is_missing, zeros(e), address, "");
+}
+
 LLVMValueRef ld_evaluate_load(ld_evaluator *evaluator, const ld_symbol *symbol) {
   ld_emitter *e = evaluator->emitter;
   LLVMValueRef value = ld_get2(&evaluator->values, symbol, symbol);
   if (value)
     return value;
-  ld_evaluator own = {e, evaluator->builder, .failed = LLVMConstNull(e->i1)};
+  ld_evaluator own = {e, evaluator->builder, .failed = LLVMConstNull(e->i1), .is_estimate = true};
   ld_evaluator *checked = evaluator->failed ? evaluator : &own;
   LLVMBuilderRef builder = evaluator->builder;
   LLVMValueRef address = evaluate_address(checked, symbol->operand[0]);
-  if (!ld_is_constant(symbol->readable) || !LLVMIsAConstant(checked->failed)) {
+  if (symbol->readable != e->plan->nest->algebra->one || !LLVMIsAConstant(checked->failed)) {
     LLVMValueRef safe = ld_evaluate_condition(checked, symbol->readable);
     safe = LLVMBuildAnd(builder, safe, LLVMBuildNot(builder, checked->failed, ""), "");
-    address = LLVMBuildSelect(builder, safe, address, zeros(e), "");
+    address = symbol->is_needed && !checked->is_estimate
+                  ? peek(checked, symbol, address, safe)
+                  : LLVMBuildSelect(builder, safe, address, zeros(e), "");
   }
   value = LLVMBuildLoad2(builder, LLVMTypeOf(symbol->origin), address, "");
   LLVMSetAlignment(value, 1);
@@ -147,6 +163,11 @@ static LLVMValueRef compute_symbol(ld_evaluator *v, const ld_symbol *symbol) {
     return outer_counter(e, symbol->origin);
   case LD_LOADED:
     return to_integer(v, ld_evaluate_load(v, symbol));
+  case LD_ROWS: /* Nothing may rely on it. */
+    fail_if(v, LLVMConstAllOnes(e->i1));
+    return ld_i64(e, 0);
+  case LD_PITCH:
+    return ld_evaluate(v, operand[0]);
   case LD_MIN:
   case LD_MAX: {
     LLVMValueRef a = ld_evaluate(v, operand[0]), b = ld_evaluate(v, operand[1]);

@@ -78,11 +78,10 @@ static LLVMValueRef load_field(const ld_parallel_loop *s, LLVMBuilderRef builder
 /* The access's address in the first iteration. */
 static LLVMValueRef first_address(const ld_parallel_loop *s, const ld_access *access) {
   const ld_nest *nest = s->emitter->plan->nest;
-  LLVMValueRef offset =
-      ld_evaluate(s->invariants, ld_substitute(nest->algebra, access->offset,
-                                               nest->loops.items[0]->counter, nest->algebra->zero));
-  return LLVMBuildGEP2(s->builder, s->emitter->i8, ld_evaluate_base(s->invariants, access->base),
-                       &offset, 1, "");
+  return ld_emit_address(&(ld_evaluator){s->emitter, s->builder, .invariants = s->invariants}, NULL,
+                         access->base,
+                         ld_substitute(nest->algebra, access->offset, nest->loops.items[0]->counter,
+                                       nest->algebra->zero));
 }
 
 void ld_start_results(ld_parallel_loop *s) {

@@ -38,6 +38,7 @@ typedef struct {
   bool describe; /* Somebody will read the names, so it is worth opening source files for them. */
   bool outline_only; /* Loops are listed, and their contents not looked at. */
   ld_table orders, sources, fusing, cycles;
+  ld_table checks;   /* Those that are hidden (checks.h). */
   ld_table bypassed; /* The ld_run of each block that a new order will go around. */
 } ld_program;
 

@@ -33,6 +33,18 @@ static bool stays_unknown(const ld_frame *frame, const ld_poly *p) {
   return false;
 }
 
+/* LLVM may write x - 1 in 32 bits as x + 4294967295 in 64, and cut the sum down again. */
+static const ld_poly *least_residues(ld_algebra *algebra, const ld_poly *p, unsigned bits) {
+  const ld_poly *reduced = algebra->zero;
+  ld_wide lap = ld_power_of_two(bits);
+  LD_EACH_TERM (term, p)
+    reduced = ld_add(
+        algebra, reduced,
+        ld_monomial(algebra, term,
+                    term->coefficient - ld_floor_div(term->coefficient + lap / 2, lap) * lap));
+  return reduced;
+}
+
 ld_lifted ld_read_as(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed,
                      LLVMBasicBlockRef block) {
   ld_algebra *algebra = frame->lifter->algebra;
@@ -40,6 +52,9 @@ ld_lifted ld_read_as(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed
     return FAILED;
   if (is_signed ? x.is_signed : x.is_unsigned)
     return x;
+  if (bits >= NARROW_BITS && bits < 64 && !x.is_signed && !x.is_unsigned &&
+      !ld_range_within(ld_range_of(x.value), ld_type_range(bits, is_signed)))
+    x.value = least_residues(algebra, x.value, bits);
   ld_range type = ld_type_range(bits, is_signed), range = ld_range_of(x.value);
   ld_lifted exact = {x.value, x.valid, is_signed || x.is_signed, !is_signed || x.is_unsigned};
   const ld_poly *fits = algebra->one;
@@ -132,18 +147,41 @@ static ld_lifted lift_shift_left(const operation *op) {
                    : lift_ring(op, ld_mul, number(op->algebra, ld_power_of_two((unsigned)shift)));
 }
 
+/* A shift left and back is an extension from fewer bits, perhaps with a product. */
+static ld_lifted lift_round_trip(const operation *op, int shift, bool is_signed) {
+  ld_algebra *algebra = op->algebra;
+  LLVMValueRef inner = LLVMGetOperand(op->value, 0);
+  ld_lifted narrow = op->left;
+  int zeros = 0;
+  if (ld_opcode(inner) == LLVMShl && LLVMIsAConstantInt(LLVMGetOperand(inner, 1))) {
+    narrow = ld_lift(op->frame, LLVMGetOperand(inner, 0), op->block);
+    zeros = (int)ld_wide_min(LLVMConstIntGetZExtValue(LLVMGetOperand(inner, 1)), op->bits);
+  }
+  int more = zeros < shift ? shift - zeros : 0;
+  ld_wide content = ld_gcd(ld_content(narrow.value), ld_constant_term(narrow.value));
+  if (!zeros && op->bits == 64 && shift < 32 && content % ld_power_of_two(32) == 0)
+    more = 32;
+  ld_division parts =
+      ld_divide(algebra, narrow.value, ld_constant(algebra, ld_power_of_two((unsigned)more)));
+  zeros += more;
+  if (parts.remainder != algebra->zero || zeros >= (int)op->bits)
+    return FAILED;
+  narrow = ld_read_as(op->frame, (ld_lifted){parts.quotient, narrow.valid, false, false},
+                      op->bits - (unsigned)zeros, is_signed, op->block);
+  narrow.value = ld_times(algebra, narrow.value, ld_power_of_two((unsigned)(zeros - shift)));
+  return extend(narrow, is_signed);
+}
+
 static ld_lifted lift_shift_right(const operation *op, bool is_signed) {
   ld_algebra *algebra = op->algebra;
   int shift = shift_of(op);
   if (shift < 0)
     return FAILED;
   ld_lifted scale = number(algebra, ld_power_of_two((unsigned)shift));
-  ld_division parts = ld_divide(algebra, op->left.value, scale.value);
-  if (parts.remainder == algebra->zero && !(is_signed ? op->left.is_signed : op->left.is_unsigned))
-    /* A shift left and back: an extension from fewer bits. */
-    return extend(ld_read_as(op->frame, (ld_lifted){parts.quotient, op->left.valid, false, false},
-                             op->bits - (unsigned)shift, is_signed, op->block),
-                  is_signed);
+  bool is_exact = is_signed ? op->left.is_signed : op->left.is_unsigned;
+  ld_lifted whole = is_exact ? FAILED : lift_round_trip(op, shift, is_signed);
+  if (whole.value)
+    return whole;
   return apply(algebra, ld_div, read_as(op, op->left, is_signed), scale, is_signed, !is_signed);
 }
 

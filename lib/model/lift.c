@@ -110,12 +110,20 @@ static void add_dynamic_stack(ld_lifter *lifter) {
   }
 }
 
+static bool has_writes(const ld_lifter *lifter) {
+  LD_EACH (operation, lifter->operations)
+    if (operation->writes)
+      return true;
+  return false;
+}
+
 /* False if the nest must be lifted again, with more distrust. */
 static bool lift_contents(ld_lifter *lifter) {
   ld_find_context(lifter);
   for (;;) {
     lifter->nest->accesses.count = lifter->nest->scalars.count = 0;
     ld_lift_accesses(lifter);
+    ld_lift_checks(lifter);
     ld_classify_scalars(lifter);
     if (ld_is_exhausted())
       return true;
@@ -128,6 +136,9 @@ static bool lift_contents(ld_lifter *lifter) {
     ld_recount_loops(lifter);
   }
   add_dynamic_stack(lifter);
+  if (lifter->thoroughness == LD_STOP_AT_EFFECT && has_writes(lifter))
+    ld_flatten_rows(lifter);
+  ld_assume_checks(lifter);
   return ld_confirm_reloads(lifter);
 }
 
@@ -137,13 +148,6 @@ static void check_budget(ld_nest *nest) {
   nest->accesses.count = nest->scalars.count = 0;
   nest->incomplete = true;
   ld_give_up(nest->lifter, LD_TOO_SLOW);
-}
-
-static bool has_writes(const ld_lifter *lifter) {
-  LD_EACH (operation, lifter->operations)
-    if (operation->writes)
-      return true;
-  return false;
 }
 
 static void mark_replayed(const ld_nest *nest) {
@@ -181,7 +185,7 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
 }
 
 bool ld_is_whole(const ld_nest *nest) {
-  return nest->is_described && !nest->effects.count && !nest->locals.count &&
+  return nest->is_described && !nest->effects.count && !nest->locals.count && !nest->rows.count &&
          !nest->lifter->dynamic_locals.count && !nest->lifter->element_sizes;
 }
 

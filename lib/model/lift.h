@@ -10,6 +10,8 @@ typedef enum {
   LD_LIFT_EVERYTHING,
 } ld_thoroughness;
 
+/* Hides the checks (ir/checks.h) of those loops in which a guard can stand in for them. */
+void ld_hide_guardable_checks(ld_program *program, LLVMValueRef function);
 /* `blocks` are those of a loop or of a run of loops, in order. The nest belongs to the program's
  * arena. */
 ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness);

@@ -156,6 +156,20 @@ LLVMValueRef ld_value_at_entry(ld_lifter *lifter, const ld_poly *address);
  */
 bool ld_confirm_reloads(ld_lifter *lifter);
 
+/* A condition under which no iteration runs the block. */
+const ld_poly *ld_never_runs(ld_frame *frame, LLVMBasicBlockRef block);
+/* What a load from before the nest would give when the nest starts. */
+const ld_poly *ld_load_again(ld_lifter *lifter, LLVMValueRef load, ld_lifted address);
+
+/* checks.c */
+void ld_lift_checks(ld_lifter *lifter);
+/* Makes each an assumption of the nest, or else an effect. */
+void ld_assume_checks(ld_lifter *lifter);
+bool ld_comes_after_check(const ld_frame *frame, LLVMBasicBlockRef block);
+
+/* rows.c */
+void ld_flatten_rows(ld_lifter *lifter);
+
 /* fortran.c */
 /* If `value` is loaded as the stride of an array's first dimension: the array's descriptor. */
 LLVMValueRef ld_descriptor_of_stride(LLVMValueRef value);

@@ -46,6 +46,8 @@ static const ld_poly *ends_before(const ld_nest *nest, const ld_access *a, const
 const ld_poly *ld_apart(const ld_nest *nest, const ld_access *a, const ld_access *b) {
   if (!ld_is_bounded(nest, a) || !ld_is_bounded(nest, b))
     return NULL;
+  if (a->base != b->base && (ld_as(a->base, LD_ROWS) || ld_as(b->base, LD_ROWS)))
+    return nest->algebra->one; /* Every plan has the rows checked. */
   return ld_either(nest->algebra, ends_before(nest, a, b), ends_before(nest, b, a));
 }
 

@@ -105,6 +105,13 @@ typedef struct {
   const ld_poly *value, *valid; /* or a polynomial, which is right if `valid` holds. */
 } ld_shortcut;
 
+/* A hidden check (ir/checks.h). */
+typedef struct {
+  const ld_poly *passes; /* Invariant; NULL if there is no such condition. */
+  ld_place place;
+  void *site;
+} ld_lifted_check;
+
 typedef struct ld_nest {
   ld_algebra *algebra;
   ld_place place;
@@ -118,12 +125,15 @@ typedef struct ld_nest {
   LD_LIST(void *) locals;      /* Stack variables that no iteration hands to another. */
   LD_LIST(void *) preemptible; /* Callees that the dynamic linker may replace. */
   LD_LIST(ld_effect) effects;
-  ld_table *extents; /* What ld_extent has worked out. */
-  bool is_described; /* Its trip counts, accesses and scalars have been lifted. */
-  bool incomplete;   /* The lists above are incomplete. */
-  bool writes_errno; /* Through library calls, which are not among the accesses. */
-  bool is_inexact;   /* Its copies may round differently, even without its spare liberties. */
-  bool may_trap;     /* It has floating-point operations, or calls of code that we cannot see. */
+  LD_LIST(ld_lifted_check) checks; /* `assumes` includes that they pass. */
+  LD_LIST(const struct ld_rows *) rows;
+  LD_LIST(const ld_symbol *) peeked; /* LD_LOADED values that may take a system call to read. */
+  ld_table *extents;                 /* What ld_extent has worked out. */
+  bool is_described;                 /* Its trip counts, accesses and scalars have been lifted. */
+  bool incomplete;                   /* The lists above are incomplete. */
+  bool writes_errno;                 /* Through library calls, which are not among the accesses. */
+  bool is_inexact; /* Its copies may round differently, even without its spare liberties. */
+  bool may_trap;   /* It has floating-point operations, or calls of code that we cannot see. */
   bool has_alien_callee;  /* One that would not compile, or not give the same bits, if inlined. */
   bool cost_varies;       /* It calls code that we cannot see. */
   bool is_vouched_for;    /* Where nothing else tells, its iterations are independent. */

@@ -1,6 +1,6 @@
 /* Values that the nest reads again and again from memory that it might change, and does not: the
  * bounds and base pointers in a struct, above all. They are taken as they are when the nest starts.
- * The guard makes those loads, so each needs a condition under which it cannot fault. */
+ * The guard makes those loads. Where one is not known to be harmless, it has the kernel make it. */
 #include "model/lifter.h"
 
 enum { MAX_WEB = 32, MAX_EXPRESSION_DEPTH = 8, PAGE_BYTES = 4096, NEARBY_BLOCKS = 4 };
@@ -124,6 +124,8 @@ bool ld_is_reloaded(ld_frame *frame, LLVMValueRef phi) {
 /* A condition under which the first iteration of every loop runs the block. */
 static const ld_poly *runs_at_once(ld_frame *frame, LLVMBasicBlockRef block) {
   ld_algebra *algebra = frame->lifter->algebra;
+  if (ld_comes_after_check(frame, block))
+    return algebra->zero;
   const ld_poly *when = ld_reach_block(frame, block).when;
   for (const ld_loop *loop = ld_loop_around(frame, block); loop; loop = loop->parent)
     when = ld_substitute(algebra, when, loop->counter, algebra->zero);
@@ -220,8 +222,10 @@ static const ld_poly *safety_of(ld_frame *frame, LLVMValueRef load, ld_lifted ad
     uint64_t size = LLVMStoreSizeOfType(lifter->program->layout, LLVMTypeOf(load));
     safe = ld_either(algebra, safe, shares_page(lifter, address.value, size));
   }
-  return is_dependable(lifter, address.valid, symbol) ? ld_and(algebra, safe, address.valid)
-                                                      : algebra->zero;
+  safe = ld_and(algebra, safe, address.valid);
+  return is_dependable(lifter, safe, symbol) && is_dependable(lifter, address.value, symbol)
+             ? safe
+             : algebra->zero;
 }
 
 static ld_symbol *new_loaded(ld_frame *frame, LLVMValueRef load, const ld_poly *address) {
@@ -238,38 +242,55 @@ static ld_symbol *new_loaded(ld_frame *frame, LLVMValueRef load, const ld_poly *
       ld_name_in_source(lifter->program, load, ld_place_of(lifter->program, load), false);
   if (!symbol->name)
     symbol->name = ld_format(lifter->arena, "*(%s)", ld_poly_text(algebra, address));
-  LD_PUSH(lifter->arena, lifter->loads, (ld_early_load){symbol, follows_a_write(frame, load)});
+  LD_PUSH(
+      lifter->arena, lifter->loads,
+      (ld_early_load){symbol, !ld_is_computed_inside(frame, load) || follows_a_write(frame, load)});
   ld_put2(lifter->arena, &lifter->loaded, address, LLVMTypeOf(load), symbol);
   return symbol;
 }
 
-/* A condition under which no iteration runs the block. */
-static const ld_poly *never_runs(ld_frame *frame, LLVMBasicBlockRef block) {
+const ld_poly *ld_never_runs(ld_frame *frame, LLVMBasicBlockRef block) {
   ld_algebra *algebra = frame->lifter->algebra;
   return ld_and(algebra,
                 ld_not(algebra, ld_invariant_part(algebra, ld_reach_block(frame, block).when)),
                 ld_assumptions_at(frame, block));
 }
 
-static ld_lifted load_in_guard(ld_frame *frame, LLVMValueRef load, ld_lifted address) {
+/* The value has to be right wherever `runs` holds. */
+static const ld_symbol *load_in_guard(ld_frame *frame, LLVMValueRef load, const ld_poly *address,
+                                      const ld_poly *safe, const ld_poly *runs) {
+  ld_lifter *lifter = frame->lifter;
+  ld_algebra *algebra = lifter->algebra;
+  ld_symbol *symbol = ld_get2(&lifter->loaded, address, LLVMTypeOf(load));
+  symbol = symbol ? symbol : new_loaded(frame, load, address);
+  if (!symbol->is_needed && symbol->readable == algebra->zero && safe == algebra->zero)
+    LD_PUSH(lifter->arena, lifter->nest->peeked, (const ld_symbol *)symbol);
+  symbol->readable = ld_or(algebra, symbol->readable, safe);
+  symbol->is_needed |= ld_given(algebra, safe, runs) != algebra->one;
+  return symbol;
+}
+
+static ld_lifted hoist(ld_frame *frame, LLVMValueRef load, ld_lifted address) {
   ld_lifter *lifter = frame->lifter;
   ld_algebra *algebra = lifter->algebra;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(load);
   /* Finding the block's domain may lift another load of this address, so that comes first. */
   const ld_poly *runs = ld_invariant_part(algebra, ld_reach_block(frame, block).when);
-  const ld_poly *never = never_runs(frame, block);
-  ld_symbol *symbol = ld_get2(&lifter->loaded, address.value, LLVMTypeOf(load));
-  const ld_poly *safe = safety_of(frame, load, address, symbol);
-  if (!safe || (!symbol && (safe == algebra->zero || !is_dependable(lifter, address.value, NULL))))
-    return (ld_lifted){0};
-  symbol = symbol ? symbol : new_loaded(frame, load, address.value);
-  symbol->readable = ld_or(algebra, symbol->readable, safe);
-  const ld_poly *valid = ld_given(algebra, safe, runs);
-  if (valid != algebra->one) {
-    valid = ld_and(algebra, ld_given(algebra, symbol->readable, runs), address.valid);
-    valid = ld_either(algebra, valid, never);
-  }
-  return (ld_lifted){symbol->poly, valid, symbol->range.low < 0, symbol->range.low == 0};
+  bool is_trusted = ld_assumptions_at(frame, block) == algebra->one;
+  const ld_poly *safe =
+      safety_of(frame, load, address, ld_get2(&lifter->loaded, address.value, LLVMTypeOf(load)));
+  const ld_symbol *symbol =
+      load_in_guard(frame, load, address.value, safe, is_trusted ? runs : algebra->one);
+  return (ld_lifted){symbol->poly, address.valid, symbol->range.low < 0, symbol->range.low == 0};
+}
+
+const ld_poly *ld_load_again(ld_lifter *lifter, LLVMValueRef load, ld_lifted address) {
+  const ld_symbol *known = ld_get2(&lifter->loaded, address.value, LLVMTypeOf(load));
+  const ld_poly *safe = shares_page(lifter, address.value, sizeof(uint64_t));
+  return load_in_guard(lifter->root, load, address.value,
+                       is_dependable(lifter, safe, known) ? safe : lifter->algebra->zero,
+                       lifter->algebra->one)
+      ->poly;
 }
 
 ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
@@ -284,7 +305,7 @@ ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
       address.valid == lifter->algebra->one ? ld_value_at_entry(lifter, address.value) : NULL;
   if (earlier && LLVMTypeOf(earlier) != LLVMTypeOf(load))
     earlier = NULL;
-  ld_lifted x = earlier ? ld_opaque(lifter->root, earlier) : load_in_guard(frame, load, address);
+  ld_lifted x = earlier ? ld_opaque(lifter->root, earlier) : hoist(frame, load, address);
   if (!x.value || !x.valid)
     return x;
   if (!frame->caller && !ld_get2(&lifter->hoisted, frame, load))
@@ -320,7 +341,7 @@ static const ld_poly *agrees(ld_frame *frame, const web *w, LLVMValueRef leaf, l
   same = ld_and(algebra, same, other.valid);
   if (!ld_is_invariant(same) || same == algebra->zero)
     return NULL;
-  return inside ? ld_either(algebra, same, never_runs(frame, block)) : same;
+  return inside ? ld_either(algebra, same, ld_never_runs(frame, block)) : same;
 }
 
 static bool confirm_phi(ld_lifter *lifter, LLVMValueRef phi) {

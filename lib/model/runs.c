@@ -1,5 +1,7 @@
 #include "model/runs.h"
 
+#include "ir/checks.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -74,6 +76,16 @@ LLVMValueRef ld_value_on_exit(const ld_run *run, LLVMValueRef phi) {
   return value;
 }
 
+/* Does it get the value only when a check of the run has failed? */
+static bool is_failure_phi(const scanner *s, LLVMValueRef user, LLVMValueRef value) {
+  bool is_own = LLVMIsAPHINode(user);
+  for (unsigned k = 0; is_own && k < LLVMCountIncoming(user); k++) {
+    LLVMBasicBlockRef check = ld_failing_from(s->program, LLVMGetIncomingBlock(user, k));
+    is_own = LLVMGetIncomingValue(user, k) != value || (check && ld_get(&s->inside, check));
+  }
+  return is_own;
+}
+
 /* Can a branch from before the run to its exit supply all the values that later code uses? */
 static bool can_bypass(const scanner *s, ld_run *run) {
   LD_EACH_PHI (phi, run->exit)
@@ -82,7 +94,7 @@ static bool can_bypass(const scanner *s, ld_run *run) {
   LD_EACH (block, run->blocks)
     LD_EACH_INSTRUCTION (instruction, *block)
       LD_EACH_USER (user, instruction)
-        if (!is_computed_in(s, user) &&
+        if (!is_computed_in(s, user) && !is_failure_phi(s, user, instruction) &&
             !(ld_dominates(s->program->analyses, run->blocks.items[0], *block) &&
               move_ahead(s, run, instruction)))
           return false;

@@ -27,7 +27,7 @@ static void check_trips(ld_plan *plan) {
     return;
   }
   ld_assume(plan, (ld_assumption){.kind = LD_ASSUME_BOUNDS, .condition = root->assumes});
-  ld_assume(plan, (ld_assumption){.kind = LD_ASSUME_BOUNDS, .condition = plan->nest->assumes});
+  ld_assume_model(plan);
 }
 
 static void check_scalars(ld_plan *plan) {

@@ -1,7 +1,9 @@
 /* Plans and refusals in words. */
+#include "model/rows.h"
 #include "plan/strategy.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char *iterations_later(ld_arena *arena, const ld_answer *answer) {
@@ -116,6 +118,8 @@ const char *ld_assumption_text(const ld_plan *plan, const ld_assumption *assumpt
     return ld_format(algebra->arena, "'%s' and '%s' do not overlap", names[0], names[1]);
   case LD_ASSUME_NOT_ERRNO:
     return ld_format(algebra->arena, "'%s' is not errno", names[0]);
+  case LD_ASSUME_CHECK_PASSES:
+    return ld_format(algebra->arena, "the check%s never fails", names[0]);
   default:
     return ld_poly_text(algebra, assumption->condition);
   }
@@ -125,9 +129,33 @@ const char *ld_with_item(ld_arena *arena, const char *list, const char *item) {
   return strstr(list, item) ? list : ld_join(arena, list, ", ", item);
 }
 
+const char *ld_clause_text(const ld_plan *plan, const ld_assumption *assumption) {
+  enum { LONGEST_CONDITION = 40 };
+  ld_arena *arena = plan->nest->algebra->arena;
+  const char *text = ld_assumption_text(plan, assumption), *name = assumption->names[0];
+  if (getenv("LD_DEBUG"))
+    return text;
+  if (strlen(text) <= LONGEST_CONDITION || assumption->kind > LD_ASSUME_DISTANCE)
+    return text;
+  if (assumption->kind == LD_ASSUME_DISTANCE)
+    return ld_format(arena, "iterations use different parts of '%s'", name);
+  return name ? ld_format(arena, "no index of '%s' wraps around", name) : "no index wraps around";
+}
+
+const char *ld_rows_text(const ld_plan *plan) {
+  ld_arena *arena = plan->nest->algebra->arena;
+  const char *names = "";
+  bool has_length = false;
+  LD_EACH (rows, plan->nest->rows) {
+    names = ld_with_item(arena, names, ld_format(arena, "'%s'", (*rows)->name));
+    has_length |= (*rows)->length != NULL;
+  }
+  return ld_format(arena, "the rows of %s %soverlap nothing", names,
+                   has_length ? "have one length and " : "");
+}
+
 /* Short enough for a remark; the report has the conditions themselves. */
 static const char *guard_text(const ld_plan *plan) {
-  enum { LONGEST_CONDITION = 40 };
   ld_arena *arena = plan->nest->algebra->arena;
   const char *text = "", *apart = "";
   bool bounds = false;
@@ -135,13 +163,11 @@ static const char *guard_text(const ld_plan *plan) {
     bounds |= assumption->kind == LD_ASSUME_BOUNDS;
     for (int k = 0; k < 2 && assumption->kind == LD_ASSUME_APART; k++)
       apart = ld_with_item(arena, apart, ld_format(arena, "'%s'", assumption->names[k]));
-    if (assumption->kind != LD_ASSUME_DISTANCE)
-      continue;
-    const char *condition = ld_assumption_text(plan, assumption);
-    if (strlen(condition) > LONGEST_CONDITION)
-      condition = ld_format(arena, "iterations use different parts of '%s'", assumption->names[0]);
-    text = ld_with_item(arena, text, condition);
+    if (assumption->kind == LD_ASSUME_DISTANCE || assumption->kind == LD_ASSUME_CHECK_PASSES)
+      text = ld_with_item(arena, text, ld_clause_text(plan, assumption));
   }
+  if (ld_checks_rows(plan))
+    text = ld_join(arena, text, ", ", ld_rows_text(plan));
   if (*apart)
     text = ld_join(arena, text, ", ", ld_format(arena, "no overlap among %s", apart));
   if (bounds)

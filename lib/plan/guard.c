@@ -1,7 +1,9 @@
 /* The assumptions that every kind of plan makes about memory. */
+#include "model/rows.h"
 #include "plan/plan.h"
 
 enum { MAX_ARRAY_PAIRS = 1000, MAX_GUARD_SIZE = 40000, WORK_PER_GUARD_OPERATION = 60 };
+enum { WORK_PER_PEEK = 20000 };
 
 bool ld_try_assuming(ld_plan *plan, ld_assumption assumption) {
   ld_algebra *algebra = plan->nest->algebra;
@@ -27,6 +29,15 @@ void ld_assume(ld_plan *plan, ld_assumption assumption) {
                                  .obstacle = "its bounds or subscripts may wrap around"};
 }
 
+void ld_assume_model(ld_plan *plan) {
+  const ld_nest *nest = plan->nest;
+  LD_EACH (check, nest->checks)
+    ld_assume(plan, (ld_assumption){LD_ASSUME_CHECK_PASSES,
+                                    check->passes,
+                                    {ld_at(nest->algebra->arena, check->place, nest->place)}});
+  ld_assume(plan, (ld_assumption){.kind = LD_ASSUME_BOUNDS, .condition = nest->assumes});
+}
+
 void ld_assume_valid(ld_plan *plan, const ld_access *access) {
   ld_assume(plan, (ld_assumption){LD_ASSUME_BOUNDS, access->assumes, {access->name}});
 }
@@ -42,6 +53,29 @@ void ld_widen_span(ld_plan *plan, ld_span *span, const ld_access *access) {
   ld_assume_valid(plan, access);
   if (!span->low || !span->high)
     ld_assume(plan, (ld_assumption){.kind = LD_ASSUME_BOUNDS, .condition = NULL});
+}
+
+static ld_neighbour *neighbour_for(ld_plan *plan, const ld_poly *base) {
+  LD_EACH (known, plan->guard.beside_rows)
+    if (known->base == base)
+      return known;
+  LD_PUSH(plan->nest->algebra->arena, plan->guard.beside_rows, (ld_neighbour){.base = base});
+  return &plan->guard.beside_rows.items[plan->guard.beside_rows.count - 1];
+}
+
+static void keep_from_rows(ld_plan *plan, const ld_access *access) {
+  if (ld_rows_at(access->base))
+    return;
+  ld_neighbour *own = neighbour_for(plan, access->base);
+  ld_widen_span(plan, &own->span, access);
+  own->is_written |= access->writes;
+}
+
+bool ld_checks_rows(const ld_plan *plan) {
+  bool checks = plan->guard.beside_rows.count;
+  LD_EACH (rows, plan->nest->rows)
+    checks |= (*rows)->is_written || (*rows)->length;
+  return checks;
 }
 
 /* Each end is computed once, however many others it is compared with. */
@@ -74,7 +108,7 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
   ld_span first = {0}, second = {0};
   ld_table spanned = {0};
   const char *names[2] = {0};
-  bool is_separate = true;
+  bool is_separate = true, has_rows = ld_rows_at(written->base) || ld_rows_at(other->base);
   LD_EACH (write, written->accesses)
     LD_EACH (access, other->accesses) {
       if (!(*write)->writes || ld_is_refused(plan) || (only_reads && (*access)->writes) ||
@@ -90,7 +124,9 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
       }
       for (int k = 0; k < 2; k++) {
         const ld_access *each = k ? *access : *write;
-        if (!ld_get(&spanned, each))
+        if (!ld_get(&spanned, each) && has_rows)
+          keep_from_rows(plan, each);
+        else if (!ld_get(&spanned, each))
           ld_widen_span(plan, k ? &second : &first, each);
         ld_put(algebra->arena, &spanned, each, each);
       }
@@ -98,7 +134,7 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
       names[1] = names[1] ? names[1] : (*access)->name;
       in_place &= is_elementwise(plan, *write, *access);
     }
-  if (!names[0] || plan->refusal.reason)
+  if (!names[0] || has_rows || plan->refusal.reason)
     return is_separate;
   const ld_poly *apart =
       ld_either(algebra, ends_by(algebra, first, second), ends_by(algebra, second, first));
@@ -184,6 +220,10 @@ void ld_protect_errno(ld_plan *plan) {
                        ld_format(algebra->arena, "it uses %s%s, and each thread has its own", what,
                                  ld_at(algebra->arena, access->place, nest->place)),
                        {access->place}};
+    } else if (ld_rows_at(access->base)) {
+      if (nest->writes_errno)
+        *neighbour_for(plan, location->poly) = (ld_neighbour){
+            location->poly, {location->poly, ld_plus(algebra, location->poly, sizeof(int))}, true};
     } else if (ld_is_invariant(access->base)) {
       const ld_poly *elsewhere =
           ld_or(algebra, ld_below(algebra, access->base, location->poly),
@@ -204,9 +244,10 @@ bool ld_guard_may_fail(const ld_plan *plan) {
   LD_EACH (assumption, plan->guard.assumptions)
     if (assumption->kind == LD_ASSUME_DISTANCE || assumption->kind == LD_ASSUME_APART)
       return true;
-  return false;
+  return ld_checks_rows(plan);
 }
 
 int64_t ld_cost_of_guard(const ld_plan *plan) {
-  return (int64_t)WORK_PER_GUARD_OPERATION * plan->guard.size;
+  return (int64_t)WORK_PER_GUARD_OPERATION * plan->guard.size +
+         (int64_t)WORK_PER_PEEK * plan->nest->peeked.count;
 }

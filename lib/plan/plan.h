@@ -26,6 +26,7 @@ typedef enum {
   LD_ASSUME_DISTANCE,
   LD_ASSUME_APART,
   LD_ASSUME_NOT_ERRNO,
+  LD_ASSUME_CHECK_PASSES, /* Its name is where that is. */
 } ld_assumption_kind;
 
 /* A fact that is needed but not proved. */
@@ -35,8 +36,16 @@ typedef struct {
   const char *names[2]; /* The variables that it is about. */
 } ld_assumption;
 
+/* The addresses of an ordinary array that the nest's rows must keep clear of. */
+typedef struct {
+  const ld_poly *base;
+  ld_span span;
+  bool is_written;
+} ld_neighbour;
+
 typedef struct {
   LD_LIST(ld_assumption) assumptions;
+  LD_LIST(ld_neighbour) beside_rows;
   const ld_poly *condition; /* All of them. */
   int size;                 /* In operations. */
   ld_table granted;         /* Conditions that it is known to imply. */
@@ -177,6 +186,10 @@ void ld_widen_span(ld_plan *plan, ld_span *span, const ld_access *access);
 /* Assumes that the edge is absent, or else adds it to the conflicts. */
 void ld_assume_absent(ld_plan *plan, const ld_edge *edge);
 void ld_assume_valid(ld_plan *plan, const ld_access *access);
+/* Assumes what the model does of the nest as a whole. */
+void ld_assume_model(ld_plan *plan);
+/* Does the guard have the rows of arrays of pointers checked? */
+bool ld_checks_rows(const ld_plan *plan);
 /* Assumes that different arrays do not overlap. If `in_place`, they may coincide instead where each
  * iteration touches just its own element of both. */
 void ld_separate_arrays(ld_plan *plan, bool in_place);
@@ -206,5 +219,8 @@ const char *ld_plan_summary(ld_arena *arena, const ld_plan *plan);
 /* The text of the remark. */
 const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan);
 const char *ld_assumption_text(const ld_plan *plan, const ld_assumption *assumption);
+/* The same, but short. */
+const char *ld_clause_text(const ld_plan *plan, const ld_assumption *assumption);
+const char *ld_rows_text(const ld_plan *plan);
 
 #endif

@@ -202,7 +202,7 @@ static bool resolve(ld_plan *plan, ld_accesses group, bool only_cells) {
     return false;
   if (only_cells)
     return make_last_private(plan, group);
-  return (plan->data.privates.count < LD_MAX_COPIES &&
+  return (plan->data.privates.count < LD_MAX_COPIES && !ld_as(group.items[0]->base, LD_ROWS) &&
           (reduce_array(plan, group) || copy_scratch(plan, group)));
 }
 
@@ -251,7 +251,7 @@ void ld_privatize_unbounded(ld_plan *plan) {
     else if (access->writes)
       return;
   ld_cell_update update = update_of(plan, own.accesses);
-  if (!update.load || !ld_is_invariant(base))
+  if (!update.load || !ld_is_invariant(base) || plan->nest->rows.count)
     return;
   LD_EACH (read, plan->nest->accesses) {
     if (read->base == base || !ld_may_flow(update.load, read))

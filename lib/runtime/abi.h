@@ -141,6 +141,11 @@ uint64_t ld_runtime_select(struct ld_race *race, uint64_t work, uint64_t ratio, 
 /* Is the loop worth its guard? */
 bool ld_runtime_wanted(ld_site *site, uint64_t work);
 
+/* Where to load up to 8 bytes from in place of `address`; NULL if that cannot be done safely. What
+ * is behind a null pointer reads as zeros, since the program cannot be reading it. */
+const void *ld_runtime_peek(const void *address, uint64_t is_readable, uint64_t bytes,
+                            uint64_t *copy);
+
 /* Are all floating-point traps off? If not, only the original loop traps where the program does. */
 bool ld_runtime_masks_traps(void);
 /* Calls `action` on a stack with room for that many bytes of local arrays. Of the flags, only

@@ -63,6 +63,9 @@ bool ld_take_memory(ld_region *region, uint64_t bytes);
 void ld_return_memory(ld_region *region);
 void ld_release_kept_memory(void);
 
+/* peek.c: false where a load would fault, and for device memory. */
+bool ld_copy_safely(void *to, const void *from, uint64_t bytes);
+
 /* clock.c, in nanoseconds */
 
 int64_t ld_now(void);

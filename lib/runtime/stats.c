@@ -80,6 +80,12 @@ __attribute__((noinline)) void ld_runtime_note(uint64_t outcome) {
     own.open[own.depth - 1].outcome = larger(own.open[own.depth - 1].outcome, outcome);
 }
 
+__attribute__((noinline)) void ld_runtime_note_failure(const char *clauses, uint64_t failure) {
+  ld_runtime_note(LD_FAILED_GUARD);
+  if (ld_runtime_counts && own.depth && clauses[failure - 1])
+    own.open[own.depth - 1].record->clause = clauses + failure - 1;
+}
+
 __attribute__((preserve_most, noinline)) void ld_runtime_enter_sequential(ld_record *record) {
   ld_runtime_enter(record);
   ld_runtime_note(LD_WAS_SEQUENTIAL);
@@ -106,6 +112,11 @@ static void print(const ld_record *record) {
       ld_add_number(&out, "; ", record->counts[outcome]);
       ld_add_text(&out, " ");
       ld_add_text(&out, OUTCOME_NAMES[outcome]);
+      if (outcome == LD_FAILED_GUARD && record->clause) {
+        ld_add_text(&out, " (needs ");
+        ld_add_text(&out, record->clause);
+        ld_add_text(&out, ")");
+      }
     }
   ld_add_text(&out, "\n");
   ld_flush(&out);

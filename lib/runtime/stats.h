@@ -41,6 +41,7 @@ typedef enum {
 typedef struct ld_record {
   const char *name;
   struct ld_record *next;
+  const char *_Atomic clause; /* Of the guard, that failed last. */
   _Atomic uint64_t calls, time, time_alone, counts[LD_OUTCOMES];
 } ld_record;
 
@@ -55,6 +56,8 @@ __attribute__((preserve_most)) void ld_runtime_finish(ld_record *record, struct 
                                                       uint64_t lap);
 #endif
 void ld_runtime_note(uint64_t outcome);
+/* The clause is the text that starts `failure` - 1 bytes into `clauses`. */
+void ld_runtime_note_failure(const char *clauses, uint64_t failure);
 void ld_leave_loop(const ld_record *record);
 
 #endif

@@ -100,9 +100,10 @@ bool read_reports(ld_arena *arena, const char *path, documents *found) {
 /* The name may hold anything, so the line is split at its last colon. The program's own output may
  * come before it. */
 static void add_timing(ld_arena *arena, const char *line, timings *found) {
-  const char *name = strstr(line, LD_STATS_PREFIX), *colon = strrchr(line, ':');
-  const char *time = name ? strchr(colon, ',') : NULL;
-  if (!time || colon < name + strlen(LD_STATS_PREFIX) || !strstr(time, " ms alone; "))
+  const char *name = strstr(line, LD_STATS_PREFIX), *counts = strstr(line, " ms alone; ");
+  const char *colon = counts ? memrchr(line, ':', (size_t)(counts - line)) : NULL;
+  const char *time = name && colon ? strchr(colon, ',') : NULL;
+  if (!time || colon < name + strlen(LD_STATS_PREFIX))
     return;
   name += strlen(LD_STATS_PREFIX);
   char *rest;

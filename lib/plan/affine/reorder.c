@@ -184,6 +184,7 @@ static void assume_modest_parameters(ld_reorderer *r) {
 
 static bool add_guard(ld_reorderer *r) {
   ld_plan *plan = r->plan;
+  ld_assume_model(plan);
   ld_assume(plan, (ld_assumption){.kind = LD_ASSUME_BOUNDS, .condition = r->assignments->assumes});
   ld_separate_arrays(plan, false);
   ld_protect_hoisted(plan);

@@ -36,7 +36,7 @@ static bool find_producers(ld_plan *plan, ld_checked *checked, const ld_poly *ba
 static bool check_read(ld_plan *plan, ld_checked *checked, const ld_access *write,
                        const ld_access *read) {
   if (read->writes || !ld_is_irregular(plan->nest, read) || !ld_can_check(read) ||
-      !ld_is_bounded(plan->nest, write))
+      !ld_is_bounded(plan->nest, write) || ld_as(write->base, LD_ROWS))
     return false;
   if (write->base != read->base) {
     ld_add_address_check(plan, read, write);

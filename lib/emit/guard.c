@@ -1,0 +1,88 @@
+/* Evaluates a plan's guard, and tells the statistics which of its clauses has failed. */
+#include "emit/emitter.h"
+
+#include <string.h>
+
+/* The clauses in words, one after the other, each with a zero at its end. */
+typedef LD_LIST(char) clause_texts;
+
+typedef struct {
+  ld_emitter *emitter;
+  clause_texts texts;
+} guard;
+
+/* Returns where it starts, plus one. */
+static LLVMValueRef add_text(guard *g, const char *text) {
+  int start = 0;
+  while (start < g->texts.count && strcmp(g->texts.items + start, text) != 0)
+    start += (int)strlen(g->texts.items + start) + 1;
+  for (size_t k = 0, end = start == g->texts.count ? strlen(text) + 1 : 0; k < end; k++)
+    LD_PUSH(g->emitter->arena, g->texts, text[k]);
+  return LLVMConstInt(g->emitter->i32, (unsigned)start + 1, false);
+}
+
+/* A failure is an i32: 0 for none, or what add_text gives. The first one stays. */
+static LLVMValueRef require(guard *g, LLVMBuilderRef builder, LLVMValueRef failure,
+                            LLVMValueRef holds, const char *text) {
+  LLVMValueRef stays = LLVMBuildOr(builder, LLVMBuildIsNotNull(builder, failure, ""), holds, "");
+  return LLVMBuildSelect(builder, stays, failure, add_text(g, text), "");
+}
+
+static LLVMValueRef require_computed(guard *g, const ld_evaluator *checked, LLVMValueRef failure) {
+  return require(g, checked->builder, failure, LLVMBuildNot(checked->builder, checked->failed, ""),
+                 "its sizes can be read, and computed in 64 bits");
+}
+
+static LLVMValueRef emit_clauses(guard *g, ld_evaluator *checked) {
+  const ld_plan *plan = g->emitter->plan;
+  LLVMValueRef failure = LLVMConstNull(g->emitter->i32);
+  for (int k = plan->guard.assumptions.count - 1; k >= 0; k--) {
+    const ld_assumption *clause = &plan->guard.assumptions.items[k];
+    failure = LLVMBuildSelect(checked->builder, ld_evaluate_condition(checked, clause->condition),
+                              failure, add_text(g, ld_clause_text(plan, clause)), "");
+  }
+  return failure;
+}
+
+/* Only the dispatch of a reordered run has loops in it and is optimized. A long guard is kept out
+ * of it, since that would take LLVM seconds. */
+static LLVMValueRef emit_assumptions(guard *g, ld_evaluator *checked) {
+  enum { LONGEST_OPTIMIZED = 30 };
+  ld_emitter *e = g->emitter;
+  if (!e->plan->run || e->plan->guard.size <= LONGEST_OPTIMIZED)
+    return emit_clauses(g, checked);
+  LLVMValueRef function = ld_new_function(e, ".open", LLVMFunctionType(e->i32, NULL, 0, false));
+  ld_evaluator own = {e, ld_builder_at_end(e, ld_new_block(e, function, "entry")),
+                      .failed = LLVMConstNull(e->i1)};
+  LLVMBuildRet(own.builder, require_computed(g, &own, emit_clauses(g, &own)));
+  LLVMDisposeBuilder(own.builder);
+  LLVMValueRef call = ld_close_over_arguments(e, function, ".guard", checked->builder);
+  ld_leave_unoptimized(LLVMGetCalledValue(call));
+  return call;
+}
+
+void ld_emit_guard(ld_emitter *e, ld_evaluator *checked, LLVMBasicBlockRef run,
+                   LLVMBasicBlockRef decline) {
+  guard g = {.emitter = e};
+  LLVMBuilderRef builder = checked->builder;
+  LLVMValueRef failure = emit_assumptions(&g, checked);
+  if (e->plan->nest->preemptible.count)
+    failure = require(&g, builder, failure, ld_emit_callees_are_ours(e, builder),
+                      "no library replaces the functions that it calls");
+  if (e->plan->nest->may_trap)
+    failure = require(&g, builder, failure,
+                      ld_call_runtime(e, builder, "masks_traps", e->i1, NULL, 0), "");
+  ld_row_check rows = ld_describe_rows(checked);
+  failure = require_computed(&g, checked, failure);
+  if (rows.count)
+    failure = require(&g, builder, failure,
+                      ld_emit_row_check(e, builder, rows, LLVMBuildIsNull(builder, failure, "")),
+                      ld_rows_text(e->plan));
+  LLVMBasicBlockRef failed = ld_new_block(e, LLVMGetBasicBlockParent(run), "failed");
+  LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, failure, ""), run, failed);
+  LLVMPositionBuilderAtEnd(builder, failed);
+  LLVMValueRef arguments[] = {ld_constant_bytes(e, g.texts.items, (size_t)g.texts.count - 1),
+                              LLVMBuildZExt(builder, failure, e->i64, "")};
+  ld_call_runtime(e, builder, "note_failure", NULL, arguments, LD_COUNT(arguments));
+  LLVMBuildBr(builder, decline);
+}

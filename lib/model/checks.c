@@ -1,0 +1,92 @@
+/* The conditions under which a nest's hidden checks (ir/checks.h) all pass. */
+#include "ir/checks.h"
+#include "model/lifter.h"
+
+/* NULL if it depends on the data. */
+static const ld_poly *passes_always(ld_frame *frame, const ld_check *check,
+                                    LLVMBasicBlockRef block) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  LLVMValueRef condition = check->condition;
+  /* Unswitching adds these. With poison, the check that the program wrote would be undefined. */
+  while (LLVMIsAFreezeInst(condition))
+    condition = LLVMGetOperand(condition, 0);
+  ld_reach test = ld_lift_condition(frame, condition, block, true);
+  const ld_poly *passes = check->passes_if ? test.when : ld_not(algebra, test.when);
+  const ld_poly *assumes = ld_and(algebra, ld_assumptions_at(frame, block), test.assumes);
+  passes = ld_and(algebra, assumes,
+                  ld_always(algebra, passes, ld_and(algebra, ld_facts_at(frame, block), assumes)));
+  /* In a branch that is taken only for odd sizes, as unswitching leaves them, it may well fail. */
+  return ld_either(algebra, passes, ld_never_runs(frame, block));
+}
+
+void ld_lift_checks(ld_lifter *lifter) {
+  lifter->nest->checks.count = 0;
+  LD_EACH (block, lifter->root->blocks) {
+    const ld_check *check = ld_check_in(lifter->program, *block);
+    if (check && !ld_is_exhausted())
+      LD_PUSH(lifter->arena, lifter->nest->checks,
+              (ld_lifted_check){passes_always(lifter->root, check, *block),
+                                ld_place_of(lifter->program, check->stand_in), check->stand_in});
+  }
+}
+
+void ld_assume_checks(ld_lifter *lifter) {
+  ld_nest *nest = lifter->nest;
+  LD_EACH (check, nest->checks) {
+    const ld_poly *all = ld_and(lifter->algebra, nest->assumes, check->passes);
+    if (all && all != lifter->algebra->zero) {
+      nest->assumes = all;
+      continue;
+    }
+    check->passes = NULL;
+    ld_add_effect(lifter, check->site,
+                  (ld_refusal){LD_CALL,
+                               ld_format(lifter->arena,
+                                         "a check%s may end the program or throw, depending on the "
+                                         "data",
+                                         ld_at(lifter->arena, check->place, nest->place)),
+                               {check->place}});
+  }
+  if (!nest->effects.count && ld_follows_failure(lifter->program, ld_entry_of(lifter->root)))
+    ld_give_up(lifter, "it may run while an exception is being handled");
+}
+
+bool ld_comes_after_check(const ld_frame *frame, LLVMBasicBlockRef block) {
+  for (; frame->caller; frame = frame->caller)
+    block = LLVMGetInstructionParent(frame->call);
+  for (const LLVMBasicBlockRef *each = frame->blocks.items;
+       frame->lifter->program->checks.count && each != frame->blocks.items + frame->blocks.count &&
+       *each != block;
+       each++)
+    if (ld_check_in(frame->lifter->program, *each))
+      return true;
+  return false;
+}
+
+/* Can a guard stand in for the checks of this loop? */
+static bool can_guard(ld_program *program, ld_ir_loop *loop) {
+  ld_set_budget(LD_NEST_BUDGET);
+  ld_start_task();
+  const ld_nest *nest = ld_lift_nest(program, ld_blocks_of(program, loop), LD_STOP_AT_EFFECT);
+  ld_lift_limit();
+  return nest->is_described && !nest->effects.count && !nest->is_rigid;
+}
+
+void ld_hide_guardable_checks(ld_program *program, LLVMValueRef function) {
+  if (!ld_hide_checks(program, function))
+    return;
+  ld_table verdicts = {0};
+  LD_LIST(ld_check *) unguarded = {0};
+  LD_EACH (block, ld_order_of(program, function)->blocks) {
+    ld_check *check = ld_check_in(program, *block);
+    ld_ir_loop *loop = check ? ld_ir_loop_of(program->analyses, *block) : NULL;
+    if (loop && !ld_get(&verdicts, loop))
+      ld_put(program->arena, &verdicts, loop, can_guard(program, loop) ? (void *)loop : program);
+    if (loop && ld_get(&verdicts, loop) != loop)
+      LD_PUSH(program->arena, unguarded, check);
+  }
+  LD_EACH (check, unguarded)
+    ld_restore_check(*check);
+  if (unguarded.count)
+    ld_forget_function(program, function);
+}

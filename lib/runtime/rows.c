@@ -1,0 +1,234 @@
+/* Checks that the rows behind arrays of pointers do not overlap.
+ *
+ * Rows that were allocated one after the other lie at equal distances. One pass over the pointers
+ * turns them into a few such progressions, and only those are sorted and compared. */
+#include "runtime/rows.h"
+
+#include "runtime/runtime.h"
+
+#include <stddef.h>
+
+enum { SHORTEST_RUN = 4, MOST_INTERLEAVED = 64, MOST_ROWS = 1 << 28 };
+/* No address or size is this large, so that sums of a few cannot overflow. */
+#define FAR ((int64_t)1 << 58)
+
+/* `count` rows of `bytes` each, `step` apart. */
+typedef struct {
+  int64_t start, step, count, bytes;
+  bool is_written, is_ordinary;
+} run;
+
+typedef struct {
+  const ld_row_array *array;
+  run *runs;
+  int64_t count;
+  char *copies; /* Room for the pointers that cannot be read in place. */
+} walk;
+
+static const ld_row_range *ranges_of(const ld_row_array *array) {
+  return (const ld_row_range *)(array + 1);
+}
+
+static const ld_row_array *next_array(const ld_row_array *array) {
+  return (const ld_row_array *)(ranges_of(array) + array->range_count);
+}
+
+static bool is_near(int64_t value) { return value > -FAR && value < FAR; }
+static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+static int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
+
+static int64_t word_at(const char *address) {
+  int64_t word;
+  __builtin_memcpy(&word, address, sizeof word);
+  return word;
+}
+
+/* Of those of the ranges that `wanted` has a bit for. */
+static ld_row_range hull_of(const ld_row_array *array, uint64_t wanted) {
+  ld_row_range hull = {{FAR, FAR, FAR}, {-FAR, -FAR, -FAR}};
+  for (int64_t k = 0; k < array->range_count; k++)
+    for (int64_t level = 0; level < array->levels && wanted >> k & 1; level++) {
+      hull.first[level] = least(hull.first[level], ranges_of(array)[k].first[level]);
+      hull.last[level] = most(hull.last[level], ranges_of(array)[k].last[level]);
+    }
+  return hull;
+}
+
+/* How many pointers from this one on go up or down by `distance`. */
+static int64_t count_regular(const char *at, int64_t step, int64_t left, uint64_t distance) {
+  uint64_t expected = (uint64_t)word_at(at);
+  int64_t count = 1;
+  while (count < left && (uint64_t)word_at(at += step) == (expected += distance))
+    count++;
+  return count;
+}
+
+/* A null pointer leads to no row that the loop uses. */
+static bool add_rows(walk *w, const char *pointers, int64_t offset, int64_t total) {
+  const ld_row_array *a = w->array;
+  int64_t step = a->step[a->levels - 1];
+  bool is_written = a->flags & LD_ROWS_ARE_WRITTEN;
+  for (int64_t k = 0; k < total && a->flags & LD_ROWS_HAVE_LENGTH; k++)
+    if ((uint64_t)word_at(pointers + k * step + LD_POINTER_BYTES) !=
+        (uint64_t)word_at(pointers + k * step) + (uint64_t)a->length)
+      return false;
+  for (int64_t k = 0, count; k < total; k += count) {
+    const char *at = pointers + k * step;
+    int64_t first = word_at(at), second = k + 1 < total ? word_at(at + step) : first;
+    int64_t gain = (offset + k * step) * a->slope / 8;
+    int64_t bytes =
+        (a->slope ? least(a->high, least(a->rising + gain, a->falling - gain)) : a->high) - a->low;
+    if (!is_near(first))
+      return false;
+    int64_t distance = is_near(second) ? second - first : 0, gap = most(distance, -distance);
+    count = gap >= a->high - a->low || (!gap && !is_written && !a->slope)
+                ? count_regular(at, step, total - k, (uint64_t)distance)
+                : 1;
+    if (count < SHORTEST_RUN || !is_near(word_at(at + (count - 1) * step)))
+      count = 1;
+    if (first && (count > 1 || bytes > 0))
+      w->runs[w->count++] = (run){first + least((count - 1) * distance, 0) + a->low,
+                                  gap,
+                                  gap ? count : 1,
+                                  count > 1 ? a->high - a->low : bytes,
+                                  is_written,
+                                  false};
+  }
+  return true;
+}
+
+/* `wanted` has a bit for each range that leads here. */
+static bool add_level(walk *w, int64_t table, int level, uint64_t wanted, char *copy) {
+  const ld_row_array *a = w->array;
+  ld_row_range hull = hull_of(a, wanted);
+  int64_t first = hull.first[level], step = a->step[level];
+  if (!table || hull.last[level] < first)
+    return true;
+  int64_t count = (hull.last[level] - first) / step + 1;
+  bool is_last = level + 1 == a->levels;
+  int64_t bytes =
+      (count - 1) * step + (is_last && a->flags & LD_ROWS_HAVE_LENGTH ? 2L : 1L) * LD_POINTER_BYTES;
+  if (!is_near(table))
+    return false;
+  const char *pointers = (const char *)(table + first);
+  w->runs[w->count++] = (run){table + first, .count = 1, .bytes = bytes};
+  if (!(a->flags & LD_ROWS_ARE_VISITED)) {
+    if (!ld_copy_safely(copy, pointers, (uint64_t)bytes))
+      return false;
+    pointers = copy;
+  }
+  if (is_last)
+    return add_rows(w, pointers, first, count);
+  for (int64_t k = 0; k < count; k++) {
+    uint64_t leading = 0;
+    for (int64_t r = 0; r < a->range_count; r++)
+      leading |= (uint64_t)(ranges_of(a)[r].first[level] <= first + k * step &&
+                            first + k * step <= ranges_of(a)[r].last[level])
+                 << r;
+    if (!add_level(w, word_at(pointers + k * step), level + 1, wanted & leading, copy + bytes))
+      return false;
+  }
+  return true;
+}
+
+static int64_t ascent(const run *runs, int64_t from, int64_t end) {
+  while (++from < end && runs[from - 1].start <= runs[from].start)
+    continue;
+  return least(from, end);
+}
+
+/* Merges the stretches that are in order already. Returns `runs` or `spare`. */
+static run *sort(run *runs, run *spare, int64_t count) {
+  while (ascent(runs, 0, count) < count) {
+    for (int64_t to = 0; to < count;) {
+      int64_t left = to, middle = ascent(runs, to, count), right = middle;
+      for (int64_t end = ascent(runs, middle, count); to < end; to++)
+        spare[to] = right == end || (left < middle && runs[left].start <= runs[right].start)
+                        ? runs[left++]
+                        : runs[right++];
+    }
+    run *merged = spare;
+    spare = runs;
+    runs = merged;
+  }
+  return runs;
+}
+
+static int64_t end_of(const run *r) { return r->start + (r->count - 1) * r->step + r->bytes; }
+
+/* `later` does not start before `earlier`. With equal steps, all rows lie as the first two do. */
+static bool meet(const run *earlier, const run *later) {
+  int64_t count = earlier->step == later->step ? least(later->count, 2) : later->count;
+  for (int64_t start = later->start; count-- && start < end_of(earlier); start += later->step) {
+    int64_t row = earlier->count == 1
+                      ? 0
+                      : least((start + later->bytes - 1 - earlier->start) / earlier->step,
+                              earlier->count - 1);
+    if (earlier->start + row * earlier->step + earlier->bytes > start)
+      return true;
+  }
+  return false;
+}
+
+static bool are_apart(const run *runs, int64_t count) {
+  const run *open[MOST_INTERLEAVED];
+  int opened = 0;
+  for (const run *next = runs; next < runs + count; next++) {
+    int kept = 0;
+    for (int k = 0; k < opened; k++) {
+      const run *earlier = open[k];
+      if (end_of(earlier) <= next->start)
+        continue;
+      if ((earlier->is_written || next->is_written) &&
+          !(earlier->is_ordinary && next->is_ordinary) && meet(earlier, next))
+        return false;
+      open[kept++] = earlier;
+    }
+    if (kept == MOST_INTERLEAVED)
+      return false;
+    open[kept] = next;
+    opened = kept + 1;
+  }
+  return true;
+}
+
+/* Adds the most runs that the array can make, and the room for copies. False if it is absurd. */
+static bool reserve(const ld_row_array *a, int64_t *runs, int64_t *copied) {
+  ld_row_range hull = hull_of(a, UINT64_MAX);
+  int64_t rows = 1;
+  *runs += 1;
+  for (int64_t level = 0; level < a->levels && hull.first[level] <= hull.last[level]; level++) {
+    if (hull.first[level] < -8L * MOST_ROWS || hull.last[level] > 8L * MOST_ROWS)
+      return false;
+    rows *= (hull.last[level] - hull.first[level]) / a->step[level] + 1;
+    *runs += rows;
+    *copied += hull.last[level] - hull.first[level] + 2L * LD_POINTER_BYTES;
+    if (*runs > MOST_ROWS)
+      return false;
+  }
+  return is_near(a->low) && is_near(a->high) && is_near(a->rising) && is_near(a->falling) &&
+         a->slope < MOST_ROWS;
+}
+
+bool ld_runtime_rows_are_apart(const ld_row_array *arrays, uint64_t count, uint64_t is_wanted) {
+  int64_t most_runs = 0, copied = 0;
+  bool holds = is_wanted;
+  const ld_row_array *a = arrays;
+  for (uint64_t k = 0; holds && k < count; k++, a = next_array(a))
+    holds = reserve(a, &most_runs, &copied);
+  ld_region memory;
+  if (!holds || !ld_take_memory(&memory, 2 * (uint64_t)most_runs * sizeof(run) + (uint64_t)copied))
+    return false;
+  walk w = {arrays, (run *)memory.start, 0, memory.start + 2 * (size_t)most_runs * sizeof(run)};
+  for (uint64_t k = 0; holds && k < count; k++, w.array = next_array(w.array)) {
+    a = w.array;
+    if (a->levels)
+      holds = add_level(&w, a->start, 0, UINT64_MAX, w.copies);
+    else if (a->low < a->high)
+      w.runs[w.count++] =
+          (run){a->low, 0, 1, a->high - a->low, a->flags & LD_ROWS_ARE_WRITTEN, true};
+  }
+  holds = holds && are_apart(sort(w.runs, w.runs + w.count, w.count), w.count);
+  ld_return_memory(&memory);
+  return holds;
+}
