@@ -178,7 +178,10 @@ static ld_lifted lift_shift_right(const operation *op, bool is_signed) {
   if (shift < 0)
     return FAILED;
   ld_lifted scale = number(algebra, ld_power_of_two((unsigned)shift));
-  bool is_exact = is_signed ? op->left.is_signed : op->left.is_unsigned;
+  LLVMValueRef inner = LLVMGetOperand(op->value, 0);
+  /* A product that is too large for a polynomial is an unknown, and so counts as exact. */
+  bool is_exact = (is_signed ? op->left.is_signed : op->left.is_unsigned) &&
+                  !(ld_as_symbol(op->left.value) && ld_opcode(inner) == LLVMShl);
   ld_lifted whole = is_exact ? FAILED : lift_round_trip(op, shift, is_signed);
   if (whole.value)
     return whole;

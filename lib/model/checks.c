@@ -6,11 +6,7 @@
 static const ld_poly *passes_always(ld_frame *frame, const ld_check *check,
                                     LLVMBasicBlockRef block) {
   ld_algebra *algebra = frame->lifter->algebra;
-  LLVMValueRef condition = check->condition;
-  /* Unswitching adds these. With poison, the check that the program wrote would be undefined. */
-  while (LLVMIsAFreezeInst(condition))
-    condition = LLVMGetOperand(condition, 0);
-  ld_reach test = ld_lift_condition(frame, condition, block, true);
+  ld_reach test = ld_lift_condition(frame, check->condition, block, true);
   const ld_poly *passes = check->passes_if ? test.when : ld_not(algebra, test.when);
   const ld_poly *assumes = ld_and(algebra, ld_assumptions_at(frame, block), test.assumes);
   passes = ld_and(algebra, assumes,

@@ -38,7 +38,7 @@ LLVMValueRef ld_passed_for(const ld_frame *frame, LLVMValueRef value) {
   return NULL;
 }
 
-static ld_lifter *new_lifter(ld_program *program, ld_blocks blocks, ld_table *distrusted) {
+static ld_lifter *new_lifter(ld_program *program, ld_blocks blocks, ld_lessons *lessons) {
   ld_ir_loop *loop = ld_loop_headed_by(program, blocks.items[0]);
   ld_arena *arena = program->arena;
   ld_lifter *lifter = LD_NEW(arena, ld_lifter);
@@ -49,7 +49,7 @@ static ld_lifter *new_lifter(ld_program *program, ld_blocks blocks, ld_table *di
                         .nest = LD_NEW(arena, ld_nest),
                         .root = LD_NEW(arena, ld_frame),
                         .root_loop = blocks.count == ld_ir_loop_size(loop) ? loop : NULL,
-                        .distrusted = distrusted};
+                        .lessons = lessons};
   *lifter->nest = (ld_nest){.algebra = algebra,
                             .place = ld_place_at(program, ld_ir_loop_location(loop)),
                             .outer_depth = ld_ir_loop_depth(loop) - 1,
@@ -117,7 +117,7 @@ static bool has_writes(const ld_lifter *lifter) {
   return false;
 }
 
-/* False if the nest must be lifted again, with more distrust. */
+/* False if the nest must be lifted again. */
 static bool lift_contents(ld_lifter *lifter) {
   ld_find_context(lifter);
   for (;;) {
@@ -160,9 +160,9 @@ static void mark_replayed(const ld_nest *nest) {
 
 static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness,
                      const ld_table *element_sizes) {
-  ld_table *distrusted = LD_NEW(program->arena, ld_table);
+  ld_lessons *lessons = LD_NEW(program->arena, ld_lessons);
   for (;;) {
-    ld_lifter *lifter = new_lifter(program, blocks, distrusted);
+    ld_lifter *lifter = new_lifter(program, blocks, lessons);
     ld_nest *nest = lifter->nest;
     nest->extents = LD_NEW(program->arena, ld_table);
     lifter->thoroughness = thoroughness;

@@ -48,6 +48,12 @@ typedef struct {
   bool doubtful; /* The nest may change it before it first reads it. */
 } ld_early_load;
 
+/* What one attempt at a model leaves for the next. */
+typedef struct {
+  ld_table distrusted; /* Loads and phis that were taken to repeat one value, and do not. */
+  ld_table repeats;    /* For a load, the value from before the nest that it is to give. */
+} ld_lessons;
+
 typedef struct ld_lifter {
   ld_program *program;
   ld_arena *arena;
@@ -64,9 +70,10 @@ typedef struct ld_lifter {
   LD_LIST(ld_framed) dynamic_locals;
   LD_LIST(ld_framed) unexplained; /* Header phis that may yet turn out to be inductions. */
   ld_values reloaded;             /* Phis taken to repeat one value. */
-  ld_table *distrusted;           /* Loads and phis for which that has proved wrong. */
-  const ld_table *element_sizes;  /* Of the Fortran arrays that are taken to be contiguous. */
-  ld_table values, reaches;       /* By frame and value; cleared when an induction is found. */
+  ld_lessons *lessons;
+  bool has_learnt;               /* Another attempt would give a better model. */
+  const ld_table *element_sizes; /* Of the Fortran arrays that are taken to be contiguous. */
+  ld_table values, reaches;      /* By frame and value; cleared when an induction is found. */
   LD_LIST(ld_early_load) loads;
   ld_table advances, monotonic, locals, hoisted, loaded, selections, entered;
 } ld_lifter;
@@ -146,13 +153,18 @@ ld_lifted ld_advance_of(ld_frame *frame, LLVMValueRef phi);
 /* Looks for inductions that ScalarEvolution missed, and returns whether it found any. */
 bool ld_discover_inductions(ld_lifter *lifter);
 
-/* reloads.c */
+/* webs.c */
 bool ld_is_reloaded(ld_frame *frame, LLVMValueRef phi);
+ld_lifted ld_lift_reloaded(ld_frame *frame, LLVMValueRef phi);
+/* Assumes that such a phi does repeat its value; false if no guard can tell. */
+bool ld_confirm_web(ld_lifter *lifter, LLVMValueRef phi);
+
+/* reloads.c */
 /* A NULL `value` unless the load can be made once, before the nest. */
 ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load);
 /* The load just before the nest whose value `address` still holds when it starts, or NULL. */
 LLVMValueRef ld_value_at_entry(ld_lifter *lifter, const ld_poly *address);
-/* Turns reloaded phis and lifted loads into assumptions. False if one had to be distrusted instead.
+/* Turns reloaded phis and lifted loads into assumptions. False if the nest is to be lifted again.
  */
 bool ld_confirm_reloads(ld_lifter *lifter);
 

@@ -132,6 +132,8 @@ static ld_reach lift_condition(ld_frame *frame, LLVMValueRef value, LLVMBasicBlo
   ld_algebra *algebra = frame->lifter->algebra;
   LLVMOpcode opcode =
       LLVMIsAInstruction(value) && is_current(frame, value, use) ? ld_opcode(value) : 0;
+  if (opcode == LLVMFreeze)
+    return lift_condition(frame, LLVMGetOperand(value, 0), use, may_assume, depth);
   bool is_logic =
       opcode == LLVMAnd || opcode == LLVMOr || opcode == LLVMXor || opcode == LLVMSelect;
   if (is_logic && depth < MAX_CONDITION_DEPTH) {

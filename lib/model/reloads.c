@@ -3,123 +3,7 @@
  * The guard makes those loads. Where one is not known to be harmless, it has the kernel make it. */
 #include "model/lifter.h"
 
-enum { MAX_WEB = 32, MAX_EXPRESSION_DEPTH = 8, PAGE_BYTES = 4096, NEARBY_BLOCKS = 4 };
-
-/* Phis that feed each other, and what enters them from inside and from outside the nest. */
-typedef struct {
-  ld_values phis, inside, outside;
-  bool irregular;
-} web;
-
-/* Where a branch has found x == c, LLVM passes on c. Returns x for such an incoming value. */
-static LLVMValueRef before_propagation(ld_program *program, LLVMValueRef phi, unsigned edge) {
-  LLVMValueRef value = LLVMGetIncomingValue(phi, edge);
-  LLVMBasicBlockRef from = LLVMGetIncomingBlock(phi, edge), to = LLVMGetInstructionParent(phi);
-  LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(from));
-  if (!LLVMIsAConstantInt(value) || !branch)
-    return value;
-  ld_blocks before = ld_predecessors(program, from);
-  if (!LLVMIsConditional(branch) && before.count == 1 && !ld_loop_headed_by(program, from)) {
-    to = from;
-    branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(before.items[0]));
-  }
-  LLVMValueRef test =
-      branch && LLVMIsConditional(branch) ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
-  if (!test || LLVMGetOperand(test, 1) != value ||
-      LLVMGetSuccessor(branch, 0) == LLVMGetSuccessor(branch, 1))
-    return value;
-  LLVMIntPredicate equal_here = LLVMGetSuccessor(branch, 0) == to ? LLVMIntEQ : LLVMIntNE;
-  return LLVMGetICmpPredicate(test) == equal_here ? LLVMGetOperand(test, 0) : value;
-}
-
-static void grow_web(ld_frame *frame, LLVMValueRef phi, web *w) {
-  ld_arena *arena = frame->lifter->arena;
-  if (ld_values_contain(w->phis, phi) || (w->irregular |= w->phis.count == MAX_WEB))
-    return;
-  LD_PUSH(arena, w->phis, phi);
-  ld_charge((long)LLVMCountIncoming(phi) * LD_BUILDING_COST);
-  for (unsigned k = 0; k < LLVMCountIncoming(phi); k++) {
-    if (!ld_is_own_edge(frame, LLVMGetIncomingBlock(phi, k), LLVMGetInstructionParent(phi)))
-      continue;
-    LLVMValueRef value = before_propagation(frame->lifter->program, phi, k);
-    if (!ld_is_inside(frame, LLVMGetIncomingBlock(phi, k)))
-      LD_PUSH(arena, w->outside, LLVMGetIncomingValue(phi, k));
-    else if (!ld_is_computed_inside(frame, value))
-      w->irregular = true;
-    else if (LLVMIsAPHINode(value))
-      grow_web(frame, value, w);
-    else
-      LD_PUSH(arena, w->inside, value);
-  }
-}
-
-static bool looks_unchanging(ld_frame *frame, LLVMValueRef value, ld_values *assumed, int depth);
-
-/* Do the two compute the same thing, if memory stays as it is? */
-static bool same_computation(LLVMValueRef a, LLVMValueRef b, int depth) {
-  ld_charge(LD_BUILDING_COST);
-  if (a == b || (LLVMIsAPHINode(a) && depth) || (LLVMIsAPHINode(b) && depth))
-    return true;
-  if (!LLVMIsAInstruction(a) || !LLVMIsAInstruction(b) || ld_opcode(a) != ld_opcode(b) ||
-      LLVMGetNumOperands(a) != LLVMGetNumOperands(b) || depth == MAX_EXPRESSION_DEPTH ||
-      ld_is_exhausted())
-    return false;
-  for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(a); k++)
-    if (!same_computation(LLVMGetOperand(a, k), LLVMGetOperand(b, k), depth + 1))
-      return false;
-  return true;
-}
-
-static bool repeats_one_value(ld_frame *frame, LLVMValueRef phi, ld_values *assumed, int depth) {
-  web w = {0};
-  grow_web(frame, phi, &w);
-  if (w.irregular || !w.inside.count || ld_get(frame->lifter->distrusted, phi))
-    return false;
-  LD_EACH (leaf, w.inside) {
-    /* A step such as i + 1 is computed from the web itself. */
-    for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(*leaf); k++)
-      if (ld_values_contain(w.phis, LLVMGetOperand(*leaf, k)))
-        return false;
-    if (!same_computation(w.inside.items[0], *leaf, 0) ||
-        !looks_unchanging(frame, *leaf, assumed, depth + 1))
-      return false;
-  }
-  return true;
-}
-
-/* A guess from the shape of the code, which ld_confirm_reloads checks. */
-static bool looks_unchanging(ld_frame *frame, LLVMValueRef value, ld_values *assumed, int depth) {
-  ld_lifter *lifter = frame->lifter;
-  if (!ld_is_computed_inside(frame, value))
-    return true;
-  ld_charge(LD_BUILDING_COST);
-  if (depth > MAX_EXPRESSION_DEPTH || ld_is_exhausted() || ld_get(lifter->distrusted, value) ||
-      ld_values_contain(*assumed, value))
-    return false;
-  LD_PUSH(lifter->arena, *assumed, value);
-  bool unchanging = true;
-  if (LLVMIsAPHINode(value))
-    unchanging = repeats_one_value(frame, value, assumed, depth);
-  else if (LLVMIsALoadInst(value) ? !ld_is_plain_access(value)
-                                  : !ld_is_pure(lifter->program, value))
-    unchanging = false;
-  else
-    for (unsigned k = 0; unchanging && k < (unsigned)LLVMGetNumOperands(value); k++)
-      unchanging = looks_unchanging(frame, LLVMGetOperand(value, k), assumed, depth + 1);
-  assumed->count--;
-  return unchanging;
-}
-
-bool ld_is_reloaded(ld_frame *frame, LLVMValueRef phi) {
-  ld_lifter *lifter = frame->lifter;
-  if (ld_values_contain(lifter->reloaded, phi))
-    return !frame->caller;
-  if (frame->caller || !ld_is_computed_inside(frame, phi) || LLVMCountIncoming(phi) < 2 ||
-      !ld_width_of(lifter, LLVMTypeOf(phi)) || !looks_unchanging(frame, phi, &(ld_values){0}, 0))
-    return false;
-  LD_PUSH(lifter->arena, lifter->reloaded, phi);
-  return true;
-}
+enum { PAGE_BYTES = 4096, NEARBY_BLOCKS = 4 };
 
 /* A condition under which the first iteration of every loop runs the block. */
 static const ld_poly *runs_at_once(ld_frame *frame, LLVMBasicBlockRef block) {
@@ -296,7 +180,8 @@ const ld_poly *ld_load_again(ld_lifter *lifter, LLVMValueRef load, ld_lifted add
 ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
   ld_lifter *lifter = frame->lifter;
   LLVMValueRef pointer = LLVMGetOperand(load, 0);
-  if (!ld_is_plain_access(load) || ld_get(lifter->distrusted, load) || ld_is_local(frame, pointer))
+  if (!ld_is_plain_access(load) || ld_get(&lifter->lessons->distrusted, load) ||
+      ld_is_local(frame, pointer))
     return (ld_lifted){0};
   ld_lifted address = ld_lift(frame, pointer, LLVMGetInstructionParent(load));
   if (!ld_is_invariant(address.value) || !ld_is_invariant(address.valid))
@@ -311,56 +196,12 @@ ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
   if (!frame->caller && !ld_get2(&lifter->hoisted, frame, load))
     LD_PUSH(lifter->arena, lifter->nest->shortcuts, (ld_shortcut){load, earlier, x.value, x.valid});
   ld_put2(lifter->arena, &lifter->hoisted, frame, load, load);
-  return x;
-}
-
-/* LLVM starts such a web with 1 where it knows that the real value is not 0. */
-static bool is_only_tested_for_zero(const web *w) {
-  LD_EACH (phi, w->phis)
-    LD_EACH_USER (user, *phi) {
-      LLVMIntPredicate predicate = LLVMIsAICmpInst(user) ? LLVMGetICmpPredicate(user) : LLVMIntSLT;
-      bool tests_zero = (predicate == LLVMIntEQ || predicate == LLVMIntNE) &&
-                        LLVMIsAConstant(LLVMGetOperand(user, 1)) &&
-                        LLVMIsNull(LLVMGetOperand(user, 1));
-      if (!tests_zero && !ld_values_contain(w->phis, user))
-        return false;
-    }
-  return true;
-}
-
-/* A condition under which `leaf` is as good as `value` whenever it is computed; NULL if there is
- * none. */
-static const ld_poly *agrees(ld_frame *frame, const web *w, LLVMValueRef leaf, ld_lifted value) {
-  ld_algebra *algebra = frame->lifter->algebra;
-  bool inside = ld_is_computed_inside(frame, leaf);
-  LLVMBasicBlockRef block = inside ? LLVMGetInstructionParent(leaf) : ld_entry_of(frame);
-  ld_lifted other = ld_lift(frame, leaf, block);
-  const ld_poly *same = ld_equal(algebra, other.value, value.value);
-  if (value.value == algebra->one && other.is_signed && is_only_tested_for_zero(w))
-    same = ld_not(algebra, ld_equal(algebra, other.value, algebra->zero));
-  same = ld_and(algebra, same, other.valid);
-  if (!ld_is_invariant(same) || same == algebra->zero)
-    return NULL;
-  return inside ? ld_either(algebra, same, ld_never_runs(frame, block)) : same;
-}
-
-static bool confirm_phi(ld_lifter *lifter, LLVMValueRef phi) {
-  ld_algebra *algebra = lifter->algebra;
-  web w = {0};
-  grow_web(lifter->root, phi, &w);
-  ld_lifted value = ld_lift(lifter->root, phi, LLVMGetInstructionParent(phi));
-  const ld_poly *assumes = value.valid;
-  LD_EACH (leaf, w.inside)
-    assumes = ld_and(algebra, assumes, agrees(lifter->root, &w, *leaf, value));
-  LD_EACH (leaf, w.outside)
-    assumes = ld_and(algebra, assumes, agrees(lifter->root, &w, *leaf, value));
-  if (!ld_is_invariant(assumes) || assumes == algebra->zero)
-    return false;
-  lifter->nest->assumes = ld_and(algebra, lifter->nest->assumes, assumes);
-  if (w.outside.count)
-    LD_PUSH(lifter->arena, lifter->nest->shortcuts,
-            (ld_shortcut){.instruction = phi, .same_as = w.outside.items[0]});
-  return true;
+  LLVMValueRef repeated = frame->caller ? NULL : ld_get(&lifter->lessons->repeats, load);
+  if (!repeated)
+    return x;
+  ld_lifted same = ld_opaque(frame, repeated);
+  same.valid = ld_and(lifter->algebra, x.valid, ld_equal(lifter->algebra, x.value, same.value));
+  return same;
 }
 
 /* Is the load plainly overwritten, so that no guard could ever pass? */
@@ -394,8 +235,8 @@ static void find_preloading(ld_nest *nest, ld_access *read) {
 bool ld_confirm_reloads(ld_lifter *lifter) {
   bool confirmed = true;
   for (int k = 0; k < lifter->reloaded.count; k++)
-    if (!confirm_phi(lifter, lifter->reloaded.items[k])) {
-      ld_put(lifter->arena, lifter->distrusted, lifter->reloaded.items[k], lifter);
+    if (!ld_confirm_web(lifter, lifter->reloaded.items[k])) {
+      ld_put(lifter->arena, &lifter->lessons->distrusted, lifter->reloaded.items[k], lifter);
       confirmed = false;
     }
   LD_EACH (access, lifter->nest->accesses) {
@@ -405,9 +246,9 @@ bool ld_confirm_reloads(ld_lifter *lifter) {
     access->hoisted = true;
     find_preloading(lifter->nest, access);
     if (is_overwritten(lifter->nest, access)) {
-      ld_put(lifter->arena, lifter->distrusted, access->instruction, lifter);
+      ld_put(lifter->arena, &lifter->lessons->distrusted, access->instruction, lifter);
       confirmed = false;
     }
   }
-  return confirmed;
+  return confirmed && !lifter->has_learnt;
 }

@@ -131,13 +131,8 @@ static ld_lifted lift_phi(ld_frame *frame, LLVMValueRef phi) {
   ld_lifter *lifter = frame->lifter;
   ld_algebra *algebra = lifter->algebra;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(phi);
-  if (ld_is_reloaded(frame, phi)) {
-    ld_blocks from = ld_edges_into(frame, block);
-    LLVMValueRef first = NULL;
-    LD_EACH (source, from)
-      first = !first || LLVMIsAConstant(first) ? ld_incoming(phi, *source) : first;
-    return first ? ld_lift(frame, first, block) : (ld_lifted){0};
-  }
+  if (ld_is_reloaded(frame, phi))
+    return ld_lift_reloaded(frame, phi);
   ld_ir_loop *loop = ld_loop_headed_by(lifter->program, block);
   if (ld_is_float(LLVMTypeOf(phi)))
     return (ld_lifted){0};
@@ -190,6 +185,10 @@ static ld_lifted lift_instruction(ld_frame *frame, LLVMValueRef value) {
     return lift_load(frame, value);
   if (ld_is_float(LLVMTypeOf(value)))
     return (ld_lifted){0};
+  /* LLVM adds these where it computes a value early. Either the program would not have used it, or
+   * it is not poison. */
+  if (LLVMIsAFreezeInst(value))
+    return ld_lift(frame, LLVMGetOperand(value, 0), block);
   if (ld_get(&frame->callees, value))
     return lift_result(ld_get(&frame->callees, value));
   if (LLVMIsAICmpInst(value)) {

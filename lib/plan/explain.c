@@ -133,7 +133,7 @@ const char *ld_clause_text(const ld_plan *plan, const ld_assumption *assumption)
   enum { LONGEST_CONDITION = 40 };
   ld_arena *arena = plan->nest->algebra->arena;
   const char *text = ld_assumption_text(plan, assumption), *name = assumption->names[0];
-  if (getenv("LD_DEBUG"))
+  if (getenv("DBG"))
     return text;
   if (strlen(text) <= LONGEST_CONDITION || assumption->kind > LD_ASSUME_DISTANCE)
     return text;
