@@ -51,6 +51,10 @@ static ld_division reduce(ld_algebra *algebra, const ld_poly *a, const ld_poly *
 }
 
 const ld_poly *ld_div(ld_algebra *algebra, const ld_poly *a, const ld_poly *divisor) {
+  const ld_symbol *inner = ld_as(a, LD_DIV);
+  if (inner && inner->depth && !ld_is_constant(inner->operand[1]) && !ld_is_constant(divisor) &&
+      ld_mul(algebra, inner->operand[1], divisor))
+    return ld_div(algebra, inner->operand[0], ld_mul(algebra, inner->operand[1], divisor));
   ld_division parts = reduce(algebra, a, divisor);
   if (!parts.remainder)
     return NULL;

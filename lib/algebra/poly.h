@@ -22,9 +22,11 @@ typedef enum {
   LD_LOADED,        /* What address [0] holds when the nest starts; [1] tells types apart. */
   LD_ROWS,          /* The base of an array of rows (model/rows.h). It has no value. */
   LD_PITCH,         /* The length of those rows, which is [0]. */
-  LD_COUNTER,       /* The iteration number of a loop of the nest, from 0 to `last`. */
-  LD_UNKNOWN,       /* A value that varies in a way we cannot describe. */
-  LD_VARIABLE,      /* One that generated code defines, such as the corner of a tile. */
+  LD_LEAST,         /* Of the elements of an index array, when the nest starts. */
+  LD_GREATEST,
+  LD_COUNTER,  /* The iteration number of a loop of the nest, from 0 to `last`. */
+  LD_UNKNOWN,  /* A value that varies in a way we cannot describe. */
+  LD_VARIABLE, /* One that generated code defines, such as the corner of a tile. */
   LD_MIN,
   LD_MAX,
   LD_DIV,         /* [0] / [1] rounded down, for a positive [1]. */

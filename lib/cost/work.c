@@ -88,6 +88,13 @@ double ld_work_at_scale(const ld_nest *nest, const ld_loop *loop) {
   return trips_at_scale(loop) * ld_iteration_at_scale(nest, loop);
 }
 
+double ld_share_of_operation(const ld_nest *nest, const ld_loop *loop) {
+  double runs = 1;
+  for (; loop->parent; loop = loop->parent)
+    runs *= trips_at_scale(loop);
+  return runs / ld_iteration_at_scale(nest, loop);
+}
+
 ld_cost ld_cost_of(const ld_nest *nest) {
   ld_cost cost = {.is_guess = nest->cost_varies};
   cost.work = nest->algebra->zero;

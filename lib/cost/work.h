@@ -26,5 +26,7 @@ int64_t ld_cost_with_callees(const ld_nest *nest, const ld_loop *loop);
 double ld_work_at_scale(const ld_nest *nest, const ld_loop *loop);
 /* The same for one of its iterations. */
 double ld_iteration_at_scale(const ld_nest *nest, const ld_loop *loop);
+/* What one more operation in that loop adds to the work of the outermost, as a share of it. */
+double ld_share_of_operation(const ld_nest *nest, const ld_loop *loop);
 
 #endif

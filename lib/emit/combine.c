@@ -28,7 +28,7 @@ LLVMValueRef ld_neutral_value(const ld_scalar *scalar, LLVMValueRef first_value)
   /* For the others, meeting the first value twice does no harm. But a zero that wins ties might. */
   bool needs_identity = operation == LD_OP_ADD || operation == LD_OP_MUL ||
                         operation == LD_OP_XOR || operation == LD_OP_LINEAR ||
-                        (scalar->takes_ties && !scalar->leader);
+                        (scalar->takes_ties && !scalar->leader) || scalar->restarts;
   return needs_identity ? ld_identity(operation, LLVMTypeOf(first_value)) : first_value;
 }
 
@@ -41,6 +41,20 @@ LLVMValueRef ld_wins(LLVMBuilderRef builder, ld_operator operation, bool takes_t
   if (operation >= LD_OP_UMIN)
     return LLVMBuildICmp(builder, takes_ties ? LLVMIntULE : LLVMIntULT, low, high, "");
   return LLVMBuildICmp(builder, takes_ties ? LLVMIntSLE : LLVMIntSLT, low, high, "");
+}
+
+/* The history of an extremum that restarts, in a chunk. */
+enum { WAS_UPDATED = 1, MET_NAN = 2 };
+
+LLVMValueRef ld_combine_restarting(const ld_emitter *e, LLVMBuilderRef builder,
+                                   const ld_scalar *scalar, LLVMValueRef earlier,
+                                   LLVMValueRef later, LLVMValueRef history) {
+  LLVMValueRef wins = ld_wins(builder, scalar->operation, scalar->takes_ties, earlier, later);
+  wins = LLVMBuildOr(builder, wins, LLVMBuildFCmp(builder, LLVMRealUNO, earlier, earlier, ""), "");
+  LLVMValueRef needed = LLVMBuildSelect(builder, wins, LLVMConstInt(e->i8, WAS_UPDATED, false),
+                                        LLVMConstInt(e->i8, MET_NAN, false), "");
+  return LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntUGE, history, needed, ""), later,
+                         earlier, "");
 }
 
 LLVMValueRef ld_combine(LLVMBuilderRef builder, ld_operator operation, bool takes_ties,
@@ -117,6 +131,18 @@ static LLVMValueRef follow_instruction(shadow *s, LLVMValueRef value, LLVMValueR
   return derivative;
 }
 
+static LLVMValueRef follow_contest(shadow *s, LLVMValueRef value, LLVMValueRef copy) {
+  unsigned old = ld_is_link(s->scalar, LLVMGetOperand(value, 1)) ? 1 : 2;
+  LLVMValueRef before = follow(s, LLVMGetOperand(value, old)),
+               fresh = LLVMGetOperand(copy, 3 - old);
+  LLVMTypeRef type = LLVMTypeOf(before);
+  LLVMPositionBuilderBefore(s->builder, copy);
+  LLVMValueRef event = LLVMBuildSelect(
+      s->builder, LLVMBuildFCmp(s->builder, LLVMRealUNO, fresh, fresh, ""),
+      LLVMConstInt(type, MET_NAN, false), LLVMConstInt(type, WAS_UPDATED, false), "");
+  return LLVMBuildOr(s->builder, before, event, "");
+}
+
 static LLVMValueRef follow(shadow *s, LLVMValueRef value) {
   LLVMValueRef found = ld_is_link(s->scalar, value) ? ld_get(&s->known, value) : s->of_fresh;
   if (found)
@@ -124,7 +150,9 @@ static LLVMValueRef follow(shadow *s, LLVMValueRef value) {
   LLVMValueRef copy = ld_copy_of(&s->outline->copier, value);
   if (LLVMIsAPHINode(copy))
     return follow_phi(s, value, copy);
-  found = follow_instruction(s, value, copy);
+  bool is_contest = s->scalar->restarts && ld_is_link(s->scalar, LLVMGetOperand(value, 1)) !=
+                                               ld_is_link(s->scalar, LLVMGetOperand(value, 2));
+  found = (is_contest ? follow_contest : follow_instruction)(s, value, copy);
   /* On the way round the loop, it may have been followed already. */
   if (!ld_get(&s->known, value))
     ld_put(s->outline->emitter->arena, &s->known, value, found);
@@ -140,6 +168,8 @@ LLVMValueRef ld_shadow_of(ld_outline *o, const ld_scalar *scalar, LLVMValueRef l
     s.at_start = ld_identity(LD_OP_MUL, type);
     s.of_fresh = LLVMConstNull(type);
   }
+  if (scalar->restarts)
+    s.at_start = LLVMConstNull(e->i8);
   follow(&s, scalar->phi);
   LLVMValueRef found = follow(&s, link);
   LLVMDisposeBuilder(s.builder);

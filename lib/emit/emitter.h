@@ -122,6 +122,9 @@ void ld_copy_blocks(ld_copier *copier, LLVMValueRef function, ld_blocks blocks);
 void ld_emit_guard(ld_emitter *e, ld_evaluator *checked, LLVMBasicBlockRef run,
                    LLVMBasicBlockRef decline);
 
+/* scan.c: an LD_LEAST or LD_GREATEST, which only the guard can evaluate. */
+LLVMValueRef ld_evaluate_scan(ld_evaluator *checked, const ld_symbol *end);
+
 /* rows.c */
 typedef struct {
   LLVMValueRef arrays;

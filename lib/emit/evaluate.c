@@ -166,6 +166,9 @@ static LLVMValueRef compute_symbol(ld_evaluator *v, const ld_symbol *symbol) {
   case LD_ROWS: /* Nothing may rely on it. */
     fail_if(v, LLVMConstAllOnes(e->i1));
     return ld_i64(e, 0);
+  case LD_LEAST:
+  case LD_GREATEST:
+    return ld_evaluate_scan(v, symbol);
   case LD_PITCH:
     return ld_evaluate(v, operand[0]);
   case LD_MIN:

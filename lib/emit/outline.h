@@ -82,6 +82,10 @@ void ld_store_cells(const ld_parallel_loop *s);
 LLVMValueRef ld_identity(ld_operator operation, LLVMTypeRef type);
 /* What a chunk starts a reduction or the summary of a scan with. */
 LLVMValueRef ld_neutral_value(const ld_scalar *scalar, LLVMValueRef first_value);
+/* For an extremum that restarts. `history` is the later chunk's shadow of it. */
+LLVMValueRef ld_combine_restarting(const ld_emitter *e, LLVMBuilderRef builder,
+                                   const ld_scalar *scalar, LLVMValueRef earlier,
+                                   LLVMValueRef later, LLVMValueRef history);
 /* `later` comes from the iterations after those of `earlier`. */
 LLVMValueRef ld_combine(LLVMBuilderRef builder, ld_operator operation, bool takes_ties,
                         LLVMValueRef earlier, LLVMValueRef later);
@@ -147,7 +151,7 @@ typedef struct {
 typedef ld_emitted ld_strategy_emitter(const ld_parallel_loop *s, ld_launch *launch);
 
 ld_strategy_emitter ld_emit_doall, ld_emit_search, ld_emit_chains, ld_emit_doacross,
-    ld_emit_checked, ld_emit_inspector, ld_emit_stages, ld_emit_speculation;
+    ld_emit_checked, ld_emit_inspector, ld_emit_stages, ld_emit_speculation, ld_emit_pivot;
 
 /* checks.c: checks by the runtime. A chunk gives up at one that fails. */
 /* `arguments` are i64 values, and follow the worker. */

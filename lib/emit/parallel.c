@@ -6,10 +6,15 @@ static ld_strategy_emitter *emitter_for(const ld_strategy *strategy) {
     const ld_strategy *strategy;
     ld_strategy_emitter *emit;
   } table[] = {
-      {&ld_doall_strategy, ld_emit_doall},     {&ld_search_strategy, ld_emit_search},
-      {&ld_chains_strategy, ld_emit_chains},   {&ld_doacross_strategy, ld_emit_doacross},
-      {&ld_checked_strategy, ld_emit_checked}, {&ld_inspector_strategy, ld_emit_inspector},
-      {&ld_stages_strategy, ld_emit_stages},   {&ld_speculation_strategy, ld_emit_speculation},
+      {&ld_doall_strategy, ld_emit_doall},
+      {&ld_search_strategy, ld_emit_search},
+      {&ld_chains_strategy, ld_emit_chains},
+      {&ld_doacross_strategy, ld_emit_doacross},
+      {&ld_checked_strategy, ld_emit_checked},
+      {&ld_inspector_strategy, ld_emit_inspector},
+      {&ld_pivot_strategy, ld_emit_pivot},
+      {&ld_stages_strategy, ld_emit_stages},
+      {&ld_speculation_strategy, ld_emit_speculation},
   };
   int row = 0;
   while (row < LD_COUNT(table) - 1 && table[row].strategy != strategy)
@@ -37,6 +42,11 @@ static LLVMValueRef emit_run(const ld_parallel_loop *s, LLVMValueRef site, LLVMV
   /* The last iteration of a search is left to the original loop. */
   const ld_poly *trips =
       ld_plus(nest->algebra, nest->loops.items[0]->counter->last, !plan->strategy->resumes);
+  if (plan->grouping.size)
+    trips = ld_div(nest->algebra,
+                   ld_plus(nest->algebra, ld_add(nest->algebra, trips, plan->grouping.skipped),
+                           plan->grouping.size - 1),
+                   ld_constant(nest->algebra, plan->grouping.size));
   LD_SET(&launch, trips, ld_evaluate(s->invariants, trips));
   LD_SET(&launch, work, work);
   LD_SET(

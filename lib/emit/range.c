@@ -102,6 +102,19 @@ LLVMValueRef ld_advance(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRe
   return LLVMBuildAdd(builder, start, LLVMBuildTruncOrBitCast(builder, gain, type, ""), "");
 }
 
+/* The runtime counts in groups. */
+static LLVMValueRef start_of_group(const ld_outline *o, LLVMValueRef group) {
+  ld_emitter *e = o->emitter;
+  ld_algebra *algebra = e->plan->nest->algebra;
+  const ld_symbol *number = ld_new_variable(algebra);
+  ld_evaluator evaluator = {e, o->builder, .invariants = o->whole->invariants};
+  ld_bind(&evaluator, number, group);
+  const ld_poly *start = ld_sub(algebra, ld_times(algebra, number->poly, e->plan->grouping.size),
+                                e->plan->grouping.skipped);
+  const ld_poly *trips = ld_plus(algebra, e->plan->nest->loops.items[0]->counter->last, 1);
+  return ld_evaluate(&evaluator, ld_min(algebra, ld_max(algebra, start, algebra->zero), trips));
+}
+
 ld_outline ld_start_outline(const ld_parallel_loop *s, const char *suffix) {
   ld_emitter *e = s->emitter;
   LLVMValueRef function = ld_new_body(e, suffix);
@@ -114,6 +127,10 @@ ld_outline ld_start_outline(const ld_parallel_loop *s, const char *suffix) {
                   LLVMGetParam(function, 4),
                   .copier = {e, .entry = ld_builder_at_end(e, ld_new_block(e, function, "entry"))}};
   o.builder = ld_builder_at_end(e, ld_new_block(e, function, "start"));
+  if (e->plan->grouping.size) {
+    o.first = start_of_group(&o, o.first);
+    o.end = start_of_group(&o, o.end);
+  }
   ld_start_copying(&o.copier, s->invariants);
   o.cells = LD_NEW_ARRAY(e->arena, LLVMValueRef, e->plan->data.cells.count);
   for (int k = 0; k < e->plan->data.cells.count; k++) {

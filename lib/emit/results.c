@@ -26,7 +26,8 @@ static LLVMValueRef first_store(const ld_last_private *cell) {
 
 /* A chunk whose extremum beats those before it has certainly assigned the position. */
 static bool needs_flag(const ld_scalar *reduction) {
-  return reduction->operation == LD_OP_LAST && (!reduction->leader || reduction->takes_ties);
+  return reduction->restarts ||
+         (reduction->operation == LD_OP_LAST && (!reduction->leader || reduction->takes_ties));
 }
 
 static void list_results(ld_parallel_loop *s) {
@@ -50,7 +51,7 @@ static void list_results(ld_parallel_loop *s) {
         e->arena, fields,
         LLVMTypeOf(result->cell ? LLVMGetOperand(first_store(result->cell), 0) : result->value));
     if (result->has_flag)
-      LD_PUSH(e->arena, fields, e->i1);
+      LD_PUSH(e->arena, fields, result->reduction && result->reduction->restarts ? e->i8 : e->i1);
   }
   s->results_type =
       LLVMStructTypeInContext(e->context, fields.items, (unsigned)fields.count, false);
@@ -119,7 +120,8 @@ void ld_store_result(ld_outline *o, const ld_result *result) {
     LLVMValueRef pair = LLVMBuildLoad2(o->builder, LLVMGetAllocatedType(cell), cell, "");
     value = LLVMBuildExtractValue(o->builder, pair, 0, "");
     flag = LLVMBuildExtractValue(o->builder, pair, 1, "");
-  } else if (!result->has_flag || !ld_find_latest(o, result->reduction, &value, &flag)) {
+  } else if (!result->has_flag || result->reduction->restarts ||
+             !ld_find_latest(o, result->reduction, &value, &flag)) {
     /* Where a search stops, the iteration that it is in does not count. */
     bool has_stopped = LLVMGetInsertBlock(o->builder) == o->stop;
     LLVMValueRef own = has_stopped ? result->reduction->phi : result->value;
@@ -138,6 +140,13 @@ static LLVMValueRef merged(const ld_parallel_loop *s, LLVMBuilderRef builder,
   if (!reduction && !result->has_flag)
     return later;
   LLVMValueRef earlier = load_field(s, builder, total, result->field);
+  if (reduction && reduction->restarts) {
+    LLVMValueRef history = load_field(s, builder, partial, result->field + 1);
+    store_field(
+        s, builder, total, result->field + 1,
+        LLVMBuildOr(builder, history, load_field(s, builder, total, result->field + 1), ""));
+    return ld_combine_restarting(s->emitter, builder, reduction, earlier, later, history);
+  }
   if (reduction && reduction->operation != LD_OP_LAST)
     return ld_combine(builder, reduction->operation, reduction->takes_ties, earlier, later);
   LLVMValueRef wins = result->has_flag ? load_field(s, builder, partial, result->field + 1)

@@ -11,6 +11,39 @@ static LLVMTypeRef type_of(const ld_access *access) {
 
 bool ld_same_type(const ld_access *a, const ld_access *b) { return type_of(a) == type_of(b); }
 
+bool ld_store_the_same(const ld_access *a, const ld_access *b) {
+  const ld_frame *frame = a->operation->frame;
+  LLVMValueRef stores[] = {LLVMIsAStoreInst(a->instruction), LLVMIsAStoreInst(b->instruction)};
+  if (!stores[0] || !stores[1])
+    return false;
+  LLVMValueRef value = LLVMGetOperand(stores[0], 0);
+  int64_t size = ld_constant_term(a->size);
+  /* Aligned cells of one size are the same or apart. */
+  return value == LLVMGetOperand(stores[1], 0) && ld_is_constant(a->size) &&
+         LLVMGetAlignment(stores[0]) >= size && LLVMGetAlignment(stores[1]) >= size &&
+         (LLVMIsAConstant(value) || (!frame->caller && !ld_is_computed_inside(frame, value)));
+}
+
+bool ld_fills_bounds(const ld_poly *p) {
+  LD_EACH_TERM (term, p) {
+    int counters = 0;
+    for (int k = 0; k < term->degree; k++) {
+      const ld_symbol *factor = term->factor[k];
+      if (factor->depth &&
+          (counters++ || factor->kind != LD_COUNTER || !ld_is_invariant(factor->last)))
+        return false;
+    }
+  }
+  return true;
+}
+
+bool ld_is_made_throughout(const ld_access *access) {
+  for (const ld_loop *loop = access->loop; loop; loop = loop->parent)
+    if (!loop->exact)
+      return false;
+  return ld_is_invariant(access->domain);
+}
+
 static void add_row(ld_access *access, int64_t size) {
   for (int k = 0; k < LD_MAX_ROWS && access->rows[k] != size; k++)
     if (!access->rows[k]) {

@@ -45,8 +45,8 @@ static const ld_poly *least_residues(ld_algebra *algebra, const ld_poly *p, unsi
   return reduced;
 }
 
-ld_lifted ld_read_as(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed,
-                     LLVMBasicBlockRef block) {
+static ld_lifted read_within(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed,
+                             LLVMBasicBlockRef block, bool may_wrap) {
   ld_algebra *algebra = frame->lifter->algebra;
   if (!x.value || !bits)
     return FAILED;
@@ -66,7 +66,7 @@ ld_lifted ld_read_as(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed
         ld_at_most(algebra, x.value, ld_constant(algebra, ld_wide_min(type.high, WIDE_LIMIT))));
   if (fits == algebra->one || ld_proves(algebra, fits, ld_facts_at(frame, block)))
     return exact;
-  if (bits < NARROW_BITS || (bits < 63 && ld_is_constant(x.value))) {
+  if (may_wrap || (bits < 63 && ld_is_constant(x.value))) {
     const ld_poly *lap = ld_constant(algebra, ld_power_of_two(bits));
     const ld_poly *wrapped = ld_mod(algebra, ld_plus(algebra, x.value, -type.low), lap);
     return (ld_lifted){ld_plus(algebra, wrapped, type.low), x.valid, is_signed, !is_signed};
@@ -76,6 +76,35 @@ ld_lifted ld_read_as(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed
   frame->lifter->hopeful |= ld_contains(x.value, LD_UNKNOWN);
   exact.valid = ld_and(algebra, x.valid, fits);
   return exact;
+}
+
+ld_lifted ld_read_as(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed,
+                     LLVMBasicBlockRef block) {
+  return read_within(frame, x, bits, is_signed, block, bits < NARROW_BITS);
+}
+
+static bool feeds(LLVMValueRef value, LLVMValueRef test) {
+  for (unsigned k = 0; k < 2; k++) {
+    LLVMValueRef side = LLVMGetOperand(test, k);
+    if ((ld_opcode(side) == LLVMZExt || ld_opcode(side) == LLVMSExt) &&
+        LLVMGetOperand(side, 0) == value)
+      return true;
+  }
+  return false;
+}
+
+/* Is it a counter that its loop compares with a wider bound? If that wrapped, the loop would hardly
+ * end. */
+static bool is_narrow_counter(ld_program *program, LLVMValueRef value) {
+  LLVMValueRef phi = ld_opcode(value) == LLVMAdd ? LLVMGetOperand(value, 0) : value;
+  ld_ir_loop *loop =
+      LLVMIsAPHINode(phi) ? ld_loop_headed_by(program, LLVMGetInstructionParent(phi)) : NULL;
+  LLVMBasicBlockRef latch = loop ? ld_ir_loop_latch(loop) : NULL;
+  LLVMValueRef branch = latch ? LLVMIsABranchInst(LLVMGetBasicBlockTerminator(latch)) : NULL;
+  LLVMValueRef test =
+      branch && LLVMIsConditional(branch) ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
+  return test && (value == phi || value == ld_incoming(phi, latch)) &&
+         (feeds(phi, test) || feeds(ld_incoming(phi, latch), test));
 }
 
 ld_lifted ld_lift_exact(ld_frame *frame, LLVMValueRef value, bool is_signed,
@@ -287,7 +316,10 @@ static ld_lifted lift_cast(const operation *op, LLVMOpcode opcode) {
   }
   if (opcode == LLVMZExt && LLVMGetNNeg(op->value) && op->left.is_signed)
     return extend(op->left, false);
-  return extend(read_as(op, op->left, opcode == LLVMSExt), opcode == LLVMSExt);
+  bool may_wrap = op->bits < NARROW_BITS &&
+                  !is_narrow_counter(op->frame->lifter->program, LLVMGetOperand(op->value, 0));
+  return extend(read_within(op->frame, op->left, op->bits, opcode == LLVMSExt, op->block, may_wrap),
+                opcode == LLVMSExt);
 }
 
 /* A division or a minimum from before the nest is better a parameter than an assumption. */

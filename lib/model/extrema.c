@@ -55,14 +55,16 @@ ld_contest ld_contest_of(LLVMValueRef compare, LLVMValueRef old, bool replaces_i
   bool old_is_left = LLVMGetOperand(compare, 0) == old, is_float = LLVMIsAFCmpInst(compare);
   unsigned wins = replaces_if ? outcomes_of(compare) : ~outcomes_of(compare);
   bool has_nan = is_float && !(LLVMGetFastMathFlags(compare) & LLVMFastMathNoNaNs);
-  if (LLVMGetOperand(compare, !old_is_left) != old || !(wins & LESS) == !(wins & GREATER) ||
-      (has_nan && wins & UNORDERED))
+  if (LLVMGetOperand(compare, !old_is_left) != old || !(wins & LESS) == !(wins & GREATER))
     return (ld_contest){0};
   bool is_least = !(wins & LESS) == old_is_left;
   bool is_unsigned = !is_float && LLVMGetICmpPredicate(compare) < LLVMIntSGT;
   ld_operator least = is_unsigned ? LD_OP_UMIN : LD_OP_MIN,
               most = is_unsigned ? LD_OP_UMAX : LD_OP_MAX;
-  return (ld_contest){LLVMGetOperand(compare, old_is_left), is_least ? least : most, wins & EQUAL};
+  ld_contest contest = {.fresh = LLVMGetOperand(compare, old_is_left), .takes_ties = wins & EQUAL};
+  *(has_nan && wins & UNORDERED ? &contest.restarting : &contest.operation) =
+      is_least ? least : most;
+  return contest;
 }
 
 /* Walks the chains of an extremum and of a position side by side. */

@@ -193,6 +193,20 @@ ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness tho
   return lift(program, blocks, thoroughness, NULL);
 }
 
+ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest) {
+  const ld_lifter *lifter = nest->lifter;
+  bool has_indices = false;
+  LD_EACH (access, nest->accesses)
+    has_indices |= ld_can_scan(nest->lifter, access);
+  ld_nest *bounded =
+      has_indices && !nest->effects.count
+          ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness, lifter->element_sizes)
+          : NULL;
+  if (bounded && bounded->is_described)
+    ld_bound_indices(bounded->lifter);
+  return bounded && bounded->scans.count ? bounded : NULL;
+}
+
 ld_nest *ld_lift_as_contiguous(const ld_nest *nest) {
   const ld_lifter *lifter = nest->lifter;
   const ld_table *sizes = ld_find_element_sizes(lifter);

@@ -168,6 +168,8 @@ LLVMValueRef ld_value_at_entry(ld_lifter *lifter, const ld_poly *address);
  */
 bool ld_confirm_reloads(ld_lifter *lifter);
 
+/* May the guard go by `p` in reading memory? Not if it needs a value that may be stale. */
+bool ld_is_dependable(const ld_lifter *lifter, const ld_poly *p);
 /* A condition under which no iteration runs the block. */
 const ld_poly *ld_never_runs(ld_frame *frame, LLVMBasicBlockRef block);
 /* What a load from before the nest would give when the nest starts. */
@@ -195,6 +197,14 @@ const char *ld_fortran_name(ld_program *program, LLVMValueRef instruction);
 
 /* accesses.c */
 void ld_lift_accesses(ld_lifter *lifter);
+/* If its domain holds, does every iteration of its loops make it? */
+bool ld_is_made_throughout(const ld_access *access);
+/* Does `p` reach its bounds in such an access? */
+bool ld_fills_bounds(const ld_poly *p);
+
+/* indices.c */
+bool ld_can_scan(ld_lifter *lifter, const ld_access *load);
+void ld_bound_indices(ld_lifter *lifter);
 
 /* aliasing.c */
 
@@ -225,6 +235,7 @@ typedef struct {
   LLVMValueRef fresh;
   ld_operator operation; /* LD_OP_NONE unless that keeps an extremum, and leaves it for a NaN. */
   bool takes_ties;
+  ld_operator restarting; /* The same, where a NaN on either side has it replaced. */
 } ld_contest;
 
 ld_contest ld_contest_of(LLVMValueRef compare, LLVMValueRef old, bool replaces_if);

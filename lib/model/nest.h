@@ -88,6 +88,7 @@ typedef struct ld_scalar {
   chain; /* The instructions that update it; for LD_FORWARDED, the loads to repeat. */
   LD_LIST(void *) observers; /* The other instructions that use its running value. */
 
+  bool restarts;   /* Of an extremum: it takes a NaN, and then any value at all. */
   bool takes_ties; /* Of an extremum or its position: a later equal value wins. */
   void *leader;    /* The phi of the extremum with which it is assigned, as its position is. */
   const ld_access *cell; /* If it is handed on through memory, the load that `phi` then is. */
@@ -104,6 +105,15 @@ typedef struct {
   void *same_as;                /* Either a value from outside the nest, */
   const ld_poly *value, *valid; /* or a polynomial, which is right if `valid` holds. */
 } ld_shortcut;
+
+/* Part of an index array that the guard reads, for an LD_LEAST and an LD_GREATEST. */
+typedef struct {
+  const ld_access *load;
+  ld_span span;
+  int64_t step;
+  const ld_poly *is_read; /* Otherwise the nest does not read it, and nor may the guard. */
+  int loads;              /* Those that it stands for. */
+} ld_scan;
 
 /* A hidden check (ir/checks.h). */
 typedef struct {
@@ -127,6 +137,7 @@ typedef struct ld_nest {
   LD_LIST(ld_effect) effects;
   LD_LIST(ld_lifted_check) checks; /* `assumes` includes that they pass. */
   LD_LIST(const struct ld_rows *) rows;
+  LD_LIST(const ld_scan *) scans;
   LD_LIST(const ld_symbol *) peeked; /* LD_LOADED values that may take a system call to read. */
   ld_table *extents;                 /* What ld_extent has worked out. */
   bool is_described;                 /* Its trip counts, accesses and scalars have been lifted. */
@@ -176,6 +187,8 @@ bool ld_may_conflict(const ld_access *a, const ld_access *b);
 bool ld_tags_mislead(const ld_access *a, const ld_access *b);
 bool ld_may_be_errno(const ld_access *access);
 bool ld_is_errno(const ld_access *access);
+/* Are they stores whose order cannot matter, in any two iterations? */
+bool ld_store_the_same(const ld_access *a, const ld_access *b);
 /* Do two loads or stores move values of one type? */
 bool ld_same_type(const ld_access *a, const ld_access *b);
 

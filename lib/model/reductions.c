@@ -16,6 +16,7 @@ typedef struct {
   ld_values comparisons; /* And the branches on them. */
   ld_operator operation;
   bool ordered, takes_ties, has_contest;
+  bool restarts, keeps; /* Some contest takes a NaN; some other update is no such contest. */
 } matcher;
 
 static void mark_derived(matcher *m) {
@@ -107,14 +108,20 @@ static bool follow_extremum(matcher *m, ld_choice c) {
     return false;
   if (c.branch)
     LD_PUSH(m->lifter->arena, m->comparisons, c.branch);
-  if (LLVMIsAFCmpInst(test) && !has_flag(test, LLVMFastMathAllowReassoc) &&
-      ld_keeps_order(c.result)) {
-    m->ordered |= (m->has_contest && m->takes_ties != contest.takes_ties) ||
-                  (contest.takes_ties && has_flag(test, LLVMFastMathNoInfs));
+  if (contest.restarting || (LLVMIsAFCmpInst(test) && !has_flag(test, LLVMFastMathAllowReassoc) &&
+                             ld_keeps_order(c.result))) {
+    m->ordered |=
+        (m->has_contest && m->takes_ties != contest.takes_ties) ||
+        ((contest.takes_ties || contest.restarting) && has_flag(test, LLVMFastMathNoInfs));
     m->takes_ties = contest.takes_ties;
     m->has_contest = true;
   }
-  return use_operator(m, contest.operation) && follow(m, old);
+  /* What tells a chunk that it has met a NaN follows plain selects only. */
+  if (contest.restarting && (c.branch || test != c.test))
+    return false;
+  *(contest.restarting ? &m->restarts : &m->keeps) = true;
+  return use_operator(m, contest.restarting ? contest.restarting : contest.operation) &&
+         follow(m, old);
 }
 
 /* An extremum, `old && x`, or `old || x`. */
@@ -150,6 +157,7 @@ static bool follow_operator(matcher *m, LLVMValueRef instruction) {
   if (!use_operator(m, ld_operator_of(instruction)))
     return false;
   m->ordered |= ld_keeps_order(instruction);
+  m->keeps = true;
   LLVMValueRef old = NULL;
   for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(instruction); k++) {
     if (!is_derived(m, LLVMGetOperand(instruction, k)))
@@ -249,7 +257,8 @@ bool ld_match_reduction(ld_lifter *lifter, ld_scalar *scalar) {
   if (m.operation != LD_OP_LINEAR)
     scalar->kind = scalar->observers.count ? LD_SCAN : LD_REDUCTION;
   scalar->operation = m.operation;
-  scalar->ordered = m.ordered;
+  scalar->ordered = m.ordered || (m.restarts && (m.keeps || scalar->observers.count));
+  scalar->restarts = m.restarts;
   scalar->takes_ties = m.takes_ties;
   return true;
 }

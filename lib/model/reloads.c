@@ -88,6 +88,10 @@ static bool is_dependable(const ld_lifter *lifter, const ld_poly *p, const ld_sy
   return p != NULL;
 }
 
+bool ld_is_dependable(const ld_lifter *lifter, const ld_poly *p) {
+  return is_dependable(lifter, p, NULL);
+}
+
 /* A condition under which making the load ahead of the nest cannot fault. */
 static const ld_poly *safety_of(ld_frame *frame, LLVMValueRef load, ld_lifted address,
                                 const ld_symbol *symbol) {

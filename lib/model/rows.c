@@ -192,36 +192,29 @@ static ld_span span_of(const finder *f, const ld_poly *p, const ld_poly *size,
                        const ld_access *access) {
   ld_algebra *algebra = f->algebra;
   const ld_poly *facts = access ? access->facts : f->lifter->nest->context;
-  const ld_poly *known = ld_invariant_part(algebra, facts);
   ld_span span = {ld_settle(algebra, ld_lower(algebra, p, facts), f->lifter->nest->context),
                   ld_settle(algebra, ld_upper(algebra, ld_add(algebra, p, size), facts),
                             f->lifter->nest->context)};
-  return known && span.low && span.high ? span : (ld_span){0};
+  return span.low && span.high ? span : (ld_span){0};
 }
 
-/* Does `p` reach its bounds, wherever the access runs at all? */
-static bool fills_bounds(const ld_poly *p) {
-  LD_EACH_TERM (term, p)
-    for (int k = 0; k < term->degree; k++) {
-      const ld_symbol *factor = term->factor[k];
-      if (factor->depth &&
-          (term->degree > 1 || factor->kind != LD_COUNTER || !ld_is_invariant(factor->last)))
-        return false;
-    }
-  return true;
+static bool shares_counter(const ld_term *term, const ld_poly *p) {
+  for (int k = 0; k < term->degree; k++)
+    if (term->factor[k]->depth && ld_mentions(p, term->factor[k]))
+      return true;
+  return false;
 }
 
-/* Nor may a pointer be followed that the nest might have replaced by then. */
+/* When the nest reads both ends of the load's range. A pointer that it may have replaced by then
+ * must not be followed. */
 static const ld_poly *is_sure(const finder *f, const fetch *load) {
   const ld_access *access = load->access;
-  bool is_sure = ld_is_invariant(access->domain);
-  for (const ld_loop *loop = access->loop; loop; loop = loop->parent)
-    is_sure &= loop->exact;
+  bool is_sure = ld_is_made_throughout(access);
   for (int k = 0; k <= load->at.rows->level; k++) {
-    is_sure &= fills_bounds(load->at.index[k]);
+    is_sure &= ld_fills_bounds(load->at.index[k]);
     for (int above = 0; above < k; above++)
       LD_EACH_TERM (term, load->at.index[above])
-        is_sure &= !ld_term_depth(term) || !ld_mentions(load->at.index[k], term->factor[0]);
+        is_sure &= !shares_counter(term, load->at.index[k]);
   }
   for (const ld_rows *above = load->at.rows->parent; above; above = above->parent)
     LD_EACH (write, f->lifter->nest->accesses)
@@ -279,11 +272,11 @@ static void add_slopes(const finder *f, ld_rows *rows, row at, const ld_access *
 }
 
 static bool is_rectangular(row at, const ld_access *access) {
-  bool is_rectangular = fills_bounds(access->offset) && fills_bounds(at.index[at.rows->level]) &&
+  bool is_rectangular = ld_fills_bounds(access->offset) &&
+                        ld_fills_bounds(at.index[at.rows->level]) &&
                         ld_is_invariant(access->domain) && ld_is_invariant(access->size);
   LD_EACH_TERM (term, access->offset)
-    is_rectangular &=
-        !ld_term_depth(term) || !ld_mentions(at.index[at.rows->level], term->factor[0]);
+    is_rectangular &= !shares_counter(term, at.index[at.rows->level]);
   return is_rectangular;
 }
 

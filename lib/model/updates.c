@@ -58,7 +58,7 @@ static LLVMValueRef contested_load(ld_lifter *lifter, LLVMValueRef store, ld_cel
     return NULL;
   ld_contest contest = ld_contest_of(test, load, replaces_if);
   update->operation = contest.operation;
-  return contest.fresh == fresh ? load : NULL;
+  return contest.fresh == fresh && contest.operation ? load : NULL;
 }
 
 static bool has_plain_type(LLVMValueRef value) {

@@ -1,12 +1,13 @@
 /* Has each strategy propose a plan for a loop, and ranks them. */
 #include "model/hints.h"
+#include "model/lift.h"
 #include "plan/strategy.h"
 #include "runtime/abi.h"
 
 static const ld_strategy *const STRATEGIES[] = {
-    &ld_profiling_strategy, &ld_speculation_strategy, &ld_doall_strategy,
-    &ld_search_strategy,    &ld_chains_strategy,      &ld_doacross_strategy,
-    &ld_checked_strategy,   &ld_inspector_strategy,   &ld_stages_strategy};
+    &ld_profiling_strategy, &ld_speculation_strategy, &ld_doall_strategy,    &ld_pivot_strategy,
+    &ld_search_strategy,    &ld_chains_strategy,      &ld_doacross_strategy, &ld_checked_strategy,
+    &ld_inspector_strategy, &ld_stages_strategy};
 
 /* Past this, looking at all pairs of accesses for a way out takes too long. */
 enum { MAX_CARRIED_ACCESSES = 128 };
@@ -74,7 +75,7 @@ static ld_plan *start_plan(ld_graph *graph, const ld_settings *settings, bool co
     stop_forwarding(plan);
   ld_check_dependences(plan);
   ld_protect_hoisted(plan);
-  ld_separate_arrays(plan, !collects);
+  ld_separate_arrays(plan, !collects && !plan->repeats_stores);
   return plan;
 }
 
@@ -126,7 +127,8 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings, ld_demand dem
     return plan;
   plan->conditionals = ld_find_conditionals(plan->nest, plan->strategy->splits_body);
   plan->tree = ld_new_step(plan->nest->algebra, (ld_step){.kind = LD_OUTLINE});
-  if (plan->nest->is_rigid || plan->data.privates.count || plan->data.cells.count)
+  if (plan->nest->is_rigid || plan->data.privates.count || plan->data.cells.count ||
+      plan->grouping.size)
     plan->freedom = LD_NO_LOOP;
   double share_left = ld_plan_vectorization(plan, settings);
   ld_plan_collapse(plan);
@@ -141,6 +143,19 @@ ld_plan *ld_plan_independent(ld_graph *graph, const ld_settings *settings) {
   return !plan->refusal.reason && plan->strategy->propose(plan, settings, &demand)
              ? finish(plan, settings, demand)
              : plan;
+}
+
+ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *settings) {
+  const ld_nest *nest = ld_lift_with_bounded_indices(graph->nest);
+  ld_plan *plan = nest ? ld_plan_independent(ld_graph_of(nest, graph->tester.isl), settings) : NULL;
+  if (!plan || plan->refusal.reason)
+    return NULL;
+  double share = 0;
+  LD_EACH (scan, nest->scans)
+    share += (*scan)->loads * ld_share_of_operation(nest, (*scan)->load->loop);
+  plan->time = ld_add_estimate(plan->time, share, ld_estimate_of(UNCHANGED));
+  plan->least_threads = ld_least_threads(plan->time, LD_WORTHWHILE_TIME);
+  return plan->forced || plan->least_threads ? plan : NULL;
 }
 
 static bool suits(const ld_strategy *strategy, const ld_plan *plan, const ld_settings *settings) {

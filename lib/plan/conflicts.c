@@ -83,7 +83,11 @@ static void separate_groups(ld_plan *plan, const ld_array *array, ld_table *tabl
 
 static void check_pair(ld_plan *plan, const ld_access *source, const ld_access *sink) {
   const ld_edge *edge = ld_edge_between(plan->graph, source, sink, true);
-  if (edge->answer)
+  /* Not where a chunk may be undone. And one cell is better stored to once, afterwards. */
+  if (!plan->collects && edge->answer && ld_is_present(edge) && source->offset->depth &&
+      sink->offset->depth && ld_store_the_same(source, sink))
+    plan->repeats_stores = true;
+  else if (edge->answer)
     ld_assume_absent(plan, edge);
   else if (ld_is_present(edge) || (!ld_is_invariant(source->base) && ld_may_conflict(source, sink)))
     ld_add_conflict(plan, *edge);

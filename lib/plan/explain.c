@@ -250,6 +250,9 @@ const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan) {
   if (plan->transformations)
     text = ld_join(arena, text, "; ",
                    ld_format(arena, "transformed: %s", ld_transformations_text(arena, plan)));
+  if (plan->grouping.size)
+    text = ld_format(arena, "%s; keeps groups of %" PRId64 " iterations together", text,
+                     plan->grouping.size);
   if (plan->trusts)
     text = ld_format(arena, "%s; trusts that the iterations are independent", text);
   if (plan->least_threads > 2 && !plan->forced)

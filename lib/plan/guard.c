@@ -163,13 +163,31 @@ void ld_separate_arrays(ld_plan *plan, bool in_place) {
     }
 }
 
+/* Together with those of the edges before, and where both accesses are made. */
+static bool is_plausible(ld_plan *plan, const ld_edge *edge) {
+  ld_algebra *algebra = plan->nest->algebra;
+  if (edge->absent_if == algebra->one || ld_get(&plan->guard.granted, edge->absent_if))
+    return true;
+  const ld_poly *all = edge->absent_if;
+  for (int k = 0; k < 2; k++)
+    all = ld_and(algebra, all, ld_invariant_part(algebra, (k ? edge->sink : edge->source)->domain));
+  /* The two may be in versions of a loop that exclude each other. */
+  if (all == algebra->zero)
+    return true;
+  LD_EACH (earlier, plan->guard.assumptions)
+    if (earlier->kind == LD_ASSUME_DISTANCE)
+      all = ld_and(algebra, all, earlier->condition);
+  return ld_can_hold(plan->graph, all);
+}
+
 void ld_assume_absent(ld_plan *plan, const ld_edge *edge) {
   const ld_access *source = edge->source, *sink = edge->sink;
   const ld_answer *answer = edge->answer;
   const ld_poly *safe = edge->absent_if;
-  /* A condition on the loops around may hold in just one of their iterations. */
+  /* Where a strategy can take the edge, that is safer than a condition on the loops around. */
   if (safe && safe != plan->nest->algebra->zero &&
-      !(plan->collects && answer->safe && ld_contains(answer->safe, LD_OUTER_COUNTER))) {
+      !(plan->collects && answer->safe && ld_contains(answer->safe, LD_OUTER_COUNTER)) &&
+      (!answer->vectors.count || is_plausible(plan, edge))) {
     ld_assume_valid(plan, source);
     ld_assume_valid(plan, sink);
     /* The condition may contradict the bounds of the loops around, or the rest of the guard. */

@@ -54,6 +54,19 @@ ld_candidates *ld_candidates_for(ld_planner *planner, ld_ir_loop *loop) {
   return found;
 }
 
+/* Reading an index once costs less than checking each access that it leads to, or inspecting it. */
+static void consider_bounded_indices(const ld_planner *planner, ld_candidates *found) {
+  const ld_plan *best = found->best;
+  if (planner->settings.disabled & LD_ADDRESS_CHECKS || planner->settings.instruments ||
+      (best && best->strategy != &ld_checked_strategy && best->strategy != &ld_inspector_strategy &&
+       best->strategy != &ld_stages_strategy))
+    return;
+  ld_start_task();
+  ld_plan *plan = ld_plan_with_bounded_indices(found->graph, &planner->settings);
+  if (plan && (!best || ld_expected_time(plan->time) <= ld_expected_time(best->time)))
+    found->best = plan;
+}
+
 ld_plan *ld_best_plan(ld_planner *planner, ld_ir_loop *loop) {
   ld_candidates *found = ld_candidates_for(planner, loop);
   ld_refusal *refusal = &found->independent->refusal;
@@ -64,6 +77,9 @@ ld_plan *ld_best_plan(ld_planner *planner, ld_ir_loop *loop) {
       (refusal->reason == LD_EARLY_EXIT || ld_tests_at_end(loop)))
     found->best =
         ld_plan_dependent(found->graph, &planner->settings, refusal->reason, &found->advice);
+  if (refusal->reason == LD_MAY_OVERLAP || refusal->reason == LD_UNKNOWN_SUBSCRIPT ||
+      refusal->reason == LD_NAME_REUSE)
+    consider_bounded_indices(planner, found);
   if (found->advice.used && !found->advice.judgement.pays) {
     refusal->reason = LD_UNPROMISING;
     refusal->obstacle = ld_format(planner->program->arena, "%s; speculation would not pay (%s)",

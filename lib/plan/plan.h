@@ -98,6 +98,12 @@ typedef enum {
 /* The loops whose iterations a strategy lets run side by side, in vector lanes. */
 typedef enum { LD_NO_LOOP, LD_OUTERMOST_LOOP, LD_ANY_LOOP } ld_freedom;
 
+/* Neighbouring iterations that must stay in one chunk. */
+typedef struct {
+  int64_t size;           /* 0 if there are none. */
+  const ld_poly *skipped; /* The first group lacks so many. */
+} ld_grouping;
+
 typedef struct ld_plan {
   const ld_nest *nest;
   ld_graph *graph;
@@ -108,11 +114,13 @@ typedef struct ld_plan {
   ld_step *tree;
   ld_guard guard;
   ld_data_clauses data;
+  ld_grouping grouping;
   ld_conditionals conditionals;
   unsigned techniques, transformations;
   bool forced;
-  bool trusts;   /* It relies on the word of the loop's author. */
-  bool regroups; /* Floating-point results depend on where the chunks start. */
+  bool trusts;         /* It relies on the word of the loop's author. */
+  bool repeats_stores; /* Several iterations may store one value to one cell. */
+  bool regroups;       /* Floating-point results depend on where the chunks start. */
 
   ld_cost cost;
   ld_estimate time;     /* The original's is 1. */
@@ -161,6 +169,9 @@ void ld_privatize(ld_plan *plan, bool only_cells);
 bool ld_is_last_private(const ld_plan *plan, const ld_access *access);
 /* For an array reduction with no bounds, if it is all that the loop writes. */
 void ld_privatize_unbounded(ld_plan *plan);
+
+/* grouping.c: removes the conflicts within groups of neighbouring iterations. */
+void ld_group_iterations(ld_plan *plan);
 
 /* collapse.c, for a finished plan */
 /* Do different iterations of the inner `loop` keep clear of each other's writes, and of all other

@@ -22,6 +22,9 @@ typedef struct ld_strategy {
 /* Chunks of iterations in any order. */
 extern const ld_strategy ld_doall_strategy;
 
+/* The same, before and after one iteration. Its number is the details. */
+extern const ld_strategy ld_pivot_strategy;
+
 /* Chunks run ahead of the exit. */
 extern const ld_strategy ld_search_strategy;
 
@@ -114,6 +117,9 @@ ld_plan *ld_plan_independent(ld_graph *graph, const ld_settings *settings);
  * `advice` gets what a profile says about the loop. */
 ld_plan *ld_plan_dependent(ld_graph *graph, const ld_settings *settings, ld_reason obstacle,
                            ld_advice *advice);
+
+/* For the same: the plan with index arrays read ahead of it, or NULL. */
+ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *settings);
 
 /* affine/reorder.c: NULL unless the run is affine and has a better order. */
 ld_plan *ld_plan_reordering(ld_nest *nest, const ld_run *run, isl_ctx *isl,

@@ -110,7 +110,8 @@ typedef struct {
   uint64_t least_threads; /* With fewer, it cannot pay. */
   uint64_t longest;       /* The most iterations that `body` can take at once; 0 for any number. */
   uint64_t period;        /* Every dependence spans a multiple of this many iterations. */
-  ld_body *inspector;     /* Calls ld_runtime_touch for what the iterations would access. */
+  uint64_t pivot;
+  ld_body *inspector; /* Calls ld_runtime_touch for what the iterations would access. */
   void *inspector_context;
   uint64_t buffer;  /* Bytes that each thread may fill while it speculates. */
   uint64_t written; /* About how many bytes the loop writes. */
@@ -159,6 +160,10 @@ void ld_runtime_before_call(int64_t number, int64_t first);
 uint64_t ld_runtime_run(const ld_call *call);
 /* Chunks start in order, and may wait for earlier ones. One that fails must have had no effect. */
 uint64_t ld_runtime_ordered(const ld_call *call);
+/* Iteration `pivot`, if there is one, runs after those before it, and before the rest. */
+uint64_t ld_runtime_around_pivot(const ld_call *call);
+/* The results are two int64_t, a least and a greatest; zeros if there are no iterations. */
+uint64_t ld_runtime_find_range(const ld_call *call);
 uint64_t ld_runtime_privatize(const ld_call *call);
 uint64_t ld_runtime_chains(const ld_call *call);
 /* A chunk that fails is undone, and so are those after it. */

@@ -162,7 +162,8 @@ ld_estimate ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool c
     if (stride != LD_STILL && !stays_cached(r, statement, cell))
       cost += stride == LD_DISTANT && inner > 0 ? MISS_COST : streaming_cost(cell);
   }
-  for (int level = 0; level <= inner; level++)
+  /* Inside another loop, an innermost one is seldom long enough to pay for a fork each time. */
+  for (int level = 0; level < inner || !level; level++)
     if (!ld_carries(r, statement, level, false))
       return ld_estimate_of((ld_demand){.total = cost});
   return ld_sequential(cost);

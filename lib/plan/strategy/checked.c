@@ -4,7 +4,9 @@
 
 enum { LARGEST_STRIDE = 1 << 24 };
 
-static const ld_demand CHECKING = {.total = 1.02}, AWAITING = {.total = 1.05, .serial = 0.1};
+/* In operations. Many checks leave their loops, or run beside the loads, hence the limit. */
+static const double CHECK_COST = 1.5, MOST_CHECKING = 0.1;
+static const ld_demand CHECKING = {.total = 1.01}, AWAITING = {.total = 1.05, .serial = 0.1};
 
 /* Finds the stretch of the array that each iteration's writes keep to. */
 static bool find_producers(ld_plan *plan, ld_checked *checked, const ld_poly *base) {
@@ -56,6 +58,7 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
   (void)settings;
   ld_algebra *algebra = plan->nest->algebra;
   ld_checked *checked = LD_NEW(algebra->arena, ld_checked);
+  ld_group_iterations(plan);
   LD_EACH (conflict, plan->conflicts)
     if (!(conflict->source->writes ? check_read(plan, checked, conflict->source, conflict->sink)
                                    : check_read(plan, checked, conflict->sink, conflict->source)))
@@ -73,7 +76,11 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
   plan->techniques |= checked->awaited.count ? LD_DOACROSS : LD_DOALL;
   plan->freedom = checked->awaited.count ? LD_NO_LOOP : LD_OUTERMOST_LOOP;
   *demand = checked->awaited.count ? AWAITING : CHECKING;
-  return plan->conflicts.count;
+  double share = 0;
+  LD_EACH (check, plan->data.checks)
+    share += CHECK_COST * ld_share_of_operation(plan->nest, check->access->loop);
+  demand->total += share < MOST_CHECKING ? share : MOST_CHECKING;
+  return plan->conflicts.count && !(checked->awaited.count && plan->grouping.size);
 }
 
 static const char *describe(ld_arena *arena, const ld_plan *plan, ld_technique technique) {

@@ -5,6 +5,7 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
   (void)demand;
   if (!(settings->disabled & LD_ADDRESS_CHECKS))
     ld_privatize_unbounded(plan);
+  ld_group_iterations(plan);
   plan->freedom = LD_ANY_LOOP;
   return !plan->conflicts.count;
 }

@@ -1,0 +1,27 @@
+/* The least and the greatest of some integers, which the body reads. */
+#include "runtime/runtime.h"
+
+#include <stddef.h>
+
+static void widen(void *result, const void *partial) {
+  int64_t *all = result;
+  const int64_t *more = partial;
+  all[0] = more[0] < all[0] ? more[0] : all[0];
+  all[1] = more[1] > all[1] ? more[1] : all[1];
+}
+
+uint64_t ld_runtime_find_range(const ld_call *call) {
+  int64_t *range = call->result;
+  range[0] = range[1] = 0;
+  if ((int64_t)call->trips < 1)
+    return 0;
+  call->body(call->context, 0, 1, range, NULL);
+  ld_call own = *call;
+  own.merge = widen;
+  own.result_bytes = 2 * sizeof *range;
+  own.work = call->trips;
+  own.flags = LD_RUN_COMMITTED | LD_RUN_EVEN;
+  if (!ld_runtime_run(&own))
+    call->body(call->context, 0, call->trips, range, NULL);
+  return call->trips;
+}
