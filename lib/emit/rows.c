@@ -30,14 +30,19 @@ static void add_ordinary(writer *w, ld_span span, bool is_written) {
   SET(w, high, span.high);
 }
 
+static const ld_poly *top_of(const ld_rows *rows) {
+  return rows->parent ? top_of(rows->parent) : rows->holder;
+}
+
 static void add_array(writer *w, const ld_rows *rows) {
   ld_algebra *algebra = w->checked->emitter->plan->nest->algebra;
   start_record(w, sizeof(ld_row_array));
-  for (const ld_rows *level = rows; level; level = level->parent) {
+  for (const ld_rows *level = rows; level; level = level->parent)
     set(w, offsetof(ld_row_array, step), level->level, ld_constant(algebra, level->step));
-    if (!level->parent)
-      SET(w, start, level->holder);
-  }
+  SET(w, start, top_of(rows));
+  LD_EACH (pair, w->checked->emitter->plan->guard.twins)
+    if (pair->read == rows)
+      SET(w, twin, top_of(pair->written));
   SET(w, levels, ld_constant(algebra, rows->level + 1));
   SET(w, flags,
       ld_plus(algebra, ld_times(algebra, rows->is_visited, LD_ROWS_ARE_VISITED),

@@ -45,6 +45,14 @@ static const ld_poly *least_residues(ld_algebra *algebra, const ld_poly *p, unsi
   return reduced;
 }
 
+/* As 16 - 16 * n is, for any size that matters. */
+static bool is_negative_stride(const ld_poly *p) {
+  LD_EACH_TERM (term, p)
+    if (term->degree && term->coefficient > 0)
+      return false;
+  return ld_is_invariant(p) && !ld_is_constant(p) && ld_constant_term(p) <= ld_content(p);
+}
+
 static ld_lifted read_within(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed,
                              LLVMBasicBlockRef block, bool may_wrap) {
   ld_algebra *algebra = frame->lifter->algebra;
@@ -70,6 +78,13 @@ static ld_lifted read_within(ld_frame *frame, ld_lifted x, unsigned bits, bool i
     const ld_poly *lap = ld_constant(algebra, ld_power_of_two(bits));
     const ld_poly *wrapped = ld_mod(algebra, ld_plus(algebra, x.value, -type.low), lap);
     return (ld_lifted){ld_plus(algebra, wrapped, type.low), x.valid, is_signed, !is_signed};
+  }
+  /* LLVM widens such a stride without its sign, where it cuts the sum down again. */
+  if (!is_signed && bits <= 32 && is_negative_stride(x.value)) {
+    const ld_poly *lap = ld_constant(algebra, ld_power_of_two(bits));
+    return (ld_lifted){
+        ld_sub(algebra, x.value, ld_mul(algebra, lap, ld_div(algebra, x.value, lap))), x.valid,
+        false, true};
   }
   if (!fits || fits == algebra->zero || stays_unknown(frame, x.value) || is_meant_to_wrap(x.value))
     return FAILED;
@@ -235,6 +250,18 @@ static ld_lifted lift_mask(const operation *op) {
                      op->left.is_unsigned};
 }
 
+/* A sum, if one side has only bits below those of the other. LLVM does not always say so. */
+static ld_lifted lift_or(const operation *op) {
+  ld_algebra *algebra = op->algebra;
+  ld_lifted sides[] = {op->left, right_of(op)};
+  bool is_sum = LLVMGetIsDisjoint(op->value);
+  for (int k = 0; k < 2 && !is_sum; k++) {
+    ld_wide content = ld_gcd(ld_content(sides[k].value), ld_constant_term(sides[k].value));
+    is_sum = ld_range_within(ld_range_of(sides[!k].value), (ld_range){0, (content & -content) - 1});
+  }
+  return is_sum ? apply(algebra, ld_add, sides[0], sides[1], true, true) : FAILED;
+}
+
 /* C rounds towards zero, and the algebra rounds down. */
 static ld_lifted lift_division(const operation *op, binary_function *function, bool is_signed) {
   ld_algebra *algebra = op->algebra;
@@ -249,6 +276,9 @@ static ld_lifted lift_division(const operation *op, binary_function *function, b
   ld_lifted result = apply(algebra, function, a, b, is_signed, !is_signed);
   const ld_poly *positive = ld_nonnegative(algebra, a.value);
   if (is_signed && !ld_proves(algebra, positive, ld_facts_at(op->frame, op->block))) {
+    /* From before the nest, it is better a parameter than a choice. */
+    if (!ld_is_inside(op->frame, op->block))
+      return FAILED;
     const ld_poly *mirrored = function(algebra, ld_times(algebra, a.value, -1), b.value);
     result.value = ld_select(algebra, positive, result.value, ld_times(algebra, mirrored, -1));
   }
@@ -339,7 +369,7 @@ static ld_lifted lift_operation(const operation *op, LLVMOpcode opcode) {
   case LLVMShl:
     return lift_shift_left(op);
   case LLVMOr:
-    return apply(algebra, ld_add, op->left, right_of(op), true, true);
+    return lift_or(op);
   case LLVMXor:
     return apply(algebra, ld_sub, number(algebra, -1), op->left, true, false);
   case LLVMAnd:
@@ -366,7 +396,8 @@ static bool is_arithmetic(LLVMValueRef value) {
   static const char *const intrinsics[] = {"smin", "smax", "umin", "umax", "abs", "usub.sat"};
   switch (ld_opcode(value)) {
   case LLVMOr:
-    return LLVMGetIsDisjoint(value);
+    return LLVMGetIsDisjoint(value) ||
+           LLVMTypeOf(value) != LLVMInt1TypeInContext(LLVMGetValueContext(value));
   case LLVMXor:
     return LLVMGetOperand(value, 1) == LLVMConstAllOnes(LLVMTypeOf(value));
   case LLVMAnd:

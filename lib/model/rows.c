@@ -333,6 +333,15 @@ ld_division ld_locate_row(ld_algebra *algebra, const ld_rows *rows, const ld_pol
                        ld_plus(algebra, parts.remainder, -rows->shift)};
 }
 
+bool ld_is_same_element(ld_algebra *algebra, const ld_rows *a, const ld_poly *in_a,
+                        const ld_rows *b, const ld_poly *in_b) {
+  if (!a || !b)
+    return a == b && in_a && in_a == in_b;
+  ld_division first = ld_locate_row(algebra, a, in_a), second = ld_locate_row(algebra, b, in_b);
+  return first.remainder && first.remainder == second.remainder &&
+         ld_is_same_element(algebra, a->parent, first.quotient, b->parent, second.quotient);
+}
+
 /* The check needs bounds for all that may meet a row, and pointers that stay as they are. */
 static bool can_be_checked(finder *f, const ld_access *access) {
   const ld_nest *nest = f->lifter->nest;

@@ -49,4 +49,8 @@ static inline const ld_rows *ld_rows_at(const ld_poly *base) {
 /* Splits an offset into that of the row's pointer, as the quotient, and that within the row. */
 ld_division ld_locate_row(ld_algebra *algebra, const ld_rows *rows, const ld_poly *offset);
 
+/* Would the two offsets be one element, if both arrays were reached through the same pointer? */
+bool ld_is_same_element(ld_algebra *algebra, const ld_rows *a, const ld_poly *in_a,
+                        const ld_rows *b, const ld_poly *in_b);
+
 #endif

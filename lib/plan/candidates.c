@@ -58,7 +58,8 @@ static void stop_forwarding(ld_plan *plan) {
 }
 
 /* Goes through the graph's edges, and rules out those that a guard can. */
-static ld_plan *start_plan(ld_graph *graph, const ld_settings *settings, bool collects) {
+static ld_plan *start_plan(ld_graph *graph, const ld_settings *settings, bool collects,
+                           bool in_place) {
   ld_plan *plan = ld_new_plan(graph, settings);
   const ld_effect *effect = ld_first_effect(graph, collects ? 1U << LD_EARLY_EXIT : 0);
   plan->collects = collects;
@@ -75,7 +76,7 @@ static ld_plan *start_plan(ld_graph *graph, const ld_settings *settings, bool co
     stop_forwarding(plan);
   ld_check_dependences(plan);
   ld_protect_hoisted(plan);
-  ld_separate_arrays(plan, !collects && !plan->repeats_stores);
+  ld_separate_arrays(plan, in_place);
   return plan;
 }
 
@@ -137,7 +138,7 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings, ld_demand dem
 }
 
 ld_plan *ld_plan_independent(ld_graph *graph, const ld_settings *settings) {
-  ld_plan *plan = start_plan(graph, settings, false);
+  ld_plan *plan = start_plan(graph, settings, false, true);
   ld_demand demand = UNCHANGED;
   plan->strategy = &ld_doall_strategy;
   return !plan->refusal.reason && plan->strategy->propose(plan, settings, &demand)
@@ -193,9 +194,21 @@ static bool has_hope(const ld_graph *graph, const ld_settings *settings, ld_reas
           ld_range_of(graph->cost.work).high >= LD_LEAST_WORK);
 }
 
+/* Iterations that stay whole, and are never undone, can work in place too. */
+static ld_plan *allowing_in_place(ld_plan *plan, const ld_settings *settings) {
+  if (plan->strategy != &ld_doall_strategy || !ld_guard_may_fail(plan))
+    return plan;
+  ld_plan *base = start_plan(plan->graph, settings, true, true);
+  for (int copies = 0; copies < 2 && !(settings->disabled & LD_PRIVATIZED); copies++)
+    ld_privatize(base, !copies);
+  base = base->refusal.reason ? NULL : proposal_of(plan->strategy, base, settings, NULL);
+  return base ? base : plan;
+}
+
 ld_plan *ld_plan_dependent(ld_graph *graph, const ld_settings *settings, ld_reason obstacle,
                            ld_advice *advice) {
-  ld_plan *shared = has_hope(graph, settings, obstacle) ? start_plan(graph, settings, true) : NULL;
+  ld_plan *shared =
+      has_hope(graph, settings, obstacle) ? start_plan(graph, settings, true, false) : NULL;
   bool privatizes = !(settings->disabled & LD_PRIVATIZED);
   if (shared && privatizes)
     ld_privatize(shared, true);
@@ -219,5 +232,5 @@ ld_plan *ld_plan_dependent(ld_graph *graph, const ld_settings *settings, ld_reas
     if (best && best->time.on[1] <= ld_estimate_of(UNCHANGED).on[1])
       break;
   }
-  return best;
+  return best ? allowing_in_place(best, settings) : NULL;
 }

@@ -90,14 +90,32 @@ static const ld_poly *ends_by(ld_algebra *algebra, ld_span a, ld_span b) {
  * base have been tested among themselves. */
 static bool is_elementwise(const ld_plan *plan, const ld_access *a, const ld_access *b) {
   const ld_nest *nest = plan->nest;
-  if (a->offset != b->offset || a->size != b->size || ld_is_hoisted(plan, a) ||
-      ld_is_hoisted(plan, b) || ld_contains(a->offset, LD_UNKNOWN))
+  if (!ld_is_same_element(nest->algebra, ld_rows_at(a->base), a->offset, ld_rows_at(b->base),
+                          b->offset) ||
+      a->size != b->size || ld_is_hoisted(plan, a) || ld_is_hoisted(plan, b) ||
+      ld_contains(a->offset, LD_UNKNOWN))
     return false;
   if (a->loop == b->loop && a->domain == b->domain)
     return true;
   ld_division parts = ld_divide(nest->algebra, a->offset, nest->loops.items[0]->counter->poly);
   return ld_is_invariant(parts.remainder) && ld_is_constant(parts.quotient) &&
          ld_wide_abs(ld_constant_term(parts.quotient)) >= ld_range_of(a->size).high;
+}
+
+/* The check of the rows can take one such pair for each array that is only read. Any other array
+ * that is written then has to keep clear of both. */
+static bool make_twins(ld_plan *plan, const ld_array *written, const ld_array *read) {
+  ld_twins pair = {ld_rows_at(read->base), ld_rows_at(written->base)};
+  bool can = !read->is_written && !pair.read->length;
+  LD_EACH (known, plan->guard.twins)
+    can &= known->read != pair.read;
+  /* Types may have kept an access out of the comparison. */
+  LD_EACH (access, read->accesses)
+    LD_EACH (write, written->accesses)
+      can &= !(*write)->writes || is_elementwise(plan, *write, *access);
+  if (can)
+    LD_PUSH(plan->nest->algebra->arena, plan->guard.twins, pair);
+  return can;
 }
 
 /* Separates the writes to `written` from the accesses to `other`, or from just its reads. Returns
@@ -134,14 +152,23 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
       names[1] = names[1] ? names[1] : (*access)->name;
       in_place &= is_elementwise(plan, *write, *access);
     }
-  if (!names[0] || has_rows || plan->refusal.reason)
+  if (!names[0] || plan->refusal.reason)
     return is_separate;
+  if (has_rows)
+    return !(in_place && make_twins(plan, written, other)) && is_separate;
   const ld_poly *apart =
       ld_either(algebra, ends_by(algebra, first, second), ends_by(algebra, second, first));
   if (in_place)
     apart = ld_either(algebra, apart, ld_equal(algebra, written->base, other->base));
   ld_assume(plan, (ld_assumption){LD_ASSUME_APART, apart, {names[0], names[1]}});
   return is_separate && !in_place;
+}
+
+static bool is_in_conflict(const ld_plan *plan, const ld_array *array) {
+  LD_EACH (conflict, plan->conflicts)
+    if (conflict->source->base == array->base || conflict->sink->base == array->base)
+      return true;
+  return false;
 }
 
 void ld_separate_arrays(ld_plan *plan, bool in_place) {
@@ -154,8 +181,10 @@ void ld_separate_arrays(ld_plan *plan, bool in_place) {
   LD_EACH (a, plan->graph->arrays)
     for (const ld_array *b = a + 1; b != plan->graph->arrays.items + plan->graph->arrays.count;
          b++) {
-      bool separate = !plan->refusal.reason && separate_writes(plan, a, b, false, in_place);
-      separate &= !plan->refusal.reason && separate_writes(plan, b, a, true, in_place);
+      bool may_coincide =
+          in_place && !plan->repeats_stores && !is_in_conflict(plan, a) && !is_in_conflict(plan, b);
+      bool separate = !plan->refusal.reason && separate_writes(plan, a, b, false, may_coincide);
+      separate &= !plan->refusal.reason && separate_writes(plan, b, a, true, may_coincide);
       if (separate) {
         ld_put2(plan->nest->algebra->arena, &plan->guard.separate, a, b, plan);
         ld_put2(plan->nest->algebra->arena, &plan->guard.separate, b, a, plan);

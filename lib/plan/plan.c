@@ -31,6 +31,7 @@ ld_plan *ld_copy_plan(const ld_plan *plan) {
   copy->guard.granted = (ld_table){0};
   DETACH(arena, copy->guard.assumptions);
   DETACH(arena, copy->guard.beside_rows);
+  DETACH(arena, copy->guard.twins);
   DETACH(arena, copy->conflicts);
   DETACH(arena, copy->data.scalars);
   DETACH(arena, copy->data.privates);

@@ -43,8 +43,14 @@ typedef struct {
   bool is_written;
 } ld_neighbour;
 
+/* Two arrays of rows that may be one and the same. */
+typedef struct {
+  const struct ld_rows *read, *written;
+} ld_twins;
+
 typedef struct {
   LD_LIST(ld_assumption) assumptions;
+  LD_LIST(ld_twins) twins;
   LD_LIST(ld_neighbour) beside_rows;
   const ld_poly *condition; /* All of them. */
   int size;                 /* In operations. */

@@ -223,7 +223,7 @@ bool ld_runtime_rows_are_apart(const ld_row_array *arrays, uint64_t count, uint6
   for (uint64_t k = 0; holds && k < count; k++, w.array = next_array(w.array)) {
     a = w.array;
     if (a->levels)
-      holds = add_level(&w, a->start, 0, UINT64_MAX, w.copies);
+      holds = a->start == a->twin || add_level(&w, a->start, 0, UINT64_MAX, w.copies);
     else if (a->low < a->high)
       w.runs[w.count++] =
           (run){a->low, 0, 1, a->high - a->low, a->flags & LD_ROWS_ARE_WRITTEN, true};

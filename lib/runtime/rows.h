@@ -21,6 +21,7 @@ typedef struct {
 /* With no levels, an ordinary array. Its ranges follow it, and the next array follows those. */
 typedef struct {
   int64_t start, levels, flags, range_count;
+  int64_t twin;      /* If it starts here, it is the same as another array, and is left out. */
   int64_t low, high; /* The bytes of each row. */
   int64_t step[LD_MAX_INDIRECTIONS];
   /* Unless `slope` is 0, a row whose pointer is at offset r also ends by `rising` + r * `slope` / 8

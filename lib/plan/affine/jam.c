@@ -117,6 +117,16 @@ static int transposed_depth(const ld_reorderer *r, const ld_affine *s, int down)
                                                                                             : 0;
 }
 
+/* As in sums down the columns of a matrix: the cells are one row, and all reads go along it. */
+static bool updates_one_row(const ld_reorderer *r, const ld_affine *s, int across) {
+  bool fits = s->assignment->lanewise && ld_lanes_of(r, s) > 1 &&
+              count_sweeps(r, s) == s->depth - 1 &&
+              ld_locality_along(r, s, target_of(s), across) == LD_ADJACENT;
+  LD_EACH (cell, s->assignment->reads)
+    fits &= ld_locality_along(r, s, cell, across) != LD_DISTANT;
+  return fits;
+}
+
 void ld_choose_kernel(ld_reorderer *r, const ld_group *group, ld_member *member) {
   const ld_affine *s = member->statement;
   const ld_assignment *assignment = s->assignment;
@@ -155,7 +165,10 @@ void ld_choose_kernel(ld_reorderer *r, const ld_group *group, ld_member *member)
     member->down = nearest;
     member->transposed = nearest >= 0 ? transposed_depth(r, s, nearest) : 0;
   }
-  member->jammed = member->down >= 0 && has_boxes(r, group, member);
+  if (member->down < 0 && nearest >= 0 && group->members.count == 1 && group->rows == s->depth &&
+      updates_one_row(r, s, nearest))
+    member->across = nearest;
+  member->jammed = (member->down >= 0 || member->across >= 0) && has_boxes(r, group, member);
 }
 
 /* The instances that kernels are given, as a range of each axis. */
@@ -303,6 +316,9 @@ static ld_step *column(const generator *g, int vectors, int lanes) {
   }
   kernel.kind = LD_MICROKERNEL;
   kernel.body = over_sweeps(g, NULL);
+  kernel.height = 1;
+  if (g->member->down < 0)
+    return ld_new_step(algebra, kernel);
   const ld_poly *from = g->box.low[g->member->down];
   for (kernel.height = height; kernel.height; kernel.height = kernel.height > 1)
     steps =
@@ -350,7 +366,7 @@ static void add_buffers(generator *g, int sweep) {
 }
 
 bool ld_packs(const ld_reorderer *r, const ld_group *group, const ld_member *member) {
-  return member->jammed && member->across >= 0 && can_pack(r, group, member);
+  return member->jammed && member->down >= 0 && member->across >= 0 && can_pack(r, group, member);
 }
 
 ld_step *ld_steps_for_kernels(ld_reorderer *r, const ld_group *group, const ld_member *member,
@@ -367,7 +383,7 @@ ld_step *ld_steps_for_kernels(ld_reorderer *r, const ld_group *group, const ld_m
       g.pattern.counters[d] =
           ld_substitute(algebra, g.pattern.counters[d], s->axis[axis], g.variables[axis]->poly);
   }
-  g.pattern.down = g.variables[member->down];
+  g.pattern.down = member->down < 0 ? NULL : g.variables[member->down];
   ld_step *steps = NULL;
   if (member->across < 0) {
     steps = member->transposed ? transposed_rows(&g) : column(&g, 1, 1);

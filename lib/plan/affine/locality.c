@@ -275,7 +275,7 @@ static int row_along(const ld_group *group, const ld_member *member, int axis) {
 }
 
 void ld_choose_tiles(ld_reorderer *r, ld_group *group) {
-  enum { PAGE = 4096 };
+  enum { PAGE = 4096, STREAMS = 8 };
   const ld_member *heaviest = ld_heaviest(group);
   const ld_affine *statement = heaviest->statement;
   int element = element_bytes(cell_of(statement, 0));
@@ -294,7 +294,10 @@ void ld_choose_tiles(ld_reorderer *r, ld_group *group) {
   for (const ld_loop *loop = statement->assignment->at.loop; loop; loop = loop->parent)
     is_large &= ld_is_invariant(loop->counter->last);
   for (int k = 0; k < group->rows; k++) {
-    if (heaviest->jammed && heaviest->across >= 0)
+    /* A kernel of one row has no reuse, but keeps as many streams going as the prefetcher can. */
+    if (heaviest->jammed && heaviest->down < 0)
+      group->size[k] = group->parallel[k] ? 2 * PAGE / element : STREAMS;
+    else if (heaviest->jammed && heaviest->across >= 0)
       group->size[k] = side * (!is_large ? 1 : group->parallel[k] ? 2 : 4);
     else if (is_strided)
       group->size[k] = group->rows == 1 ? 2 * side : side / 2;

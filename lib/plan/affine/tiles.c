@@ -220,9 +220,10 @@ ld_step *ld_steps_for_group(ld_reorderer *r, const ld_group *group) {
   cut cuts[LD_MAX_BAND];
   for (int k = 0; k < rows; k++) {
     const cut *c = &cuts[k];
-    cuts[k] = cut_row(r, group, k,
-                      count == 1 && group->parallel[k] &&
-                          ld_heaviest(group)->statement->depth > 1 && !ld_heaviest(group)->jammed);
+    cuts[k] =
+        cut_row(r, group, k,
+                count == 1 && group->parallel[k] && ld_heaviest(group)->statement->depth > 1 &&
+                    (!ld_heaviest(group)->jammed || ld_heaviest(group)->down < 0));
     const ld_poly *end = ld_plus(algebra, ld_add(algebra, tile.low[k]->poly, c->size), -1);
     steps = ld_let(algebra, tile.high[k], end, steps);
     steps = ld_let(algebra, tile.low[k],
