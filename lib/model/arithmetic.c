@@ -191,28 +191,39 @@ static ld_lifted lift_shift_left(const operation *op) {
                    : lift_ring(op, ld_mul, number(op->algebra, ld_power_of_two((unsigned)shift)));
 }
 
-/* A shift left and back is an extension from fewer bits, perhaps with a product. */
-static ld_lifted lift_round_trip(const operation *op, int shift, bool is_signed) {
+/* `value` / 2^zeros, modulo the rest of its bits, if it is plainly such a multiple. The value
+ * itself may be too large for a polynomial. */
+static ld_lifted lift_high_bits(const operation *op, LLVMValueRef value, int zeros, int fuel) {
   ld_algebra *algebra = op->algebra;
-  LLVMValueRef inner = LLVMGetOperand(op->value, 0);
-  ld_lifted narrow = op->left;
-  int zeros = 0;
-  if (ld_opcode(inner) == LLVMShl && LLVMIsAConstantInt(LLVMGetOperand(inner, 1))) {
-    narrow = ld_lift(op->frame, LLVMGetOperand(inner, 0), op->block);
-    zeros = (int)ld_wide_min(LLVMConstIntGetZExtValue(LLVMGetOperand(inner, 1)), op->bits);
-  }
-  int more = zeros < shift ? shift - zeros : 0;
-  ld_wide content = ld_gcd(ld_content(narrow.value), ld_constant_term(narrow.value));
-  if (!zeros && op->bits == 64 && shift < 32 && content % ld_power_of_two(32) == 0)
-    more = 32;
+  LLVMOpcode opcode = fuel && LLVMIsAInstruction(value) ? ld_opcode(value) : 0;
+  LLVMValueRef by = opcode == LLVMShl ? LLVMIsAConstantInt(LLVMGetOperand(value, 1)) : NULL;
+  uint64_t shift = by ? LLVMConstIntGetZExtValue(by) : 0;
+  if (by && shift >= (uint64_t)zeros && shift < op->bits)
+    return apply(algebra, ld_mul, ld_lift(op->frame, LLVMGetOperand(value, 0), op->block),
+                 number(algebra, ld_power_of_two((unsigned)(shift - (uint64_t)zeros))), false,
+                 false);
+  ld_lifted whole = ld_lift(op->frame, value, op->block);
   ld_division parts =
-      ld_divide(algebra, narrow.value, ld_constant(algebra, ld_power_of_two((unsigned)more)));
-  zeros += more;
-  if (parts.remainder != algebra->zero || zeros >= (int)op->bits)
+      ld_divide(algebra, whole.value, ld_constant(algebra, ld_power_of_two((unsigned)zeros)));
+  if (parts.remainder == algebra->zero)
+    return (ld_lifted){parts.quotient, whole.valid, false, false};
+  if (opcode != LLVMAdd && opcode != LLVMSub)
     return FAILED;
-  narrow = ld_read_as(op->frame, (ld_lifted){parts.quotient, narrow.valid, false, false},
-                      op->bits - (unsigned)zeros, is_signed, op->block);
-  narrow.value = ld_times(algebra, narrow.value, ld_power_of_two((unsigned)(zeros - shift)));
+  return apply(algebra, opcode == LLVMAdd ? ld_add : ld_sub,
+               lift_high_bits(op, LLVMGetOperand(value, 0), zeros, fuel - 1),
+               lift_high_bits(op, LLVMGetOperand(value, 1), zeros, fuel - 1), false, false);
+}
+
+/* A shift left and back is an extension from fewer bits. From 32, it may take a product along. */
+static ld_lifted lift_round_trip(const operation *op, int shift, bool is_signed) {
+  enum { FUEL = 3 };
+  LLVMValueRef inner = LLVMGetOperand(op->value, 0);
+  int zeros = op->bits == 64 && shift < 32 ? 32 : shift;
+  ld_lifted narrow = lift_high_bits(op, inner, zeros, FUEL);
+  if (!narrow.value && zeros != shift)
+    narrow = lift_high_bits(op, inner, zeros = shift, FUEL);
+  narrow = ld_read_as(op->frame, narrow, op->bits - (unsigned)zeros, is_signed, op->block);
+  narrow.value = ld_times(op->algebra, narrow.value, ld_power_of_two((unsigned)(zeros - shift)));
   return extend(narrow, is_signed);
 }
 
@@ -222,10 +233,9 @@ static ld_lifted lift_shift_right(const operation *op, bool is_signed) {
   if (shift < 0)
     return FAILED;
   ld_lifted scale = number(algebra, ld_power_of_two((unsigned)shift));
-  LLVMValueRef inner = LLVMGetOperand(op->value, 0);
-  /* A product that is too large for a polynomial is an unknown, and so counts as exact. */
+  /* What is too large for a polynomial is an unknown, and so counts as exact. */
   bool is_exact = (is_signed ? op->left.is_signed : op->left.is_unsigned) &&
-                  !(ld_as_symbol(op->left.value) && ld_opcode(inner) == LLVMShl);
+                  !ld_contains(op->left.value, LD_UNKNOWN);
   ld_lifted whole = is_exact ? FAILED : lift_round_trip(op, shift, is_signed);
   if (whole.value)
     return whole;

@@ -6,6 +6,7 @@
 
 /* Faulting a copy in, clearing it and folding it takes a nanosecond for this many bytes. */
 enum { BYTES_PER_NANOSECOND = 2 };
+enum { LARGEST_ON_STACK = 256 * 1024 };
 
 /* With room to give the copy the array's alignment, and for a header. */
 static uint64_t room_for(const ld_copy *copy) {
@@ -102,6 +103,50 @@ static void private_batch(ld_batches *batches, uint64_t count) {
     fold_copies(call, each->copies, each->cleared);
 }
 
+typedef struct {
+  const ld_call *call;
+  uint64_t bytes;
+} scratch;
+
+static void run_with_scratch(void *context, uint64_t first, uint64_t end, void *partial,
+                             ld_worker *unused) {
+  (void)unused;
+  const scratch *s = context;
+  char *memory = __builtin_alloca(s->bytes);
+  ld_worker worker = {0};
+  for (uint64_t k = 0; k < s->call->copy_count; k++) {
+    const ld_copy *copy = &s->call->copies[k];
+    worker.copies[k] = memory + ((uintptr_t)copy->start - (uintptr_t)memory) % LD_PAGE;
+    memory = worker.copies[k] + copy->bytes;
+  }
+  s->call->body(s->call->context, first, end, partial, &worker);
+}
+
+static void run_last(void *argument) {
+  const ld_call *call = argument;
+  void *partial = LD_NEW_PARTIAL(call);
+  call->plain(call->plain_context, call->trips - 1, call->trips, partial, NULL);
+  if (call->merge)
+    call->merge(call->result, partial);
+}
+
+/* Scratch that fits on a stack needs no order among the chunks. Each thread then keeps to one part
+ * of the loop, from call to call. */
+static uint64_t run_on_stacks(const ld_call *call, uint64_t bytes) {
+  scratch s = {call, bytes};
+  ld_call own = *call;
+  own.body = run_with_scratch;
+  own.context = &s;
+  own.stack += bytes;
+  own.trips -= (call->flags & LD_RUN_KEEPS_SCRATCH) != 0;
+  if (!own.trips || !ld_runtime_run(&own))
+    return 0;
+  if (own.trips < call->trips &&
+      !ld_runtime_with_stack(run_last, (void *)call, call->stack, call->flags))
+    run_last((void *)call);
+  return call->trips;
+}
+
 uint64_t ld_runtime_privatize(const ld_call *call) {
   const uint64_t largest = (uint64_t)1 << 40;
   ld_method method = {private_batch, .last_alone = (call->flags & LD_RUN_KEEPS_SCRATCH) != 0};
@@ -114,5 +159,9 @@ uint64_t ld_runtime_privatize(const ld_call *call) {
       method.setup +=
           (int64_t)(copy->grows ? copy->bytes / 64 : copy->bytes) / BYTES_PER_NANOSECOND;
   }
-  return ld_run_in_batches(call, &method);
+  bool folds = false;
+  for (uint64_t k = 0; k < call->copy_count; k++)
+    folds |= call->copies[k].fold != NULL;
+  return folds || method.bytes_each > LARGEST_ON_STACK ? ld_run_in_batches(call, &method)
+                                                       : run_on_stacks(call, method.bytes_each);
 }
