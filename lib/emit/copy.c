@@ -11,11 +11,6 @@
 enum { MAX_SCOPES = 32 };
 enum { MOST_REPEATED = 200 };
 
-static bool guard_implies(const ld_plan *plan, const ld_poly *condition) {
-  ld_algebra *algebra = plan->nest->algebra;
-  return ld_proves(algebra, condition, ld_and(algebra, plan->nest->context, plan->guard.condition));
-}
-
 void ld_start_copying(ld_copier *copier, ld_evaluator *invariants) {
   ld_emitter *e = copier->emitter;
   const ld_plan *plan = e->plan;
@@ -25,7 +20,7 @@ void ld_start_copying(ld_copier *copier, ld_evaluator *invariants) {
     ld_put(e->arena, &copier->copies, *local, own);
   }
   LD_EACH (shortcut, plan->nest->shortcuts)
-    if (shortcut->same_as || guard_implies(plan, shortcut->valid))
+    if (shortcut->same_as || ld_guard_implies(plan, shortcut->valid))
       ld_put(e->arena, &copier->shortcuts, shortcut->instruction,
              shortcut->same_as ? shortcut->same_as
                                : ld_evaluate_load(invariants, ld_as_symbol(shortcut->value)));

@@ -26,7 +26,8 @@ typedef struct {
 enum { HAS_RUN, LAP, RESULTS };
 
 static bool needs_threads(const ld_plan *plan) {
-  return !plan->run && !(plan->tree->vectorized && plan->strategy == &ld_doall_strategy);
+  return !plan->run && !plan->tree->borders.count &&
+         !(plan->tree->vectorized && plan->strategy == &ld_doall_strategy);
 }
 
 /* Goes on in a new block where the generated code is to run. Returns the lap. */

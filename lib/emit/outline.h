@@ -148,6 +148,9 @@ typedef struct {
   int64_t stack;        /* Bytes that the body needs beyond the loop's own. */
 } ld_emitted;
 
+/* interior.c: the last change to a body before it is closed. */
+void ld_add_interiors(ld_outline *o);
+
 typedef ld_emitted ld_strategy_emitter(const ld_parallel_loop *s, ld_launch *launch);
 
 ld_strategy_emitter ld_emit_doall, ld_emit_search, ld_emit_chains, ld_emit_doacross,

@@ -29,7 +29,7 @@ static LLVMValueRef emit_run(const ld_parallel_loop *s, LLVMValueRef site, LLVMV
   const ld_nest *nest = plan->nest;
   ld_launch launch = ld_start_launch(e, s->builder, site);
   launch.flags |= (plan->cost.is_guess ? LD_RUN_MEASURED : 0) |
-                  (plan->tree->lanes ? LD_RUN_COMMITTED : 0) |
+                  (plan->tree->lanes || plan->tree->borders.count ? LD_RUN_COMMITTED : 0) |
                   (nest->has_stand_ins ? LD_RUN_NESTED : 0);
   bool is_even = !plan->cost.is_guess;
   LD_EACH (loop, nest->loops) {

@@ -2,6 +2,31 @@
 #include "ir/checks.h"
 #include "model/lifter.h"
 
+/* Does the test involve a size that has nothing to do with how long the loops around run? */
+static bool tests_other_size(const ld_poly *test, const ld_loop *around) {
+  const ld_symbol *atom = ld_as(test, LD_NONNEGATIVE);
+  bool found = false;
+  for (int t = 0; atom && t < atom->operand[0]->count && !found; t++) {
+    const ld_term *term = &atom->operand[0]->terms[t];
+    found =
+        term->degree == 1 && !term->factor[0]->depth && term->factor[0]->kind != LD_OUTER_COUNTER;
+    for (const ld_loop *loop = around; loop && found; loop = loop->parent)
+      found = !ld_mentions(loop->counter->last, term->factor[0]);
+  }
+  return found;
+}
+
+/* A check may stand behind a flag, or in a copy of a loop that unswitching has made for the case
+ * that it fails. NULL unless it is plausible that the block is never reached. */
+static const ld_poly *is_avoided(ld_frame *frame, LLVMBasicBlockRef block) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  const ld_poly *avoided = NULL, *before = frame->lifter->nest->context;
+  LD_EACH_CONJUNCT (test, ld_reach_block(frame, block).when)
+    if (!ld_contains(test, LD_UNKNOWN) && tests_other_size(test, ld_loop_around(frame, block)))
+      avoided = ld_either(algebra, avoided, ld_always(algebra, ld_not(algebra, test), before));
+  return ld_and(algebra, avoided, ld_assumptions_at(frame, block));
+}
+
 /* NULL if it depends on the data. */
 static const ld_poly *passes_always(ld_frame *frame, const ld_check *check,
                                     LLVMBasicBlockRef block) {
@@ -11,8 +36,7 @@ static const ld_poly *passes_always(ld_frame *frame, const ld_check *check,
   const ld_poly *assumes = ld_and(algebra, ld_assumptions_at(frame, block), test.assumes);
   passes = ld_and(algebra, assumes,
                   ld_always(algebra, passes, ld_and(algebra, ld_facts_at(frame, block), assumes)));
-  /* In a branch that is taken only for odd sizes, as unswitching leaves them, it may well fail. */
-  return ld_either(algebra, passes, ld_never_runs(frame, block));
+  return ld_either(algebra, passes, is_avoided(frame, block));
 }
 
 void ld_lift_checks(ld_lifter *lifter) {
@@ -59,13 +83,20 @@ bool ld_comes_after_check(const ld_frame *frame, LLVMBasicBlockRef block) {
   return false;
 }
 
-/* Can a guard stand in for the checks of this loop? */
-static bool can_guard(ld_program *program, ld_ir_loop *loop) {
+/* Can a guard stand in for the checks of this loop, or for those of one around it? */
+static bool can_guard(ld_program *program, ld_ir_loop *loop, ld_table *known) {
+  if (!loop || ld_get(known, loop))
+    return loop && ld_get(known, loop) == loop;
   ld_set_budget(LD_NEST_BUDGET);
-  ld_start_task();
   const ld_nest *nest = ld_lift_nest(program, ld_blocks_of(program, loop), LD_STOP_AT_EFFECT);
   ld_lift_limit();
-  return nest->is_described && !nest->effects.count && !nest->is_rigid;
+  bool has_other_effects = false;
+  LD_EACH (effect, nest->effects)
+    has_other_effects |= effect->refusal.reason != LD_CALL;
+  bool can = nest->is_described && !nest->is_rigid && !has_other_effects &&
+             (!nest->effects.count || can_guard(program, ld_ir_loop_parent(loop), known));
+  ld_put(program->arena, known, loop, can ? (void *)loop : program);
+  return can;
 }
 
 void ld_hide_guardable_checks(ld_program *program, LLVMValueRef function) {
@@ -75,10 +106,7 @@ void ld_hide_guardable_checks(ld_program *program, LLVMValueRef function) {
   LD_LIST(ld_check *) unguarded = {0};
   LD_EACH (block, ld_order_of(program, function)->blocks) {
     ld_check *check = ld_check_in(program, *block);
-    ld_ir_loop *loop = check ? ld_ir_loop_of(program->analyses, *block) : NULL;
-    if (loop && !ld_get(&verdicts, loop))
-      ld_put(program->arena, &verdicts, loop, can_guard(program, loop) ? (void *)loop : program);
-    if (loop && ld_get(&verdicts, loop) != loop)
+    if (check && !can_guard(program, ld_ir_loop_of(program->analyses, *block), &verdicts))
       LD_PUSH(program->arena, unguarded, check);
   }
   LD_EACH (check, unguarded)

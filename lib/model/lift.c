@@ -138,6 +138,8 @@ static bool lift_contents(ld_lifter *lifter) {
   add_dynamic_stack(lifter);
   if (lifter->thoroughness == LD_STOP_AT_EFFECT && has_writes(lifter))
     ld_flatten_rows(lifter);
+  if (lifter->thoroughness == LD_STOP_AT_EFFECT && lifter->root_loop)
+    ld_find_borders(lifter);
   ld_assume_checks(lifter);
   return ld_confirm_reloads(lifter);
 }

@@ -202,6 +202,9 @@ bool ld_is_made_throughout(const ld_access *access);
 /* Does `p` reach its bounds in such an access? */
 bool ld_fills_bounds(const ld_poly *p);
 
+/* borders.c */
+void ld_find_borders(ld_lifter *lifter);
+
 /* indices.c */
 bool ld_can_scan(ld_lifter *lifter, const ld_access *load);
 void ld_bound_indices(ld_lifter *lifter);

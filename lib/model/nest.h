@@ -106,6 +106,16 @@ typedef struct {
   const ld_poly *value, *valid; /* or a polynomial, which is right if `valid` holds. */
 } ld_shortcut;
 
+/* A comparison, an extremum or a remainder that has one outcome in all but `width` iterations at
+ * each end of its loop, if `valid` holds. */
+typedef struct {
+  const ld_loop *loop;
+  void *instruction;
+  int width;
+  int outcome; /* The truth, the operand that is taken, or the quotient. */
+  const ld_poly *valid;
+} ld_border;
+
 /* Part of an index array that the guard reads, for an LD_LEAST and an LD_GREATEST. */
 typedef struct {
   const ld_access *load;
@@ -132,6 +142,7 @@ typedef struct ld_nest {
   LD_LIST(ld_access) accesses;
   ld_scalars scalars;
   LD_LIST(ld_shortcut) shortcuts;
+  LD_LIST(ld_border) borders;
   LD_LIST(void *) locals;      /* Stack variables that no iteration hands to another. */
   LD_LIST(void *) preemptible; /* Callees that the dynamic linker may replace. */
   LD_LIST(ld_effect) effects;

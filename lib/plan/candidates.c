@@ -133,6 +133,8 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings, ld_demand dem
     plan->freedom = LD_NO_LOOP;
   double share_left = ld_plan_vectorization(plan, settings);
   ld_plan_collapse(plan);
+  if (plan->strategy == &ld_doall_strategy)
+    ld_plan_interiors(plan);
   estimate_time(plan, demand, share_left);
   return plan;
 }

@@ -280,6 +280,11 @@ void ld_protect_errno(ld_plan *plan) {
   }
 }
 
+bool ld_guard_implies(const ld_plan *plan, const ld_poly *condition) {
+  ld_algebra *algebra = plan->nest->algebra;
+  return ld_proves(algebra, condition, ld_and(algebra, plan->nest->context, plan->guard.condition));
+}
+
 void ld_check_guard_size(ld_plan *plan) {
   plan->guard.size = ld_size_of(plan->nest->algebra, plan->guard.condition);
   if (!ld_is_refused(plan) && plan->guard.size > MAX_GUARD_SIZE)

@@ -189,6 +189,9 @@ void ld_plan_collapse(ld_plan *plan);
  * share of the time that is left. */
 double ld_plan_vectorization(ld_plan *plan, const ld_settings *settings);
 
+/* interior.c, for a finished plan */
+void ld_plan_interiors(ld_plan *plan);
+
 /* form.c: what the emitter needs of a loop. */
 bool ld_has_preheader(ld_ir_loop *loop);
 bool ld_tests_at_end(ld_ir_loop *loop);
@@ -213,6 +216,7 @@ void ld_separate_arrays(ld_plan *plan, bool in_place);
 /* Assumes that nothing overwrites what the model has read ahead of the nest. */
 void ld_protect_hoisted(ld_plan *plan);
 void ld_protect_errno(ld_plan *plan);
+bool ld_guard_implies(const ld_plan *plan, const ld_poly *condition);
 /* Sets the guard's size. */
 void ld_check_guard_size(ld_plan *plan);
 /* The work that a nest must have for the guard to be a small part of it. */

@@ -41,6 +41,8 @@ typedef struct ld_step {
   /* LD_OUTLINE: a loop of which `lanes` iterations run at once, and one whose iterations threads
    * may share too. Either may be NULL. */
   const ld_loop *vectorized, *collapsed;
+  LD_LIST(const ld_border *)
+  borders; /* LD_OUTLINE: the tests that the loops' interiors go without. */
   /* LD_FOR: its body is one LD_ASSIGN, and no iteration depends on another. */
   bool independent;
   /* LD_FOR: each access is in another row, so unrolling would only run out of registers. */

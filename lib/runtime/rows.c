@@ -8,7 +8,7 @@
 
 #include <stddef.h>
 
-enum { SHORTEST_RUN = 4, MOST_INTERLEAVED = 64, MOST_ROWS = 1 << 28 };
+enum { AHEAD = 2, SHORTEST_RUN = 4, MOST_INTERLEAVED = 64, MOST_ROWS = 1 << 28 };
 /* No address or size is this large, so that sums of a few cannot overflow. */
 #define FAR ((int64_t)1 << 58)
 
@@ -58,6 +58,12 @@ static ld_row_range hull_of(const ld_row_array *array, uint64_t wanted) {
 static int64_t count_regular(const char *at, int64_t step, int64_t left, uint64_t distance) {
   uint64_t expected = (uint64_t)word_at(at);
   int64_t count = 1;
+  for (; count + 4 <= left; count += 4, at += 4 * step, expected += 4 * distance)
+    if (((uint64_t)word_at(at + step) ^ (expected + distance)) |
+        ((uint64_t)word_at(at + 2 * step) ^ (expected + 2 * distance)) |
+        ((uint64_t)word_at(at + 3 * step) ^ (expected + 3 * distance)) |
+        ((uint64_t)word_at(at + 4 * step) ^ (expected + 4 * distance)))
+      break;
   while (count < left && (uint64_t)word_at(at += step) == (expected += distance))
     count++;
   return count;
@@ -97,6 +103,12 @@ static bool add_rows(walk *w, const char *pointers, int64_t offset, int64_t tota
   return true;
 }
 
+/* The loop has pushed the pointers out of the cache, and the processor sees no stream in them. */
+static void prefetch(uintptr_t start, int64_t bytes) {
+  for (int64_t at = 0; at < least(bytes, LD_PAGE) + LD_CACHE_LINE; at += LD_CACHE_LINE)
+    __builtin_prefetch((const char *)(start + (uintptr_t)at));
+}
+
 /* `wanted` has a bit for each range that leads here. */
 static bool add_level(walk *w, int64_t table, int level, uint64_t wanted, char *copy) {
   const ld_row_array *a = w->array;
@@ -120,6 +132,9 @@ static bool add_level(walk *w, int64_t table, int level, uint64_t wanted, char *
   if (is_last)
     return add_rows(w, pointers, first, count);
   for (int64_t k = 0; k < count; k++) {
+    if (k + AHEAD < count)
+      prefetch((uintptr_t)word_at(pointers + (k + AHEAD) * step) + (uintptr_t)hull.first[level + 1],
+               hull.last[level + 1] - hull.first[level + 1]);
     uint64_t leading = 0;
     for (int64_t r = 0; r < a->range_count; r++)
       leading |= (uint64_t)(ranges_of(a)[r].first[level] <= first + k * step &&
