@@ -23,6 +23,11 @@ static bool is_meant_to_wrap(const ld_poly *p) {
 static bool stays_unknown(const ld_frame *frame, const ld_poly *p) {
   LD_EACH_TERM (term, p)
     for (int k = 0; k < term->degree; k++) {
+      const ld_symbol *choice = ld_as(term->factor[k]->poly, LD_SELECT);
+      ld_charge(LD_STEP_COST);
+      if (choice && !ld_contains(choice->operand[1], LD_UNKNOWN) &&
+          !ld_contains(choice->operand[2], LD_UNKNOWN))
+        continue;
       bool is_candidate = false;
       LD_EACH (phi, frame->lifter->unexplained)
         is_candidate |= phi->value == term->factor[k]->origin;
