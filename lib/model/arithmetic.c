@@ -190,6 +190,12 @@ static ld_lifted lift_ring(const operation *op, binary_function *function, ld_li
                is_instruction && LLVMGetNUW(op->value));
 }
 
+static ld_lifted lift_difference(const operation *op) {
+  ld_lifted right = right_of(op);
+  const ld_poly *length = ld_lift_length(op->frame, op->left.value, right.value);
+  return length ? (ld_lifted){length, op->algebra->one, true, false} : lift_ring(op, ld_sub, right);
+}
+
 static ld_lifted lift_shift_left(const operation *op) {
   int shift = shift_of(op);
   return shift < 0 ? FAILED
@@ -378,7 +384,7 @@ static ld_lifted lift_operation(const operation *op, LLVMOpcode opcode) {
   case LLVMAdd:
     return lift_ring(op, ld_add, right_of(op));
   case LLVMSub:
-    return lift_ring(op, ld_sub, right_of(op));
+    return lift_difference(op);
   case LLVMMul:
     return lift_ring(op, ld_mul, right_of(op));
   case LLVMShl:

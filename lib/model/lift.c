@@ -136,10 +136,13 @@ static bool lift_contents(ld_lifter *lifter) {
     ld_recount_loops(lifter);
   }
   add_dynamic_stack(lifter);
-  if (lifter->thoroughness == LD_STOP_AT_EFFECT && has_writes(lifter))
-    ld_flatten_rows(lifter);
   if (lifter->thoroughness == LD_STOP_AT_EFFECT && lifter->root_loop)
     ld_find_borders(lifter);
+  if (lifter->thoroughness == LD_STOP_AT_EFFECT && (has_writes(lifter) || lifter->lengths.count))
+    ld_flatten_rows(lifter);
+  if (lifter->lengths.count && !lifter->nest->rows.count)
+    lifter->has_learnt = lifter->lessons->is_ragged = true;
+  lifter->has_ended = true;
   ld_assume_checks(lifter);
   return ld_confirm_reloads(lifter);
 }
@@ -161,8 +164,9 @@ static void mark_replayed(const ld_nest *nest) {
 }
 
 static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness,
-                     const ld_table *element_sizes) {
+                     const ld_table *element_sizes, bool is_ragged) {
   ld_lessons *lessons = LD_NEW(program->arena, ld_lessons);
+  lessons->is_ragged = is_ragged;
   for (;;) {
     ld_lifter *lifter = new_lifter(program, blocks, lessons);
     ld_nest *nest = lifter->nest;
@@ -192,7 +196,7 @@ bool ld_is_whole(const ld_nest *nest) {
 }
 
 ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness) {
-  return lift(program, blocks, thoroughness, NULL);
+  return lift(program, blocks, thoroughness, NULL, false);
 }
 
 ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest) {
@@ -200,18 +204,26 @@ ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest) {
   bool has_indices = false;
   LD_EACH (access, nest->accesses)
     has_indices |= ld_can_scan(nest->lifter, access);
-  ld_nest *bounded =
-      has_indices && !nest->effects.count
-          ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness, lifter->element_sizes)
-          : NULL;
+  ld_nest *bounded = has_indices && !nest->effects.count
+                         ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness,
+                                lifter->element_sizes, lifter->lessons->is_ragged)
+                         : NULL;
   if (bounded && bounded->is_described)
     ld_bound_indices(bounded->lifter);
   return bounded && bounded->scans.count ? bounded : NULL;
 }
 
+ld_nest *ld_lift_as_ragged(const ld_nest *nest) {
+  const ld_lifter *lifter = nest->lifter;
+  return lifter->lengths.count ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness,
+                                      lifter->element_sizes, true)
+                               : NULL;
+}
+
 ld_nest *ld_lift_as_contiguous(const ld_nest *nest) {
   const ld_lifter *lifter = nest->lifter;
   const ld_table *sizes = ld_find_element_sizes(lifter);
-  return sizes->count ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness, sizes)
+  return sizes->count ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness, sizes,
+                             lifter->lessons->is_ragged)
                       : NULL;
 }

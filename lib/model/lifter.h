@@ -52,7 +52,16 @@ typedef struct {
 typedef struct {
   ld_table distrusted; /* Loads and phis that were taken to repeat one value, and do not. */
   ld_table repeats;    /* For a load, the value from before the nest that it is to give. */
+  bool is_ragged;      /* Rows are not taken to have one length. */
 } ld_lessons;
+
+/* The two pointers of a row, whose distance the model takes to be `bytes`. */
+typedef struct {
+  const ld_symbol *start, *end;
+  const ld_poly *top; /* The array, and how many levels of pointers lie between. */
+  int level;
+  const ld_poly *bytes;
+} ld_row_length;
 
 typedef struct ld_lifter {
   ld_program *program;
@@ -71,10 +80,12 @@ typedef struct ld_lifter {
   LD_LIST(ld_framed) unexplained; /* Header phis that may yet turn out to be inductions. */
   ld_values reloaded;             /* Phis taken to repeat one value. */
   ld_lessons *lessons;
+  bool has_ended;                /* Nothing more can be assumed of rows. */
   bool has_learnt;               /* Another attempt would give a better model. */
   const ld_table *element_sizes; /* Of the Fortran arrays that are taken to be contiguous. */
   ld_table values, reaches;      /* By frame and value; cleared when an induction is found. */
   LD_LIST(ld_early_load) loads;
+  LD_LIST(ld_row_length) lengths;
   ld_table advances, monotonic, locals, hoisted, loaded, selections, entered;
 } ld_lifter;
 
@@ -168,6 +179,9 @@ LLVMValueRef ld_value_at_entry(ld_lifter *lifter, const ld_poly *address);
  */
 bool ld_confirm_reloads(ld_lifter *lifter);
 
+/* What the guard finds at `address`, which is invariant, and the load's own in the first iteration.
+ */
+ld_lifted ld_load_in_guard(ld_frame *frame, LLVMValueRef load, ld_lifted address);
 /* May the guard go by `p` in reading memory? Not if it needs a value that may be stale. */
 bool ld_is_dependable(const ld_lifter *lifter, const ld_poly *p);
 /* A condition under which no iteration runs the block. */
@@ -180,6 +194,9 @@ void ld_lift_checks(ld_lifter *lifter);
 /* Makes each an assumption of the nest, or else an effect. */
 void ld_assume_checks(ld_lifter *lifter);
 bool ld_comes_after_check(const ld_frame *frame, LLVMBasicBlockRef block);
+
+/* lengths.c: NULL unless the two are the ends of a row. */
+const ld_poly *ld_lift_length(ld_frame *frame, const ld_poly *end, const ld_poly *start);
 
 /* rows.c */
 void ld_flatten_rows(ld_lifter *lifter);

@@ -60,6 +60,11 @@ ld_lifted ld_lift_comparison(ld_frame *frame, LLVMValueRef compare, LLVMBasicBlo
   ld_lifted b = ld_lift_exact(frame, right, read_signed, use);
   if (!a.value || !b.value)
     return (ld_lifted){0};
+  /* LLVM asks whether a vector is empty by comparing its ends. */
+  const ld_poly *length = ld_lift_length(frame, a.value, b.value);
+  if (length || (length = ld_times(algebra, ld_lift_length(frame, b.value, a.value), -1)))
+    return (ld_lifted){compare_signed(algebra, predicate, length, algebra->zero), algebra->one,
+                       false, true};
   ld_lifted result = {compare_signed(algebra, predicate, a.value, b.value),
                       ld_and(algebra, a.valid, b.valid), false, true};
   if (is_unsigned && read_signed && !LLVMGetICmpSameSign(compare))

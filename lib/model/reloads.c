@@ -158,7 +158,7 @@ static const ld_symbol *load_in_guard(ld_frame *frame, LLVMValueRef load, const 
   return symbol;
 }
 
-static ld_lifted hoist(ld_frame *frame, LLVMValueRef load, ld_lifted address) {
+ld_lifted ld_load_in_guard(ld_frame *frame, LLVMValueRef load, ld_lifted address) {
   ld_lifter *lifter = frame->lifter;
   ld_algebra *algebra = lifter->algebra;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(load);
@@ -194,7 +194,7 @@ ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
       address.valid == lifter->algebra->one ? ld_value_at_entry(lifter, address.value) : NULL;
   if (earlier && LLVMTypeOf(earlier) != LLVMTypeOf(load))
     earlier = NULL;
-  ld_lifted x = earlier ? ld_opaque(lifter->root, earlier) : hoist(frame, load, address);
+  ld_lifted x = earlier ? ld_opaque(lifter->root, earlier) : ld_load_in_guard(frame, load, address);
   if (!x.value || !x.valid)
     return x;
   if (!frame->caller && !ld_get2(&lifter->hoisted, frame, load))

@@ -178,7 +178,22 @@ static void find_rows(finder *f) {
     LD_EACH (access, f->lifter->nest->accesses)
       if (f->arrays.count || access->base->depth)
         row_of(f, access->base, LONGEST_CHAIN);
+    LD_EACH (length, f->lifter->lengths)
+      row_of(f, length->start->poly, LONGEST_CHAIN);
   }
+}
+
+/* False unless the check can see to all the lengths that the model has taken for granted. */
+static bool add_lengths(finder *f) {
+  LD_EACH (length, f->lifter->lengths) {
+    ld_rows *rows = row_of(f, length->start->poly, LONGEST_CHAIN).rows;
+    const ld_access *end = access_that_loads(f, length->end);
+    if (!rows || !end || (rows->length && rows->length != length->bytes))
+      return false;
+    rows->length = length->bytes;
+    ld_put(f->algebra->arena, &f->is_fetch, end, end);
+  }
+  return true;
 }
 
 static ld_span hull(ld_algebra *algebra, ld_span all, ld_span more) {
@@ -348,7 +363,7 @@ static bool can_be_checked(finder *f, const ld_access *access) {
   row own = row_of(f, access->base, 0);
   LD_EACH (rows, f->arrays)
     if (access->writes && (*rows)->holder == (own.rows ? own.rows->base : access->base) &&
-        ld_may_flow(access, (*rows)->load))
+        ((*rows)->length || ld_may_flow(access, (*rows)->load)))
       return false;
   if (own.rows)
     return flat_offset(f->algebra, own.rows, own.index, access->offset);
@@ -389,6 +404,8 @@ void ld_flatten_rows(ld_lifter *lifter) {
   if (LLVMPointerSize(lifter->program->layout) != LD_POINTER_BYTES)
     return;
   find_rows(&f);
+  if (!add_lengths(&f))
+    return;
   LD_EACH (access, nest->accesses)
     if (row_of(&f, access->base, 0).rows || ld_get(&f.is_fetch, access))
       f.assumes = ld_and(algebra, f.assumes, access->assumes);
@@ -399,6 +416,7 @@ void ld_flatten_rows(ld_lifter *lifter) {
     LD_PUSH(lifter->arena, nest->rows, (const ld_rows *)*rows);
   LD_EACH (access, nest->accesses) {
     row at = row_of(&f, access->base, 0);
+    access->hoisted = ld_get(&f.is_fetch, access);
     if (!at.rows)
       continue;
     access->base = at.rows->base;

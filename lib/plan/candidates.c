@@ -148,8 +148,23 @@ ld_plan *ld_plan_independent(ld_graph *graph, const ld_settings *settings) {
              : plan;
 }
 
+/* Within one array, the ranges of such accesses meet, though the accesses may not. */
+static bool updates_irregularly(const ld_graph *graph) {
+  LD_EACH (array, graph->arrays) {
+    bool is_read = false, is_irregular = false;
+    LD_EACH (access, array->accesses) {
+      is_read |= !(*access)->writes;
+      is_irregular |= ld_contains((*access)->offset, LD_UNKNOWN);
+    }
+    if (array->is_written && is_read && is_irregular)
+      return true;
+  }
+  return false;
+}
+
 ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *settings) {
-  const ld_nest *nest = ld_lift_with_bounded_indices(graph->nest);
+  const ld_nest *nest =
+      updates_irregularly(graph) ? NULL : ld_lift_with_bounded_indices(graph->nest);
   ld_plan *plan = nest ? ld_plan_independent(ld_graph_of(nest, graph->tester.isl), settings) : NULL;
   if (!plan || plan->refusal.reason)
     return NULL;

@@ -250,6 +250,11 @@ const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan) {
   if (plan->transformations)
     text = ld_join(arena, text, "; ",
                    ld_format(arena, "transformed: %s", ld_transformations_text(arena, plan)));
+  const char *scanned = "";
+  LD_EACH (scan, plan->nest->scans)
+    scanned = ld_with_item(arena, scanned, ld_format(arena, "'%s'", (*scan)->load->name));
+  if (*scanned)
+    text = ld_format(arena, "%s; finds the range of %s first", text, scanned);
   if (plan->grouping.size)
     text = ld_format(arena, "%s; keeps groups of %" PRId64 " iterations together", text,
                      plan->grouping.size);

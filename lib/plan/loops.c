@@ -67,11 +67,8 @@ static void consider_bounded_indices(const ld_planner *planner, ld_candidates *f
     found->best = plan;
 }
 
-ld_plan *ld_best_plan(ld_planner *planner, ld_ir_loop *loop) {
-  ld_candidates *found = ld_candidates_for(planner, loop);
+static ld_plan *best_of(const ld_planner *planner, ld_candidates *found, ld_ir_loop *loop) {
   ld_refusal *refusal = &found->independent->refusal;
-  if (found->best)
-    return found->best;
   ld_start_task();
   if (refusal->reason && found->graph && ld_has_preheader(loop) && ld_ir_loop_latch(loop) &&
       (refusal->reason == LD_EARLY_EXIT || ld_tests_at_end(loop)))
@@ -85,7 +82,25 @@ ld_plan *ld_best_plan(ld_planner *planner, ld_ir_loop *loop) {
     refusal->obstacle = ld_format(planner->program->arena, "%s; speculation would not pay (%s)",
                                   refusal->obstacle, found->advice.judgement.reasons);
   }
-  return found->best = found->best ? found->best : found->independent;
+  return found->best ? found->best : found->independent;
+}
+
+ld_plan *ld_best_plan(ld_planner *planner, ld_ir_loop *loop) {
+  ld_candidates *found = ld_candidates_for(planner, loop);
+  if (found->best)
+    return found->best;
+  found->best = best_of(planner, found, loop);
+  const ld_nest *nest = found->graph ? ld_lift_as_ragged(found->graph->nest) : NULL;
+  if (!nest)
+    return found->best;
+  ld_candidates other = {0};
+  plan_from(planner, &other, nest);
+  ld_plan *ragged = best_of(planner, &other, loop);
+  if (ragged->refusal.reason)
+    return found->best;
+  *(found->best->refusal.reason || ragged == other.independent ? &found->best : &found->ragged) =
+      ragged;
+  return found->best;
 }
 
 ld_plan *ld_reordering_from(ld_planner *planner, ld_ir_loop *loop) {

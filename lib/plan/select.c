@@ -78,6 +78,15 @@ static bool keeps_short_iterations(ld_plan *plan) {
   return true;
 }
 
+/* What runs where the loop's best plan does not: a second one of its own, or else `inner`. */
+static ld_step *instead_of(ld_planner *planner, ld_ir_loop *loop, scope behind, ld_step *inner) {
+  ld_plan *ragged = ld_candidates_for(planner, loop)->ragged;
+  return ragged && !ragged->strategy->resumes && ragged->strategy != &ld_profiling_strategy &&
+                 (ld_is_exact(ragged) || !behind.is_raced)
+             ? version_of(planner, ragged, behind, NULL).tree
+             : inner;
+}
+
 static choice choose_for_loop(ld_planner *planner, ld_ir_loop *loop, scope in) {
   LLVMValueRef function = LLVMGetBasicBlockParent(ld_ir_loop_header(loop));
   ld_plan *plan = ld_best_plan(planner, loop);
@@ -102,7 +111,8 @@ static choice choose_for_loop(ld_planner *planner, ld_ir_loop *loop, scope in) {
   /* The inner loops fork once for each iteration, so they have to do clearly better. */
   double margin = ld_scales(plan->time) ? LD_WORTHWHILE_TIME : 1;
   if (ld_expected_time(inner.time) >= margin * ld_expected_time(plan->time))
-    return version_of(planner, plan, in, needs_fallback(plan) ? inner.tree : NULL);
+    return version_of(planner, plan, in,
+                      needs_fallback(plan) ? instead_of(planner, loop, behind, inner.tree) : NULL);
   if (!keeps_short_iterations(plan))
     return choose_inside(planner, function, loop, instead);
   instead.is_raced = behind.is_raced;

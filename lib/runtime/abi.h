@@ -19,8 +19,9 @@ enum {
   /* The body can run some of an iteration's LD_PARTS. In place of a worker it gets the number to
    * leave out at the start, plus LD_PARTS times the number at the end. */
   LD_RUN_COLLAPSES = 512,
-  LD_RUN_EVEN = 2048,      /* All iterations have about the same work. */
-  LD_RUN_ANY_DEPTH = 1024, /* Beyond `stack`, the body may need all that the caller has. */
+  LD_RUN_INDEPENDENT = 4096, /* With copies of its arrays, no chunk waits for another. */
+  LD_RUN_EVEN = 2048,        /* All iterations have about the same work. */
+  LD_RUN_ANY_DEPTH = 1024,   /* Beyond `stack`, the body may need all that the caller has. */
 };
 
 enum {

@@ -5,7 +5,7 @@
 
 // CHECK-LABEL: define {{.*}} @blend(
 // CHECK-NOT: {{fast|reassoc}}
-// CHECK: ld_runtime_finish
+// CHECK: ld_runtime_finish{{.*}}.race
 // CHECK-NOT: {{fast|reassoc}}
 // CHECK: {{^}}}
 void blend(float *a, const float *b, const float *c, int n) {
@@ -14,7 +14,7 @@ void blend(float *a, const float *b, const float *c, int n) {
 }
 
 // CHECK-LABEL: define {{.*}} @dots(
-// CHECK-NOT: ld_runtime_finish
+// CHECK-NOT: .race
 // CHECK: {{^}}}
 // REMARK: liberties.c:[[@LINE+2]]:3: remark: parallelized: doall; guard
 void dots(int rows, int n, const float *m, const float *x, float *y) {

@@ -18,7 +18,7 @@ KERNEL void times_vector(double *y, const size_t *start, const unsigned *column,
 
 KERNEL long gather(int *out, const int *table, const int *at, int n) {
   long sum = 0;
-  for (int i = 0; i < n; i++) // expect: reduction, checks
+  for (int i = 0; i < n; i++) // expect: reduction, range
     sum += out[i] = table[at[i]] + out[i] / 2;
   return sum;
 }
@@ -66,7 +66,7 @@ KERNEL void number_segments(int *out, const int *start, int n) {
 }
 
 KERNEL void multiply_rows(double **c, double **a, double **b, int n) {
-  for (int i = 0; i < n; i++) // expect: inspector
+  for (int i = 0; i < n; i++) // expect: doall, rows
     for (int j = 0; j < n; j++) {
       double sum = 0;
       for (int k = 0; k < n; k++)

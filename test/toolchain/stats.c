@@ -36,7 +36,7 @@ KERNEL void small(int n, double *to) {
 }
 
 KERNEL void overlapping(int n, double *to, const double *from) {
-  // TWO-DAG: in overlapping (doall): 2 calls, {{.*}}; 0 parallel; 2 guard failed{{$}}
+  // TWO-DAG: in overlapping (doall): 2 calls, {{.*}}; 0 parallel; 2 guard failed (needs '{{.*}}' and '{{.*}}' do not overlap){{$}}
   for (int i = 0; i < n; i++)
     to[i] = sin(from[i]);
 }

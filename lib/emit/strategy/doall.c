@@ -10,6 +10,7 @@ ld_emitted ld_emit_doall(const ld_parallel_loop *s, ld_launch *launch) {
   ld_complete_body(&b);
   if (plan->data.privates.count) {
     ld_emit_plain_body(s, launch);
+    launch->flags |= LD_RUN_INDEPENDENT;
     return (ld_emitted){.executor = "privatize"};
   }
   if (!plan->tree->vectorized && !plan->tree->borders.count && ld_keeps_variables(plan))

@@ -146,6 +146,14 @@ bool ld_carries(ld_reorderer *r, const ld_affine *statement, int level, bool onl
   return found;
 }
 
+/* Does no dependence of the statement's own lead to another place along the axis? */
+static bool keeps_to_columns(ld_reorderer *r, const ld_affine *statement, int axis) {
+  isl_map *pairs = statement->to[statement->index];
+  const ld_poly *place = statement->axis[axis]->poly;
+  return pairs && !ld_any_pair(r, pairs, statement, place, LD_LESS, statement, place) &&
+         !ld_any_pair(r, pairs, statement, place, LD_GREATER, statement, place);
+}
+
 ld_estimate ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool cached) {
   int inner = statement->depth - 1;
   if (inner < 0)
@@ -162,8 +170,10 @@ ld_estimate ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool c
     if (stride != LD_STILL && !stays_cached(r, statement, cell))
       cost += stride == LD_DISTANT && inner > 0 ? MISS_COST : streaming_cost(cell);
   }
-  /* Inside another loop, an innermost one is seldom long enough to pay for a fork each time. */
-  for (int level = 0; level < inner || !level; level++)
+  /* An innermost loop is seldom long enough for a fork each time, where one for all would do. */
+  for (int level = 0;
+       level < inner || (level == inner && !(inner && keeps_to_columns(r, statement, inner)));
+       level++)
     if (!ld_carries(r, statement, level, false))
       return ld_estimate_of((ld_demand){.total = cost});
   return ld_sequential(cost);

@@ -149,19 +149,19 @@ static uint64_t run_on_stacks(const ld_call *call, uint64_t bytes) {
 
 uint64_t ld_runtime_privatize(const ld_call *call) {
   const uint64_t largest = (uint64_t)1 << 40;
+  bool is_scratch = call->flags & LD_RUN_INDEPENDENT;
   ld_method method = {private_batch, .last_alone = (call->flags & LD_RUN_KEEPS_SCRATCH) != 0};
   for (uint64_t k = 0; k < call->copy_count; k++) {
     const ld_copy *copy = &call->copies[k];
     if (copy->bytes > largest)
       return 0;
     method.bytes_each += room_for(copy);
+    is_scratch &= !copy->fold;
     if (copy->fold)
       method.setup +=
           (int64_t)(copy->grows ? copy->bytes / 64 : copy->bytes) / BYTES_PER_NANOSECOND;
   }
-  bool folds = false;
-  for (uint64_t k = 0; k < call->copy_count; k++)
-    folds |= call->copies[k].fold != NULL;
-  return folds || method.bytes_each > LARGEST_ON_STACK ? ld_run_in_batches(call, &method)
-                                                       : run_on_stacks(call, method.bytes_each);
+  return is_scratch && method.bytes_each <= LARGEST_ON_STACK
+             ? run_on_stacks(call, method.bytes_each)
+             : ld_run_in_batches(call, &method);
 }
