@@ -102,6 +102,8 @@ static const ld_poly *own_limit(search *s, const ld_symbol *symbol, int side,
   const ld_poly *const *operand = symbol->operand;
   if (symbol->kind != LD_OUTER_COUNTER && side > 0 && symbol->last)
     return symbol->last;
+  if (side < 0 && symbol->least)
+    return symbol->least;
   if (symbol->kind == LD_DIV && ld_is_invariant(operand[1]))
     return ld_div(algebra, bound(s, operand[0], side, facts), operand[1]);
   if (symbol->kind == LD_MOD && side > 0)
@@ -161,6 +163,18 @@ static const ld_poly *upper_between_limits(search *s, ld_division parts, const l
   ld_algebra *algebra = s->algebra;
   const ld_poly *stride = parts.quotient;
   int sign = sign_of(algebra, stride, facts);
+  /* In start + 2 * ((end - start) / 2), the two starts cancel. */
+  if (sign > 0 && symbol->kind == LD_DIV && ld_is_constant(stride) &&
+      ld_is_constant(symbol->operand[1]) &&
+      ld_constant_term(stride) % ld_constant_term(symbol->operand[1]) == 0) {
+    const ld_poly *undone =
+        ld_add(algebra, parts.remainder,
+               ld_times(algebra, symbol->operand[0],
+                        ld_constant_term(stride) / ld_constant_term(symbol->operand[1])));
+    if (undone && latest(parts.remainder) && parts.remainder->depth &&
+        !ld_mentions(undone, latest(parts.remainder)))
+      return upper(s, undone, facts);
+  }
   if (sign)
     return upper(s, at(algebra, parts, limit(s, symbol, sign, facts)), facts);
   const ld_poly *low = limit(s, symbol, -1, facts), *high = limit(s, symbol, 1, facts);

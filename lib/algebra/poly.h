@@ -46,6 +46,7 @@ typedef struct ld_symbol {
   const ld_poly *operand[3];
   const ld_poly
       *last; /* LD_COUNTER and LD_UNKNOWN: a bound in terms of earlier symbols, or NULL. */
+  const ld_poly *least; /* LD_UNKNOWN: the same from below. */
   /* LD_LOADED: where this does not hold, the value is taken as 0; or if it `is_needed` even then,
    * the guard reads it with care. */
   const ld_poly *readable;

@@ -70,7 +70,13 @@ LLVMValueRef ld_evaluate_scan(ld_evaluator *checked, const ld_symbol *end) {
     ld_set_function(&launch, offsetof(ld_call, body), emit_body(e, scan, start));
     LD_SET(&launch, trips, LLVMBuildSelect(builder, is_read, count, ld_i64(e, 0), ""));
     LD_SET(&launch, result, ends);
-    ld_emit_launch(&launch, "find_range");
+    if (scan->is_doubtful) {
+      LD_SET(&launch, produced, start);
+      LD_SET(&launch, written,
+             ld_evaluate(checked, ld_sub(algebra, scan->span.high, scan->span.low)));
+    }
+    LLVMValueRef is_missing = LLVMBuildIsNull(builder, ld_emit_launch(&launch, "find_range"), "");
+    checked->failed = LLVMBuildOr(builder, checked->failed, is_missing, "");
     ld_put(e->arena, &checked->values, scan, ends);
   }
   return LLVMBuildFreeze(

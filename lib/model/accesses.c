@@ -186,6 +186,7 @@ static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
   const ld_poly *facts = ld_facts_at(frame, block);
   ld_access access = {.writes = operation->writes,
                       .is_local = operation->is_local,
+                      .hoisted = ld_get(&lifter->scanned, operation),
                       .is_bulk = !LLVMIsALoadInst(operation->instruction) &&
                                  !LLVMIsAStoreInst(operation->instruction),
                       .loop = ld_loop_around(frame, block),

@@ -106,14 +106,15 @@ ld_lifted ld_read_as(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed
 static bool feeds(LLVMValueRef value, LLVMValueRef test) {
   for (unsigned k = 0; k < 2; k++) {
     LLVMValueRef side = LLVMGetOperand(test, k);
-    if ((ld_opcode(side) == LLVMZExt || ld_opcode(side) == LLVMSExt) &&
-        LLVMGetOperand(side, 0) == value)
+    bool is_widened = ld_opcode(side) == LLVMZExt || ld_opcode(side) == LLVMSExt;
+    if (is_widened ? LLVMGetOperand(side, 0) == value
+                   : side == value && LLVMGetICmpPredicate(test) > LLVMIntNE)
       return true;
   }
   return false;
 }
 
-/* Is it a counter that its loop compares with a wider bound? If that wrapped, the loop would hardly
+/* Is it a counter that its loop compares with a bound? If that wrapped, the loop would hardly
  * end. */
 static bool is_narrow_counter(ld_program *program, LLVMValueRef value) {
   LLVMValueRef phi = ld_opcode(value) == LLVMAdd ? LLVMGetOperand(value, 0) : value;
@@ -129,8 +130,9 @@ static bool is_narrow_counter(ld_program *program, LLVMValueRef value) {
 
 ld_lifted ld_lift_exact(ld_frame *frame, LLVMValueRef value, bool is_signed,
                         LLVMBasicBlockRef use) {
-  return ld_read_as(frame, ld_lift(frame, value, use),
-                    ld_width_of(frame->lifter, LLVMTypeOf(value)), is_signed, use);
+  unsigned bits = ld_width_of(frame->lifter, LLVMTypeOf(value));
+  return read_within(frame, ld_lift(frame, value, use), bits, is_signed, use,
+                     bits < NARROW_BITS && !is_narrow_counter(frame->lifter->program, value));
 }
 
 /* Sets the flags that the value's range justifies. */
@@ -367,10 +369,9 @@ static ld_lifted lift_cast(const operation *op, LLVMOpcode opcode) {
   }
   if (opcode == LLVMZExt && LLVMGetNNeg(op->value) && op->left.is_signed)
     return extend(op->left, false);
-  bool may_wrap = op->bits < NARROW_BITS &&
-                  !is_narrow_counter(op->frame->lifter->program, LLVMGetOperand(op->value, 0));
-  return extend(read_within(op->frame, op->left, op->bits, opcode == LLVMSExt, op->block, may_wrap),
-                opcode == LLVMSExt);
+  return extend(
+      ld_lift_exact(op->frame, LLVMGetOperand(op->value, 0), opcode == LLVMSExt, op->block),
+      opcode == LLVMSExt);
 }
 
 /* A division or a minimum from before the nest is better a parameter than an assumption. */

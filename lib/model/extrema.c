@@ -182,7 +182,7 @@ void ld_match_positions(ld_lifter *lifter, ld_scalar *leader) {
     LD_EACH (value, p.explained)
       LD_PUSH(lifter->arena, explained, *value);
   }
-  if (leader->ordered || !explains_all(leader, explained))
+  if (leader->ordered || leader->restarts || !explains_all(leader, explained))
     return;
   leader->kind = LD_REDUCTION;
   LD_EACH (p, found) {

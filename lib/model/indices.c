@@ -31,12 +31,12 @@ static bool places_access(const ld_nest *nest, const ld_symbol *symbol) {
   return false;
 }
 
-bool ld_can_scan(ld_lifter *lifter, const ld_access *load) {
+static bool can_scan(ld_lifter *lifter, const ld_access *load) {
   const ld_nest *nest = lifter->nest;
-  if (!value_of(load) || !ld_is_invariant(load->base) || ld_as(load->base, LD_ROWS) ||
-      !ld_is_made_throughout(load) || !ld_fills_bounds(load->offset) ||
+  if (!value_of(load) || value_of(load)->last || !ld_is_invariant(load->base) ||
+      ld_as(load->base, LD_ROWS) || !ld_is_made_throughout(load) ||
+      !ld_fills_bounds(load->offset) ||
       !ld_is_dependable(lifter, ld_add(lifter->algebra, load->base, load->offset)) ||
-      ld_comes_after_check(load->operation->frame, LLVMGetInstructionParent(load->instruction)) ||
       ld_content(load->offset) % ld_constant_term(load->size) || !ld_content(load->offset) ||
       !ld_is_bounded(nest, load) || !places_access(nest, value_of(load)))
     return false;
@@ -56,14 +56,22 @@ static scan scan_from(ld_lifter *lifter, const ld_access *first) {
   LD_PUSH(lifter->arena, alone.loads, first);
   LD_EACH (load, lifter->nest->accesses) {
     int64_t gap = ld_constant_term(load->offset) - ld_constant_term(first->offset);
-    if (slots >= 64 || load->hoisted || load->base != first->base || load->loop != first->loop ||
+    if (slots >= 64 || load->base != first->base || load->loop != first->loop ||
         load->domain != first->domain || !ld_parallel(load->offset, first->offset, 1) ||
-        load->size != first->size || gap % all.step || !ld_can_scan(lifter, load))
+        load->size != first->size || gap % all.step || !can_scan(lifter, load))
       continue;
     LD_PUSH(lifter->arena, all.loads, (const ld_access *)load);
     covered |= 1ULL << (gap / all.step % slots + slots) % slots;
   }
   return __builtin_popcountll(covered) == slots ? all : alone;
+}
+
+static void bound(ld_lifter *lifter, const ld_symbol *unknown, ld_span ends,
+                  const ld_poly *assumes) {
+  ((ld_symbol *)unknown)->least = ends.low;
+  ld_set_last(lifter->algebra, (ld_symbol *)unknown, ends.high);
+  lifter->nest->assumes = ld_and(lifter->algebra, lifter->nest->assumes, assumes);
+  lifter->bounded++;
 }
 
 static void add_scan(ld_lifter *lifter, scan s) {
@@ -78,7 +86,10 @@ static void add_scan(ld_lifter *lifter, scan s) {
     is_read = ld_and(algebra, is_read, (*load)->assumes);
   }
   ld_scan *made = LD_NEW(lifter->arena, ld_scan);
-  *made = (ld_scan){first, span, s.step, is_read, s.loads.count};
+  /* The list of accesses is made again. */
+  ld_access *kept = LD_NEW(lifter->arena, ld_access);
+  *kept = *first;
+  *made = (ld_scan){kept, span, s.step, is_read, s.loads.count, nest->checks.count > 0};
   if (!span.low || !span.high || !ld_is_dependable(lifter, is_read) ||
       !ld_is_dependable(lifter, span.low) || !ld_is_dependable(lifter, span.high))
     return;
@@ -93,20 +104,77 @@ static void add_scan(ld_lifter *lifter, scan s) {
     ends[k] = end->poly;
   }
   LD_EACH (load, s.loads) {
-    const ld_symbol *value = value_of(*load);
-    const ld_poly *within = ld_and(algebra, ld_at_most(algebra, ends[0], value->poly),
-                                   ld_at_most(algebra, value->poly, ends[1]));
-    nest->accesses.items[(*load)->index].hoisted = true;
-    nest->assumes = ld_and(algebra, nest->assumes, (*load)->assumes);
-    LD_EACH (access, nest->accesses)
-      if (access->index > (*load)->index && ld_encloses((*load)->loop, access->loop))
-        access->facts = ld_and(algebra, access->facts, within);
+    bound(lifter, value_of(*load), (ld_span){ends[0], ends[1]}, (*load)->assumes);
+    ld_put(lifter->arena, &lifter->scanned, (*load)->operation, made);
   }
 }
 
-void ld_bound_indices(ld_lifter *lifter) {
-  LD_EACH (load, lifter->nest->accesses)
-    if (!load->hoisted && !ld_is_exhausted() && ld_can_scan(lifter, load))
+/* Adds the values among which a variable chooses. False if there are too many. */
+static bool find_leaves(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use, ld_values *seen,
+                        ld_span *all, const ld_poly **assumes) {
+  enum { MOST_CHOICES = 16, LARGEST_CONSTANT = 1 << 16 };
+  ld_algebra *algebra = frame->lifter->algebra;
+  if (ld_values_contain(*seen, value))
+    return true;
+  ld_lifted x = ld_lift(frame, value, use);
+  if (!ld_contains(x.value, LD_UNKNOWN) && x.is_signed) {
+    const ld_poly *facts = ld_facts_at(frame, use), *low = ld_lower(algebra, x.value, facts),
+                  *high = ld_upper(algebra, x.value, facts);
+    *all = all->low ? (ld_span){ld_min(algebra, all->low, low), ld_max(algebra, all->high, high)}
+                    : (ld_span){low, high};
+    *assumes =
+        ld_and(algebra, *assumes,
+               ld_and(algebra, ld_assumptions_at(frame, use), ld_always(algebra, x.valid, facts)));
+    return all->low && all->high && *assumes &&
+           ld_wide_abs(ld_constant_term(x.value)) < LARGEST_CONSTANT;
+  }
+  LD_PUSH(algebra->arena, *seen, value);
+  bool found = seen->count <= MOST_CHOICES && ld_is_computed_inside(frame, value) &&
+               (LLVMIsAPHINode(value) || LLVMIsASelectInst(value));
+  for (int k = LLVMIsASelectInst(value) ? 1 : 0; found && k < LLVMGetNumOperands(value); k++) {
+    LLVMBasicBlockRef from = LLVMIsAPHINode(value) ? LLVMGetIncomingBlock(value, (unsigned)k)
+                                                   : LLVMGetInstructionParent(value);
+    found = find_leaves(frame, LLVMGetOperand(value, (unsigned)k), from, seen, all, assumes);
+  }
+  return found;
+}
+
+/* As the place of a minimum is one of its loop's counter values, or what it started with. */
+static bool bound_choices(ld_lifter *lifter, const ld_poly *offset, bool is_trial) {
+  bool found = false;
+  LD_EACH_TERM (term, offset)
+    for (int k = 0; k < term->degree; k++) {
+      const ld_symbol *symbol = term->factor[k];
+      LLVMValueRef value = symbol->kind == LD_UNKNOWN && !symbol->last ? symbol->origin : NULL;
+      if (!(LLVMIsAPHINode(value) || LLVMIsASelectInst(value)) || symbol->is_pointer ||
+          LLVMGetBasicBlockParent(LLVMGetInstructionParent(value)) != lifter->root->function)
+        continue;
+      ld_span all = {0};
+      const ld_poly *assumes = lifter->algebra->one;
+      bool is_bounded =
+          is_trial || (find_leaves(lifter->root, value, LLVMGetInstructionParent(value),
+                                   &(ld_values){0}, &all, &assumes) &&
+                       all.low);
+      if (is_bounded && !is_trial)
+        bound(lifter, symbol, all, assumes);
+      found |= is_bounded;
+    }
+  return found;
+}
+
+bool ld_has_unbounded_indices(ld_lifter *lifter) {
+  LD_EACH (access, lifter->nest->accesses)
+    if (can_scan(lifter, access) || bound_choices(lifter, access->offset, true))
+      return true;
+  return false;
+}
+
+bool ld_bound_indices(ld_lifter *lifter) {
+  int before = lifter->bounded;
+  LD_EACH (load, lifter->nest->accesses) {
+    if (!ld_is_exhausted() && can_scan(lifter, load))
       add_scan(lifter, scan_from(lifter, load));
-  *lifter->nest->extents = (ld_table){0};
+    bound_choices(lifter, load->offset, false);
+  }
+  return lifter->bounded > before;
 }

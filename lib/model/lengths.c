@@ -4,11 +4,10 @@
 #include "model/lifter.h"
 #include "runtime/rows.h"
 
-/* NULL unless it is a pointer that the nest loads from somewhere else each time. */
+/* NULL unless the nest loads it from somewhere else each time. */
 static const ld_symbol *varying_load(const ld_frame *frame, const ld_poly *p) {
   const ld_symbol *symbol = ld_as(p, LD_UNKNOWN);
-  return symbol && symbol->is_pointer && LLVMIsALoadInst(symbol->origin) &&
-                 ld_is_plain_access(symbol->origin) &&
+  return symbol && LLVMIsALoadInst(symbol->origin) && ld_is_plain_access(symbol->origin) &&
                  ld_get(&frame->symbols, symbol->origin) == symbol
              ? symbol
              : NULL;
@@ -22,10 +21,13 @@ static ld_lifted address_of(ld_frame *frame, LLVMValueRef load) {
 static const ld_poly *at_first(ld_frame *frame, LLVMValueRef load, int fuel) {
   ld_algebra *algebra = frame->lifter->algebra;
   ld_lifted address = address_of(frame, load);
-  const ld_symbol *base = varying_load(frame, ld_base_of(algebra, address.value));
-  const ld_poly *start = base && fuel ? at_first(frame, base->origin, fuel - 1) : NULL;
-  if (base)
-    address.value = ld_substitute(algebra, address.value, base, start);
+  const ld_poly *whole = address.value;
+  LD_EACH_TERM (term, whole) {
+    const ld_symbol *read = term->degree == 1 ? varying_load(frame, term->factor[0]->poly) : NULL;
+    if (read)
+      address.value = ld_substitute(algebra, address.value, read,
+                                    fuel ? at_first(frame, read->origin, fuel - 1) : NULL);
+  }
   for (const ld_loop *loop = ld_loop_around(frame, LLVMGetInstructionParent(load)); loop;
        loop = loop->parent) {
     address.value = ld_substitute(algebra, address.value, loop->counter, algebra->zero);
@@ -48,7 +50,8 @@ const ld_poly *ld_lift_length(ld_frame *frame, const ld_poly *end, const ld_poly
   ld_lifter *lifter = frame->lifter;
   ld_algebra *algebra = lifter->algebra;
   const ld_symbol *ends[] = {varying_load(frame, start), varying_load(frame, end)};
-  if (!ends[0] || !ends[1] || lifter->lessons->is_ragged || lifter->has_ended ||
+  if (!ends[0] || !ends[1] || !ends[0]->is_pointer || !ends[1]->is_pointer ||
+      lifter->lessons->is_ragged || lifter->has_ended ||
       lifter->thoroughness != LD_STOP_AT_EFFECT ||
       ld_sub(algebra, address_of(frame, ends[1]->origin).value,
              address_of(frame, ends[0]->origin).value) != ld_constant(algebra, LD_POINTER_BYTES))

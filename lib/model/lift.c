@@ -117,6 +117,25 @@ static bool has_writes(const ld_lifter *lifter) {
   return false;
 }
 
+/* Bounds on indices may save a check or an array of rows, and are dropped again if they do not.
+ * Rows that cannot be checked must not be taken to have one length. */
+static bool reconsiders(ld_lifter *lifter) {
+  ld_lessons *lessons = lifter->lessons;
+  bool is_stuck = lifter->has_loose_rows;
+  LD_EACH (check, lifter->nest->checks)
+    is_stuck |= !check->passes;
+  if (is_stuck && lifter->root_loop && !lessons->has_tried_bounds &&
+      ld_has_unbounded_indices(lifter))
+    return lessons->bounds_indices = lessons->has_tried_bounds = true;
+  if (is_stuck && lessons->bounds_indices && !lessons->keeps_bounds) {
+    lessons->bounds_indices = false;
+    return true;
+  }
+  if (lifter->lengths.count && !lifter->nest->rows.count)
+    return lessons->is_ragged = true;
+  return false;
+}
+
 /* False if the nest must be lifted again. */
 static bool lift_contents(ld_lifter *lifter) {
   ld_find_context(lifter);
@@ -127,12 +146,13 @@ static bool lift_contents(ld_lifter *lifter) {
     ld_classify_scalars(lifter);
     if (ld_is_exhausted())
       return true;
-    if (!ld_discover_inductions(lifter) && !ld_discover_monotonic(lifter)) {
+    if (!ld_discover_inductions(lifter) && !ld_discover_monotonic(lifter) &&
+        !(lifter->lessons->bounds_indices && ld_bound_indices(lifter))) {
       if (!lifter->hopeful || lifter->settled)
         break;
       lifter->settled = true;
     }
-    lifter->values = lifter->reaches = (ld_table){0};
+    lifter->values = lifter->reaches = *lifter->nest->extents = (ld_table){0};
     ld_recount_loops(lifter);
   }
   add_dynamic_stack(lifter);
@@ -140,11 +160,9 @@ static bool lift_contents(ld_lifter *lifter) {
     ld_find_borders(lifter);
   if (lifter->thoroughness == LD_STOP_AT_EFFECT && (has_writes(lifter) || lifter->lengths.count))
     ld_flatten_rows(lifter);
-  if (lifter->lengths.count && !lifter->nest->rows.count)
-    lifter->has_learnt = lifter->lessons->is_ragged = true;
   lifter->has_ended = true;
   ld_assume_checks(lifter);
-  return ld_confirm_reloads(lifter);
+  return ld_confirm_reloads(lifter) && !reconsiders(lifter);
 }
 
 static void check_budget(ld_nest *nest) {
@@ -164,9 +182,9 @@ static void mark_replayed(const ld_nest *nest) {
 }
 
 static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness,
-                     const ld_table *element_sizes, bool is_ragged) {
+                     const ld_table *element_sizes, ld_lessons given) {
   ld_lessons *lessons = LD_NEW(program->arena, ld_lessons);
-  lessons->is_ragged = is_ragged;
+  *lessons = given;
   for (;;) {
     ld_lifter *lifter = new_lifter(program, blocks, lessons);
     ld_nest *nest = lifter->nest;
@@ -192,31 +210,32 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
 
 bool ld_is_whole(const ld_nest *nest) {
   return nest->is_described && !nest->effects.count && !nest->locals.count && !nest->rows.count &&
-         !nest->lifter->dynamic_locals.count && !nest->lifter->element_sizes;
+         !nest->lifter->bounded && !nest->lifter->dynamic_locals.count &&
+         !nest->lifter->element_sizes;
 }
 
 ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness) {
-  return lift(program, blocks, thoroughness, NULL, false);
+  return lift(program, blocks, thoroughness, NULL, (ld_lessons){0});
 }
 
 ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest) {
   const ld_lifter *lifter = nest->lifter;
-  bool has_indices = false;
-  LD_EACH (access, nest->accesses)
-    has_indices |= ld_can_scan(nest->lifter, access);
-  ld_nest *bounded = has_indices && !nest->effects.count
-                         ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness,
-                                lifter->element_sizes, lifter->lessons->is_ragged)
-                         : NULL;
-  if (bounded && bounded->is_described)
-    ld_bound_indices(bounded->lifter);
-  return bounded && bounded->scans.count ? bounded : NULL;
+  if (nest->effects.count || lifter->lessons->bounds_indices ||
+      !ld_has_unbounded_indices(nest->lifter))
+    return NULL;
+  ld_nest *bounded =
+      lift(lifter->program, lifter->root->blocks, lifter->thoroughness, lifter->element_sizes,
+           (ld_lessons){.bounds_indices = true,
+                        .has_tried_bounds = true,
+                        .keeps_bounds = true,
+                        .is_ragged = true});
+  return bounded->lifter->bounded ? bounded : NULL;
 }
 
 ld_nest *ld_lift_as_ragged(const ld_nest *nest) {
   const ld_lifter *lifter = nest->lifter;
   return lifter->lengths.count ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness,
-                                      lifter->element_sizes, true)
+                                      lifter->element_sizes, (ld_lessons){.is_ragged = true})
                                : NULL;
 }
 
@@ -224,6 +243,6 @@ ld_nest *ld_lift_as_contiguous(const ld_nest *nest) {
   const ld_lifter *lifter = nest->lifter;
   const ld_table *sizes = ld_find_element_sizes(lifter);
   return sizes->count ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness, sizes,
-                             lifter->lessons->is_ragged)
+                             (ld_lessons){0})
                       : NULL;
 }

@@ -52,7 +52,9 @@ typedef struct {
 typedef struct {
   ld_table distrusted; /* Loads and phis that were taken to repeat one value, and do not. */
   ld_table repeats;    /* For a load, the value from before the nest that it is to give. */
-  bool is_ragged;      /* Rows are not taken to have one length. */
+  bool bounds_indices; /* See indices.c. */
+  bool has_tried_bounds, keeps_bounds;
+  bool is_ragged; /* Rows are not taken to have one length. */
 } ld_lessons;
 
 /* The two pointers of a row, whose distance the model takes to be `bytes`. */
@@ -80,6 +82,9 @@ typedef struct ld_lifter {
   LD_LIST(ld_framed) unexplained; /* Header phis that may yet turn out to be inductions. */
   ld_values reloaded;             /* Phis taken to repeat one value. */
   ld_lessons *lessons;
+  int bounded;                   /* The number of unknowns that indices.c has given bounds. */
+  ld_table scanned;              /* The operations whose values it has the guard read. */
+  bool has_loose_rows;           /* It has arrays of row pointers that could not be made flat. */
   bool has_ended;                /* Nothing more can be assumed of rows. */
   bool has_learnt;               /* Another attempt would give a better model. */
   const ld_table *element_sizes; /* Of the Fortran arrays that are taken to be contiguous. */
@@ -223,8 +228,10 @@ bool ld_fills_bounds(const ld_poly *p);
 void ld_find_borders(ld_lifter *lifter);
 
 /* indices.c */
-bool ld_can_scan(ld_lifter *lifter, const ld_access *load);
-void ld_bound_indices(ld_lifter *lifter);
+/* May the next function find something? */
+bool ld_has_unbounded_indices(ld_lifter *lifter);
+/* Gives unknowns in addresses bounds, and returns whether it has. */
+bool ld_bound_indices(ld_lifter *lifter);
 
 /* aliasing.c */
 

@@ -123,6 +123,7 @@ typedef struct {
   int64_t step;
   const ld_poly *is_read; /* Otherwise the nest does not read it, and nor may the guard. */
   int loads;              /* Those that it stands for. */
+  bool is_doubtful;       /* A check may end the nest before it has read that far. */
 } ld_scan;
 
 /* A hidden check (ir/checks.h). */

@@ -6,6 +6,7 @@
 #include "model/lifter.h"
 
 enum { MAX_CHAIN = 128 };
+enum { TAKES_NAN = 1, LEAVES_NAN = 2, OTHER_UPDATE = 4 };
 
 typedef struct {
   ld_lifter *lifter;
@@ -16,7 +17,7 @@ typedef struct {
   ld_values comparisons; /* And the branches on them. */
   ld_operator operation;
   bool ordered, takes_ties, has_contest;
-  bool restarts, keeps; /* Some contest takes a NaN; some other update is no such contest. */
+  unsigned nan_rules; /* Those of its updates. Chunks can be merged by any one of them. */
 } matcher;
 
 static void mark_derived(matcher *m) {
@@ -96,13 +97,37 @@ static LLVMValueRef comparison_in(matcher *m, LLVMValueRef test, bool replaces_i
              : comparison_in(m, is_derived(m, a) ? a : b, replaces_if);
 }
 
+static bool tests_for_nan(LLVMValueRef test, LLVMValueRef value, LLVMRealPredicate predicate) {
+  return LLVMIsAFCmpInst(test) && LLVMGetFCmpPredicate(test) == predicate &&
+         LLVMGetOperand(test, 0) == value && LLVMIsAConstant(LLVMGetOperand(test, 1)) &&
+         LLVMIsNull(LLVMGetOperand(test, 1));
+}
+
+/* In `x > old || (old != old && x == x)`, as for MAXVAL, the first comparison; else NULL. */
+static LLVMValueRef without_escape_from_nan(matcher *m, ld_choice c) {
+  for (unsigned k = 0; k < 2 && ld_opcode(c.test) == LLVMOr; k++) {
+    LLVMValueRef escape = LLVMGetOperand(c.test, k);
+    for (unsigned side = 0; side < 2 && ld_opcode(escape) == LLVMAnd; side++)
+      if (tests_for_nan(LLVMGetOperand(escape, side), c.no, LLVMRealUNO) &&
+          tests_for_nan(LLVMGetOperand(escape, !side), c.yes, LLVMRealORD)) {
+        LLVMValueRef parts[] = {c.test, escape, LLVMGetOperand(escape, side)};
+        for (int part = 0; part < LD_COUNT(parts); part++)
+          LD_PUSH(m->lifter->arena, m->comparisons, parts[part]);
+        return LLVMGetOperand(c.test, !k);
+      }
+  }
+  return NULL;
+}
+
 /* `x < old ? x : old` and its kin. Chunks can be merged by the same comparison, so a floating-point
  * extremum needs no order if all its comparisons treat the two zeros alike. */
 static bool follow_extremum(matcher *m, ld_choice c) {
   if (!c.result || is_derived(m, c.yes) == is_derived(m, c.no))
     return false;
   bool replaces_if = is_derived(m, c.no);
-  LLVMValueRef old = replaces_if ? c.no : c.yes, test = comparison_in(m, c.test, replaces_if);
+  LLVMValueRef plain = replaces_if && !c.branch ? without_escape_from_nan(m, c) : NULL;
+  LLVMValueRef old = replaces_if ? c.no : c.yes,
+               test = comparison_in(m, plain ? plain : c.test, replaces_if);
   ld_contest contest = test ? ld_contest_of(test, old, replaces_if) : (ld_contest){0};
   if (!contest.fresh || !is_repeat(m, c, contest.fresh, replaces_if ? c.yes : c.no))
     return false;
@@ -119,7 +144,9 @@ static bool follow_extremum(matcher *m, ld_choice c) {
   /* What tells a chunk that it has met a NaN follows plain selects only. */
   if (contest.restarting && (c.branch || test != c.test))
     return false;
-  *(contest.restarting ? &m->restarts : &m->keeps) = true;
+  if (plain && (test != plain || contest.restarting || contest.takes_ties))
+    return false;
+  m->nan_rules |= contest.restarting ? TAKES_NAN : plain ? LEAVES_NAN : OTHER_UPDATE;
   return use_operator(m, contest.restarting ? contest.restarting : contest.operation) &&
          follow(m, old);
 }
@@ -157,7 +184,7 @@ static bool follow_operator(matcher *m, LLVMValueRef instruction) {
   if (!use_operator(m, ld_operator_of(instruction)))
     return false;
   m->ordered |= ld_keeps_order(instruction);
-  m->keeps = true;
+  m->nan_rules |= OTHER_UPDATE;
   LLVMValueRef old = NULL;
   for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(instruction); k++) {
     if (!is_derived(m, LLVMGetOperand(instruction, k)))
@@ -257,8 +284,8 @@ bool ld_match_reduction(ld_lifter *lifter, ld_scalar *scalar) {
   if (m.operation != LD_OP_LINEAR)
     scalar->kind = scalar->observers.count ? LD_SCAN : LD_REDUCTION;
   scalar->operation = m.operation;
-  scalar->ordered = m.ordered || (m.restarts && (m.keeps || scalar->observers.count));
-  scalar->restarts = m.restarts;
+  scalar->ordered = m.ordered || __builtin_popcount(m.nan_rules) > 1;
+  scalar->restarts = m.nan_rules & TAKES_NAN;
   scalar->takes_ties = m.takes_ties;
   return true;
 }

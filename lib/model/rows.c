@@ -224,7 +224,9 @@ static bool shares_counter(const ld_term *term, const ld_poly *p) {
  * must not be followed. */
 static const ld_poly *is_sure(const finder *f, const fetch *load) {
   const ld_access *access = load->access;
-  bool is_sure = ld_is_made_throughout(access);
+  /* A check of a row's length may end the nest early. */
+  bool is_sure =
+      ld_is_made_throughout(access) && !(f->lifter->lengths.count && f->lifter->nest->checks.count);
   for (int k = 0; k <= load->at.rows->level; k++) {
     is_sure &= ld_fills_bounds(load->at.index[k]);
     for (int above = 0; above < k; above++)
@@ -404,6 +406,7 @@ void ld_flatten_rows(ld_lifter *lifter) {
   if (LLVMPointerSize(lifter->program->layout) != LD_POINTER_BYTES)
     return;
   find_rows(&f);
+  lifter->has_loose_rows = f.arrays.count;
   if (!add_lengths(&f))
     return;
   LD_EACH (access, nest->accesses)
@@ -411,12 +414,13 @@ void ld_flatten_rows(ld_lifter *lifter) {
       f.assumes = ld_and(algebra, f.assumes, access->assumes);
   if (!fits_model(&f))
     return;
+  lifter->has_loose_rows = false;
   nest->assumes = f.assumes;
   LD_EACH (rows, f.arrays)
     LD_PUSH(lifter->arena, nest->rows, (const ld_rows *)*rows);
   LD_EACH (access, nest->accesses) {
     row at = row_of(&f, access->base, 0);
-    access->hoisted = ld_get(&f.is_fetch, access);
+    access->hoisted |= ld_get(&f.is_fetch, access) != NULL;
     if (!at.rows)
       continue;
     access->base = at.rows->base;

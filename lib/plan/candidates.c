@@ -57,12 +57,15 @@ static void stop_forwarding(ld_plan *plan) {
     }
 }
 
+enum { COLLECTS = 1, IN_PLACE = 2, KEEPS_PIVOT = 4 };
+
 /* Goes through the graph's edges, and rules out those that a guard can. */
-static ld_plan *start_plan(ld_graph *graph, const ld_settings *settings, bool collects,
-                           bool in_place) {
+static ld_plan *start_plan(ld_graph *graph, const ld_settings *settings, unsigned manner) {
+  bool collects = manner & COLLECTS;
   ld_plan *plan = ld_new_plan(graph, settings);
   const ld_effect *effect = ld_first_effect(graph, collects ? 1U << LD_EARLY_EXIT : 0);
   plan->collects = collects;
+  plan->keeps_pivot = manner & KEEPS_PIVOT;
   plan->trusts = graph->nest->has_trusted_calls;
   plan->regroups = graph->nest->is_inexact;
   plan->data.replays = true;
@@ -76,7 +79,7 @@ static ld_plan *start_plan(ld_graph *graph, const ld_settings *settings, bool co
     stop_forwarding(plan);
   ld_check_dependences(plan);
   ld_protect_hoisted(plan);
-  ld_separate_arrays(plan, in_place);
+  ld_separate_arrays(plan, manner & IN_PLACE);
   return plan;
 }
 
@@ -140,7 +143,7 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings, ld_demand dem
 }
 
 ld_plan *ld_plan_independent(ld_graph *graph, const ld_settings *settings) {
-  ld_plan *plan = start_plan(graph, settings, false, true);
+  ld_plan *plan = start_plan(graph, settings, IN_PLACE);
   ld_demand demand = UNCHANGED;
   plan->strategy = &ld_doall_strategy;
   return !plan->refusal.reason && plan->strategy->propose(plan, settings, &demand)
@@ -202,6 +205,15 @@ static ld_plan *proposal_of(const ld_strategy *strategy, const ld_plan *base,
   return plan->forced || plan->least_threads ? plan : NULL;
 }
 
+ld_plan *ld_plan_around_pivot(const ld_plan *guarded, const ld_settings *settings) {
+  if (!guarded->avoids_pivot || guarded->nest->is_rigid || guarded->nest->effects.count)
+    return NULL;
+  ld_plan *base = start_plan(guarded->graph, settings, COLLECTS | KEEPS_PIVOT);
+  return base->refusal.reason || !suits(&ld_pivot_strategy, base, settings)
+             ? NULL
+             : proposal_of(&ld_pivot_strategy, base, settings, NULL);
+}
+
 static bool has_hope(const ld_graph *graph, const ld_settings *settings, ld_reason obstacle) {
   const ld_nest *nest = graph->nest;
   bool may_yield = obstacle >= LD_DEPENDENCE && obstacle <= LD_STRICT_FLOAT &&
@@ -215,7 +227,7 @@ static bool has_hope(const ld_graph *graph, const ld_settings *settings, ld_reas
 static ld_plan *allowing_in_place(ld_plan *plan, const ld_settings *settings) {
   if (plan->strategy != &ld_doall_strategy || !ld_guard_may_fail(plan))
     return plan;
-  ld_plan *base = start_plan(plan->graph, settings, true, true);
+  ld_plan *base = start_plan(plan->graph, settings, COLLECTS | IN_PLACE);
   for (int copies = 0; copies < 2 && !(settings->disabled & LD_PRIVATIZED); copies++)
     ld_privatize(base, !copies);
   base = base->refusal.reason ? NULL : proposal_of(plan->strategy, base, settings, NULL);
@@ -225,7 +237,7 @@ static ld_plan *allowing_in_place(ld_plan *plan, const ld_settings *settings) {
 ld_plan *ld_plan_dependent(ld_graph *graph, const ld_settings *settings, ld_reason obstacle,
                            ld_advice *advice) {
   ld_plan *shared =
-      has_hope(graph, settings, obstacle) ? start_plan(graph, settings, true, false) : NULL;
+      has_hope(graph, settings, obstacle) ? start_plan(graph, settings, COLLECTS) : NULL;
   bool privatizes = !(settings->disabled & LD_PRIVATIZED);
   if (shared && privatizes)
     ld_privatize(shared, true);

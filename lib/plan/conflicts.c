@@ -1,5 +1,5 @@
 /* The edges that the outermost loop carries, and that no guard rules out. */
-#include "plan/plan.h"
+#include "plan/strategy.h"
 
 enum { MAX_CONFLICTS = 600 };
 
@@ -87,7 +87,14 @@ static void check_pair(ld_plan *plan, const ld_access *source, const ld_access *
   if (!plan->collects && edge->answer && ld_is_present(edge) && source->offset->depth &&
       sink->offset->depth && ld_store_the_same(source, sink))
     plan->repeats_stores = true;
-  else if (edge->answer)
+  else if (edge->answer && ld_is_present(edge) && edge->absent_if &&
+           ld_leads_to_pivot(plan->nest, edge)) {
+    plan->avoids_pivot = true;
+    if (plan->keeps_pivot)
+      ld_add_conflict(plan, *edge);
+    else
+      ld_assume_absent(plan, edge);
+  } else if (edge->answer)
     ld_assume_absent(plan, edge);
   else if (ld_is_present(edge) || (!ld_is_invariant(source->base) && ld_may_conflict(source, sink)))
     ld_add_conflict(plan, *edge);

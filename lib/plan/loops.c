@@ -82,7 +82,11 @@ static ld_plan *best_of(const ld_planner *planner, ld_candidates *found, ld_ir_l
     refusal->obstacle = ld_format(planner->program->arena, "%s; speculation would not pay (%s)",
                                   refusal->obstacle, found->advice.judgement.reasons);
   }
-  return found->best ? found->best : found->independent;
+  ld_plan *best = found->best ? found->best : found->independent;
+  ld_plan *split = best->refusal.reason || best->tree->vectorized
+                       ? NULL
+                       : ld_plan_around_pivot(best, &planner->settings);
+  return split ? split : best;
 }
 
 ld_plan *ld_best_plan(ld_planner *planner, ld_ir_loop *loop) {

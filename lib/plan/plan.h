@@ -125,6 +125,8 @@ typedef struct ld_plan {
   unsigned techniques, transformations;
   bool forced;
   bool trusts;         /* It relies on the word of the loop's author. */
+  bool avoids_pivot;   /* Its guard rules out an edge that the pivot strategy could take, */
+  bool keeps_pivot;    /* unless this is set. */
   bool repeats_stores; /* Several iterations may store one value to one cell. */
   bool regroups;       /* Floating-point results depend on where the chunks start. */
 

@@ -24,6 +24,7 @@ extern const ld_strategy ld_doall_strategy;
 
 /* The same, before and after one iteration. Its number is the details. */
 extern const ld_strategy ld_pivot_strategy;
+bool ld_leads_to_pivot(const ld_nest *nest, const ld_edge *edge);
 
 /* Chunks run ahead of the exit. */
 extern const ld_strategy ld_search_strategy;
@@ -118,7 +119,11 @@ ld_plan *ld_plan_independent(ld_graph *graph, const ld_settings *settings);
 ld_plan *ld_plan_dependent(ld_graph *graph, const ld_settings *settings, ld_reason obstacle,
                            ld_advice *advice);
 
-/* For the same: the plan with index arrays read ahead of it, or NULL. */
+/* For a plan whose guard asks that a row which all iterations read is none that they write: one
+ * that does not ask that. NULL if there is none. */
+ld_plan *ld_plan_around_pivot(const ld_plan *guarded, const ld_settings *settings);
+/* For a loop that ld_plan_independent has refused: the plan with index arrays read ahead of it, or
+ * NULL. */
 ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *settings);
 
 /* affine/reorder.c: NULL unless the run is affine and has a better order. */

@@ -163,8 +163,6 @@ uint64_t ld_runtime_run(const ld_call *call);
 uint64_t ld_runtime_ordered(const ld_call *call);
 /* Iteration `pivot`, if there is one, runs after those before it, and before the rest. */
 uint64_t ld_runtime_around_pivot(const ld_call *call);
-/* The results are two int64_t, a least and a greatest; zeros if there are no iterations. */
-uint64_t ld_runtime_find_range(const ld_call *call);
 uint64_t ld_runtime_privatize(const ld_call *call);
 uint64_t ld_runtime_chains(const ld_call *call);
 /* A chunk that fails is undone, and so are those after it. */
@@ -173,6 +171,10 @@ uint64_t ld_runtime_inspect(const ld_call *call);
 uint64_t ld_runtime_speculate(const ld_call *call);
 /* This one runs up to the first iteration that stops, and the caller goes on from there. */
 uint64_t ld_runtime_search(const ld_call *call);
+
+/* The results are two int64_t, a least and a greatest; zeros if there are no iterations. Returns 0,
+ * and runs nothing, unless the `written` bytes from `produced` on can be read. */
+uint64_t ld_runtime_find_range(const ld_call *call);
 
 /* What a body calls. Where the result is false or NULL, it must return at once. */
 char *ld_runtime_copy(ld_worker *worker, uint64_t index);

@@ -14,6 +14,9 @@ uint64_t ld_runtime_find_range(const ld_call *call) {
   int64_t *range = call->result;
   range[0] = range[1] = 0;
   if ((int64_t)call->trips < 1)
+    return 1;
+  uintptr_t page = call->produced / LD_PAGE * LD_PAGE;
+  if (call->written && !ld_can_read(page, call->produced + call->written - page))
     return 0;
   call->body(call->context, 0, 1, range, NULL);
   ld_call own = *call;
@@ -23,5 +26,5 @@ uint64_t ld_runtime_find_range(const ld_call *call) {
   own.flags = LD_RUN_COMMITTED | LD_RUN_EVEN;
   if (!ld_runtime_run(&own))
     call->body(call->context, 0, call->trips, range, NULL);
-  return call->trips;
+  return 1;
 }

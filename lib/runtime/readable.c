@@ -14,9 +14,12 @@ typedef struct {
 
 _Static_assert(sizeof(known) <= LD_READABLE_BYTES, "workers reserve LD_READABLE_BYTES");
 
+bool ld_can_read(uintptr_t page, uint64_t bytes) {
+  return !ld_this_runtime.is_sealed && !ld_syscall(SYS_madvise, page, bytes, MADV_POPULATE_READ);
+}
+
 static bool can_read(uintptr_t number, int shift) {
-  return !ld_this_runtime.is_sealed &&
-         !ld_syscall(SYS_madvise, number << shift, (uintptr_t)1 << shift, MADV_POPULATE_READ);
+  return ld_can_read(number << shift, (uintptr_t)1 << shift);
 }
 
 static bool has_chunk(known *k, uintptr_t chunk) {

@@ -63,6 +63,9 @@ bool ld_take_memory(ld_region *region, uint64_t bytes);
 void ld_return_memory(ld_region *region);
 void ld_release_kept_memory(void);
 
+/* readable.c: as things are at this moment. */
+bool ld_can_read(uintptr_t page, uint64_t bytes);
+
 /* peek.c: false where a load would fault, and for device memory. */
 bool ld_copy_safely(void *to, const void *from, uint64_t bytes);
 

@@ -30,6 +30,13 @@ static ld_division meeting_of(const ld_nest *nest, const ld_access *moving,
   return (ld_division){0};
 }
 
+bool ld_leads_to_pivot(const ld_nest *nest, const ld_edge *edge) {
+  return edge->source->writes != edge->sink->writes &&
+         (edge->source->writes ? meeting_of(nest, edge->source, edge->sink)
+                               : meeting_of(nest, edge->sink, edge->source))
+             .quotient;
+}
+
 static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *demand) {
   (void)settings;
   const ld_poly *pivot = NULL;

@@ -69,7 +69,8 @@ static component component_of(const cutter *c, int number) {
 static bool can_scan(const cutter *c, component part) {
   const ld_scalar *scalar = part.carrier;
   return scalar && part.is_plain &&
-         (part.is_cyclic ? c->scans && scalar->operation && !scalar->ordered : part.members == 1);
+         (part.is_cyclic ? c->scans && scalar->operation && !scalar->ordered && !scalar->restarts
+                         : part.members == 1);
 }
 
 static bool assign_stages(cutter *c) {
