@@ -24,7 +24,7 @@ extern const ld_strategy ld_doall_strategy;
 
 /* The same, before and after one iteration. Its number is the details. */
 extern const ld_strategy ld_pivot_strategy;
-bool ld_leads_to_pivot(const ld_nest *nest, const ld_edge *edge);
+bool ld_meet_at_pivot(const ld_nest *nest, const ld_access *a, const ld_access *b);
 
 /* Chunks run ahead of the exit. */
 extern const ld_strategy ld_search_strategy;

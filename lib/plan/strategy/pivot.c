@@ -30,11 +30,9 @@ static ld_division meeting_of(const ld_nest *nest, const ld_access *moving,
   return (ld_division){0};
 }
 
-bool ld_leads_to_pivot(const ld_nest *nest, const ld_edge *edge) {
-  return edge->source->writes != edge->sink->writes &&
-         (edge->source->writes ? meeting_of(nest, edge->source, edge->sink)
-                               : meeting_of(nest, edge->sink, edge->source))
-             .quotient;
+bool ld_meet_at_pivot(const ld_nest *nest, const ld_access *a, const ld_access *b) {
+  return a->writes != b->writes &&
+         (a->writes ? meeting_of(nest, a, b) : meeting_of(nest, b, a)).quotient;
 }
 
 static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *demand) {
