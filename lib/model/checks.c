@@ -90,11 +90,13 @@ static bool can_guard(ld_program *program, ld_ir_loop *loop, ld_table *known) {
   ld_set_budget(LD_NEST_BUDGET);
   const ld_nest *nest = ld_lift_nest(program, ld_blocks_of(program, loop), LD_STOP_AT_EFFECT);
   ld_lift_limit();
-  bool has_other_effects = false;
+  /* A second exit, like a check, may be no obstacle to the loop around. */
+  bool is_hopeless = nest->is_rigid || (!nest->is_described && !nest->effects.count);
   LD_EACH (effect, nest->effects)
-    has_other_effects |= effect->refusal.reason != LD_CALL;
-  bool can = nest->is_described && !nest->is_rigid && !has_other_effects &&
-             (!nest->effects.count || can_guard(program, ld_ir_loop_parent(loop), known));
+    is_hopeless |= effect->refusal.reason != LD_EARLY_EXIT &&
+                   (effect->refusal.reason != LD_CALL || !nest->is_described);
+  bool can =
+      !is_hopeless && (!nest->effects.count || can_guard(program, ld_ir_loop_parent(loop), known));
   ld_put(program->arena, known, loop, can ? (void *)loop : program);
   return can;
 }
