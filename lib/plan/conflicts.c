@@ -58,14 +58,6 @@ void ld_drop_conflicts_of(ld_plan *plan, const ld_access *access) {
   plan->conflicts.count = kept;
 }
 
-static bool reads_pivot_of(const ld_nest *nest, const ld_access_group *reader,
-                           const ld_access_group *writer) {
-  LD_EACH (access, writer->accesses)
-    if ((*access)->writes)
-      return !reader->is_written && ld_meet_at_pivot(nest, *access, reader->accesses.items[0]);
-  return false;
-}
-
 /* Notes each access's group in `table`, and there too the pairs of groups that are apart. */
 static void separate_groups(ld_plan *plan, const ld_array *array, ld_table *table) {
   ld_arena *arena = plan->nest->algebra->arena;
@@ -77,9 +69,6 @@ static void separate_groups(ld_plan *plan, const ld_array *array, ld_table *tabl
       const ld_poly *apart =
           a->is_written || b->is_written ? ld_groups_apart(plan->graph, a, b) : NULL;
       const char *name = a->accesses.items[0]->name;
-      if (apart && apart != plan->nest->algebra->one &&
-          (reads_pivot_of(plan->nest, a, b) || reads_pivot_of(plan->nest, b, a)))
-        continue;
       if (apart && ld_try_assuming(plan, (ld_assumption){apart == plan->nest->algebra->one || a == b
                                                              ? LD_ASSUME_BOUNDS
                                                              : LD_ASSUME_DISTANCE,

@@ -93,7 +93,7 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
     }
   }
   const ld_slice *slice = ld_slice_for(nest, involved.items, involved.count);
-  if (!slice->is_plain || is_dear(plan, slice))
+  if (!slice->is_plain || !slice->moves || is_dear(plan, slice))
     return false;
   LD_EACH (access, nest->accesses) {
     bool feeds = ld_get(&slice->instructions, access->site),
