@@ -162,7 +162,7 @@ static bool lift_contents(ld_lifter *lifter) {
     ld_flatten_rows(lifter);
   lifter->has_ended = true;
   ld_assume_checks(lifter);
-  return ld_confirm_reloads(lifter) && !reconsiders(lifter);
+  return !reconsiders(lifter) && ld_confirm_reloads(lifter);
 }
 
 static void check_budget(ld_nest *nest) {

@@ -3,7 +3,6 @@
 #include "plan/strategy.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *iterations_later(ld_arena *arena, const ld_answer *answer) {
@@ -133,8 +132,6 @@ const char *ld_clause_text(const ld_plan *plan, const ld_assumption *assumption)
   enum { LONGEST_CONDITION = 40 };
   ld_arena *arena = plan->nest->algebra->arena;
   const char *text = ld_assumption_text(plan, assumption), *name = assumption->names[0];
-  if (getenv("DBG"))
-    return text;
   if (strlen(text) <= LONGEST_CONDITION || assumption->kind > LD_ASSUME_DISTANCE)
     return text;
   if (assumption->kind == LD_ASSUME_DISTANCE)
