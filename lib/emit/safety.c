@@ -202,7 +202,7 @@ static ld_blocks blocks_in_doubt(guardian *g, LLVMValueRef function, const ld_ta
     return (ld_blocks){order->blocks.items + 1, .count = order->blocks.count - 1};
   ld_ir_loop *loop = ld_ir_loop_of(program->analyses, g->doubts->header);
   ld_blocks blocks = {0};
-  g->divergence = ld_find_divergence(program, loop, seeds_in(g, loop, own_loads));
+  g->divergence = ld_find_divergence(program, loop, seeds_in(g, loop, own_loads), (ld_values){0});
   LD_EACH (block, order->blocks)
     if (ld_ir_loop_contains(loop, *block) ||
         LLVMIsAUnreachableInst(LLVMGetBasicBlockTerminator(*block)))

@@ -5,11 +5,11 @@
 typedef struct {
   ld_program *program;
   ld_divergence *divergence;
-  ld_values pending;
+  ld_values fixed, pending;
 } tracer;
 
 static void add(tracer *t, LLVMValueRef value) {
-  if (ld_varies(t->divergence, value) ||
+  if (ld_varies(t->divergence, value) || ld_values_contain(t->fixed, value) ||
       !ld_ir_loop_contains(t->divergence->loop, LLVMGetInstructionParent(value)))
     return;
   ld_put(t->program->arena, &t->divergence->values, value, value);
@@ -36,8 +36,10 @@ static void part_ways(tracer *t, LLVMBasicBlockRef choice) {
     ld_put(t->program->arena, &t->divergence->blocks, *block, *block);
 }
 
-const ld_divergence *ld_find_divergence(ld_program *program, ld_ir_loop *loop, ld_values seeds) {
-  tracer t = {.program = program, .divergence = LD_NEW(program->arena, ld_divergence)};
+const ld_divergence *ld_find_divergence(ld_program *program, ld_ir_loop *loop, ld_values seeds,
+                                        ld_values fixed) {
+  tracer t = {
+      .program = program, .fixed = fixed, .divergence = LD_NEW(program->arena, ld_divergence)};
   t.divergence->loop = loop;
   LD_EACH (seed, seeds)
     add(&t, *seed);

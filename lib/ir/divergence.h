@@ -9,8 +9,9 @@ typedef struct {
   ld_table values, blocks;
 } ld_divergence;
 
-/* A load varies if its address does, whatever the loop stores. */
-const ld_divergence *ld_find_divergence(ld_program *program, ld_ir_loop *loop, ld_values seeds);
+/* A load varies if its address does, whatever the loop stores. The values in `fixed` never do. */
+const ld_divergence *ld_find_divergence(ld_program *program, ld_ir_loop *loop, ld_values seeds,
+                                        ld_values fixed);
 
 static inline bool ld_varies(const ld_divergence *divergence, LLVMValueRef value) {
   return ld_get(&divergence->values, value);

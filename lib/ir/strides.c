@@ -3,14 +3,13 @@
 enum { LARGEST_STEP = 1 << 24 };
 
 static const ld_stride NOT_LINEAR = {0};
-static const ld_stride FLAT = {true, true, 0, true, true, false};
+static const ld_stride FLAT = {true, true, 0, true, true, false, 0};
 
 ld_strides ld_strides_in(ld_program *program, ld_ir_loop *loop, ld_values fixed) {
   ld_values seeds = {0};
   LD_EACH_PHI (phi, ld_ir_loop_header(loop))
-    if (!ld_values_contain(fixed, phi))
-      LD_PUSH(program->arena, seeds, phi);
-  return (ld_strides){program, .divergence = ld_find_divergence(program, loop, seeds)};
+    LD_PUSH(program->arena, seeds, phi);
+  return (ld_strides){program, .divergence = ld_find_divergence(program, loop, seeds, fixed)};
 }
 
 ld_increment ld_increment_of(ld_program *program, LLVMValueRef phi) {
@@ -57,7 +56,8 @@ static ld_stride times(ld_stride stride, LLVMValueRef factor) {
 static ld_stride sum(ld_stride a, ld_stride b) {
   return checked((ld_stride){a.is_linear && b.is_linear, a.is_known && b.is_known, a.step + b.step,
                              a.no_signed_wrap && b.no_signed_wrap,
-                             a.no_unsigned_wrap && b.no_unsigned_wrap, a.extends || b.extends});
+                             a.no_unsigned_wrap && b.no_unsigned_wrap, a.extends || b.extends,
+                             a.wraps + b.wraps > 1 ? 2 : a.wraps + b.wraps});
 }
 
 static ld_stride with_flags_of(LLVMValueRef instruction, ld_stride stride) {
@@ -101,11 +101,13 @@ static ld_stride of_address(ld_strides *s, LLVMValueRef address) {
   return stride;
 }
 
-static ld_stride of_extension(ld_stride stride, LLVMValueRef cast) {
+static ld_stride of_extension(const ld_strides *s, ld_stride stride, LLVMValueRef cast) {
   bool is_signed = ld_opcode(cast) == LLVMSExt || LLVMGetNNeg(cast);
   /* A step that is negative would be a huge one without a sign. */
-  stride.is_linear &= (is_signed && stride.no_signed_wrap) ||
-                      (ld_opcode(cast) == LLVMZExt && stride.no_unsigned_wrap && stride.step > 0);
+  bool is_exact = (is_signed && stride.no_signed_wrap) ||
+                  (ld_opcode(cast) == LLVMZExt && stride.no_unsigned_wrap && stride.step > 0);
+  stride.is_linear &= is_exact || s->is_piecewise;
+  stride.wraps += !is_exact;
   stride.no_unsigned_wrap &= ld_opcode(cast) == LLVMZExt;
   stride.no_signed_wrap = stride.extends = true;
   return stride;
@@ -129,7 +131,7 @@ static ld_stride of_choice(ld_strides *s, LLVMValueRef choice) {
   /* The step is that of the arms that move. */
   stride.is_known &= !yes.step || !no.step || yes.step == no.step;
   stride.step = yes.step ? yes.step : no.step;
-  stride.is_linear &= compared.is_linear && compared.no_signed_wrap &&
+  stride.is_linear &= compared.is_linear && compared.no_signed_wrap && !compared.wraps &&
                       !ld_is_pointer(LLVMGetOperand(comparison, 0));
   return checked(stride);
 }
@@ -166,7 +168,7 @@ static ld_stride of_instruction(ld_strides *s, LLVMValueRef value) {
                : NOT_LINEAR;
   case LLVMSExt:
   case LLVMZExt:
-    return of_extension(first, value);
+    return of_extension(s, first, value);
   case LLVMTrunc:
     return with_flags_of(value, first);
   case LLVMPtrToInt:
@@ -194,5 +196,6 @@ ld_stride ld_stride_of(ld_strides *strides, LLVMValueRef value) {
 
 bool ld_is_side_by_side(ld_strides *strides, LLVMValueRef address, uint64_t bytes, bool is_masked) {
   ld_stride stride = ld_stride_of(strides, address);
-  return stride.is_known && stride.step == (int64_t)bytes && !(is_masked && stride.extends);
+  return stride.is_known && stride.step == (int64_t)bytes && stride.wraps <= 1 &&
+         !(is_masked && stride.extends);
 }

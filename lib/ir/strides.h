@@ -11,18 +11,19 @@ typedef struct {
   /* These two, and all else if `extends`, hold only between iterations that use the value. */
   bool no_signed_wrap, no_unsigned_wrap;
   bool extends;
+  int wraps; /* Extensions of a value that may wrap around. A single one shows in a distance. */
 } ld_stride;
 
 typedef struct {
   ld_program *program;
   const ld_divergence *divergence;
   /* Selections and extrema count as linear, as they are between two iterations in which their
-   * comparisons come out alike. */
+   * comparisons come out alike. So do values that may wrap around. */
   bool is_piecewise;
   ld_table known;
 } ld_strides;
 
-/* What varies is what follows from the header's phis, but for those in `fixed`. */
+/* What varies is what follows from the header's phis, but for the values in `fixed`. */
 ld_strides ld_strides_in(ld_program *program, ld_ir_loop *loop, ld_values fixed);
 ld_stride ld_stride_of(ld_strides *strides, LLVMValueRef value);
 /* Do consecutive iterations access adjacent elements, even if some of them make no access? */

@@ -105,6 +105,8 @@ ld_lanes *ld_find_lanes(const ld_nest *nest, const ld_loop *loop) {
     return NULL;
   LD_EACH (shortcut, nest->shortcuts)
     LD_PUSH(lifter->arena, fixed, (LLVMValueRef)shortcut->instruction);
+  LD_EACH (phi, lifter->reloaded)
+    LD_PUSH(lifter->arena, fixed, *phi);
   LD_EACH (inner, nest->loops)
     if (!ld_ir_loop_latch((*inner)->origin))
       return NULL;
@@ -131,7 +133,9 @@ ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store) 
     return LD_SCATTERED;
   if (ld_stride_of(&lanes->strides, pointer).is_linear)
     return LD_STRIDED;
-  return ld_is_side_by_side(&lanes->piecewise, pointer, bytes, false) ? LD_PIECEWISE : LD_SCATTERED;
+  if (ld_is_side_by_side(&lanes->piecewise, pointer, bytes, false))
+    return LD_PIECEWISE;
+  return ld_stride_of(&lanes->piecewise, pointer).wraps ? LD_STRIDED : LD_SCATTERED;
 }
 
 ld_layout ld_layout_of(ld_lanes *lanes, const ld_access *access) {

@@ -124,6 +124,15 @@ static bool is_complete(const heat *h) {
          (h->calls >= FEW_CALLS && h->time >= SHORTEST_HEAT);
 }
 
+/* Cold caches do not explain so much in a call this long, so more calls would only lose more. */
+static bool is_hopeless(const size_class *size) {
+  const heat *original = &size->heats[ORIGINAL];
+  int64_t to_beat = size->heats[GENERATED].least_rate;
+  return size->running == ORIGINAL && RELAXED(size->winner) == GENERATED && !size->is_guess &&
+         original->time >= original->calls * (LONG_HEAT / FEW_CALLS) &&
+         original->least_rate - to_beat > to_beat / 2;
+}
+
 static void settle(size_class *size, version winner, int64_t wait) {
   SET(size->winner, winner);
   SET(size->rate, size->heats[winner].least_rate);
@@ -208,7 +217,7 @@ static __attribute__((noinline)) void end_lap(struct ld_race *race, uint64_t lap
     *h = (heat){h->calls + 1, h->time + time + 1, h->work + size->work,
                 h->calls && h->least_rate < rate ? h->least_rate : rate, h->least_gap};
     size->last_end = now;
-    if (is_complete(h))
+    if (is_complete(h) || is_hopeless(size))
       end_heat(size, now);
   }
   release(size);
