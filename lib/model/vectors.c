@@ -105,8 +105,6 @@ ld_lanes *ld_find_lanes(const ld_nest *nest, const ld_loop *loop) {
     return NULL;
   LD_EACH (shortcut, nest->shortcuts)
     LD_PUSH(lifter->arena, fixed, (LLVMValueRef)shortcut->instruction);
-  LD_EACH (phi, lifter->reloaded)
-    LD_PUSH(lifter->arena, fixed, *phi);
   LD_EACH (inner, nest->loops)
     if (!ld_ir_loop_latch((*inner)->origin))
       return NULL;

@@ -223,8 +223,12 @@ bool ld_confirm_web(ld_lifter *lifter, LLVMValueRef phi) {
   if (!ld_is_invariant(assumes) || assumes == algebra->zero)
     return false;
   lifter->nest->assumes = ld_and(algebra, lifter->nest->assumes, assumes);
-  if (w.outside.count)
-    LD_PUSH(lifter->arena, lifter->nest->shortcuts,
-            (ld_shortcut){.instruction = phi, .same_as = first_value(&w)});
+  ld_shortcut own = {.same_as = w.outside.count ? first_value(&w) : NULL};
+  LD_EACH (shortcut, lifter->nest->shortcuts)
+    if (!w.outside.count && shortcut->instruction == w.inside.items[0])
+      own = *shortcut;
+  own.instruction = phi;
+  if (own.same_as || own.value)
+    LD_PUSH(lifter->arena, lifter->nest->shortcuts, own);
   return true;
 }
