@@ -240,34 +240,6 @@ static ld_lifted lift_round_trip(const operation *op, int shift, bool is_signed)
   return extend(narrow, is_signed);
 }
 
-/* A stride in bytes, as a Fortran descriptor has it, is shifted to index elements of that size. */
-static ld_lifted lift_bytes_as_index(const operation *op, int shift) {
-  ld_algebra *algebra = op->algebra;
-  ld_lifted bytes = read_as(op, op->left, true);
-  LLVMUseRef use = LLVMGetFirstUse(op->value);
-  LLVMValueRef address = use ? LLVMIsAGetElementPtrInst(LLVMGetUser(use)) : NULL;
-  if (!bytes.value || !address ||
-      LLVMABISizeOfType(op->frame->lifter->program->layout, LLVMGetGEPSourceElementType(address)) !=
-          (uint64_t)ld_power_of_two((unsigned)shift))
-    return FAILED;
-  const ld_poly *size = ld_constant(algebra, ld_power_of_two((unsigned)shift)), *rest = bytes.value;
-  ld_lifted index = {algebra->zero, bytes.valid, true, false};
-  for (const ld_loop *loop = ld_loop_around(op->frame, op->block); loop; loop = loop->parent) {
-    ld_division parts = ld_divide(algebra, rest, loop->counter->poly);
-    if (!ld_is_invariant(parts.quotient) ||
-        (ld_is_constant(parts.quotient) && parts.quotient != algebra->zero))
-      return FAILED;
-    index.value =
-        ld_add(algebra, index.value,
-               ld_mul(algebra, loop->counter->poly, ld_div(algebra, parts.quotient, size)));
-    index.valid = ld_and(algebra, index.valid,
-                         ld_at_most(algebra, ld_mod(algebra, parts.quotient, size), algebra->zero));
-    rest = parts.remainder;
-  }
-  index.value = ld_add(algebra, index.value, ld_div(algebra, rest, size));
-  return ld_is_invariant(rest) && rest != bytes.value ? index : FAILED;
-}
-
 static ld_lifted lift_shift_right(const operation *op, bool is_signed) {
   ld_algebra *algebra = op->algebra;
   int shift = shift_of(op);
@@ -278,8 +250,6 @@ static ld_lifted lift_shift_right(const operation *op, bool is_signed) {
   bool is_exact = (is_signed ? op->left.is_signed : op->left.is_unsigned) &&
                   !ld_contains(op->left.value, LD_UNKNOWN);
   ld_lifted whole = is_exact ? FAILED : lift_round_trip(op, shift, is_signed);
-  if (!whole.value && is_signed)
-    whole = lift_bytes_as_index(op, shift);
   if (whole.value)
     return whole;
   return apply(algebra, ld_div, read_as(op, op->left, is_signed), scale, is_signed, !is_signed);
@@ -357,7 +327,37 @@ static ld_lifted lift_intrinsic(const operation *op) {
   return saturates ? apply(algebra, ld_sub, extreme, right, false, true) : extreme;
 }
 
+/* A Fortran descriptor has its strides in bytes, which are shifted to count elements. If each is a
+ * multiple of the element's size, nothing is lost by that. */
+static ld_lifted lift_shifted_bytes(const operation *op, LLVMValueRef index, uint64_t stride) {
+  ld_algebra *algebra = op->algebra;
+  LLVMValueRef shift = ld_opcode(index) == LLVMAShr ? LLVMGetOperand(index, 1) : NULL;
+  if (!LLVMIsAConstantInt(shift) || !stride || stride & (stride - 1) ||
+      ld_width_of(op->frame->lifter, LLVMTypeOf(index)) != op->bits ||
+      LLVMConstIntGetZExtValue(shift) != (unsigned)__builtin_ctzll(stride))
+    return FAILED;
+  ld_lifted bytes = ld_lift(op->frame, LLVMGetOperand(index, 0), op->block);
+  const ld_poly *size = ld_constant(algebra, stride), *rest = bytes.value;
+  const ld_loop *loop = ld_loop_around(op->frame, op->block);
+  for (; loop && !ld_is_invariant(rest); loop = loop->parent) {
+    ld_division parts = ld_divide(algebra, rest, loop->counter->poly);
+    if (!ld_is_invariant(parts.quotient) ||
+        (ld_is_constant(parts.quotient) && parts.quotient != algebra->zero))
+      return FAILED;
+    bytes.valid = ld_and(algebra, bytes.valid,
+                         ld_at_most(algebra, ld_mod(algebra, parts.quotient, size), algebra->zero));
+    rest = parts.remainder;
+  }
+  bytes.valid =
+      ld_and(algebra, bytes.valid, ld_at_most(algebra, ld_mod(algebra, rest, size), algebra->zero));
+  return ld_is_invariant(rest) && rest != bytes.value && bytes.valid ? note_range(bytes, op->bits)
+                                                                     : FAILED;
+}
+
 static ld_lifted lift_index(const operation *op, LLVMValueRef index, uint64_t stride) {
+  ld_lifted bytes = lift_shifted_bytes(op, index, stride);
+  if (bytes.value)
+    return bytes;
   ld_lifted x = ld_lift(op->frame, index, op->block);
   unsigned bits = ld_width_of(op->frame->lifter, LLVMTypeOf(index));
   x = bits < op->bits ? ld_read_as(op->frame, x, bits, true, op->block) : note_range(x, op->bits);

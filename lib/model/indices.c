@@ -19,9 +19,22 @@ static const ld_symbol *value_of(const ld_access *load) {
              : NULL;
 }
 
+static bool is_computed_from(LLVMValueRef value, LLVMValueRef source, int fuel) {
+  bool is_arithmetic =
+      LLVMIsABinaryOperator(value) || LLVMIsACastInst(value) || LLVMIsAGetElementPtrInst(value);
+  for (int k = 0; fuel && is_arithmetic && k < LLVMGetNumOperands(value); k++)
+    if (is_computed_from(LLVMGetOperand(value, (unsigned)k), source, fuel - 1))
+      return true;
+  return value == source;
+}
+
+/* An offset that may overflow for want of a bound is all one unknown. */
 static bool places_access(const ld_nest *nest, const ld_symbol *symbol) {
+  enum { FUEL = 6 };
   LD_EACH (access, nest->accesses) {
-    bool places = ld_mentions(access->offset, symbol) || ld_mentions(access->size, symbol);
+    bool places = ld_mentions(access->offset, symbol) || ld_mentions(access->size, symbol) ||
+                  (access->operation->pointer && ld_contains(access->offset, LD_UNKNOWN) &&
+                   is_computed_from(access->operation->pointer, symbol->origin, FUEL));
     for (const ld_loop *loop = access->loop; loop; loop = loop->parent)
       places |=
           ld_mentions(access->offset, loop->counter) && ld_mentions(loop->counter->last, symbol);
@@ -31,17 +44,36 @@ static bool places_access(const ld_nest *nest, const ld_symbol *symbol) {
   return false;
 }
 
-static bool can_scan(ld_lifter *lifter, const ld_access *load) {
+/* Within an iteration of the outermost loop, does the store leave alone what is yet to be loaded?
+ */
+static bool reads_first(const ld_nest *nest, const ld_access *load, const ld_access *store) {
+  const ld_loop *both = ld_common_loop(load->loop, store->loop);
+  if (!both)
+    return false;
+  const ld_poly *stride = ld_divide(nest->algebra, load->offset, both->counter->poly).quotient;
+  return load < store && load->base == store->base &&
+         (both->depth == 1 ||
+          (both->depth == 2 && load->offset == store->offset && load->size == store->size &&
+           stride == load->size && load->loop == both && store->loop == both));
+}
+
+bool ld_is_scanned_first(const ld_nest *nest, const ld_access *load, const ld_access *store) {
+  return nest->lifter->lessons->keeps_bounds && ld_get(&nest->lifter->scanned, load->operation) &&
+         reads_first(nest, load, store);
+}
+
+/* Only a plan for independent iterations rules out that an earlier one changes the indices. */
+static bool can_scan(ld_lifter *lifter, const ld_access *load, bool is_independent) {
   const ld_nest *nest = lifter->nest;
   if (!value_of(load) || value_of(load)->last || !ld_is_invariant(load->base) ||
       ld_as(load->base, LD_ROWS) || !ld_is_made_throughout(load) ||
-      !ld_fills_bounds(load->offset) ||
-      !ld_is_dependable(lifter, ld_add(lifter->algebra, load->base, load->offset)) ||
-      ld_content(load->offset) % ld_constant_term(load->size) || !ld_content(load->offset) ||
-      !ld_is_bounded(nest, load) || !places_access(nest, value_of(load)))
+      !ld_fills_bounds(load->offset) || ld_content(load->offset) % ld_constant_term(load->size) ||
+      !ld_content(load->offset) || !ld_is_bounded(nest, load) ||
+      !places_access(nest, value_of(load)))
     return false;
   LD_EACH (other, nest->accesses)
-    if ((other->writes && other->base == load->base) ||
+    if ((other->writes && other->base == load->base &&
+         !(is_independent && reads_first(nest, load, other))) ||
         (other != load && other->operation == load->operation))
       return false;
   return true;
@@ -58,7 +90,8 @@ static scan scan_from(ld_lifter *lifter, const ld_access *first) {
     int64_t gap = ld_constant_term(load->offset) - ld_constant_term(first->offset);
     if (slots >= 64 || load->base != first->base || load->loop != first->loop ||
         load->domain != first->domain || !ld_parallel(load->offset, first->offset, 1) ||
-        load->size != first->size || gap % all.step || !can_scan(lifter, load))
+        load->size != first->size || gap % all.step ||
+        !can_scan(lifter, load, lifter->lessons->keeps_bounds))
       continue;
     LD_PUSH(lifter->arena, all.loads, (const ld_access *)load);
     covered |= 1ULL << (gap / all.step % slots + slots) % slots;
@@ -74,6 +107,31 @@ static void bound(ld_lifter *lifter, const ld_symbol *unknown, ld_span ends,
   lifter->bounded++;
 }
 
+/* The nest's scan that reads the same, which is added if there is none. */
+static const ld_scan *scan_like(ld_lifter *lifter, ld_scan wanted) {
+  ld_algebra *algebra = lifter->algebra;
+  LD_EACH (known, lifter->nest->scans)
+    if ((*known)->load->base == wanted.load->base && (*known)->load->size == wanted.load->size &&
+        (*known)->span.low == wanted.span.low && (*known)->span.high == wanted.span.high &&
+        (*known)->step == wanted.step && (*known)->is_read == wanted.is_read)
+      return *known;
+  ld_scan *made = LD_NEW(lifter->arena, ld_scan);
+  *made = wanted;
+  /* The list of accesses is made again. */
+  ld_access *kept = LD_NEW(lifter->arena, ld_access);
+  *kept = *wanted.load;
+  made->load = kept;
+  LD_PUSH(lifter->arena, lifter->nest->scans, (const ld_scan *)made);
+  for (int k = 0; k < 2; k++) {
+    ld_symbol *end = ld_symbol_new(algebra, k ? LD_GREATEST : LD_LEAST, 0,
+                                   ld_type_range(8 * (unsigned)ld_constant_term(kept->size), true));
+    end->origin = made;
+    end->name = ld_format(lifter->arena, "%s(%s)", k ? "max" : "min", kept->name);
+    *(k ? &made->values.high : &made->values.low) = end->poly;
+  }
+  return made;
+}
+
 static void add_scan(ld_lifter *lifter, scan s) {
   ld_nest *nest = lifter->nest;
   ld_algebra *algebra = lifter->algebra;
@@ -85,26 +143,15 @@ static void add_scan(ld_lifter *lifter, scan s) {
                      ld_max(algebra, span.high, ld_extent(nest, *load).high)};
     is_read = ld_and(algebra, is_read, (*load)->assumes);
   }
-  ld_scan *made = LD_NEW(lifter->arena, ld_scan);
-  /* The list of accesses is made again. */
-  ld_access *kept = LD_NEW(lifter->arena, ld_access);
-  *kept = *first;
-  *made = (ld_scan){kept, span, s.step, is_read, s.loads.count, nest->checks.count > 0};
-  if (!span.low || !span.high || !ld_is_dependable(lifter, is_read) ||
-      !ld_is_dependable(lifter, span.low) || !ld_is_dependable(lifter, span.high))
+  if (!span.low || !span.high || !is_read)
     return;
-  LD_PUSH(lifter->arena, nest->scans, (const ld_scan *)made);
-  const ld_poly *ends[2];
-  for (int k = 0; k < 2; k++) {
-    ld_symbol *end =
-        ld_symbol_new(algebra, k ? LD_GREATEST : LD_LEAST, 0,
-                      ld_type_range(8 * (unsigned)ld_constant_term(first->size), true));
-    end->origin = made;
-    end->name = ld_format(lifter->arena, "%s(%s)", k ? "max" : "min", first->name);
-    ends[k] = end->poly;
-  }
+  bool is_doubtful = nest->checks.count || !ld_is_dependable(lifter, first->base) ||
+                     !ld_is_dependable(lifter, is_read) || !ld_is_dependable(lifter, span.low) ||
+                     !ld_is_dependable(lifter, span.high);
+  const ld_scan *made =
+      scan_like(lifter, (ld_scan){first, span, s.step, is_read, s.loads.count, is_doubtful});
   LD_EACH (load, s.loads) {
-    bound(lifter, value_of(*load), (ld_span){ends[0], ends[1]}, (*load)->assumes);
+    bound(lifter, value_of(*load), made->values, (*load)->assumes);
     ld_put(lifter->arena, &lifter->scanned, (*load)->operation, made);
   }
 }
@@ -162,9 +209,9 @@ static bool bound_choices(ld_lifter *lifter, const ld_poly *offset, bool is_tria
   return found;
 }
 
-bool ld_has_unbounded_indices(ld_lifter *lifter) {
+bool ld_has_unbounded_indices(ld_lifter *lifter, bool is_independent) {
   LD_EACH (access, lifter->nest->accesses)
-    if (can_scan(lifter, access) || bound_choices(lifter, access->offset, true))
+    if (can_scan(lifter, access, is_independent) || bound_choices(lifter, access->offset, true))
       return true;
   return false;
 }
@@ -172,7 +219,7 @@ bool ld_has_unbounded_indices(ld_lifter *lifter) {
 bool ld_bound_indices(ld_lifter *lifter) {
   int before = lifter->bounded;
   LD_EACH (load, lifter->nest->accesses) {
-    if (!ld_is_exhausted() && can_scan(lifter, load))
+    if (!ld_is_exhausted() && can_scan(lifter, load, lifter->lessons->keeps_bounds))
       add_scan(lifter, scan_from(lifter, load));
     bound_choices(lifter, load->offset, false);
   }

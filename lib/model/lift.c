@@ -125,7 +125,7 @@ static bool reconsiders(ld_lifter *lifter) {
   LD_EACH (check, lifter->nest->checks)
     is_stuck |= !check->passes;
   if (is_stuck && lifter->root_loop && !lessons->has_tried_bounds &&
-      ld_has_unbounded_indices(lifter))
+      ld_has_unbounded_indices(lifter, false))
     return lessons->bounds_indices = lessons->has_tried_bounds = true;
   if (is_stuck && lessons->bounds_indices && !lessons->keeps_bounds) {
     lessons->bounds_indices = false;
@@ -162,7 +162,11 @@ static bool lift_contents(ld_lifter *lifter) {
     ld_flatten_rows(lifter);
   lifter->has_ended = true;
   ld_assume_checks(lifter);
-  return !reconsiders(lifter) && ld_confirm_reloads(lifter);
+  if (reconsiders(lifter))
+    return false;
+  bool is_confirmed = ld_confirm_reloads(lifter);
+  lifter->lessons->had_indices |= !is_confirmed && ld_has_unbounded_indices(lifter, true);
+  return is_confirmed;
 }
 
 static void check_budget(ld_nest *nest) {
@@ -221,7 +225,7 @@ ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness tho
 ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest) {
   const ld_lifter *lifter = nest->lifter;
   if (nest->effects.count || lifter->lessons->bounds_indices ||
-      !ld_has_unbounded_indices(nest->lifter))
+      !(lifter->lessons->had_indices || ld_has_unbounded_indices(nest->lifter, true)))
     return NULL;
   ld_nest *bounded =
       lift(lifter->program, lifter->root->blocks, lifter->thoroughness, lifter->element_sizes,

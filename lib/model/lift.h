@@ -23,5 +23,7 @@ ld_nest *ld_lift_as_contiguous(const ld_nest *nest);
 ld_nest *ld_lift_as_ragged(const ld_nest *nest);
 /* The same again, with bounds on the subscripts that it loads. NULL if there can be none. */
 ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest);
+/* Is the load an index with such bounds, which the store can change only for other iterations? */
+bool ld_is_scanned_first(const ld_nest *nest, const ld_access *load, const ld_access *store);
 
 #endif

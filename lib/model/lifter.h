@@ -54,7 +54,8 @@ typedef struct {
   ld_table repeats;    /* For a load, the value from before the nest that it is to give. */
   bool bounds_indices; /* See indices.c. */
   bool has_tried_bounds, keeps_bounds;
-  bool is_ragged; /* Rows are not taken to have one length. */
+  bool is_ragged;   /* Rows are not taken to have one length. */
+  bool had_indices; /* Their bounds might have saved a load that is now distrusted. */
 } ld_lessons;
 
 /* The two pointers of a row, whose distance the model takes to be `bytes`. */
@@ -180,6 +181,9 @@ bool ld_confirm_web(ld_lifter *lifter, LLVMValueRef phi);
 ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load);
 /* The load just before the nest whose value `address` still holds when it starts, or NULL. */
 LLVMValueRef ld_value_at_entry(ld_lifter *lifter, const ld_poly *address);
+/* For a load in a loop around the nest that repeats one from before that loop, the earlier one,
+ * which the nest then assumes to be equal. Else NULL. */
+LLVMValueRef ld_assume_repeated(ld_lifter *lifter, LLVMValueRef load);
 /* Turns reloaded phis and lifted loads into assumptions. False if the nest is to be lifted again.
  */
 bool ld_confirm_reloads(ld_lifter *lifter);
@@ -229,7 +233,7 @@ void ld_find_borders(ld_lifter *lifter);
 
 /* indices.c */
 /* May the next function find something? */
-bool ld_has_unbounded_indices(ld_lifter *lifter);
+bool ld_has_unbounded_indices(ld_lifter *lifter, bool is_independent);
 /* Gives unknowns in addresses bounds, and returns whether it has. */
 bool ld_bound_indices(ld_lifter *lifter);
 

@@ -123,7 +123,8 @@ typedef struct {
   int64_t step;
   const ld_poly *is_read; /* Otherwise the nest does not read it, and nor may the guard. */
   int loads;              /* Those that it stands for. */
-  bool is_doubtful;       /* A check may end the nest before it has read that far. */
+  bool is_doubtful;       /* The nest may end at a check, or change the span, before it reads it. */
+  ld_span values;         /* Symbols for the least and the greatest. */
 } ld_scan;
 
 /* A hidden check (ir/checks.h). */

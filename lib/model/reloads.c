@@ -53,6 +53,44 @@ LLVMValueRef ld_value_at_entry(ld_lifter *lifter, const ld_poly *address) {
   return earlier_load(lifter, address, true);
 }
 
+static bool calls_out(ld_program *program, ld_ir_loop *loop) {
+  ld_blocks blocks = ld_blocks_of(program, loop);
+  LD_EACH (block, blocks)
+    LD_EACH_INSTRUCTION (call, *block)
+      if ((LLVMIsACallInst(call) || LLVMIsAInvokeInst(call)) &&
+          ld_effects_of(program->analyses, call).touches_other)
+        return true;
+  return false;
+}
+
+LLVMValueRef ld_assume_repeated(ld_lifter *lifter, LLVMValueRef load) {
+  ld_program *program = lifter->program;
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(load);
+  ld_ir_loop *around = ld_ir_loop_of(program->analyses, block);
+  if (!around || lifter->has_ended || LLVMGetTypeKind(LLVMTypeOf(load)) != LLVMIntegerTypeKind)
+    return NULL;
+  LLVMValueRef first = NULL;
+  LD_EACH_USER (user, LLVMGetOperand(load, 0)) {
+    LLVMBasicBlockRef place = LLVMIsAInstruction(user) ? LLVMGetInstructionParent(user) : NULL;
+    if (!place || LLVMGetBasicBlockParent(place) != lifter->root->function)
+      continue;
+    if (LLVMIsAStoreInst(user) || !ld_is_plain_access(load))
+      return NULL;
+    if (LLVMIsALoadInst(user) && LLVMTypeOf(user) == LLVMTypeOf(load) &&
+        !ld_ir_loop_contains(around, place) && ld_dominates(program->analyses, place, block))
+      first = user;
+  }
+  if (!first || calls_out(program, around))
+    return NULL;
+  const ld_poly *assumes = ld_and(lifter->algebra, lifter->nest->assumes,
+                                  ld_equal(lifter->algebra, ld_opaque(lifter->root, load).value,
+                                           ld_opaque(lifter->root, first).value));
+  if (!ld_is_invariant(assumes) || assumes == lifter->algebra->zero)
+    return NULL;
+  lifter->nest->assumes = assumes;
+  return first;
+}
+
 /* A condition under which the bytes lie in one page with a field that was just read. */
 static const ld_poly *shares_page(ld_lifter *lifter, const ld_poly *address, uint64_t size) {
   ld_algebra *algebra = lifter->algebra;

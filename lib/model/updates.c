@@ -213,22 +213,23 @@ static bool is_among(LLVMValueRef instruction, const ld_access *const *accesses,
   return false;
 }
 
-/* Follows, block by block, which value of the chain the cell would hold. */
-bool ld_mirrors(const ld_nest *nest, const ld_scalar *scalar, const ld_access *const *stores,
-                int count) {
-  ld_lifter *lifter = nest->lifter;
+/* Follows, block by block, which value of the chain the cell would hold, and returns a block that
+ * is entered with another. The cell does not follow the phis of the blocks in `lagging`. */
+static LLVMBasicBlockRef find_mismatch(ld_lifter *lifter, const ld_scalar *scalar,
+                                       const ld_access *const *stores, int count,
+                                       const ld_table *lagging) {
   ld_table held = {0};
-  LD_EACH (observer, scalar->observers)
-    if (!is_among(*observer, stores, count))
-      return false;
   LD_EACH (block, lifter->root->blocks) {
     ld_blocks from = ld_edges_into(lifter->root, *block);
     LLVMValueRef value =
         *block == ld_entry_of(lifter->root) ? scalar->phi : ld_get(&held, from.items[0]);
+    for (int k = 1; k < from.count && !value; k++)
+      value = ld_get(&held, from.items[k]);
     LD_EACH_INSTRUCTION (instruction, *block)
       if (is_among(instruction, stores, count))
         value = LLVMGetOperand(instruction, 0);
-      else if (LLVMIsAPHINode(instruction) && ld_is_link(scalar, instruction))
+      else if (LLVMIsAPHINode(instruction) && ld_is_link(scalar, instruction) &&
+               !ld_get(lagging, *block))
         value = instruction;
     ld_put(lifter->arena, &held, *block, value);
   }
@@ -240,11 +241,26 @@ bool ld_mirrors(const ld_nest *nest, const ld_scalar *scalar, const ld_access *c
         continue;
       LLVMValueRef expected = ld_get(&held, ld_edges_into(lifter->root, next).items[0]);
       LD_EACH_PHI (phi, next)
-        if (ld_is_link(scalar, phi))
+        if (ld_is_link(scalar, phi) && !ld_get(lagging, next))
           expected = ld_incoming(phi, *block);
       if (expected != ld_get(&held, *block))
-        return false;
+        return next;
     }
+  }
+  return NULL;
+}
+
+bool ld_mirrors(const ld_nest *nest, const ld_scalar *scalar, const ld_access *const *stores,
+                int count) {
+  ld_lifter *lifter = nest->lifter;
+  LD_EACH (observer, scalar->observers)
+    if (!is_among(*observer, stores, count))
+      return false;
+  ld_table lagging = {0};
+  for (LLVMBasicBlockRef block; (block = find_mismatch(lifter, scalar, stores, count, &lagging));) {
+    if (block == ld_entry_of(lifter->root) || ld_get(&lagging, block))
+      return false;
+    ld_put(lifter->arena, &lagging, block, block);
   }
   return true;
 }

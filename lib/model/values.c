@@ -166,6 +166,9 @@ static ld_lifted lift_result(ld_frame *callee) {
 static ld_lifted lift_load(ld_frame *frame, LLVMValueRef load) {
   ld_algebra *algebra = frame->lifter->algebra;
   bool inside = ld_is_computed_inside(frame, load);
+  LLVMValueRef first = inside ? NULL : ld_assume_repeated(frame->lifter, load);
+  if (first)
+    return ld_lift(frame, first, LLVMGetInstructionParent(load));
   ld_lifted x = inside ? ld_lift_load(frame, load) : (ld_lifted){0};
   LLVMValueRef descriptor = frame->lifter->element_sizes ? ld_descriptor_of_stride(load) : NULL;
   intptr_t bytes = descriptor ? (intptr_t)ld_get(frame->lifter->element_sizes, descriptor) : 0;

@@ -151,13 +151,15 @@ ld_plan *ld_plan_independent(ld_graph *graph, const ld_settings *settings) {
              : plan;
 }
 
-/* Within one array, the ranges of such accesses meet, though the accesses may not. */
+/* Within one array, the ranges of such accesses meet, though the accesses may not. It is different
+ * where each iteration has a row of its own. */
 static bool updates_irregularly(const ld_graph *graph) {
   LD_EACH (array, graph->arrays) {
     bool is_read = false, is_irregular = false;
     LD_EACH (access, array->accesses) {
       is_read |= !(*access)->writes;
-      is_irregular |= ld_contains((*access)->offset, LD_UNKNOWN);
+      is_irregular |= ld_contains((*access)->offset, LD_UNKNOWN) &&
+                      !ld_mentions((*access)->offset, graph->nest->loops.items[0]->counter);
     }
     if (array->is_written && is_read && is_irregular)
       return true;
@@ -166,9 +168,10 @@ static bool updates_irregularly(const ld_graph *graph) {
 }
 
 ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *settings) {
-  const ld_nest *nest =
-      updates_irregularly(graph) ? NULL : ld_lift_with_bounded_indices(graph->nest);
-  ld_plan *plan = nest ? ld_plan_independent(ld_graph_of(nest, graph->tester.isl), settings) : NULL;
+  const ld_nest *nest = ld_lift_with_bounded_indices(graph->nest);
+  ld_graph *bounded = nest ? ld_graph_of(nest, graph->tester.isl) : NULL;
+  ld_plan *plan =
+      nest && !updates_irregularly(bounded) ? ld_plan_independent(bounded, settings) : NULL;
   if (!plan || plan->refusal.reason)
     return NULL;
   double share = 0;

@@ -1,4 +1,5 @@
 /* The assumptions that every kind of plan makes about memory. */
+#include "model/lift.h"
 #include "model/rows.h"
 #include "plan/plan.h"
 
@@ -244,7 +245,7 @@ void ld_protect_hoisted(ld_plan *plan) {
     LD_EACH (read, array->accesses)
       LD_EACH (write, array->accesses)
         if (ld_is_hoisted(plan, *read) && (*write)->writes && !ld_is_refused(plan) &&
-            ld_may_conflict(*write, *read))
+            ld_may_conflict(*write, *read) && !ld_is_scanned_first(plan->nest, *read, *write))
           protect(plan, *write, *read);
 }
 
