@@ -285,6 +285,14 @@ static ld_lifted lift_or(const operation *op) {
   return is_sum ? apply(algebra, ld_add, sides[0], sides[1], true, true) : FAILED;
 }
 
+/* A parameter, or a little more: where a range of indices begins, and so hardly negative. */
+static bool is_some_start(const ld_poly *p) {
+  LD_EACH_TERM (term, p)
+    if (term->coefficient < 0)
+      return false;
+  return ld_is_invariant(p);
+}
+
 /* C rounds towards zero, and the algebra rounds down. */
 static ld_lifted lift_division(const operation *op, binary_function *function, bool is_signed) {
   ld_algebra *algebra = op->algebra;
@@ -302,6 +310,11 @@ static ld_lifted lift_division(const operation *op, binary_function *function, b
     /* From before the nest, it is better a parameter than a choice. */
     if (!ld_is_inside(op->frame, op->block))
       return FAILED;
+    const ld_poly *least = ld_lower(algebra, a.value, ld_facts_at(op->frame, op->block));
+    if (function == ld_div && ld_is_constant(b.value) && is_some_start(least)) {
+      result.valid = ld_and(algebra, result.valid, positive);
+      return result;
+    }
     const ld_poly *mirrored = function(algebra, ld_times(algebra, a.value, -1), b.value);
     result.value = ld_select(algebra, positive, result.value, ld_times(algebra, mirrored, -1));
   }

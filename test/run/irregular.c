@@ -18,7 +18,7 @@ KERNEL void times_vector(double *y, const size_t *start, const unsigned *column,
 
 KERNEL long gather(int *out, const int *table, const int *at, int n) {
   long sum = 0;
-  for (int i = 0; i < n; i++) // expect: reduction, range
+  for (int i = 0; i < n; i++) // expect: reduction, checks|range
     sum += out[i] = table[at[i]] + out[i] / 2;
   return sum;
 }

@@ -1,0 +1,67 @@
+! Assumed-shape arrays, whole and as sections, with the outer loop on either dimension.
+! REQUIRES: llvm-22
+! RUN: %compare %s
+module shapes
+  implicit none
+contains
+  subroutine along_rows(a, weight, kinds)
+    real(8), intent(inout) :: a(:,:)
+    real(8), intent(in) :: weight(:,:)
+    integer, intent(in) :: kinds(:,:)
+    integer :: i, j
+    real(8) :: left
+    do i = 1, size(a, 1) ! expect: doall
+      left = 1
+      do j = 1, size(a, 2)
+        left = left * exp(-a(i,j) * weight(i, kinds(i,j)))
+        a(i,j) = a(i,j) + left
+      end do
+    end do
+  end subroutine
+
+  subroutine closest_pair(a, counts, total, closest)
+    real(8), intent(in) :: a(:,:)
+    integer, intent(in) :: counts(:)
+    real(8), intent(out) :: total(:), closest
+    integer :: i, k
+    closest = huge(closest)
+    do i = 1, size(a, 2) ! expect: reduction, min
+      total(i) = 0
+      do k = 1, counts(i)
+        total(i) = total(i) + exp(a(k,i))
+        closest = min(a(k,i), closest)
+      end do
+    end do
+  end subroutine
+
+  real(8) function largest(a)
+    real(8), intent(in) :: a(:,:)
+    largest = maxval(abs(a)) ! expect: reduction
+  end function
+end module
+
+program main
+  use shapes
+  implicit none
+  real(8), allocatable :: a(:,:), weight(:,:), total(:)
+  integer, allocatable :: kinds(:,:), counts(:)
+  real(8) :: closest
+  integer :: i, j, n
+  n = 96 + command_argument_count()
+  allocate (a(n,n), weight(n,n), kinds(n,n), total(n), counts(n))
+  do j = 1, n
+    counts(j) = mod(7 * j, 11)
+    do i = 1, n
+      a(i,j) = mod(i * j, 17) / 16d0 + 1d0 / (i + j)
+      weight(i,j) = 1d0 / (i + 2 * j)
+      kinds(i,j) = 1 + mod(i + 3 * j, 5)
+    end do
+  end do
+  call along_rows(a, weight, kinds)
+  call along_rows(a(n:1:-2, 3:n:3), weight, kinds)
+  call closest_pair(a, counts, total, closest)
+  print *, sum(a), sum(total), closest, largest(a), largest(a(::2, :))
+  counts = 0
+  call closest_pair(a, counts, total, closest)
+  print *, closest
+end program
