@@ -290,7 +290,7 @@ static bool is_some_start(const ld_poly *p) {
   LD_EACH_TERM (term, p)
     if (term->coefficient < 0)
       return false;
-  return ld_is_invariant(p);
+  return true;
 }
 
 /* C rounds towards zero, and the algebra rounds down. */
@@ -311,7 +311,8 @@ static ld_lifted lift_division(const operation *op, binary_function *function, b
     if (!ld_is_inside(op->frame, op->block))
       return FAILED;
     const ld_poly *least = ld_lower(algebra, a.value, ld_facts_at(op->frame, op->block));
-    if (function == ld_div && ld_is_constant(b.value) && is_some_start(least)) {
+    if (function == ld_div && ld_is_constant(b.value) && ld_is_invariant(least) &&
+        is_some_start(least)) {
       result.valid = ld_and(algebra, result.valid, positive);
       return result;
     }

@@ -60,7 +60,7 @@ void ld_assume_checks(ld_lifter *lifter) {
     }
     check->passes = NULL;
     ld_add_effect(lifter, check->site,
-                  (ld_refusal){LD_CALL,
+                  (ld_refusal){LD_CHECK,
                                ld_format(lifter->arena,
                                          "a check%s may end the program or throw, depending on the "
                                          "data",
@@ -93,8 +93,7 @@ static bool can_guard(ld_program *program, ld_ir_loop *loop, ld_table *known) {
   /* A second exit, like a check, may be no obstacle to the loop around. */
   bool is_hopeless = nest->is_rigid || (!nest->is_described && !nest->effects.count);
   LD_EACH (effect, nest->effects)
-    is_hopeless |= effect->refusal.reason != LD_EARLY_EXIT &&
-                   (effect->refusal.reason != LD_CALL || !nest->is_described);
+    is_hopeless |= effect->refusal.reason != LD_EARLY_EXIT && effect->refusal.reason != LD_CHECK;
   bool can =
       !is_hopeless && (!nest->effects.count || can_guard(program, ld_ir_loop_parent(loop), known));
   ld_put(program->arena, known, loop, can ? (void *)loop : program);

@@ -113,9 +113,14 @@ static ld_lifted count_by_exit_test(ld_frame *frame, ld_ir_loop *loop, LLVMBasic
   const ld_loop *model = ld_loop_for(frame, loop);
   LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(exiting));
   LLVMValueRef test = branch ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
-  if (!test)
+  if (!branch)
     return (ld_lifted){0};
   bool stays_if_true = ld_ir_loop_contains(loop, LLVMGetSuccessor(branch, 0));
+  if (!test) {
+    ld_reach all = ld_lift_condition(frame, LLVMGetCondition(branch), exiting, true);
+    const ld_poly *stays = stays_if_true ? all.when : ld_not(algebra, all.when);
+    return stays ? count_while(algebra, model, (ld_lifted){stays, all.assumes}) : (ld_lifted){0};
+  }
   if (LLVMGetICmpPredicate(test) == (stays_if_true ? LLVMIntNE : LLVMIntEQ))
     return count_until_equal(algebra, model,
                              ld_lift_exact(frame, LLVMGetOperand(test, 0), true, exiting),

@@ -35,6 +35,7 @@ static const struct {
     [LD_CALL] = {"call", "move the call out of the loop, define the function in this file, or "
                          "declare it __attribute__((const)) if it is"},
     [LD_THROWS] = {"may-throw", "check for the error before the loop, or make the callee noexcept"},
+    [LD_CHECK] = {"check", "test the data before the loop, or build without the check"},
     [LD_ORDERED_MEMORY] = {"ordered-memory", "use a plain variable in the loop and publish the "
                                              "result after it"},
     [LD_THREAD_STATE] = {"thread-state", "read it before the loop and pass the value in"},
