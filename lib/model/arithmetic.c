@@ -25,6 +25,9 @@ static bool stays_unknown(const ld_frame *frame, const ld_poly *p) {
     for (int k = 0; k < term->degree; k++) {
       const ld_symbol *choice = ld_as(term->factor[k]->poly, LD_SELECT);
       ld_charge(LD_STEP_COST);
+      if (term->factor[k]->kind == LD_MOD && ld_is_constant(term->factor[k]->operand[1]) &&
+          term->factor[k]->range.high < UINT16_MAX)
+        continue;
       if (choice && !ld_contains(choice->operand[1], LD_UNKNOWN) &&
           !ld_contains(choice->operand[2], LD_UNKNOWN))
         continue;
@@ -261,6 +264,11 @@ static ld_lifted lift_mask(const operation *op) {
   if (!ld_is_constant(right.value))
     return FAILED;
   int64_t mask = ld_constant_term(right.value);
+  /* LLVM leaves bits that it knows to be zero out of the mask. */
+  ld_wide content =
+      op->left.value ? ld_gcd(ld_content(op->left.value), ld_constant_term(op->left.value)) : 0;
+  if (mask > 0 && content && (content & -content) <= mask)
+    mask |= (int64_t)(content & -content) - 1;
   uint64_t low_bits = (uint64_t)(mask < 0 ? ~mask : mask);
   if (!low_bits || low_bits & (low_bits + 1))
     return FAILED;
@@ -285,8 +293,7 @@ static ld_lifted lift_or(const operation *op) {
   return is_sum ? apply(algebra, ld_add, sides[0], sides[1], true, true) : FAILED;
 }
 
-/* A parameter, or a little more: where a range of indices begins, and so hardly negative. */
-static bool is_some_start(const ld_poly *p) {
+bool ld_grows_from_zero(const ld_poly *p) {
   LD_EACH_TERM (term, p)
     if (term->coefficient < 0)
       return false;
@@ -312,7 +319,7 @@ static ld_lifted lift_division(const operation *op, binary_function *function, b
       return FAILED;
     const ld_poly *least = ld_lower(algebra, a.value, ld_facts_at(op->frame, op->block));
     if (function == ld_div && ld_is_constant(b.value) && ld_is_invariant(least) &&
-        is_some_start(least)) {
+        ld_grows_from_zero(least)) {
       result.valid = ld_and(algebra, result.valid, positive);
       return result;
     }

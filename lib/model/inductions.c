@@ -55,8 +55,12 @@ static ld_lifted advance_by_difference(ld_frame *frame, LLVMValueRef phi) {
   /* It may also just follow another induction, one iteration behind. */
   const ld_poly *behind =
       ld_substitute(algebra, next.value, model->counter, ld_plus(algebra, counter, -1));
-  bool follows = behind && !ld_contains(behind, LD_UNKNOWN) &&
-                 ld_substitute(algebra, behind, model->counter, algebra->zero) == start.value;
+  const ld_poly *first = ld_substitute(algebra, behind, model->counter, algebra->zero);
+  const ld_symbol *narrowed = ld_as(start.value, LD_MOD);
+  if (narrowed && narrowed->operand[0] == first)
+    start.valid = ld_and(algebra, start.valid, ld_equal(algebra, first, start.value));
+  bool follows = first && !ld_contains(behind, LD_UNKNOWN) &&
+                 (first == start.value || (narrowed && narrowed->operand[0] == first));
   ld_division step = ld_divide(
       algebra, ld_sub(algebra, next.value, follows ? behind : ld_opaque(frame, phi).value),
       counter);

@@ -134,6 +134,8 @@ ld_symbol *ld_fresh_unknown(ld_frame *frame, LLVMBasicBlockRef block, ld_range r
 unsigned ld_width_of(const ld_lifter *lifter, LLVMTypeRef type);
 
 /* arithmetic.c: these return a NULL `value` on failure, and pass one on. */
+/* Is it a sum of parameters and constants with no minus sign, as sizes and starts are? */
+bool ld_grows_from_zero(const ld_poly *p);
 /* Makes `x`, a value of `bits` bits, exact under one reading. */
 ld_lifted ld_read_as(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed,
                      LLVMBasicBlockRef block);

@@ -111,15 +111,17 @@ static ld_reach lift_logic(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRe
   return result;
 }
 
-/* Does `valid` ask, beyond what is provable, only that small sums stay within 32 bits? That fails
- * too rarely to give up a condition for. */
+/* Does `valid` ask, beyond what is provable, only that small sums stay within 32 bits, or that a
+ * size in an int is not negative? That fails too rarely to give up a condition for. */
 static bool is_near_certain(ld_algebra *algebra, const ld_poly *valid, const ld_poly *facts) {
   LD_EACH_CONJUNCT (part, valid) {
     const ld_symbol *atom = ld_as(part, LD_NONNEGATIVE);
     int64_t margin = atom ? ld_constant_term(atom->operand[0]) : 0;
     bool is_wide_margin =
         margin >= INT32_MAX / 2 && margin <= UINT32_MAX && atom->operand[0]->terms[0].degree == 1;
-    if (!is_wide_margin && !ld_proves(algebra, part, facts))
+    bool is_size = atom && ld_is_invariant(part) && ld_grows_from_zero(atom->operand[0]) &&
+                   ld_range_of(atom->operand[0]).high < INT64_MAX / 2;
+    if (!is_wide_margin && !is_size && !ld_proves(algebra, part, facts))
       return false;
   }
   return true;

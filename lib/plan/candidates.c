@@ -172,6 +172,11 @@ ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *
   ld_graph *bounded = nest ? ld_graph_of(nest, graph->tester.isl) : NULL;
   ld_plan *plan =
       nest && !updates_irregularly(bounded) ? ld_plan_independent(bounded, settings) : NULL;
+  /* The indices that are read only now and then are left, and so are their checks. */
+  if (plan && plan->refusal.reason == LD_MAY_OVERLAP) {
+    plan = ld_plan_dependent(bounded, settings, LD_MAY_OVERLAP, &(ld_advice){0});
+    plan = plan && plan->strategy == &ld_checked_strategy ? plan : NULL;
+  }
   if (!plan || plan->refusal.reason)
     return NULL;
   double share = 0;

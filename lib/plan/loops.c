@@ -74,8 +74,8 @@ static ld_plan *best_of(const ld_planner *planner, ld_candidates *found, ld_ir_l
       (refusal->reason == LD_EARLY_EXIT || ld_tests_at_end(loop)))
     found->best =
         ld_plan_dependent(found->graph, &planner->settings, refusal->reason, &found->advice);
-  if (refusal->reason == LD_MAY_OVERLAP || refusal->reason == LD_UNKNOWN_SUBSCRIPT ||
-      refusal->reason == LD_NAME_REUSE || refusal->reason == LD_UNCOUNTED)
+  if ((refusal->reason >= LD_DEPENDENCE && refusal->reason <= LD_UNKNOWN_SUBSCRIPT) ||
+      refusal->reason == LD_UNCOUNTED)
     consider_bounded_indices(planner, found);
   if (found->advice.used && !found->advice.judgement.pays) {
     refusal->reason = LD_UNPROMISING;

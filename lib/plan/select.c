@@ -108,8 +108,10 @@ static choice choose_for_loop(ld_planner *planner, ld_ir_loop *loop, scope in) {
   choice inner = choose_inside(planner, function, loop, plan->least_threads ? behind : instead);
   if (!plan->least_threads)
     return inner.tree ? inner : version_of(planner, plan, in, NULL);
-  /* The inner loops fork once for each iteration, so they have to do clearly better. */
-  double margin = ld_scales(plan->time) ? LD_WORTHWHILE_TIME : 1;
+  /* The inner loops fork once for each iteration, so they have to do clearly better. Not so against
+   * an inspector, which may find nothing. */
+  double margin =
+      ld_scales(plan->time) && plan->strategy != &ld_inspector_strategy ? LD_WORTHWHILE_TIME : 1;
   if (ld_expected_time(inner.time) >= margin * ld_expected_time(plan->time))
     return version_of(planner, plan, in,
                       needs_fallback(plan) ? instead_of(planner, loop, behind, inner.tree) : NULL);
@@ -200,7 +202,12 @@ static choice choose_inside(ld_planner *planner, LLVMValueRef function, ld_ir_lo
     all.tree = in_sequence(planner, all.tree, own.tree);
     if (around && reordering)
       work = work_of(in.model, around, reordering->run->blocks);
-    if (around && work >= LD_LEAST_WORK) {
+    const ld_loop *model = around ? loop_in(in.model, first) : NULL;
+    /* A count from memory, as of a cell or a sparse row, is seldom enough to share. */
+    bool is_narrow = model && model->counter->last &&
+                     ld_contains(model->counter->last, LD_UNKNOWN) &&
+                     !ld_contains(model->counter->last, LD_PARAMETER);
+    if (around && work >= LD_LEAST_WORK && !is_narrow) {
       double share = work / ld_iteration_at_scale(in.model, around);
       all.time =
           ld_add_estimate(ld_add_estimate(all.time, -share, ld_sequential(1)), share, own.time);

@@ -1,7 +1,6 @@
 // Checks join the guard. Where one fails, the handler sees what the sequential program would leave.
 // RUN: %compare %s
 // RUN: %compare %s -D_GLIBCXX_ASSERTIONS
-// threads: default
 #include "corpus.h"
 #include <cassert>
 #include <cmath>

@@ -5,11 +5,14 @@
 
 enum { MAX_OPERANDS = 400, MAX_DEMOTED = 24 };
 
+enum { DEAR = 8 };
+
 typedef struct {
   ld_memory memory;
   ld_lifter *lifter;
   ld_assignments *result;
   ld_table used;       /* The calls that some assignment makes. */
+  ld_table computed;   /* For an instruction, the first assignment that has it, from 1. */
   LLVMValueRef unheld; /* The phi that the last failure was due to, if any. */
   size_t hoisted;      /* How many loads, and phis, the nest's model takes as unchanging. */
   int reloaded;
@@ -139,7 +142,14 @@ static ld_operand *new_application(builder *b, LLVMValueRef instruction) {
   operand->count = LLVMGetNumOperands(instruction);
   operand->operands = LD_NEW_ARRAY(b->finder->lifter->arena, const ld_operand *, operand->count);
   b->assignment.lanewise &= exists_for_vectors(instruction);
-  b->assignment.operations += ld_cost_of_instruction(b->finder->lifter->program, instruction);
+  int cost = ld_cost_of_instruction(b->finder->lifter->program, instruction);
+  b->assignment.operations += cost;
+  finder *f = b->finder;
+  intptr_t first = (intptr_t)ld_get(&f->computed, instruction), own = f->result->all.count + 1;
+  if (!first || first >= own)
+    ld_put(f->lifter->arena, &f->computed, instruction, (void *)own);
+  else if (cost >= DEAR)
+    b->assignment.repeated += cost;
   return operand;
 }
 
@@ -296,7 +306,7 @@ static const ld_event *build_all(finder *f) {
     }
   }
   f->result->all.count = 0;
-  f->used = (ld_table){0};
+  f->used = f->computed = (ld_table){0};
   for (int next = 0; next < stores.count; next++) {
     ld_assignment assignment;
     f->unheld = NULL;

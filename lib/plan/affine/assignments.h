@@ -52,8 +52,9 @@ typedef struct {
   LD_LIST(ld_store) stores;
   LD_LIST(ld_cell) reads;
   int operations;
-  int latency;      /* From a read of the array that it writes to the result. */
-  bool lanewise;    /* Each of its operations exists for vectors. */
+  int repeated;  /* Of those, the dear ones that the original shares with an earlier assignment. */
+  int latency;   /* From a read of the array that it writes to the result. */
+  bool lanewise; /* Each of its operations exists for vectors. */
   bool has_effects; /* It may set errno. */
 } ld_assignment;
 

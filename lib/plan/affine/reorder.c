@@ -58,6 +58,16 @@ static unsigned transformations_of(const ld_reorderer *r, const ld_schedule *sch
   return found;
 }
 
+/* In loops of their own, assignments no longer share the roots and quotients that they all use. */
+static bool repeats_much(const ld_reorderer *r) {
+  double repeated = 0, all = 0;
+  LD_EACH (statement, r->statements) {
+    repeated += statement->instances * statement->assignment->repeated;
+    all += statement->instances * statement->assignment->operations;
+  }
+  return repeated > all / 4;
+}
+
 static bool make_schedule(ld_reorderer *r, bool fuse, ld_schedule *schedule) {
   ld_isl_allow(r->isl, SCHEDULER_QUOTA);
   if (!ld_find_bands(r, fuse, schedule))
@@ -79,6 +89,8 @@ static bool make_schedule(ld_reorderer *r, bool fuse, ld_schedule *schedule) {
     ld_choose_tiles(r, group);
   }
   schedule->transformations = transformations_of(r, schedule);
+  if (schedule->transformations & LD_DISTRIBUTED && repeats_much(r))
+    return false;
   return schedule->transformations && !(schedule->transformations & r->settings->disabled);
 }
 
