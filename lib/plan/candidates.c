@@ -242,13 +242,6 @@ static ld_plan *allowing_in_place(ld_plan *plan, const ld_settings *settings) {
   return base ? base : plan;
 }
 
-/* Groups of iterations cost less than copies. */
-static bool groups_suffice(const ld_plan *plan) {
-  ld_plan *grouped = ld_copy_plan(plan);
-  ld_group_iterations(grouped);
-  return grouped->grouping.size && !grouped->conflicts.count;
-}
-
 ld_plan *ld_plan_dependent(ld_graph *graph, const ld_settings *settings, ld_reason obstacle,
                            ld_advice *advice) {
   ld_plan *shared =
@@ -265,7 +258,7 @@ ld_plan *ld_plan_dependent(ld_graph *graph, const ld_settings *settings, ld_reas
       continue;
     if (strategy->takes_copies && !copied) {
       copied = ld_copy_plan(shared);
-      if (privatizes && !groups_suffice(shared))
+      if (privatizes)
         ld_privatize(copied, false);
     }
     const ld_plan *base = strategy->takes_copies ? copied : shared;

@@ -215,7 +215,16 @@ static const ld_access *first_in_conflict(const ld_plan *plan, const ld_array *a
   return NULL;
 }
 
+/* Groups of iterations cost less than copies. */
+static bool groups_suffice(const ld_plan *plan) {
+  ld_plan *grouped = ld_copy_plan(plan);
+  ld_group_iterations(grouped);
+  return grouped->grouping.size && !grouped->conflicts.count;
+}
+
 void ld_privatize(ld_plan *plan, bool only_cells) {
+  if (groups_suffice(plan))
+    return;
   LD_EACH (array, plan->graph->arrays) {
     ld_accesses tried = {0}, whole = {0};
     bool is_read = false;

@@ -3,9 +3,9 @@
 
 static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *demand) {
   (void)demand;
-  if (!(settings->disabled & LD_ADDRESS_CHECKS))
-    ld_privatize_unbounded(plan);
   ld_group_iterations(plan);
+  if (!(settings->disabled & LD_ADDRESS_CHECKS) && !plan->grouping.size)
+    ld_privatize_unbounded(plan);
   plan->freedom = LD_ANY_LOOP;
   return !plan->conflicts.count;
 }

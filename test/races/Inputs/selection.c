@@ -77,6 +77,13 @@ static void test_few_calls(void) {
   CHECK(call(&(race){0}, l, 200).calls[0] == 0);
 }
 
+static void test_clear_loser(void) {
+  loop l = {LARGE, .time = {600 * MICRO, 300 * MICRO}};
+  CHECK(call(&(race){0}, l, 20).calls[0] == 1);
+  l.time[0] = 400 * MICRO;
+  CHECK(call(&(race){0}, l, 20).calls[0] > 2);
+}
+
 static void test_ever_rarer(void) {
   race r = {0};
   loop l = {SMALL, .time = {50 * MICRO, 100 * MICRO}};
@@ -202,12 +209,19 @@ static const struct {
   const char *name;
   void (*test)(void);
 } cases[] = {
-    {"generated-wins", test_generated_wins}, {"original-wins", test_original_wins},
-    {"few-calls", test_few_calls},           {"ever-rarer", test_ever_rarer},
-    {"each-size", test_each_size},           {"machine-changes", test_machine_changes},
-    {"aftermath", test_aftermath},           {"interruptions", test_interruptions},
-    {"uneven-calls", test_uneven_calls},     {"abandoned-lap", test_abandoned_lap},
-    {"slow-copy", test_slow_copy},           {"several-callers", test_several_callers},
+    {"generated-wins", test_generated_wins},
+    {"original-wins", test_original_wins},
+    {"few-calls", test_few_calls},
+    {"clear-loser", test_clear_loser},
+    {"ever-rarer", test_ever_rarer},
+    {"each-size", test_each_size},
+    {"machine-changes", test_machine_changes},
+    {"aftermath", test_aftermath},
+    {"interruptions", test_interruptions},
+    {"uneven-calls", test_uneven_calls},
+    {"abandoned-lap", test_abandoned_lap},
+    {"slow-copy", test_slow_copy},
+    {"several-callers", test_several_callers},
 };
 
 int main(int argc, char **argv) {
