@@ -34,6 +34,18 @@ contains
     end do
   end subroutine
 
+  subroutine first_of_three(cube)
+    real(8), intent(inout) :: cube(:,:,:)
+    integer :: i, j, k
+    do i = 1, size(cube, 1) ! expect: doall
+      do j = 1, size(cube, 2)
+        do k = 1, size(cube, 3)
+          cube(i,j,k) = exp(-cube(i,j,k)) + i
+        end do
+      end do
+    end do
+  end subroutine
+
   real(8) function largest(a)
     real(8), intent(in) :: a(:,:)
     largest = maxval(abs(a)) ! expect: reduction
@@ -43,7 +55,7 @@ end module
 program main
   use shapes
   implicit none
-  real(8), allocatable :: a(:,:), weight(:,:), total(:)
+  real(8), allocatable :: a(:,:), weight(:,:), total(:), cube(:,:,:)
   integer, allocatable :: kinds(:,:), counts(:)
   real(8) :: closest
   integer :: i, j, n
@@ -61,6 +73,10 @@ program main
   call along_rows(a(n:1:-2, 3:n:3), weight, kinds)
   call closest_pair(a, counts, total, closest)
   print *, sum(a), sum(total), closest, largest(a), largest(a(::2, :))
+  cube = reshape(a, [n, n / 8, 8])
+  call first_of_three(cube)
+  call first_of_three(cube(n:1:-3, ::5, 7:2:-2))
+  print *, sum(cube)
   counts = 0
   call closest_pair(a, counts, total, closest)
   print *, closest
