@@ -219,7 +219,7 @@ ld_plan *ld_plan_around_pivot(const ld_plan *guarded, const ld_settings *setting
   ld_plan *base = start_plan(guarded->graph, settings, COLLECTS | KEEPS_PIVOT);
   return base->refusal.reason || !suits(&ld_pivot_strategy, base, settings)
              ? NULL
-             : proposal_of(&ld_pivot_strategy, base, settings, NULL);
+             : proposal_of(&ld_pivot_strategy, base, settings, &(ld_advice){0});
 }
 
 static bool has_hope(const ld_graph *graph, const ld_settings *settings, ld_reason obstacle) {
@@ -238,7 +238,7 @@ static ld_plan *allowing_in_place(ld_plan *plan, const ld_settings *settings) {
   ld_plan *base = start_plan(plan->graph, settings, COLLECTS | IN_PLACE);
   for (int copies = 0; copies < 2 && !(settings->disabled & LD_PRIVATIZED); copies++)
     ld_privatize(base, !copies);
-  base = base->refusal.reason ? NULL : proposal_of(plan->strategy, base, settings, NULL);
+  base = base->refusal.reason ? NULL : proposal_of(plan->strategy, base, settings, &(ld_advice){0});
   return base ? base : plan;
 }
 

@@ -7,8 +7,8 @@
 
 bool ld_copy_safely(void *to, const void *from, uint64_t bytes) {
   struct iovec own = {to, bytes}, other = {(void *)from, bytes};
-  return !ld_this_runtime.is_sealed && ld_syscall(SYS_process_vm_readv, ld_syscall(SYS_gettid),
-                                                  &own, 1, &other, 1) == (long)bytes;
+  return ld_find_pool() && ld_syscall(SYS_process_vm_readv, ld_syscall(SYS_gettid), &own, 1, &other,
+                                      1) == (long)bytes;
 }
 
 const void *ld_runtime_peek(const void *address, uint64_t is_readable, uint64_t bytes,

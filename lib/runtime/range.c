@@ -16,7 +16,8 @@ uint64_t ld_runtime_find_range(const ld_call *call) {
   if ((int64_t)call->trips < 1)
     return 1;
   uintptr_t page = call->produced / LD_PAGE * LD_PAGE;
-  if (call->written && !ld_can_read(page, call->produced + call->written - page))
+  if (call->written &&
+      !(ld_find_pool() && ld_can_read(page, call->produced + call->written - page)))
     return 0;
   call->body(call->context, 0, 1, range, NULL);
   ld_call own = *call;

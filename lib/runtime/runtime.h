@@ -103,6 +103,8 @@ bool ld_team_is_taken(void);
 bool ld_team_is_running(void);
 /* False if the environment asked for one thread when this was first called. */
 bool ld_team_is_possible(void);
+/* Starts no thread. False also under a seccomp filter, which a rare system call might break. */
+bool ld_find_pool(void);
 /* Those that the process could use when this was first called. */
 uint64_t ld_count_processors(void);
 /* Returns a number of threads. If it is above 1, ld_team_release must follow, and signals wait for

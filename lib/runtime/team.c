@@ -189,14 +189,19 @@ static bool may_jump_out_of_fault(void) {
           ld_disposition_of(SIGBUS).handler > (uintptr_t)SIG_IGN);
 }
 
+bool ld_find_pool(void) {
+  if (!ld_this_runtime.pool && !ld_this_runtime.is_sealed)
+    ld_call_aside(ld_attach_pool, NULL);
+  return ld_this_runtime.pool && !ld_this_runtime.is_sealed;
+}
+
 static int take_threads(request *r) {
   r->lasts = ld_this_runtime.is_sealed || (!ld_this_runtime.pool && ld_threads_asked_for() == 1);
   if (ld_team_is_taken() || (r->lasts && !ld_this_runtime.is_sealed))
     return 1;
-  if (!ld_this_runtime.pool && !ld_this_runtime.is_sealed)
-    ld_call_aside(ld_attach_pool, NULL);
+  bool is_found = ld_find_pool();
   ld_pool *pool = ld_this_runtime.pool;
-  if (!pool || ld_this_runtime.is_sealed || may_jump_out_of_fault()) {
+  if (!is_found || may_jump_out_of_fault()) {
     r->outcome = ld_this_runtime.is_sealed ? LD_WAS_FILTERED
                  : pool                    ? LD_HAD_FAULT_HANDLER
                                            : LD_HAD_NO_THREADS;

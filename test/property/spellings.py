@@ -29,7 +29,10 @@ def neighbour(rng, border, counter, size):
     if not step or border == "interior":
         return moved, "true"
     if border == "periodic":
-        return f"({counter} + {size} - {-step}) % {size}" if step < 0 else f"({moved}) % {size}", "true"
+        return (
+            f"({counter} + {size} - {-step}) % {size}" if step < 0 else f"({moved}) % {size}",
+            "true",
+        )
     if border == "clamped":
         return f"{inside} ? {moved} : {0 if step < 0 else f'{size} - 1'}", "true"
     return moved, inside
@@ -48,11 +51,16 @@ def stencil(rng):
 
 def in_place(rng):
     bound = rng.choice(["m", "b.length(i)"])
-    return f"@for (I i = 0; i < n; i++) for (I j = 0; j < (I){bound}; j++) b(i, j) = a(i, j) / 2 + 1;"
+    return (
+        f"@for (I i = 0; i < n; i++) for (I j = 0; j < (I){bound}; j++) b(i, j) = a(i, j) / 2 + 1;"
+    )
 
 
 def product(rng):
-    loops = [f"for (I {counter} = 0; {counter} < {size}; {counter}++)" for counter, size in ("in", "jm", "kn")]
+    loops = [
+        f"for (I {counter} = 0; {counter} < {size}; {counter}++)"
+        for counter, size in ("in", "jm", "kn")
+    ]
     inner = rng.sample(loops[1:], 2)
     return f"@{loops[0]} {' '.join(inner)} b(i, j) += a(i, k) * c(k, j);"
 
@@ -143,7 +151,11 @@ Test test({number}, try_kernel<Array, I, run>);
 
 def run(binary, *words, **environment):
     done = subprocess.run(
-        [binary, *words], capture_output=True, text=True, timeout=60, check=False,
+        [binary, *words],
+        capture_output=True,
+        text=True,
+        timeout=60,
+        check=False,
         env={**os.environ, **environment},
     )
     return (done.returncode, done.stdout), done.stderr
@@ -157,7 +169,9 @@ def check_forks(number, marked, remarks, statistics):
     said = [line for line in remarks.splitlines() if f".cpp:{marked}:" in line]
     if not any("parallelized" in line or "as part of" in line for line in said):
         return "not parallelized: " + "\n".join(said)
-    return None if any(re.search(r"; [1-9]\d* parallel", line) for line in own) else "no team ran it"
+    return (
+        None if any(re.search(r"; [1-9]\d* parallel", line) for line in own) else "no team ran it"
+    )
 
 
 def check_file(folder, kernels, flags):
@@ -172,13 +186,21 @@ def check_file(folder, kernels, flags):
     subprocess.run([*command, "-o", folder / "plain"], check=True)
     command += [f"-fpass-plugin={plugin}", f"-fplugin={plugin}", "-mllvm", "-loopdep-force"]
     command += [f"-Rpass{kind}=loopdep" for kind in ("", "-missed", "-analysis")]
-    built = subprocess.run([*command, "-o", folder / "forced"], capture_output=True, text=True, check=False, timeout=600)
+    built = subprocess.run(
+        [*command, "-o", folder / "forced"],
+        capture_output=True,
+        text=True,
+        check=False,
+        timeout=600,
+    )
     if built.returncode:
         sys.exit(built.stderr[-3000:])
     for number, marked in zip(kernels, marks_at, strict=True):
         for mode in MODES:
             expected, _ = run(folder / "plain", str(number), mode)
-            got, statistics = run(folder / "forced", str(number), mode, OMP_NUM_THREADS="3", LOOPDEP_STATS="1")
+            got, statistics = run(
+                folder / "forced", str(number), mode, OMP_NUM_THREADS="3", LOOPDEP_STATS="1"
+            )
             complaint = f"expected {expected}, got {got}" if got != expected or not got[1] else None
             if mode in MODES[:2]:
                 complaint = complaint or check_forks(number, marked, built.stderr, statistics)
@@ -197,7 +219,9 @@ def main():
     numbers = arguments.only or list(range(arguments.count))
     failures = 0
     for first in range(0, len(numbers), 30):
-        kernels = {number: generate(arguments.seed, number) for number in numbers[first : first + 30]}
+        kernels = {
+            number: generate(arguments.seed, number) for number in numbers[first : first + 30]
+        }
         with tempfile.TemporaryDirectory() as folder:
             for number, complaint in check_file(Path(folder), kernels, arguments.flags.split()):
                 print(f"{kernels[number]}{complaint}\n")

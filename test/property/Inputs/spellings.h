@@ -75,7 +75,8 @@ template <class T, class I> struct Nested {
   std::vector<std::vector<T>> rows;
   SETUP Nested(Place<T> place) {
     for (int i = 0; i < ROWS; i++)
-      rows.emplace_back(place.row(i), place.row(i) + COLUMNS + (mode == "ragged" && !place.is_written ? i % 3 : 0));
+      rows.emplace_back(place.row(i), place.row(i) + COLUMNS +
+                                          (mode == "ragged" && !place.is_written ? i % 3 : 0));
     if (mode == "ragged" && place.is_written)
       rows[ROWS / 2].pop_back();
   }
@@ -118,9 +119,14 @@ SETUP void try_kernel() {
     value = int(next() % (CELLS - 1));
   T *first = pool.data();
   Array a({first, ROWS, false}), c({first + 2 * ROOM, ROWS, false});
-  Array own({first + (mode == "shifted" ? PITCH + 1 : ROOM), mode == "short" ? ROWS - 5 : ROWS, true});
+  Array own(
+      {first + (mode == "shifted" ? PITCH + 1 : ROOM), mode == "short" ? ROWS - 5 : ROWS, true});
   int *at = numbers.data(), *table = at + 2 * CELLS;
-  Extras x = {2, mode == "same" ? at : mode == "shifted" ? table - CELLS / 4 : at + CELLS, at, table};
+  Extras x = {2,
+              mode == "same"      ? at
+              : mode == "shifted" ? table - CELLS / 4
+                                  : at + CELLS,
+              at, table};
   show = [&] {
     uint64_t hash = 0;
     auto add = [&](double value) {

@@ -34,6 +34,8 @@ bool ld_team_is_running(void) { return true; }
 
 bool ld_team_is_possible(void) { return true; }
 
+bool ld_find_pool(void) { return true; }
+
 bool ld_team_has_signal(void) { return false; }
 
 bool ld_is_only_thread(void) { return true; }
