@@ -96,7 +96,7 @@ static scan scan_from(ld_lifter *lifter, const ld_access *first) {
     LD_PUSH(lifter->arena, all.loads, (const ld_access *)load);
     covered |= 1ULL << (gap / all.step % slots + slots) % slots;
   }
-  return __builtin_popcountll(covered) == slots ? all : alone;
+  return all.loads.count && __builtin_popcountll(covered) == slots ? all : alone;
 }
 
 static void bound(ld_lifter *lifter, const ld_symbol *unknown, ld_span ends,
