@@ -47,7 +47,8 @@ static int64_t word_at(const char *address) {
 static ld_row_range hull_of(const ld_row_array *array, uint64_t wanted) {
   ld_row_range hull = {{FAR, FAR, FAR}, {-FAR, -FAR, -FAR}};
   for (int64_t k = 0; k < array->range_count; k++)
-    for (int64_t level = 0; level < array->levels && wanted >> k & 1; level++) {
+    for (int64_t level = 0; level < LD_MAX_INDIRECTIONS && level < array->levels && wanted >> k & 1;
+         level++) {
       hull.first[level] = least(hull.first[level], ranges_of(array)[k].first[level]);
       hull.last[level] = most(hull.last[level], ranges_of(array)[k].last[level]);
     }
@@ -147,9 +148,10 @@ static bool add_level(walk *w, int64_t table, int level, uint64_t wanted, char *
 }
 
 static int64_t ascent(const run *runs, int64_t from, int64_t end) {
-  while (++from < end && runs[from - 1].start <= runs[from].start)
-    continue;
-  return least(from, end);
+  int64_t next = from + 1;
+  while (next < end && runs[next - 1].start <= runs[next].start)
+    next++;
+  return least(next, end);
 }
 
 /* Merges the stretches that are in order already. Returns `runs` or `spare`. */
