@@ -415,7 +415,8 @@ void ld_flatten_rows(ld_lifter *lifter) {
   if (!fits_model(&f))
     return;
   lifter->has_loose_rows = false;
-  nest->assumes = f.assumes;
+  /* Finding the rows has lifted values, which may have added assumptions of their own. */
+  nest->assumes = ld_and(algebra, f.assumes, nest->assumes);
   LD_EACH (rows, f.arrays)
     LD_PUSH(lifter->arena, nest->rows, (const ld_rows *)*rows);
   LD_EACH (access, nest->accesses) {
