@@ -16,8 +16,9 @@ typedef struct {
   LLVMContextRef context;
   LLVMTypeRef i1, i8, i32, i64, pointer;
   ld_table outer_counters;
-  unsigned transformations; /* The plan's, less any that LLVM has left nothing to apply to. */
-  uint64_t packed_bytes;    /* Of the stack, for all buffers so far. */
+  LLVMValueRef written_rows; /* A variable for the two ends of the span around them. */
+  unsigned transformations;  /* The plan's, less any that LLVM has left nothing to apply to. */
+  uint64_t packed_bytes;     /* Of the stack, for all buffers so far. */
 } ld_emitter;
 
 /* With no plan yet. */
@@ -122,19 +123,25 @@ void ld_copy_blocks(ld_copier *copier, LLVMValueRef function, ld_blocks blocks);
 void ld_emit_guard(ld_emitter *e, ld_evaluator *checked, LLVMBasicBlockRef run,
                    LLVMBasicBlockRef decline);
 
+/* Room for what the runtime finds out for the guard (runtime/memo.h), or a null pointer. */
+LLVMValueRef ld_new_memo(const ld_emitter *e, int words);
+
 /* scan.c: an LD_LEAST or LD_GREATEST, which only the guard can evaluate. */
 LLVMValueRef ld_evaluate_scan(ld_evaluator *checked, const ld_symbol *end);
 
 /* rows.c */
 typedef struct {
   LLVMValueRef arrays;
-  int count; /* 0 if nothing is to be checked. */
+  int count, words; /* 0 if nothing is to be checked. */
 } ld_row_check;
 
 ld_row_check ld_describe_rows(ld_evaluator *checked);
 /* An i1. It reads no pointer unless `is_wanted`. */
-LLVMValueRef ld_emit_row_check(const ld_emitter *e, LLVMBuilderRef builder, ld_row_check check,
+LLVMValueRef ld_emit_row_check(ld_emitter *e, LLVMBuilderRef builder, ld_row_check check,
                                LLVMValueRef is_wanted);
+/* Gives the two ends of an address check's span, at `builder`, which comes after the guard. */
+void ld_evaluate_span(ld_evaluator *invariants, LLVMBuilderRef builder, ld_span span,
+                      LLVMValueRef *ends);
 /* Of a cell in any array, once the guard has passed. `copier` may be NULL. */
 LLVMValueRef ld_emit_address(ld_evaluator *scope, const ld_copier *copier, const ld_poly *base,
                              const ld_poly *offset);

@@ -1,5 +1,6 @@
 /* Evaluates a plan's guard, and tells the statistics which of its clauses has failed. */
 #include "emit/emitter.h"
+#include "runtime/memo.h"
 
 #include <string.h>
 
@@ -59,6 +60,23 @@ static LLVMValueRef emit_assumptions(guard *g, ld_evaluator *checked) {
   LLVMValueRef call = ld_close_over_arguments(e, function, ".guard", checked->builder);
   ld_leave_unoptimized(LLVMGetCalledValue(call));
   return call;
+}
+
+LLVMValueRef ld_new_memo(const ld_emitter *e, int words) {
+  ld_ir_loop *steady = e->plan->guard.steady;
+  if (!steady)
+    return LLVMConstNull(e->pointer);
+  LLVMValueRef memo = ld_entry_alloca(
+      e, e->source,
+      LLVMArrayType2(e->i64, 1 + LD_MEMO_ENTRIES * ((uint64_t)words + LD_ANSWER_WORDS)), "memo");
+  LD_EACH_USER (branch, LLVMBasicBlockAsValue(ld_ir_loop_header(steady))) {
+    if (ld_ir_loop_contains(steady, LLVMGetInstructionParent(branch)))
+      continue;
+    LLVMBuilderRef builder = ld_builder_before(e, branch);
+    LLVMBuildStore(builder, ld_i64(e, 0), memo);
+    LLVMDisposeBuilder(builder);
+  }
+  return memo;
 }
 
 void ld_emit_guard(ld_emitter *e, ld_evaluator *checked, LLVMBasicBlockRef run,

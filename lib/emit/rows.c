@@ -82,6 +82,7 @@ ld_row_check ld_describe_rows(ld_evaluator *checked) {
     add_ordinary(&w, array->span, array->is_written);
   check.count += plan->guard.beside_rows.count;
   LLVMBuilderRef builder = checked->builder;
+  check.words = w.words.count;
   check.arrays = ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)),
                                  LLVMArrayType2(e->i64, (uint64_t)w.words.count), "rows");
   LLVMBuildMemSet(builder, check.arrays, LLVMConstNull(e->i8),
@@ -94,10 +95,29 @@ ld_row_check ld_describe_rows(ld_evaluator *checked) {
   return check;
 }
 
-LLVMValueRef ld_emit_row_check(const ld_emitter *e, LLVMBuilderRef builder, ld_row_check check,
+static LLVMValueRef written_rows(ld_emitter *e, LLVMBuilderRef builder) {
+  if (!e->written_rows)
+    e->written_rows = ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)),
+                                      LLVMArrayType2(e->i64, 2), "written");
+  return e->written_rows;
+}
+
+void ld_evaluate_span(ld_evaluator *invariants, LLVMBuilderRef builder, ld_span span,
+                      LLVMValueRef *ends) {
+  ld_emitter *e = invariants->emitter;
+  for (int k = 0; k < 2; k++)
+    ends[k] = span.low ? ld_evaluate(invariants, k ? span.high : span.low)
+                       : LLVMBuildLoad2(builder, e->i64,
+                                        LLVMBuildGEP2(builder, e->i64, written_rows(e, builder),
+                                                      (LLVMValueRef[]){ld_i64(e, k)}, 1, ""),
+                                        "");
+}
+
+LLVMValueRef ld_emit_row_check(ld_emitter *e, LLVMBuilderRef builder, ld_row_check check,
                                LLVMValueRef is_wanted) {
   LLVMValueRef arguments[] = {check.arrays, ld_i64(e, check.count),
-                              LLVMBuildZExt(builder, is_wanted, e->i64, "")};
+                              LLVMBuildZExt(builder, is_wanted, e->i64, ""),
+                              written_rows(e, builder), ld_new_memo(e, check.words)};
   return ld_call_runtime(e, builder, "rows_are_apart", e->i1, arguments, LD_COUNT(arguments));
 }
 

@@ -70,8 +70,9 @@ LLVMValueRef ld_evaluate_scan(ld_evaluator *checked, const ld_symbol *end) {
     ld_set_function(&launch, offsetof(ld_call, body), emit_body(e, scan, start));
     LD_SET(&launch, trips, LLVMBuildSelect(builder, is_read, count, ld_i64(e, 0), ""));
     LD_SET(&launch, result, ends);
+    LD_SET(&launch, produced, start);
+    LD_SET(&launch, memo, ld_new_memo(e, 2));
     if (scan->is_doubtful) {
-      LD_SET(&launch, produced, start);
       LD_SET(&launch, written,
              ld_evaluate(checked, ld_sub(algebra, scan->span.high, scan->span.low)));
     }

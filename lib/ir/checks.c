@@ -1,5 +1,7 @@
 #include "ir/checks.h"
 
+#include "ir/library.h"
+
 #include <string.h>
 
 enum { LONGEST_FAILURE = 24, MOST_AFTER_FAILURE = 2000 };
@@ -25,8 +27,7 @@ static bool releases_memory(ld_program *program, ld_ir_loop *loop) {
   ld_blocks blocks = ld_blocks_of(program, loop);
   LD_EACH (block, blocks)
     LD_EACH_INSTRUCTION (call, *block)
-      if (!strncmp(ld_callee_name(call), "_Zd", strlen("_Zd")) ||
-          !strcmp(ld_callee_name(call), "free"))
+      if (ld_role_of(call) == LD_FREES)
         return true;
   return false;
 }

@@ -175,8 +175,7 @@ const char *ld_ir_name(LLVMValueRef value) {
 }
 
 LLVMValueRef ld_callee_of(LLVMValueRef value) {
-  bool is_call = LLVMIsACallInst(value) || LLVMIsAInvokeInst(value);
-  return is_call ? LLVMIsAFunction(LLVMGetCalledValue(value)) : NULL;
+  return ld_is_call(value) ? LLVMIsAFunction(LLVMGetCalledValue(value)) : NULL;
 }
 
 const char *ld_callee_name(LLVMValueRef value) {

@@ -71,6 +71,9 @@ bool ld_always_reaches(ld_program *program, LLVMBasicBlockRef from, LLVMBasicBlo
 /* Of an instruction or a constant expression; 0 for any other value. */
 LLVMOpcode ld_opcode(LLVMValueRef value);
 const char *ld_ir_name(LLVMValueRef value);
+static inline bool ld_is_call(LLVMValueRef value) {
+  return LLVMIsACallInst(value) || LLVMIsAInvokeInst(value);
+}
 /* The function that `value` calls directly, or NULL. */
 LLVMValueRef ld_callee_of(LLVMValueRef value);
 /* Its name, or "". */

@@ -58,18 +58,24 @@ static bool reads_first(const ld_nest *nest, const ld_access *load, const ld_acc
 }
 
 bool ld_is_scanned_first(const ld_nest *nest, const ld_access *load, const ld_access *store) {
-  return nest->lifter->lessons->keeps_bounds && ld_get(&nest->lifter->scanned, load->operation) &&
-         reads_first(nest, load, store);
+  return nest->lifter->lessons->keeps_bounds && value_of(load) &&
+         ld_get(&nest->lifter->scanned, load->operation) && reads_first(nest, load, store);
+}
+
+/* Is it sure to read both ends of its extent? */
+static bool is_tight(const ld_access *load) {
+  return ld_is_made_throughout(load) && ld_fills_bounds(load->offset);
 }
 
 /* Only a plan for independent iterations rules out that an earlier one changes the indices. */
 static bool can_scan(ld_lifter *lifter, const ld_access *load, bool is_independent) {
   const ld_nest *nest = lifter->nest;
   if (!value_of(load) || value_of(load)->last || !ld_is_invariant(load->base) ||
-      ld_as(load->base, LD_ROWS) || !ld_is_made_throughout(load) ||
-      !ld_fills_bounds(load->offset) || ld_content(load->offset) % ld_constant_term(load->size) ||
-      !ld_content(load->offset) || !ld_is_bounded(nest, load) ||
-      !places_access(nest, value_of(load)))
+      ld_as(load->base, LD_ROWS) ||
+      !(is_tight(load) ||
+        (is_independent && ld_contains(load->offset, LD_UNKNOWN) && load->loop->parent)) ||
+      ld_content(load->offset) % ld_constant_term(load->size) || !ld_content(load->offset) ||
+      !ld_is_bounded(nest, load) || !places_access(nest, value_of(load)))
     return false;
   LD_EACH (other, nest->accesses)
     if ((other->writes && other->base == load->base &&
@@ -137,19 +143,18 @@ static void add_scan(ld_lifter *lifter, scan s) {
   ld_algebra *algebra = lifter->algebra;
   const ld_access *first = s.loads.items[0];
   ld_span span = ld_extent(nest, first);
-  const ld_poly *is_read = first->domain;
+  const ld_poly *is_read = ld_invariant_part(algebra, first->domain);
   LD_EACH (load, s.loads) {
-    span = (ld_span){ld_min(algebra, span.low, ld_extent(nest, *load).low),
-                     ld_max(algebra, span.high, ld_extent(nest, *load).high)};
+    span = ld_hull(algebra, span, ld_extent(nest, *load));
     is_read = ld_and(algebra, is_read, (*load)->assumes);
   }
   if (!span.low || !span.high || !is_read)
     return;
-  bool is_doubtful = nest->checks.count || !ld_is_dependable(lifter, first->base) ||
-                     !ld_is_dependable(lifter, is_read) || !ld_is_dependable(lifter, span.low) ||
-                     !ld_is_dependable(lifter, span.high);
-  const ld_scan *made =
-      scan_like(lifter, (ld_scan){first, span, s.step, is_read, s.loads.count, is_doubtful});
+  bool is_doubtful = !is_tight(first) || nest->checks.count ||
+                     !ld_is_dependable(lifter, first->base) || !ld_is_dependable(lifter, is_read) ||
+                     !ld_is_dependable(lifter, span.low) || !ld_is_dependable(lifter, span.high);
+  const ld_scan *made = scan_like(lifter, (ld_scan){first, span, s.step, is_read, s.loads.count,
+                                                    is_doubtful, .is_loose = !is_tight(first)});
   LD_EACH (load, s.loads) {
     bound(lifter, value_of(*load), made->values, (*load)->assumes);
     ld_put(lifter->arena, &lifter->scanned, (*load)->operation, made);
@@ -164,11 +169,12 @@ static bool find_leaves(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef u
   if (ld_values_contain(*seen, value))
     return true;
   ld_lifted x = ld_lift(frame, value, use);
-  if (!ld_contains(x.value, LD_UNKNOWN) && x.is_signed) {
+  bool is_choice =
+      ld_is_computed_inside(frame, value) && (LLVMIsAPHINode(value) || LLVMIsASelectInst(value));
+  if (!(is_choice && ld_contains(x.value, LD_UNKNOWN)) && x.is_signed) {
     const ld_poly *facts = ld_facts_at(frame, use), *low = ld_lower(algebra, x.value, facts),
                   *high = ld_upper(algebra, x.value, facts);
-    *all = all->low ? (ld_span){ld_min(algebra, all->low, low), ld_max(algebra, all->high, high)}
-                    : (ld_span){low, high};
+    *all = ld_hull(algebra, *all, (ld_span){low, high});
     *assumes =
         ld_and(algebra, *assumes,
                ld_and(algebra, ld_assumptions_at(frame, use), ld_always(algebra, x.valid, facts)));
@@ -176,8 +182,7 @@ static bool find_leaves(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef u
            ld_wide_abs(ld_constant_term(x.value)) < LARGEST_CONSTANT;
   }
   LD_PUSH(algebra->arena, *seen, value);
-  bool found = seen->count <= MOST_CHOICES && ld_is_computed_inside(frame, value) &&
-               (LLVMIsAPHINode(value) || LLVMIsASelectInst(value));
+  bool found = seen->count <= MOST_CHOICES && is_choice;
   for (int k = LLVMIsASelectInst(value) ? 1 : 0; found && k < LLVMGetNumOperands(value); k++) {
     LLVMBasicBlockRef from = LLVMIsAPHINode(value) ? LLVMGetIncomingBlock(value, (unsigned)k)
                                                    : LLVMGetInstructionParent(value);

@@ -26,4 +26,8 @@ ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest);
 /* Is the load an index with such bounds, which the store can change only for other iterations? */
 bool ld_is_scanned_first(const ld_nest *nest, const ld_access *load, const ld_access *store);
 
+/* The outermost loop around the nest that leaves its row pointers and its scanned indices as they
+ * are; NULL if there is none. */
+ld_ir_loop *ld_steady_loop(const ld_nest *nest);
+
 #endif

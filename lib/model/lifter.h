@@ -3,6 +3,7 @@
 #define LD_MODEL_LIFTER_H
 
 #include "ir/names.h"
+#include "model/hazards.h"
 #include "model/lift.h"
 
 /* One activation of a function: the one that holds the nest, or a callee read as if inlined. */
@@ -83,11 +84,11 @@ typedef struct ld_lifter {
   LD_LIST(ld_framed) unexplained; /* Header phis that may yet turn out to be inductions. */
   ld_values reloaded;             /* Phis taken to repeat one value. */
   ld_lessons *lessons;
-  int bounded;                   /* The number of unknowns that indices.c has given bounds. */
-  ld_table scanned;              /* The operations whose values it has the guard read. */
-  bool has_loose_rows;           /* It has arrays of row pointers that could not be made flat. */
-  bool has_ended;                /* Nothing more can be assumed of rows. */
-  bool has_learnt;               /* Another attempt would give a better model. */
+  int bounded;         /* The number of unknowns that indices.c has given bounds. */
+  ld_table scanned;    /* The loads of indices and row pointers that the guard goes through. */
+  bool has_loose_rows; /* It has arrays of row pointers that could not be made flat. */
+  bool has_ended;      /* Nothing more can be assumed of rows. */
+  bool has_learnt;     /* Another attempt would give a better model. */
   const ld_table *element_sizes; /* Of the Fortran arrays that are taken to be contiguous. */
   ld_table values, reaches;      /* By frame and value; cleared when an induction is found. */
   LD_LIST(ld_early_load) loads;
@@ -111,7 +112,6 @@ LLVMValueRef ld_passed_for(const ld_frame *frame, LLVMValueRef value);
 
 /* survey.c: lists the operations, opens a frame for each callee, and notes effects and costs. */
 void ld_survey(ld_frame *frame);
-/* In about a cycle each. */
 void ld_add_effect(ld_lifter *lifter, LLVMValueRef site, ld_refusal refusal);
 /* The model of the nest is not to be relied on. */
 void ld_give_up(ld_lifter *lifter, const char *obstacle);

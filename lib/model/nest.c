@@ -21,6 +21,12 @@ bool ld_is_link(const ld_scalar *scalar, const void *value) {
   return value == scalar->phi;
 }
 
+ld_span ld_hull(ld_algebra *algebra, ld_span all, ld_span more) {
+  return all.low || all.high
+             ? (ld_span){ld_min(algebra, all.low, more.low), ld_max(algebra, all.high, more.high)}
+             : more;
+}
+
 ld_span ld_extent(const ld_nest *nest, const ld_access *access) {
   ld_algebra *algebra = nest->algebra;
   ld_span *span = ld_get(nest->extents, access);

@@ -57,6 +57,9 @@ typedef struct {
   const ld_poly *low, *high;
 } ld_span;
 
+/* The span around both, where `all` starts as zeros. A bound that is missing stays so. */
+ld_span ld_hull(ld_algebra *algebra, ld_span all, ld_span more);
+
 /* Something that keeps iterations in order whatever memory they use: a call with side effects, a
  * volatile access, a side exit. */
 typedef struct {
@@ -124,6 +127,7 @@ typedef struct {
   const ld_poly *is_read; /* Otherwise the nest does not read it, and nor may the guard. */
   int loads;              /* Those that it stands for. */
   bool is_doubtful;       /* The nest may end at a check, or change the span, before it reads it. */
+  bool is_loose;          /* The nest may read only some of it. */
   ld_span values;         /* Symbols for the least and the greatest. */
 } ld_scan;
 

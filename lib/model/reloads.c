@@ -57,8 +57,7 @@ static bool calls_out(ld_program *program, ld_ir_loop *loop) {
   ld_blocks blocks = ld_blocks_of(program, loop);
   LD_EACH (block, blocks)
     LD_EACH_INSTRUCTION (call, *block)
-      if ((LLVMIsACallInst(call) || LLVMIsAInvokeInst(call)) &&
-          ld_effects_of(program->analyses, call).touches_other)
+      if (ld_is_call(call) && ld_effects_of(program->analyses, call).touches_other)
         return true;
   return false;
 }

@@ -24,6 +24,7 @@ typedef struct {
   LD_LIST(ld_rows *) arrays;
   LD_LIST(fetch) fetches;
   ld_table is_fetch;
+  ld_table *loose; /* By holder and type tag, the arrays that stay as they are. */
   const ld_poly *assumes;
   bool joins; /* All arrays are known, and pointers that do not change may be rows of them. */
 } finder;
@@ -73,6 +74,7 @@ static row row_behind(finder *f, const ld_poly *base, const ld_poly *offset, LLV
   int level = parent ? parent->level + 1 : 0;
   const ld_poly *holder = parent ? parent->base : base;
   if (level == LD_MAX_INDIRECTIONS || !ld_is_invariant(holder) || !offset ||
+      ld_get2(f->loose, holder, ld_type_tag(load)) ||
       ld_gcd(ld_content(offset), ld_constant_term(offset)) % LD_POINTER_BYTES)
     return (row){0};
   at.rows = NULL;
@@ -196,12 +198,6 @@ static bool add_lengths(finder *f) {
   return true;
 }
 
-static ld_span hull(ld_algebra *algebra, ld_span all, ld_span more) {
-  return all.low
-             ? (ld_span){ld_min(algebra, all.low, more.low), ld_max(algebra, all.high, more.high)}
-             : more;
-}
-
 /* NULLs if it has no bounds. */
 static ld_span span_of(const finder *f, const ld_poly *p, const ld_poly *size,
                        const ld_access *access) {
@@ -307,10 +303,10 @@ static bool measure(finder *f, ld_rows *rows) {
     if (at.rows != rows)
       continue;
     ld_span span = span_of(f, access->offset, access->size, access);
-    if (!span.low || !(all = hull(algebra, all, span)).high || !all.low)
+    if (!span.low || !(all = ld_hull(algebra, all, span)).high || !all.low)
       return false;
     if (!ld_get(&f->is_fetch, access)) {
-      rows->columns = hull(algebra, rows->columns, span);
+      rows->columns = ld_hull(algebra, rows->columns, span);
       has_slope |= !is_rectangular(at, access);
     }
     rows->is_written |= access->writes;
@@ -359,7 +355,7 @@ bool ld_is_same_element(ld_algebra *algebra, const ld_rows *a, const ld_poly *in
          ld_is_same_element(algebra, a->parent, first.quotient, b->parent, second.quotient);
 }
 
-/* The check needs bounds for all that may meet a row, and pointers that stay as they are. */
+/* The check needs bounds for all stores that may meet a row, and pointers that stay as they are. */
 static bool can_be_checked(finder *f, const ld_access *access) {
   const ld_nest *nest = f->lifter->nest;
   row own = row_of(f, access->base, 0);
@@ -369,14 +365,26 @@ static bool can_be_checked(finder *f, const ld_access *access) {
       return false;
   if (own.rows)
     return flat_offset(f->algebra, own.rows, own.index, access->offset);
-  if (ld_is_invariant(access->base) && span_of(f, access->offset, access->size, access).low)
+  if (!access->writes ||
+      (ld_is_invariant(access->base) && span_of(f, access->offset, access->size, access).low))
     return true;
   LD_EACH (other, nest->accesses)
-    if ((access->writes || other->writes) &&
-        (row_of(f, other->base, 0).rows || ld_get(&f->is_fetch, other)) &&
+    if ((row_of(f, other->base, 0).rows || ld_get(&f->is_fetch, other)) &&
         ld_may_conflict(access, other))
       return false;
   return true;
+}
+
+/* An array that is only read can have each of its accesses checked instead. Returns false. */
+static bool let_go(finder *f, const ld_rows *rows) {
+  while (rows->parent)
+    rows = rows->parent;
+  LD_EACH (access, f->lifter->nest->accesses)
+    for (const ld_rows *own = row_of(f, access->base, 0).rows; own; own = own->parent)
+      if (access->writes && own == rows)
+        return false;
+  ld_put2(f->algebra->arena, f->loose, rows->holder, ld_type_tag(rows->load->instruction), rows);
+  return false;
 }
 
 static bool fits_model(finder *f) {
@@ -391,41 +399,51 @@ static bool fits_model(finder *f) {
   f->arrays.count = kept;
   bool fits = kept && f->assumes;
   LD_EACH (load, f->fetches)
-    fits = fits && add_range(f, load);
+    fits = fits && (add_range(f, load) || let_go(f, load->at.rows));
   LD_EACH (rows, f->arrays)
-    fits = fits && measure(f, *rows);
+    fits = fits && (measure(f, *rows) || let_go(f, *rows));
   LD_EACH (access, f->lifter->nest->accesses)
     fits = fits && can_be_checked(f, access);
   return fits && !ld_is_exhausted();
 }
 
-void ld_flatten_rows(ld_lifter *lifter) {
+static void flatten(ld_lifter *lifter, ld_table *loose) {
   ld_nest *nest = lifter->nest;
   ld_algebra *algebra = lifter->algebra;
-  finder f = {lifter, algebra, .assumes = nest->assumes};
-  if (LLVMPointerSize(lifter->program->layout) != LD_POINTER_BYTES)
-    return;
+  finder f = {lifter, algebra, .loose = loose, .assumes = nest->assumes};
   find_rows(&f);
-  lifter->has_loose_rows = f.arrays.count;
+  lifter->has_loose_rows = f.arrays.count || loose->count;
   if (!add_lengths(&f))
     return;
   LD_EACH (access, nest->accesses)
     if (row_of(&f, access->base, 0).rows || ld_get(&f.is_fetch, access))
       f.assumes = ld_and(algebra, f.assumes, access->assumes);
-  if (!fits_model(&f))
+  size_t before = loose->count;
+  if (!fits_model(&f)) {
+    if (loose->count > before)
+      flatten(lifter, loose);
     return;
-  lifter->has_loose_rows = false;
+  }
+  lifter->has_loose_rows = loose->count;
   /* Finding the rows has lifted values, which may have added assumptions of their own. */
   nest->assumes = ld_and(algebra, f.assumes, nest->assumes);
   LD_EACH (rows, f.arrays)
     LD_PUSH(lifter->arena, nest->rows, (const ld_rows *)*rows);
   LD_EACH (access, nest->accesses) {
     row at = row_of(&f, access->base, 0);
-    access->hoisted |= ld_get(&f.is_fetch, access) != NULL;
+    if (ld_get(&f.is_fetch, access)) {
+      access->hoisted = true;
+      ld_put(lifter->arena, &lifter->scanned, access->operation, access);
+    }
     if (!at.rows)
       continue;
     access->base = at.rows->base;
     access->offset = flat_offset(algebra, at.rows, at.index, access->offset);
     access->name = at.rows->name;
   }
+}
+
+void ld_flatten_rows(ld_lifter *lifter) {
+  if (LLVMPointerSize(lifter->program->layout) == LD_POINTER_BYTES)
+    flatten(lifter, &(ld_table){0});
 }

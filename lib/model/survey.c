@@ -16,34 +16,6 @@ enum {
   MAX_CALL_DEPTH = 6,
 };
 
-/* Whatever their attributes say, these neither read nor write anything that a program can see. */
-static const char *const MARKERS[] = {"assume",
-                                      "is.constant",
-                                      "lifetime",
-                                      "invariant",
-                                      "prefetch",
-                                      "donothing",
-                                      "sideeffect",
-                                      "pseudoprobe",
-                                      "stacksave",
-                                      "stackrestore",
-                                      "fake.use",
-                                      "var.annotation",
-                                      "experimental.noalias.scope.decl"};
-
-/* These touch no memory, yet answer differently on another thread or in another frame. */
-static const char *const INTROSPECTION[] = {"threadlocal.address",
-                                            "thread.pointer",
-                                            "frameaddress",
-                                            "returnaddress",
-                                            "sponentry",
-                                            "addressofreturnaddress",
-                                            "read_register",
-                                            "localaddress",
-                                            "eh",
-                                            "coro",
-                                            "va_start"};
-
 void ld_add_effect(ld_lifter *lifter, LLVMValueRef site, ld_refusal refusal) {
   LD_PUSH(lifter->arena, lifter->nest->effects, (ld_effect){refusal, site});
 }
@@ -87,9 +59,6 @@ static void add_operation(ld_operation operation) {
   if (operation.is_local && (lifter->thoroughness != LD_LIFT_EVERYTHING ||
                              !ld_pointer_in_root(operation.frame, operation.pointer)))
     return;
-  if (operation.pointer && LLVMGetPointerAddressSpace(LLVMTypeOf(operation.pointer)))
-    add_effect(operation.frame, operation.instruction, LD_THREAD_STATE,
-               "uses another address space");
   LD_PUSH(lifter->arena, lifter->operations, operation);
   if (lifter->operations.count > MAX_OPERATIONS)
     give_up(operation.frame, "memory accesses", MAX_OPERATIONS);
@@ -147,21 +116,11 @@ static void enter(ld_frame *frame, LLVMValueRef call, LLVMValueRef callee) {
   ld_survey(inner);
 }
 
-/* With no arguments to compute it from, an answer such as pthread_self's comes from the thread. */
-static bool asks_about_thread(LLVMValueRef call) {
-  for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
-    if (!LLVMIsAConstant(LLVMGetOperand(call, k)))
-      return !strncmp(ld_callee_name(call), "omp_", strlen("omp_"));
-  return !LLVMIsAIntrinsicInst(call);
-}
-
 static void add_argument_effects(ld_frame *frame, LLVMValueRef call, ld_call_effects effects) {
   const char *name = ld_callee_name(call);
   bool has_length =
       LLVMIsAMemIntrinsic(call) ||
       (effects.is_library_function && (!strcmp(name, "memcmp") || !strcmp(name, "bcmp")));
-  if (LLVMIsAMemIntrinsic(call) && !LLVMIsNull(LLVMGetOperand(call, 3)))
-    add_effect(frame, call, LD_ORDERED_MEMORY, "makes a volatile access");
   for (int writes = 0; writes <= effects.writes_arguments; writes++)
     for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++) {
       LLVMValueRef argument = LLVMGetOperand(call, k);
@@ -207,16 +166,9 @@ static void survey_trusted_call(ld_frame *frame, LLVMValueRef call, ld_call_effe
 /* A call of code that we do not read is what its attributes say. */
 static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef callee) {
   ld_lifter *lifter = frame->lifter;
-  ld_call_effects effects = ld_effects_of(lifter->program->analyses, call);
-  if (ld_is_unmarked_math(callee))
-    effects = (ld_call_effects){.reads_arguments = true,
-                                .writes_arguments = true,
-                                .writes_errno = true,
-                                .will_return = true,
-                                .is_library_function = true};
+  ld_call_effects effects = ld_known_effects(lifter->program, call);
   bool is_recursive = callee && !LLVMIsDeclaration(callee) && !ld_is_interposable(callee);
-  bool is_safe = !effects.touches_other && (effects.will_return || is_recursive) &&
-                 !effects.is_convergent && !strstr(ld_callee_name(call), "lgamma");
+  bool is_safe = !effects.touches_other && (effects.will_return || is_recursive);
   if (!is_safe && lifter->nest->is_vouched_for && can_trust(frame, call)) {
     survey_trusted_call(frame, call, effects);
     return;
@@ -228,7 +180,7 @@ static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef 
     add_effect(frame, call, is_safe ? LD_THROWS : LD_CALL,
                ld_format(lifter->arena, "calls %s, which may %s,", name,
                          is_safe ? "throw" : "have side effects"));
-  } else if (!effects.is_library_function && asks_about_thread(call)) {
+  } else if (!effects.is_library_function && ld_asks_about_thread(call)) {
     add_effect(frame, call,
                strcmp(ld_callee_name(call), "__errno_location") ? LD_THREAD_STATE : LD_ERRNO,
                ld_format(lifter->arena, "calls '%s', whose result depends on the thread,",
@@ -266,16 +218,11 @@ static void survey_call(ld_frame *frame, LLVMValueRef call) {
   if (ld_is_marked_call(call, LD_STAND_IN)) {
     frame->lifter->nest->has_stand_ins = frame->lifter->nest->is_rigid = true;
     frame->lifter->nest->has_any_depth = true;
-  } else if (ld_is_intrinsic_among(call, MARKERS, LD_COUNT(MARKERS))) {
+  } else if (ld_is_marker(call)) {
     if (ld_is_intrinsic(call, "lifetime.start"))
       ld_is_local(frame, LLVMGetOperand(call, LLVMGetNumArgOperands(call) - 1));
     frame->lifter->declares_scopes |= ld_is_intrinsic(call, "experimental.noalias.scope.decl");
-  } else if (ld_is_intrinsic_among(call, INTROSPECTION, LD_COUNT(INTROSPECTION))) {
-    add_effect(frame, call, LD_THREAD_STATE,
-               ld_is_intrinsic(call, "threadlocal.address") ? "looks up a thread-local variable"
-                                                            : "inspects its own thread or stack");
   } else if (LLVMIsAInlineAsm(called)) {
-    add_effect(frame, call, LD_THREAD_STATE, "contains inline assembly");
     add_anything(frame, call, true);
   } else if (callee && can_enter(frame, callee)) {
     enter(frame, call, callee);
@@ -284,54 +231,7 @@ static void survey_call(ld_frame *frame, LLVMValueRef call) {
   }
 }
 
-/* Could LLVM still unroll the loop completely, with or without vectorizing it first? */
-static bool may_vanish(ld_frame *frame, ld_ir_loop *loop) {
-  enum { UNROLLED_SIZE = 400, WIDEST_VECTOR = 16 };
-  ld_analyses *analyses = frame->lifter->program->analyses;
-  LLVMBasicBlockRef exiting = ld_ir_loop_exiting(loop);
-  const ld_scev *count = exiting ? ld_scev_exit_count(analyses, loop, exiting) : NULL;
-  LLVMValueRef trips = count ? LLVMIsAConstantInt(ld_scev_inspect(count).value) : NULL;
-  if (!trips || LLVMGetIntTypeWidth(LLVMTypeOf(trips)) > 64)
-    return false;
-  uint64_t size = 0, limit = (uint64_t)UNROLLED_SIZE * WIDEST_VECTOR;
-  ld_blocks blocks = ld_blocks_of(frame->lifter->program, loop);
-  LD_EACH (block, blocks) {
-    if (ld_ir_loop_of(analyses, *block) != loop)
-      limit = UNROLLED_SIZE;
-    LD_EACH_INSTRUCTION (instruction, *block)
-      size++;
-  }
-  return size && LLVMConstIntGetZExtValue(trips) < limit / size;
-}
-
-static bool may_become_constant(ld_frame *frame, LLVMValueRef value, int fuel) {
-  ld_program *program = frame->lifter->program;
-  ld_charge(LD_BUILDING_COST);
-  if (LLVMIsAGlobalVariable(value))
-    return LLVMIsGlobalConstant(value);
-  if (!LLVMIsAInstruction(value) || !fuel || ld_is_exhausted())
-    return LLVMIsAConstant(value);
-  if (LLVMIsAPHINode(value)) {
-    ld_ir_loop *loop = ld_loop_headed_by(program, LLVMGetInstructionParent(value));
-    return loop && ld_ir_loop_entering(loop) && may_vanish(frame, loop) &&
-           may_become_constant(frame, ld_incoming(value, ld_ir_loop_entering(loop)), fuel - 1);
-  }
-  if (!LLVMIsALoadInst(value) && !ld_is_pure(program, value))
-    return false;
-  for (int k = 0; k < LLVMGetNumOperands(value); k++)
-    if (!may_become_constant(frame, LLVMGetOperand(value, (unsigned)k), fuel - 1))
-      return false;
-  return true;
-}
-
-/* LLVM rounds a constant product of llvm.fmuladd on its own. Whether it will make this one constant
- * in the sequential build cannot be known yet, so no copy of the loop is sure to give its bits. */
-static void check_folded_product(ld_frame *frame, LLVMValueRef call) {
-  enum { FUEL = 6 };
-  if (!may_become_constant(frame, LLVMGetOperand(call, 0), FUEL) ||
-      !may_become_constant(frame, LLVMGetOperand(call, 1), FUEL) ||
-      !ld_fuses(frame->lifter->program, frame->function, LLVMTypeOf(call)))
-    return;
+static void note_folded_product(ld_frame *frame, LLVMValueRef call) {
   if (LLVMGetFastMathFlags(call) & LLVMFastMathAllowReassoc)
     frame->lifter->nest->is_inexact = true;
   else if (frame->caller)
@@ -372,30 +272,24 @@ static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
       (frame->caller || !ld_has_spare_liberties(frame->lifter->program, instruction));
   nest->may_trap |= ld_may_raise(instruction);
   nest->has_alien_callee |= fuses_otherwise(frame, instruction);
+  ld_hazard hazard = ld_hazard_of(instruction);
+  if (hazard.reason)
+    add_effect(frame, instruction, hazard.reason, hazard.what);
   switch (opcode) {
   case LLVMLoad:
   case LLVMStore:
-    if (!ld_is_plain_access(instruction))
-      add_effect(frame, instruction, LD_ORDERED_MEMORY,
-                 LLVMGetVolatile(instruction) ? "makes a volatile access"
-                                              : "makes an atomic access");
     add_typed(frame, instruction, LLVMGetOperand(instruction, opcode == LLVMStore),
               opcode == LLVMStore ? LLVMGetOperand(instruction, 0) : instruction,
               opcode == LLVMStore);
     break;
   case LLVMAtomicRMW:
   case LLVMAtomicCmpXchg:
-    add_effect(frame, instruction, LD_ORDERED_MEMORY, "makes an atomic access");
     for (int writes = 0; writes < 2; writes++)
       add_typed(frame, instruction, LLVMGetOperand(instruction, 0), LLVMGetOperand(instruction, 1),
                 writes);
     break;
-  case LLVMFence:
-    add_effect(frame, instruction, LD_ORDERED_MEMORY, "has a memory fence");
-    break;
   case LLVMVAArg:
   case LLVMCallBr:
-    add_effect(frame, instruction, LD_THREAD_STATE, "uses va_arg or asm goto");
     add_anything(frame, instruction, true);
     break;
   case LLVMInvoke:
@@ -404,22 +298,14 @@ static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
     break;
   case LLVMCall:
     survey_call(frame, instruction);
-    if (ld_is_intrinsic(instruction, "fmuladd"))
-      check_folded_product(frame, instruction);
+    if (ld_may_fold_product(frame->lifter->program, instruction))
+      note_folded_product(frame, instruction);
     break;
   case LLVMAlloca:
     survey_local(frame, instruction);
     break;
-  case LLVMIndirectBr:
-    add_effect(frame, instruction, LD_CONTROL_FLOW, "has a computed goto");
-    break;
   default:
     break;
-  }
-  for (int k = 0; k < LLVMGetNumOperands(instruction); k++) {
-    LLVMValueRef operand = LLVMGetOperand(instruction, (unsigned)k);
-    if (LLVMIsAConstant(operand) && ld_is_pointer(operand) && ld_depends_on_thread(operand))
-      add_effect(frame, instruction, LD_THREAD_STATE, "looks up a thread-local variable");
   }
 }
 

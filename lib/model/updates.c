@@ -1,9 +1,8 @@
 #include "model/updates.h"
 
+#include "ir/library.h"
 #include "ir/operators.h"
 #include "model/lifter.h"
-
-#include <string.h>
 
 enum { LONGEST_UPDATE = 8 };
 
@@ -174,18 +173,14 @@ bool ld_can_redirect(const ld_nest *nest, const ld_access *access) {
   return is_passed;
 }
 
-static bool frees(LLVMValueRef call) {
-  const char *name = ld_callee_name(call);
-  return !strcmp(name, "free") || !strncmp(name, "_ZdlPv", 6) || !strncmp(name, "_ZdaPv", 6);
-}
-
 static bool is_unread_outside(const ld_frame *frame, LLVMValueRef pointer, ld_values *seen) {
   if (ld_values_contain(*seen, pointer))
     return true;
   LD_PUSH(frame->lifter->arena, *seen, pointer);
   LD_EACH_USER (user, pointer) {
-    bool is_fine = LLVMIsAICmpInst(user) || ld_is_intrinsic(user, "lifetime") || frees(user) ||
-                   ld_is_intrinsic(user, "memset") || callee_only_accesses(frame, user, pointer) ||
+    bool is_fine = LLVMIsAICmpInst(user) || ld_is_intrinsic(user, "lifetime") ||
+                   ld_role_of(user) == LD_FREES || ld_is_intrinsic(user, "memset") ||
+                   callee_only_accesses(frame, user, pointer) ||
                    (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != pointer) ||
                    (ld_is_computed_inside(frame, user) &&
                     (LLVMIsALoadInst(user) || LLVMIsAMemIntrinsic(user)));
@@ -198,12 +193,9 @@ static bool is_unread_outside(const ld_frame *frame, LLVMValueRef pointer, ld_va
 }
 
 bool ld_is_dead_after(const ld_nest *nest, const ld_access *access) {
-  static const char *const allocators[] = {"malloc", "calloc", "aligned_alloc", "_Znwm", "_Znam"};
   const ld_symbol *base = ld_as(access->base, LD_PARAMETER);
-  bool is_own = base && LLVMIsAAllocaInst(base->origin);
-  for (int k = 0; base && k < LD_COUNT(allocators); k++)
-    is_own |= !strcmp(ld_callee_name(base->origin), allocators[k]);
-  return is_own && is_unread_outside(nest->lifter->root, base->origin, &(ld_values){0});
+  return base && (LLVMIsAAllocaInst(base->origin) || ld_role_of(base->origin) == LD_ALLOCATES) &&
+         is_unread_outside(nest->lifter->root, base->origin, &(ld_values){0});
 }
 
 static bool is_among(LLVMValueRef instruction, const ld_access *const *accesses, int count) {

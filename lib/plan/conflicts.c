@@ -47,7 +47,8 @@ void ld_add_address_check(ld_plan *plan, const ld_access *access, const ld_acces
     LD_PUSH(arena, plan->data.checks, (ld_address_check){access, .base = other->base});
     found = &plan->data.checks.items[plan->data.checks.count - 1];
   }
-  ld_widen_span(plan, &found->span, other);
+  if (!ld_as(other->base, LD_ROWS))
+    ld_widen_span(plan, &found->span, other);
 }
 
 void ld_drop_conflicts_of(ld_plan *plan, const ld_access *access) {

@@ -48,9 +48,7 @@ void ld_widen_span(ld_plan *plan, ld_span *span, const ld_access *access) {
   ld_span extent = ld_extent(plan->nest, access);
   const ld_poly *low = ld_add(algebra, access->base, extent.low);
   const ld_poly *high = ld_add(algebra, access->base, extent.high);
-  *span = span->low || span->high
-              ? (ld_span){ld_min(algebra, span->low, low), ld_max(algebra, span->high, high)}
-              : (ld_span){low, high};
+  *span = ld_hull(algebra, *span, (ld_span){low, high});
   ld_assume_valid(plan, access);
   if (!span->low || !span->high)
     ld_assume(plan, (ld_assumption){.kind = LD_ASSUME_BOUNDS, .condition = NULL});

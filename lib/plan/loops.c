@@ -63,8 +63,13 @@ static void consider_bounded_indices(const ld_planner *planner, ld_candidates *f
     return;
   ld_start_task();
   ld_plan *plan = ld_plan_with_bounded_indices(found->graph, &planner->settings);
-  if (plan && (!best || ld_expected_time(plan->time) <= ld_expected_time(best->time)))
-    found->best = plan;
+  if (!plan || (best && ld_expected_time(plan->time) > ld_expected_time(best->time)))
+    return;
+  /* What the loop does not read may be anything, and then fails the guard. */
+  LD_EACH (scan, plan->nest->scans)
+    if ((*scan)->is_loose && best)
+      found->second = found->best;
+  found->best = plan;
 }
 
 static ld_plan *best_of(const ld_planner *planner, ld_candidates *found, ld_ir_loop *loop) {
@@ -102,7 +107,7 @@ ld_plan *ld_best_plan(ld_planner *planner, ld_ir_loop *loop) {
   ld_plan *ragged = best_of(planner, &other, loop);
   if (ragged->refusal.reason)
     return found->best;
-  *(found->best->refusal.reason || ragged == other.independent ? &found->best : &found->ragged) =
+  *(found->best->refusal.reason || ragged == other.independent ? &found->best : &found->second) =
       ragged;
   return found->best;
 }

@@ -22,8 +22,9 @@ typedef struct {
   ld_advice advice;
   ld_plan *reordering; /* For the longest run that starts with the loop, or else for it alone. */
   bool has_tried_reordering;
-  ld_plan
-      *ragged; /* For when the best has taken rows to have one length, and they do not; or NULL. */
+  /* For when the best has a guard that fails on ordinary data, such as rows of different lengths.
+   */
+  ld_plan *second;
 } ld_candidates;
 
 /* Fills in `graph` and `independent`. */

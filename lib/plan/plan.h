@@ -52,6 +52,7 @@ typedef struct {
   LD_LIST(ld_assumption) assumptions;
   LD_LIST(ld_twins) twins;
   LD_LIST(ld_neighbour) beside_rows;
+  ld_ir_loop *steady;       /* See ld_steady_loop. */
   const ld_poly *condition; /* All of them. */
   int size;                 /* In operations. */
   ld_table granted;         /* Conditions that it is known to imply. */
@@ -77,7 +78,7 @@ typedef struct {
 typedef struct {
   const ld_access *access;
   const ld_poly *base; /* Of the array that the span is in. */
-  ld_span span;
+  ld_span span;        /* NULLs for rows: it is then the one around all that are written. */
 } ld_address_check;
 
 /* What a plan does with the loop's variables, as OpenMP's clauses would say it. */

@@ -1,6 +1,7 @@
 /* Builds a function's plan tree. Each loop gets the cheaper of its own best plan and those of the
  * loops inside it. Where its own wins, theirs stay as the next best version, for when its guard
  * fails or it loses at run time. */
+#include "model/lift.h"
 #include "plan/loops.h"
 #include "runtime/abi.h"
 
@@ -39,6 +40,8 @@ static ld_step *in_sequence(const ld_planner *planner, ld_step *first, ld_step *
 }
 
 static choice version_of(const ld_planner *planner, ld_plan *plan, scope in, ld_step *otherwise) {
+  ld_start_task();
+  plan->guard.steady = ld_steady_loop(plan->nest);
   return (choice){new_step(planner, (ld_step){LD_TRY, .body = plan->tree, .otherwise = otherwise,
                                               .plan = plan, .is_fallback = in.is_fallback}),
                   plan->time};
@@ -80,10 +83,10 @@ static bool keeps_short_iterations(ld_plan *plan) {
 
 /* What runs where the loop's best plan does not: a second one of its own, or else `inner`. */
 static ld_step *instead_of(ld_planner *planner, ld_ir_loop *loop, scope behind, ld_step *inner) {
-  ld_plan *ragged = ld_candidates_for(planner, loop)->ragged;
-  return ragged && !ragged->strategy->resumes && ragged->strategy != &ld_profiling_strategy &&
-                 (ld_is_exact(ragged) || !behind.is_raced)
-             ? version_of(planner, ragged, behind, NULL).tree
+  ld_plan *second = ld_candidates_for(planner, loop)->second;
+  return second && !second->strategy->resumes && second->strategy != &ld_profiling_strategy &&
+                 (ld_is_exact(second) || !behind.is_raced)
+             ? version_of(planner, second, behind, NULL).tree
              : inner;
 }
 

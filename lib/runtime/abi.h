@@ -120,6 +120,7 @@ typedef struct {
    * same for i + 1. */
   uintptr_t produced;
   int64_t stride;
+  int64_t *memo; /* For ld_runtime_find_range; see memo.h. */
   uint64_t copy_count;
   ld_copy copies[LD_MAX_COPIES];
 } ld_call;

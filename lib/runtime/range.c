@@ -1,4 +1,5 @@
 /* The least and the greatest of some integers, which the body reads. */
+#include "runtime/memo.h"
 #include "runtime/runtime.h"
 
 #include <stddef.h>
@@ -13,7 +14,8 @@ static void widen(void *result, const void *partial) {
 uint64_t ld_runtime_find_range(const ld_call *call) {
   int64_t *range = call->result;
   range[0] = range[1] = 0;
-  if ((int64_t)call->trips < 1)
+  const uint64_t question[] = {call->produced, call->trips};
+  if ((int64_t)call->trips < 1 || ld_look_up(call->memo, question, 2, range))
     return 1;
   uintptr_t page = call->produced / LD_PAGE * LD_PAGE;
   if (call->written &&
@@ -27,5 +29,6 @@ uint64_t ld_runtime_find_range(const ld_call *call) {
   own.flags = LD_RUN_COMMITTED | LD_RUN_EVEN;
   if (!ld_runtime_run(&own))
     call->body(call->context, 0, call->trips, range, NULL);
+  ld_memorize(call->memo, question, 2, range);
   return 1;
 }

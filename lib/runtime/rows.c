@@ -4,6 +4,7 @@
  * turns them into a few such progressions, and only those are sorted and compared. */
 #include "runtime/rows.h"
 
+#include "runtime/memo.h"
 #include "runtime/runtime.h"
 
 #include <stddef.h>
@@ -227,12 +228,25 @@ static bool reserve(const ld_row_array *a, int64_t *runs, int64_t *copied) {
          a->slope < MOST_ROWS;
 }
 
-bool ld_runtime_rows_are_apart(const ld_row_array *arrays, uint64_t count, uint64_t is_wanted) {
+static void find_written(const walk *w, int64_t *ends) {
+  ends[0] = ends[1] = 0;
+  for (const run *r = w->runs; r < w->runs + w->count; r++)
+    if (r->is_written && !r->is_ordinary) {
+      ends[0] = ends[1] ? least(ends[0], r->start) : r->start;
+      ends[1] = most(ends[1], end_of(r));
+    }
+}
+
+bool ld_runtime_rows_are_apart(const ld_row_array *arrays, uint64_t count, uint64_t is_wanted,
+                               int64_t *written, int64_t *memo) {
   int64_t most_runs = 0, copied = 0;
   bool holds = is_wanted;
   const ld_row_array *a = arrays;
   for (uint64_t k = 0; holds && k < count; k++, a = next_array(a))
     holds = reserve(a, &most_runs, &copied);
+  uint64_t words = (uint64_t)((const int64_t *)a - (const int64_t *)arrays);
+  if (holds && ld_look_up(memo, arrays, words, written))
+    return true;
   ld_region memory;
   if (!holds || !ld_take_memory(&memory, 2 * (uint64_t)most_runs * sizeof(run) + (uint64_t)copied))
     return false;
@@ -245,7 +259,10 @@ bool ld_runtime_rows_are_apart(const ld_row_array *arrays, uint64_t count, uint6
       w.runs[w.count++] =
           (run){a->low, 0, 1, a->high - a->low, a->flags & LD_ROWS_ARE_WRITTEN, true};
   }
+  find_written(&w, written);
   holds = holds && are_apart(sort(w.runs, w.runs + w.count, w.count), w.count);
+  if (holds)
+    ld_memorize(memo, arrays, words, written);
   ld_return_memory(&memory);
   return holds;
 }

@@ -31,7 +31,9 @@ typedef struct {
 } ld_row_array;
 
 /* Is no written row or array in any other, or among the pointers? Ordinary arrays are not compared
- * with each other. False without a look unless `is_wanted`. */
-bool ld_runtime_rows_are_apart(const ld_row_array *arrays, uint64_t count, uint64_t is_wanted);
+ * with each other. False without a look unless `is_wanted`. `written` gets the two ends of the span
+ * around all written rows. `memo` is as in memo.h. */
+bool ld_runtime_rows_are_apart(const ld_row_array *arrays, uint64_t count, uint64_t is_wanted,
+                               int64_t *written, int64_t *memo);
 
 #endif

@@ -65,9 +65,9 @@ static deferred_checks add_checks(ld_outline *o, const ld_launch *launch) {
   ld_evaluator *invariants = o->whole->invariants;
   deferred_checks deferred = {0};
   LD_EACH (wanted, plan->data.checks) {
-    LLVMValueRef low = ld_evaluate(invariants, wanted->span.low),
-                 high = ld_evaluate(invariants, wanted->span.high);
-    check(o, &deferred, (deferred_check){wanted->access, "avoids", {low, high}, 2});
+    deferred_check avoids = {wanted->access, "avoids", .count = 2};
+    ld_evaluate_span(invariants, launch->builder, wanted->span, avoids.more);
+    check(o, &deferred, avoids);
     tell_apart(o, wanted);
   }
   LD_EACH (read, checked->awaited)

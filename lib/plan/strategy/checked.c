@@ -38,13 +38,13 @@ static bool find_producers(ld_plan *plan, ld_checked *checked, const ld_poly *ba
 static bool check_read(ld_plan *plan, ld_checked *checked, const ld_access *write,
                        const ld_access *read) {
   if (read->writes || !ld_is_irregular(plan->nest, read) || !ld_can_check(read) ||
-      !ld_is_bounded(plan->nest, write) || ld_as(write->base, LD_ROWS))
+      !ld_is_bounded(plan->nest, write))
     return false;
   if (write->base != read->base) {
     ld_add_address_check(plan, read, write);
     return true;
   }
-  if (!ld_is_direct(read))
+  if (!ld_is_direct(read) || ld_as(write->base, LD_ROWS))
     return false;
   if (checked->awaited.count ? checked->awaited.items[0]->base != read->base
                              : !find_producers(plan, checked, read->base))

@@ -59,7 +59,7 @@ static void check_stores(ld_plan *plan) {
     const ld_access *write = conflict->source, *read = conflict->sink;
     if (!conflict->answer && write->writes && !read->writes && write->base != read->base &&
         ld_depth_of(write->loop) == 1 && ld_is_direct(write) && !write->is_bulk &&
-        ld_is_bounded(plan->nest, read)) {
+        ld_is_bounded(plan->nest, read) && !ld_as(read->base, LD_ROWS)) {
       ld_add_address_check(plan, write, read);
       if (ld_may_flow(write, read))
         LD_PUSH(plan->nest->algebra->arena, plan->data.doubtful, read);

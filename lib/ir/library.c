@@ -1,0 +1,179 @@
+#include "ir/library.h"
+
+#include <string.h>
+
+#define OSTREAM .stream = 1, .channel = LD_TO_OSTREAM
+#define STATEMENT .stream = 1, .channel = LD_TO_STATEMENT
+
+static const ld_libcall LISTINGS[] = {
+    {"malloc", LD_ALLOCATES, .size = 1},
+    {"calloc", LD_ALLOCATES, .size = 2, .count = 1, .clears = true},
+    {"realloc", LD_ALLOCATES, .data = 1, .size = 2},
+    {"aligned_alloc", LD_ALLOCATES, .size = 2, .alignment = 1},
+    {"_Znwm", LD_ALLOCATES, .size = 1},
+    {"_Znam", LD_ALLOCATES, .size = 1},
+    {"_ZnwmSt11align_val_t", LD_ALLOCATES, .size = 1, .alignment = 2},
+    {"_ZnamSt11align_val_t", LD_ALLOCATES, .size = 1, .alignment = 2},
+    {"_ZnwmRKSt9nothrow_t", LD_ALLOCATES, .size = 1},
+    {"_ZnamRKSt9nothrow_t", LD_ALLOCATES, .size = 1},
+    {"free", LD_FREES, .data = 1},
+    {"_ZdlPv*", LD_FREES, .data = 1},
+    {"_ZdaPv*", LD_FREES, .data = 1},
+
+    {"rand_r", LD_ADVANCES, .data = 1, .state = 4},
+    {"erand48", LD_ADVANCES, .data = 1, .state = 6},
+    {"nrand48", LD_ADVANCES, .data = 1, .state = 6},
+    {"jrand48", LD_ADVANCES, .data = 1, .state = 6},
+    {"rand", LD_DRAWS, .state = 0},
+    {"random", LD_DRAWS, .state = 0},
+    {"drand48", LD_DRAWS, .state = 1},
+    {"lrand48", LD_DRAWS, .state = 1},
+    {"mrand48", LD_DRAWS, .state = 1},
+
+    {"memcmp", LD_READS, .size = 3},
+    {"bcmp", LD_READS, .size = 3},
+    {"strlen", .role = LD_READS},
+    {"strcmp", .role = LD_READS},
+    {"strchr", .role = LD_READS},
+    {"strrchr", .role = LD_READS},
+    {"strstr", .role = LD_READS},
+    {"strspn", .role = LD_READS},
+    {"strcspn", .role = LD_READS},
+
+    {"qsort", LD_SORTS, .data = 1, .size = 3, .count = 2},
+    {"_ZSt4sortI*", LD_SORTS, .data = 1},
+
+    {"printf", LD_PRINTS, .format = 1},
+    {"__printf_chk", LD_PRINTS, .format = 2},
+    {"puts", LD_PRINTS, .data = 1},
+    {"putchar", .role = LD_PRINTS},
+    {"fprintf", LD_PRINTS, .format = 2, .stream = 1, .channel = LD_TO_FILE},
+    {"__fprintf_chk", LD_PRINTS, .format = 3, .stream = 1, .channel = LD_TO_FILE},
+    {"fputs", LD_PRINTS, .data = 1, .stream = 2, .channel = LD_TO_FILE},
+    {"fputc", LD_PRINTS, .stream = 2, .channel = LD_TO_FILE},
+    {"putc", LD_PRINTS, .stream = 2, .channel = LD_TO_FILE},
+    {"fwrite", LD_PRINTS, .data = 1, .size = 2, .count = 3, .stream = 4, .channel = LD_TO_FILE},
+    {"fflush", LD_PRINTS, .stream = 1, .channel = LD_TO_FILE},
+
+    {"_ZSt16__ostream_insertIcSt11char_traitsIcEE*", LD_PRINTS, .data = 2, .size = 3, OSTREAM},
+    {"_ZNSo5writeEPKcl", LD_PRINTS, .data = 2, .size = 3, OSTREAM},
+    {"_ZNSo9_M_insertI*", LD_PRINTS, OSTREAM},
+    {"_ZNSolsEi", LD_PRINTS, OSTREAM},
+    {"_ZNSolsEs", LD_PRINTS, OSTREAM},
+    {"_ZNSo3putEc", LD_PRINTS, OSTREAM},
+    {"_ZNSo5flushEv", LD_PRINTS, OSTREAM},
+    {"_ZNKSt5ctypeIcE13_M_widen_initEv", .role = LD_IS_RARE},
+    {"_ZNSt9basic_iosIcSt11char_traitsIcEE5clearESt12_Ios_Iostate", .role = LD_IS_RARE},
+
+    {"_FortranAioBeginExternalListOutput", LD_PRINTS, .channel = LD_TO_UNIT},
+    {"_FortranAioBeginExternalFormattedOutput", LD_PRINTS, .data = 1, .size = 2,
+     .channel = LD_TO_UNIT},
+    {"_FortranAioSetAdvance", LD_PRINTS, .data = 2, .size = 3, STATEMENT},
+    {"_FortranAioOutputAscii", LD_PRINTS, .data = 2, .size = 3, STATEMENT},
+    {"_FortranAioOutputInteger*", LD_PRINTS, STATEMENT},
+    {"_FortranAioOutputReal*", LD_PRINTS, STATEMENT},
+    {"_FortranAioOutputComplex*", LD_PRINTS, STATEMENT},
+    {"_FortranAioOutputLogical", LD_PRINTS, STATEMENT},
+    {"_FortranAioEndIoStatement", LD_PRINTS, STATEMENT},
+};
+
+static bool is_named(const ld_libcall *listing, const char *name) {
+  size_t length = strcspn(listing->name, "*");
+  return !strncmp(name, listing->name, length) && (listing->name[length] || !name[length]);
+}
+
+/* A program may declare a function of its own by such a name. */
+static bool fits(const ld_libcall *listing, LLVMValueRef call) {
+  const int pointers[] = {listing->data, listing->format, listing->stream},
+            integers[] = {listing->size, listing->count, listing->alignment};
+  int count = (int)LLVMGetNumArgOperands(call);
+  for (int k = 0; k < LD_COUNT(pointers); k++)
+    if (pointers[k] > count || integers[k] > count ||
+        (pointers[k] && !ld_is_pointer(ld_argument(call, pointers[k]))) ||
+        (integers[k] &&
+         LLVMGetTypeKind(LLVMTypeOf(ld_argument(call, integers[k]))) != LLVMIntegerTypeKind))
+      return false;
+  return (listing->role != LD_ALLOCATES || ld_is_pointer(call)) &&
+         (listing->role != LD_DRAWS || !count);
+}
+
+const ld_libcall *ld_libcall_of(LLVMValueRef call) {
+  static const ld_libcall unlisted = {"", .role = LD_UNLISTED};
+  LLVMValueRef callee = ld_callee_of(call);
+  if (!callee || LLVMIsAIntrinsicInst(call))
+    return &unlisted;
+  const char *name = ld_ir_name(callee);
+  for (const ld_libcall *each = LISTINGS; each < LISTINGS + LD_COUNT(LISTINGS); each++)
+    if (*each->name == *name && is_named(each, name) && fits(each, call) &&
+        (LLVMIsDeclaration(callee) || (each->role == LD_SORTS && !each->size)))
+      return each;
+  return &unlisted;
+}
+
+bool ld_is_constant_data(LLVMValueRef pointer) {
+  enum { MOST_OBJECTS = 8 };
+  LLVMValueRef objects[MOST_OBJECTS];
+  int count = ld_underlying_objects(pointer, objects, MOST_OBJECTS);
+  for (int k = 0; k < count; k++)
+    if (k == MOST_OBJECTS ||
+        !(LLVMIsAConstantPointerNull(objects[k]) ||
+          (LLVMIsAGlobalVariable(objects[k]) && LLVMIsGlobalConstant(objects[k]))))
+      return false;
+  return true;
+}
+
+/* Does it print nothing but numbers and whole strings? Then every pointer after it is a string. */
+static bool is_plain_format(LLVMValueRef pointer) {
+  LLVMValueRef text = LLVMIsAGlobalVariable(pointer) && LLVMIsGlobalConstant(pointer)
+                          ? LLVMIsAConstantDataSequential(LLVMGetInitializer(pointer))
+                          : NULL;
+  size_t length = 0;
+  const char *at = text && LLVMIsConstantString(text) ? LLVMGetAsString(text, &length) : NULL;
+  if (!length || at[length - 1])
+    return false;
+  while ((at = strchr(at, '%'))) {
+    at += 1 + strspn(at + 1, "-+ #'0123456789*");
+    size_t qualifiers = strspn(at, ".0123456789*hlLjzt");
+    at += qualifiers;
+    if (!*at || !strchr(qualifiers ? "diouxXeEfFgGaAc" : "diouxXeEfFgGaAcs%", *at))
+      return false;
+    at++;
+  }
+  return true;
+}
+
+bool ld_prints_from(LLVMValueRef call, unsigned operand) {
+  LLVMValueRef value = LLVMGetOperand(call, operand);
+  return (int)operand + 1 != ld_libcall_of(call)->stream && ld_is_pointer(value) &&
+         !ld_is_constant_data(value);
+}
+
+/* A statement of Fortran is a series of calls, each of which is given what the first returns. */
+static bool is_whole_statement(LLVMValueRef first) {
+  LD_EACH_USER (user, first)
+    if (ld_libcall_of(user)->channel != LD_TO_STATEMENT || LLVMGetFirstUse(user))
+      return false;
+  return true;
+}
+
+bool ld_can_print_later(LLVMValueRef call) {
+  const ld_libcall *listing = ld_libcall_of(call);
+  if (listing->role != LD_PRINTS)
+    return false;
+  if (listing->format)
+    return !LLVMGetFirstUse(call) && is_plain_format(ld_argument(call, listing->format));
+  for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
+    if (ld_prints_from(call, k) && (int)k + 1 != listing->data)
+      return false;
+  switch (listing->channel) {
+  case LD_TO_OSTREAM: /* It returns the stream. */
+    return true;
+  case LD_TO_UNIT:
+    return is_whole_statement(call);
+  case LD_TO_STATEMENT:
+    return ld_libcall_of(ld_argument(call, 1))->channel == LD_TO_UNIT &&
+           ld_can_print_later(ld_argument(call, 1));
+  default:
+    return !LLVMGetFirstUse(call);
+  }
+}

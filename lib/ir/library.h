@@ -1,0 +1,51 @@
+/* What the functions of the C, C++ and Fortran libraries do, beyond what their attributes say. */
+#ifndef LD_IR_LIBRARY_H
+#define LD_IR_LIBRARY_H
+
+#include "ir/ir.h"
+
+typedef enum {
+  LD_UNLISTED,
+  LD_ALLOCATES,
+  LD_FREES,
+  LD_ADVANCES, /* It draws from the generator whose state is its argument. */
+  LD_DRAWS,    /* The same, from one that the library keeps. */
+  LD_READS,    /* It only reads its pointers, as far as their length or a zero byte. */
+  LD_SORTS,
+  LD_PRINTS,
+  LD_IS_RARE, /* Inlined library code calls it only once, or on an error. */
+} ld_role;
+
+/* Where output goes. Unless it is standard output, an argument says. */
+typedef enum { LD_TO_STDOUT, LD_TO_FILE, LD_TO_OSTREAM, LD_TO_UNIT, LD_TO_STATEMENT } ld_channel;
+
+/* Arguments are numbered from 1, and 0 is none. */
+typedef struct {
+  const char *name; /* It may end in '*'. */
+  ld_role role;
+  int data;        /* The memory that it works on. */
+  int size, count; /* Their product is the number of bytes; with neither, it is a string. */
+  int alignment;   /* Of what it allocates. */
+  bool clears;     /* The same. */
+  int state;       /* The bytes of a generator's state, or which of the library's it is. */
+  int format;      /* As printf has one. */
+  int stream;
+  ld_channel channel;
+} ld_libcall;
+
+/* Never NULL. Of the program's own functions, only the library's templates are listed. */
+const ld_libcall *ld_libcall_of(LLVMValueRef call);
+static inline ld_role ld_role_of(LLVMValueRef call) { return ld_libcall_of(call)->role; }
+/* NULL for 0. */
+static inline LLVMValueRef ld_argument(LLVMValueRef call, int number) {
+  return number ? LLVMGetOperand(call, (unsigned)number - 1) : NULL;
+}
+
+/* Is it output that can be made later, from copies of its arguments? */
+bool ld_can_print_later(LLVMValueRef call);
+/* For such a call: is the operand the address of something that it prints? */
+bool ld_prints_from(LLVMValueRef call, unsigned operand);
+/* Does it point into a variable that never changes? */
+bool ld_is_constant_data(LLVMValueRef pointer);
+
+#endif
