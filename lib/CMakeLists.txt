@@ -9,7 +9,7 @@ loopdep_sources(runtime_sources runtime)
 file(GLOB_RECURSE runtime_headers CONFIGURE_DEPENDS runtime/*.h)
 set(runtime ${CMAKE_CURRENT_BINARY_DIR}/runtime)
 # Every object file gets the runtime, so what runs only when threads start is kept small.
-set(seldom_run census files libomp limits lone objects output peek pool raw system)
+set(seldom_run census faults files libomp limits lone objects output peek pool raw system)
 foreach(source IN LISTS runtime_sources)
   cmake_path(GET source STEM stem)
   cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)

@@ -136,6 +136,9 @@ typedef struct {
 const ld_scev *ld_scev_of(ld_analyses *analyses, LLVMValueRef instruction);
 const ld_scev *ld_scev_exit_count(ld_analyses *analyses, ld_ir_loop *loop,
                                   LLVMBasicBlockRef exiting);
+/* Is the integer `b` a constant more than `a`, which is then `*gap`? */
+bool ld_scev_gap(ld_analyses *analyses, LLVMValueRef function, LLVMValueRef a, LLVMValueRef b,
+                 int64_t *gap);
 /* 0 if there is no small limit. */
 unsigned ld_scev_most_trips(ld_analyses *analyses, ld_ir_loop *loop);
 /* Code for it, before the instruction; NULL if that is not safe. */
@@ -180,6 +183,10 @@ void ld_forget_memory_facts(LLVMValueRef access);
 void ld_call_at_start_or_exit(LLVMValueRef function, bool at_exit);
 /* Keeps the optimizer and the linker from dropping it. */
 void ld_keep_global(LLVMValueRef global);
+/* A call like the invoke, before it. */
+LLVMValueRef ld_call_like(LLVMValueRef invoke);
+/* Turns its invokes into calls, and deletes the blocks that nothing reaches. */
+void ld_drop_unwinding(LLVMValueRef function);
 /* False if LLVM cannot. */
 bool ld_inline_call(LLVMValueRef call);
 /* Removes whatever makes a wrong operand or result poison, or undefined behaviour. */

@@ -16,7 +16,9 @@
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 using namespace llvm;
@@ -111,6 +113,21 @@ LLVMBasicBlockRef ld_split_at(LLVMValueRef instruction) {
   BasicBlock *Rest = Before->splitBasicBlock(I);
   Before->getTerminator()->eraseFromParent();
   return wrap(Rest);
+}
+
+LLVMValueRef ld_call_like(LLVMValueRef invoke) {
+  auto *Invoke = unwrap<InvokeInst>(invoke);
+  CallInst *Call = createCallMatchingInvoke(Invoke);
+  Call->insertInto(Invoke->getParent(), Invoke->getIterator());
+  return wrap(Call);
+}
+
+void ld_drop_unwinding(LLVMValueRef function) {
+  auto *F = unwrap<Function>(function);
+  for (BasicBlock &Block : *F)
+    if (auto *Invoke = dyn_cast<InvokeInst>(Block.getTerminator()))
+      changeToCall(Invoke);
+  EliminateUnreachableBlocks(*F);
 }
 
 void ld_retarget_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to) {

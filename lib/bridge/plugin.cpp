@@ -110,6 +110,7 @@ struct LoopdepAnnotationsPass : PassInfoMixin<LoopdepAnnotationsPass> {
   static PreservedAnalyses run(Module &M, ModuleAnalysisManager &Modules) {
     ld_analyses Analyses = borrow(M, Modules);
     ld_mark_fortran_loops(&Analyses, wrap(&M));
+    ld_keep_sorts_whole(&Analyses, wrap(&M));
     return ld_read_annotations(&Analyses, wrap(&M)) ? PreservedAnalyses::none()
                                                     : PreservedAnalyses::all();
   }

@@ -56,6 +56,15 @@ const ld_scev *ld_scev_exit_count(ld_analyses *analyses, ld_ir_loop *loop,
                     .getExitCount(unwrap(loop), unwrap(exiting)));
 }
 
+bool ld_scev_gap(ld_analyses *analyses, LLVMValueRef function, LLVMValueRef a, LLVMValueRef b,
+                 int64_t *gap) {
+  ScalarEvolution &SE = analyses->get<ScalarEvolutionAnalysis>(unwrap<Function>(function));
+  const auto *Gap =
+      dyn_cast<SCEVConstant>(SE.getMinusSCEV(SE.getSCEV(unwrap(b)), SE.getSCEV(unwrap(a))));
+  *gap = Gap ? Gap->getAPInt().getSExtValue() : 0;
+  return Gap;
+}
+
 unsigned ld_scev_most_trips(ld_analyses *analyses, ld_ir_loop *loop) {
   const Loop *L = unwrap(loop);
   return analyses->get<ScalarEvolutionAnalysis>(L->getHeader()->getParent())

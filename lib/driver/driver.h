@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
   LLVMValueRef original;
   LLVMValueRef function; /* The original, or its canonical clone. */
+  ld_module *module;     /* NULL unless it shares summaries with other jobs. */
   ld_arena arena;
   ld_program program;
   isl_ctx *isl;

@@ -6,7 +6,12 @@
 void ld_start_job(ld_job *job, ld_analyses *analyses, LLVMValueRef function, bool describe) {
   job->function = function;
   job->isl = ld_isl_context();
+  if (!job->module) {
+    job->module = LD_NEW(&job->arena, ld_module);
+    job->module->arena = &job->arena;
+  }
   job->program = (ld_program){.arena = &job->arena,
+                              .module = job->module,
                               .analyses = analyses,
                               .layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(function)),
                               .original = job->original,

@@ -57,6 +57,7 @@ static void remark(const ld_job *job, const ld_verdict *verdict) {
 typedef struct {
   const ld_options *options;
   const ld_profile *profile;
+  ld_module module;
   ld_outputs outputs;
   bool wants_remarks, wants_files;
   int changes; /* Under -loopdep-bisect, those that have been listed. */
@@ -111,8 +112,10 @@ static bool time_sequential_loops(transformer *t, ld_job *job) {
 /* Returns the clone that is to replace `function`, or NULL. */
 static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   ld_analyses *analyses = t->output.analyses;
-  ld_job job = {
-      .original = function, .profile = t->profile, .refusal = check_function(function, t->options)};
+  ld_job job = {.original = function,
+                .module = &t->module,
+                .profile = t->profile,
+                .refusal = check_function(function, t->options)};
   if (job.refusal.reason && !t->wants_remarks && !t->wants_files)
     return NULL;
   LLVMValueRef clone = job.refusal.reason ? NULL : ld_clone_function(function);
@@ -189,6 +192,7 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
   transformer t = {
       .options = options,
       .profile = read_profile(&arena, module, options),
+      .module = {.arena = &arena},
       .wants_remarks = ld_remarks_enabled(LLVMGetModuleContext(module)),
       .output = {.arena = &arena, .analyses = analyses, .module = module, .phase = options->phase}};
   t.wants_files = ld_open_outputs(&t.outputs, module, options);

@@ -9,11 +9,11 @@ static void emit_whole(ld_outline *o) {
   ld_scalars scalars = e->plan->data.scalars;
   LLVMValueRef *starts = LD_NEW_ARRAY(e->arena, LLVMValueRef, scalars.count);
   for (int k = 0; k < scalars.count; k++)
-    if (s->states[k])
+    if (s->states[k] && !o->defers)
       starts[k] = LLVMBuildLoad2(o->builder, LLVMGetAllocatedType(s->states[k]), s->states[k], "");
   ld_copy_range(o, starts);
   for (int k = 0; k < scalars.count; k++)
-    if (s->states[k])
+    if (s->states[k] && !o->defers)
       LLVMBuildStore(o->builder, ld_copy_of(&o->copier, scalars.items[k].next), s->states[k]);
   LD_EACH (result, s->results)
     ld_store_result(o, result);

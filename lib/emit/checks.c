@@ -1,7 +1,9 @@
-/* A check is a call of the runtime whose result is not used until the function is finished. Two
- * have no function behind them: require(condition), and avoids(low, high, from, to), for bytes that
- * must lie outside a span. */
+/* A check is a call of the runtime whose result is not used until the function is finished. Three
+ * have no function behind them: require(condition); and avoids and within(low, high, from, to), for
+ * bytes that must lie outside a span, or inside. */
 #include "emit/outline.h"
+
+#include "ir/library.h"
 
 #include <string.h>
 
@@ -39,7 +41,8 @@ bool ld_check_is(LLVMValueRef check, const char *name) {
 bool ld_checks_exactly(LLVMValueRef check) { return ld_check_is(check, "remember"); }
 
 bool ld_checks_bytes(LLVMValueRef check) {
-  static const char *const names[] = {"remember", "avoids", "await", "touch", "readable"};
+  static const char *const names[] = {"remember", "avoids", "await", "touch",
+                                      "readable", "owns",   "within"};
   for (int k = 0; k < LD_COUNT(names); k++)
     if (ld_check_is(check, names[k]))
       return true;
@@ -61,29 +64,75 @@ void ld_canonicalize(ld_emitter *e, LLVMValueRef function, const char *first_pas
 }
 
 unsigned ld_address_operand(LLVMValueRef access, bool writes) {
-  return LLVMIsAMemIntrinsic(access) ? !writes : writes;
+  return LLVMIsAMemIntrinsic(access) ? !writes : LLVMIsAStoreInst(access) != NULL;
+}
+
+static LLVMValueRef bytes_of_call(const ld_emitter *e, LLVMValueRef call) {
+  const ld_libcall *listed = ld_libcall_of(call);
+  LLVMBuilderRef builder = ld_builder_before(e, call);
+  LLVMValueRef bytes =
+      listed->size ? LLVMBuildZExtOrBitCast(builder, ld_argument(call, listed->size), e->i64, "")
+                   : LLVMBuildPtrDiff2(builder, e->i8, ld_argument(call, listed->data + 1),
+                                       ld_argument(call, listed->data), "");
+  if (listed->count)
+    bytes = LLVMBuildMul(
+        builder, bytes,
+        LLVMBuildZExtOrBitCast(builder, ld_argument(call, listed->count), e->i64, ""), "");
+  LLVMDisposeBuilder(builder);
+  return bytes;
+}
+
+LLVMValueRef ld_size_of_local(const ld_emitter *e, LLVMValueRef pointer, LLVMValueRef *local) {
+  if (ld_underlying_objects(pointer, local, 1) != 1 || !LLVMIsAAllocaInst(*local) ||
+      !LLVMIsAConstantInt(LLVMGetOperand(*local, 0)))
+    return NULL;
+  return ld_i64(e, (int64_t)(LLVMABISizeOfType(e->program->layout, LLVMGetAllocatedType(*local)) *
+                             LLVMConstIntGetZExtValue(LLVMGetOperand(*local, 0))));
 }
 
 LLVMValueRef ld_bytes_of(const ld_emitter *e, LLVMValueRef access) {
+  if (ld_role_of(access))
+    return bytes_of_call(e, access);
   if (LLVMIsAMemIntrinsic(access))
     return LLVMGetOperand(access, 2);
   LLVMValueRef value = LLVMIsAStoreInst(access) ? LLVMGetOperand(access, 0) : access;
   return ld_i64(e, (int64_t)LLVMStoreSizeOfType(e->program->layout, LLVMTypeOf(value)));
 }
 
+LLVMValueRef ld_check_bytes(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef pointer,
+                            LLVMValueRef bytes, const char *name, LLVMValueRef *more, int count) {
+  LLVMValueRef arguments[MOST_ARGUMENTS] = {LLVMBuildPtrToInt(builder, pointer, e->i64, "")};
+  arguments[1] =
+      LLVMBuildAdd(builder, arguments[0], LLVMBuildZExtOrBitCast(builder, bytes, e->i64, ""), "");
+  for (int k = 0; k < count; k++)
+    arguments[k + 2] = more[k];
+  return ld_add_check(e, builder, name, arguments, count + 2);
+}
+
 LLVMValueRef ld_check_access(const ld_emitter *e, LLVMValueRef access, bool writes,
                              const char *name, LLVMValueRef *more, int count) {
   LLVMBuilderRef builder = ld_builder_before(e, access);
-  LLVMValueRef arguments[MOST_ARGUMENTS] = {LLVMBuildPtrToInt(
-      builder, LLVMGetOperand(access, ld_address_operand(access, writes)), e->i64, "")};
-  arguments[1] =
-      LLVMBuildAdd(builder, arguments[0],
-                   LLVMBuildZExtOrBitCast(builder, ld_bytes_of(e, access), e->i64, ""), "");
-  for (int k = 0; k < count; k++)
-    arguments[k + 2] = more[k];
-  LLVMValueRef check = ld_add_check(e, builder, name, arguments, count + 2);
+  LLVMValueRef check =
+      ld_check_bytes(e, builder, LLVMGetOperand(access, ld_address_operand(access, writes)),
+                     ld_bytes_of(e, access), name, more, count);
   LLVMDisposeBuilder(builder);
   return check;
+}
+
+void ld_require(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition) {
+  LLVMValueRef holds = LLVMBuildZExt(builder, condition, e->i64, "");
+  ld_add_check(e, builder, "require", &holds, 1);
+}
+
+bool ld_calls_runtime(LLVMValueRef instruction) {
+  return !strncmp(ld_callee_name(instruction), LD_RUNTIME_PREFIX, strlen(LD_RUNTIME_PREFIX));
+}
+
+void ld_build_leaving(const ld_emitter *e, LLVMBuilderRef builder) {
+  LLVMValueRef worker = LLVMGetLastParam(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
+  ld_add_attribute(LLVMGetCalledValue(ld_call_runtime(e, builder, "leave", NULL, &worker, 1)),
+                   "cold");
+  LLVMBuildUnreachable(builder);
 }
 
 /* One comparison, with all but one addition outside the loop. */
@@ -100,10 +149,19 @@ static LLVMValueRef keeps_out(const ld_emitter *e, LLVMBuilderRef builder, LLVMV
                        LLVMBuildAdd(builder, LLVMGetOperand(check, 4), shift, ""), "");
 }
 
-/* The two kinds that need no runtime become plain conditions. */
+static LLVMValueRef keeps_in(LLVMBuilderRef builder, LLVMValueRef check) {
+  return LLVMBuildAnd(
+      builder,
+      LLVMBuildICmp(builder, LLVMIntUGE, LLVMGetOperand(check, 1), LLVMGetOperand(check, 3), ""),
+      LLVMBuildICmp(builder, LLVMIntULE, LLVMGetOperand(check, 2), LLVMGetOperand(check, 4), ""),
+      "");
+}
+
+/* The kinds that need no runtime become plain conditions. */
 static LLVMValueRef outcome_of(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef check) {
   ld_isolate_call(check, false);
-  LLVMValueRef outcome = ld_check_is(check, "avoids") ? keeps_out(e, builder, check)
+  LLVMValueRef outcome = ld_check_is(check, "avoids")   ? keeps_out(e, builder, check)
+                         : ld_check_is(check, "within") ? keeps_in(builder, check)
                          : ld_check_is(check, "require")
                              ? LLVMBuildIsNotNull(builder, LLVMGetOperand(check, 1), "")
                              : NULL;
@@ -122,8 +180,12 @@ void ld_lower_checks(ld_emitter *e, LLVMValueRef function) {
     return;
   LLVMBasicBlockRef fail = ld_new_block(e, function, "fail");
   LLVMBuilderRef builder = ld_builder_at_end(e, fail);
-  ld_call_runtime(e, builder, "fail", NULL, (LLVMValueRef[]){LLVMGetLastParam(function)}, 1);
-  LLVMBuildRetVoid(builder);
+  if (e->plan->strategy->tames) {
+    ld_build_leaving(e, builder);
+  } else {
+    ld_call_runtime(e, builder, "fail", NULL, (LLVMValueRef[]){LLVMGetLastParam(function)}, 1);
+    LLVMBuildRetVoid(builder);
+  }
   LD_EACH (check, checks) {
 
     LLVMBasicBlockRef block = LLVMGetInstructionParent(*check);

@@ -6,8 +6,7 @@
  *       the original nest
  *
  * where dispatch asks the runtime which of the two is the faster, evaluates the guard, and runs the
- * generated code if that holds. A search goes on in the original loop instead, at the iteration
- * that leaves it. */
+ * generated code if that holds. Where that stops before an exit, the original loop resumes. */
 #include "emit/outline.h"
 #include "ir/liberties.h"
 
@@ -18,12 +17,13 @@ typedef struct {
   bool is_fallback;
   LLVMValueRef site;
   ld_timer timer;
-  LLVMBasicBlockRef onward; /* Where the function goes on after the generated code. */
-  ld_values phis;           /* Those there that get their values from it. */
+  /* Where the function goes on after all iterations, and after only some. Either may be NULL. */
+  LLVMBasicBlockRef exit, header;
+  ld_values phis; /* Those there that get their values from the generated code. */
 } dispatcher;
 
 /* The fields of what the dispatching function returns. The values for the phis follow. */
-enum { HAS_RUN, LAP, RESULTS };
+enum { HAS_RUN, LAP, LEFT_AT, RESULTS };
 
 static bool needs_threads(const ld_plan *plan) {
   return !plan->run && !plan->tree->borders.count &&
@@ -70,7 +70,7 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
   LLVMTypeRef *types = LD_NEW_ARRAY(e->arena, LLVMTypeRef, fields);
   LLVMValueRef *outcome = LD_NEW_ARRAY(e->arena, LLVMValueRef, fields);
   for (int k = 0; k < fields; k++)
-    types[k] = k == HAS_RUN ? e->i1 : k == LAP ? e->i64 : LLVMTypeOf(d->phis.items[k - RESULTS]);
+    types[k] = k == HAS_RUN ? e->i1 : k < RESULTS ? e->i64 : LLVMTypeOf(d->phis.items[k - RESULTS]);
   LLVMTypeRef type = LLVMStructTypeInContext(e->context, types, (unsigned)fields, false);
   LLVMValueRef dispatch = ld_new_function(e, ".open", LLVMFunctionType(type, NULL, 0, false));
   LLVMBuilderRef builder = ld_builder_at_end(e, ld_new_block(e, dispatch, "entry"));
@@ -89,12 +89,19 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
   ld_evaluator checked = {e, ld_builder_at_end(e, guard), .failed = LLVMConstNull(e->i1)};
   LLVMPositionBuilderAtEnd(builder, run);
   outcome[HAS_RUN] = LLVMConstAllOnes(e->i1);
+  outcome[LEFT_AT] = ld_i64(e, 0);
   if (plan->tree->kind != LD_OUTLINE) {
     ld_emit_outcome(e, builder, LD_WAS_REORDERED);
     outcome[HAS_RUN] = ld_emit_steps(e, builder, &checked);
   } else {
-    ld_emit_parallel_loop(&(ld_parallel_loop){e, d->loop, builder, .invariants = &checked}, d->site,
-                          work, decline, d->phis, outcome + RESULTS);
+    LLVMValueRef count =
+        ld_emit_parallel_loop(&(ld_parallel_loop){e, d->loop, builder, .invariants = &checked},
+                              d->site, work, decline, d->phis, outcome + RESULTS);
+    if (d->header) {
+      LLVMValueRef last = ld_evaluate(&checked, plan->nest->loops.items[0]->counter->last);
+      outcome[HAS_RUN] = LLVMBuildICmp(builder, LLVMIntSGT, count, last, "");
+      outcome[LEFT_AT] = count;
+    }
   }
   LLVMBuildAggregateRet(builder, outcome, (unsigned)fields);
   ld_emit_guard(e, &checked, run, decline);
@@ -186,15 +193,20 @@ static void emit_entrance(const dispatcher *d, LLVMBuilderRef builder, LLVMBasic
     ld_start_timer(e, &d->timer, builder);
 }
 
-static void rejoin(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef outcome) {
+static void rejoin(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef outcome,
+                   LLVMBasicBlockRef onward) {
   LLVMBasicBlockRef done = LLVMGetInsertBlock(builder);
   for (int k = 0; k < d->phis.count; k++)
-    ld_add_incoming(d->phis.items[k],
-                    LLVMBuildExtractValue(builder, outcome, (unsigned)k + RESULTS, ""), done);
+    if (LLVMGetInstructionParent(d->phis.items[k]) == onward)
+      ld_add_incoming(d->phis.items[k],
+                      LLVMBuildExtractValue(builder, outcome, (unsigned)k + RESULTS, ""), done);
   if (d->run)
     LD_EACH_PHI (phi, d->run->exit)
       ld_add_incoming(phi, ld_value_on_exit(d->run, phi), done);
-  LLVMBuildBr(builder, d->onward);
+  if (onward == d->header)
+    ld_add_incoming(ld_outer_counter(d->emitter, d->loop),
+                    LLVMBuildExtractValue(builder, outcome, LEFT_AT, ""), done);
+  LLVMBuildBr(builder, onward);
 }
 
 static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
@@ -216,9 +228,23 @@ static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
   if (!d->run)
     ld_leave_unoptimized(LLVMGetCalledValue(outcome));
   ld_set_lap(e, &d->timer, builder, LLVMBuildExtractValue(builder, outcome, LAP, ""));
-  branch_off(e, builder, LLVMBuildExtractValue(builder, outcome, HAS_RUN, ""), "loopdep.done",
-             original);
-  rejoin(d, builder, outcome);
+  LLVMBasicBlockRef rest =
+      d->header ? LLVMInsertBasicBlockInContext(e->context, original, "loopdep.rest") : original;
+  if (d->exit) {
+    branch_off(e, builder, LLVMBuildExtractValue(builder, outcome, HAS_RUN, ""), "loopdep.done",
+               rest);
+    rejoin(d, builder, outcome, d->exit);
+  } else {
+    LLVMBuildBr(builder, rest);
+  }
+  if (d->header) {
+    LLVMPositionBuilderAtEnd(builder, rest);
+    branch_off(
+        e, builder,
+        LLVMBuildIsNotNull(builder, LLVMBuildExtractValue(builder, outcome, LEFT_AT, ""), ""),
+        "loopdep.resume", original);
+    rejoin(d, builder, outcome, d->header);
+  }
   LLVMDisposeBuilder(builder);
 }
 
@@ -244,14 +270,17 @@ unsigned ld_emit_version(ld_output *output, ld_program *program, const ld_step *
                   run,
                   version->is_fallback,
                   .timer = ld_new_timer(&e, loop, ld_is_exact(plan) && !plan->forced),
-                  .onward = run ? run->exit : ld_ir_loop_exit(loop)};
-  if (!run && plan->strategy->resumes)
-    d.onward = ld_ir_loop_header(loop);
-  if (!run) {
+                  .exit = run                       ? run->exit
+                          : plan->strategy->resumes ? NULL
+                                                    : ld_ir_loop_exit(loop),
+                  .header = plan->nest->effects.count ? ld_ir_loop_header(loop) : NULL};
+  if (!run)
     d.site = ld_new_site(&e);
-    LD_EACH_PHI (phi, d.onward)
-      LD_PUSH(e.arena, d.phis, phi);
-  }
+  for (int k = 0; k < 2 && !run; k++)
+    if (k ? d.header : d.exit)
+      LD_EACH_PHI (phi, k ? d.header : d.exit)
+        if (!k || ld_scalar_for(plan->data.scalars, phi))
+          LD_PUSH(e.arena, d.phis, phi);
   insert_bypass(&d, emit_dispatch(&d));
   return e.transformations;
 }

@@ -15,7 +15,6 @@ typedef struct {
   LLVMValueRef source; /* The function that holds the nest. */
   LLVMContextRef context;
   LLVMTypeRef i1, i8, i32, i64, pointer;
-  ld_table outer_counters;
   LLVMValueRef written_rows; /* A variable for the two ends of the span around them. */
   unsigned transformations;  /* The plan's, less any that LLVM has left nothing to apply to. */
   uint64_t packed_bytes;     /* Of the stack, for all buffers so far. */
@@ -47,6 +46,8 @@ LLVMValueRef ld_evaluate_condition(ld_evaluator *evaluator, const ld_poly *condi
 LLVMValueRef ld_evaluate_load(ld_evaluator *evaluator, const ld_symbol *symbol);
 /* The base of an address, as a pointer. */
 LLVMValueRef ld_evaluate_base(ld_evaluator *evaluator, const ld_poly *base);
+/* The number of the iteration, for a loop of the original function. */
+LLVMValueRef ld_outer_counter(ld_emitter *e, ld_ir_loop *loop);
 void ld_bind(ld_evaluator *evaluator, const ld_symbol *symbol, LLVMValueRef value);
 
 /* functions.c. A generated function is first built with direct references to the values of other

@@ -39,9 +39,8 @@ static LLVMValueRef to_integer(const ld_evaluator *v, LLVMValueRef value) {
   return LLVMBuildIntCast2(v->builder, value, e->i64, type != e->i1, "");
 }
 
-/* Adds a counter to a loop around the nest. */
-static LLVMValueRef outer_counter(ld_emitter *e, ld_ir_loop *loop) {
-  LLVMValueRef counter = ld_get(&e->outer_counters, loop);
+LLVMValueRef ld_outer_counter(ld_emitter *e, ld_ir_loop *loop) {
+  LLVMValueRef counter = ld_get(&e->program->counters, loop);
   if (counter)
     return counter;
   LLVMBasicBlockRef header = ld_ir_loop_header(loop), latch = ld_ir_loop_latch(loop);
@@ -55,7 +54,7 @@ static LLVMValueRef outer_counter(ld_emitter *e, ld_ir_loop *loop) {
     LLVMBasicBlockRef from = LLVMGetInstructionParent(branch);
     ld_add_incoming(counter, from == latch ? next : ld_i64(e, 0), from);
   }
-  ld_put(e->arena, &e->outer_counters, loop, counter);
+  ld_put(e->arena, &e->program->counters, loop, counter);
   return counter;
 }
 
@@ -160,7 +159,7 @@ static LLVMValueRef compute_symbol(ld_evaluator *v, const ld_symbol *symbol) {
         v, symbol->origin ? frozen(v, symbol->origin)
                           : ld_call_named(e, v->builder, "__errno_location", e->pointer, NULL, 0));
   case LD_OUTER_COUNTER:
-    return outer_counter(e, symbol->origin);
+    return ld_outer_counter(e, symbol->origin);
   case LD_LOADED:
     return to_integer(v, ld_evaluate_load(v, symbol));
   case LD_ROWS: /* Nothing may rely on it. */

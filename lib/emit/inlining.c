@@ -15,7 +15,7 @@ static ld_values tag_clone(const ld_emitter *e, LLVMValueRef callee, LLVMValueRe
   LD_EACH_BLOCK (block, callee) {
     LLVMValueRef copy = LLVMGetFirstInstruction(counterpart);
     LD_EACH_INSTRUCTION (original, block) {
-      if (LLVMIsALoadInst(copy) || LLVMIsAStoreInst(copy) || LLVMIsACallInst(copy)) {
+      if (LLVMIsALoadInst(copy) || LLVMIsAStoreInst(copy) || ld_is_call(copy)) {
         LLVMMetadataRef index = LLVMValueAsMetadata(ld_i64(e, originals.count));
         LLVMSetMetadata(
             copy, tag_kind(e),
@@ -48,6 +48,7 @@ bool ld_inline_exactly(ld_emitter *e, LLVMValueRef call, ld_table *copies) {
   LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(call));
   unsigned called = (unsigned)LLVMGetNumOperands(call) - 1;
   ld_values originals = copies ? tag_clone(e, callee, clone) : (ld_values){0};
+  ld_drop_unwinding(clone);
   ld_pin_multiply_adds(e, clone);
   LD_EACH_BLOCK (block, clone)
     LD_EACH_INSTRUCTION (instruction, block)

@@ -28,9 +28,10 @@ typedef struct {
   LLVMValueRef *firsts, *states;
 } ld_parallel_loop;
 
-/* parallel.c: runs the loop, or goes to `decline`. Gives the values of `phis` after it. */
-void ld_emit_parallel_loop(ld_parallel_loop *s, LLVMValueRef site, LLVMValueRef work,
-                           LLVMBasicBlockRef decline, ld_values phis, LLVMValueRef *values);
+/* parallel.c: runs the loop, or goes to `decline`. Gives the values of `phis`, which are in its
+ * exit or its header, and returns how many iterations have run. */
+LLVMValueRef ld_emit_parallel_loop(ld_parallel_loop *s, LLVMValueRef site, LLVMValueRef work,
+                                   LLVMBasicBlockRef decline, ld_values phis, LLVMValueRef *values);
 
 /* range.c: a function of type ld_body that is being built. */
 typedef struct {
@@ -39,6 +40,7 @@ typedef struct {
   LLVMValueRef function, first, end, partial, worker;
   LLVMBuilderRef builder; /* Where its code goes on. */
   LLVMValueRef *cells;    /* For each last-private cell, a variable for its value and a flag. */
+  bool defers;            /* It leaves the deferred scalars alone. */
   /* Of the latest copy of the loop. */
   ld_copier copier;
   LLVMValueRef counter;
@@ -154,7 +156,27 @@ void ld_add_interiors(ld_outline *o);
 typedef ld_emitted ld_strategy_emitter(const ld_parallel_loop *s, ld_launch *launch);
 
 ld_strategy_emitter ld_emit_doall, ld_emit_search, ld_emit_chains, ld_emit_doacross,
-    ld_emit_checked, ld_emit_inspector, ld_emit_stages, ld_emit_speculation, ld_emit_pivot;
+    ld_emit_checked, ld_emit_inspector, ld_emit_stages, ld_emit_speculation, ld_emit_pivot,
+    ld_emit_tentative;
+
+/* strategy/checked.c. A check of an access in a callee has to wait until the body is closed. */
+typedef struct {
+  const ld_access *access;
+  const char *name;
+  LLVMValueRef more[2];
+  int count;
+} ld_pending_check;
+
+typedef LD_LIST(ld_pending_check) ld_pending_checks;
+
+/* The plan's address checks, the waits of `awaited`, and an undo log for all shared stores but
+ * those in `spared`. */
+ld_pending_checks ld_add_access_checks(ld_outline *o, const ld_launch *launch, ld_accesses awaited,
+                                       ld_accesses spared);
+/* These two inline the calls that lead to an access, and note that in `inlined`. */
+void ld_check_callees(ld_outline *o, ld_pending_checks pending, ld_table *inlined);
+/* NULL for one that is never reached. */
+LLVMValueRef ld_copy_in_body(ld_outline *o, ld_table *inlined, const ld_access *access);
 
 /* checks.c: checks by the runtime. A chunk gives up at one that fails. */
 /* `arguments` are i64 values, and follow the worker. */
@@ -167,9 +189,19 @@ LLVMValueRef ld_add_pointer_check(const ld_emitter *e, LLVMBuilderRef builder, c
  * writes. */
 LLVMValueRef ld_check_access(const ld_emitter *e, LLVMValueRef access, bool writes,
                              const char *name, LLVMValueRef *more, int count);
+LLVMValueRef ld_check_bytes(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef pointer,
+                            LLVMValueRef bytes, const char *name, LLVMValueRef *more, int count);
+/* One of an i1. */
+void ld_require(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition);
+/* Ends a block of a tentative body, or of its callees: the chunk fails there. */
+void ld_build_leaving(const ld_emitter *e, LLVMBuilderRef builder);
+bool ld_calls_runtime(LLVMValueRef instruction);
 /* The number of the operand that is that address. */
 unsigned ld_address_operand(LLVMValueRef access, bool writes);
+/* It takes a call of the library too, if its arguments tell. */
 LLVMValueRef ld_bytes_of(const ld_emitter *e, LLVMValueRef access);
+/* If the pointer leads into one local variable of a fixed size: that, and the size. Else NULL. */
+LLVMValueRef ld_size_of_local(const ld_emitter *e, LLVMValueRef pointer, LLVMValueRef *local);
 
 /* Adds the branches, in a function that is closed and otherwise finished. */
 void ld_lower_checks(ld_emitter *e, LLVMValueRef function);

@@ -1,20 +1,17 @@
 /* The code for a parallel loop: its strategy's bodies, the call of the runtime, and its results. */
 #include "emit/outline.h"
+#include "model/summary.h"
 
 static ld_strategy_emitter *emitter_for(const ld_strategy *strategy) {
   static const struct {
     const ld_strategy *strategy;
     ld_strategy_emitter *emit;
   } table[] = {
-      {&ld_doall_strategy, ld_emit_doall},
-      {&ld_search_strategy, ld_emit_search},
-      {&ld_chains_strategy, ld_emit_chains},
-      {&ld_doacross_strategy, ld_emit_doacross},
-      {&ld_checked_strategy, ld_emit_checked},
-      {&ld_inspector_strategy, ld_emit_inspector},
-      {&ld_pivot_strategy, ld_emit_pivot},
-      {&ld_stages_strategy, ld_emit_stages},
-      {&ld_speculation_strategy, ld_emit_speculation},
+      {&ld_doall_strategy, ld_emit_doall},     {&ld_search_strategy, ld_emit_search},
+      {&ld_chains_strategy, ld_emit_chains},   {&ld_doacross_strategy, ld_emit_doacross},
+      {&ld_checked_strategy, ld_emit_checked}, {&ld_inspector_strategy, ld_emit_inspector},
+      {&ld_pivot_strategy, ld_emit_pivot},     {&ld_tentative_strategy, ld_emit_tentative},
+      {&ld_stages_strategy, ld_emit_stages},   {&ld_speculation_strategy, ld_emit_speculation},
   };
   int row = 0;
   while (row < LD_COUNT(table) - 1 && table[row].strategy != strategy)
@@ -37,6 +34,13 @@ static LLVMValueRef emit_run(const ld_parallel_loop *s, LLVMValueRef site, LLVMV
     is_even &= ld_is_invariant((*loop)->counter->last);
   }
   launch.flags |= is_even ? LD_RUN_EVEN : 0;
+  /* The library sets the generator up at its first call, and takes no lock for that. */
+  if (nest->tame_effects & LD_ITERATES_48) {
+    LLVMValueRef state = ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(s->builder)),
+                                         e->i64, "state");
+    LLVMBuildStore(s->builder, ld_i64(e, 0), state);
+    ld_call_named(e, s->builder, "nrand48", e->i64, &state, 1);
+  }
   ld_emitted emitted = emitter_for(plan->strategy)(s, &launch);
   const ld_poly *stack = ld_plus(nest->algebra, nest->stack, emitted.stack);
   /* The last iteration of a search is left to the original loop. */
@@ -61,7 +65,7 @@ static LLVMValueRef emit_run(const ld_parallel_loop *s, LLVMValueRef site, LLVMV
   return ld_emit_launch(&launch, emitted.executor);
 }
 
-/* What the original loop goes on with, after that many iterations of a search. */
+/* What the original loop goes on with, after that many iterations. */
 static LLVMValueRef value_to_resume(const ld_parallel_loop *s, LLVMValueRef phi,
                                     LLVMValueRef count) {
   const ld_scalar *scalar = ld_scalar_for(s->emitter->plan->data.scalars, phi);
@@ -71,8 +75,9 @@ static LLVMValueRef value_to_resume(const ld_parallel_loop *s, LLVMValueRef phi,
   return ld_scalar_in(s, &copier, s->builder, scalar, count);
 }
 
-void ld_emit_parallel_loop(ld_parallel_loop *s, LLVMValueRef site, LLVMValueRef work,
-                           LLVMBasicBlockRef decline, ld_values phis, LLVMValueRef *values) {
+LLVMValueRef ld_emit_parallel_loop(ld_parallel_loop *s, LLVMValueRef site, LLVMValueRef work,
+                                   LLVMBasicBlockRef decline, ld_values phis,
+                                   LLVMValueRef *values) {
   ld_emitter *e = s->emitter;
   ld_start_results(s);
   LLVMValueRef count = emit_run(s, site, work);
@@ -81,7 +86,8 @@ void ld_emit_parallel_loop(ld_parallel_loop *s, LLVMValueRef site, LLVMValueRef 
   LLVMPositionBuilderAtEnd(s->builder, ran);
   ld_store_cells(s);
   for (int k = 0; k < phis.count; k++)
-    values[k] = e->plan->strategy->resumes
+    values[k] = LLVMGetInstructionParent(phis.items[k]) == ld_ir_loop_header(s->loop)
                     ? value_to_resume(s, phis.items[k], count)
                     : ld_final_value(s, ld_incoming(phis.items[k], ld_ir_loop_latch(s->loop)));
+  return count;
 }

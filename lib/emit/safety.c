@@ -4,8 +4,6 @@
 #include "ir/divergence.h"
 #include "ir/operators.h"
 
-#include <string.h>
-
 typedef struct {
   ld_emitter *emitter;
   const ld_doubts *doubts;
@@ -24,11 +22,6 @@ static bool may_be_needless(const guardian *g, LLVMBasicBlockRef block) {
 static bool has_doubtful(const guardian *g, LLVMValueRef instruction, unsigned operand) {
   return may_be_needless(g, LLVMGetInstructionParent(instruction)) ||
          is_doubtful(g, LLVMGetOperand(instruction, operand));
-}
-
-static void require(const guardian *g, LLVMBuilderRef builder, LLVMValueRef condition) {
-  LLVMValueRef holds = LLVMBuildZExt(builder, condition, g->emitter->i64, "");
-  ld_add_check(g->emitter, builder, "require", &holds, 1);
 }
 
 static bool has_doubtful_bytes(const guardian *g, LLVMValueRef access, bool writes) {
@@ -51,11 +44,6 @@ static void guard_read(guardian *g, LLVMValueRef access) {
   g->asks = true;
 }
 
-static LLVMValueRef local_behind(LLVMValueRef pointer) {
-  LLVMValueRef object;
-  return ld_underlying_objects(pointer, &object, 1) == 1 ? LLVMIsAAllocaInst(object) : NULL;
-}
-
 static bool may_be_local(LLVMValueRef pointer) {
   enum { MOST_OBJECTS = 4 };
   LLVMValueRef objects[MOST_OBJECTS];
@@ -69,32 +57,29 @@ static bool may_be_local(LLVMValueRef pointer) {
 /* Only a local variable may be written, and only within its bounds. */
 static void guard_write(const guardian *g, LLVMBuilderRef builder, LLVMValueRef access) {
   const ld_emitter *e = g->emitter;
-  LLVMValueRef pointer = LLVMGetOperand(access, ld_address_operand(access, true)),
-               local = local_behind(pointer);
+  LLVMValueRef pointer = LLVMGetOperand(access, ld_address_operand(access, true)), local;
   if (!has_doubtful_bytes(g, access, true) || is_own_argument(pointer))
     return;
-  if (!local || !LLVMIsAConstantInt(LLVMGetOperand(local, 0))) {
-    require(g, builder, LLVMConstNull(e->i1));
+  LLVMValueRef size = ld_size_of_local(e, pointer, &local);
+  if (!size) {
+    ld_require(e, builder, LLVMConstNull(e->i1));
     return;
   }
-  uint64_t bytes = LLVMABISizeOfType(e->program->layout, LLVMGetAllocatedType(local)) *
-                   LLVMConstIntGetZExtValue(LLVMGetOperand(local, 0));
-  LLVMValueRef size = ld_i64(e, (int64_t)bytes);
   LLVMValueRef offset = LLVMBuildSub(builder, LLVMBuildPtrToInt(builder, pointer, e->i64, ""),
                                      LLVMBuildPtrToInt(builder, local, e->i64, ""), "");
   LLVMValueRef length = LLVMBuildZExtOrBitCast(builder, ld_bytes_of(e, access), e->i64, "");
-  require(g, builder,
-          LLVMBuildAnd(builder, LLVMBuildICmp(builder, LLVMIntULE, length, size, ""),
-                       LLVMBuildICmp(builder, LLVMIntULE, offset,
-                                     LLVMBuildSub(builder, size, length, ""), ""),
-                       ""));
+  ld_require(e, builder,
+             LLVMBuildAnd(builder, LLVMBuildICmp(builder, LLVMIntULE, length, size, ""),
+                          LLVMBuildICmp(builder, LLVMIntULE, offset,
+                                        LLVMBuildSub(builder, size, length, ""), ""),
+                          ""));
 }
 
 static void guard_division(const guardian *g, LLVMBuilderRef builder, LLVMValueRef division) {
   LLVMValueRef divisor = LLVMGetOperand(division, 1);
   LLVMTypeRef type = LLVMTypeOf(divisor);
   if (LLVMGetTypeKind(type) != LLVMIntegerTypeKind) {
-    require(g, builder, LLVMConstNull(g->emitter->i1));
+    ld_require(g->emitter, builder, LLVMConstNull(g->emitter->i1));
     return;
   }
   LLVMValueRef safe = LLVMBuildIsNotNull(builder, divisor, "");
@@ -106,7 +91,7 @@ static void guard_division(const guardian *g, LLVMBuilderRef builder, LLVMValueR
                     LLVMBuildICmp(builder, LLVMIntNE, LLVMGetOperand(division, 0), least, ""), "");
     safe = LLVMBuildAnd(builder, safe, fits, "");
   }
-  require(g, builder, safe);
+  ld_require(g->emitter, builder, safe);
 }
 
 static bool is_harmless_call(const guardian *g, LLVMValueRef call) {
@@ -117,8 +102,7 @@ static bool is_harmless_call(const guardian *g, LLVMValueRef call) {
                   ld_is_unmarked_math(LLVMIsAFunction(LLVMGetCalledValue(call))));
   for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
     is_math &= !ld_is_pointer(LLVMGetOperand(call, k));
-  return is_math || ld_is_pure(program, call) ||
-         !strncmp(ld_callee_name(call), LD_RUNTIME_PREFIX, strlen(LD_RUNTIME_PREFIX)) ||
+  return is_math || ld_is_pure(program, call) || ld_calls_runtime(call) ||
          ld_is_intrinsic_among(call, markers, LD_COUNT(markers));
 }
 
@@ -160,7 +144,7 @@ static void guard(guardian *g, LLVMValueRef instruction) {
     guard_division(g, builder, instruction);
   else if (opcode == LLVMUnreachable || opcode == LLVMAlloca ||
            (opcode == LLVMCall && !is_harmless_call(g, instruction)))
-    require(g, builder, LLVMConstNull(g->emitter->i1));
+    ld_require(g->emitter, builder, LLVMConstNull(g->emitter->i1));
   if (opcode == LLVMLoad && LLVMGetTypeKind(LLVMTypeOf(instruction)) != LLVMIntegerTypeKind)
     LLVMSetAlignment(instruction, 1);
   LLVMDisposeBuilder(builder);

@@ -101,7 +101,7 @@ static bool can_span(spanner *s, LLVMValueRef check) {
       ld_dominates(s->emitter->program->analyses, LLVMGetInstructionParent(check), latch);
   bool always_runs = reaches && ld_ir_loop_exiting(s->loop) == latch;
   if ((ld_checks_exactly(check) && !(always_runs && is_gapless(s, check))) ||
-      (!reaches && !s->in_place && (ld_check_is(check, "readable") || ld_check_is(check, "await"))))
+      (!reaches && !s->in_place && !ld_check_is(check, "avoids") && !ld_check_is(check, "touch")))
     return false;
   for (unsigned k = 3; k < LLVMGetNumArgOperands(check); k++)
     if (is_inside(s, LLVMGetOperand(check, k)))
@@ -175,8 +175,46 @@ static LLVMValueRef count_of(ld_emitter *e, ld_ir_loop *loop) {
   return count;
 }
 
+/* Lets `first` cover the bytes of a later check too, if they adjoin its own. */
+static bool absorb(ld_emitter *e, LLVMValueRef function, LLVMValueRef first, LLVMValueRef later) {
+  int64_t gap, bytes = (int64_t)ld_checked_bytes(first), more = (int64_t)ld_checked_bytes(later);
+  if (!bytes || !more || LLVMGetOperand(first, 3) != LLVMGetOperand(later, 3) ||
+      LLVMGetOperand(first, 4) != LLVMGetOperand(later, 4) ||
+      !ld_scev_gap(e->program->analyses, function, LLVMGetOperand(first, 1),
+                   LLVMGetOperand(later, 1), &gap) ||
+      gap > bytes || gap + more < 0)
+    return false;
+  int64_t low = gap < 0 ? gap : 0, high = gap + more > bytes ? gap + more : bytes;
+  LLVMBuilderRef builder = ld_builder_before(e, first);
+  LLVMValueRef start = LLVMBuildAdd(builder, LLVMGetOperand(first, 1), ld_i64(e, low), "");
+  LLVMSetOperand(first, 1, start);
+  LLVMSetOperand(first, 2, LLVMBuildAdd(builder, start, ld_i64(e, high - low), ""));
+  LLVMDisposeBuilder(builder);
+  return true;
+}
+
+/* The fields of a record, or neighbouring elements, take one check. */
+static void merge_neighbours(ld_emitter *e, LLVMValueRef function) {
+  enum { MOST_TRIED = 16 };
+  ld_values absorbed = {0};
+  LD_EACH_BLOCK (block, function) {
+    ld_values kept = {0};
+    LD_EACH_INSTRUCTION (check, block) {
+      if (!ld_is_check(check) || !ld_check_is(check, "avoids"))
+        continue;
+      int at = kept.count - 1, last = kept.count > MOST_TRIED ? kept.count - MOST_TRIED : 0;
+      while (at >= last && !absorb(e, function, kept.items[at], check))
+        at--;
+      LD_PUSH(e->arena, *(at >= last ? &absorbed : &kept), check);
+    }
+  }
+  LD_EACH (check, absorbed)
+    LLVMInstructionEraseFromParent(*check);
+}
+
 void ld_hoist_checks(ld_emitter *e, LLVMValueRef function, bool only_checks) {
   ld_canonicalize(e, function, NULL);
+  merge_neighbours(e, function);
   const ld_order *order = ld_order_of(e->program, function);
   ld_values collapsed = {0};
   for (int at = order->blocks.count - 1; at >= 0; at--) {

@@ -59,8 +59,19 @@ static bool ends_all_work(ld_program *program, LLVMBasicBlockRef failure) {
   return true;
 }
 
+/* Of other calls, nothing is known. */
+static bool throws_out_of(ld_program *program, ld_ir_loop *loop, LLVMValueRef invoke) {
+  LLVMValueRef callee = ld_callee_of(invoke);
+  return (!callee || !LLVMIsDeclaration(callee) || ld_role_of(invoke)) &&
+         !ld_ir_loop_contains(loop, LLVMGetUnwindDest(invoke)) &&
+         ends_all_work(program, LLVMGetUnwindDest(invoke));
+}
+
 static bool ends_in_check(ld_program *program, LLVMBasicBlockRef block) {
   ld_ir_loop *loop = ld_ir_loop_of(program->analyses, block);
+  if (loop && ld_ir_loop_latch(loop) != block &&
+      LLVMIsAInvokeInst(LLVMGetBasicBlockTerminator(block)))
+    return throws_out_of(program, loop, LLVMGetBasicBlockTerminator(block));
   LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(block));
   if (!loop || !branch || !LLVMIsConditional(branch) || ld_ir_loop_latch(loop) == block)
     return false;
@@ -74,25 +85,47 @@ static unsigned weights_kind(LLVMValueRef branch) {
   return LLVMGetMDKindIDInContext(LLVMGetValueContext(branch), "prof", strlen("prof"));
 }
 
+static void hide_branch(ld_program *program, ld_check *check, LLVMBuilderRef builder,
+                        LLVMValueRef branch) {
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(branch);
+  check->passes_if =
+      ld_ir_loop_contains(ld_ir_loop_of(program->analyses, block), LLVMGetSuccessor(branch, 0));
+  check->weights = LLVMGetMetadata(branch, weights_kind(branch));
+  check->condition = LLVMGetCondition(branch);
+  check->stand_in = LLVMBuildBr(builder, LLVMGetSuccessor(branch, !check->passes_if));
+  LLVMPositionBuilderAtEnd(builder, check->stub);
+  LLVMBuildBr(builder, LLVMGetSuccessor(branch, check->passes_if));
+  LLVMInstructionEraseFromParent(branch);
+}
+
+static void hide_invoke(ld_check *check, LLVMBuilderRef builder, LLVMValueRef invoke) {
+  check->call = ld_call_like(invoke);
+  check->stand_in = LLVMBuildBr(builder, LLVMGetNormalDest(invoke));
+  LLVMReplaceAllUsesWith(invoke, check->call);
+  LLVMInstructionRemoveFromParent(invoke);
+  LLVMSetNormalDest(invoke, check->stub);
+  LLVMPositionBuilderAtEnd(builder, check->stub);
+  LLVMInsertIntoBuilder(builder, invoke);
+}
+
+static LLVMBasicBlockRef failure_of(const ld_check *check) {
+  return LLVMGetSuccessor(LLVMGetBasicBlockTerminator(check->stub), check->call != NULL);
+}
+
 /* The stub keeps the failure's phis whole. */
 static void hide(ld_program *program, LLVMBasicBlockRef block) {
-  LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
-  LLVMContextRef context = LLVMGetValueContext(branch);
-  bool passes_if =
-      ld_ir_loop_contains(ld_ir_loop_of(program->analyses, block), LLVMGetSuccessor(branch, 0));
-  LLVMBasicBlockRef failure = LLVMGetSuccessor(branch, passes_if);
+  LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
+  LLVMContextRef context = LLVMGetValueContext(last);
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
-  LLVMPositionBuilderBefore(builder, branch);
+  LLVMPositionBuilderBefore(builder, last);
   ld_check *check = LD_NEW(program->arena, ld_check);
-  *check = (ld_check){LLVMBuildBr(builder, LLVMGetSuccessor(branch, !passes_if)),
-                      LLVMInsertBasicBlockInContext(context, failure, "failure"),
-                      LLVMGetMetadata(branch, weights_kind(branch)), LLVMGetCondition(branch),
-                      passes_if};
-  LLVMPositionBuilderAtEnd(builder, check->stub);
-  LLVMBuildBr(builder, failure);
+  check->stub = LLVMAppendBasicBlockInContext(context, LLVMGetBasicBlockParent(block), "failure");
+  if (LLVMIsAInvokeInst(last))
+    hide_invoke(check, builder, last);
+  else
+    hide_branch(program, check, builder, last);
   LLVMDisposeBuilder(builder);
-  ld_retarget_phis(failure, block, check->stub);
-  LLVMInstructionEraseFromParent(branch);
+  ld_retarget_phis(failure_of(check), block, check->stub);
   ld_put2(program->arena, &program->checks, check->stand_in, STAND_IN, check);
   ld_put2(program->arena, &program->checks, check->stub, STUB, check);
 }
@@ -116,15 +149,23 @@ ld_check *ld_check_in(const ld_program *program, LLVMBasicBlockRef block) {
 }
 
 void ld_restore_check(ld_check *check) {
-  LLVMBasicBlockRef ways[] = {LLVMGetSuccessor(LLVMGetBasicBlockTerminator(check->stub), 0),
-                              LLVMGetSuccessor(check->stand_in, 0)};
-  LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetValueContext(check->stand_in));
+  LLVMBasicBlockRef ways[] = {failure_of(check), LLVMGetSuccessor(check->stand_in, 0)};
+  LLVMValueRef last = LLVMGetBasicBlockTerminator(check->stub);
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetValueContext(last));
   LLVMPositionBuilderBefore(builder, check->stand_in);
-  LLVMValueRef branch =
-      LLVMBuildCondBr(builder, check->condition, ways[check->passes_if], ways[!check->passes_if]);
+  if (check->call) {
+    LLVMInstructionRemoveFromParent(last);
+    LLVMSetNormalDest(last, ways[1]);
+    LLVMInsertIntoBuilder(builder, last);
+    LLVMReplaceAllUsesWith(check->call, last);
+    LLVMInstructionEraseFromParent(check->call);
+  } else {
+    last =
+        LLVMBuildCondBr(builder, check->condition, ways[check->passes_if], ways[!check->passes_if]);
+    LLVMSetMetadata(last, weights_kind(last), check->weights);
+  }
   LLVMDisposeBuilder(builder);
-  LLVMSetMetadata(branch, weights_kind(branch), check->weights);
-  ld_retarget_phis(ways[0], check->stub, LLVMGetInstructionParent(branch));
+  ld_retarget_phis(ways[0], check->stub, LLVMGetInstructionParent(last));
   LLVMDeleteBasicBlock(check->stub);
   LLVMInstructionEraseFromParent(check->stand_in);
   check->stand_in = NULL;
@@ -143,4 +184,52 @@ bool ld_follows_failure(const ld_program *program, LLVMBasicBlockRef block) {
 LLVMBasicBlockRef ld_failing_from(const ld_program *program, LLVMBasicBlockRef block) {
   const ld_check *check = ld_get2(&program->checks, block, STUB);
   return check && check->stand_in ? LLVMGetInstructionParent(check->stand_in) : NULL;
+}
+
+bool ld_has_rare_call(LLVMBasicBlockRef block) {
+  LD_EACH_INSTRUCTION (call, block)
+    if (ld_role_of(call) == LD_IS_RARE)
+      return true;
+  return false;
+}
+
+static unsigned count_ways_on(LLVMValueRef last) {
+  return LLVMIsAInvokeInst(last) ? 1 : LLVMGetNumSuccessors(last);
+}
+
+ld_table ld_find_live_blocks(ld_arena *arena, LLVMValueRef function) {
+  ld_table reached = {0}, live = {0};
+  ld_blocks forward = {0}, backward = {0};
+  LD_PUSH(arena, forward, LLVMGetEntryBasicBlock(function));
+  while (forward.count) {
+    LLVMBasicBlockRef block = forward.items[--forward.count];
+    LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
+    if (ld_get(&reached, block) || ld_has_rare_call(block))
+      continue;
+    ld_put(arena, &reached, block, block);
+    if (LLVMIsAReturnInst(last))
+      LD_PUSH(arena, backward, block);
+    for (unsigned k = 0; k < count_ways_on(last); k++)
+      LD_PUSH(arena, forward, LLVMGetSuccessor(last, k));
+  }
+  while (backward.count) {
+    LLVMBasicBlockRef block = backward.items[--backward.count];
+    if (ld_get(&live, block) || !ld_get(&reached, block))
+      continue;
+    ld_put(arena, &live, block, block);
+    LD_EACH_USER (branch, LLVMBasicBlockAsValue(block))
+      if (LLVMIsAInstruction(branch))
+        LD_PUSH(arena, backward, LLVMGetInstructionParent(branch));
+  }
+  return live;
+}
+
+bool ld_may_fail_after(const ld_table *live, LLVMBasicBlockRef block) {
+  LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
+  for (unsigned k = 0; k < count_ways_on(last); k++) {
+    LLVMBasicBlockRef next = LLVMGetSuccessor(last, k);
+    if (!ld_get(live, next) && !LLVMIsAUnreachableInst(ld_first_non_phi(next)))
+      return true;
+  }
+  return false;
 }

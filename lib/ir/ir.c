@@ -227,6 +227,24 @@ LLVMValueRef ld_type_tag(LLVMValueRef instruction) {
   return LLVMGetMetadata(instruction, LLVMGetMDKindIDInContext(context, "tbaa", strlen("tbaa")));
 }
 
+const char *ld_accessed_type(LLVMValueRef instruction) {
+  LLVMValueRef tag = ld_type_tag(instruction);
+  LLVMValueRef type =
+      tag && LLVMGetNumOperands(tag) > 1 ? LLVMIsAMDNode(LLVMGetOperand(tag, 1)) : NULL;
+  const char *name = type && LLVMGetNumOperands(type)
+                         ? LLVMGetMDString(LLVMGetOperand(type, 0), &(unsigned){0})
+                         : NULL;
+  return name ? name : "";
+}
+
+int64_t ld_field_offset(LLVMValueRef address) {
+  bool is_field =
+      ld_opcode(address) == LLVMGetElementPtr && LLVMGetNumOperands(address) == 2 &&
+      LLVMGetGEPSourceElementType(address) == LLVMInt8TypeInContext(LLVMGetValueContext(address));
+  LLVMValueRef offset = is_field ? LLVMIsAConstantInt(LLVMGetOperand(address, 1)) : NULL;
+  return offset ? LLVMConstIntGetSExtValue(offset) : -1;
+}
+
 bool ld_is_pointer(LLVMValueRef value) {
   return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMPointerTypeKind;
 }
@@ -271,6 +289,11 @@ LLVMTypeRef ld_copied_type(LLVMValueRef call, unsigned argument) {
   unsigned kind = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
   LLVMAttributeRef attribute = LLVMGetCallSiteEnumAttribute(call, argument + 1, kind);
   return attribute ? LLVMGetTypeAttributeValue(attribute) : NULL;
+}
+
+bool ld_is_copied_parameter(LLVMValueRef function, unsigned parameter) {
+  return LLVMGetEnumAttributeAtIndex(function, parameter + 1,
+                                     LLVMGetEnumAttributeKindForName("byval", strlen("byval")));
 }
 
 LLVMValueRef ld_first_non_phi(LLVMBasicBlockRef block) {

@@ -29,16 +29,24 @@
 typedef LD_LIST(LLVMValueRef) ld_values;
 typedef LD_LIST(LLVMBasicBlockRef) ld_blocks;
 
+/* What all the functions of one module share. */
+typedef struct {
+  ld_arena *arena;
+  ld_table summaries;
+} ld_module;
+
 /* What all the nests of one function share. */
 typedef struct {
   ld_arena *arena;
   ld_analyses *analyses;
+  ld_module *module;
   LLVMTargetDataRef layout;
   LLVMValueRef original; /* The function as the module has it; a clone may stand for it. */
   bool describe; /* Somebody will read the names, so it is worth opening source files for them. */
   bool outline_only; /* Loops are listed, and their contents not looked at. */
   ld_table orders, sources, fusing, cycles;
   ld_table checks;   /* Those that are hidden (checks.h). */
+  ld_table counters; /* Those that generated code has given to loops. */
   ld_table bypassed; /* The ld_run of each block that a new order will go around. */
 } ld_program;
 
@@ -88,6 +96,10 @@ bool ld_derives_address(LLVMValueRef value);
 bool ld_is_plain_access(LLVMValueRef load_or_store);
 /* The instruction's `!tbaa` node, or NULL. */
 LLVMValueRef ld_type_tag(LLVMValueRef instruction);
+/* The name of the type that its tag gives to what it accesses, or "". */
+const char *ld_accessed_type(LLVMValueRef instruction);
+/* -1 unless it adds a constant to its first operand. */
+int64_t ld_field_offset(LLVMValueRef address);
 bool ld_is_pointer(LLVMValueRef value);
 bool ld_is_float(LLVMTypeRef type); /* A vector of them too. */
 bool ld_has_attribute(LLVMValueRef function, const char *name);
@@ -96,6 +108,7 @@ bool ld_is_marked_call(LLVMValueRef instruction, const char *mark);
 bool ld_fuses(ld_program *program, LLVMValueRef function, LLVMTypeRef type);
 /* The type of the structure that the call copies for this argument, or NULL. */
 LLVMTypeRef ld_copied_type(LLVMValueRef call, unsigned argument);
+bool ld_is_copied_parameter(LLVMValueRef function, unsigned parameter);
 LLVMValueRef ld_first_non_phi(LLVMBasicBlockRef block);
 LLVMValueRef ld_incoming(LLVMValueRef phi, LLVMBasicBlockRef from);
 bool ld_values_contain(ld_values values, LLVMValueRef value);

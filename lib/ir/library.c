@@ -1,5 +1,7 @@
 #include "ir/library.h"
 
+#include "ir/pragmas.h"
+
 #include <string.h>
 
 #define OSTREAM .stream = 1, .channel = LD_TO_OSTREAM
@@ -108,6 +110,17 @@ const ld_libcall *ld_libcall_of(LLVMValueRef call) {
         (LLVMIsDeclaration(callee) || (each->role == LD_SORTS && !each->size)))
       return each;
   return &unlisted;
+}
+
+void ld_keep_sorts_whole(ld_analyses *analyses, LLVMModuleRef module) {
+  LLVMAttributeRef whole =
+      LLVMCreateEnumAttribute(LLVMGetModuleContext(module),
+                              LLVMGetEnumAttributeKindForName("noinline", strlen("noinline")), 0);
+  LD_EACH_FUNCTION (function, module)
+    if (!LLVMIsDeclaration(function) && strstr(ld_ir_name(function), "sort"))
+      LD_EACH_USER (call, function)
+        if (ld_role_of(call) == LD_SORTS && ld_ir_loop_of(analyses, LLVMGetInstructionParent(call)))
+          LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, whole);
 }
 
 bool ld_is_constant_data(LLVMValueRef pointer) {

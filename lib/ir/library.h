@@ -41,6 +41,11 @@ static inline LLVMValueRef ld_argument(LLVMValueRef call, int number) {
   return number ? LLVMGetOperand(call, (unsigned)number - 1) : NULL;
 }
 
+/* Does it use the constants that the library sets up at the first call of erand48 or its kin? */
+static inline bool ld_iterates_48(LLVMValueRef call) {
+  return ld_role_of(call) == LD_ADVANCES && ld_libcall_of(call)->state == 3 * sizeof(short);
+}
+
 /* Is it output that can be made later, from copies of its arguments? */
 bool ld_can_print_later(LLVMValueRef call);
 /* For such a call: is the operand the address of something that it prints? */

@@ -10,6 +10,8 @@ LLVM_C_EXTERN_C_BEGIN
 /* Before inlining: turns the annotations of functions into attributes, and marks their loops and
  * those that call the marker. Returns whether it has removed such calls. */
 bool ld_read_annotations(ld_analyses *analyses, LLVMModuleRef module);
+/* Before the inliner: keeps it from the calls of std::sort in loops, whose ranges would be lost. */
+void ld_keep_sorts_whole(ld_analyses *analyses, LLVMModuleRef module);
 /* For the loops that have been inlined since. The marks outlast the function's own inlining. */
 void ld_mark_annotated_loops(ld_analyses *analyses, LLVMValueRef function);
 

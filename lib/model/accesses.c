@@ -70,8 +70,10 @@ static void find_rows(ld_frame *frame, LLVMValueRef pointer, ld_access *access) 
 /* NULL if neither the IR nor the source tells. */
 static const char *name_of_access(const ld_operation *operation) {
   ld_program *program = operation->frame->lifter->program;
-  if (!operation->pointer)
-    return NULL;
+  if (!operation->pointer || operation->is_hidden)
+    return operation->pointer
+               ? ld_format(program->arena, "the state of %s", ld_ir_name(operation->pointer))
+               : NULL;
   LLVMValueRef pointer = ld_pointer_in_root(operation->frame, operation->pointer), object = NULL;
   if (!pointer || ld_underlying_objects(pointer, &object, 1) != 1)
     object = NULL;
@@ -179,6 +181,26 @@ static const ld_poly *lift_address(const ld_operation *operation, ld_access *acc
   return ld_add(algebra, base, somewhere->poly);
 }
 
+static ld_lifted lift_length(const ld_operation *operation, LLVMBasicBlockRef block) {
+  ld_frame *frame = operation->frame;
+  ld_algebra *algebra = frame->lifter->algebra;
+  if (ld_is_pointer(operation->length)) {
+    ld_lifted start = ld_lift(frame, operation->pointer, block),
+              end = ld_lift(frame, operation->length, block);
+    ld_lifted length = {ld_sub(algebra, end.value, start.value),
+                        ld_and(algebra, start.valid, end.valid), start.is_signed && end.is_signed,
+                        false};
+    return ld_read_as(frame, length, ld_width_of(frame->lifter, LLVMTypeOf(operation->length)),
+                      true, block);
+  }
+  ld_lifted length = ld_lift_exact(frame, operation->length, false, block);
+  if (!operation->count)
+    return length;
+  ld_lifted count = ld_lift_exact(frame, operation->count, false, block);
+  return (ld_lifted){ld_mul(algebra, length.value, count.value),
+                     ld_and(algebra, length.valid, count.valid), true, true};
+}
+
 static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
   ld_frame *frame = operation->frame;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(operation->instruction);
@@ -199,7 +221,7 @@ static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
   if (operation->size)
     access.size = ld_constant(lifter->algebra, operation->size);
   if (operation->length) {
-    ld_lifted length = ld_lift_exact(frame, operation->length, false, block);
+    ld_lifted length = lift_length(operation, block);
     access.size = assume_valid(lifter->algebra, &access, length, facts) ? length.value : NULL;
   }
   if (operation->pointer)

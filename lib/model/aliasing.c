@@ -24,6 +24,8 @@ static bool tag_holds_against(const ld_operation *operation, const ld_operation 
 static bool llvm_sees_alias(const ld_operation *a, const ld_operation *b, bool use_types) {
   const ld_lifter *lifter = a->frame->lifter;
   ld_charge(LD_QUERY_COST);
+  if (a->pointer && b->pointer && (a->is_hidden || b->is_hidden))
+    return a->pointer == b->pointer;
   return !a->pointer || !b->pointer ||
          ld_ir_may_alias(lifter->program->analyses, lifter->root->function, memory_of(a, use_types),
                          memory_of(b, use_types));
@@ -89,7 +91,8 @@ void ld_find_retyping_stores(ld_lifter *lifter) {
 
 bool ld_may_be_errno(const ld_access *access) {
   const ld_lifter *lifter = access->operation->frame->lifter;
-  return ld_ir_may_be_errno(lifter->program->analyses, lifter->root->function,
+  return !access->operation->is_hidden &&
+         ld_ir_may_be_errno(lifter->program->analyses, lifter->root->function,
                             memory_of(access->operation, true));
 }
 

@@ -1,6 +1,7 @@
 /* The conditions under which a nest's hidden checks (ir/checks.h) all pass. */
 #include "ir/checks.h"
 #include "model/lifter.h"
+#include "model/summary.h"
 
 /* Does the test involve a size that has nothing to do with how long the loops around run? */
 static bool tests_other_size(const ld_poly *test, const ld_loop *around) {
@@ -27,6 +28,20 @@ static const ld_poly *is_avoided(ld_frame *frame, LLVMBasicBlockRef block) {
   return ld_and(algebra, avoided, ld_assumptions_at(frame, block));
 }
 
+/* Does it hold only for tiny sizes? The worst case of some data then decides it, not the usual. */
+static bool limits_sizes(const ld_poly *condition) {
+  enum { TINY = 256 };
+  LD_EACH_CONJUNCT (part, condition) {
+    const ld_symbol *atom = ld_as(part, LD_NONNEGATIVE);
+    bool limits = atom && ld_constant_term(atom->operand[0]) < TINY;
+    for (int k = 0; limits && k < atom->operand[0]->count; k++)
+      limits = !atom->operand[0]->terms[k].degree || atom->operand[0]->terms[k].coefficient < 0;
+    if (limits)
+      return true;
+  }
+  return false;
+}
+
 /* NULL if it depends on the data. */
 static const ld_poly *passes_always(ld_frame *frame, const ld_check *check,
                                     LLVMBasicBlockRef block) {
@@ -36,6 +51,8 @@ static const ld_poly *passes_always(ld_frame *frame, const ld_check *check,
   const ld_poly *assumes = ld_and(algebra, ld_assumptions_at(frame, block), test.assumes);
   passes = ld_and(algebra, assumes,
                   ld_always(algebra, passes, ld_and(algebra, ld_facts_at(frame, block), assumes)));
+  if (ld_contains(test.when, LD_UNKNOWN) && limits_sizes(passes))
+    passes = NULL;
   return ld_either(algebra, passes, is_avoided(frame, block));
 }
 
@@ -43,10 +60,11 @@ void ld_lift_checks(ld_lifter *lifter) {
   lifter->nest->checks.count = 0;
   LD_EACH (block, lifter->root->blocks) {
     const ld_check *check = ld_check_in(lifter->program, *block);
-    if (check && !ld_is_exhausted())
+    if (check && !check->call && !ld_is_exhausted())
       LD_PUSH(lifter->arena, lifter->nest->checks,
-              (ld_lifted_check){passes_always(lifter->root, check, *block),
-                                ld_place_of(lifter->program, check->stand_in), check->stand_in});
+              (ld_lifted_check){passes_always(lifter->root, check, *block), check->condition,
+                                check->passes_if, ld_place_of(lifter->program, check->stand_in),
+                                check->stand_in});
   }
 }
 
@@ -59,31 +77,32 @@ void ld_assume_checks(ld_lifter *lifter) {
       continue;
     }
     check->passes = NULL;
-    ld_add_effect(lifter, check->site,
-                  (ld_refusal){LD_CHECK,
-                               ld_format(lifter->arena,
-                                         "a check%s may end the program or throw, depending on the "
-                                         "data",
-                                         ld_at(lifter->arena, check->place, nest->place)),
-                               {check->place}});
+    ld_note_tame_effect(lifter->root, check->site, LD_MAY_EXIT, LD_MAY_FAIL);
   }
-  if (!nest->effects.count && ld_follows_failure(lifter->program, ld_entry_of(lifter->root)))
+  if (!ld_firm_effect(nest) && ld_follows_failure(lifter->program, ld_entry_of(lifter->root)))
     ld_give_up(lifter, "it may run while an exception is being handled");
 }
 
 bool ld_comes_after_check(const ld_frame *frame, LLVMBasicBlockRef block) {
+  const ld_lifter *lifter = frame->lifter;
   for (; frame->caller; frame = frame->caller)
     block = LLVMGetInstructionParent(frame->call);
+  LD_EACH (effect, lifter->nest->effects)
+    if (effect->is_tame &&
+        ld_position(frame->order, LLVMGetInstructionParent(effect->site)) <=
+            ld_position(frame->order, block) &&
+        lifter->nest->tame_effects != LD_HAS_OUTPUT)
+      return true;
   for (const LLVMBasicBlockRef *each = frame->blocks.items;
-       frame->lifter->program->checks.count && each != frame->blocks.items + frame->blocks.count &&
+       lifter->program->checks.count && each != frame->blocks.items + frame->blocks.count &&
        *each != block;
        each++)
-    if (ld_check_in(frame->lifter->program, *each))
+    if (ld_check_in(lifter->program, *each))
       return true;
   return false;
 }
 
-/* Can a guard stand in for the checks of this loop, or for those of one around it? */
+/* Can generated code see to the checks of this loop, or to those of one around it? */
 static bool can_guard(ld_program *program, ld_ir_loop *loop, ld_table *known) {
   if (!loop || ld_get(known, loop))
     return loop && ld_get(known, loop) == loop;
@@ -93,9 +112,9 @@ static bool can_guard(ld_program *program, ld_ir_loop *loop, ld_table *known) {
   /* A second exit, like a check, may be no obstacle to the loop around. */
   bool is_hopeless = nest->is_rigid || (!nest->is_described && !nest->effects.count);
   LD_EACH (effect, nest->effects)
-    is_hopeless |= effect->refusal.reason != LD_EARLY_EXIT && effect->refusal.reason != LD_CHECK;
+    is_hopeless |= effect->refusal.reason != LD_EARLY_EXIT && !effect->is_tame;
   bool can =
-      !is_hopeless && (!nest->effects.count || can_guard(program, ld_ir_loop_parent(loop), known));
+      !is_hopeless && (!ld_firm_effect(nest) || can_guard(program, ld_ir_loop_parent(loop), known));
   ld_put(program->arena, known, loop, can ? (void *)loop : program);
   return can;
 }

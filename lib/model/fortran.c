@@ -99,17 +99,9 @@ void ld_drop_expiring_tag(LLVMValueRef access, ld_ir_loop *loop) {
                     NULL);
 }
 
-/* -1 unless it adds a constant to its first operand. */
-static int64_t offset_of(LLVMValueRef address) {
-  bool is_field =
-      ld_opcode(address) == LLVMGetElementPtr && LLVMGetNumOperands(address) == 2 &&
-      LLVMGetGEPSourceElementType(address) == LLVMInt8TypeInContext(LLVMGetValueContext(address));
-  LLVMValueRef offset = is_field ? LLVMIsAConstantInt(LLVMGetOperand(address, 1)) : NULL;
-  return offset ? LLVMConstIntGetSExtValue(offset) : -1;
-}
-
 LLVMValueRef ld_descriptor_of_stride(LLVMValueRef value) {
-  return LLVMIsALoadInst(value) && offset_of(LLVMGetOperand(value, 0)) == FIRST_STRIDE_OFFSET &&
+  return LLVMIsALoadInst(value) &&
+                 ld_field_offset(LLVMGetOperand(value, 0)) == FIRST_STRIDE_OFFSET &&
                  is_descriptor(type_of(value))
              ? LLVMGetOperand(LLVMGetOperand(value, 0), 0)
              : NULL;
@@ -140,12 +132,12 @@ const ld_table *ld_find_element_sizes(const ld_lifter *lifter) {
 LLVMValueRef ld_dummy_descriptor(const ld_frame *frame, LLVMValueRef load) {
   const ld_table *sizes = frame->lifter->element_sizes;
   LLVMValueRef address = LLVMGetOperand(load, 0);
-  LLVMValueRef descriptor = offset_of(address) < 0 ? address : LLVMGetOperand(address, 0);
+  LLVMValueRef descriptor = ld_field_offset(address) < 0 ? address : LLVMGetOperand(address, 0);
   if (!sizes || !LLVMIsAArgument(descriptor) || !ld_get2(sizes, descriptor, sizes))
     return NULL;
   /* An array of any rank may lack the dimension. */
   LD_EACH_USER (field, descriptor)
-    if (offset_of(field) == RANK_OFFSET)
+    if (ld_field_offset(field) == RANK_OFFSET)
       return NULL;
   return descriptor;
 }

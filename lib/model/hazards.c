@@ -1,5 +1,6 @@
 #include "model/hazards.h"
 
+#include "ir/checks.h"
 #include "ir/library.h"
 #include "ir/operators.h"
 
@@ -41,6 +42,10 @@ static ld_hazard hazard_of_operation(LLVMValueRef instruction) {
   switch (LLVMGetInstructionOpcode(instruction)) {
   case LLVMLoad:
   case LLVMStore:
+    /* Output that is made later would change it too late. */
+    if (!strcmp(ld_accessed_type(instruction), "_ZTSSt12_Ios_Iostate") &&
+        !ld_has_rare_call(LLVMGetInstructionParent(instruction)))
+      return (ld_hazard){LD_CALL, "looks at the state of a stream"};
     return ld_is_plain_access(instruction)
                ? (ld_hazard){0}
                : (ld_hazard){LD_ORDERED_MEMORY, LLVMGetVolatile(instruction)

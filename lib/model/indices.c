@@ -150,7 +150,7 @@ static void add_scan(ld_lifter *lifter, scan s) {
   }
   if (!span.low || !span.high || !is_read)
     return;
-  bool is_doubtful = !is_tight(first) || nest->checks.count ||
+  bool is_doubtful = !is_tight(first) || ld_may_be_cut_short(nest) ||
                      !ld_is_dependable(lifter, first->base) || !ld_is_dependable(lifter, is_read) ||
                      !ld_is_dependable(lifter, span.low) || !ld_is_dependable(lifter, span.high);
   const ld_scan *made = scan_like(lifter, (ld_scan){first, span, s.step, is_read, s.loads.count,

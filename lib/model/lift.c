@@ -197,11 +197,15 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
     lifter->element_sizes = element_sizes;
     nest->incomplete = program->outline_only;
     ld_survey(lifter->root);
+    if (lifter->has_learnt)
+      continue;
+    if (lifter->allocation && !lifter->frees && !ld_firm_effect(nest))
+      ld_note_effect(lifter->root, lifter->allocation, LD_CALL, "keeps memory that it allocates");
     check_exits(lifter);
     bool may_be_search = nest->effects.count == 1 && !has_writes(lifter) &&
                          nest->effects.items[0].refusal.reason == LD_EARLY_EXIT;
     if (nest->incomplete ||
-        (nest->effects.count && !may_be_search && thoroughness == LD_STOP_AT_EFFECT))
+        (ld_firm_effect(nest) && !may_be_search && thoroughness == LD_STOP_AT_EFFECT))
       return nest;
     bool is_final = lift_contents(lifter);
     check_budget(nest);
@@ -224,7 +228,7 @@ ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness tho
 
 ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest) {
   const ld_lifter *lifter = nest->lifter;
-  if (nest->effects.count || lifter->lessons->bounds_indices ||
+  if (ld_firm_effect(nest) || lifter->lessons->bounds_indices ||
       !(lifter->lessons->had_indices || ld_has_unbounded_indices(nest->lifter, true)))
     return NULL;
   ld_nest *bounded =

@@ -22,9 +22,11 @@ typedef struct ld_operation {
   ld_frame *frame;
   LLVMValueRef instruction;
   LLVMValueRef pointer; /* NULL if it may touch anything. */
-  LLVMValueRef length;  /* In bytes; if NULL, `size` counts, where 0 is unknown. */
+  LLVMValueRef length;  /* In bytes, or an end; if NULL, `size` counts, where 0 is unknown. */
+  LLVMValueRef count;   /* If not NULL, `length` is that of each of so many elements. */
   uint64_t size;
   bool writes, is_local;
+  bool is_hidden; /* It is to state that the library keeps, for which `pointer` only stands. */
 } ld_operation;
 
 typedef struct {
@@ -55,8 +57,10 @@ typedef struct {
   ld_table repeats;    /* For a load, the value from before the nest that it is to give. */
   bool bounds_indices; /* See indices.c. */
   bool has_tried_bounds, keeps_bounds;
-  bool is_ragged;   /* Rows are not taken to have one length. */
-  bool had_indices; /* Their bounds might have saved a load that is now distrusted. */
+  bool uses_heap;         /* See ld_is_local. */
+  bool prefers_summaries; /* Its callees are too large to be read as if inlined. */
+  bool is_ragged;         /* Rows are not taken to have one length. */
+  bool had_indices;       /* Their bounds might have saved a load that is now distrusted. */
 } ld_lessons;
 
 /* The two pointers of a row, whose distance the model takes to be `bytes`. */
@@ -84,11 +88,14 @@ typedef struct ld_lifter {
   LD_LIST(ld_framed) unexplained; /* Header phis that may yet turn out to be inductions. */
   ld_values reloaded;             /* Phis taken to repeat one value. */
   ld_lessons *lessons;
-  int bounded;         /* The number of unknowns that indices.c has given bounds. */
-  ld_table scanned;    /* The loads of indices and row pointers that the guard goes through. */
-  bool has_loose_rows; /* It has arrays of row pointers that could not be made flat. */
-  bool has_ended;      /* Nothing more can be assumed of rows. */
-  bool has_learnt;     /* Another attempt would give a better model. */
+  LLVMValueRef generators[2]; /* The function that stands for each of the library's. */
+  bool frees;
+  LLVMValueRef allocation; /* The first call in the nest that allocates. */
+  int bounded;             /* The number of unknowns that indices.c has given bounds. */
+  ld_table scanned;        /* The loads of indices and row pointers that the guard goes through. */
+  bool has_loose_rows;     /* It has arrays of row pointers that could not be made flat. */
+  bool has_ended;          /* Nothing more can be assumed of rows. */
+  bool has_learnt;         /* Another attempt would give a better model. */
   const ld_table *element_sizes; /* Of the Fortran arrays that are taken to be contiguous. */
   ld_table values, reaches;      /* By frame and value; cleared when an induction is found. */
   LD_LIST(ld_early_load) loads;
@@ -113,11 +120,25 @@ LLVMValueRef ld_passed_for(const ld_frame *frame, LLVMValueRef value);
 /* survey.c: lists the operations, opens a frame for each callee, and notes effects and costs. */
 void ld_survey(ld_frame *frame);
 void ld_add_effect(ld_lifter *lifter, LLVMValueRef site, ld_refusal refusal);
+/* Notes "it WHAT at line N", and the call through which that happens. */
+void ld_note_effect(ld_frame *frame, LLVMValueRef instruction, ld_reason reason, const char *what);
+#define LD_MAY_FAIL "has a check that may end the program or throw, depending on the data,"
+/* The same for one that is tame. `kinds` are as in a summary. */
+void ld_note_tame_effect(ld_frame *frame, LLVMValueRef instruction, unsigned kinds,
+                         const char *what);
+void ld_add_operation(ld_operation operation);
+void ld_add_anything(ld_frame *frame, LLVMValueRef instruction, bool writes);
+void ld_add_cost(ld_frame *frame, LLVMValueRef instruction, int cost);
 /* The model of the nest is not to be relied on. */
 void ld_give_up(ld_lifter *lifter, const char *obstacle);
 
+/* calls.c */
+void ld_survey_call(ld_frame *frame, LLVMValueRef call);
+
 /* locals.c */
-/* Does `pointer` lead only into variables that live no longer than one iteration? */
+/* Does `pointer` lead only into variables that live no longer than one iteration? If the nest uses
+ * the heap, what it allocates counts too, and so does a pointer that is found in such memory.
+ * Generated code then checks the accesses. */
 bool ld_is_local(ld_frame *frame, LLVMValueRef pointer);
 bool ld_may_be_declared_inside(ld_lifter *lifter, LLVMValueRef object);
 /* `pointer` or the object behind it, as a value of the nest's own function; NULL if it is none. */

@@ -1,7 +1,9 @@
 /* Stack variables that are private to an iteration, so that each thread can have its own. */
+#include "ir/library.h"
 #include "model/lifter.h"
+#include "model/summary.h"
 
-enum { MAX_OBJECTS = 8 };
+enum { MAX_OBJECTS = 32, MOST_STEPS = 64 };
 
 /* Collects the instructions of the nest that use the variable through `address`. False if its
  * address may be kept somewhere before the nest, where a thread's copy could not replace it. */
@@ -78,18 +80,47 @@ bool ld_may_be_declared_inside(ld_lifter *lifter, LLVMValueRef object) {
   return LLVMIsAConstant(LLVMGetOperand(object, 0));
 }
 
-bool ld_is_local(ld_frame *frame, LLVMValueRef pointer) {
+static bool is_local(ld_frame *frame, LLVMValueRef pointer, ld_values *seen);
+
+static bool is_on_own_heap(ld_frame *frame, LLVMValueRef object, ld_values *seen) {
+  if (LLVMIsAConstant(object))
+    return LLVMIsNull(object) || LLVMIsUndef(object);
+  if (!ld_is_computed_inside(frame, object))
+    return false;
+  if (ld_role_of(object) == LD_ALLOCATES || ld_values_contain(*seen, object))
+    return true;
+  LD_PUSH(frame->lifter->arena, *seen, object);
+  if (LLVMIsALoadInst(object))
+    return seen->count < MOST_STEPS && is_local(frame, LLVMGetOperand(object, 0), seen);
+  LLVMValueRef call = LLVMIsAExtractValueInst(object) ? LLVMGetOperand(object, 0) : object;
+  const ld_summary *summary = ld_is_defined_here(ld_callee_of(call))
+                                  ? ld_summary_of(frame->lifter->program, ld_callee_of(call))
+                                  : NULL;
+  bool is_own = summary && !summary->obstacle && !(summary->returns & LD_IS_SHARED);
+  for (unsigned k = 0; is_own && k < LD_MOST_ARGUMENTS; k++)
+    is_own = !(summary->returns >> k & 1) || (ld_is_pointer(LLVMGetOperand(call, k)) &&
+                                              is_local(frame, LLVMGetOperand(call, k), seen));
+  return is_own;
+}
+
+static bool is_local(ld_frame *frame, LLVMValueRef pointer, ld_values *seen) {
   LLVMValueRef objects[MAX_OBJECTS];
   int count = ld_underlying_objects(pointer, objects, MAX_OBJECTS);
   ld_charge(LD_QUERY_COST);
   bool local = count <= MAX_OBJECTS && !(frame->caller && ld_is_exhausted());
   for (int k = 0; local && k < count; k++) {
     LLVMValueRef passed = frame->caller ? ld_passed_for(frame, objects[k]) : NULL;
-    local = passed ? ld_is_local(frame->caller, passed)
-                   : (frame->caller && LLVMIsAArgument(objects[k])) ||
-                         (LLVMIsAAllocaInst(objects[k]) && is_local_variable(frame, objects[k]));
+    local =
+        passed ? is_local(frame->caller, passed, seen)
+               : (frame->caller && LLVMIsAArgument(objects[k])) ||
+                     (LLVMIsAAllocaInst(objects[k]) && is_local_variable(frame, objects[k])) ||
+                     (frame->lifter->lessons->uses_heap && is_on_own_heap(frame, objects[k], seen));
   }
   return local;
+}
+
+bool ld_is_local(ld_frame *frame, LLVMValueRef pointer) {
+  return is_local(frame, pointer, &(ld_values){0});
 }
 
 LLVMValueRef ld_pointer_in_root(ld_frame *frame, LLVMValueRef pointer) {

@@ -14,6 +14,15 @@ ld_scalar *ld_scalar_for(ld_scalars scalars, const void *phi) {
   return NULL;
 }
 
+const ld_effect *ld_firm_effect(const ld_nest *nest) {
+  LD_EACH (effect, nest->effects)
+    if (!effect->is_tame)
+      return effect;
+  return NULL;
+}
+
+bool ld_may_be_cut_short(const ld_nest *nest) { return nest->checks.count || nest->effects.count; }
+
 bool ld_is_link(const ld_scalar *scalar, const void *value) {
   LD_EACH (link, scalar->chain)
     if (*link == value)

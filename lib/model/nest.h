@@ -64,7 +64,8 @@ ld_span ld_hull(ld_algebra *algebra, ld_span all, ld_span more);
  * volatile access, a side exit. */
 typedef struct {
   ld_refusal refusal;
-  void *site; /* The instruction of the nest that has it; NULL if it is the nest as a whole. */
+  void *site;   /* The instruction of the nest that has it; NULL if it is the nest as a whole. */
+  bool is_tame; /* Generated code can check it, put it off, or leave it to the original loop. */
 } ld_effect;
 
 typedef enum {
@@ -91,9 +92,10 @@ typedef struct ld_scalar {
   chain; /* The instructions that update it; for LD_FORWARDED, the loads to repeat. */
   LD_LIST(void *) observers; /* The other instructions that use its running value. */
 
-  bool restarts;   /* Of an extremum: it takes a NaN, and then any value at all. */
-  bool takes_ties; /* Of an extremum or its position: a later equal value wins. */
-  void *leader;    /* The phi of the extremum with which it is assigned, as its position is. */
+  bool is_deferred; /* A plan logs its updates, and makes them later. */
+  bool restarts;    /* Of an extremum: it takes a NaN, and then any value at all. */
+  bool takes_ties;  /* Of an extremum or its position: a later equal value wins. */
+  void *leader;     /* The phi of the extremum with which it is assigned, as its position is. */
   const ld_access *cell; /* If it is handed on through memory, the load that `phi` then is. */
   /* For a count that never decreases: the unknown for it, and what an iteration adds to that. */
   const ld_symbol *monotonic;
@@ -134,6 +136,8 @@ typedef struct {
 /* A hidden check (ir/checks.h). */
 typedef struct {
   const ld_poly *passes; /* Invariant; NULL if there is no such condition. */
+  void *condition;       /* In the IR, it passes if this is `passes_if`. */
+  bool passes_if;
   ld_place place;
   void *site;
 } ld_lifted_check;
@@ -152,11 +156,13 @@ typedef struct ld_nest {
   LD_LIST(void *) locals;      /* Stack variables that no iteration hands to another. */
   LD_LIST(void *) preemptible; /* Callees that the dynamic linker may replace. */
   LD_LIST(ld_effect) effects;
+  unsigned tame_effects; /* What those that are tame come to, as a summary would have it. */
   LD_LIST(ld_lifted_check) checks; /* `assumes` includes that they pass. */
   LD_LIST(const struct ld_rows *) rows;
   LD_LIST(const ld_scan *) scans;
   LD_LIST(const ld_symbol *) peeked; /* LD_LOADED values that may take a system call to read. */
   ld_table *extents;                 /* What ld_extent has worked out. */
+  bool has_summarized_calls;         /* What they read is not among the accesses. */
   bool is_described;                 /* Its trip counts, accesses and scalars have been lifted. */
   bool incomplete;                   /* The lists above are incomplete. */
   bool writes_errno;                 /* Through library calls, which are not among the accesses. */
@@ -166,6 +172,7 @@ typedef struct ld_nest {
   bool cost_varies;       /* It calls code that we cannot see. */
   bool is_vouched_for;    /* Where nothing else tells, its iterations are independent. */
   bool has_trusted_calls; /* For that reason, what they touch is not among the accesses. */
+  bool calls_qsort;       /* Which allocates, and so cannot be interrupted. */
   bool has_stand_ins;     /* It calls generated code, which does what a loop in it would do. */
   bool is_rigid;          /* An iteration has to run just as it is written. */
   bool has_any_depth;     /* Beyond the next field, it may need any amount of stack. */
@@ -175,6 +182,10 @@ typedef struct ld_nest {
 
 /* Is it all that LD_LIFT_EVERYTHING would give? */
 bool ld_is_whole(const ld_nest *nest);
+/* The first effect that is not tame, or NULL. */
+const ld_effect *ld_firm_effect(const ld_nest *nest);
+/* May the program end, or throw, before the nest is through? */
+bool ld_may_be_cut_short(const ld_nest *nest);
 /* Is the value its phi, or in its chain? */
 bool ld_is_link(const ld_scalar *scalar, const void *value);
 /* The scalar with that phi, or NULL. */

@@ -220,9 +220,12 @@ static bool shares_counter(const ld_term *term, const ld_poly *p) {
  * must not be followed. */
 static const ld_poly *is_sure(const finder *f, const fetch *load) {
   const ld_access *access = load->access;
-  /* A check of a row's length may end the nest early. */
-  bool is_sure =
-      ld_is_made_throughout(access) && !(f->lifter->lengths.count && f->lifter->nest->checks.count);
+  /* A check of a row's length may end the nest early, and so may one of the data. */
+  bool is_sure = ld_is_made_throughout(access) &&
+                 !(f->lifter->lengths.count && f->lifter->nest->checks.count) &&
+                 !f->lifter->nest->effects.count;
+  LD_EACH (check, f->lifter->nest->checks)
+    is_sure &= check->passes != NULL;
   for (int k = 0; k <= load->at.rows->level; k++) {
     is_sure &= ld_fills_bounds(load->at.index[k]);
     for (int above = 0; above < k; above++)

@@ -7,10 +7,7 @@
 static const ld_strategy *const STRATEGIES[] = {
     &ld_profiling_strategy, &ld_speculation_strategy, &ld_doall_strategy,    &ld_pivot_strategy,
     &ld_search_strategy,    &ld_chains_strategy,      &ld_doacross_strategy, &ld_checked_strategy,
-    &ld_inspector_strategy, &ld_stages_strategy};
-
-/* Past this, looking at all pairs of accesses for a way out takes too long. */
-enum { MAX_CARRIED_ACCESSES = 128 };
+    &ld_inspector_strategy, &ld_stages_strategy,      &ld_tentative_strategy};
 
 static const ld_demand UNCHANGED = {.total = 1};
 
@@ -21,7 +18,7 @@ bool ld_can_run_ahead(const ld_nest *nest) {
 
 static void check_trips(ld_plan *plan) {
   const ld_loop *root = plan->nest->loops.items[0];
-  if (plan->nest->effects.count ? !root->counter->last : !root->exact) {
+  if (ld_firm_effect(plan->nest) ? !root->counter->last : !root->exact) {
     plan->refusal =
         (ld_refusal){.reason = LD_UNCOUNTED,
                      .obstacle = "the number of its iterations is not known when it starts"};
@@ -146,9 +143,14 @@ ld_plan *ld_plan_independent(ld_graph *graph, const ld_settings *settings) {
   ld_plan *plan = start_plan(graph, settings, IN_PLACE);
   ld_demand demand = UNCHANGED;
   plan->strategy = &ld_doall_strategy;
-  return !plan->refusal.reason && plan->strategy->propose(plan, settings, &demand)
-             ? finish(plan, settings, demand)
-             : plan;
+  if (plan->refusal.reason || !plan->strategy->propose(plan, settings, &demand))
+    return plan;
+  if (!graph->nest->effects.count)
+    return finish(plan, settings, demand);
+  check_size(plan);
+  if (!plan->refusal.reason)
+    plan->refusal = graph->nest->effects.items[0].refusal;
+  return plan;
 }
 
 /* Within one array, the ranges of such accesses meet, though the accesses may not. It is different
@@ -170,12 +172,15 @@ static bool updates_irregularly(const ld_graph *graph) {
 ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *settings) {
   const ld_nest *nest = ld_lift_with_bounded_indices(graph->nest);
   ld_graph *bounded = nest ? ld_graph_of(nest, graph->tester.isl) : NULL;
-  ld_plan *plan =
-      nest && !updates_irregularly(bounded) ? ld_plan_independent(bounded, settings) : NULL;
+  ld_plan *plan = nest ? ld_plan_independent(bounded, settings) : NULL;
+  if (plan && !plan->refusal.reason && updates_irregularly(bounded))
+    return NULL;
   /* The indices that are read only now and then are left, and so are their checks. */
-  if (plan && plan->refusal.reason == LD_MAY_OVERLAP) {
-    plan = ld_plan_dependent(bounded, settings, LD_MAY_OVERLAP, &(ld_advice){0});
-    plan = plan && plan->strategy == &ld_checked_strategy ? plan : NULL;
+  if (plan && plan->refusal.reason) {
+    plan = ld_plan_dependent(bounded, settings, plan->refusal.reason, &(ld_advice){0});
+    bool is_wanted = plan && (plan->strategy == &ld_checked_strategy ? !updates_irregularly(bounded)
+                                                                     : plan->strategy->tames);
+    plan = is_wanted ? plan : NULL;
   }
   if (!plan || plan->refusal.reason)
     return NULL;
@@ -190,7 +195,8 @@ ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *
 
 static bool suits(const ld_strategy *strategy, const ld_plan *plan, const ld_settings *settings) {
   return !(settings->disabled & strategy->option) &&
-         strategy->resumes == (plan->nest->effects.count > 0) &&
+         strategy->resumes == (ld_firm_effect(plan->nest) != NULL) &&
+         (strategy->tames || plan->nest->effects.count == strategy->resumes) &&
          (strategy->takes_scalars || !ld_has_carried_scalars(plan));
 }
 
@@ -225,8 +231,9 @@ ld_plan *ld_plan_around_pivot(const ld_plan *guarded, const ld_settings *setting
 
 static bool has_hope(const ld_graph *graph, const ld_settings *settings, ld_reason obstacle) {
   const ld_nest *nest = graph->nest;
-  bool may_yield = obstacle >= LD_DEPENDENCE && obstacle <= LD_STRICT_FLOAT &&
-                   nest->accesses.count <= MAX_CARRIED_ACCESSES;
+  bool may_yield = (obstacle >= LD_DEPENDENCE && obstacle <= LD_STRICT_FLOAT) ||
+                   (nest->effects.count && obstacle == nest->effects.items[0].refusal.reason &&
+                    !ld_firm_effect(nest));
   return nest->is_described && !nest->is_rigid && (may_yield || obstacle == LD_EARLY_EXIT) &&
          (settings->force || graph->cost.is_guess ||
           ld_range_of(graph->cost.work).high >= LD_LEAST_WORK);

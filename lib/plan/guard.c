@@ -33,9 +33,10 @@ void ld_assume(ld_plan *plan, ld_assumption assumption) {
 void ld_assume_model(ld_plan *plan) {
   const ld_nest *nest = plan->nest;
   LD_EACH (check, nest->checks)
-    ld_assume(plan, (ld_assumption){LD_ASSUME_CHECK_PASSES,
-                                    check->passes,
-                                    {ld_at(nest->algebra->arena, check->place, nest->place)}});
+    if (check->passes)
+      ld_assume(plan, (ld_assumption){LD_ASSUME_CHECK_PASSES,
+                                      check->passes,
+                                      {ld_at(nest->algebra->arena, check->place, nest->place)}});
   ld_assume(plan, (ld_assumption){.kind = LD_ASSUME_BOUNDS, .condition = nest->assumes});
 }
 

@@ -59,7 +59,8 @@ static void consider_bounded_indices(const ld_planner *planner, ld_candidates *f
   const ld_plan *best = found->best;
   if (planner->settings.disabled & LD_ADDRESS_CHECKS || planner->settings.instruments ||
       (best && best->strategy != &ld_checked_strategy && best->strategy != &ld_inspector_strategy &&
-       best->strategy != &ld_stages_strategy))
+       best->strategy != &ld_stages_strategy &&
+       !(best->strategy->tames && best->data.checks.count)))
     return;
   ld_start_task();
   ld_plan *plan = ld_plan_with_bounded_indices(found->graph, &planner->settings);
@@ -80,7 +81,7 @@ static ld_plan *best_of(const ld_planner *planner, ld_candidates *found, ld_ir_l
     found->best =
         ld_plan_dependent(found->graph, &planner->settings, refusal->reason, &found->advice);
   if ((refusal->reason >= LD_DEPENDENCE && refusal->reason <= LD_UNKNOWN_SUBSCRIPT) ||
-      refusal->reason == LD_UNCOUNTED)
+      refusal->reason == LD_UNCOUNTED || refusal->reason == LD_STRICT_FLOAT)
     consider_bounded_indices(planner, found);
   if (found->advice.used && !found->advice.judgement.pays) {
     refusal->reason = LD_UNPROMISING;

@@ -3,6 +3,7 @@
 #ifndef LD_PLAN_STRATEGY_H
 #define LD_PLAN_STRATEGY_H
 
+#include "model/deferral.h"
 #include "plan/plan.h"
 
 typedef struct ld_strategy {
@@ -17,6 +18,7 @@ typedef struct ld_strategy {
   bool splits_body;   /* Its copies of the loop each have only some of the nodes. */
   /* It stops before a side exit, and the original loop resumes there. It is for no other loops. */
   bool resumes;
+  bool tames; /* It takes tame effects. Where one is a side exit, the original loop resumes too. */
 } ld_strategy;
 
 /* Chunks of iterations in any order. */
@@ -53,6 +55,20 @@ typedef struct {
   int64_t stride;          /* and the same for the next. */
   const ld_poly *written;  /* About how many bytes. */
 } ld_checked;
+
+/* What the address checks add to the loop's time. */
+double ld_share_of_checks(const ld_plan *plan);
+
+/* The same, with side exits, the heap, output, summarized calls, and updates that are put off. */
+extern const ld_strategy ld_tentative_strategy;
+
+typedef struct {
+  ld_deferral deferral;
+  LD_LIST(ld_span) written; /* As an address check has them. */
+  bool defers;
+  bool runs_ahead; /* A chunk may have values that the program never computes. */
+  int ordered_percent;
+} ld_tentative;
 
 /* An inspector finds out first what the iterations touch. */
 extern const ld_strategy ld_inspector_strategy;

@@ -21,7 +21,10 @@ enum {
   LD_RUN_COLLAPSES = 512,
   LD_RUN_INDEPENDENT = 4096, /* With copies of its arrays, no chunk waits for another. */
   LD_RUN_EVEN = 2048,        /* All iterations have about the same work. */
-  LD_RUN_ANY_DEPTH = 1024,   /* Beyond `stack`, the body may need all that the caller has. */
+  LD_RUN_AHEAD = 8192,       /* A chunk after one that fails may fault, or not end. */
+  LD_RUN_ALLOCATES = 16384,
+  LD_RUN_PRINTS = 32768,
+  LD_RUN_ANY_DEPTH = 1024, /* Beyond `stack`, the body may need all that the caller has. */
 };
 
 enum {
@@ -29,6 +32,7 @@ enum {
   LD_PARTS = 4096,
   LD_MAX_RESULT_BYTES = 1024,
   LD_MAX_COPIES = 6,
+  LD_MAX_SPANS = 12,
   /* Work is counted in scalar operations. Less than this is not worth a look at the clock. */
   LD_LEAST_WORK = 40000,
 };
@@ -70,12 +74,19 @@ typedef struct {
   _Atomic int64_t gain; /* Nanoseconds that threads have saved lately. */
   /* The same as `rate` for all threads together, in a loop that runs in batches. */
   _Atomic int64_t shared_time;
-  _Atomic uint32_t lack; /* If it backs off for lack of threads, the ld_outcome that says why. */
-  uint64_t forced_forks; /* Those asked for. */
+  _Atomic uint32_t lack;   /* If it backs off for lack of threads, the ld_outcome that says why. */
+  _Atomic uint32_t growth; /* How often the room for its logs and heaps has had to double. */
+  uint64_t forced_forks;   /* Those asked for. */
 } ld_site;
 
 /* What a thread has to itself while it runs a chunk; NULL under ld_runtime_run. */
 typedef struct ld_worker ld_worker;
+
+/* It starts with this, which a tentative body uses directly. */
+typedef struct {
+  char *records_end, *records_limit;
+  uintptr_t spans[LD_MAX_SPANS][2]; /* As the call has them. */
+} ld_worker_head;
 
 /* Runs iterations [first, end), and stores what they contribute to the loop's results. */
 typedef void ld_body(void *context, uint64_t first, uint64_t end, void *partial, ld_worker *worker);
@@ -120,7 +131,11 @@ typedef struct {
    * same for i + 1. */
   uintptr_t produced;
   int64_t stride;
-  int64_t *memo; /* For ld_runtime_find_range; see memo.h. */
+  ld_body *replay; /* Takes the addresses at which some records start and end. */
+  void *replay_context;
+  uint64_t span_count;
+  uintptr_t spans[LD_MAX_SPANS][2]; /* The ends of all that the loop writes. */
+  int64_t *memo;                    /* For ld_runtime_find_range; see memo.h. */
   uint64_t copy_count;
   ld_copy copies[LD_MAX_COPIES];
 } ld_call;
@@ -173,6 +188,9 @@ uint64_t ld_runtime_speculate(const ld_call *call);
 /* This one runs up to the first iteration that stops, and the caller goes on from there. */
 uint64_t ld_runtime_search(const ld_call *call);
 
+/* Without a plain loop, this one too stops, before a chunk that fails. */
+uint64_t ld_runtime_tentative(const ld_call *call);
+
 /* The results are two int64_t, a least and a greatest; zeros if there are no iterations. Returns 0,
  * and runs nothing, unless the `written` bytes from `produced` on can be read. */
 uint64_t ld_runtime_find_range(const ld_call *call);
@@ -201,5 +219,22 @@ void ld_runtime_stop(ld_worker *worker, uint64_t iteration);
 bool ld_runtime_needed(ld_worker *worker);
 /* Can the bytes from `low` up to `high` be read without a fault? */
 bool ld_runtime_readable(ld_worker *worker, uintptr_t low, uintptr_t high);
+
+/* What a tentative body calls. Where the result is false or NULL, it must leave. */
+_Noreturn void ld_runtime_leave(ld_worker *worker);
+/* Are the bytes in the thread's stack or heap? */
+bool ld_runtime_owns(ld_worker *worker, uintptr_t low, uintptr_t high);
+/* As realloc, calloc and aligned_alloc in one. */
+void *ld_runtime_allocate(ld_worker *worker, void *old, uint64_t size, uint64_t count,
+                          uint64_t alignment, uint64_t clears);
+bool ld_runtime_free(ld_worker *worker, void *block);
+/* Can output to it be put off? NULL is standard output. */
+bool ld_runtime_is_plain_file(ld_worker *worker, const void *stream);
+bool ld_runtime_is_plain_ostream(ld_worker *worker, const void *stream);
+/* Does the string lie outside all that the loop writes? */
+bool ld_runtime_reads_string(ld_worker *worker, const char *text);
+/* A copy that lasts until the replay. */
+const void *ld_runtime_keep_bytes(ld_worker *worker, const void *from, uint64_t bytes);
+const void *ld_runtime_keep_string(ld_worker *worker, const char *text);
 
 #endif

@@ -66,6 +66,10 @@ static __attribute__((noinline)) void run_plain(ld_batches *r, uint64_t count) {
   ld_worker worker = {.batches = r, .state = &state};
   if (!count)
     return;
+  if (r->method->alone) {
+    r->method->alone(r, count);
+    return;
+  }
 
   call->plain(call->plain_context, r->done, r->done + count, partial, &worker);
   if (call->merge)
@@ -97,15 +101,16 @@ static bool get_team(driver *d) {
   int threads = ld_team_acquire(call);
   if (threads < 2)
     return false;
-  if (call->flags & LD_RUN_TESTS_READS && !d->is_only_thread)
+  bool must_be_alone = call->flags & (LD_RUN_TESTS_READS | LD_RUN_AHEAD);
+  if (must_be_alone && !d->is_only_thread)
     d->is_only_thread = ld_is_only_thread();
-  if ((d->is_only_thread || !(call->flags & LD_RUN_TESTS_READS)) && provide_for(d, threads) &&
-      d->batches.threads > 1)
+  if ((d->is_only_thread || !must_be_alone) && provide_for(d, threads) && d->batches.threads > 1)
     return true;
   ld_team_release();
   return false;
 }
 
+/* Releases the team, if it has one. */
 static void run_batch(ld_batches *r, uint64_t chunk, uint64_t count) {
   r->chunk = larger(r->call->longest ? smaller(chunk, r->call->longest) : chunk, 1);
   r->chunk = round_up(r->chunk, larger(r->call->lanes, 1));
@@ -113,8 +118,15 @@ static void run_batch(ld_batches *r, uint64_t chunk, uint64_t count) {
   r->busy = 0;
   r->failed = false;
   r->method->batch(r, smaller(count, left(r)));
+  if (r->threads > 1)
+    ld_team_release();
   if (r->failed)
     ld_note(LD_FAILED_CHECK);
+  if (r->method->settle) {
+    int64_t start = ld_now();
+    r->method->settle(r);
+    r->busy += ld_now() - start;
+  }
 }
 
 /* The same chunks and the same code on any number of threads, so nothing here may be timed. */
@@ -150,8 +162,6 @@ static void run_fixed(driver *d) {
       break;
     run_batch(r, chunk, left(r));
     busy += r->busy;
-    if (has_team)
-      ld_team_release();
   }
   if (was_shared) {
     ld_note_rate(call->site, call->work, busy);
@@ -169,7 +179,6 @@ static void run_forced(driver *d) {
         r,
         smaller(divide_up(r->end, CHUNKS_PER_THREAD * (uint64_t)r->threads), LONGEST_FORCED_CHUNK),
         left(r));
-    ld_team_release();
     if (r->failed) {
       run_plain(r, smaller(chunks * r->chunk, left(r)));
       chunks *= 2;
@@ -258,8 +267,6 @@ static void time_batch(driver *d, uint64_t count, account *a) {
   uint64_t first = r->done;
   int64_t start = ld_now();
   run_batch(r, chunk_for(d, count), count);
-  if (r->threads > 1)
-    ld_team_release();
   int64_t expected = r->done > first ? expected_alone(d, r->done - first) : 0;
   *a = (account){a->elapsed + ld_now() - start, a->busy + r->busy, a->expected + expected};
   d->sequential += expected;
@@ -355,7 +362,7 @@ static void run_loop(void *argument) {
   else
     run_paced(d);
   ld_return_memory(&r->memory);
-  if (!r->method->may_stop && r->done)
+  if (!r->method->may_stop && !r->method->alone && r->done)
     run_plain(r, r->call->trips - r->done);
 }
 

@@ -5,6 +5,7 @@
 #ifndef LD_RUNTIME_BATCHES_H
 #define LD_RUNTIME_BATCHES_H
 
+#include "runtime/heap.h"
 #include "runtime/runtime.h"
 
 enum { LD_MAX_WORKERS = 256, LD_MAX_CHUNKS = 1024 };
@@ -19,6 +20,9 @@ typedef struct {
   int64_t setup;                     /* Nanoseconds that each batch costs, for each thread. */
   uint64_t last_alone;               /* So many iterations at the end are left to the plain loop. */
   bool may_stop;
+  /* If not NULL, it stands in for the plain loop, and what is left over is the caller's. */
+  void (*alone)(ld_batches *batches, uint64_t count);
+  void (*settle)(ld_batches *batches); /* If not NULL, it follows a batch, without the team. */
   void *state;
 } ld_method;
 
@@ -50,6 +54,7 @@ typedef struct {
 } ld_chunk_state;
 
 struct ld_worker {
+  ld_worker_head head;
   struct ld_ordered *schedule; /* NULL in a stretch that runs alone. */
   ld_batches *batches;
   char *memory; /* Its `bytes_each`. */
@@ -68,6 +73,11 @@ struct ld_worker {
   uintptr_t near, near_bytes;     /* The first of those, with a margin. */
   char *copies[LD_MAX_COPIES];
   uint64_t cleared[LD_MAX_COPIES]; /* The bytes of each that are in use. */
+  bool lacks_room;                 /* That is why it has failed. */
+  void *runner;
+  ld_heap *heap;
+  uintptr_t heap_start, heap_end, stack_base;
+  const void *plain_stream; /* The last that was found to be. */
 };
 
 /* batches.c: returns the number of iterations that ran. */
@@ -105,6 +115,15 @@ void ld_run_range(ld_worker *worker, uint64_t first, uint64_t end);
 void ld_run_own_range(ld_worker *worker);
 /* Until that chunk has passed `point`; false if this one no longer counts. */
 bool ld_await(ld_worker *worker, uint64_t chunk, uint64_t point);
+
+/* strategy/checked.c: starts the chunk's undo log in so many bytes of the worker's memory. False if
+ * the chunk no longer counts. */
+bool ld_open_log(ld_worker *worker, uint64_t bytes);
+void ld_undo_invalid(const ld_ordered *schedule);
+
+/* strategy/privatize.c: puts the worker's copies into its memory. */
+uint64_t ld_room_for_copies(const ld_call *call);
+void ld_make_copies(ld_worker *worker);
 
 /* readable.c: under LD_RUN_TESTS_READS, each worker keeps what it has found readable. */
 enum { LD_READABLE_BYTES = 3 * LD_PAGE };

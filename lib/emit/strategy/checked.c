@@ -3,16 +3,6 @@
 #include "model/lifter.h"
 #include "model/updates.h"
 
-/* One for an access in a callee, which has to wait until the function is closed. */
-typedef struct {
-  const ld_access *access;
-  const char *name;
-  LLVMValueRef more[2];
-  int count;
-} deferred_check;
-
-typedef LD_LIST(deferred_check) deferred_checks;
-
 /* Has an earlier store of the iteration kept the old bytes? */
 static bool is_remembered(const ld_emitter *e, const ld_access *write) {
   LLVMValueRef store = LLVMIsAStoreInst(write->instruction);
@@ -30,8 +20,8 @@ static bool is_remembered(const ld_emitter *e, const ld_access *write) {
 static void tell_apart(ld_outline *o, const ld_address_check *wanted) {
   const ld_plan *plan = o->emitter->plan;
   LD_EACH (array, plan->graph->arrays) {
-    if (!o->copier.scopes || array->base != wanted->base || array->base == wanted->access->base ||
-        !ld_is_direct(wanted->access))
+    if (!o->copier.scopes || wanted->access->writes || array->base != wanted->base ||
+        array->base == wanted->access->base || !ld_is_direct(wanted->access))
       continue;
     LLVMMetadataRef scope;
     ld_new_scopes(o->emitter->context, &scope, 1);
@@ -43,7 +33,7 @@ static void tell_apart(ld_outline *o, const ld_address_check *wanted) {
   }
 }
 
-static void check(ld_outline *o, deferred_checks *deferred, deferred_check wanted) {
+static void check(ld_outline *o, ld_pending_checks *pending, ld_pending_check wanted) {
   const ld_access *access = wanted.access;
   LLVMValueRef site = ld_copy_of(&o->copier, access->site);
   if (access->site == access->instruction) {
@@ -55,32 +45,35 @@ static void check(ld_outline *o, deferred_checks *deferred, deferred_check wante
   for (int k = 0; k < wanted.count; k++)
     wanted.more[k] = LLVMBuildFreeze(builder, wanted.more[k], "");
   LLVMDisposeBuilder(builder);
-  LD_PUSH(o->emitter->arena, *deferred, wanted);
+  LD_PUSH(o->emitter->arena, *pending, wanted);
 }
 
-static deferred_checks add_checks(ld_outline *o, const ld_launch *launch) {
-  const ld_checked *checked = o->emitter->plan->details;
+static bool is_private(const ld_plan *plan, const ld_access *access) {
+  LD_EACH (own, plan->data.privates)
+    if (ld_accesses_contain(own->accesses, access))
+      return true;
+  return ld_is_last_private(plan, access);
+}
+
+ld_pending_checks ld_add_access_checks(ld_outline *o, const ld_launch *launch, ld_accesses awaited,
+                                       ld_accesses spared) {
   ld_emitter *e = o->emitter;
   const ld_plan *plan = e->plan;
   ld_evaluator *invariants = o->whole->invariants;
-  deferred_checks deferred = {0};
+  ld_pending_checks pending = {0};
   LD_EACH (wanted, plan->data.checks) {
-    deferred_check avoids = {wanted->access, "avoids", .count = 2};
+    ld_pending_check avoids = {wanted->access, "avoids", .count = 2};
     ld_evaluate_span(invariants, launch->builder, wanted->span, avoids.more);
-    check(o, &deferred, avoids);
+    check(o, &pending, avoids);
     tell_apart(o, wanted);
   }
-  LD_EACH (read, checked->awaited)
-    check(o, &deferred, (deferred_check){*read, .name = "await"});
+  LD_EACH (read, awaited)
+    check(o, &pending, (ld_pending_check){*read, .name = "await"});
   LD_EACH (write, plan->nest->accesses)
-    if (write->writes && !ld_is_last_private(plan, write) && !is_remembered(e, write))
-      check(o, &deferred, (deferred_check){write, .name = "remember"});
-  LD_SET(launch, written, ld_evaluate(invariants, checked->written));
-  if (checked->awaited.count) {
-    LD_SET(launch, produced, ld_evaluate(invariants, checked->produced));
-    LD_SET(launch, stride, ld_i64(e, checked->stride));
-  }
-  return deferred;
+    if (write->writes && !is_private(plan, write) && !ld_accesses_contain(spared, write) &&
+        !is_remembered(e, write))
+      check(o, &pending, (ld_pending_check){write, .name = "remember"});
+  return pending;
 }
 
 /* Inlines the calls that lead to it, and notes a table of copies for each in `inlined`. NULL for an
@@ -97,18 +90,21 @@ static LLVMValueRef copy_in(ld_outline *o, ld_table *inlined, const ld_frame *fr
     LLVMValueRef call = copy_in(o, inlined, frame->caller, frame->call);
     if (call && !ld_inline_exactly(e, call, copies)) {
       LLVMBuilderRef builder = ld_builder_before(e, call);
-      ld_add_check(e, builder, "require", (LLVMValueRef[]){ld_i64(e, 0)}, 1);
+      ld_require(e, builder, LLVMConstNull(e->i1));
       LLVMDisposeBuilder(builder);
     }
   }
   return ld_get(copies, instruction);
 }
 
-static void check_callees(ld_outline *o, deferred_checks deferred) {
-  ld_table inlined = {0};
-  LD_EACH (each, deferred) {
+LLVMValueRef ld_copy_in_body(ld_outline *o, ld_table *inlined, const ld_access *access) {
+  return copy_in(o, inlined, access->operation->frame, access->instruction);
+}
+
+void ld_check_callees(ld_outline *o, ld_pending_checks pending, ld_table *inlined) {
+  LD_EACH (each, pending) {
     const ld_access *access = each->access;
-    LLVMValueRef copy = copy_in(o, &inlined, access->operation->frame, access->instruction);
+    LLVMValueRef copy = ld_copy_in_body(o, inlined, access);
     if (copy)
       ld_check_access(o->emitter, copy, access->writes, each->name, each->more, each->count);
   }
@@ -117,9 +113,16 @@ static void check_callees(ld_outline *o, deferred_checks deferred) {
 ld_emitted ld_emit_checked(const ld_parallel_loop *s, ld_launch *launch) {
   ld_body_builder b = ld_start_body(s, launch);
   ld_copy_whole_loop(&b);
-  deferred_checks deferred = add_checks(&b.outline, launch);
+  const ld_checked *checked = s->emitter->plan->details;
+  ld_pending_checks pending =
+      ld_add_access_checks(&b.outline, launch, checked->awaited, (ld_accesses){0});
+  LD_SET(launch, written, ld_evaluate(s->invariants, checked->written));
+  if (checked->awaited.count) {
+    LD_SET(launch, produced, ld_evaluate(s->invariants, checked->produced));
+    LD_SET(launch, stride, ld_i64(s->emitter, checked->stride));
+  }
   ld_close_body(&b);
-  check_callees(&b.outline, deferred);
+  ld_check_callees(&b.outline, pending, &(ld_table){0});
   ld_secure_body(&b);
   ld_hoist_checks(s->emitter, b.outline.function, false);
   ld_finish_body(&b);

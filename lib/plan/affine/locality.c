@@ -154,6 +154,14 @@ static bool keeps_to_columns(ld_reorderer *r, const ld_affine *statement, int ax
          !ld_any_pair(r, pairs, statement, place, LD_GREATER, statement, place);
 }
 
+/* The prefetcher works while a chain of operations keeps the processor waiting. */
+static double with_streams(const ld_affine *statement, double cost, double streaming) {
+  double busy = scalar_cost(statement) + streaming;
+  return cost > scalar_cost(statement) && cost == statement->assignment->latency
+             ? (busy > cost ? busy : cost)
+             : cost + streaming;
+}
+
 ld_estimate ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool cached) {
   int inner = statement->depth - 1;
   if (inner < 0)
@@ -165,11 +173,13 @@ ld_estimate ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool c
   if (cost < scalar_cost(statement) && !is_vector && ld_carries(r, statement, inner, false))
     cost = scalar_cost(statement);
   const ld_cell *cell;
+  double memory = 0;
   for (int k = 0; !cached && (cell = next_stream(r, statement, &k));) {
     ld_locality stride = ld_locality_along(r, statement, cell, inner);
     if (stride != LD_STILL && !stays_cached(r, statement, cell))
-      cost += stride == LD_DISTANT && inner > 0 ? MISS_COST : streaming_cost(cell);
+      memory += stride == LD_DISTANT && inner > 0 ? MISS_COST : streaming_cost(cell);
   }
+  cost = with_streams(statement, cost, memory);
   /* An innermost loop is seldom long enough for a fork each time, where one for all would do. */
   for (int level = 0;
        level < inner || (level == inner && !(inner && keeps_to_columns(r, statement, inner)));
@@ -236,8 +246,10 @@ ld_estimate ld_member_cost(const ld_reorderer *r, const ld_group *group, const l
   else if (!member->diagonal && statement->assignment->latency > cost)
     cost = statement->assignment->latency;
   const ld_cell *cell;
+  double memory = 0;
   for (int k = 0; !cached && (cell = next_stream(r, statement, &k));)
-    cost += memory_cost(r, group, member, cell);
+    memory += memory_cost(r, group, member, cell);
+  cost = with_streams(statement, cost, memory);
   if (ld_has_parallel_row(group))
     return ld_estimate_of((ld_demand){.total = cost});
   /* Tiles of two dimensions are too little work for a fork each, unless their chains are slow. */

@@ -54,6 +54,13 @@ static bool check_read(ld_plan *plan, ld_checked *checked, const ld_access *writ
   return true;
 }
 
+double ld_share_of_checks(const ld_plan *plan) {
+  double share = 0;
+  LD_EACH (check, plan->data.checks)
+    share += CHECK_COST * ld_share_of_operation(plan->nest, check->access->loop);
+  return share < MOST_CHECKING ? share : MOST_CHECKING;
+}
+
 static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *demand) {
   (void)settings;
   ld_algebra *algebra = plan->nest->algebra;
@@ -76,10 +83,7 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
   plan->techniques |= checked->awaited.count ? LD_DOACROSS : LD_DOALL;
   plan->freedom = checked->awaited.count ? LD_NO_LOOP : LD_OUTERMOST_LOOP;
   *demand = checked->awaited.count ? AWAITING : CHECKING;
-  double share = 0;
-  LD_EACH (check, plan->data.checks)
-    share += CHECK_COST * ld_share_of_operation(plan->nest, check->access->loop);
-  demand->total += share < MOST_CHECKING ? share : MOST_CHECKING;
+  demand->total += ld_share_of_checks(plan);
   return plan->conflicts.count && !(checked->awaited.count && plan->grouping.size);
 }
 

@@ -1,5 +1,6 @@
 /* Loops that write to addresses which come from memory. An inspector goes ahead. */
 #include "deps/slice.h"
+#include "ir/library.h"
 #include "model/updates.h"
 #include "plan/strategy.h"
 #include "runtime/abi.h"
@@ -86,7 +87,8 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
       return false;
     for (int k = 0; k < 2; k++) {
       const ld_access *access = k ? conflict->sink : conflict->source;
-      if (!ld_is_direct(access))
+      if (!ld_is_direct(access) &&
+          !(access->site == access->instruction && ld_role_of(access->site) == LD_SORTS))
         return false;
       if (!ld_accesses_contain(involved, access))
         LD_PUSH(arena, involved, access);

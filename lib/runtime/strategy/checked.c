@@ -17,21 +17,35 @@ typedef struct {
 bool ld_runtime_remember(ld_worker *worker, uintptr_t low, uintptr_t high) {
   entry saved = {low, high - low};
   char *log = worker->log;
-  if (saved.bytes > LARGEST_LOG || saved.bytes + sizeof saved > (uint64_t)(worker->log_end - log))
+  if (saved.bytes > LARGEST_LOG || saved.bytes + sizeof saved > (uint64_t)(worker->log_end - log)) {
+    worker->lacks_room = true;
     return false;
-  worker->log = log + saved.bytes + sizeof saved;
+  }
   memcpy(log, (const char *)low, saved.bytes);
   memcpy(log + saved.bytes, &saved, sizeof saved);
+  /* A fault or an interruption may end the chunk at any instruction. */
+  atomic_signal_fence(memory_order_seq_cst);
+  worker->log = log + saved.bytes + sizeof saved;
+  atomic_signal_fence(memory_order_seq_cst);
   return true;
 }
 
+/* A store that has faulted has changed nothing, and neither may this. */
 static void undo(const ld_chunk_state *state) {
   for (const char *end = state->log_end; end != state->log;) {
     entry saved;
     memcpy(&saved, end - sizeof saved, sizeof saved);
     end -= sizeof saved + saved.bytes;
-    memcpy((char *)saved.address, end, saved.bytes);
+    volatile char *bytes = (volatile char *)saved.address;
+    for (uint64_t k = 0; k < saved.bytes; k++)
+      if (bytes[k] != end[k])
+        bytes[k] = end[k];
   }
+}
+
+void ld_undo_invalid(const ld_ordered *schedule) {
+  for (uint64_t chunk = schedule->valid; chunk < schedule->chunks; chunk++)
+    undo(&schedule->states[chunk]);
 }
 
 static uint64_t first_of(const ld_worker *worker, uint64_t chunk) {
@@ -86,22 +100,28 @@ bool ld_runtime_await(ld_worker *worker, uintptr_t low, uintptr_t high) {
 }
 
 /* A chunk always has half of the log, so whether that is enough does not depend on timing. */
-static void run_logged(ld_worker *worker) {
-  uint64_t half = worker->batches->method->bytes_each / 2, *previous = (uint64_t *)worker->memory;
+bool ld_open_log(ld_worker *worker, uint64_t bytes) {
+  uint64_t half = bytes / 2, *previous = (uint64_t *)worker->memory;
   char *start = worker->memory + LD_CACHE_LINE;
   catch_up(worker);
   if (worker->log > start + half - LD_CACHE_LINE &&
       !await_chunks(worker, worker->complete, *previous)) {
     ld_runtime_fail(worker);
-    return;
+    return false;
   }
   if (!worker->log || worker->complete >= *previous)
     worker->log = start;
   *previous = worker->chunk;
   worker->log_end = worker->log + half;
+  worker->state->log = worker->log;
+  return true;
+}
+
+static void run_logged(ld_worker *worker) {
+  if (!ld_open_log(worker, worker->batches->method->bytes_each))
+    return;
   find_produced(worker->batches->call, first_of(worker, worker->chunk),
                 first_of(worker, worker->chunk + 1), worker->own);
-  worker->state->log = worker->log;
   ld_run_own_range(worker);
   worker->state->log_end = worker->log;
 }
@@ -109,8 +129,7 @@ static void run_logged(ld_worker *worker) {
 static void checked_batch(ld_batches *batches, uint64_t count) {
   ld_ordered schedule = {.batches = batches, .run = run_logged};
   ld_run_consecutive(&schedule, count);
-  for (uint64_t chunk = schedule.valid; chunk < schedule.chunks; chunk++)
-    undo(&schedule.states[chunk]);
+  ld_undo_invalid(&schedule);
 }
 
 uint64_t ld_runtime_checked(const ld_call *call) {

@@ -51,7 +51,14 @@ bool ld_runtime_extend(ld_worker *worker, uint64_t offset, uint64_t index) {
           clear_up_to(worker, index, offset + 1));
 }
 
-static void make_copies(ld_worker *worker) {
+uint64_t ld_room_for_copies(const ld_call *call) {
+  uint64_t bytes = 0;
+  for (uint64_t k = 0; k < call->copy_count; k++)
+    bytes += room_for(&call->copies[k]);
+  return bytes;
+}
+
+void ld_make_copies(ld_worker *worker) {
   const ld_call *call = worker->batches->call;
   char *memory = worker->memory + LD_PAGE;
   for (uint64_t k = 0; k < call->copy_count; k++) {
@@ -90,7 +97,7 @@ static void run_and_fold(ld_worker *worker) {
 static void private_batch(ld_batches *batches, uint64_t count) {
   const ld_call *call = batches->call;
   leftover *_Atomic all = NULL;
-  ld_ordered schedule = {.batches = batches, .begin = make_copies, .argument = (void *)&all};
+  ld_ordered schedule = {.batches = batches, .begin = ld_make_copies, .argument = (void *)&all};
   if (call->flags & LD_RUN_FOLDS_IN_ORDER)
     schedule.run = run_and_fold;
   else
@@ -150,12 +157,12 @@ static uint64_t run_on_stacks(const ld_call *call, uint64_t bytes) {
 uint64_t ld_runtime_privatize(const ld_call *call) {
   const uint64_t largest = (uint64_t)1 << 40;
   bool is_scratch = call->flags & LD_RUN_INDEPENDENT;
-  ld_method method = {private_batch, .last_alone = (call->flags & LD_RUN_KEEPS_SCRATCH) != 0};
+  ld_method method = {private_batch, .bytes_each = ld_room_for_copies(call),
+                      .last_alone = (call->flags & LD_RUN_KEEPS_SCRATCH) != 0};
   for (uint64_t k = 0; k < call->copy_count; k++) {
     const ld_copy *copy = &call->copies[k];
     if (copy->bytes > largest)
       return 0;
-    method.bytes_each += room_for(copy);
     is_scratch &= !copy->fold;
     if (copy->fold)
       method.setup +=

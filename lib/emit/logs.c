@@ -1,0 +1,267 @@
+/* Updates and output that are put off. A record has a number, and the operands of some steps. One
+ * function replays them, with a case for each number. */
+#include "emit/tame.h"
+#include "ir/library.h"
+
+#include <llvm-c/DebugInfo.h>
+
+enum { LOG, END_OF_LOG };
+
+/* The steps of one record, in order. */
+typedef struct {
+  ld_tamer *tamer;
+  ld_values steps, inputs;
+  ld_table replayed;      /* For steps and inputs, what stands for them in the replay. */
+  LLVMBuilderRef builder; /* In their case. */
+  LLVMValueRef number;
+} record;
+
+static void start_replay(ld_tamer *t) {
+  ld_emitter *e = t->emitter;
+  t->replay = ld_new_body(e, ".replay");
+  ld_new_scopes(e->context, t->scopes, LD_COUNT(t->scopes));
+  LLVMBasicBlockRef entry = ld_new_block(e, t->replay, "entry"),
+                    test = ld_new_block(e, t->replay, "test"),
+                    exit = ld_new_block(e, t->replay, "exit"),
+                    next = ld_new_block(e, t->replay, "next");
+  LLVMBuilderRef builder = ld_builder_at_end(e, entry);
+  t->statement = LLVMBuildAlloca(builder, e->pointer, "statement");
+  t->sums = LD_NEW_ARRAY(e->arena, LLVMValueRef, e->plan->data.scalars.count);
+  LD_EACH (scalar, e->plan->data.scalars)
+    if (scalar->is_deferred)
+      t->sums[ld_number_of(e, scalar)] = LLVMBuildAlloca(builder, LLVMTypeOf(scalar->phi), "sum");
+  LLVMValueRef first = LLVMBuildIntToPtr(builder, LLVMGetParam(t->replay, 1), e->pointer, ""),
+               end = LLVMBuildIntToPtr(builder, LLVMGetParam(t->replay, 2), e->pointer, "");
+  LLVMBuildBr(builder, test);
+  LLVMPositionBuilderAtEnd(builder, test);
+  t->cursor = LLVMBuildPhi(builder, e->pointer, "record");
+  ld_add_incoming(t->cursor, first, entry);
+  LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntEQ, t->cursor, end, ""), exit, next);
+  LLVMPositionBuilderAtEnd(builder, exit);
+  LLVMBuildRetVoid(builder);
+  LLVMPositionBuilderAtEnd(builder, next);
+  LLVMValueRef number = LLVMBuildLoad2(builder, e->i32, t->cursor, "");
+  LLVMSetAlignment(number, 1);
+  LLVMBasicBlockRef never = ld_new_block(e, t->replay, "never");
+  t->dispatch = LLVMBuildSwitch(builder, number, never, 0);
+  LLVMPositionBuilderAtEnd(builder, never);
+  LLVMBuildUnreachable(builder);
+  LLVMDisposeBuilder(builder);
+}
+
+static record start_record(ld_tamer *t) {
+  ld_emitter *e = t->emitter;
+  if (!t->replay)
+    start_replay(t);
+  LLVMBasicBlockRef block = ld_new_block(e, t->replay, "case");
+  LLVMValueRef number = LLVMConstInt(e->i32, LLVMGetNumSuccessors(t->dispatch), false);
+  LLVMAddCase(t->dispatch, number, block);
+  return (record){t, .builder = ld_builder_at_end(e, block), .number = number};
+}
+
+/* Of an input, or of the record's end. */
+static int64_t offset_of(const record *r, int input) {
+  int64_t offset = sizeof(int32_t);
+  for (int k = 0; k < input; k++)
+    offset += (int64_t)LLVMStoreSizeOfType(r->tamer->emitter->program->layout,
+                                           LLVMTypeOf(r->inputs.items[k]));
+  return offset;
+}
+
+static LLVMValueRef advanced(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef pointer,
+                             int64_t bytes) {
+  return LLVMBuildGEP2(builder, e->i8, pointer, (LLVMValueRef[]){ld_i64(e, bytes)}, 1, "");
+}
+
+static LLVMValueRef in_replay(record *r, LLVMValueRef value) {
+  ld_emitter *e = r->tamer->emitter;
+  LLVMValueRef known = LLVMIsAConstant(value) ? value : ld_get(&r->replayed, value);
+  if (known)
+    return known;
+  known =
+      LLVMBuildLoad2(r->builder, LLVMTypeOf(value),
+                     advanced(e, r->builder, r->tamer->cursor, offset_of(r, r->inputs.count)), "");
+  LLVMSetAlignment(known, 1);
+  LD_PUSH(e->arena, r->inputs, value);
+  ld_put(e->arena, &r->replayed, value, known);
+  return known;
+}
+
+static LLVMValueRef add_step(record *r, LLVMValueRef step) {
+  ld_emitter *e = r->tamer->emitter;
+  LLVMValueRef clone = LLVMInstructionClone(step);
+  for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(step); k++)
+    LLVMSetOperand(clone, k, in_replay(r, LLVMGetOperand(step, k)));
+  LLVMInsertIntoBuilder(r->builder, clone);
+  LLVMInstructionSetDebugLoc(clone, NULL);
+  if (LLVMIsALoadInst(clone) || LLVMIsAStoreInst(clone))
+    ld_forget_memory_facts(clone);
+  ld_put(e->arena, &r->replayed, step, clone);
+  LD_PUSH(e->arena, r->steps, step);
+  return clone;
+}
+
+static LLVMValueRef of_log(ld_tamer *t, int scope, LLVMValueRef access) {
+  LLVMMetadataRef own = t->scopes[scope], other = t->scopes[!scope];
+  LLVMSetAlignment(access, 1);
+  ld_set_modelled(access, LLVMIsAStoreInst(access));
+  ld_put(t->emitter->arena, &t->log_accesses, access, access);
+  ld_append_scopes(access, "alias.scope", &own, 1);
+  ld_append_scopes(access, "noalias", &other, 1);
+  return access;
+}
+
+/* Ends its case, and writes it before `place`. */
+static void finish_record(record *r, LLVMValueRef place) {
+  ld_tamer *t = r->tamer;
+  ld_emitter *e = t->emitter;
+  int64_t bytes = offset_of(r, r->inputs.count);
+  ld_add_incoming(t->cursor, advanced(e, r->builder, t->cursor, bytes),
+                  LLVMGetInsertBlock(r->builder));
+  LLVMBuildBr(r->builder, LLVMGetInstructionParent(t->cursor));
+  LLVMDisposeBuilder(r->builder);
+
+  LLVMBuilderRef builder = ld_builder_before(e, place);
+  LLVMValueRef worker = LLVMGetLastParam(LLVMGetBasicBlockParent(LLVMGetInstructionParent(place)));
+  LLVMValueRef end = advanced(e, builder, worker, offsetof(ld_worker_head, records_end));
+  LLVMValueRef start = of_log(t, END_OF_LOG, LLVMBuildLoad2(builder, e->pointer, end, ""));
+  LLVMValueRef limit = of_log(
+      t, END_OF_LOG,
+      LLVMBuildLoad2(builder, e->pointer,
+                     advanced(e, builder, worker, offsetof(ld_worker_head, records_limit)), ""));
+  LLVMValueRef after = advanced(e, builder, start, bytes);
+  of_log(t, END_OF_LOG, LLVMBuildStore(builder, after, end));
+  ld_require(e, builder, LLVMBuildICmp(builder, LLVMIntULE, after, limit, ""));
+  of_log(t, LOG, LLVMBuildStore(builder, r->number, start));
+  for (int k = 0; k < r->inputs.count; k++)
+    of_log(
+        t, LOG,
+        LLVMBuildStore(builder, r->inputs.items[k], advanced(e, builder, start, offset_of(r, k))));
+  LLVMDisposeBuilder(builder);
+}
+
+static void add_link(record *r, ld_copier *copier, const ld_scalar *scalar, LLVMValueRef link) {
+  ld_emitter *e = r->tamer->emitter;
+  LLVMValueRef sum = r->tamer->sums[ld_number_of(e, scalar)];
+  for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(link); k++) {
+    LLVMValueRef old = LLVMGetOperand(link, k);
+    if (ld_is_link(scalar, old) && !ld_get(&r->replayed, ld_copy_of(copier, old)))
+      ld_put(e->arena, &r->replayed, ld_copy_of(copier, old),
+             LLVMBuildLoad2(r->builder, LLVMTypeOf(old), sum, ""));
+  }
+  LLVMBuildStore(r->builder, add_step(r, ld_copy_of(copier, link)), sum);
+}
+
+static const ld_scalar *deferred_scalar_of(const ld_plan *plan, LLVMValueRef link) {
+  LD_EACH (scalar, plan->data.scalars)
+    if (scalar->is_deferred && !LLVMIsAPHINode(link) && ld_is_link(scalar, link))
+      return scalar;
+  return NULL;
+}
+
+/* A multiply-add that the target does not fuse has become two instructions. */
+static void add_update(record *r, LLVMValueRef copy) {
+  LLVMValueRef product = ld_opcode(copy) == LLVMFAdd ? LLVMGetOperand(copy, 0) : NULL;
+  if (product && ld_opcode(product) == LLVMFMul && !ld_get(&r->replayed, product) &&
+      (ld_values_contain(r->steps, LLVMGetOperand(product, 0)) ||
+       ld_values_contain(r->steps, LLVMGetOperand(product, 1))))
+    add_step(r, product);
+  add_step(r, copy);
+}
+
+void ld_log_updates(ld_tamer *t, ld_outline *o) {
+  const ld_plan *plan = t->emitter->plan;
+  const ld_tentative *own = plan->details;
+  ld_blocks blocks = ld_blocks_of(t->emitter->program, o->whole->loop);
+  LD_EACH (block, blocks) {
+    record r = {0};
+    LD_EACH_INSTRUCTION (step, *block) {
+      const ld_scalar *scalar = deferred_scalar_of(plan, step);
+      if (!scalar && !ld_values_contain(own->deferral.steps, step))
+        continue;
+      r = r.tamer ? r : start_record(t);
+      if (scalar)
+        add_link(&r, &o->copier, scalar, step);
+      else
+        add_update(&r, ld_copy_of(&o->copier, step));
+    }
+    if (!r.tamer)
+      continue;
+    finish_record(&r, LLVMGetNextInstruction(r.steps.items[r.steps.count - 1]));
+    for (int k = r.steps.count - 1; k >= 0; k--) {
+      if (LLVMGetFirstUse(r.steps.items[k]))
+        LLVMReplaceAllUsesWith(r.steps.items[k], LLVMConstNull(LLVMTypeOf(r.steps.items[k])));
+      LLVMInstructionEraseFromParent(r.steps.items[k]);
+    }
+  }
+}
+
+static LLVMValueRef keep_printed(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef call,
+                                 unsigned operand) {
+  ld_emitter *e = t->emitter;
+  const ld_libcall *listed = ld_libcall_of(call);
+  LLVMValueRef pointer = LLVMGetOperand(call, operand);
+  if (!listed->size)
+    return ld_add_pointer_check(e, builder, "keep_string", &pointer, 1);
+  LLVMValueRef bytes = ld_bytes_of(e, call);
+  if (!ld_is_modelled(call, false))
+    ld_check_read(t, builder, pointer, bytes);
+  return ld_add_pointer_check(e, builder, "keep_bytes", (LLVMValueRef[]){pointer, bytes}, 2);
+}
+
+void ld_log_output(ld_tamer *t, LLVMValueRef call) {
+  ld_emitter *e = t->emitter;
+  const ld_libcall *listed = ld_libcall_of(call);
+  LLVMValueRef stream = ld_argument(call, listed->stream), null = LLVMConstNull(e->pointer);
+  LLVMBuilderRef builder = ld_builder_before(e, call);
+  if (listed->channel <= LD_TO_OSTREAM)
+    ld_add_check(e, builder,
+                 listed->channel == LD_TO_OSTREAM ? "is_plain_ostream" : "is_plain_file",
+                 stream ? &stream : &null, 1);
+  for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
+    if (ld_prints_from(call, k))
+      LLVMSetOperand(call, k, keep_printed(t, builder, call, k));
+  LLVMDisposeBuilder(builder);
+  record r = start_record(t);
+  if (listed->channel == LD_TO_STATEMENT)
+    LLVMSetOperand(call, 0, null);
+  LLVMValueRef statement = LLVMBuildLoad2(r.builder, e->pointer, t->statement, "");
+  LLVMValueRef replayed = add_step(&r, call);
+  if (listed->channel == LD_TO_STATEMENT)
+    LLVMSetOperand(replayed, 0, statement);
+  if (listed->channel == LD_TO_UNIT)
+    LLVMBuildStore(r.builder, replayed, t->statement);
+  finish_record(&r, call);
+  if (LLVMGetFirstUse(call))
+    LLVMReplaceAllUsesWith(call, stream ? stream : null);
+  LLVMInstructionEraseFromParent(call);
+}
+
+void ld_separate_log(const ld_tamer *t, LLVMValueRef function) {
+  LD_EACH_BLOCK (block, function)
+    LD_EACH_INSTRUCTION (access, block)
+      if (t->replay && (LLVMIsAStoreInst(access) || LLVMIsALoadInst(access)) &&
+          !ld_get(&t->log_accesses, access))
+        ld_append_scopes(access, "noalias",
+                         (LLVMMetadataRef[]){t->scopes[LOG], t->scopes[END_OF_LOG]}, 2);
+}
+
+void ld_emit_replay(ld_tamer *t, const ld_parallel_loop *s, const ld_launch *launch) {
+  ld_emitter *e = t->emitter;
+  if (!t->replay)
+    return;
+  LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(t->replay);
+  LLVMBuilderRef start = ld_builder_before(e, LLVMGetBasicBlockTerminator(entry)),
+                 end = ld_builder_before(
+                     e, LLVMGetBasicBlockTerminator(LLVMGetSuccessor(
+                            LLVMGetBasicBlockTerminator(LLVMGetInstructionParent(t->cursor)), 0)));
+  for (int k = 0; k < e->plan->data.scalars.count; k++)
+    if (t->sums[k]) {
+      LLVMTypeRef type = LLVMGetAllocatedType(t->sums[k]);
+      LLVMBuildStore(start, LLVMBuildLoad2(start, type, s->states[k], ""), t->sums[k]);
+      LLVMBuildStore(end, LLVMBuildLoad2(end, type, t->sums[k], ""), s->states[k]);
+    }
+  LLVMDisposeBuilder(start);
+  LLVMDisposeBuilder(end);
+  ld_set_function(launch, offsetof(ld_call, replay), t->replay);
+}

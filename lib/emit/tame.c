@@ -1,0 +1,329 @@
+/* Makes code safe to run on a thread, whatever the model has assumed of it. What the plan has not
+ * seen to is checked as it runs: a write must stay in the thread's stack or heap, and a read out of
+ * what the loop writes. Where a check fails or the program would, the chunk is left. */
+#include "emit/tame.h"
+
+#include "ir/checks.h"
+#include "ir/library.h"
+#include "ir/targets.h"
+#include "model/hazards.h"
+#include "model/summary.h"
+
+#include <string.h>
+
+enum { MOST_OBJECTS = 16, LARGEST_INLINED = 60, HEAP_ALIGNMENT = 16 };
+
+static unsigned mark_kind(LLVMValueRef instruction, bool writes) {
+  const char *name = writes ? "loopdep.known-write" : "loopdep.known-read";
+  return LLVMGetMDKindIDInContext(LLVMGetValueContext(instruction), name, (unsigned)strlen(name));
+}
+
+void ld_set_modelled(LLVMValueRef instruction, bool writes) {
+  LLVMContextRef context = LLVMGetValueContext(instruction);
+  LLVMSetMetadata(instruction, mark_kind(instruction, writes),
+                  LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0)));
+}
+
+bool ld_is_modelled(LLVMValueRef instruction, bool writes) {
+  return LLVMGetMetadata(instruction, mark_kind(instruction, writes));
+}
+
+static ld_values instructions_of(const ld_emitter *e, LLVMValueRef function) {
+  ld_values all = {0};
+  LD_EACH_BLOCK (block, function)
+    LD_EACH_INSTRUCTION (instruction, block)
+      LD_PUSH(e->arena, all, instruction);
+  return all;
+}
+
+/* Control flow */
+
+static void build_leaving(const ld_emitter *e, LLVMBasicBlockRef block) {
+  LLVMBuilderRef builder = ld_builder_at_end(e, block);
+  ld_build_leaving(e, builder);
+  LLVMDisposeBuilder(builder);
+}
+
+static void cut_failures(ld_emitter *e, LLVMValueRef function) {
+  ld_table live = ld_find_live_blocks(e->arena, function);
+  ld_blocks dead = {0};
+  LD_EACH_BLOCK (block, function)
+    if (!ld_get(&live, block))
+      LD_PUSH(e->arena, dead, block);
+  LD_EACH (block, dead) {
+    ld_split_at(ld_first_non_phi(*block));
+    build_leaving(e, *block);
+  }
+  ld_drop_unwinding(function);
+}
+
+/* Gives each expected target a call of its own. */
+static void resolve(ld_emitter *e, LLVMValueRef call) {
+  ld_values targets = ld_targets_of(e->program, call);
+  LLVMBasicBlockRef test = LLVMGetInstructionParent(call), after = ld_split_at(call);
+  LLVMBuilderRef builder = ld_builder_before(e, call);
+  LLVMValueRef result = LLVMGetFirstUse(call) ? LLVMBuildPhi(builder, LLVMTypeOf(call), "") : NULL;
+  LD_EACH (target, targets) {
+    LLVMBasicBlockRef found = LLVMInsertBasicBlockInContext(e->context, after, "target"),
+                      other = LLVMInsertBasicBlockInContext(e->context, after, "other");
+    LLVMPositionBuilderAtEnd(builder, test);
+    LLVMBuildCondBr(builder,
+                    LLVMBuildICmp(builder, LLVMIntEQ, LLVMGetCalledValue(call), *target, ""), found,
+                    other);
+    LLVMPositionBuilderAtEnd(builder, found);
+    LLVMValueRef direct = LLVMInstructionClone(call);
+    LLVMSetOperand(direct, (unsigned)LLVMGetNumOperands(call) - 1, *target);
+    LLVMInsertIntoBuilder(builder, direct);
+    LLVMBuildBr(builder, after);
+    if (result)
+      ld_add_incoming(result, direct, found);
+    test = other;
+  }
+  LLVMDisposeBuilder(builder);
+  build_leaving(e, test);
+  if (result)
+    LLVMReplaceAllUsesWith(call, result);
+  LLVMInstructionEraseFromParent(call);
+}
+
+static bool calls_program(LLVMValueRef call) {
+  return ld_is_defined_here(ld_callee_of(call)) && !ld_has_attribute(ld_callee_of(call), LD_DONE);
+}
+
+static bool is_small_leaf(ld_emitter *e, LLVMValueRef call) {
+  const ld_summary *summary = ld_summary_of(e->program, ld_callee_of(call));
+  return !summary->obstacle && !summary->callees.count && summary->size <= LARGEST_INLINED;
+}
+
+static void straighten(ld_emitter *e, LLVMValueRef function) {
+  cut_failures(e, function);
+  ld_values all = instructions_of(e, function);
+  LD_EACH (call, all)
+    if (LLVMIsACallInst(*call) && !ld_callee_of(*call))
+      resolve(e, *call);
+  all = instructions_of(e, function);
+  ld_values small = {0};
+  LD_EACH (call, all)
+    if (calls_program(*call) && is_small_leaf(e, *call))
+      LD_PUSH(e->arena, small, *call);
+  LD_EACH (call, small)
+    ld_inline_exactly(e, *call, NULL);
+  cut_failures(e, function);
+}
+
+/* Memory */
+
+static bool is_allocation(LLVMValueRef value) {
+  return ld_role_of(value) == LD_ALLOCATES ||
+         (ld_is_check(value) && ld_check_is(value, "allocate"));
+}
+
+static bool is_own(ld_tamed in, LLVMValueRef pointer) {
+  LLVMValueRef objects[MOST_OBJECTS];
+  int count = ld_underlying_objects(pointer, objects, MOST_OBJECTS);
+  bool is = count <= MOST_OBJECTS;
+  for (int k = 0; is && k < count; k++) {
+    is = LLVMIsAAllocaInst(objects[k]) || is_allocation(objects[k]) || LLVMIsNull(objects[k]);
+    for (unsigned at = 0; at < LD_MOST_ARGUMENTS && at < LLVMCountParams(in.copy); at++)
+      is |= in.own >> at & 1 && LLVMGetParam(in.copy, at) == objects[k];
+  }
+  return is;
+}
+
+/* They do not change while the loop runs, so they are loaded once. */
+static LLVMValueRef end_of_span(const ld_emitter *e, LLVMValueRef function, int index) {
+  LLVMBuilderRef builder =
+      ld_builder_before(e, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function)));
+  LLVMValueRef offset =
+      ld_i64(e, (int64_t)(offsetof(ld_worker_head, spans) + (size_t)index * sizeof(uintptr_t)));
+  LLVMValueRef end =
+      LLVMBuildLoad2(builder, e->i64,
+                     LLVMBuildGEP2(builder, e->i8, LLVMGetLastParam(function), &offset, 1, ""), "");
+  LLVMDisposeBuilder(builder);
+  return end;
+}
+
+void ld_check_read(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef pointer, LLVMValueRef bytes) {
+  ld_emitter *e = t->emitter;
+  const ld_tentative *own = e->plan->details;
+  for (int k = 0; k < own->written.count; k++) {
+    for (int end = 2 * k; end < 2 * k + 2; end++)
+      if (!t->ends[end])
+        t->ends[end] = end_of_span(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)), end);
+    ld_check_bytes(e, builder, pointer, bytes, "avoids", t->ends + 2L * k, 2);
+  }
+}
+
+/* After a side exit, an iteration may have data that no program would give it. */
+static void check_write(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef pointer,
+                        LLVMValueRef bytes) {
+  ld_emitter *e = t->emitter;
+  LLVMValueRef object = pointer;
+  while (ld_field_offset(object) >= 0)
+    object = LLVMGetOperand(object, 0);
+  bool is_fixed = LLVMIsAConstant(bytes) && (LLVMIsAAllocaInst(object) || LLVMIsAArgument(object));
+  if (is_own(in, pointer) && (is_fixed || !(e->plan->nest->tame_effects & LD_MAY_EXIT)))
+    return;
+  LLVMValueRef size = ld_size_of_local(e, pointer, &object);
+  if (!size) {
+    ld_check_bytes(e, builder, pointer, bytes, "owns", NULL, 0);
+    return;
+  }
+  LLVMBuilderRef own = ld_builder_before(e, LLVMGetNextInstruction(object));
+  LLVMValueRef start = LLVMBuildPtrToInt(own, object, e->i64, "");
+  ld_check_bytes(e, builder, pointer, bytes, "within",
+                 (LLVMValueRef[]){start, LLVMBuildAdd(own, start, size, "")}, 2);
+  LLVMDisposeBuilder(own);
+}
+
+static bool needs_no_check(ld_tamed in, LLVMValueRef pointer) {
+  return is_own(in, pointer) || ld_is_constant_data(pointer);
+}
+
+static void check_access(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef access) {
+  bool is_bulk = LLVMIsAMemIntrinsic(access);
+  LLVMValueRef bytes = ld_bytes_of(t->emitter, access);
+  if ((is_bulk ? !ld_is_intrinsic(access, "memset")
+               : LLVMIsALoadInst(access) && ld_virtual_slot(access) < 0) &&
+      !needs_no_check(in, LLVMGetOperand(access, ld_address_operand(access, false))) &&
+      !ld_is_modelled(access, false))
+    ld_check_read(t, builder, LLVMGetOperand(access, ld_address_operand(access, false)), bytes);
+  if (!LLVMIsALoadInst(access) && !ld_is_modelled(access, true))
+    check_write(t, in, builder, LLVMGetOperand(access, ld_address_operand(access, true)), bytes);
+}
+
+/* A write that starts in an object of the thread's own stays there. */
+static void check_library_call(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder,
+                               LLVMValueRef call) {
+  ld_emitter *e = t->emitter;
+  ld_call_effects effects = ld_known_effects(e->program, call);
+  const ld_libcall *listed = ld_libcall_of(call);
+  for (unsigned k = 0;
+       k < LLVMGetNumArgOperands(call) && (effects.reads_arguments || effects.writes_arguments);
+       k++) {
+    LLVMValueRef pointer = LLVMGetOperand(call, k);
+    if (!ld_is_pointer(pointer) || needs_no_check(in, pointer))
+      continue;
+    if (listed->role != LD_READS) {
+      if (!ld_is_modelled(call, false) ||
+          (effects.writes_arguments && !ld_only_reads_argument(call, k)))
+        ld_check_bytes(e, builder, pointer, ld_i64(e, 1), "owns", NULL, 0);
+    } else if (listed->size) {
+      if (!ld_is_modelled(call, false))
+        ld_check_read(t, builder, pointer, ld_argument(call, listed->size));
+    } else {
+      ld_add_check(e, builder, "reads_string", &pointer, 1);
+    }
+  }
+}
+
+/* Calls */
+
+static void replace_call(LLVMValueRef call, LLVMValueRef value) {
+  if (LLVMGetFirstUse(call))
+    LLVMReplaceAllUsesWith(call, value);
+  LLVMInstructionEraseFromParent(call);
+}
+
+static void use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call) {
+  const ld_libcall *listed = ld_libcall_of(call);
+  LLVMValueRef block = listed->data ? ld_argument(call, listed->data) : LLVMConstNull(e->pointer);
+  if (listed->role == LD_FREES) {
+    replace_call(call, ld_add_check(e, builder, "free", &block, 1));
+    return;
+  }
+  LLVMValueRef arguments[] = {block, ld_argument(call, listed->size),
+                              listed->count ? ld_argument(call, listed->count) : ld_i64(e, 1),
+                              listed->alignment ? ld_argument(call, listed->alignment)
+                                                : ld_i64(e, HEAP_ALIGNMENT),
+                              ld_i64(e, listed->clears)};
+  for (int k = 1; k < LD_COUNT(arguments); k++)
+    arguments[k] = LLVMBuildZExtOrBitCast(builder, arguments[k], e->i64, "");
+  LLVMValueRef own = ld_add_pointer_check(e, builder, "allocate", arguments, LD_COUNT(arguments));
+  LLVMAddCallSiteAttribute(
+      own, LLVMAttributeReturnIndex,
+      LLVMCreateEnumAttribute(e->context,
+                              LLVMGetEnumAttributeKindForName("noalias", strlen("noalias")), 0));
+  replace_call(call, own);
+}
+
+static LLVMValueRef copy_of(ld_tamer *t, LLVMValueRef callee, uint64_t own) {
+  ld_emitter *e = t->emitter;
+  LD_EACH (known, t->copies)
+    if (known->callee == callee && known->own == own)
+      return known->copy;
+  unsigned count = LLVMCountParams(callee);
+  LLVMTypeRef type = LLVMGlobalGetValueType(callee),
+              *types = LD_NEW_ARRAY(e->arena, LLVMTypeRef, count + 1);
+  LLVMValueRef *parameters = LD_NEW_ARRAY(e->arena, LLVMValueRef, count + 1);
+  LLVMGetParamTypes(type, types);
+  types[count] = e->pointer;
+  LLVMValueRef copy = ld_new_function(
+      e, ".callee", LLVMFunctionType(LLVMGetReturnType(type), types, count + 1, false));
+  LLVMSetFunctionCallConv(copy, LLVMFastCallConv);
+  LLVMGetParams(copy, parameters);
+  LLVMBuilderRef builder = ld_builder_at_end(e, ld_new_block(e, copy, "entry"));
+  LLVMValueRef call = LLVMBuildCall2(builder, type, callee, parameters, count, "");
+  LLVMSetInstructionCallConv(call, LLVMGetFunctionCallConv(callee));
+  LLVMBuildRet(builder, LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMVoidTypeKind ? NULL : call);
+  LLVMDisposeBuilder(builder);
+  ld_finish_function(e, copy);
+  ld_inline_exactly(e, call, NULL);
+  LD_PUSH(e->arena, t->copies, (ld_tamed){callee, copy, own});
+  return copy;
+}
+
+static void call_copy(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef call) {
+  unsigned count = LLVMCountParams(ld_callee_of(call));
+  LLVMValueRef *arguments = LD_NEW_ARRAY(t->emitter->arena, LLVMValueRef, count + 1);
+  uint64_t own = 0;
+  for (unsigned k = 0; k < count; k++) {
+    arguments[k] = LLVMGetOperand(call, k);
+    if (k < LD_MOST_ARGUMENTS && ld_is_pointer(arguments[k]) && is_own(in, arguments[k]))
+      own |= (uint64_t)1 << k;
+  }
+  arguments[count] = LLVMGetLastParam(in.copy);
+  LLVMValueRef copy = copy_of(t, ld_callee_of(call), own);
+  LLVMValueRef direct =
+      LLVMBuildCall2(builder, LLVMGlobalGetValueType(copy), copy, arguments, count + 1, "");
+  LLVMSetInstructionCallConv(direct, LLVMFastCallConv);
+  replace_call(call, direct);
+}
+
+static void tame_instruction(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef each) {
+  ld_role role = ld_role_of(each);
+  if (LLVMIsALoadInst(each) || LLVMIsAStoreInst(each) || LLVMIsAMemIntrinsic(each))
+    check_access(t, in, builder, each);
+  else if (!LLVMIsACallInst(each) || ld_is_marker(each) || ld_calls_runtime(each))
+    return;
+  else if (role == LD_ALLOCATES || role == LD_FREES)
+    use_own_heap(t->emitter, builder, each);
+  else if (role == LD_PRINTS)
+    ld_log_output(t, each);
+  else if (calls_program(each))
+    call_copy(t, in, builder, each);
+  else
+    check_library_call(t, in, builder, each);
+}
+
+void ld_tame(ld_tamer *t) {
+  ld_emitter *e = t->emitter;
+  LD_PUSH(e->arena, t->copies, (ld_tamed){NULL, t->body, UINT64_MAX});
+  for (int k = 0; k < t->copies.count; k++) {
+    ld_tamed in = t->copies.items[k];
+    straighten(e, in.copy);
+    ld_forget_function(e->program, in.copy);
+    memset((void *)t->ends, 0, sizeof t->ends);
+    ld_values all = instructions_of(e, in.copy);
+    LD_EACH (each, all) {
+      if (LLVMIsAPHINode(*each))
+        continue;
+      LLVMBuilderRef builder = ld_builder_before(e, *each);
+      tame_instruction(t, in, builder, *each);
+      LLVMDisposeBuilder(builder);
+    }
+    ld_separate_log(t, in.copy);
+    ld_hoist_checks(e, in.copy, false);
+    ld_lower_checks(e, in.copy);
+  }
+}

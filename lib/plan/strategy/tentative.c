@@ -1,0 +1,160 @@
+/* Loops whose iterations are independent but for tame effects, and for updates that can be put off.
+ * A chunk can be undone until it and all before it have run. */
+#include "model/lifter.h"
+#include "model/summary.h"
+#include "model/updates.h"
+#include "plan/strategy.h"
+#include "runtime/abi.h"
+
+/* In operations: for each step that is put off, writing its operands and reading them again; and
+ * the wait for a floating-point sum. */
+static const double LOGGING = 1.5, REPLAY = 2, SUM_LATENCY = 8;
+static const double CHECKING = 1.05;
+
+static bool is_deferred(const ld_tentative *own, const ld_access *access) {
+  return ld_accesses_contain(own->deferral.accesses, access);
+}
+
+static bool defer_conflicts(ld_plan *plan, ld_tentative *own) {
+  LD_EACH (conflict, plan->conflicts)
+    if (conflict->source->base == conflict->sink->base &&
+        !ld_defer_array(plan->nest, &own->deferral, conflict->source->base))
+      return false;
+  LD_EACH (access, own->deferral.accesses) {
+    if (ld_is_last_private(plan, *access))
+      return false;
+    LD_EACH (copy, plan->data.privates)
+      if (copy->accesses.items[0]->base == (*access)->base)
+        return false;
+  }
+  LD_EACH (scalar, plan->data.scalars) {
+    scalar->is_deferred = ld_is_carried(scalar);
+    if (scalar->is_deferred && !ld_can_defer_scalar(plan->nest, scalar))
+      return false;
+  }
+  return true;
+}
+
+/* An access with no bounds checks that it keeps out of the other's. */
+static bool check_conflict(ld_plan *plan, const ld_tentative *own, const ld_access *a,
+                           const ld_access *b) {
+  if (!ld_is_bounded(plan->nest, b) || ld_is_bounded(plan->nest, a) || !ld_can_check(a) ||
+      (a->writes && !is_deferred(own, a)) || (ld_as(b->base, LD_ROWS) && !b->writes))
+    return false;
+  ld_add_address_check(plan, a, b);
+  return true;
+}
+
+static bool check_conflicts(ld_plan *plan, ld_tentative *own) {
+  LD_EACH (edge, plan->conflicts) {
+    if (is_deferred(own, edge->source) && is_deferred(own, edge->sink))
+      continue;
+    if (!check_conflict(plan, own, edge->source, edge->sink) &&
+        !check_conflict(plan, own, edge->sink, edge->source))
+      return false;
+  }
+  /* The iterations after such a store may read what it should have changed. */
+  LD_EACH (check, plan->data.checks)
+    own->runs_ahead |= check->access->writes;
+  return true;
+}
+
+static bool find_written(ld_plan *plan, ld_tentative *own) {
+  const ld_nest *nest = plan->nest;
+  bool has_rows = false;
+  LD_EACH (array, plan->graph->arrays) {
+    ld_span span = {0};
+    LD_EACH (write, array->accesses) {
+      if (!(*write)->writes)
+        continue;
+      if (!ld_can_check(*write) || (!ld_is_bounded(nest, *write) && nest->effects.count))
+        return false;
+      has_rows |= ld_as(array->base, LD_ROWS) != NULL;
+      if (!ld_as(array->base, LD_ROWS) && ld_is_bounded(nest, *write))
+        ld_widen_span(plan, &span, *write);
+    }
+    if (span.low)
+      LD_PUSH(nest->algebra->arena, own->written, span);
+  }
+  if (has_rows)
+    LD_PUSH(nest->algebra->arena, own->written, (ld_span){0});
+  return own->written.count <= LD_MAX_SPANS;
+}
+
+/* A handler would not find in an array what the threads have left in their copies. */
+static bool can_use_copies(const ld_plan *plan) {
+  LD_EACH (copy, plan->data.privates)
+    if (copy->operation ||
+        (copy->is_seen_after && plan->nest->tame_effects & (LD_MAY_EXIT | LD_DISPATCHES)))
+      return false;
+  return true;
+}
+
+static void add_step(const ld_nest *nest, LLVMValueRef step, double in_order, ld_demand *demand) {
+  const ld_loop *loop = ld_loop_around(nest->lifter->root, LLVMGetInstructionParent(step));
+  double share = ld_share_of_operation(nest, loop);
+  demand->total += share * (LOGGING + REPLAY);
+  demand->serial += share * in_order;
+}
+
+static ld_demand demand_of(const ld_plan *plan, const ld_tentative *own) {
+  ld_demand demand = {.total = CHECKING + ld_share_of_checks(plan)};
+  LD_EACH (step, own->deferral.steps)
+    add_step(plan->nest, *step, 1 + REPLAY, &demand);
+  LD_EACH (scalar, plan->data.scalars)
+    LD_EACH (link, scalar->chain)
+      if (scalar->is_deferred && !LLVMIsAPHINode(*link))
+        add_step(plan->nest, *link, SUM_LATENCY, &demand);
+  return demand;
+}
+
+static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *demand) {
+  (void)settings;
+  const ld_nest *nest = plan->nest;
+  ld_tentative *own = LD_NEW(nest->algebra->arena, ld_tentative);
+  /* These cannot be left halfway. */
+  if (nest->has_alien_callee || nest->has_trusted_calls || nest->calls_qsort ||
+      nest->has_stand_ins || !can_use_copies(plan) || !defer_conflicts(plan, own) ||
+      !check_conflicts(plan, own) || !find_written(plan, own))
+    return false;
+  own->defers = own->deferral.steps.count || ld_has_carried_scalars(plan);
+  own->runs_ahead |= nest->effects.count > 0;
+  plan->details = own;
+  plan->techniques |= own->defers ? LD_DOACROSS : LD_DOALL;
+  *demand = demand_of(plan, own);
+  own->ordered_percent = (int)ld_wide_min((ld_wide)(100 * demand->serial) + 1, 100);
+  return (own->defers || nest->effects.count) && !plan->refusal.reason;
+}
+
+static const char *describe(ld_arena *arena, const ld_plan *plan, ld_technique technique) {
+  (void)technique;
+  const ld_tentative *own = plan->details;
+  const char *updated = "", *text = "";
+  LD_EACH (scalar, plan->data.scalars)
+    if (scalar->is_deferred)
+      updated = ld_with_item(arena, updated, ld_format(arena, "'%s'", scalar->name));
+  LD_EACH (access, own->deferral.accesses)
+    updated = ld_with_item(arena, updated, ld_format(arena, "'%s'", (*access)->name));
+  if (*updated)
+    text = ld_format(arena, "logs the updates of %s, and about %d%% runs in order", updated,
+                     own->ordered_percent);
+  static const struct {
+    unsigned effect;
+    const char *text;
+  } PHRASES[] = {{LD_HAS_OUTPUT, "prints in order"},
+                 {LD_USES_HEAP, "has a heap for each thread"},
+                 {LD_RECURSES, "checks recursive calls"},
+                 {LD_DISPATCHES, "checks the targets of calls"},
+                 {LD_MAY_EXIT, "leaves side exits to the original loop"}};
+  for (int k = 0; k < LD_COUNT(PHRASES); k++)
+    if (plan->nest->tame_effects & PHRASES[k].effect)
+      text = ld_join(arena, text, ", ", PHRASES[k].text);
+  return text;
+}
+
+const ld_strategy ld_tentative_strategy = {propose,
+                                           describe,
+                                           .option = LD_ADDRESS_CHECKS,
+                                           .takes_scalars = true,
+                                           .takes_copies = true,
+                                           .tames = true};

@@ -1,0 +1,109 @@
+#include "runtime/batches.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* It holds the size class, and keeps the alignment. */
+enum { HEADER = 16, SMALLEST_CLASS = 4 };
+
+__attribute__((weak)) void new_one(void) __asm__("_Znwm");
+__attribute__((weak)) void new_array(void) __asm__("_Znam");
+__attribute__((weak)) void delete_one(void) __asm__("_ZdlPv");
+__attribute__((weak)) void delete_sized(void) __asm__("_ZdlPvm");
+__attribute__((weak)) void delete_array(void) __asm__("_ZdaPv");
+
+static bool is_standard(void *function) {
+  struct dl_find_object found;
+  if (!function || _dl_find_object(function, &found))
+    return !function;
+  const char *name = strrchr(found.dlfo_link_map->l_name, '/');
+  return name &&
+         (strstr(name, "/libc.so") || strstr(name, "/libstdc++.so") || strstr(name, "/libc++"));
+}
+
+bool ld_has_standard_heap(void) {
+  static _Atomic int verdict;
+  if (!verdict) {
+    void *const functions[] = {(void *)malloc,     (void *)calloc,       (void *)realloc,
+                               (void *)free,       (void *)new_one,      (void *)new_array,
+                               (void *)delete_one, (void *)delete_sized, (void *)delete_array};
+    bool is = true;
+    for (size_t k = 0; k < sizeof functions / sizeof *functions; k++)
+      is &= is_standard(functions[k]);
+    verdict = is ? 1 : -1;
+  }
+  return verdict > 0;
+}
+
+static uint64_t *class_of(void *block) { return (uint64_t *)((char *)block - HEADER); }
+
+static bool holds(const ld_heap *heap, const void *block) {
+  return (uintptr_t)block - (uintptr_t)heap->start < heap->bytes;
+}
+
+static char *take(ld_worker *worker, uint64_t bytes, uint64_t alignment) {
+  ld_heap *heap = worker->heap;
+  uint64_t class =
+      bytes <= 1 << SMALLEST_CLASS ? SMALLEST_CLASS : 64 - (uint64_t)__builtin_clzll(bytes - 1);
+  if (class >= LD_SIZE_CLASSES || alignment > LD_PAGE || alignment & (alignment - 1))
+    return NULL;
+  char *block = heap->classes >> class & 1 && alignment <= HEADER ? heap->free[class] : NULL;
+  if (block) {
+    heap->free[class] = *(void **)block;
+  } else {
+    uintptr_t mask = larger(alignment, HEADER) - 1;
+    block = (char *)(((uintptr_t)heap->next + HEADER + mask) & ~mask);
+    if ((worker->lacks_room = !holds(heap, block + (1ULL << class))))
+      return NULL;
+    heap->next = block + (1ULL << class);
+    *class_of(block) = class;
+  }
+  heap->live++;
+  return block;
+}
+
+__attribute__((noinline)) bool ld_runtime_free(ld_worker *worker, void *block) {
+  ld_heap *heap = worker->heap;
+  if (!holds(heap, block))
+    return !block;
+  uint64_t class = *class_of(block) % LD_SIZE_CLASSES;
+  *(void **)block = heap->classes >> class & 1 ? heap->free[class] : NULL;
+  heap->free[class] = block;
+  heap->classes |= 1ULL << class;
+  if (!--heap->live) {
+    heap->next = heap->start;
+    heap->classes = 0;
+  }
+  return true;
+}
+
+__attribute__((noinline)) void *ld_runtime_allocate(ld_worker *worker, void *old, uint64_t size,
+                                                    uint64_t count, uint64_t alignment,
+                                                    uint64_t clears) {
+  uint64_t bytes;
+  if (__builtin_mul_overflow(size, count, &bytes) || (old && (!bytes || !holds(worker->heap, old))))
+    return NULL;
+  char *block = take(worker, bytes, alignment);
+  if (block && clears)
+    memset(block, 0, bytes);
+  if (block && old) {
+    memcpy(block, old, smaller(bytes, 1ULL << *class_of(old) % LD_SIZE_CLASSES));
+    ld_runtime_free(worker, old);
+  }
+  return block;
+}
+
+bool ld_runtime_owns(ld_worker *worker, uintptr_t low, uintptr_t high) {
+  enum { RED_ZONE = 128 };
+  if (__builtin_expect(low >= worker->heap_start && high <= worker->heap_end, 1))
+    return true;
+  uintptr_t top;
+#ifdef __x86_64__
+  __asm__ volatile("movq %%rsp, %0" : "=r"(top));
+#else
+  __asm__ volatile("mov %0, sp" : "=r"(top));
+#endif
+  return low >= top - RED_ZONE && high <= worker->stack_base;
+}

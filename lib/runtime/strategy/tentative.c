@@ -1,0 +1,223 @@
+/* Loops whose chunks can be left at any point, and undone. What a chunk has put off is replayed
+ * when it and all before it have run: by its own thread, or if there is output, by the caller once
+ * the team is released. */
+#include "runtime/batches.h"
+#include "runtime/faults.h"
+#include "runtime/pool.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+/* Each of a thread's two logs and its heap starts this large, and grows where it is too small. */
+enum { LEAST_ROOM = 1 << 20, MOST_GROWTH = 10, SIGNAL_STACK = 1 << 16 };
+enum { WORK_IN_A_CHUNK = 200000 };
+
+typedef struct {
+  ld_runner runner;
+  ld_heap heap;
+} slot;
+
+typedef struct {
+  const char *start, *end;
+} records;
+
+typedef struct {
+  ld_region memory;
+  int provided;
+  uint64_t room, bytes_each;
+  bool catches_faults;
+  _Atomic int slots_taken;
+  _Atomic uint64_t lacking; /* The first chunk that had too little room. */
+  uint64_t unprinted;       /* The chunks whose records await their replay. */
+} state;
+
+enum { SHARED_BYTES = LD_MAX_CHUNKS * sizeof(records) };
+
+_Static_assert(sizeof(slot) <= LD_PAGE, "it has a page");
+
+static state *state_of(const ld_worker *worker) { return worker->batches->method->state; }
+
+static char *memory_of(const state *s, int thread) {
+  return s->memory.start + SHARED_BYTES + (uint64_t)thread * s->bytes_each;
+}
+
+static bool provide(state *s, const ld_call *call, int threads) {
+  uint64_t room = (uint64_t)LEAST_ROOM << call->site->growth;
+  if (s->memory.start && threads <= s->provided && room == s->room)
+    return true;
+  ld_return_memory(&s->memory);
+  s->provided = threads;
+  s->room = room;
+  s->bytes_each = LD_PAGE + SIGNAL_STACK + 3 * room + ld_room_for_copies(call);
+  return ld_take_memory(&s->memory, SHARED_BYTES + (uint64_t)threads * s->bytes_each);
+}
+
+static bool has_signal_stack(const ld_worker *worker) {
+  return worker->batches->call->flags & LD_RUN_ANY_DEPTH;
+}
+
+static void begin(ld_worker *worker) {
+  state *s = state_of(worker);
+  char *memory = memory_of(s, s->slots_taken++), *rooms = memory + LD_PAGE + SIGNAL_STACK;
+  slot *own = (slot *)memory;
+  worker->runner = &own->runner;
+  worker->heap = &own->heap;
+  own->heap =
+      (ld_heap){.start = rooms + 2 * s->room, .next = rooms + 2 * s->room, .bytes = s->room};
+  worker->heap_start = (uintptr_t)own->heap.start;
+  worker->heap_end = worker->heap_start + s->room;
+  worker->head.records_end = rooms + s->room;
+  worker->head.records_limit = rooms + 2 * s->room;
+  memcpy(worker->head.spans, worker->batches->call->spans, sizeof worker->head.spans);
+  worker->memory = rooms + 3 * s->room;
+  ld_make_copies(worker);
+  worker->memory = rooms;
+  if (s->catches_faults)
+    ld_start_running(&own->runner, has_signal_stack(worker) ? memory + LD_PAGE : NULL,
+                     SIGNAL_STACK);
+}
+
+static void finish(ld_worker *worker) {
+  if (!state_of(worker)->catches_faults)
+    return;
+  if (worker->failed)
+    ld_interrupt_needless();
+  ld_end_running(worker->runner, has_signal_stack(worker));
+}
+
+void ld_runtime_leave(ld_worker *worker) { _longjmp(((ld_runner *)worker->runner)->back, 1); }
+
+/* Memory that is still allocated might be kept somewhere. */
+static __attribute__((noinline)) bool attempt(ld_worker *worker) {
+  ld_runner *runner = worker->runner;
+  worker->stack_base = (uintptr_t)__builtin_frame_address(0);
+  if (_setjmp(runner->back)) {
+    runner->chunk = 0;
+    return false;
+  }
+  runner->chunk = worker->chunk + 1;
+  ld_run_own_range(worker);
+  runner->chunk = 0;
+  return !worker->heap->live;
+}
+
+static void replay(const ld_call *call, records some) {
+  if (some.start != some.end)
+    call->replay(call->replay_context, (uintptr_t)some.start, (uintptr_t)some.end, NULL, NULL);
+}
+
+static void run(ld_worker *worker) {
+  state *s = state_of(worker);
+  const ld_call *call = worker->batches->call;
+  char *start = worker->head.records_end;
+  if (!ld_open_log(worker, s->room))
+    return;
+  worker->failed = !attempt(worker);
+  worker->state->log_end = worker->log;
+  records own = {start, worker->head.records_end};
+  if (worker->failed) {
+    uint64_t first = s->lacking;
+    while ((worker->lacks_room || own.end > worker->head.records_limit) && worker->chunk < first &&
+           !atomic_compare_exchange_weak(&s->lacking, &first, worker->chunk))
+      continue;
+  } else if (call->flags & LD_RUN_PRINTS) {
+    ((records *)s->memory.start)[worker->chunk] = own;
+  } else if (call->replay && !(worker->failed = !ld_runtime_wait(worker, LD_END_OF_CHUNK))) {
+    replay(call, own);
+    worker->head.records_end = start;
+  }
+}
+
+/* A loop that is to end by a side exit may have a bound far beyond its arrays. Stores that run
+ * ahead must not then hit what it takes to undo them. */
+static bool endangers_runtime(const state *s, const ld_call *call) {
+  const ld_pool *pool = ld_this_runtime.pool;
+  const struct {
+    const void *start;
+    uint64_t bytes;
+  } parts[] = {{s->memory.start, s->memory.bytes},
+               {pool ? pool->memory : NULL, pool ? pool->bytes : 0},
+               {pool, sizeof *pool},
+               {&ld_this_runtime, sizeof ld_this_runtime},
+               {call->site, sizeof *call->site},
+               {call, sizeof *call},
+               {__builtin_thread_pointer(), 1}};
+  for (uint64_t k = 0; k < call->span_count; k++)
+    for (size_t part = 0; part < sizeof parts / sizeof *parts; part++)
+      if (call->spans[k][0] < (uintptr_t)parts[part].start + parts[part].bytes &&
+          call->spans[k][1] > (uintptr_t)parts[part].start)
+        return true;
+  return false;
+}
+
+static void tentative_batch(ld_batches *batches, uint64_t count) {
+  const ld_call *call = batches->call;
+  state *s = batches->method->state;
+  ld_ordered schedule = {.batches = batches, .begin = begin, .run = run, .finish = finish};
+  s->catches_faults = batches->threads > 1 && call->flags & LD_RUN_AHEAD;
+  if (!provide(s, call, batches->threads)) {
+    batches->failed = true;
+    batches->stopped = !call->plain;
+    return;
+  }
+  int threads = batches->threads;
+  if (s->catches_faults && endangers_runtime(s, call)) {
+    s->catches_faults = false;
+    batches->threads = 1;
+  }
+  s->slots_taken = 0;
+  s->lacking = UINT64_MAX;
+  for (int k = 0; s->catches_faults && k < threads; k++)
+    memset(memory_of(s, k), 0, sizeof(ld_runner));
+  if (s->catches_faults)
+    ld_catch_faults((ld_runner *)memory_of(s, 0), s->bytes_each, threads, &schedule.valid);
+  ld_run_consecutive(&schedule, count);
+  ld_undo_invalid(&schedule);
+  if (s->catches_faults)
+    ld_stop_catching();
+  s->unprinted = call->flags & LD_RUN_PRINTS ? schedule.valid : 0;
+  bool is_hindered = batches->threads < threads;
+  batches->threads = threads;
+  if (batches->failed && s->lacking == schedule.valid &&
+      s->room < (uint64_t)LEAST_ROOM << MOST_GROWTH) {
+    call->site->growth = (uint32_t)__builtin_ctzll(s->room / LEAST_ROOM) + 2;
+    batches->failed = false;
+  }
+  batches->stopped =
+      !call->plain && (batches->failed || (is_hindered && !(call->flags & LD_RUN_FIXED_CHUNKS)));
+}
+
+static void print(ld_batches *batches) {
+  state *s = batches->method->state;
+  for (uint64_t chunk = 0, count = s->unprinted; chunk < count; chunk++)
+    replay(batches->call, ((records *)s->memory.start)[chunk]);
+  s->unprinted = 0;
+}
+
+/* With side exits there is no plain loop, since that could not stop in time. */
+static void run_alone(ld_batches *batches, uint64_t count) {
+  const ld_call *call = batches->call;
+  uint64_t longest =
+      larger((uint64_t)scale(WORK_IN_A_CHUNK, call->trips, larger(call->work, 1)), 1);
+  batches->threads = 1;
+  for (uint64_t end = batches->done + count; batches->done < end && !batches->stopped;) {
+    batches->chunk = smaller(end - batches->done, longest);
+    tentative_batch(batches, batches->chunk);
+    print(batches);
+  }
+  if (batches->stopped)
+    ld_note(LD_FAILED_CHECK);
+}
+
+uint64_t ld_runtime_tentative(const ld_call *call) {
+  if (call->flags & LD_RUN_ALLOCATES && !ld_has_standard_heap()) {
+    ld_note(LD_HAD_OWN_MALLOC);
+    return 0;
+  }
+  state s = {0};
+  uint64_t done = ld_run_in_batches(
+      call, &(ld_method){tentative_batch, .alone = call->plain ? NULL : run_alone, .settle = print,
+                         .last_alone = (call->flags & LD_RUN_KEEPS_SCRATCH) != 0, .state = &s});
+  ld_return_memory(&s.memory);
+  return done;
+}
