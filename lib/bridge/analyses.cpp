@@ -336,9 +336,11 @@ bool ld_is_preemptible(LLVMValueRef function) { return !unwrap<Function>(functio
 bool ld_may_inline(ld_analyses *analyses, LLVMValueRef caller, LLVMValueRef callee) {
   auto *Caller = unwrap<Function>(caller);
   auto *Callee = unwrap<Function>(callee);
+  // One level of a recursion can be inlined.
+  const InlineResult Viable = isInlineViable(*Callee);
   return analyses->get<TargetIRAnalysis>(Callee).areInlineCompatible(Caller, Callee) &&
          AttributeFuncs::areInlineCompatible(*Caller, *Callee) &&
-         isInlineViable(*Callee).isSuccess();
+         (Viable.isSuccess() || StringRef(Viable.getFailureReason()) == "recursive call");
 }
 
 bool ld_depends_on_thread(LLVMValueRef constant) {

@@ -96,6 +96,9 @@ bool ld_asks_about_thread(LLVMValueRef call) {
 
 ld_call_effects ld_known_effects(ld_program *program, LLVMValueRef call) {
   bool is_math = ld_is_unmarked_math(ld_callee_of(call));
+  if (ld_role_of(call) == LD_DRAWS)
+    return (ld_call_effects){
+        .touches_other = true, .will_return = true, .is_library_function = true};
   if (is_math || ld_role_of(call) == LD_ADVANCES)
     return (ld_call_effects){.reads_arguments = true,
                              .writes_arguments = true,

@@ -5,6 +5,7 @@
 #include "ir/liberties.h"
 #include "ir/operators.h"
 #include "ir/pragmas.h"
+#include "ir/targets.h"
 #include "model/hints.h"
 #include "model/lifter.h"
 #include "model/summary.h"
@@ -150,6 +151,9 @@ static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
     ld_note_effect(frame, instruction, hazard.reason, hazard.what);
   switch (opcode) {
   case LLVMLoad:
+    if (ld_virtual_slot(instruction) >= 0 && frame->lifter->thoroughness == LD_STOP_AT_EFFECT)
+      break;
+    /* fall through */
   case LLVMStore:
     add_typed(frame, instruction, LLVMGetOperand(instruction, opcode == LLVMStore),
               opcode == LLVMStore ? LLVMGetOperand(instruction, 0) : instruction,

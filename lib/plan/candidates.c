@@ -169,17 +169,21 @@ static bool updates_irregularly(const ld_graph *graph) {
   return false;
 }
 
-ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *settings) {
+ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *settings,
+                                      ld_reason obstacle) {
   const ld_nest *nest = ld_lift_with_bounded_indices(graph->nest);
   ld_graph *bounded = nest ? ld_graph_of(nest, graph->tester.isl) : NULL;
   ld_plan *plan = nest ? ld_plan_independent(bounded, settings) : NULL;
-  if (plan && !plan->refusal.reason && updates_irregularly(bounded))
-    return NULL;
   /* The indices that are read only now and then are left, and so are their checks. */
-  if (plan && plan->refusal.reason) {
-    plan = ld_plan_dependent(bounded, settings, plan->refusal.reason, &(ld_advice){0});
-    bool is_wanted = plan && (plan->strategy == &ld_checked_strategy ? !updates_irregularly(bounded)
-                                                                     : plan->strategy->tames);
+  if (plan && (plan->refusal.reason || updates_irregularly(bounded))) {
+    plan = ld_plan_dependent(bounded, settings,
+                             plan->refusal.reason ? plan->refusal.reason : LD_UNKNOWN_SUBSCRIPT,
+                             &(ld_advice){0});
+    bool is_wanted =
+        plan && (plan->strategy == &ld_checked_strategy
+                     ? !updates_irregularly(bounded)
+                     : plan->strategy->tames ||
+                           (plan->strategy == &ld_inspector_strategy && obstacle == LD_UNCOUNTED));
     plan = is_wanted ? plan : NULL;
   }
   if (!plan || plan->refusal.reason)

@@ -213,9 +213,13 @@ void ld_assume_absent(ld_plan *plan, const ld_edge *edge) {
   const ld_access *source = edge->source, *sink = edge->sink;
   const ld_answer *answer = edge->answer;
   const ld_poly *safe = edge->absent_if;
-  /* Where a strategy can take the edge, that is safer than a condition on the loops around. */
-  if (safe && safe != plan->nest->algebra->zero &&
-      !(plan->collects && answer->safe && ld_contains(answer->safe, LD_OUTER_COUNTER)) &&
+  /* Where a strategy can take the edge, that is safer than a condition on the loops around, or on
+   * the ranges of two indices. */
+  bool is_doubtful = (answer->safe && ld_contains(answer->safe, LD_OUTER_COUNTER)) ||
+                     (safe && answer->vectors.count && ld_contains(safe, LD_LEAST) &&
+                      ld_contains(safe, LD_GREATEST) && !ld_is_hoisted(plan, source) &&
+                      !ld_is_hoisted(plan, sink));
+  if (safe && safe != plan->nest->algebra->zero && !(plan->collects && is_doubtful) &&
       (!answer->vectors.count || is_plausible(plan, edge))) {
     ld_assume_valid(plan, source);
     ld_assume_valid(plan, sink);

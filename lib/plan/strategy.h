@@ -140,7 +140,8 @@ ld_plan *ld_plan_dependent(ld_graph *graph, const ld_settings *settings, ld_reas
 ld_plan *ld_plan_around_pivot(const ld_plan *guarded, const ld_settings *settings);
 /* For a loop that ld_plan_independent has refused: the plan with index arrays read ahead of it, or
  * NULL. */
-ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *settings);
+ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *settings,
+                                      ld_reason obstacle);
 
 /* affine/reorder.c: NULL unless the run is affine and has a better order. */
 ld_plan *ld_plan_reordering(ld_nest *nest, const ld_run *run, isl_ctx *isl,

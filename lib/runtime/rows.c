@@ -188,6 +188,12 @@ static bool meet(const run *earlier, const run *later) {
   return false;
 }
 
+/* Many pointers may lead to one row that is only read. */
+static bool covers(const run *later, const run *earlier) {
+  return !earlier->is_written && later->count == 1 && !later->is_ordinary &&
+         later->start == earlier->start && end_of(later) >= end_of(earlier);
+}
+
 static bool are_apart(const run *runs, int64_t count) {
   const run *open[MOST_INTERLEAVED];
   int opened = 0;
@@ -200,7 +206,8 @@ static bool are_apart(const run *runs, int64_t count) {
       if ((earlier->is_written || next->is_written) &&
           !(earlier->is_ordinary && next->is_ordinary) && meet(earlier, next))
         return false;
-      open[kept++] = earlier;
+      if (!covers(next, earlier))
+        open[kept++] = earlier;
     }
     if (kept == MOST_INTERLEAVED)
       return false;

@@ -69,6 +69,7 @@ ld_emitted ld_emit_tentative(const ld_parallel_loop *s, ld_launch *launch) {
   ld_emit_replay(&tamer, s, launch);
   describe_written(s, launch);
   launch->flags |= (own->runs_ahead ? LD_RUN_AHEAD : 0) |
+                   (nest->loops.count > 1 ? LD_RUN_NESTED : 0) |
                    (nest->tame_effects & LD_USES_HEAP ? LD_RUN_ALLOCATES : 0) |
                    (nest->tame_effects & LD_HAS_OUTPUT ? LD_RUN_PRINTS : 0);
   if (nest->effects.count)

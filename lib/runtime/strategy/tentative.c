@@ -209,7 +209,19 @@ static void run_alone(ld_batches *batches, uint64_t count) {
     ld_note(LD_FAILED_CHECK);
 }
 
+/* The log of one iteration would not stay in a cache, and the loops inside can do better. */
+static bool has_vast_iterations(const ld_call *call) {
+  enum { FEW = 16, LARGE = 256 << 10 };
+  uint64_t bytes = 0;
+  for (uint64_t k = 0; k < call->span_count; k++)
+    bytes += (call->spans[k][1] - call->spans[k][0]) / call->trips;
+  return call->flags & LD_RUN_NESTED && call->trips < FEW && bytes > LARGE &&
+         !(call->flags & (LD_RUN_FORCED | LD_RUN_FIXED_CHUNKS));
+}
+
 uint64_t ld_runtime_tentative(const ld_call *call) {
+  if (has_vast_iterations(call))
+    return 0;
   if (call->flags & LD_RUN_ALLOCATES && !ld_has_standard_heap()) {
     ld_note(LD_HAD_OWN_MALLOC);
     return 0;
