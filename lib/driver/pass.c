@@ -92,6 +92,7 @@ static bool emit_versions(transformer *t, ld_job *job, ld_versions versions) {
     plan->transformations = ld_emit_version(&t->output, &job->program, *version, name);
     any = true;
   }
+  ld_connect_resumptions(&t->output);
   return any;
 }
 

@@ -203,10 +203,27 @@ static void rejoin(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef out
   if (d->run)
     LD_EACH_PHI (phi, d->run->exit)
       ld_add_incoming(phi, ld_value_on_exit(d->run, phi), done);
-  if (onward == d->header)
-    ld_add_incoming(ld_outer_counter(d->emitter, d->loop),
-                    LLVMBuildExtractValue(builder, outcome, LEFT_AT, ""), done);
-  LLVMBuildBr(builder, onward);
+  if (onward != d->header) {
+    LLVMBuildBr(builder, onward);
+    return;
+  }
+  ld_output *output = d->emitter->output;
+  ld_add_incoming(ld_outer_counter(d->emitter, d->loop),
+                  LLVMBuildExtractValue(builder, outcome, LEFT_AT, ""), done);
+  LLVMBuildUnreachable(builder);
+  LD_PUSH(output->arena, output->resumptions, (ld_resumption){done, onward});
+}
+
+void ld_connect_resumptions(ld_output *output) {
+  ld_emitter e = ld_emitter_for(output, output->arena);
+  LD_EACH (each, output->resumptions) {
+    LLVMValueRef placeholder = LLVMGetBasicBlockTerminator(each->from);
+    LLVMBuilderRef builder = ld_builder_before(&e, placeholder);
+    LLVMBuildBr(builder, each->header);
+    LLVMDisposeBuilder(builder);
+    LLVMInstructionEraseFromParent(placeholder);
+  }
+  output->resumptions.count = 0;
 }
 
 static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {

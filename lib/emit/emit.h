@@ -10,6 +10,10 @@ typedef struct {
   LLVMValueRef call, condition;
 } ld_conditional_call;
 
+typedef struct {
+  LLVMBasicBlockRef from, header;
+} ld_resumption;
+
 /* What emission adds to one module. */
 typedef struct {
   ld_arena *arena;
@@ -20,6 +24,7 @@ typedef struct {
   ld_values profiled;  /* Records that await ld_finish_instrumenting. */
   ld_values lent;      /* Stack variables that generated code uses outside their lifetimes. */
   LD_LIST(ld_conditional_call) conditional_calls; /* These await their branches. */
+  LD_LIST(ld_resumption) resumptions;             /* So do these. */
 } ld_output;
 
 /* Was the runtime built for this module's target? */
@@ -36,6 +41,10 @@ bool ld_announce_lone_calls(ld_output *output);
  * new functions. Returns the transformations that it has made. */
 unsigned ld_emit_version(ld_output *output, ld_program *program, const ld_step *version,
                          const char *name);
+
+/* After a function's last version: adds the branches by which original loops resume. Until then
+ * each loop has one way in. */
+void ld_connect_resumptions(ld_output *output);
 
 /* Has LOOPDEP_STATS report on a loop that stays as it is. It must be simplified. */
 void ld_time_loop(ld_output *output, ld_program *program, ld_ir_loop *loop);

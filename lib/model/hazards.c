@@ -141,7 +141,8 @@ static bool may_become_constant(ld_program *program, LLVMValueRef value, int fue
     return loop && ld_ir_loop_entering(loop) && may_vanish(program, loop) &&
            may_become_constant(program, ld_incoming(value, ld_ir_loop_entering(loop)), fuel - 1);
   }
-  if (!LLVMIsALoadInst(value) && !ld_is_pure(program, value))
+  if (LLVMIsALoadInst(value) ? !ld_is_constant_data(LLVMGetOperand(value, 0))
+                             : !ld_is_pure(program, value))
     return false;
   for (int k = 0; k < LLVMGetNumOperands(value); k++)
     if (!may_become_constant(program, LLVMGetOperand(value, (unsigned)k), fuel - 1))

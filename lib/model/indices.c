@@ -20,24 +20,33 @@ static const ld_symbol *value_of(const ld_access *load) {
 }
 
 static bool is_computed_from(LLVMValueRef value, LLVMValueRef source, int fuel) {
-  bool is_arithmetic =
-      LLVMIsABinaryOperator(value) || LLVMIsACastInst(value) || LLVMIsAGetElementPtrInst(value);
+  bool is_arithmetic = LLVMIsABinaryOperator(value) || LLVMIsACastInst(value) ||
+                       LLVMIsAGetElementPtrInst(value) || LLVMIsAFreezeInst(value) ||
+                       LLVMIsAICmpInst(value);
   for (int k = 0; fuel && is_arithmetic && k < LLVMGetNumOperands(value); k++)
     if (is_computed_from(LLVMGetOperand(value, (unsigned)k), source, fuel - 1))
       return true;
   return value == source;
 }
 
-/* An offset that may overflow for want of a bound is all one unknown. */
+enum { FUEL = 6 };
+
+/* A loop whose end may overflow for want of a bound is not counted. */
+static bool ends_with(const ld_loop *loop, const ld_symbol *symbol) {
+  LLVMBasicBlockRef exiting = ld_ir_loop_exiting(loop->origin);
+  LLVMValueRef test = exiting ? LLVMIsABranchInst(LLVMGetBasicBlockTerminator(exiting)) : NULL;
+  return ld_mentions(loop->counter->last, symbol) ||
+         (test && loop->parent && is_computed_from(LLVMGetCondition(test), symbol->origin, FUEL));
+}
+
+/* Likewise, such an offset is all one unknown. */
 static bool places_access(const ld_nest *nest, const ld_symbol *symbol) {
-  enum { FUEL = 6 };
   LD_EACH (access, nest->accesses) {
     bool places = ld_mentions(access->offset, symbol) || ld_mentions(access->size, symbol) ||
                   (access->operation->pointer && ld_contains(access->offset, LD_UNKNOWN) &&
                    is_computed_from(access->operation->pointer, symbol->origin, FUEL));
     for (const ld_loop *loop = access->loop; loop; loop = loop->parent)
-      places |=
-          ld_mentions(access->offset, loop->counter) && ld_mentions(loop->counter->last, symbol);
+      places |= ld_mentions(access->offset, loop->counter) && ends_with(loop, symbol);
     if (places)
       return true;
   }
@@ -192,11 +201,13 @@ static bool find_leaves(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef u
 }
 
 /* As the place of a minimum is one of its loop's counter values, or what it started with. */
-static bool bound_choices(ld_lifter *lifter, const ld_poly *offset, bool is_trial) {
+static bool bound_choices(ld_lifter *lifter, const ld_poly *offset, bool is_trial, int fuel) {
   bool found = false;
   LD_EACH_TERM (term, offset)
     for (int k = 0; k < term->degree; k++) {
       const ld_symbol *symbol = term->factor[k];
+      for (int arm = 1; arm < 3 && symbol->kind == LD_SELECT && fuel; arm++)
+        found |= bound_choices(lifter, symbol->operand[arm], is_trial, fuel - 1);
       LLVMValueRef value = symbol->kind == LD_UNKNOWN && !symbol->last ? symbol->origin : NULL;
       if (!(LLVMIsAPHINode(value) || LLVMIsASelectInst(value)) || symbol->is_pointer ||
           LLVMGetBasicBlockParent(LLVMGetInstructionParent(value)) != lifter->root->function)
@@ -216,7 +227,8 @@ static bool bound_choices(ld_lifter *lifter, const ld_poly *offset, bool is_tria
 
 bool ld_has_unbounded_indices(ld_lifter *lifter, bool is_independent) {
   LD_EACH (access, lifter->nest->accesses)
-    if (can_scan(lifter, access, is_independent) || bound_choices(lifter, access->offset, true))
+    if (can_scan(lifter, access, is_independent) ||
+        bound_choices(lifter, access->offset, true, FUEL))
       return true;
   return false;
 }
@@ -226,7 +238,7 @@ bool ld_bound_indices(ld_lifter *lifter) {
   LD_EACH (load, lifter->nest->accesses) {
     if (!ld_is_exhausted() && can_scan(lifter, load, lifter->lessons->keeps_bounds))
       add_scan(lifter, scan_from(lifter, load));
-    bound_choices(lifter, load->offset, false);
+    bound_choices(lifter, load->offset, false, FUEL);
   }
   return lifter->bounded > before;
 }

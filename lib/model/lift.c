@@ -1,6 +1,7 @@
 /* The steps that build a nest, in order. */
 #include "ir/pragmas.h"
 #include "model/lifter.h"
+#include "model/rows.h"
 
 bool ld_is_inside(const ld_frame *frame, LLVMBasicBlockRef block) {
   return frame->caller ? ld_position(frame->order, block) >= 0
@@ -158,7 +159,8 @@ static bool lift_contents(ld_lifter *lifter) {
   add_dynamic_stack(lifter);
   if (lifter->thoroughness == LD_STOP_AT_EFFECT && lifter->root_loop)
     ld_find_borders(lifter);
-  if (lifter->thoroughness == LD_STOP_AT_EFFECT && (has_writes(lifter) || lifter->lengths.count))
+  if (lifter->thoroughness == LD_STOP_AT_EFFECT && !lifter->lessons->keeps_pointers &&
+      (has_writes(lifter) || lifter->lengths.count))
     ld_flatten_rows(lifter);
   lifter->has_ended = true;
   ld_assume_checks(lifter);
@@ -240,11 +242,21 @@ ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest) {
   return bounded->lifter->bounded ? bounded : NULL;
 }
 
-ld_nest *ld_lift_as_ragged(const ld_nest *nest) {
+/* Pointers to single objects, unlike those to rows, often lead to the same one. */
+static bool writes_objects(const ld_nest *nest) {
+  LD_EACH (rows, nest->rows)
+    if ((*rows)->is_written && ld_is_constant((*rows)->columns.high) && nest->rows.count > 1)
+      return true;
+  return false;
+}
+
+ld_nest *ld_lift_with_fewer_assumptions(const ld_nest *nest) {
   const ld_lifter *lifter = nest->lifter;
-  return lifter->lengths.count ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness,
-                                      lifter->element_sizes, (ld_lessons){.is_ragged = true})
-                               : NULL;
+  ld_lessons lessons = {.is_ragged = true, .keeps_pointers = writes_objects(nest)};
+  return lifter->lengths.count || lessons.keeps_pointers
+             ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness,
+                    lifter->element_sizes, lessons)
+             : NULL;
 }
 
 ld_nest *ld_lift_as_contiguous(const ld_nest *nest) {

@@ -19,8 +19,9 @@ ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness tho
  * unless a section was passed. NULL if that would change nothing. */
 ld_nest *ld_lift_as_contiguous(const ld_nest *nest);
 
-/* The same again, with rows that may differ in length. NULL if that would change nothing. */
-ld_nest *ld_lift_as_ragged(const ld_nest *nest);
+/* The same again, with rows that may differ in length, and objects that may be shared. NULL if that
+ * would change nothing. */
+ld_nest *ld_lift_with_fewer_assumptions(const ld_nest *nest);
 /* The same again, with bounds on the subscripts that it loads. NULL if there can be none. */
 ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest);
 /* Is the load an index with such bounds, which the store can change only for other iterations? */

@@ -60,6 +60,7 @@ typedef struct {
   bool uses_heap;         /* See ld_is_local. */
   bool prefers_summaries; /* Its callees are too large to be read as if inlined. */
   bool is_ragged;         /* Rows are not taken to have one length. */
+  bool keeps_pointers;    /* They are not taken for rows at all. */
   bool had_indices;       /* Their bounds might have saved a load that is now distrusted. */
 } ld_lessons;
 

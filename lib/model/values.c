@@ -212,7 +212,8 @@ static ld_lifted lift_constant(ld_frame *frame, LLVMValueRef value, LLVMBasicBlo
     int64_t number = is_truth ? !LLVMIsNull(value) : LLVMConstIntGetSExtValue(value);
     return (ld_lifted){ld_constant(algebra, number), algebra->one, !is_truth, number >= 0};
   }
-  if (LLVMIsAConstantPointerNull(value))
+  /* A variable that has not been set yet decides no address and no branch. */
+  if (LLVMIsAConstantPointerNull(value) || (LLVMIsUndef(value) && !ld_is_pointer(value)))
     return (ld_lifted){algebra->zero, algebra->one, true, true};
   return LLVMIsAConstantExpr(value) ? ld_lift_arithmetic(frame, value, use) : (ld_lifted){0};
 }

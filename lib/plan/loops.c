@@ -101,16 +101,19 @@ ld_plan *ld_best_plan(ld_planner *planner, ld_ir_loop *loop) {
   if (found->best)
     return found->best;
   found->best = best_of(planner, found, loop);
-  const ld_nest *nest = found->graph ? ld_lift_as_ragged(found->graph->nest) : NULL;
+  const ld_nest *nest = found->graph ? ld_lift_with_fewer_assumptions(found->graph->nest) : NULL;
   if (!nest)
     return found->best;
   ld_candidates other = {0};
   plan_from(planner, &other, nest);
   ld_plan *ragged = best_of(planner, &other, loop);
+  if (other.advice.used || other.advice.other)
+    found->advice = other.advice;
   if (ragged->refusal.reason)
     return found->best;
-  *(found->best->refusal.reason || ragged == other.independent ? &found->best : &found->second) =
-      ragged;
+  bool replaces = found->best->refusal.reason || ragged == other.independent ||
+                  ragged->strategy == &ld_profiling_strategy;
+  *(replaces ? &found->best : &found->second) = ragged;
   return found->best;
 }
 

@@ -1,5 +1,6 @@
 /* Loops whose iterations are independent but for tame effects, and for updates that can be put off.
  * A chunk can be undone until it and all before it have run. */
+#include "ir/costs.h"
 #include "model/lifter.h"
 #include "model/summary.h"
 #include "model/updates.h"
@@ -15,10 +16,18 @@ static bool is_deferred(const ld_tentative *own, const ld_access *access) {
   return ld_accesses_contain(own->deferral.accesses, access);
 }
 
+/* An iteration hands a cell of its own to a later one. Stages take that without a log. */
+static bool is_recurrence(const ld_nest *nest, const ld_edge *edge) {
+  const ld_symbol *counter = nest->loops.items[0]->counter;
+  return !ld_is_irregular(nest, edge->source) && !ld_is_irregular(nest, edge->sink) &&
+         edge->source->offset != edge->sink->offset && ld_mentions(edge->source->offset, counter);
+}
+
 static bool defer_conflicts(ld_plan *plan, ld_tentative *own) {
   LD_EACH (conflict, plan->conflicts)
     if (conflict->source->base == conflict->sink->base &&
-        !ld_defer_array(plan->nest, &own->deferral, conflict->source->base))
+        ((is_recurrence(plan->nest, conflict) && !plan->nest->effects.count) ||
+         !ld_defer_array(plan->nest, &own->deferral, conflict->source->base)))
       return false;
   LD_EACH (access, own->deferral.accesses) {
     if (ld_is_last_private(plan, *access))
@@ -100,7 +109,8 @@ static void add_step(const ld_nest *nest, LLVMValueRef step, double in_order, ld
 static ld_demand demand_of(const ld_plan *plan, const ld_tentative *own) {
   ld_demand demand = {.total = CHECKING + ld_share_of_checks(plan)};
   LD_EACH (step, own->deferral.steps)
-    add_step(plan->nest, *step, 1 + REPLAY, &demand);
+    add_step(plan->nest, *step, ld_cost_of_instruction(plan->nest->lifter->program, *step) + REPLAY,
+             &demand);
   LD_EACH (scalar, plan->data.scalars)
     LD_EACH (link, scalar->chain)
       if (scalar->is_deferred && !LLVMIsAPHINode(*link))
