@@ -162,8 +162,9 @@ static bool vectorizes(const ld_nest *nest, const ld_loop *loop, bool is_indepen
                                  !ld_is_constant(parts.quotient)))
       return false;
   }
-  return loop->exact && ld_ir_loop_latch(loop->origin) && !has_scalar_calls(program, loop) &&
-         !latency_of(program, loop) &&
+  /* LLVM would take long to say no. */
+  return loop->exact && !nest->lifter->is_large && ld_ir_loop_latch(loop->origin) &&
+         !has_scalar_calls(program, loop) && !latency_of(program, loop) &&
          (is_independent || ld_accesses_allow_vectors(program->analyses, loop->origin));
 }
 

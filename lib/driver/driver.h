@@ -37,6 +37,11 @@ ld_listing *ld_analyze(ld_job *job);
  * emitter needs. */
 void ld_decide(ld_job *job, const ld_options *options, bool for_emission);
 
+/* uncover.c: at the link, takes earlier versions out of those loops of `clone` that then have a
+ * plan. `job` has not been started. */
+void ld_uncover_loops(const ld_job *job, ld_analyses *analyses, const ld_options *options,
+                      LLVMValueRef clone);
+
 /* link.c: a linker takes no options for a plugin, so they travel in the module. */
 /* Returns whether it has changed the module. */
 bool ld_pass_options_on(LLVMModuleRef module, const ld_options *options);

@@ -120,6 +120,8 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   if (job.refusal.reason && !t->wants_remarks && !t->wants_files)
     return NULL;
   LLVMValueRef clone = job.refusal.reason ? NULL : ld_clone_function(function);
+  if (clone && t->options->phase == LD_AT_LINK)
+    ld_uncover_loops(&job, analyses, t->options, clone);
   if (clone)
     ld_make_canonical(analyses, clone);
   ld_start_job(&job, analyses, clone ? clone : function,

@@ -52,6 +52,7 @@ void ld_close_body(ld_body_builder *b) {
   ld_outline *o = &b->outline;
   const ld_step *tree = o->emitter->plan->tree;
   ld_set_function(b->launch, offsetof(ld_call, body), ld_end_outline(o));
+  ld_redirect_callees(o);
   if (tree->vectorized)
     ld_mark_copy(o, tree->vectorized, LD_VECTOR_LOOP);
   if (tree->collapsed) {

@@ -15,9 +15,10 @@ typedef struct {
   LLVMValueRef source; /* The function that holds the nest. */
   LLVMContextRef context;
   LLVMTypeRef i1, i8, i32, i64, pointer;
-  LLVMValueRef written_rows; /* A variable for the two ends of the span around them. */
-  unsigned transformations;  /* The plan's, less any that LLVM has left nothing to apply to. */
-  uint64_t packed_bytes;     /* Of the stack, for all buffers so far. */
+  LLVMValueRef written_rows;     /* A variable for the two ends of the span around them. */
+  LLVMValueRef has_probe_passed; /* An i1 in the guard. */
+  unsigned transformations;      /* The plan's, less any that LLVM has left nothing to apply to. */
+  uint64_t packed_bytes;         /* Of the stack, for all buffers so far. */
 } ld_emitter;
 
 /* With no plan yet. */
@@ -129,6 +130,9 @@ LLVMValueRef ld_new_memo(const ld_emitter *e, int words);
 
 /* scan.c: an LD_LEAST or LD_GREATEST, which only the guard can evaluate. */
 LLVMValueRef ld_evaluate_scan(ld_evaluator *checked, const ld_symbol *end);
+
+/* probe.c: the same for the extent of a probed array. */
+LLVMValueRef ld_evaluate_probe(ld_evaluator *checked, const ld_symbol *end);
 
 /* rows.c */
 typedef struct {

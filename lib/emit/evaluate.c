@@ -167,7 +167,9 @@ static LLVMValueRef compute_symbol(ld_evaluator *v, const ld_symbol *symbol) {
     return ld_i64(e, 0);
   case LD_LEAST:
   case LD_GREATEST:
-    return v->failed && !v->is_estimate ? ld_evaluate_scan(v, symbol) : ld_i64(e, 0);
+    if (!v->failed || v->is_estimate)
+      return ld_i64(e, 0);
+    return (symbol->origin ? ld_evaluate_scan : ld_evaluate_probe)(v, symbol);
   case LD_PITCH:
     return ld_evaluate(v, operand[0]);
   case LD_MIN:

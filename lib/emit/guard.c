@@ -84,6 +84,8 @@ void ld_emit_guard(ld_emitter *e, ld_evaluator *checked, LLVMBasicBlockRef run,
   guard g = {.emitter = e};
   LLVMBuilderRef builder = checked->builder;
   LLVMValueRef failure = emit_assumptions(&g, checked);
+  if (e->plan->nest->probe)
+    failure = require(&g, builder, failure, e->has_probe_passed, ld_probe_text(e->plan));
   if (e->plan->nest->preemptible.count)
     failure = require(&g, builder, failure, ld_emit_callees_are_ours(e, builder),
                       "no library replaces the functions that it calls");

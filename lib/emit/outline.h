@@ -33,6 +33,12 @@ typedef struct {
 LLVMValueRef ld_emit_parallel_loop(ld_parallel_loop *s, LLVMValueRef site, LLVMValueRef work,
                                    LLVMBasicBlockRef decline, ld_values phis, LLVMValueRef *values);
 
+/* An access of a callee that is to go to a private copy. */
+typedef struct {
+  const ld_access *access;
+  LLVMValueRef start, copy;
+} ld_redirection;
+
 /* range.c: a function of type ld_body that is being built. */
 typedef struct {
   const ld_parallel_loop *whole;
@@ -45,6 +51,8 @@ typedef struct {
   ld_copier copier;
   LLVMValueRef counter;
   LLVMBasicBlockRef preheader, stop;
+  LD_LIST(ld_redirection) redirections; /* These wait until it is closed. */
+  ld_table inlined; /* For the frames of callees, the copies of their instructions. */
 } ld_outline;
 
 ld_outline ld_start_outline(const ld_parallel_loop *s, const char *suffix);
@@ -110,6 +118,8 @@ void ld_prefetch_streams(ld_outline *o);
 /* private.c */
 /* Points the latest copy's accesses at the thread's own arrays. Adds their stores to `checked`. */
 void ld_use_private_copies(ld_outline *o, ld_values *checked);
+/* Does the rest of that, once the function is closed. */
+void ld_redirect_callees(ld_outline *o);
 void ld_describe_private_copies(const ld_parallel_loop *s, ld_launch *launch);
 
 /* What code that runs ahead cannot rely on. */
@@ -173,10 +183,10 @@ typedef LD_LIST(ld_pending_check) ld_pending_checks;
  * those in `spared`. */
 ld_pending_checks ld_add_access_checks(ld_outline *o, const ld_launch *launch, ld_accesses awaited,
                                        ld_accesses spared);
-/* These two inline the calls that lead to an access, and note that in `inlined`. */
-void ld_check_callees(ld_outline *o, ld_pending_checks pending, ld_table *inlined);
+/* These two inline the calls that lead to an access. */
+void ld_check_callees(ld_outline *o, ld_pending_checks pending);
 /* NULL for one that is never reached. */
-LLVMValueRef ld_copy_in_body(ld_outline *o, ld_table *inlined, const ld_access *access);
+LLVMValueRef ld_copy_in_body(ld_outline *o, const ld_access *access);
 
 /* checks.c: checks by the runtime. A chunk gives up at one that fails. */
 /* `arguments` are i64 values, and follow the worker. */

@@ -63,6 +63,14 @@ static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
     LLVMValueRef user = ld_get(&o->copier.copies, access->site);
     if (!user || ld_values_contain(calls, user))
       continue;
+    if (own->needs_inlining && access->site != access->instruction) {
+      LLVMBuilderRef builder = ld_builder_before(e, user);
+      /* The freeze carries the value into the function when that is closed. */
+      LD_PUSH(e->arena, o->redirections,
+              (ld_redirection){access, LLVMBuildFreeze(builder, start, ""), copy});
+      LLVMDisposeBuilder(builder);
+      continue;
+    }
     if (access->site == access->instruction) {
       redirect(e, user, ld_address_operand(user, access->writes), start, copy,
                own->grows && !access->writes ? index : NULL);
@@ -82,6 +90,15 @@ static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
 void ld_use_private_copies(ld_outline *o, ld_values *checked) {
   LD_EACH (own, o->emitter->plan->data.privates)
     use_copy(o, own, checked);
+}
+
+void ld_redirect_callees(ld_outline *o) {
+  LD_EACH (each, o->redirections) {
+    LLVMValueRef access = ld_copy_in_body(o, each->access);
+    if (access)
+      redirect(o->emitter, access, ld_address_operand(access, each->access->writes), each->start,
+               each->copy, NULL);
+  }
 }
 
 static LLVMValueRef same_bits(LLVMBuilderRef builder, LLVMValueRef a, LLVMValueRef b,

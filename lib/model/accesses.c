@@ -14,7 +14,7 @@ bool ld_same_type(const ld_access *a, const ld_access *b) { return type_of(a) ==
 bool ld_store_the_same(const ld_access *a, const ld_access *b) {
   const ld_frame *frame = a->operation->frame;
   LLVMValueRef stores[] = {LLVMIsAStoreInst(a->instruction), LLVMIsAStoreInst(b->instruction)};
-  if (!stores[0] || !stores[1])
+  if (!stores[0] || !stores[1] || a->is_bulk || b->is_bulk)
     return false;
   LLVMValueRef value = LLVMGetOperand(stores[0], 0);
   int64_t size = ld_constant_term(a->size);
@@ -94,7 +94,9 @@ static const char *name_of_access(const ld_operation *operation) {
 }
 
 /* An access with no name borrows that of another one with its base, or else that of the base. */
-static void complete_names(const ld_nest *nest) {
+static void give_names(const ld_nest *nest) {
+  LD_EACH (access, nest->accesses)
+    access->name = name_of_access(access->operation);
   LD_EACH (access, nest->accesses) {
     LD_EACH (other, nest->accesses)
       if (!access->name && other->base == access->base)
@@ -148,7 +150,7 @@ static void add_access(ld_lifter *lifter, ld_access access, const ld_poly *addre
   access.facts =
       ld_and(algebra, ld_and(algebra, lifter->nest->context, access.assumes), access.domain);
   access.index = lifter->nest->accesses.count;
-  access.name = name_of_access(access.operation);
+
   LD_PUSH(lifter->arena, lifter->nest->accesses, access);
 }
 
@@ -246,6 +248,10 @@ void ld_lift_accesses(ld_lifter *lifter) {
   LD_EACH (operation, lifter->operations)
     if (!ld_is_exhausted())
       lift_operation(lifter, operation);
-  complete_names(lifter->nest);
+  if (lifter->is_large && !ld_is_exhausted() && !ld_merge_accesses(lifter))
+    ld_refuse_size(lifter);
+  if (lifter->nest->incomplete || (lifter->is_large && ld_is_exhausted()))
+    lifter->nest->accesses.count = 0;
+  give_names(lifter->nest);
   ld_find_retyping_stores(lifter);
 }

@@ -7,9 +7,10 @@
 
 static ld_ir_memory memory_of(const ld_operation *operation, bool use_types) {
   /* A scope that is declared inside the nest says nothing about two different iterations. */
-  bool use_scopes = !operation->frame->caller && !operation->frame->lifter->declares_scopes;
+  bool use_scopes = !operation->frame->caller && !operation->frame->lifter->declares_scopes &&
+                    !operation->is_merged;
   return (ld_ir_memory){ld_pointer_in_root(operation->frame, operation->pointer),
-                        operation->instruction, use_scopes, use_types};
+                        operation->instruction, use_scopes, use_types && !operation->has_any_type};
 }
 
 /* What the tag of a Fortran dummy argument says about other data holds for one call. */

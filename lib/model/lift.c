@@ -1,6 +1,7 @@
 /* The steps that build a nest, in order. */
 #include "ir/pragmas.h"
 #include "model/lifter.h"
+#include "model/probe.h"
 #include "model/rows.h"
 
 bool ld_is_inside(const ld_frame *frame, LLVMBasicBlockRef block) {
@@ -143,6 +144,8 @@ static bool lift_contents(ld_lifter *lifter) {
   for (;;) {
     lifter->nest->accesses.count = lifter->nest->scalars.count = 0;
     ld_lift_accesses(lifter);
+    if (lifter->nest->incomplete)
+      return !lifter->has_learnt;
     ld_lift_checks(lifter);
     ld_classify_scalars(lifter);
     if (ld_is_exhausted())
@@ -166,6 +169,9 @@ static bool lift_contents(ld_lifter *lifter) {
   ld_assume_checks(lifter);
   if (reconsiders(lifter))
     return false;
+  ld_probe *probe = lifter->lessons->probes ? ld_find_probe(lifter) : NULL;
+  if (probe)
+    ld_use_probe(lifter, probe);
   bool is_confirmed = ld_confirm_reloads(lifter);
   lifter->lessons->had_indices |= !is_confirmed && ld_has_unbounded_indices(lifter, true);
   return is_confirmed;
@@ -199,6 +205,8 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
     lifter->element_sizes = element_sizes;
     nest->incomplete = program->outline_only;
     ld_survey(lifter->root);
+    if (lifter->is_large && nest->effects.count && !ld_firm_effect(nest))
+      ld_refuse_size(lifter);
     if (lifter->has_learnt)
       continue;
     if (lifter->allocation && !lifter->frees && !ld_firm_effect(nest))
@@ -213,7 +221,7 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
     check_budget(nest);
     nest->is_described = !nest->incomplete;
     mark_replayed(nest);
-    if (is_final || nest->incomplete)
+    if (is_final || (nest->incomplete && (!lifter->has_learnt || ld_is_exhausted())))
       return nest;
   }
 }
@@ -221,7 +229,7 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
 bool ld_is_whole(const ld_nest *nest) {
   return nest->is_described && !nest->effects.count && !nest->locals.count && !nest->rows.count &&
          !nest->lifter->bounded && !nest->lifter->dynamic_locals.count &&
-         !nest->lifter->element_sizes;
+         !nest->lifter->element_sizes && !nest->lifter->is_large && !nest->probe;
 }
 
 ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness) {
@@ -242,6 +250,16 @@ ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest) {
   return bounded->lifter->bounded ? bounded : NULL;
 }
 
+ld_nest *ld_lift_with_probe(const ld_nest *nest) {
+  const ld_lifter *lifter = nest->lifter;
+  ld_nest *probed =
+      nest->is_described && ld_find_probe(nest->lifter)
+          ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness, lifter->element_sizes,
+                 (ld_lessons){.probes = true, .has_tried_bounds = true})
+          : NULL;
+  return probed && probed->probe ? probed : NULL;
+}
+
 /* Pointers to single objects, unlike those to rows, often lead to the same one. */
 static bool writes_objects(const ld_nest *nest) {
   LD_EACH (rows, nest->rows)
@@ -250,10 +268,17 @@ static bool writes_objects(const ld_nest *nest) {
   return false;
 }
 
-ld_nest *ld_lift_with_fewer_assumptions(const ld_nest *nest) {
+ld_nest *ld_lift_otherwise(const ld_nest *nest, ld_reason refused) {
+  enum { MANY_ACCESSES = 64 };
   const ld_lifter *lifter = nest->lifter;
-  ld_lessons lessons = {.is_ragged = true, .keeps_pointers = writes_objects(nest)};
-  return lifter->lengths.count || lessons.keeps_pointers
+  ld_lessons lessons = {.is_ragged = true,
+                        .keeps_pointers = writes_objects(nest),
+                        .prefers_summaries = refused && lifter->is_large && nest->is_described &&
+                                             lifter->entered.count,
+                        .merges = refused == LD_TOO_COMPLEX && !lifter->is_large &&
+                                  nest->accesses.count > MANY_ACCESSES};
+  return lifter->lengths.count || lessons.keeps_pointers || lessons.prefers_summaries ||
+                 lessons.merges
              ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness,
                     lifter->element_sizes, lessons)
              : NULL;

@@ -19,11 +19,13 @@ ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness tho
  * unless a section was passed. NULL if that would change nothing. */
 ld_nest *ld_lift_as_contiguous(const ld_nest *nest);
 
-/* The same again, with rows that may differ in length, and objects that may be shared. NULL if that
- * would change nothing. */
-ld_nest *ld_lift_with_fewer_assumptions(const ld_nest *nest);
+/* The same again, with rows that may differ in length, and objects that may be shared. A large nest
+ * whose plan was `refused` gets coarser too. NULL if that would change nothing. */
+ld_nest *ld_lift_otherwise(const ld_nest *nest, ld_reason refused);
 /* The same again, with bounds on the subscripts that it loads. NULL if there can be none. */
 ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest);
+/* The same again, with a probe (model/probe.h). NULL if there can be none. */
+ld_nest *ld_lift_with_probe(const ld_nest *nest);
 /* Is the load an index with such bounds, which the store can change only for other iterations? */
 bool ld_is_scanned_first(const ld_nest *nest, const ld_access *load, const ld_access *store);
 

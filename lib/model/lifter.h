@@ -26,6 +26,7 @@ typedef struct ld_operation {
   LLVMValueRef count;   /* If not NULL, `length` is that of each of so many elements. */
   uint64_t size;
   bool writes, is_local;
+  bool is_merged, has_any_type; /* It stands for others too; and their type tags differ. */
   bool is_hidden; /* It is to state that the library keeps, for which `pointer` only stands. */
 } ld_operation;
 
@@ -61,6 +62,8 @@ typedef struct {
   bool prefers_summaries; /* Its callees are too large to be read as if inlined. */
   bool is_ragged;         /* Rows are not taken to have one length. */
   bool keeps_pointers;    /* They are not taken for rows at all. */
+  bool merges;            /* It has too many accesses to test each pair. */
+  bool probes;            /* See probe.h. */
   bool had_indices;       /* Their bounds might have saved a load that is now distrusted. */
 } ld_lessons;
 
@@ -96,12 +99,13 @@ typedef struct ld_lifter {
   ld_table scanned;        /* The loads of indices and row pointers that the guard goes through. */
   bool has_loose_rows;     /* It has arrays of row pointers that could not be made flat. */
   bool has_ended;          /* Nothing more can be assumed of rows. */
+  bool is_large;           /* See merge.c. */
   bool has_learnt;         /* Another attempt would give a better model. */
   const ld_table *element_sizes; /* Of the Fortran arrays that are taken to be contiguous. */
   ld_table values, reaches;      /* By frame and value; cleared when an induction is found. */
   LD_LIST(ld_early_load) loads;
   LD_LIST(ld_row_length) lengths;
-  ld_table advances, monotonic, locals, hoisted, loaded, selections, entered;
+  ld_table advances, monotonic, locals, hoisted, loaded, selections, entered, merged;
 } ld_lifter;
 
 /* lift.c */
@@ -120,6 +124,9 @@ LLVMValueRef ld_passed_for(const ld_frame *frame, LLVMValueRef value);
 
 /* survey.c: lists the operations, opens a frame for each callee, and notes effects and costs. */
 void ld_survey(ld_frame *frame);
+enum { LD_MAX_ACCESSES = 512 };
+/* Gives up for that reason, or has the next attempt go by summaries. */
+void ld_refuse_size(ld_lifter *lifter);
 void ld_add_effect(ld_lifter *lifter, LLVMValueRef site, ld_refusal refusal);
 /* Notes "it WHAT at line N", and the call through which that happens. */
 void ld_note_effect(ld_frame *frame, LLVMValueRef instruction, ld_reason reason, const char *what);
@@ -251,6 +258,9 @@ void ld_lift_accesses(ld_lifter *lifter);
 bool ld_is_made_throughout(const ld_access *access);
 /* Does `p` reach its bounds in such an access? */
 bool ld_fills_bounds(const ld_poly *p);
+
+/* merge.c: false if too many are left. */
+bool ld_merge_accesses(ld_lifter *lifter);
 
 /* borders.c */
 void ld_find_borders(ld_lifter *lifter);

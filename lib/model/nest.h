@@ -160,6 +160,7 @@ typedef struct ld_nest {
   LD_LIST(ld_lifted_check) checks; /* `assumes` includes that they pass. */
   LD_LIST(const struct ld_rows *) rows;
   LD_LIST(const ld_scan *) scans;
+  const struct ld_probe *probe;      /* NULL unless the guard makes one. */
   LD_LIST(const ld_symbol *) peeked; /* LD_LOADED values that may take a system call to read. */
   ld_table *extents;                 /* What ld_extent has worked out. */
   bool has_summarized_calls;         /* What they read is not among the accesses. */

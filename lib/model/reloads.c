@@ -222,7 +222,7 @@ ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
   ld_lifter *lifter = frame->lifter;
   LLVMValueRef pointer = LLVMGetOperand(load, 0);
   if (!ld_is_plain_access(load) || ld_get(&lifter->lessons->distrusted, load) ||
-      ld_is_local(frame, pointer))
+      ld_get2(&lifter->merged, frame, load) || ld_is_local(frame, pointer))
     return (ld_lifted){0};
   ld_lifted address = ld_lift(frame, pointer, LLVMGetInstructionParent(load));
   if (!ld_is_invariant(address.value) || !ld_is_invariant(address.valid))

@@ -13,10 +13,8 @@
 
 #include <string.h>
 
-enum {
-  MAX_INSTRUCTIONS = 10000,
-  MAX_OPERATIONS = 512,
-};
+/* A nest of many loops is not worth more: its inner loops are the ones to share. */
+enum { MAX_INSTRUCTIONS = 10000, LARGE_FACTOR = 100, FEW_LOOPS = 16 };
 
 void ld_add_effect(ld_lifter *lifter, LLVMValueRef site, ld_refusal refusal) {
   LD_PUSH(lifter->arena, lifter->nest->effects, (ld_effect){refusal, site, false});
@@ -55,13 +53,22 @@ void ld_note_tame_effect(ld_frame *frame, LLVMValueRef instruction, unsigned kin
   note_effect(frame, instruction, kinds == LD_MAY_EXIT ? LD_CHECK : LD_CALL, what, true);
 }
 
-static void give_up(ld_frame *frame, const char *what, int limit) {
-  ld_lifter *lifter = frame->lifter;
+static void give_up(ld_lifter *lifter, const char *what, int limit) {
   lifter->nest->incomplete = true;
   if (lifter->entered.count && lifter->thoroughness == LD_STOP_AT_EFFECT &&
       !lifter->lessons->prefers_summaries)
     lifter->has_learnt = lifter->lessons->prefers_summaries = true;
   ld_give_up(lifter, ld_format(lifter->arena, "it has more than %d %s", limit, what));
+}
+
+void ld_refuse_size(ld_lifter *lifter) {
+  give_up(lifter, "separate memory accesses", LD_MAX_ACCESSES);
+}
+
+static int size_factor(const ld_lifter *lifter) {
+  bool may_be_large = lifter->thoroughness == LD_STOP_AT_EFFECT && lifter->root_loop &&
+                      !lifter->nest->effects.count && lifter->nest->loops.count <= FEW_LOOPS;
+  return may_be_large ? LARGE_FACTOR : 1;
 }
 
 void ld_add_operation(ld_operation operation) {
@@ -74,8 +81,10 @@ void ld_add_operation(ld_operation operation) {
                              !ld_pointer_in_root(operation.frame, operation.pointer)))
     return;
   LD_PUSH(lifter->arena, lifter->operations, operation);
-  if (lifter->operations.count > MAX_OPERATIONS)
-    give_up(operation.frame, "memory accesses", MAX_OPERATIONS);
+  lifter->is_large = lifter->lessons->merges || lifter->operations.count > LD_MAX_ACCESSES;
+  lifter->nest->is_rigid |= lifter->is_large;
+  if (lifter->operations.count > LD_MAX_ACCESSES * size_factor(lifter))
+    give_up(lifter, "memory accesses", LD_MAX_ACCESSES * size_factor(lifter));
 }
 
 static void add_typed(ld_frame *frame, LLVMValueRef instruction, LLVMValueRef pointer,
@@ -234,14 +243,14 @@ void ld_survey(ld_frame *frame) {
       continue;
     ld_loop *loop = ld_loop_around(frame, block);
     if (loop && loop->depth + lifter->nest->outer_depth > LD_MAX_DEPTH)
-      give_up(frame, "levels of loops in and around it", LD_MAX_DEPTH);
+      give_up(lifter, "levels of loops in and around it", LD_MAX_DEPTH);
     heed_pragmas(frame, block);
     if (ld_get(&frame->order->tangled, block))
       ld_note_effect(frame, LLVMGetBasicBlockTerminator(block), LD_CONTROL_FLOW,
                      "jumps into the middle of a loop");
     LD_EACH_INSTRUCTION (instruction, block) {
-      if (++lifter->instruction_count > MAX_INSTRUCTIONS)
-        give_up(frame, "instructions", MAX_INSTRUCTIONS);
+      if (++lifter->instruction_count > MAX_INSTRUCTIONS * size_factor(lifter))
+        give_up(lifter, "instructions", MAX_INSTRUCTIONS * size_factor(lifter));
       if (has_seen_enough(lifter))
         return;
       survey_instruction(frame, instruction);

@@ -115,6 +115,8 @@ bool ld_can_check(const ld_access *access) {
          (!access->writes || is_only_access(access));
 }
 
+bool ld_can_move(const ld_access *access) { return ld_can_check(access) && is_only_access(access); }
+
 bool ld_points_into(const ld_nest *nest, void *value, const ld_poly *base) {
   ld_frame *frame = nest->lifter->root;
   LLVMBasicBlockRef block =

@@ -1,4 +1,5 @@
 /* The edges that the outermost loop carries, and that no guard rules out. */
+#include "model/probe.h"
 #include "plan/strategy.h"
 
 enum { MAX_CONFLICTS = 600 };
@@ -105,11 +106,17 @@ static void check_pair(ld_plan *plan, const ld_access *source, const ld_access *
 void ld_check_dependences(ld_plan *plan) {
   static const bool writes[][2] = {{true, false}, {false, true}, {true, true}};
   ld_table groups = {0};
+  LD_LIST(ld_array) shared = {0};
   LD_EACH (array, plan->graph->arrays)
-    if (array->is_written && !ld_is_refused(plan))
+    if (ld_is_probed_scratch(plan->nest, array->base))
+      ld_privatize_probed(plan, array);
+    else if (array->is_written)
+      LD_PUSH(plan->nest->algebra->arena, shared, *array);
+  LD_EACH (array, shared)
+    if (!ld_is_refused(plan))
       separate_groups(plan, array, &groups);
   for (int kind = 0; kind < LD_COUNT(writes); kind++)
-    LD_EACH (array, plan->graph->arrays)
+    LD_EACH (array, shared)
       LD_EACH (source, array->accesses)
         LD_EACH (sink, array->accesses)
           if ((*source)->writes == writes[kind][0] && (*sink)->writes == writes[kind][1] &&

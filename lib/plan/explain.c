@@ -151,6 +151,14 @@ const char *ld_rows_text(const ld_plan *plan) {
                    has_length ? "have one length and " : "");
 }
 
+const char *ld_probe_text(const ld_plan *plan) {
+  ld_arena *arena = plan->nest->algebra->arena;
+  const char *names = "";
+  LD_EACH (own, plan->data.privates)
+    names = ld_with_item(arena, names, ld_format(arena, "'%s'", own->accesses.items[0]->name));
+  return ld_format(arena, "an iteration reads only what it has written of %s", names);
+}
+
 /* Short enough for a remark; the report has the conditions themselves. */
 static const char *guard_text(const ld_plan *plan) {
   ld_arena *arena = plan->nest->algebra->arena;
@@ -165,6 +173,8 @@ static const char *guard_text(const ld_plan *plan) {
   }
   if (ld_checks_rows(plan))
     text = ld_join(arena, text, ", ", ld_rows_text(plan));
+  if (plan->nest->probe)
+    text = ld_join(arena, text, ", ", ld_probe_text(plan));
   if (*apart)
     text = ld_join(arena, text, ", ", ld_format(arena, "no overlap among %s", apart));
   if (bounds)

@@ -1,5 +1,6 @@
 /* The assumptions that every kind of plan makes about memory. */
 #include "model/lift.h"
+#include "model/probe.h"
 #include "model/rows.h"
 #include "plan/plan.h"
 
@@ -102,6 +103,25 @@ static bool is_elementwise(const ld_plan *plan, const ld_access *a, const ld_acc
          ld_wide_abs(ld_constant_term(parts.quotient)) >= ld_range_of(a->size).high;
 }
 
+/* A condition under which they meet only within one iteration if their bases are equal, or NULL. */
+static const ld_poly *if_in_place(ld_plan *plan, const ld_access *write, const ld_access *other) {
+  ld_algebra *algebra = plan->nest->algebra;
+  if (is_elementwise(plan, write, other))
+    return algebra->one;
+  /* It takes real tests, which are worth it where each iteration goes through scratch. */
+  if ((!plan->collects && !plan->nest->probe) || ld_rows_at(write->base) ||
+      ld_rows_at(other->base) || ld_is_hoisted(plan, other) || ld_is_irregular(plan->nest, write) ||
+      ld_is_irregular(plan->nest, other))
+    return NULL;
+  ld_access *moved = LD_NEW(algebra->arena, ld_access);
+  *moved = *other;
+  moved->base = write->base;
+  const ld_poly *apart = ld_edge_between(plan->graph, write, moved, true)->absent_if;
+  return apart && apart != algebra->zero
+             ? ld_and(algebra, apart, ld_edge_between(plan->graph, moved, write, true)->absent_if)
+             : NULL;
+}
+
 /* The check of the rows can take one such pair for each array that is only read. Any other array
  * that is written then has to keep clear of both. */
 static bool make_twins(ld_plan *plan, const ld_array *written, const ld_array *read) {
@@ -126,6 +146,7 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
   ld_span first = {0}, second = {0};
   ld_table spanned = {0};
   const char *names[2] = {0};
+  const ld_poly *may_coincide = in_place ? algebra->one : NULL;
   bool is_separate = true, has_rows = ld_rows_at(written->base) || ld_rows_at(other->base);
   LD_EACH (write, written->accesses)
     LD_EACH (access, other->accesses) {
@@ -150,8 +171,10 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
       }
       names[0] = names[0] ? names[0] : (*write)->name;
       names[1] = names[1] ? names[1] : (*access)->name;
-      in_place &= is_elementwise(plan, *write, *access);
+      if (may_coincide)
+        may_coincide = ld_and(algebra, may_coincide, if_in_place(plan, *write, *access));
     }
+  in_place = may_coincide && may_coincide != algebra->zero;
   if (!names[0] || plan->refusal.reason)
     return is_separate;
   if (has_rows)
@@ -159,7 +182,8 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
   const ld_poly *apart =
       ld_either(algebra, ends_by(algebra, first, second), ends_by(algebra, second, first));
   if (in_place)
-    apart = ld_either(algebra, apart, ld_equal(algebra, written->base, other->base));
+    apart = ld_either(algebra, apart,
+                      ld_and(algebra, may_coincide, ld_equal(algebra, written->base, other->base)));
   ld_assume(plan, (ld_assumption){LD_ASSUME_APART, apart, {names[0], names[1]}});
   return is_separate && !in_place;
 }
@@ -181,8 +205,9 @@ void ld_separate_arrays(ld_plan *plan, bool in_place) {
   LD_EACH (a, plan->graph->arrays)
     for (const ld_array *b = a + 1; b != plan->graph->arrays.items + plan->graph->arrays.count;
          b++) {
-      bool may_coincide =
-          in_place && !plan->repeats_stores && !is_in_conflict(plan, a) && !is_in_conflict(plan, b);
+      bool may_coincide = in_place && !plan->repeats_stores && !is_in_conflict(plan, a) &&
+                          !is_in_conflict(plan, b) && !ld_is_probed_scratch(plan->nest, a->base) &&
+                          !ld_is_probed_scratch(plan->nest, b->base);
       bool separate = !plan->refusal.reason && separate_writes(plan, a, b, false, may_coincide);
       separate &= !plan->refusal.reason && separate_writes(plan, b, a, true, may_coincide);
       if (separate) {
@@ -300,7 +325,7 @@ bool ld_guard_may_fail(const ld_plan *plan) {
   LD_EACH (assumption, plan->guard.assumptions)
     if (assumption->kind == LD_ASSUME_DISTANCE || assumption->kind == LD_ASSUME_APART)
       return true;
-  return ld_checks_rows(plan);
+  return ld_checks_rows(plan) || plan->nest->probe;
 }
 
 int64_t ld_cost_of_guard(const ld_plan *plan) {

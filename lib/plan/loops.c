@@ -74,6 +74,21 @@ static void consider_bounded_indices(const ld_planner *planner, ld_candidates *f
   found->best = plan;
 }
 
+/* Going through one iteration costs less than what any other strategy does in each. */
+static void consider_probe(const ld_planner *planner, ld_candidates *found) {
+  if (planner->settings.disabled & (LD_PRIVATIZED | LD_ADDRESS_CHECKS) ||
+      planner->settings.instruments || (found->best && found->best->strategy == &ld_doall_strategy))
+    return;
+  ld_start_task();
+  const ld_nest *nest = ld_lift_with_probe(found->graph->nest);
+  ld_plan *plan =
+      nest ? ld_plan_independent(ld_graph_of(nest, planner->isl), &planner->settings) : NULL;
+  if (!plan || plan->refusal.reason)
+    return;
+  found->second = found->best;
+  found->best = plan;
+}
+
 static ld_plan *best_of(const ld_planner *planner, ld_candidates *found, ld_ir_loop *loop) {
   ld_refusal *refusal = &found->independent->refusal;
   ld_start_task();
@@ -84,6 +99,9 @@ static ld_plan *best_of(const ld_planner *planner, ld_candidates *found, ld_ir_l
   if ((refusal->reason >= LD_DEPENDENCE && refusal->reason <= LD_UNKNOWN_SUBSCRIPT) ||
       refusal->reason == LD_UNCOUNTED || refusal->reason == LD_STRICT_FLOAT)
     consider_bounded_indices(planner, found);
+  if ((refusal->reason >= LD_DEPENDENCE && refusal->reason <= LD_UNKNOWN_SUBSCRIPT) &&
+      ld_has_preheader(loop) && ld_ir_loop_latch(loop) && ld_tests_at_end(loop))
+    consider_probe(planner, found);
   if (found->advice.used && !found->advice.judgement.pays) {
     refusal->reason = LD_UNPROMISING;
     refusal->obstacle = ld_format(planner->program->arena, "%s; speculation would not pay (%s)",
@@ -101,7 +119,9 @@ ld_plan *ld_best_plan(ld_planner *planner, ld_ir_loop *loop) {
   if (found->best)
     return found->best;
   found->best = best_of(planner, found, loop);
-  const ld_nest *nest = found->graph ? ld_lift_with_fewer_assumptions(found->graph->nest) : NULL;
+  ld_start_task();
+  const ld_nest *nest =
+      found->graph ? ld_lift_otherwise(found->graph->nest, found->best->refusal.reason) : NULL;
   if (!nest)
     return found->best;
   ld_candidates other = {0};

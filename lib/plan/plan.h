@@ -65,6 +65,7 @@ typedef struct {
   const ld_poly *low, *bytes; /* `low` is an offset. */
   ld_operator operation;      /* With which the copies are folded; none for scratch storage. */
   bool grows;                 /* `bytes` is only a limit. */
+  bool needs_inlining;        /* Of callees that do not get all of it through their arguments. */
   bool is_seen_after;         /* Of scratch storage. */
 } ld_private;
 
@@ -176,6 +177,8 @@ void ld_add_address_check(ld_plan *plan, const ld_access *access, const ld_acces
 /* privatize.c: removes conflicts by giving threads storage of their own. */
 void ld_privatize(ld_plan *plan, bool only_cells);
 bool ld_is_last_private(const ld_plan *plan, const ld_access *access);
+/* For scratch that the guard's probe vouches for. */
+void ld_privatize_probed(ld_plan *plan, const ld_array *array);
 /* For an array reduction with no bounds, if it is all that the loop writes. */
 void ld_privatize_unbounded(ld_plan *plan);
 
@@ -246,5 +249,6 @@ const char *ld_assumption_text(const ld_plan *plan, const ld_assumption *assumpt
 /* The same, but short. */
 const char *ld_clause_text(const ld_plan *plan, const ld_assumption *assumption);
 const char *ld_rows_text(const ld_plan *plan);
+const char *ld_probe_text(const ld_plan *plan);
 
 #endif

@@ -142,10 +142,23 @@ static void add_reduction(ld_plan *plan, ld_private own, ld_cell_update update) 
   plan->transformations |= LD_PRIVATIZED;
 }
 
+/* A callee gets one pointer for all that it does to an array. */
+static bool needs_inlining(const ld_plan *plan, ld_accesses group) {
+  bool is_direct = true, is_all = true, is_passed = true;
+  LD_EACH (access, plan->nest->accesses)
+    if (ld_accesses_contain(group, access)) {
+      is_direct &= ld_is_direct(access);
+      is_passed &= ld_can_redirect(plan->nest, access);
+    } else {
+      is_all &= access->base != group.items[0]->base;
+    }
+  return !is_direct && !(is_all && is_passed);
+}
+
 static bool reduce_array(ld_plan *plan, ld_accesses group) {
   ld_cell_update update = update_of(plan, group);
   ld_private own = {.accesses = group};
-  if (!update.load || !find_extent(plan, &own, update.load->size) ||
+  if (!update.load || needs_inlining(plan, group) || !find_extent(plan, &own, update.load->size) ||
       !isolate(plan, group, plan->nest->algebra->one))
     return false;
   add_reduction(plan, own, update);
@@ -165,11 +178,11 @@ static bool copy_scratch(ld_plan *plan, ld_accesses group) {
   ld_tester *tester = &plan->graph->tester;
   ld_algebra *algebra = plan->nest->algebra;
   const ld_symbol *counter = plan->nest->loops.items[0]->counter;
-  ld_private own = {.accesses = group};
+  ld_private own = {.accesses = group, .needs_inlining = needs_inlining(plan, group)};
   LD_EACH (access, group)
     if (ld_is_hoisted(plan, *access) ||
         ((*access)->writes && ld_mentions((*access)->offset, counter)) ||
-        !ld_can_redirect(plan->nest, *access))
+        (own.needs_inlining && !ld_can_move(*access)))
       return false;
   if (!group.items[0]->writes || !find_extent(plan, &own, algebra->one))
     return false;
@@ -185,20 +198,22 @@ static bool copy_scratch(ld_plan *plan, ld_accesses group) {
   return true;
 }
 
-/* A callee gets one pointer for all that it does to an array. */
-static bool is_all_or_direct(const ld_plan *plan, ld_accesses group) {
-  bool is_direct = true, is_all = true;
-  LD_EACH (access, plan->nest->accesses)
-    if (ld_accesses_contain(group, access))
-      is_direct &= ld_is_direct(access);
-    else
-      is_all &= access->base != group.items[0]->base;
-  return is_direct || is_all;
+void ld_privatize_probed(ld_plan *plan, const ld_array *array) {
+  const ld_nest *nest = plan->nest;
+  ld_private own = {array->accesses, .needs_inlining = needs_inlining(plan, array->accesses),
+                    .is_seen_after =
+                        nest->outer_depth || !ld_is_dead_after(nest, array->accesses.items[0])};
+  if (plan->data.privates.count == LD_MAX_COPIES || !find_extent(plan, &own, nest->algebra->one))
+    plan->refusal =
+        (ld_refusal){.reason = LD_TOO_COMPLEX, .obstacle = "it has too many scratch arrays"};
+  else
+    LD_PUSH(nest->algebra->arena, plan->data.privates, own);
+  plan->transformations |= LD_PRIVATIZED;
 }
 
 static bool resolve(ld_plan *plan, ld_accesses group, bool only_cells) {
   if (!group.count || ld_is_refused(plan) || !ld_is_invariant(group.items[0]->base) ||
-      may_overlap_others(plan, group) || !is_all_or_direct(plan, group))
+      may_overlap_others(plan, group))
     return false;
   if (only_cells)
     return make_last_private(plan, group);

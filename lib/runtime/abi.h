@@ -195,6 +195,15 @@ uint64_t ld_runtime_tentative(const ld_call *call);
  * and runs nothing, unless the `written` bytes from `produced` on can be read. */
 uint64_t ld_runtime_find_range(const ld_call *call);
 
+enum { LD_MAX_PROBED = 8 };
+/* Runs a probe if it `is_safe`, and returns whether it has passed. `ends` gets two offsets for each
+ * of LD_MAX_PROBED arrays. */
+bool ld_runtime_probe(ld_body *body, void *context, uint64_t is_safe, int64_t *ends);
+/* What it calls: for scratch, and for an array that is only read. */
+bool ld_runtime_probe_write(ld_worker *worker, uint64_t array, int64_t offset, uint64_t bytes);
+bool ld_runtime_probe_read(ld_worker *worker, uint64_t array, int64_t offset, uint64_t bytes);
+bool ld_runtime_probe_extent(ld_worker *worker, uint64_t array, int64_t offset, uint64_t bytes);
+
 /* What a body calls. Where the result is false or NULL, it must return at once. */
 char *ld_runtime_copy(ld_worker *worker, uint64_t index);
 /* Makes that element of a copy that grows ready. If that fails, the whole batch is void. */

@@ -76,18 +76,16 @@ ld_pending_checks ld_add_access_checks(ld_outline *o, const ld_launch *launch, l
   return pending;
 }
 
-/* Inlines the calls that lead to it, and notes a table of copies for each in `inlined`. NULL for an
- * instruction that is never reached. */
-static LLVMValueRef copy_in(ld_outline *o, ld_table *inlined, const ld_frame *frame,
-                            LLVMValueRef instruction) {
+/* Inlines the calls that lead to it. NULL for an instruction that is never reached. */
+static LLVMValueRef copy_in(ld_outline *o, const ld_frame *frame, LLVMValueRef instruction) {
   ld_emitter *e = o->emitter;
   if (!frame->caller)
     return ld_copy_of(&o->copier, instruction);
-  ld_table *copies = ld_get(inlined, frame);
+  ld_table *copies = ld_get(&o->inlined, frame);
   if (!copies) {
     copies = LD_NEW(e->arena, ld_table);
-    ld_put(e->arena, inlined, frame, copies);
-    LLVMValueRef call = copy_in(o, inlined, frame->caller, frame->call);
+    ld_put(e->arena, &o->inlined, frame, copies);
+    LLVMValueRef call = copy_in(o, frame->caller, frame->call);
     if (call && !ld_inline_exactly(e, call, copies)) {
       LLVMBuilderRef builder = ld_builder_before(e, call);
       ld_require(e, builder, LLVMConstNull(e->i1));
@@ -97,14 +95,14 @@ static LLVMValueRef copy_in(ld_outline *o, ld_table *inlined, const ld_frame *fr
   return ld_get(copies, instruction);
 }
 
-LLVMValueRef ld_copy_in_body(ld_outline *o, ld_table *inlined, const ld_access *access) {
-  return copy_in(o, inlined, access->operation->frame, access->instruction);
+LLVMValueRef ld_copy_in_body(ld_outline *o, const ld_access *access) {
+  return copy_in(o, access->operation->frame, access->instruction);
 }
 
-void ld_check_callees(ld_outline *o, ld_pending_checks pending, ld_table *inlined) {
+void ld_check_callees(ld_outline *o, ld_pending_checks pending) {
   LD_EACH (each, pending) {
     const ld_access *access = each->access;
-    LLVMValueRef copy = ld_copy_in_body(o, inlined, access);
+    LLVMValueRef copy = ld_copy_in_body(o, access);
     if (copy)
       ld_check_access(o->emitter, copy, access->writes, each->name, each->more, each->count);
   }
@@ -122,7 +120,7 @@ ld_emitted ld_emit_checked(const ld_parallel_loop *s, ld_launch *launch) {
     LD_SET(launch, stride, ld_i64(s->emitter, checked->stride));
   }
   ld_close_body(&b);
-  ld_check_callees(&b.outline, pending, &(ld_table){0});
+  ld_check_callees(&b.outline, pending);
   ld_secure_body(&b);
   ld_hoist_checks(s->emitter, b.outline.function, false);
   ld_finish_body(&b);

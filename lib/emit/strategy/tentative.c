@@ -55,12 +55,11 @@ ld_emitted ld_emit_tentative(const ld_parallel_loop *s, ld_launch *launch) {
       ld_add_access_checks(&b.outline, launch, (ld_accesses){0}, own->deferral.accesses);
   ld_log_updates(&tamer, &b.outline);
   ld_close_body(&b);
-  ld_table inlined = {0};
-  ld_check_callees(&b.outline, pending, &inlined);
+  ld_check_callees(&b.outline, pending);
   LD_EACH (access, nest->accesses) {
     LLVMValueRef copy = ld_accesses_contain(own->deferral.accesses, access)
                             ? NULL
-                            : ld_copy_in_body(&b.outline, &inlined, access);
+                            : ld_copy_in_body(&b.outline, access);
     if (LLVMIsAInstruction(copy) &&
         LLVMGetBasicBlockParent(LLVMGetInstructionParent(copy)) == tamer.body)
       ld_set_modelled(copy, access->writes);

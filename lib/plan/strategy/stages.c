@@ -302,6 +302,9 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
   const ld_nodes *nodes = ld_nodes_of(plan->graph);
   if (!plan->conflicts.count && !ld_has_carried_scalars(plan))
     return false;
+  LD_EACH (own, plan->data.privates)
+    if (own->needs_inlining)
+      return false;
   for (int attempt = settings->disabled & LD_ADDRESS_CHECKS ? 2 : 0; nodes && attempt < 4;
        attempt++) {
     ld_plan *draft = ld_copy_plan(plan);
