@@ -262,6 +262,10 @@ ld_call_effects ld_effects_of(ld_analyses *analyses, LLVMValueRef call) {
   return Effects;
 }
 
+bool ld_may_keep_argument(LLVMValueRef call, unsigned index) {
+  return !unwrap<CallBase>(call)->doesNotCapture(index);
+}
+
 bool ld_only_reads_argument(LLVMValueRef call, unsigned argument) {
   return unwrap<CallBase>(call)->onlyReadsMemory(argument);
 }

@@ -73,6 +73,7 @@ typedef struct {
 } ld_call_effects;
 
 ld_call_effects ld_effects_of(ld_analyses *analyses, LLVMValueRef call);
+bool ld_may_keep_argument(LLVMValueRef call, unsigned index);
 bool ld_only_reads_argument(LLVMValueRef call, unsigned argument);
 /* May the linker replace this definition with one that behaves differently? */
 bool ld_is_interposable(LLVMValueRef function);

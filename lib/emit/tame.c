@@ -247,6 +247,28 @@ static void use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueR
   replace_call(call, own);
 }
 
+/* qsort may allocate, so it must not be interrupted. Within its range it cannot fault. */
+static void shield_sort(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef call) {
+  ld_emitter *e = t->emitter;
+  const ld_libcall *listed = ld_libcall_of(call);
+  LLVMValueRef factors[2];
+  for (int k = 0; k < 2; k++)
+    factors[k] = ld_argument(call, k ? listed->size : listed->count);
+  LLVMValueRef product = ld_call_intrinsic(builder, "llvm.umul.with.overflow", factors, 2);
+  ld_require(e, builder, LLVMBuildNot(builder, LLVMBuildExtractValue(builder, product, 1, ""), ""));
+  LLVMValueRef start = ld_argument(call, listed->data), object,
+               size = ld_size_of_local(e, start, &object);
+  LLVMValueRef bytes = LLVMBuildExtractValue(builder, product, 0, "");
+  ld_require(e, builder,
+             LLVMBuildICmp(builder, LLVMIntULE, bytes, size ? size : ld_i64(e, INT32_MAX), ""));
+  check_write(t, in, builder, start, bytes);
+  LLVMValueRef worker = LLVMGetLastParam(LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)));
+  for (int is_after = 0; is_after < 2; is_after++) {
+    LLVMPositionBuilderBefore(builder, is_after ? LLVMGetNextInstruction(call) : call);
+    ld_call_runtime(e, builder, "shield", NULL, (LLVMValueRef[]){worker, ld_i64(e, !is_after)}, 2);
+  }
+}
+
 static LLVMValueRef copy_of(ld_tamer *t, LLVMValueRef callee, uint64_t own) {
   ld_emitter *e = t->emitter;
   LD_EACH (known, t->copies)
@@ -300,6 +322,8 @@ static void tame_instruction(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, L
     use_own_heap(t->emitter, builder, each);
   else if (role == LD_PRINTS)
     ld_log_output(t, each);
+  else if (role == LD_SORTS && ld_libcall_of(each)->size)
+    shield_sort(t, in, builder, each);
   else if (calls_program(each))
     call_copy(t, in, builder, each);
   else

@@ -220,6 +220,10 @@ static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
                       .instruction = operation->instruction,
                       .site = site,
                       .operation = operation};
+  /* The arguments of this call rule it out. */
+  if (frame->caller && access.domain == lifter->algebra->zero &&
+      access.assumes == lifter->algebra->one)
+    return;
   if (operation->size)
     access.size = ld_constant(lifter->algebra, operation->size);
   if (operation->length) {

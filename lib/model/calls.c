@@ -55,7 +55,8 @@ static void add_argument_effects(ld_frame *frame, LLVMValueRef call, ld_call_eff
           LLVMGetTypeKind(LLVMGetElementType(type)) == LLVMPointerTypeKind)
         ld_add_operation((ld_operation){frame, call, .writes = writes});
       else if (ld_is_pointer(argument) && !ld_copied_type(call, k) &&
-               (writes ? !read_only : effects.reads_arguments && (read_only || !has_length)))
+               (writes ? !read_only
+                       : effects.reads_arguments && (read_only || !LLVMIsAMemIntrinsic(call))))
         ld_add_operation((ld_operation){frame, call, argument,
                                         has_length ? LLVMGetOperand(call, 2) : NULL,
                                         .size = (uint64_t)listed->state, .writes = writes});
@@ -225,7 +226,7 @@ static bool survey_sort(ld_frame *frame, LLVMValueRef call, const ld_libcall *li
       !keeps_to_elements(frame, call, listed->size ? LLVMIsAFunction(last) : ld_callee_of(call),
                          !listed->size))
     return false;
-  frame->lifter->nest->calls_qsort |= listed->size;
+
   for (int writes = 0; writes < 2; writes++)
     ld_add_operation((ld_operation){frame, call, ld_argument(call, listed->data),
                                     listed->size ? ld_argument(call, listed->size) : last,

@@ -152,6 +152,12 @@ bool ld_may_be_declared_inside(ld_lifter *lifter, LLVMValueRef object);
 /* `pointer` or the object behind it, as a value of the nest's own function; NULL if it is none. */
 LLVMValueRef ld_pointer_in_root(ld_frame *frame, LLVMValueRef pointer);
 
+/* temporaries.c */
+/* `uses` are those of the variable in the nest. */
+bool ld_is_temporary(ld_frame *frame, LLVMValueRef variable, ld_values uses);
+/* For a callee's load from a variable of a caller, the store whose value it gets; or NULLs. */
+ld_framed ld_stored_for(ld_frame *frame, LLVMValueRef load);
+
 /* values.c */
 /* `value` as the block `use` sees it. Never fails: what cannot be described becomes a symbol. */
 ld_lifted ld_lift(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use);

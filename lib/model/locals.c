@@ -50,7 +50,7 @@ static bool lives_one_iteration(ld_frame *frame, LLVMValueRef variable) {
   LD_EACH (use, uses)
     if (ld_is_intrinsic(*use, "lifetime.start") && spans_uses(frame->lifter->program, *use, uses))
       return true;
-  return false;
+  return ld_is_temporary(frame->lifter->root, variable, uses);
 }
 
 static bool is_local_variable(ld_frame *frame, LLVMValueRef variable) {
@@ -90,6 +90,9 @@ static bool is_on_own_heap(ld_frame *frame, LLVMValueRef object, ld_values *seen
   if (ld_role_of(object) == LD_ALLOCATES || ld_values_contain(*seen, object))
     return true;
   LD_PUSH(frame->lifter->arena, *seen, object);
+  ld_framed store = LLVMIsALoadInst(object) ? ld_stored_for(frame, object) : (ld_framed){0};
+  if (store.value)
+    return is_local(store.frame, LLVMGetOperand(store.value, 0), seen);
   if (LLVMIsALoadInst(object))
     return seen->count < MOST_STEPS && is_local(frame, LLVMGetOperand(object, 0), seen);
   LLVMValueRef call = LLVMIsAExtractValueInst(object) ? LLVMGetOperand(object, 0) : object;
@@ -129,6 +132,9 @@ LLVMValueRef ld_pointer_in_root(ld_frame *frame, LLVMValueRef pointer) {
   LLVMValueRef object;
   if (ld_underlying_objects(pointer, &object, 1) != 1)
     return NULL;
+  ld_framed store = LLVMIsALoadInst(object) ? ld_stored_for(frame, object) : (ld_framed){0};
+  if (store.value)
+    return ld_pointer_in_root(store.frame, LLVMGetOperand(store.value, 0));
   return LLVMIsAGlobalVariable(object)
              ? object
              : ld_pointer_in_root(frame->caller, ld_passed_for(frame, object));

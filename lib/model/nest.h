@@ -173,7 +173,6 @@ typedef struct ld_nest {
   bool cost_varies;       /* It calls code that we cannot see. */
   bool is_vouched_for;    /* Where nothing else tells, its iterations are independent. */
   bool has_trusted_calls; /* For that reason, what they touch is not among the accesses. */
-  bool calls_qsort;       /* Which allocates, and so cannot be interrupted. */
   bool has_stand_ins;     /* It calls generated code, which does what a loop in it would do. */
   bool is_rigid;          /* An iteration has to run just as it is written. */
   bool has_any_depth;     /* Beyond the next field, it may need any amount of stack. */

@@ -231,6 +231,8 @@ bool ld_runtime_readable(ld_worker *worker, uintptr_t low, uintptr_t high);
 
 /* What a tentative body calls. Where the result is false or NULL, it must leave. */
 _Noreturn void ld_runtime_leave(ld_worker *worker);
+/* While it is on, the chunk is not interrupted. */
+void ld_runtime_shield(ld_worker *worker, uint64_t is_on);
 /* Are the bytes in the thread's stack or heap? */
 bool ld_runtime_owns(ld_worker *worker, uintptr_t low, uintptr_t high);
 /* As realloc, calloc and aligned_alloc in one. */

@@ -57,7 +57,7 @@ static void handle(int signal, siginfo_t *info, void *context) {
   else if (info->si_code != SI_TKILL || !own ||
            !atomic_compare_exchange_strong(&own->interruption, &(int){SENT}, NONE))
     watch.foreign = signal;
-  else if (chunk > *watch.valid && !is_in_loader(context))
+  else if (chunk > *watch.valid && !own->is_shielded && !is_in_loader(context))
     _longjmp(own->back, 1);
 }
 

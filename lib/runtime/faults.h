@@ -14,6 +14,7 @@ typedef struct {
   int id;
   _Atomic uint64_t chunk; /* Plus 1, while `back` may be jumped to; else 0. */
   _Atomic int interruption;
+  _Atomic bool is_shielded;
   ld_signals mask;
   stack_t other_stack;
   jmp_buf back;

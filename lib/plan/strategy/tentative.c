@@ -123,9 +123,9 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
   const ld_nest *nest = plan->nest;
   ld_tentative *own = LD_NEW(nest->algebra->arena, ld_tentative);
   /* These cannot be left halfway. */
-  if (nest->has_alien_callee || nest->has_trusted_calls || nest->calls_qsort ||
-      nest->has_stand_ins || !can_use_copies(plan) || !defer_conflicts(plan, own) ||
-      !check_conflicts(plan, own) || !find_written(plan, own))
+  if (nest->has_alien_callee || nest->has_trusted_calls || nest->has_stand_ins ||
+      !can_use_copies(plan) || !defer_conflicts(plan, own) || !check_conflicts(plan, own) ||
+      !find_written(plan, own))
     return false;
   own->defers = own->deferral.steps.count || ld_has_carried_scalars(plan);
   own->runs_ahead |= nest->effects.count > 0;

@@ -87,6 +87,10 @@ static void finish(ld_worker *worker) {
 
 void ld_runtime_leave(ld_worker *worker) { _longjmp(((ld_runner *)worker->runner)->back, 1); }
 
+void ld_runtime_shield(ld_worker *worker, uint64_t is_on) {
+  ((ld_runner *)worker->runner)->is_shielded = is_on;
+}
+
 /* Memory that is still allocated might be kept somewhere. */
 static __attribute__((noinline)) bool attempt(ld_worker *worker) {
   ld_runner *runner = worker->runner;

@@ -1,0 +1,132 @@
+/* Small stack variables that an iteration fills, and then hands to a callee. */
+#include "model/lifter.h"
+
+#include <string.h>
+
+/* Strips the steps of a fixed size from an address, and adds them to `offset`. */
+static LLVMValueRef without_fields(LLVMValueRef address, int64_t *offset) {
+  for (; ld_field_offset(address) >= 0; address = LLVMGetOperand(address, 0))
+    *offset += ld_field_offset(address);
+  return address;
+}
+
+static bool is_used_only_inside(ld_frame *frame, LLVMValueRef address, int fuel) {
+  LD_EACH_USER (user, address)
+    if (ld_derives_address(user) ? !fuel || !is_used_only_inside(frame, user, fuel - 1)
+                                 : !ld_is_computed_inside(frame, user))
+      return false;
+  return true;
+}
+
+/* The bytes of the variable that a store or a memory intrinsic is sure to write; or none. */
+static ld_range written_by(ld_program *program, LLVMValueRef variable, LLVMValueRef writer) {
+  bool is_store = LLVMIsAStoreInst(writer);
+  if (!is_store && !(LLVMIsAMemIntrinsic(writer) && LLVMIsAConstantInt(LLVMGetOperand(writer, 2))))
+    return (ld_range){0};
+  int64_t start = 0;
+  LLVMValueRef address = without_fields(LLVMGetOperand(writer, is_store), &start);
+  uint64_t bytes = is_store
+                       ? LLVMStoreSizeOfType(program->layout, LLVMTypeOf(LLVMGetOperand(writer, 0)))
+                       : LLVMConstIntGetZExtValue(LLVMGetOperand(writer, 2));
+  return address == variable ? (ld_range){start, (ld_wide)start + bytes} : (ld_range){0};
+}
+
+static bool leads_into(LLVMValueRef value, LLVMValueRef variable) {
+  LLVMValueRef object;
+  return ld_is_pointer(value) &&
+         (ld_underlying_objects(value, &object, 1) != 1 || object == variable);
+}
+
+/* Has each iteration written all of it before it does anything else with it? */
+static bool is_filled_first(ld_program *program, LLVMValueRef variable, ld_values uses) {
+  enum { MOST_USES = 64 };
+  ld_wide size = LLVMABISizeOfType(program->layout, LLVMGetAllocatedType(variable));
+  if (uses.count > MOST_USES || LLVMConstIntGetZExtValue(LLVMGetOperand(variable, 0)) != 1)
+    return false;
+  LD_EACH (use, uses) {
+    bool only_writes = written_by(program, variable, *use).high &&
+                       (LLVMIsAStoreInst(*use) || !leads_into(LLVMGetOperand(*use, 1), variable));
+    ld_wide filled = only_writes ? size : 0;
+    for (ld_wide before = -1; before < filled && filled < size;) {
+      before = filled;
+      LD_EACH (writer, uses) {
+        ld_range bytes = written_by(program, variable, *writer);
+        if (bytes.low <= filled && bytes.high > filled && *writer != *use &&
+            ld_instruction_dominates(program->analyses, *writer, *use))
+          filled = bytes.high;
+      }
+    }
+    if (filled < size)
+      return false;
+  }
+  return true;
+}
+
+/* Temporaries have no lifetime markers: flang's descriptors, and objects that clang passes by
+ * value. One of a library class that was older than the iteration would have been constructed. */
+bool ld_is_temporary(ld_frame *frame, LLVMValueRef variable, ld_values uses) {
+  enum { FUEL = 4 };
+  LLVMTypeRef type = LLVMGetAllocatedType(variable);
+  const char *name = LLVMGetTypeKind(type) == LLVMStructTypeKind ? LLVMGetStructName(type) : NULL;
+  return frame->lifter->root_loop && LLVMGetTypeKind(type) == LLVMStructTypeKind &&
+         is_used_only_inside(frame, variable, FUEL) &&
+         ((name && (strstr(name, "class.std::__cxx11::basic_string") == name ||
+                    strstr(name, "class.std::vector") == name)) ||
+          is_filled_first(frame->lifter->program, variable, uses));
+}
+
+typedef struct {
+  ld_program *program;
+  LLVMValueRef variable;
+  ld_range wanted;
+  LLVMValueRef store;
+} search;
+
+static bool only_reads(LLVMValueRef call, LLVMValueRef address) {
+  for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
+    if (LLVMGetOperand(call, k) == address &&
+        (!ld_only_reads_argument(call, k) || ld_may_keep_argument(call, k)))
+      return false;
+  return true;
+}
+
+/* False unless at most one store may write the wanted bytes. */
+static bool find_store(search *s, LLVMValueRef address) {
+  LD_EACH_USER (user, address) {
+    ld_charge(LD_STEP_COST);
+    bool is_fine = LLVMIsALoadInst(user) || ld_is_intrinsic(user, "lifetime") ||
+                   (ld_is_call(user) && only_reads(user, address)) ||
+                   (ld_field_offset(user) >= 0 && find_store(s, user));
+    if (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != address) {
+      ld_range bytes = written_by(s->program, s->variable, user);
+      is_fine = bytes.high <= s->wanted.low || bytes.low >= s->wanted.high;
+      if (!s->store && bytes.low == s->wanted.low && bytes.high == s->wanted.high) {
+        s->store = user;
+        is_fine = true;
+      }
+    }
+    if (!is_fine)
+      return false;
+  }
+  return true;
+}
+
+ld_framed ld_stored_for(ld_frame *frame, LLVMValueRef load) {
+  ld_program *program = frame->lifter->program;
+  int64_t offset = 0;
+  LLVMValueRef site = load, address = without_fields(LLVMGetOperand(load, 0), &offset);
+  for (; LLVMIsAArgument(address) && ld_passed_for(frame, address); frame = frame->caller) {
+    site = frame->call;
+    address = without_fields(ld_passed_for(frame, address), &offset);
+  }
+  if (site == load || !LLVMIsAAllocaInst(address) || !ld_is_plain_access(load))
+    return (ld_framed){0};
+  search s = {program,
+              address,
+              {offset, (ld_wide)offset + LLVMStoreSizeOfType(program->layout, LLVMTypeOf(load))},
+              NULL};
+  bool is_found = find_store(&s, address) && s.store && ld_is_computed_inside(frame, s.store) &&
+                  LLVMTypeOf(LLVMGetOperand(s.store, 0)) == LLVMTypeOf(load) &&
+                  ld_instruction_dominates(program->analyses, s.store, site);
+  return is_found ? (ld_framed){frame, s.store} : (ld_framed){0};
+}
