@@ -170,6 +170,21 @@ static LLVMValueRef outcome_of(const ld_emitter *e, LLVMBuilderRef builder, LLVM
   return outcome ? outcome : ld_is_pointer(check) ? LLVMBuildIsNotNull(builder, check, "") : check;
 }
 
+static LLVMBasicBlockRef second_chance(const ld_emitter *e, LLVMValueRef check,
+                                       LLVMBasicBlockRef rest, LLVMBasicBlockRef fail) {
+  LLVMBasicBlockRef block = ld_new_block(e, LLVMGetBasicBlockParent(rest), "spared");
+  LLVMBuilderRef builder = ld_builder_at_end(e, block);
+  LLVMValueRef arguments[] = {LLVMGetOperand(check, 0), LLVMGetOperand(check, 1),
+                              LLVMGetOperand(check, 2)};
+  LLVMValueRef call =
+      ld_call_runtime(e, builder, "is_spared", e->i1, arguments, LD_COUNT(arguments));
+  LLVMSetInstructionCallConv(call, LLVMPreserveMostCallConv);
+  LLVMSetFunctionCallConv(LLVMGetCalledValue(call), LLVMPreserveMostCallConv);
+  LLVMBuildCondBr(builder, call, rest, fail);
+  LLVMDisposeBuilder(builder);
+  return block;
+}
+
 void ld_lower_checks(ld_emitter *e, LLVMValueRef function) {
   ld_values checks = {0};
   LD_EACH_BLOCK (block, function)
@@ -190,8 +205,10 @@ void ld_lower_checks(ld_emitter *e, LLVMValueRef function) {
 
     LLVMBasicBlockRef block = LLVMGetInstructionParent(*check);
     LLVMBasicBlockRef rest = ld_split_at(LLVMGetNextInstruction(*check));
+    LLVMBasicBlockRef otherwise =
+        ld_is_marked_call(*check, LD_MAY_BE_SPARED) ? second_chance(e, *check, rest, fail) : fail;
     LLVMPositionBuilderAtEnd(builder, block);
-    ld_set_odds(e, LLVMBuildCondBr(builder, outcome_of(e, builder, *check), rest, fail), true);
+    ld_set_odds(e, LLVMBuildCondBr(builder, outcome_of(e, builder, *check), rest, otherwise), true);
   }
   LLVMDisposeBuilder(builder);
   ld_forget_function(e->program, function);

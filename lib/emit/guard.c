@@ -1,5 +1,6 @@
 /* Evaluates a plan's guard, and tells the statistics which of its clauses has failed. */
 #include "emit/emitter.h"
+#include "model/summary.h"
 #include "runtime/memo.h"
 
 #include <string.h>
@@ -92,6 +93,10 @@ void ld_emit_guard(ld_emitter *e, ld_evaluator *checked, LLVMBasicBlockRef run,
   if (e->plan->nest->may_trap)
     failure = require(&g, builder, failure,
                       ld_call_runtime(e, builder, "masks_traps", e->i1, NULL, 0), "");
+  if (e->plan->nest->tame_effects & LD_USES_LOCALE)
+    failure = require(&g, builder, failure,
+                      ld_call_runtime(e, builder, "has_global_locale", e->i1, NULL, 0),
+                      "its thread has no locale of its own");
   ld_row_check rows = ld_describe_rows(checked);
   failure = require_computed(&g, checked, failure);
   if (rows.count)

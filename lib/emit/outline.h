@@ -36,6 +36,7 @@ LLVMValueRef ld_emit_parallel_loop(ld_parallel_loop *s, LLVMValueRef site, LLVMV
 /* An access of a callee that is to go to a private copy. */
 typedef struct {
   const ld_access *access;
+  const ld_private *own;
   LLVMValueRef start, copy;
 } ld_redirection;
 
@@ -213,6 +214,8 @@ LLVMValueRef ld_bytes_of(const ld_emitter *e, LLVMValueRef access);
 /* If the pointer leads into one local variable of a fixed size: that, and the size. Else NULL. */
 LLVMValueRef ld_size_of_local(const ld_emitter *e, LLVMValueRef pointer, LLVMValueRef *local);
 
+/* Marks a check of a read that passes after all where no other chunk writes its bytes. */
+#define LD_MAY_BE_SPARED "loopdep.may-be-spared"
 /* Adds the branches, in a function that is closed and otherwise finished. */
 void ld_lower_checks(ld_emitter *e, LLVMValueRef function);
 

@@ -8,16 +8,21 @@ static LLVMValueRef start_of(const ld_parallel_loop *s, const ld_private *own) {
                        ld_evaluate_base(s->invariants, own->accesses.items[0]->base), &low, 1, "");
 }
 
-/* If the copy is `growing`, that is its index. */
-static void redirect(const ld_emitter *e, LLVMValueRef user, unsigned operand, LLVMValueRef from,
-                     LLVMValueRef to, LLVMValueRef growing) {
+static void redirect(const ld_emitter *e, LLVMValueRef user, unsigned operand, ld_redirection r) {
+  LLVMValueRef index = ld_i64(e, r.own - e->plan->data.privates.items);
   LLVMBuilderRef builder = ld_builder_before(e, user);
   LLVMValueRef address = LLVMBuildPtrToInt(builder, LLVMGetOperand(user, operand), e->i64, "");
   LLVMValueRef offset =
-      LLVMBuildSub(builder, address, LLVMBuildPtrToInt(builder, from, e->i64, ""), "");
-  if (growing)
-    ld_add_check(e, builder, "extend", (LLVMValueRef[]){offset, growing}, 2);
-  LLVMSetOperand(user, operand, LLVMBuildGEP2(builder, e->i8, to, &offset, 1, ""));
+      LLVMBuildSub(builder, address, LLVMBuildPtrToInt(builder, r.start, e->i64, ""), "");
+  if (r.own->is_checked)
+    ld_add_check(
+        e, builder, r.access->writes ? "scratch_write" : "scratch_read",
+        (LLVMValueRef[]){index, offset,
+                         LLVMBuildZExtOrBitCast(builder, ld_bytes_of(e, user), e->i64, "")},
+        3);
+  else if (r.own->grows && !r.access->writes)
+    ld_add_check(e, builder, "extend", (LLVMValueRef[]){offset, index}, 2);
+  LLVMSetOperand(user, operand, LLVMBuildGEP2(builder, e->i8, r.copy, &offset, 1, ""));
   LLVMDisposeBuilder(builder);
 }
 
@@ -63,17 +68,17 @@ static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
     LLVMValueRef user = ld_get(&o->copier.copies, access->site);
     if (!user || ld_values_contain(calls, user))
       continue;
+    ld_redirection r = {access, own, start, copy};
     if (own->needs_inlining && access->site != access->instruction) {
       LLVMBuilderRef builder = ld_builder_before(e, user);
       /* The freeze carries the value into the function when that is closed. */
-      LD_PUSH(e->arena, o->redirections,
-              (ld_redirection){access, LLVMBuildFreeze(builder, start, ""), copy});
+      r.start = LLVMBuildFreeze(builder, start, "");
+      LD_PUSH(e->arena, o->redirections, r);
       LLVMDisposeBuilder(builder);
       continue;
     }
     if (access->site == access->instruction) {
-      redirect(e, user, ld_address_operand(user, access->writes), start, copy,
-               own->grows && !access->writes ? index : NULL);
+      redirect(e, user, ld_address_operand(user, access->writes), r);
       if (own->grows)
         LD_PUSH(e->arena, *checked, user);
       if (own->operation)
@@ -83,21 +88,29 @@ static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
     LD_PUSH(e->arena, calls, user);
     for (unsigned k = 0; k < LLVMGetNumArgOperands(user); k++)
       if (ld_points_into(e->plan->nest, LLVMGetOperand(access->site, k), access->base))
-        redirect(e, user, k, start, copy, NULL);
+        redirect(e, user, k, r);
   }
 }
 
 void ld_use_private_copies(ld_outline *o, ld_values *checked) {
-  LD_EACH (own, o->emitter->plan->data.privates)
+  bool has_shadows = false;
+  LD_EACH (own, o->emitter->plan->data.privates) {
     use_copy(o, own, checked);
+    has_shadows |= own->is_checked;
+  }
+  if (!has_shadows)
+    return;
+  LLVMBuilderRef builder =
+      ld_builder_before(o->emitter, ld_first_non_phi(LLVMGetInstructionParent(o->counter)));
+  ld_add_check(o->emitter, builder, "scratch_iteration", NULL, 0);
+  LLVMDisposeBuilder(builder);
 }
 
 void ld_redirect_callees(ld_outline *o) {
   LD_EACH (each, o->redirections) {
     LLVMValueRef access = ld_copy_in_body(o, each->access);
     if (access)
-      redirect(o->emitter, access, ld_address_operand(access, each->access->writes), each->start,
-               each->copy, NULL);
+      redirect(o->emitter, access, ld_address_operand(access, each->access->writes), *each);
   }
 }
 
@@ -165,6 +178,7 @@ void ld_describe_private_copies(const ld_parallel_loop *s, ld_launch *launch) {
     ld_set_at(launch, at + offsetof(ld_copy, start), start_of(s, own));
     ld_set_at(launch, at + offsetof(ld_copy, bytes), ld_evaluate(s->invariants, own->bytes));
     ld_set_at(launch, at + offsetof(ld_copy, grows), ld_i64(e, own->grows));
+    ld_set_at(launch, at + offsetof(ld_copy, is_checked), ld_i64(e, own->is_checked));
     launch->flags |= own->is_seen_after ? LD_RUN_KEEPS_SCRATCH : 0;
     if (own->operation) {
       LLVMTypeRef type = LLVMTypeOf(own->accesses.items[0]->instruction);

@@ -135,7 +135,8 @@ static LLVMValueRef end_of_span(const ld_emitter *e, LLVMValueRef function, int 
   LLVMBuilderRef builder =
       ld_builder_before(e, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function)));
   LLVMValueRef offset =
-      ld_i64(e, (int64_t)(offsetof(ld_worker_head, spans) + (size_t)index * sizeof(uintptr_t)));
+      ld_i64(e, (int64_t)(offsetof(ld_worker_head, spans) + (size_t)index / 2 * sizeof(ld_written) +
+                          (index % 2 ? offsetof(ld_written, high) : offsetof(ld_written, low))));
   LLVMValueRef end =
       LLVMBuildLoad2(builder, e->i64,
                      LLVMBuildGEP2(builder, e->i8, LLVMGetLastParam(function), &offset, 1, ""), "");
@@ -150,7 +151,9 @@ void ld_check_read(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef pointer, LL
     for (int end = 2 * k; end < 2 * k + 2; end++)
       if (!t->ends[end])
         t->ends[end] = end_of_span(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)), end);
-    ld_check_bytes(e, builder, pointer, bytes, "avoids", t->ends + 2L * k, 2);
+    LLVMValueRef check = ld_check_bytes(e, builder, pointer, bytes, "avoids", t->ends + 2L * k, 2);
+    if (own->written.items[k].stride)
+      ld_mark_call(check, LD_MAY_BE_SPARED);
   }
 }
 

@@ -34,6 +34,7 @@ static const ld_libcall LISTINGS[] = {
 
     {"memcmp", LD_READS, .size = 3},
     {"bcmp", LD_READS, .size = 3},
+    {"memchr", LD_READS, .size = 3},
     {"strlen", .role = LD_READS},
     {"strcmp", .role = LD_READS},
     {"strchr", .role = LD_READS},
@@ -41,6 +42,15 @@ static const ld_libcall LISTINGS[] = {
     {"strstr", .role = LD_READS},
     {"strspn", .role = LD_READS},
     {"strcspn", .role = LD_READS},
+
+    {"tolower", .role = LD_ASKS_LOCALE},
+    {"toupper", .role = LD_ASKS_LOCALE},
+    {"isalpha", .role = LD_ASKS_LOCALE},
+    {"isalnum", .role = LD_ASKS_LOCALE},
+    {"islower", .role = LD_ASKS_LOCALE},
+    {"isupper", .role = LD_ASKS_LOCALE},
+    {"isspace", .role = LD_ASKS_LOCALE},
+    {"ispunct", .role = LD_ASKS_LOCALE},
 
     {"qsort", LD_SORTS, .data = 1, .size = 3, .count = 2},
     {"_ZSt4sortI*", LD_SORTS, .data = 1},

@@ -8,9 +8,10 @@ typedef enum {
   LD_UNLISTED,
   LD_ALLOCATES,
   LD_FREES,
-  LD_ADVANCES, /* It draws from the generator whose state is its argument. */
-  LD_DRAWS,    /* The same, from one that the library keeps. */
-  LD_READS,    /* It only reads its pointers, as far as their length or a zero byte. */
+  LD_ADVANCES,    /* It draws from the generator whose state is its argument. */
+  LD_DRAWS,       /* The same, from one that the library keeps. */
+  LD_READS,       /* It only reads its pointers, as far as their length or a zero byte. */
+  LD_ASKS_LOCALE, /* It looks at nothing but its number, and the thread's locale. */
   LD_SORTS,
   LD_PRINTS,
   LD_IS_RARE, /* Inlined library code calls it only once, or on an error. */

@@ -45,7 +45,7 @@ static void enter(ld_frame *frame, LLVMValueRef call, LLVMValueRef callee) {
 static void add_argument_effects(ld_frame *frame, LLVMValueRef call, ld_call_effects effects) {
   const ld_libcall *listed = ld_libcall_of(call);
   bool has_length = LLVMIsAMemIntrinsic(call) || (listed->role == LD_READS && listed->size);
-  frame->lifter->nest->tame_effects |= ld_iterates_48(call) ? LD_ITERATES_48 : 0;
+
   for (int writes = 0; writes <= effects.writes_arguments; writes++)
     for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++) {
       LLVMValueRef argument = LLVMGetOperand(call, k);
@@ -113,6 +113,7 @@ static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef 
                    ld_format(lifter->arena, "calls '%s', whose result depends on the thread,",
                              ld_callee_name(call)));
   }
+  lifter->nest->tame_effects |= ld_library_needs(call);
   if (effects.touches_other)
     ld_add_anything(frame, call, true);
   else if (effects.reads_arguments || effects.writes_arguments)

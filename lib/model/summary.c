@@ -107,6 +107,11 @@ static void add_callee(maker *m, ld_summary *s, LLVMValueRef call, LLVMValueRef 
     LD_PUSH(m->program->module->arena, s->callees, callee);
 }
 
+unsigned ld_library_needs(LLVMValueRef call) {
+  return (ld_iterates_48(call) ? LD_ITERATES_48 : 0) |
+         (ld_role_of(call) == LD_ASKS_LOCALE ? LD_USES_LOCALE : 0);
+}
+
 /* False unless generated code can check all that it touches. */
 static bool add_opaque_call(maker *m, ld_summary *s, LLVMValueRef call) {
   ld_call_effects effects = ld_known_effects(m->program, call);
@@ -114,8 +119,7 @@ static bool add_opaque_call(maker *m, ld_summary *s, LLVMValueRef call) {
   if (effects.touches_other || !effects.will_return || effects.may_throw ||
       (!effects.is_library_function && !LLVMIsAIntrinsicInst(call)))
     return false;
-  s->effects |=
-      (effects.writes_errno ? LD_SETS_ERRNO : 0) | (ld_iterates_48(call) ? LD_ITERATES_48 : 0);
+  s->effects |= (effects.writes_errno ? LD_SETS_ERRNO : 0) | ld_library_needs(call);
   for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++) {
     LLVMValueRef argument = LLVMGetOperand(call, k);
     if (!effects.reads_arguments && !effects.writes_arguments)

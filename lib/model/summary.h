@@ -24,6 +24,7 @@ enum {
   LD_SETS_ERRNO = 32,
   LD_IS_INEXACT = 64,
   LD_ITERATES_48 = 128, /* It calls erand48 or its kin. */
+  LD_USES_LOCALE = 256,
 };
 
 typedef struct {
@@ -34,6 +35,8 @@ typedef struct {
   ld_values callees;
 } ld_summary;
 
+/* Those of the last two that a call of the library has. */
+unsigned ld_library_needs(LLVMValueRef call);
 /* Each is made once for a module, callees first, and to a fixed point over recursion. */
 const ld_summary *ld_summary_of(ld_program *program, LLVMValueRef function);
 /* Has the module the definition that a call of it runs? */

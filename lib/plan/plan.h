@@ -66,6 +66,7 @@ typedef struct {
   ld_operator operation;      /* With which the copies are folded; none for scratch storage. */
   bool grows;                 /* `bytes` is only a limit. */
   bool needs_inlining;        /* Of callees that do not get all of it through their arguments. */
+  bool is_checked;            /* See scratch.c. */
   bool is_seen_after;         /* Of scratch storage. */
 } ld_private;
 
@@ -181,6 +182,9 @@ bool ld_is_last_private(const ld_plan *plan, const ld_access *access);
 void ld_privatize_probed(ld_plan *plan, const ld_array *array);
 /* For an array reduction with no bounds, if it is all that the loop writes. */
 void ld_privatize_unbounded(ld_plan *plan);
+
+/* scratch.c: takes the arrays that have those first accesses for scratch. False if it cannot. */
+bool ld_check_scratch(ld_plan *plan, ld_accesses firsts);
 
 /* grouping.c: removes the conflicts within groups of neighbouring iterations. */
 void ld_group_iterations(ld_plan *plan);

@@ -62,9 +62,18 @@ double ld_share_of_checks(const ld_plan *plan);
 /* The same, with side exits, the heap, output, summarized calls, and updates that are put off. */
 extern const ld_strategy ld_tentative_strategy;
 
+/* What the loop writes of one array. */
+typedef struct {
+  ld_span span; /* As an address check has it. */
+  /* Unless these are NULL, iteration i writes only within `record` + i * `stride`. */
+  ld_span record;
+  const ld_poly *stride;
+} ld_written_array;
+
 typedef struct {
   ld_deferral deferral;
-  LD_LIST(ld_span) written; /* As an address check has them. */
+  LD_LIST(ld_written_array) written;
+  bool checks_scratch;
   bool defers;
   bool runs_ahead; /* A chunk may have values that the program never computes. */
   int ordered_percent;

@@ -82,10 +82,17 @@ typedef struct {
 /* What a thread has to itself while it runs a chunk; NULL under ld_runtime_run. */
 typedef struct ld_worker ld_worker;
 
+/* The addresses that a tentative loop writes in one array. If `stride` is positive, iteration i
+ * keeps to those of the first's record plus i times that. */
+typedef struct {
+  uintptr_t low, high, record_low, record_high;
+  int64_t stride;
+} ld_written;
+
 /* It starts with this, which a tentative body uses directly. */
 typedef struct {
   char *records_end, *records_limit;
-  uintptr_t spans[LD_MAX_SPANS][2]; /* As the call has them. */
+  ld_written spans[LD_MAX_SPANS]; /* As the call has them. */
 } ld_worker_head;
 
 /* Runs iterations [first, end), and stores what they contribute to the loop's results. */
@@ -102,7 +109,8 @@ typedef struct {
   uint64_t bytes;
   ld_fold *fold; /* NULL for scratch storage. */
 
-  uint64_t grows; /* `bytes` is only a limit; the body says how many it uses. */
+  uint64_t grows;      /* `bytes` is only a limit; the body says how many it uses. */
+  uint64_t is_checked; /* Scratch, with a shadow. Each chunk stores what it has written of it. */
 } ld_copy;
 
 /* One execution of a loop. Generated code fills it in by offset, and leaves zeros elsewhere. */
@@ -134,8 +142,8 @@ typedef struct {
   ld_body *replay; /* Takes the addresses at which some records start and end. */
   void *replay_context;
   uint64_t span_count;
-  uintptr_t spans[LD_MAX_SPANS][2]; /* The ends of all that the loop writes. */
-  int64_t *memo;                    /* For ld_runtime_find_range; see memo.h. */
+  ld_written spans[LD_MAX_SPANS];
+  int64_t *memo; /* For ld_runtime_find_range; see memo.h. */
   uint64_t copy_count;
   ld_copy copies[LD_MAX_COPIES];
 } ld_call;
@@ -166,6 +174,7 @@ const void *ld_runtime_peek(const void *address, uint64_t is_readable, uint64_t 
 
 /* Are all floating-point traps off? If not, only the original loop traps where the program does. */
 bool ld_runtime_masks_traps(void);
+bool ld_runtime_has_global_locale(void);
 /* Calls `action` on a stack with room for that many bytes of local arrays. Of the flags, only
  * LD_RUN_ANY_DEPTH counts. False if there is no memory for one. */
 bool ld_runtime_with_stack(void (*action)(void *), void *argument, uint64_t bytes, uint64_t flags);
@@ -231,6 +240,15 @@ bool ld_runtime_readable(ld_worker *worker, uintptr_t low, uintptr_t high);
 
 /* What a tentative body calls. Where the result is false or NULL, it must leave. */
 _Noreturn void ld_runtime_leave(ld_worker *worker);
+/* For bytes within a span that the loop writes: does no other chunk write them? */
+#ifdef __clang__
+__attribute__((preserve_most)) bool ld_runtime_is_spared(ld_worker *worker, uintptr_t low,
+                                                         uintptr_t high);
+#endif
+/* For checked copies: at the start of each iteration, and before each access. */
+bool ld_runtime_scratch_iteration(ld_worker *worker);
+bool ld_runtime_scratch_write(ld_worker *worker, uint64_t index, uint64_t offset, uint64_t bytes);
+bool ld_runtime_scratch_read(ld_worker *worker, uint64_t index, uint64_t offset, uint64_t bytes);
 /* While it is on, the chunk is not interrupted. */
 void ld_runtime_shield(ld_worker *worker, uint64_t is_on);
 /* Are the bytes in the thread's stack or heap? */

@@ -72,8 +72,9 @@ struct ld_worker {
   uintptr_t unsettled[2], own[2]; /* The bytes that chunks from that one on write, and this one. */
   uintptr_t near, near_bytes;     /* The first of those, with a margin. */
   char *copies[LD_MAX_COPIES];
-  uint64_t cleared[LD_MAX_COPIES]; /* The bytes of each that are in use. */
-  bool lacks_room;                 /* That is why it has failed. */
+  uint64_t cleared[LD_MAX_COPIES];        /* The bytes of each that are in use. */
+  uint8_t *shadows[LD_MAX_COPIES], stamp; /* See scratch.c. */
+  bool lacks_room;                        /* That is why it has failed. */
   void *runner;
   ld_heap *heap;
   uintptr_t heap_start, heap_end, stack_base;
@@ -124,6 +125,9 @@ void ld_undo_invalid(const ld_ordered *schedule);
 /* strategy/privatize.c: puts the worker's copies into its memory. */
 uint64_t ld_room_for_copies(const ld_call *call);
 void ld_make_copies(ld_worker *worker);
+
+/* scratch.c: stores what the chunk has written of the checked copies, and starts afresh. */
+void ld_commit_scratch(ld_worker *worker);
 
 /* readable.c: under LD_RUN_TESTS_READS, each worker keeps what it has found readable. */
 enum { LD_READABLE_BYTES = 3 * LD_PAGE };

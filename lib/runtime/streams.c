@@ -2,6 +2,7 @@
  * writes to none of its memory, and throws nothing. */
 #include "runtime/batches.h"
 
+#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -18,6 +19,8 @@ bool ld_runtime_is_plain_file(ld_worker *worker, const void *stream) {
   (void)worker;
   return (stream ? (const FILE *)stream : stdout)->_fileno >= 0;
 }
+
+bool ld_runtime_has_global_locale(void) { return uselocale((locale_t)0) == LC_GLOBAL_LOCALE; }
 
 static const intptr_t *table_of(const void *object) { return *(const intptr_t *const *)object; }
 
@@ -47,11 +50,7 @@ bool ld_runtime_is_plain_ostream(ld_worker *worker, const void *stream) {
 }
 
 __attribute__((noinline)) bool ld_runtime_reads_string(ld_worker *worker, const char *text) {
-  uintptr_t low = (uintptr_t)text, high = low + strlen(text) + 1;
-  for (uint64_t k = 0; k < worker->batches->call->span_count; k++)
-    if (low < worker->head.spans[k][1] && high > worker->head.spans[k][0])
-      return false;
-  return true;
+  return ld_runtime_is_spared(worker, (uintptr_t)text, (uintptr_t)text + strlen(text) + 1);
 }
 
 /* Copies go from the end of the log downwards. */

@@ -33,11 +33,19 @@ static void describe_written(const ld_parallel_loop *s, const ld_launch *launch)
   const ld_tentative *own = s->emitter->plan->details;
   LD_SET(launch, span_count, ld_i64(s->emitter, own->written.count));
   for (int k = 0; k < own->written.count; k++) {
+    const ld_written_array *array = &own->written.items[k];
+    size_t at = offsetof(ld_call, spans) + (size_t)k * sizeof(ld_written);
     LLVMValueRef ends[2];
-    ld_evaluate_span(s->invariants, launch->builder, own->written.items[k], ends);
-    for (int end = 0; end < 2; end++)
-      ld_set_at(launch, offsetof(ld_call, spans) + (size_t)(2 * k + end) * sizeof(uintptr_t),
-                ends[end]);
+    ld_evaluate_span(s->invariants, launch->builder, array->span, ends);
+    ld_set_at(launch, at + offsetof(ld_written, low), ends[0]);
+    ld_set_at(launch, at + offsetof(ld_written, high), ends[1]);
+    if (!array->stride)
+      continue;
+    ld_set_at(launch, at + offsetof(ld_written, stride), ld_evaluate(s->invariants, array->stride));
+    ld_set_at(launch, at + offsetof(ld_written, record_low),
+              ld_evaluate(s->invariants, array->record.low));
+    ld_set_at(launch, at + offsetof(ld_written, record_high),
+              ld_evaluate(s->invariants, array->record.high));
   }
 }
 

@@ -10,7 +10,7 @@
 /* In operations: for each step that is put off, writing its operands and reading them again; and
  * the wait for a floating-point sum. */
 static const double LOGGING = 1.5, REPLAY = 2, SUM_LATENCY = 8;
-static const double CHECKING = 1.05;
+static const double CHECKING = 1.05, SHADOWING = 0.3;
 
 static bool is_deferred(const ld_tentative *own, const ld_access *access) {
   return ld_accesses_contain(own->deferral.accesses, access);
@@ -23,12 +23,35 @@ static bool is_recurrence(const ld_nest *nest, const ld_edge *edge) {
          edge->source->offset != edge->sink->offset && ld_mentions(edge->source->offset, counter);
 }
 
+static bool try_deferring(const ld_nest *nest, ld_deferral *deferral, const ld_poly *base) {
+  ld_deferral before = *deferral;
+  bool can = ld_defer_array(nest, deferral, base);
+  *deferral = can ? *deferral : before;
+  return can;
+}
+
+/* An array that is in conflict with itself has its updates put off, or else is scratch. */
+static bool resolve_arrays(ld_plan *plan, ld_tentative *own) {
+  ld_accesses scratch = {0};
+  LD_EACH (array, plan->graph->arrays) {
+    bool is_involved = false;
+    LD_EACH (edge, plan->conflicts)
+      if (edge->source->base == array->base && edge->sink->base == array->base) {
+        if (is_recurrence(plan->nest, edge) && !plan->nest->effects.count &&
+            !array->accesses.items[0]->writes)
+          return false;
+        is_involved = true;
+      }
+    if (is_involved && !try_deferring(plan->nest, &own->deferral, array->base))
+      LD_PUSH(plan->nest->algebra->arena, scratch, array->accesses.items[0]);
+  }
+  own->checks_scratch = scratch.count;
+  return ld_check_scratch(plan, scratch);
+}
+
 static bool defer_conflicts(ld_plan *plan, ld_tentative *own) {
-  LD_EACH (conflict, plan->conflicts)
-    if (conflict->source->base == conflict->sink->base &&
-        ((is_recurrence(plan->nest, conflict) && !plan->nest->effects.count) ||
-         !ld_defer_array(plan->nest, &own->deferral, conflict->source->base)))
-      return false;
+  if (!resolve_arrays(plan, own))
+    return false;
   LD_EACH (access, own->deferral.accesses) {
     if (ld_is_last_private(plan, *access))
       return false;
@@ -68,25 +91,65 @@ static bool check_conflicts(ld_plan *plan, ld_tentative *own) {
   return true;
 }
 
-static bool find_written(ld_plan *plan, ld_tentative *own) {
+static const ld_private *copy_of(const ld_plan *plan, const ld_array *array) {
+  LD_EACH (copy, plan->data.privates)
+    if (copy->accesses.items[0]->base == array->base)
+      return copy;
+  return NULL;
+}
+
+/* False unless all writes so far keep to one record in each iteration. */
+static bool add_to_record(const ld_nest *nest, ld_written_array *written, const ld_access *write) {
+  ld_algebra *algebra = nest->algebra;
+  ld_division parts = ld_divide(algebra, write->offset, nest->loops.items[0]->counter->poly);
+  const ld_poly *start = ld_add(algebra, write->base, parts.remainder);
+  if (!ld_is_invariant(parts.quotient) || (written->stride && written->stride != parts.quotient))
+    return false;
+  written->stride = parts.quotient;
+  written->record =
+      ld_hull(algebra, written->record,
+              (ld_span){ld_lower(algebra, start, write->facts),
+                        ld_upper(algebra, ld_add(algebra, start, write->size), write->facts)});
+  return written->record.low && written->record.high;
+}
+
+static bool describe_writes(ld_plan *plan, const ld_tentative *own, const ld_array *array,
+                            ld_written_array *written) {
   const ld_nest *nest = plan->nest;
+  bool has_records =
+      !copy_of(plan, array) && (nest->has_summarized_calls || nest->tame_effects & LD_USES_HEAP);
+  LD_EACH (write, array->accesses) {
+    if (!(*write)->writes)
+      continue;
+    if (!ld_can_check(*write) || (!ld_is_bounded(nest, *write) && nest->effects.count))
+      return false;
+    if (!ld_as(array->base, LD_ROWS) && ld_is_bounded(nest, *write))
+      ld_widen_span(plan, &written->span, *write);
+    has_records = has_records && !is_deferred(own, *write) && !ld_is_last_private(plan, *write) &&
+                  add_to_record(nest, written, *write);
+  }
+  written->stride = has_records ? written->stride : NULL;
+  return true;
+}
+
+static bool find_written(ld_plan *plan, ld_tentative *own) {
+  ld_algebra *algebra = plan->nest->algebra;
   bool has_rows = false;
   LD_EACH (array, plan->graph->arrays) {
-    ld_span span = {0};
-    LD_EACH (write, array->accesses) {
-      if (!(*write)->writes)
-        continue;
-      if (!ld_can_check(*write) || (!ld_is_bounded(nest, *write) && nest->effects.count))
-        return false;
-      has_rows |= ld_as(array->base, LD_ROWS) != NULL;
-      if (!ld_as(array->base, LD_ROWS) && ld_is_bounded(nest, *write))
-        ld_widen_span(plan, &span, *write);
-    }
-    if (span.low)
-      LD_PUSH(nest->algebra->arena, own->written, span);
+    const ld_private *copy = copy_of(plan, array);
+    ld_written_array written = {0};
+    if (copy && copy->is_checked)
+      written.span = copy->grows
+                         ? (ld_span){0}
+                         : (ld_span){array->base, ld_add(algebra, array->base, copy->bytes)};
+    else if (!describe_writes(plan, own, array, &written))
+      return false;
+    has_rows |= array->is_written && ld_as(array->base, LD_ROWS);
+    if (written.span.low)
+      LD_PUSH(algebra->arena, own->written, written);
   }
   if (has_rows)
-    LD_PUSH(nest->algebra->arena, own->written, (ld_span){0});
+    LD_PUSH(algebra->arena, own->written, (ld_written_array){0});
   return own->written.count <= LD_MAX_SPANS;
 }
 
@@ -108,6 +171,7 @@ static void add_step(const ld_nest *nest, LLVMValueRef step, double in_order, ld
 
 static ld_demand demand_of(const ld_plan *plan, const ld_tentative *own) {
   ld_demand demand = {.total = CHECKING + ld_share_of_checks(plan)};
+  demand.total += own->checks_scratch ? SHADOWING : 0;
   LD_EACH (step, own->deferral.steps)
     add_step(plan->nest, *step, ld_cost_of_instruction(plan->nest->lifter->program, *step) + REPLAY,
              &demand);
@@ -133,7 +197,7 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
   plan->techniques |= own->defers ? LD_DOACROSS : LD_DOALL;
   *demand = demand_of(plan, own);
   own->ordered_percent = (int)ld_wide_min((ld_wide)(100 * demand->serial) + 1, 100);
-  return (own->defers || nest->effects.count) && !plan->refusal.reason;
+  return (own->defers || own->checks_scratch || nest->effects.count) && !plan->refusal.reason;
 }
 
 static const char *describe(ld_arena *arena, const ld_plan *plan, ld_technique technique) {
@@ -148,6 +212,14 @@ static const char *describe(ld_arena *arena, const ld_plan *plan, ld_technique t
   if (*updated)
     text = ld_format(arena, "logs the updates of %s, and about %d%% runs in order", updated,
                      own->ordered_percent);
+  const char *scratch = "";
+  LD_EACH (copy, plan->data.privates)
+    if (copy->is_checked)
+      scratch =
+          ld_with_item(arena, scratch, ld_format(arena, "'%s'", copy->accesses.items[0]->name));
+  if (*scratch)
+    text = ld_join(arena, text, ", ",
+                   ld_format(arena, "checks that %s is written before it is read", scratch));
   static const struct {
     unsigned effect;
     const char *text;

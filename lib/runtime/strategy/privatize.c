@@ -10,7 +10,7 @@ enum { LARGEST_ON_STACK = 256 * 1024 };
 
 /* With room to give the copy the array's alignment, and for a header. */
 static uint64_t room_for(const ld_copy *copy) {
-  return round_up(copy->bytes, LD_PAGE) + 2 * (uint64_t)LD_PAGE;
+  return round_up(copy->bytes << copy->is_checked, LD_PAGE) + 2 * (uint64_t)LD_PAGE;
 }
 
 /* What a thread leaves at the start of its memory, for the caller to fold. */
@@ -64,6 +64,7 @@ void ld_make_copies(ld_worker *worker) {
   for (uint64_t k = 0; k < call->copy_count; k++) {
     const ld_copy *copy = &call->copies[k];
     worker->copies[k] = memory + (uintptr_t)copy->start % LD_PAGE;
+    worker->shadows[k] = (uint8_t *)worker->copies[k] + copy->bytes;
     memory += room_for(copy);
     if (copy->fold && !copy->grows)
       clear_up_to(worker, k, copy->bytes);

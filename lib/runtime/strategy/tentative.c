@@ -25,7 +25,7 @@ typedef struct {
   ld_region memory;
   int provided;
   uint64_t room, bytes_each;
-  bool catches_faults;
+  bool catches_faults, checks_scratch;
   _Atomic int slots_taken;
   _Atomic uint64_t lacking; /* The first chunk that had too little room. */
   uint64_t unprinted;       /* The chunks whose records await their replay. */
@@ -87,6 +87,30 @@ static void finish(ld_worker *worker) {
 
 void ld_runtime_leave(ld_worker *worker) { _longjmp(((ld_runner *)worker->runner)->back, 1); }
 
+/* Are the bytes all in the chunk's own records, or between two records? */
+static bool spares(const ld_worker *worker, const ld_written *array, uintptr_t low,
+                   uintptr_t high) {
+  uint64_t stride = (uint64_t)array->stride, width = array->record_high - array->record_low;
+  if (array->stride <= 0 || width > stride || high < low)
+    return false;
+  uint64_t first = worker->schedule->first + worker->chunk * worker->batches->chunk;
+  uint64_t end = smaller(first + worker->batches->chunk, worker->schedule->end);
+  if (low >= array->record_high + (first - 1) * stride && high <= array->record_low + end * stride)
+    return true;
+  uint64_t place = (low - array->record_low) % stride;
+  return low >= array->record_low && place >= width && high - low <= stride - place;
+}
+
+__attribute__((noinline, preserve_most)) bool ld_runtime_is_spared(ld_worker *worker, uintptr_t low,
+                                                                   uintptr_t high) {
+  const ld_written *spans = worker->head.spans;
+  for (uint64_t k = 0; k < worker->batches->call->span_count; k++)
+    if ((high < low || (low < spans[k].high && high > spans[k].low)) &&
+        !spares(worker, &spans[k], low, high))
+      return false;
+  return true;
+}
+
 void ld_runtime_shield(ld_worker *worker, uint64_t is_on) {
   ((ld_runner *)worker->runner)->is_shielded = is_on;
 }
@@ -124,9 +148,17 @@ static void run(ld_worker *worker) {
     while ((worker->lacks_room || own.end > worker->head.records_limit) && worker->chunk < first &&
            !atomic_compare_exchange_weak(&s->lacking, &first, worker->chunk))
       continue;
-  } else if (call->flags & LD_RUN_PRINTS) {
+    return;
+  }
+  bool replays = call->replay && !(call->flags & LD_RUN_PRINTS);
+  worker->failed = (replays || s->checks_scratch) && !ld_runtime_wait(worker, LD_END_OF_CHUNK);
+  if (worker->failed)
+    return;
+  if (s->checks_scratch)
+    ld_commit_scratch(worker);
+  if (call->flags & LD_RUN_PRINTS)
     ((records *)s->memory.start)[worker->chunk] = own;
-  } else if (call->replay && !(worker->failed = !ld_runtime_wait(worker, LD_END_OF_CHUNK))) {
+  if (replays) {
     replay(call, own);
     worker->head.records_end = start;
   }
@@ -148,8 +180,8 @@ static bool endangers_runtime(const state *s, const ld_call *call) {
                {__builtin_thread_pointer(), 1}};
   for (uint64_t k = 0; k < call->span_count; k++)
     for (size_t part = 0; part < sizeof parts / sizeof *parts; part++)
-      if (call->spans[k][0] < (uintptr_t)parts[part].start + parts[part].bytes &&
-          call->spans[k][1] > (uintptr_t)parts[part].start)
+      if (call->spans[k].low < (uintptr_t)parts[part].start + parts[part].bytes &&
+          call->spans[k].high > (uintptr_t)parts[part].start)
         return true;
   return false;
 }
@@ -218,7 +250,7 @@ static bool has_vast_iterations(const ld_call *call) {
   enum { FEW = 16, LARGE = 256 << 10 };
   uint64_t bytes = 0;
   for (uint64_t k = 0; k < call->span_count; k++)
-    bytes += (call->spans[k][1] - call->spans[k][0]) / call->trips;
+    bytes += (call->spans[k].high - call->spans[k].low) / call->trips;
   return call->flags & LD_RUN_NESTED && call->trips < FEW && bytes > LARGE &&
          !(call->flags & (LD_RUN_FORCED | LD_RUN_FIXED_CHUNKS));
 }
@@ -231,6 +263,8 @@ uint64_t ld_runtime_tentative(const ld_call *call) {
     return 0;
   }
   state s = {0};
+  for (uint64_t k = 0; k < call->copy_count; k++)
+    s.checks_scratch |= call->copies[k].is_checked;
   uint64_t done = ld_run_in_batches(
       call, &(ld_method){tentative_batch, .alone = call->plain ? NULL : run_alone, .settle = print,
                          .last_alone = (call->flags & LD_RUN_KEEPS_SCRATCH) != 0, .state = &s});

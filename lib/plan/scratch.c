@@ -1,0 +1,115 @@
+/* Scratch storage whose subscripts depend on the data. Each thread has a copy, and checks as it
+ * runs that an iteration reads only what it has written. */
+#include "model/lifter.h"
+#include "model/summary.h"
+#include "model/updates.h"
+#include "plan/plan.h"
+#include "runtime/abi.h"
+
+enum { WINDOW = 8 << 20 };
+
+/* A first access that moves with the outermost loop hands something on, or scatters. */
+static bool looks_like_scratch(const ld_plan *plan, const ld_array *array) {
+  const ld_access *first = array->accesses.items[0];
+  bool is_read = false, can_move = true;
+  LD_EACH (access, array->accesses) {
+    is_read |= !(*access)->writes;
+    can_move &=
+        ld_can_move(*access) && !ld_is_hoisted(plan, *access) && !ld_is_last_private(plan, *access);
+  }
+  LD_EACH (own, plan->data.privates)
+    can_move &= own->accesses.items[0]->base != array->base;
+  return is_read && can_move && first->writes && ld_is_invariant(array->base) &&
+         !ld_as(array->base, LD_ROWS) && first->offset->depth != 1 &&
+         !ld_mentions(first->offset, plan->nest->loops.items[0]->counter);
+}
+
+/* NULL unless it is a whole variable. */
+static const ld_poly *size_of_variable(const ld_nest *nest, const ld_poly *base) {
+  const ld_symbol *symbol = ld_as(base, LD_PARAMETER);
+  LLVMValueRef variable = symbol ? symbol->origin : NULL;
+  LLVMTypeRef type = LLVMIsAGlobalVariable(variable) && !LLVMIsDeclaration(variable)
+                         ? LLVMGlobalGetValueType(variable)
+                     : LLVMIsAAllocaInst(variable) &&
+                             LLVMIsAConstantInt(LLVMGetOperand(variable, 0)) &&
+                             LLVMConstIntGetZExtValue(LLVMGetOperand(variable, 0)) == 1
+                         ? LLVMGetAllocatedType(variable)
+                         : NULL;
+  return type ? ld_constant(nest->algebra, LLVMABISizeOfType(nest->lifter->program->layout, type))
+              : NULL;
+}
+
+/* Cuts the copy short of the other access, or has that keep out. False if neither can be done. */
+static bool keep_apart(ld_plan *plan, ld_private *own, const ld_access *other, bool is_sized) {
+  ld_algebra *algebra = plan->nest->algebra;
+  const ld_poly *base = own->accesses.items[0]->base;
+  ld_span span = {0};
+  if (ld_as(other->base, LD_ROWS))
+    return false;
+  if (ld_is_bounded(plan->nest, other)) {
+    ld_widen_span(plan, &span, other);
+  } else if (is_sized && !other->writes && ld_can_check(other)) {
+    LD_PUSH(algebra->arena, plan->data.checks,
+            (ld_address_check){other, base, {base, ld_add(algebra, base, own->bytes)}});
+    return true;
+  } else {
+    return false;
+  }
+  const ld_poly *room = ld_max(algebra, ld_sub(algebra, span.low, base), algebra->zero);
+  own->bytes = ld_select(algebra, ld_at_most(algebra, span.high, base), own->bytes,
+                         ld_min(algebra, own->bytes, room));
+  return own->bytes;
+}
+
+static bool is_among(const ld_plan *plan, int first, const ld_poly *base) {
+  for (int k = first; k < plan->data.privates.count; k++)
+    if (plan->data.privates.items[k].accesses.items[0]->base == base)
+      return true;
+  return false;
+}
+
+static bool isolate(ld_plan *plan, int first, ld_private *own) {
+  ld_algebra *algebra = plan->nest->algebra;
+  const ld_poly *base = own->accesses.items[0]->base, *size = size_of_variable(plan->nest, base);
+  ld_accesses seen = {0};
+  own->bytes = size ? size : ld_constant(algebra, WINDOW);
+  own->grows = !size;
+  /* What the model leaves out is checked against a span, which must not take in the neighbours. */
+  if (!size && plan->nest->tame_effects & ~(unsigned)LD_MAY_EXIT)
+    return false;
+  LD_EACH (edge, plan->conflicts) {
+    const ld_access *other = edge->source->base == base ? edge->sink : edge->source;
+    if ((edge->source->base == base) == (edge->sink->base == base) ||
+        ld_accesses_contain(seen, other))
+      continue;
+    LD_PUSH(algebra->arena, seen, other);
+    const ld_poly *gap = ld_sub(algebra, other->base, base);
+    if (is_among(plan, first, other->base))
+      own->bytes = ld_select(algebra, ld_nonnegative(algebra, gap),
+                             ld_min(algebra, own->bytes, gap), own->bytes);
+    else if (!keep_apart(plan, own, other, size))
+      return false;
+  }
+  return own->bytes;
+}
+
+bool ld_check_scratch(ld_plan *plan, ld_accesses firsts) {
+  int first = plan->data.privates.count;
+  LD_EACH (array, plan->graph->arrays) {
+    if (!ld_accesses_contain(firsts, array->accesses.items[0]))
+      continue;
+    if (plan->data.privates.count == LD_MAX_COPIES || !looks_like_scratch(plan, array))
+      return false;
+    LD_PUSH(plan->nest->algebra->arena, plan->data.privates,
+            (ld_private){array->accesses, plan->nest->algebra->zero, .needs_inlining = true,
+                         .is_checked = true});
+    plan->transformations |= LD_PRIVATIZED;
+  }
+  for (int k = first; k < plan->data.privates.count; k++)
+    if (!isolate(plan, first, &plan->data.privates.items[k]))
+      return false;
+  for (int k = first; k < plan->data.privates.count; k++)
+    LD_EACH (access, plan->data.privates.items[k].accesses)
+      ld_drop_conflicts_of(plan, *access);
+  return true;
+}
