@@ -109,10 +109,12 @@ static bool can_guard(ld_program *program, ld_ir_loop *loop, ld_table *known) {
   ld_set_budget(LD_NEST_BUDGET);
   const ld_nest *nest = ld_lift_nest(program, ld_blocks_of(program, loop), LD_STOP_AT_EFFECT);
   ld_lift_limit();
-  /* A second exit, like a check, may be no obstacle to the loop around. */
+  /* A second exit, like a check or memory that outlives an iteration, may be no obstacle to the
+   * loop around. */
   bool is_hopeless = nest->is_rigid || (!nest->is_described && !nest->effects.count);
   LD_EACH (effect, nest->effects)
-    is_hopeless |= effect->refusal.reason != LD_EARLY_EXIT && !effect->is_tame;
+    is_hopeless |= effect->refusal.reason != LD_EARLY_EXIT && !effect->is_tame &&
+                   !(effect->refusal.reason == LD_CALL && nest->lifter->lessons->uses_heap);
   bool can =
       !is_hopeless && (!ld_firm_effect(nest) || can_guard(program, ld_ir_loop_parent(loop), known));
   ld_put(program->arena, known, loop, can ? (void *)loop : program);

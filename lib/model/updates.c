@@ -175,6 +175,13 @@ bool ld_can_redirect(const ld_nest *nest, const ld_access *access) {
   return is_passed;
 }
 
+static bool comes_before(const ld_frame *frame, LLVMValueRef instruction) {
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(instruction);
+  return !frame->lifter->nest->outer_depth && !frame->order->tangled.count &&
+         ld_position(frame->order, block) >= 0 &&
+         ld_position(frame->order, block) < ld_position(frame->order, ld_entry_of(frame));
+}
+
 static bool is_unread_outside(const ld_frame *frame, LLVMValueRef pointer, ld_values *seen) {
   if (ld_values_contain(*seen, pointer))
     return true;
@@ -184,7 +191,7 @@ static bool is_unread_outside(const ld_frame *frame, LLVMValueRef pointer, ld_va
                    ld_role_of(user) == LD_FREES || ld_is_intrinsic(user, "memset") ||
                    callee_only_accesses(frame, user, pointer) ||
                    (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != pointer) ||
-                   (ld_is_computed_inside(frame, user) &&
+                   ((ld_is_computed_inside(frame, user) || comes_before(frame, user)) &&
                     (LLVMIsALoadInst(user) || LLVMIsAMemIntrinsic(user)));
     if (LLVMIsAGetElementPtrInst(user) || LLVMIsAPHINode(user))
       is_fine = is_unread_outside(frame, user, seen);

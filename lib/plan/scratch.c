@@ -17,8 +17,7 @@ static bool looks_like_scratch(const ld_plan *plan, const ld_array *array) {
     can_move &=
         ld_can_move(*access) && !ld_is_hoisted(plan, *access) && !ld_is_last_private(plan, *access);
   }
-  LD_EACH (own, plan->data.privates)
-    can_move &= own->accesses.items[0]->base != array->base;
+
   return is_read && can_move && first->writes && ld_is_invariant(array->base) &&
          !ld_as(array->base, LD_ROWS) && first->offset->depth != 1 &&
          !ld_mentions(first->offset, plan->nest->loops.items[0]->counter);
@@ -94,7 +93,16 @@ static bool isolate(ld_plan *plan, int first, ld_private *own) {
 }
 
 bool ld_check_scratch(ld_plan *plan, ld_accesses firsts) {
-  int first = plan->data.privates.count;
+  int first = 0;
+  /* A copy of the whole takes the place of those of its parts. */
+  LD_EACH (own, plan->data.privates) {
+    bool is_part = false;
+    LD_EACH (access, firsts)
+      is_part |= (*access)->base == own->accesses.items[0]->base;
+    if (!is_part)
+      plan->data.privates.items[first++] = *own;
+  }
+  plan->data.privates.count = first;
   LD_EACH (array, plan->graph->arrays) {
     if (!ld_accesses_contain(firsts, array->accesses.items[0]))
       continue;

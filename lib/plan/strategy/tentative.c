@@ -45,7 +45,7 @@ static bool resolve_arrays(ld_plan *plan, ld_tentative *own) {
     if (is_involved && !try_deferring(plan->nest, &own->deferral, array->base))
       LD_PUSH(plan->nest->algebra->arena, scratch, array->accesses.items[0]);
   }
-  own->checks_scratch = scratch.count;
+  own->checks_scratch |= scratch.count;
   return ld_check_scratch(plan, scratch);
 }
 
@@ -138,7 +138,8 @@ static bool find_written(ld_plan *plan, ld_tentative *own) {
   LD_EACH (array, plan->graph->arrays) {
     const ld_private *copy = copy_of(plan, array);
     ld_written_array written = {0};
-    if (copy && copy->is_checked)
+    if (copy && copy->is_checked && copy->low == algebra->zero &&
+        copy->accesses.count == array->accesses.count)
       written.span = copy->grows
                          ? (ld_span){0}
                          : (ld_span){array->base, ld_add(algebra, array->base, copy->bytes)};
@@ -153,12 +154,20 @@ static bool find_written(ld_plan *plan, ld_tentative *own) {
   return own->written.count <= LD_MAX_SPANS;
 }
 
-/* A handler would not find in an array what the threads have left in their copies. */
-static bool can_use_copies(const ld_plan *plan) {
-  LD_EACH (copy, plan->data.privates)
-    if (copy->operation ||
-        (copy->is_seen_after && plan->nest->tame_effects & (LD_MAY_EXIT | LD_DISPATCHES)))
+/* A handler has to find in an array what the threads have left in their copies, and only checked
+ * ones are stored back. */
+static bool can_use_copies(ld_plan *plan, ld_tentative *own) {
+  LD_EACH (copy, plan->data.privates) {
+    if (copy->operation)
       return false;
+    if (!copy->is_seen_after || !(plan->nest->tame_effects & (LD_MAY_EXIT | LD_DISPATCHES)))
+      continue;
+    LD_EACH (access, copy->accesses)
+      if (!ld_can_move(*access))
+        return false;
+    copy->is_seen_after = false;
+    copy->is_checked = copy->needs_inlining = own->checks_scratch = true;
+  }
   return true;
 }
 
@@ -188,7 +197,7 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
   ld_tentative *own = LD_NEW(nest->algebra->arena, ld_tentative);
   /* These cannot be left halfway. */
   if (nest->has_alien_callee || nest->has_trusted_calls || nest->has_stand_ins ||
-      !can_use_copies(plan) || !defer_conflicts(plan, own) || !check_conflicts(plan, own) ||
+      !can_use_copies(plan, own) || !defer_conflicts(plan, own) || !check_conflicts(plan, own) ||
       !find_written(plan, own))
     return false;
   own->defers = own->deferral.steps.count || ld_has_carried_scalars(plan);
