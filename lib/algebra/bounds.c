@@ -163,16 +163,22 @@ static const ld_poly *upper_between_limits(search *s, ld_division parts, const l
   ld_algebra *algebra = s->algebra;
   const ld_poly *stride = parts.quotient;
   int sign = sign_of(algebra, stride, facts);
-  /* In start + 2 * ((end - start) / 2), the two starts cancel. */
-  if (sign > 0 && symbol->kind == LD_DIV && ld_is_constant(stride) &&
+  /* In start + 2 * ((end - start) / 2), the two starts cancel. In the middle of a range that data
+   * give, they partly do. */
+  bool is_middle = symbol->kind == LD_DIV && ld_contains(parts.remainder, LD_UNKNOWN) &&
+                   latest(parts.remainder) &&
+                   ld_mentions(symbol->operand[0], latest(parts.remainder));
+  if ((sign > 0 || (sign < 0 && is_middle)) && symbol->kind == LD_DIV && ld_is_constant(stride) &&
       ld_is_constant(symbol->operand[1]) &&
       ld_constant_term(stride) % ld_constant_term(symbol->operand[1]) == 0) {
     const ld_poly *undone =
         ld_add(algebra, parts.remainder,
-               ld_times(algebra, symbol->operand[0],
+               ld_times(algebra,
+                        ld_plus(algebra, symbol->operand[0],
+                                sign > 0 ? 0 : 1 - (ld_wide)ld_constant_term(symbol->operand[1])),
                         ld_constant_term(stride) / ld_constant_term(symbol->operand[1])));
     if (undone && latest(parts.remainder) && parts.remainder->depth &&
-        !ld_mentions(undone, latest(parts.remainder)))
+        (is_middle || !ld_mentions(undone, latest(parts.remainder))))
       return upper(s, undone, facts);
   }
   if (sign)

@@ -87,6 +87,6 @@ void ld_emit_plain_body(const ld_parallel_loop *s, ld_launch *launch) {
   if (ld_keeps_variables(e->plan))
     ld_add_attribute(plain.function, LD_VERBATIM);
   ld_set_function(launch, offsetof(ld_call, plain), ld_end_outline(&plain));
-  LD_SET(launch, least_threads, ld_i64(e, e->plan->least_threads));
+
   ld_describe_private_copies(s, launch);
 }

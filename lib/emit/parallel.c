@@ -53,6 +53,10 @@ static LLVMValueRef emit_run(const ld_parallel_loop *s, LLVMValueRef site, LLVMV
                    ld_constant(nest->algebra, plan->grouping.size));
   LD_SET(&launch, trips, ld_evaluate(s->invariants, trips));
   LD_SET(&launch, work, work);
+  LD_SET(&launch, least_threads,
+         ld_i64(e, plan->strategy == &ld_doall_strategy && !plan->data.privates.count
+                       ? 0
+                       : plan->least_threads));
   LD_SET(
       &launch, lanes,
       ld_i64(e, plan->tree->vectorized && plan->tree->vectorized->parent ? 1 : plan->tree->lanes));

@@ -22,6 +22,13 @@ static bool is_fatal(LLVMBasicBlockRef block, int *fuel) {
   return true;
 }
 
+static bool catches(LLVMBasicBlockRef block) {
+  LD_EACH_INSTRUCTION (call, block)
+    if (!strcmp(ld_callee_name(call), "__cxa_begin_catch"))
+      return true;
+  return false;
+}
+
 /* As the destructor of a container does. */
 static bool releases_memory(ld_program *program, ld_ir_loop *loop) {
   ld_blocks blocks = ld_blocks_of(program, loop);
@@ -32,18 +39,22 @@ static bool releases_memory(ld_program *program, ld_ir_loop *loop) {
   return false;
 }
 
-/* A handler may lead on to other loops, which are not given up for this one. */
-static bool ends_all_work(ld_program *program, LLVMBasicBlockRef failure) {
+/* A handler may lead on to other loops. Only single ones are given up, and only for a nest. */
+static bool ends_all_work(ld_program *program, ld_ir_loop *own, LLVMBasicBlockRef failure) {
   ld_blocks found = {0};
   ld_table seen = {0};
+  bool is_caught = false, has_work = false;
   LD_PUSH(program->arena, found, failure);
   for (int next = 0; next < found.count; next++) {
     LLVMBasicBlockRef block = found.items[next];
     ld_ir_loop *loop = ld_loop_headed_by(program, block);
     if (ld_get2(&program->checks, block, FOLLOWS))
       continue;
+    is_caught |= catches(block);
+    has_work |= loop && (ld_ir_loop_depth(own) < 2 || ld_ir_loop_depth(loop) > 1) &&
+                !releases_memory(program, loop);
     if (next == MOST_AFTER_FAILURE || ld_get2(&program->checks, block, GOES_ON) ||
-        (loop && !releases_memory(program, loop))) {
+        (is_caught && has_work)) {
       ld_put2(program->arena, &program->checks, failure, GOES_ON, failure);
       return false;
     }
@@ -64,7 +75,7 @@ static bool throws_out_of(ld_program *program, ld_ir_loop *loop, LLVMValueRef in
   LLVMValueRef callee = ld_callee_of(invoke);
   return (!callee || !LLVMIsDeclaration(callee) || ld_role_of(invoke)) &&
          !ld_ir_loop_contains(loop, LLVMGetUnwindDest(invoke)) &&
-         ends_all_work(program, LLVMGetUnwindDest(invoke));
+         ends_all_work(program, loop, LLVMGetUnwindDest(invoke));
 }
 
 static bool ends_in_check(ld_program *program, LLVMBasicBlockRef block) {
@@ -78,7 +89,7 @@ static bool ends_in_check(ld_program *program, LLVMBasicBlockRef block) {
   LLVMBasicBlockRef failure =
       LLVMGetSuccessor(branch, ld_ir_loop_contains(loop, LLVMGetSuccessor(branch, 0)));
   return !ld_ir_loop_contains(loop, failure) && is_fatal(failure, &(int){LONGEST_FAILURE}) &&
-         ends_all_work(program, failure);
+         ends_all_work(program, loop, failure);
 }
 
 static unsigned weights_kind(LLVMValueRef branch) {

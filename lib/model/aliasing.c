@@ -90,9 +90,20 @@ void ld_find_retyping_stores(ld_lifter *lifter) {
   }
 }
 
+/* Is it to something larger than an int, going by its size or by the alignment of its type? */
+static bool is_wide(const ld_access *access) {
+  LLVMValueRef call = LLVMIsAMemIntrinsic(access->instruction);
+  LLVMAttributeRef alignment =
+      call ? LLVMGetCallSiteEnumAttribute(call, access->writes ? 1 : 2,
+                                          LLVMGetEnumAttributeKindForName("align", strlen("align")))
+           : NULL;
+  return (alignment && LLVMGetEnumAttributeValue(alignment) > sizeof(int)) ||
+         (!access->is_bulk && access->operation->size > sizeof(int));
+}
+
 bool ld_may_be_errno(const ld_access *access) {
   const ld_lifter *lifter = access->operation->frame->lifter;
-  return !access->operation->is_hidden &&
+  return !access->operation->is_hidden && !is_wide(access) &&
          ld_ir_may_be_errno(lifter->program->analyses, lifter->root->function,
                             memory_of(access->operation, true));
 }

@@ -164,11 +164,35 @@ static bool note_tree(ld_lifter *lifter, ld_values targets) {
   return size <= LARGEST_TREE;
 }
 
+/* The callee may read and write any of the variable. The nest cannot run so, but the planner may
+ * find that each iteration fills the variable first. */
+static bool borrows_variable(ld_frame *frame, LLVMValueRef call, LLVMValueRef pointer,
+                             const ld_summary *summary) {
+  ld_lifter *lifter = frame->lifter;
+  LLVMValueRef variable = ld_pointer_in_root(frame, pointer);
+  if (!LLVMIsAAllocaInst(variable) || (pointer != variable && !LLVMIsAArgument(pointer)) ||
+      summary->writes & LD_IS_LOADED || !LLVMIsAConstantInt(LLVMGetOperand(variable, 0)) ||
+      LLVMConstIntGetZExtValue(LLVMGetOperand(variable, 0)) != 1)
+    return false;
+  ld_add_operation((ld_operation){
+      frame, call, pointer,
+      .size = LLVMABISizeOfType(lifter->program->layout, LLVMGetAllocatedType(variable))});
+  if (!ld_values_contain(lifter->lent, variable))
+    LD_PUSH(lifter->arena, lifter->lent, variable);
+  return true;
+}
+
 static bool writes_only_locals(ld_frame *frame, LLVMValueRef call, const ld_summary *summary) {
   bool does = !summary->obstacle && !(summary->writes & LD_IS_SHARED);
-  for (unsigned k = 0; does && k < LD_MOST_ARGUMENTS; k++)
-    does = !(summary->writes >> k & 1) ||
-           (ld_is_pointer(LLVMGetOperand(call, k)) && ld_is_local(frame, LLVMGetOperand(call, k)));
+  for (unsigned k = 0; does && k < LD_MOST_ARGUMENTS; k++) {
+    LLVMValueRef argument = summary->writes >> k & 1 ? LLVMGetOperand(call, k) : NULL;
+    does = !argument ||
+           (ld_is_pointer(argument) &&
+            (ld_is_local(frame, argument) ||
+             (frame->lifter->lessons->lends && borrows_variable(frame, call, argument, summary))));
+  }
+  frame->lifter->could_lend |=
+      !does && !summary->obstacle && !(summary->writes & (LD_IS_SHARED | LD_IS_LOADED));
   return does;
 }
 

@@ -226,6 +226,13 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
   }
 }
 
+static ld_nest *lift_again(const ld_nest *nest, ld_lessons lessons) {
+  const ld_lifter *lifter = nest->lifter;
+  lessons.locals = lessons.locals.count ? lessons.locals : lifter->lessons->locals;
+  return lift(lifter->program, lifter->root->blocks, lifter->thoroughness, lifter->element_sizes,
+              lessons);
+}
+
 bool ld_is_whole(const ld_nest *nest) {
   return nest->is_described && !nest->effects.count && !nest->locals.count && !nest->rows.count &&
          !nest->lifter->bounded && !nest->lifter->dynamic_locals.count &&
@@ -241,22 +248,30 @@ ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest) {
   if (ld_firm_effect(nest) || lifter->lessons->bounds_indices ||
       !(lifter->lessons->had_indices || ld_has_unbounded_indices(nest->lifter, true)))
     return NULL;
-  ld_nest *bounded =
-      lift(lifter->program, lifter->root->blocks, lifter->thoroughness, lifter->element_sizes,
-           (ld_lessons){.bounds_indices = true,
-                        .has_tried_bounds = true,
-                        .keeps_bounds = true,
-                        .is_ragged = true});
+  ld_nest *bounded = lift_again(nest, (ld_lessons){.bounds_indices = true,
+                                                   .has_tried_bounds = true,
+                                                   .keeps_bounds = true,
+                                                   .is_ragged = true});
   return bounded->lifter->bounded ? bounded : NULL;
 }
 
+ld_nest *ld_lift_with_loans(const ld_nest *nest, ld_values *variables) {
+  ld_nest *lending =
+      nest->lifter->could_lend ? lift_again(nest, (ld_lessons){.lends = true}) : NULL;
+  if (!lending || !lending->is_described || ld_firm_effect(lending) || !lending->lifter->lent.count)
+    return NULL;
+  *variables = lending->lifter->lent;
+  return lending;
+}
+
+ld_nest *ld_lift_with_locals(const ld_nest *nest, ld_values variables) {
+  return lift_again(nest, (ld_lessons){.locals = variables});
+}
+
 ld_nest *ld_lift_with_probe(const ld_nest *nest) {
-  const ld_lifter *lifter = nest->lifter;
-  ld_nest *probed =
-      nest->is_described && ld_find_probe(nest->lifter)
-          ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness, lifter->element_sizes,
-                 (ld_lessons){.probes = true, .has_tried_bounds = true})
-          : NULL;
+  ld_nest *probed = nest->is_described && ld_find_probe(nest->lifter)
+                        ? lift_again(nest, (ld_lessons){.probes = true, .has_tried_bounds = true})
+                        : NULL;
   return probed && probed->probe ? probed : NULL;
 }
 
@@ -279,8 +294,7 @@ ld_nest *ld_lift_otherwise(const ld_nest *nest, ld_reason refused) {
                                   nest->accesses.count > MANY_ACCESSES};
   return lifter->lengths.count || lessons.keeps_pointers || lessons.prefers_summaries ||
                  lessons.merges
-             ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness,
-                    lifter->element_sizes, lessons)
+             ? lift_again(nest, lessons)
              : NULL;
 }
 

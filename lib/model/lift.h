@@ -24,6 +24,11 @@ ld_nest *ld_lift_as_contiguous(const ld_nest *nest);
 ld_nest *ld_lift_otherwise(const ld_nest *nest, ld_reason refused);
 /* The same again, with bounds on the subscripts that it loads. NULL if there can be none. */
 ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest);
+/* The same again, where a summarized callee writes stack variables from outside the nest. It counts
+ * as reading all of them, and the result is not for planning. NULL if there are none. */
+ld_nest *ld_lift_with_loans(const ld_nest *nest, ld_values *variables);
+/* The same again, with those variables as locals. */
+ld_nest *ld_lift_with_locals(const ld_nest *nest, ld_values variables);
 /* The same again, with a probe (model/probe.h). NULL if there can be none. */
 ld_nest *ld_lift_with_probe(const ld_nest *nest);
 /* Is the load an index with such bounds, which the store can change only for other iterations? */

@@ -55,6 +55,7 @@ typedef struct {
 /* What one attempt at a model leaves for the next. */
 typedef struct {
   ld_table distrusted; /* Loads and phis that were taken to repeat one value, and do not. */
+  ld_values locals;    /* Stack variables that the planner has shown to be as good as local. */
   ld_table repeats;    /* For a load, the value from before the nest that it is to give. */
   bool bounds_indices; /* See indices.c. */
   bool has_tried_bounds, keeps_bounds;
@@ -63,6 +64,7 @@ typedef struct {
   bool is_ragged;         /* Rows are not taken to have one length. */
   bool keeps_pointers;    /* They are not taken for rows at all. */
   bool merges;            /* It has too many accesses to test each pair. */
+  bool lends;             /* See ld_lift_with_loans. */
   bool probes;            /* See probe.h. */
   bool had_indices;       /* Their bounds might have saved a load that is now distrusted. */
 } ld_lessons;
@@ -92,6 +94,7 @@ typedef struct ld_lifter {
   LD_LIST(ld_framed) unexplained; /* Header phis that may yet turn out to be inductions. */
   ld_values reloaded;             /* Phis taken to repeat one value. */
   ld_lessons *lessons;
+  ld_values lent; /* Stack variables that a summarized callee writes, though they are not local. */
   LLVMValueRef generators[2]; /* The function that stands for each of the library's. */
   bool frees;
   LLVMValueRef allocation; /* The first call in the nest that allocates. */
@@ -100,7 +103,8 @@ typedef struct ld_lifter {
   bool has_loose_rows;     /* It has arrays of row pointers that could not be made flat. */
   bool has_ended;          /* Nothing more can be assumed of rows. */
   bool is_large;           /* See merge.c. */
-  bool has_learnt;         /* Another attempt would give a better model. */
+  bool could_lend;
+  bool has_learnt;               /* Another attempt would give a better model. */
   const ld_table *element_sizes; /* Of the Fortran arrays that are taken to be contiguous. */
   ld_table values, reaches;      /* By frame and value; cleared when an induction is found. */
   LD_LIST(ld_early_load) loads;

@@ -29,17 +29,31 @@ static bool collect_uses(ld_frame *frame, LLVMValueRef address, ld_values *uses,
   return true;
 }
 
-/* Does this lifetime.start come before all uses, with a lifetime.end after it? */
-static bool spans_uses(ld_program *program, LLVMValueRef start, ld_values uses) {
-  bool ends = false;
+static bool is_ended(ld_program *program, LLVMValueRef start, ld_values uses) {
+  LD_EACH (use, uses)
+    if (ld_is_intrinsic(*use, "lifetime.end") &&
+        ld_instruction_dominates(program->analyses, start, *use) &&
+        ld_always_reaches(program, LLVMGetInstructionParent(start), LLVMGetInstructionParent(*use)))
+      return true;
+  return false;
+}
+
+/* Does each use come after a lifetime.start that a lifetime.end follows? Unrolling makes several.
+ */
+static bool has_lifetime_inside(ld_program *program, ld_values uses) {
+  ld_values starts = {0};
+  LD_EACH (use, uses)
+    if (ld_is_intrinsic(*use, "lifetime.start") && is_ended(program, *use, uses))
+      LD_PUSH(program->arena, starts, *use);
   LD_EACH (use, uses) {
-    if (*use != start && !ld_instruction_dominates(program->analyses, start, *use))
+    bool is_spanned = false;
+    for (int k = 0; k < starts.count && !is_spanned; k++)
+      is_spanned = starts.items[k] == *use ||
+                   ld_instruction_dominates(program->analyses, starts.items[k], *use);
+    if (!is_spanned)
       return false;
-    ends |=
-        ld_is_intrinsic(*use, "lifetime.end") &&
-        ld_always_reaches(program, LLVMGetInstructionParent(start), LLVMGetInstructionParent(*use));
   }
-  return ends;
+  return starts.count;
 }
 
 static bool lives_one_iteration(ld_frame *frame, LLVMValueRef variable) {
@@ -47,10 +61,8 @@ static bool lives_one_iteration(ld_frame *frame, LLVMValueRef variable) {
   if (!LLVMIsAConstantInt(LLVMGetOperand(variable, 0)) ||
       !collect_uses(frame, variable, &uses, &(ld_table){0}))
     return false;
-  LD_EACH (use, uses)
-    if (ld_is_intrinsic(*use, "lifetime.start") && spans_uses(frame->lifter->program, *use, uses))
-      return true;
-  return ld_is_temporary(frame->lifter->root, variable, uses);
+  return has_lifetime_inside(frame->lifter->program, uses) ||
+         ld_is_temporary(frame->lifter->root, variable, uses);
 }
 
 static bool is_local_variable(ld_frame *frame, LLVMValueRef variable) {
@@ -60,7 +72,9 @@ static bool is_local_variable(ld_frame *frame, LLVMValueRef variable) {
   const void *verdict = ld_get(&lifter->locals, variable);
   if (verdict)
     return verdict == variable;
-  bool local = lives_one_iteration(frame, variable);
+  bool local = ld_values_contain(lifter->lessons->locals, variable)
+                   ? collect_uses(lifter->root, variable, &(ld_values){0}, &(ld_table){0})
+                   : lives_one_iteration(frame, variable);
   ld_put(lifter->arena, &lifter->locals, variable, local ? (void *)variable : (void *)lifter);
   if (local) {
     ld_wide bytes = (ld_wide)LLVMConstIntGetZExtValue(LLVMGetOperand(variable, 0)) *

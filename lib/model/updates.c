@@ -1,5 +1,6 @@
 #include "model/updates.h"
 
+#include "ir/checks.h"
 #include "ir/library.h"
 #include "ir/operators.h"
 #include "model/lifter.h"
@@ -175,6 +176,12 @@ bool ld_can_redirect(const ld_nest *nest, const ld_access *access) {
   return is_passed;
 }
 
+/* What a summarized callee writes, it does not keep: that is only the iteration's own memory. */
+static bool is_loan(const ld_frame *frame, LLVMValueRef call, LLVMValueRef variable) {
+  return ld_is_call(call) && ld_is_computed_inside(frame, call) &&
+         ld_values_contain(frame->lifter->lent, variable);
+}
+
 static bool comes_before(const ld_frame *frame, LLVMValueRef instruction) {
   LLVMBasicBlockRef block = LLVMGetInstructionParent(instruction);
   return !frame->lifter->nest->outer_depth && !frame->order->tangled.count &&
@@ -187,7 +194,10 @@ static bool is_unread_outside(const ld_frame *frame, LLVMValueRef pointer, ld_va
     return true;
   LD_PUSH(frame->lifter->arena, *seen, pointer);
   LD_EACH_USER (user, pointer) {
-    bool is_fine = LLVMIsAICmpInst(user) || ld_is_intrinsic(user, "lifetime") ||
+    bool is_fine = LLVMIsAICmpInst(user) ||
+                   (LLVMIsAInvokeInst(user) &&
+                    ld_failing_from(frame->lifter->program, LLVMGetInstructionParent(user))) ||
+                   is_loan(frame, user, pointer) || ld_is_intrinsic(user, "lifetime") ||
                    ld_role_of(user) == LD_FREES || ld_is_intrinsic(user, "memset") ||
                    callee_only_accesses(frame, user, pointer) ||
                    (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != pointer) ||

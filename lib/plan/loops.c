@@ -2,6 +2,7 @@
 
 #include "ir/pragmas.h"
 #include "model/lift.h"
+
 #include "pack/names.h"
 
 /* Why the loop is not even looked at, if it is not. */
@@ -47,6 +48,7 @@ ld_candidates *ld_candidates_for(ld_planner *planner, ld_ir_loop *loop) {
     return found;
   ld_start_task();
   const ld_nest *nest = ld_lift_nest(program, ld_blocks_of(program, loop), LD_STOP_AT_EFFECT);
+  nest = ld_with_more_locals(nest, planner->isl);
   plan_from(planner, found, nest);
   nest = found->independent->refusal.reason ? ld_lift_as_contiguous(nest) : NULL;
   if (nest)

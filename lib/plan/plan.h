@@ -183,7 +183,10 @@ void ld_privatize_probed(ld_plan *plan, const ld_array *array);
 /* For an array reduction with no bounds, if it is all that the loop writes. */
 void ld_privatize_unbounded(ld_plan *plan);
 
-/* scratch.c: takes the arrays that have those first accesses for scratch. False if it cannot. */
+/* scratch.c */
+/* The nest again, if it has stack variables that it can keep to each iteration; else itself. */
+const ld_nest *ld_with_more_locals(const ld_nest *nest, isl_ctx *isl);
+/* Takes the arrays that have those first accesses for scratch. False if it cannot. */
 bool ld_check_scratch(ld_plan *plan, ld_accesses firsts);
 
 /* grouping.c: removes the conflicts within groups of neighbouring iterations. */

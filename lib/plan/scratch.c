@@ -1,5 +1,6 @@
-/* Scratch storage whose subscripts depend on the data. Each thread has a copy, and checks as it
- * runs that an iteration reads only what it has written. */
+/* Scratch storage whose subscripts depend on the data. A stack variable that each iteration first
+ * fills is as good as local. Of the rest, each thread has a copy, and checks as it runs that an
+ * iteration reads only what it has written. */
 #include "model/lifter.h"
 #include "model/summary.h"
 #include "model/updates.h"
@@ -36,6 +37,69 @@ static const ld_poly *size_of_variable(const ld_nest *nest, const ld_poly *base)
                          : NULL;
   return type ? ld_constant(nest->algebra, LLVMABISizeOfType(nest->lifter->program->layout, type))
               : NULL;
+}
+
+/* The loop directly inside the outermost one that makes the access, or else the access itself. */
+static const void *statement_of(const ld_access *access) {
+  const ld_loop *loop = access->loop;
+  while (loop->depth > 2)
+    loop = loop->parent;
+  return loop->parent ? (const void *)loop : access;
+}
+
+/* Is all of the variable written before the first statement that has an irregular access, or a
+ * callee's? */
+static bool is_filled_first(ld_graph *graph, const ld_array *array) {
+  const ld_nest *nest = graph->nest;
+  const ld_access *const *all = array->accesses.items;
+  int count = 0;
+  while (count < array->accesses.count && !ld_is_irregular(nest, all[count]) &&
+         ld_can_move(all[count]))
+    count++;
+  while (count && count < array->accesses.count &&
+         statement_of(all[count - 1]) == statement_of(all[count]))
+    count--;
+  if (count == array->accesses.count)
+    return false;
+  ld_access whole = *all[count];
+  whole.writes = false;
+  whole.loop = nest->loops.items[0];
+  whole.offset = nest->algebra->zero;
+  whole.size = size_of_variable(nest, array->base);
+  whole.domain = whole.assumes = nest->algebra->one;
+  whole.facts = nest->context;
+  ld_accesses sure = {0};
+  for (int k = 0; k <= count; k++)
+    LD_PUSH(nest->algebra->arena, sure, k < count ? all[k] : &whole);
+  const ld_poly *covered = ld_reads_are_covered(&graph->tester, sure.items, sure.count);
+  bool is_valid = covered == nest->algebra->one;
+  /* What the loop as a whole assumes, each of its plans does. */
+  LD_EACH (access, sure)
+    is_valid &= ld_proves(nest->algebra, (*access)->assumes, nest->loops.items[0]->assumes);
+  return is_valid;
+}
+
+const ld_nest *ld_with_more_locals(const ld_nest *nest, isl_ctx *isl) {
+  ld_values lent = {0}, locals = {0};
+  const ld_nest *lending = nest->outer_depth ? NULL : ld_lift_with_loans(nest, &lent),
+                *model = lending ? lending : nest;
+  if (nest->outer_depth || !model->is_described || ld_firm_effect(model) || model->is_rigid)
+    return nest;
+  ld_graph *graph = ld_graph_of(model, isl);
+  LD_EACH (array, graph->arrays) {
+    const ld_symbol *base = ld_as(array->base, LD_PARAMETER);
+    LLVMValueRef variable = base ? LLVMIsAAllocaInst(base->origin) : NULL;
+    bool is_lent = ld_values_contain(lent, variable), is_irregular = false;
+    LD_EACH (access, array->accesses)
+      is_irregular |= variable && ld_is_irregular(model, *access);
+    if ((is_lent || is_irregular) && array->accesses.items[0]->writes &&
+        size_of_variable(model, array->base) && ld_is_dead_after(model, array->accesses.items[0]) &&
+        is_filled_first(graph, array))
+      LD_PUSH(nest->algebra->arena, locals, variable);
+    else if (is_lent)
+      return nest;
+  }
+  return locals.count ? ld_lift_with_locals(nest, locals) : nest;
 }
 
 /* Cuts the copy short of the other access, or has that keep out. False if neither can be done. */

@@ -29,6 +29,7 @@ uint64_t ld_runtime_find_range(const ld_call *call) {
   own.flags = LD_RUN_COMMITTED | LD_RUN_EVEN;
   if (!ld_runtime_run(&own))
     call->body(call->context, 0, call->trips, range, NULL);
+  ld_forget_outcome();
   ld_memorize(call->memo, question, 2, range);
   return 1;
 }

@@ -80,6 +80,11 @@ __attribute__((noinline)) void ld_runtime_note(uint64_t outcome) {
     own.open[own.depth - 1].outcome = larger(own.open[own.depth - 1].outcome, outcome);
 }
 
+void ld_forget_outcome(void) {
+  if (ld_runtime_counts && own.depth)
+    own.open[own.depth - 1].outcome = LD_WAS_SHORT;
+}
+
 __attribute__((noinline)) void ld_runtime_note_failure(const char *clauses, uint64_t failure) {
   ld_runtime_note(LD_FAILED_GUARD);
   if (ld_runtime_counts && own.depth && clauses[failure - 1])

@@ -56,6 +56,8 @@ __attribute__((preserve_most)) void ld_runtime_finish(ld_record *record, struct 
                                                       uint64_t lap);
 #endif
 void ld_runtime_note(uint64_t outcome);
+/* After threads have run a part of the guard, which says nothing of the loop. */
+void ld_forget_outcome(void);
 /* The clause is the text that starts `failure` - 1 bytes into `clauses`. */
 void ld_runtime_note_failure(const char *clauses, uint64_t failure);
 void ld_leave_loop(const ld_record *record);

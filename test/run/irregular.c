@@ -43,7 +43,7 @@ KERNEL void back_substitute(double *x, const size_t *start, const unsigned *colu
 KERNEL long scatter_add(double *out, const int *at, const double *x, int n) {
   long large = 0;
   for (int i = 0; i < n; i++) { // expect: inspector
-    out[at[i]] = 0.5 * out[at[i]] + dear(x[i]);
+    out[at[i]] = dear(0.5 * out[at[i]] + x[i]);
     large += x[i] > 0.5;
   }
   return large;

@@ -61,5 +61,6 @@ int main(int argc, char ** /*argv*/) {
   times_vector(x, a, y);
   times_vector(y, a, y);
   for (size_t i = 0; i < n; i += 17)
-    printf("%a %a %ld\n", x[i], y[i], accumulated(keys));
+    printf("%a %a\n", x[i], y[i]);
+  printf("%ld\n", accumulated(keys));
 }

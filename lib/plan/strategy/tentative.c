@@ -10,7 +10,8 @@
 /* In operations: for each step that is put off, writing its operands and reading them again; and
  * the wait for a floating-point sum. */
 static const double LOGGING = 1.5, REPLAY = 2, SUM_LATENCY = 8;
-static const double CHECKING = 1.05, SHADOWING = 0.3;
+static const double CHECKING = 1.05;
+static const double SHADOWING = 6; /* For each access to checked scratch. */
 
 static bool is_deferred(const ld_tentative *own, const ld_access *access) {
   return ld_accesses_contain(own->deferral.accesses, access);
@@ -180,7 +181,10 @@ static void add_step(const ld_nest *nest, LLVMValueRef step, double in_order, ld
 
 static ld_demand demand_of(const ld_plan *plan, const ld_tentative *own) {
   ld_demand demand = {.total = CHECKING + ld_share_of_checks(plan)};
-  demand.total += own->checks_scratch ? SHADOWING : 0;
+  LD_EACH (copy, plan->data.privates)
+    LD_EACH (access, copy->accesses)
+      demand.total +=
+          copy->is_checked ? SHADOWING * ld_share_of_operation(plan->nest, (*access)->loop) : 0;
   LD_EACH (step, own->deferral.steps)
     add_step(plan->nest, *step, ld_cost_of_instruction(plan->nest->lifter->program, *step) + REPLAY,
              &demand);

@@ -124,9 +124,12 @@ static __attribute__((noinline)) bool attempt(ld_worker *worker) {
     return false;
   }
   runner->chunk = worker->chunk + 1;
-  ld_run_own_range(worker);
+  /* A chunk that has failed just now may have looked for others to interrupt before that. */
+  bool is_needed = worker->chunk < worker->schedule->valid;
+  if (is_needed)
+    ld_run_own_range(worker);
   runner->chunk = 0;
-  return !worker->heap->live;
+  return is_needed && !worker->heap->live;
 }
 
 static void replay(const ld_call *call, records some) {

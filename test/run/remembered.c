@@ -1,0 +1,40 @@
+// What a guard has found out about rows and indices is kept only while they cannot change.
+// RUN: %compare %s
+#include "corpus.h"
+#include <math.h>
+
+enum { N = 200, WIDTH = 40 };
+
+KERNEL void steps_on_rows(int steps, int n, int width, double **rows, int repeats) {
+  for (int step = 0; step < steps; step++) {
+    for (int sweep = 0; sweep < steps; sweep++)
+      for (int i = 0; i < n; i++) // expect: doall
+        for (int k = 0; k < width; k++)
+          rows[i][k] = cbrt(rows[i][k] + i + sweep);
+    if (step == repeats)
+      rows[n - 1] = rows[0];
+  }
+}
+
+KERNEL void steps_on_indices(int steps, int n, int *at, double *values, int reaches) {
+  for (int step = 0; step < steps; step++) {
+    for (int sweep = 0; sweep < steps; sweep++)
+      for (int i = 0; i < n; i++) // expect: doall|doacross
+        values[i] = cbrt(values[i] + values[at[i]]);
+    if (step == reaches)
+      at[n - 1] = n / 2 - 1;
+  }
+}
+
+int main(void) {
+  double *values = random_doubles((size_t)N * WIDTH), *rows[N];
+  static int at[N * WIDTH / 2];
+  for (int i = 0; i < N; i++)
+    rows[i] = values + (long)i * WIDTH;
+  for (int i = 0; i < N * WIDTH / 2; i++)
+    at[i] = N * WIDTH / 2 + (int)random_below(N * WIDTH / 2);
+  steps_on_rows((int)opaque(3), (int)opaque(N), (int)opaque(WIDTH), rows, (int)opaque(1));
+  steps_on_indices((int)opaque(3), (int)opaque(N * WIDTH / 2), at, values, (int)opaque(1));
+  digest("values", values, (size_t)N * WIDTH * sizeof *values);
+  free(values);
+}
