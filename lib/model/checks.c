@@ -114,9 +114,11 @@ static bool can_guard(ld_program *program, ld_ir_loop *loop, ld_table *known) {
   bool is_hopeless = nest->is_rigid || (!nest->is_described && !nest->effects.count);
   LD_EACH (effect, nest->effects)
     is_hopeless |= effect->refusal.reason != LD_EARLY_EXIT && !effect->is_tame &&
-                   !(effect->refusal.reason == LD_CALL && nest->lifter->lessons->uses_heap);
-  bool can =
-      !is_hopeless && (!ld_firm_effect(nest) || can_guard(program, ld_ir_loop_parent(loop), known));
+                   !(effect->refusal.reason == LD_CALL &&
+                     (nest->lifter->lessons->uses_heap || nest->lifter->could_lend));
+  bool can = !is_hopeless &&
+             (!ld_firm_effect(nest) || (nest->lifter->could_lend && !ld_ir_loop_parent(loop)) ||
+              can_guard(program, ld_ir_loop_parent(loop), known));
   ld_put(program->arena, known, loop, can ? (void *)loop : program);
   return can;
 }

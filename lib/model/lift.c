@@ -275,11 +275,16 @@ ld_nest *ld_lift_with_probe(const ld_nest *nest) {
   return probed && probed->probe ? probed : NULL;
 }
 
-/* Pointers to single objects, unlike those to rows, often lead to the same one. */
-static bool writes_objects(const ld_nest *nest) {
-  LD_EACH (rows, nest->rows)
-    if ((*rows)->is_written && ld_is_constant((*rows)->columns.high) && nest->rows.count > 1)
+/* Pointers to single objects, unlike those to rows, often lead to the same one, or lie among other
+ * fields. */
+static bool has_objects(const ld_nest *nest) {
+  LD_EACH (rows, nest->rows) {
+    bool is_doubtful = (*rows)->is_written && nest->rows.count > 1;
+    LD_EACH (access, nest->accesses)
+      is_doubtful |= access->writes && access->base == (*rows)->holder;
+    if (is_doubtful && ld_is_constant((*rows)->columns.high))
       return true;
+  }
   return false;
 }
 
@@ -287,7 +292,7 @@ ld_nest *ld_lift_otherwise(const ld_nest *nest, ld_reason refused) {
   enum { MANY_ACCESSES = 64 };
   const ld_lifter *lifter = nest->lifter;
   ld_lessons lessons = {.is_ragged = true,
-                        .keeps_pointers = writes_objects(nest),
+                        .keeps_pointers = has_objects(nest),
                         .prefers_summaries = refused && lifter->is_large && nest->is_described &&
                                              lifter->entered.count,
                         .merges = refused == LD_TOO_COMPLEX && !lifter->is_large &&
