@@ -63,7 +63,7 @@ static void find_rows(ld_frame *frame, LLVMValueRef pointer, ld_access *access) 
         add_row(access, (int64_t)LLVMABISizeOfType(layout, type));
   }
   LLVMValueRef passed = ld_passed_for(frame, pointer);
-  if (passed)
+  if (passed && frame->caller)
     find_rows(frame->caller, passed, access);
 }
 

@@ -10,11 +10,14 @@ static LLVMValueRef without_fields(LLVMValueRef address, int64_t *offset) {
   return address;
 }
 
-static bool is_used_only_inside(ld_frame *frame, LLVMValueRef address, int fuel) {
-  LD_EACH_USER (user, address)
-    if (ld_derives_address(user) ? !fuel || !is_used_only_inside(frame, user, fuel - 1)
-                                 : !ld_is_computed_inside(frame, user))
+/* False if they are hard to find. */
+static bool find_uses_outside(ld_frame *frame, LLVMValueRef address, int fuel, ld_values *uses) {
+  LD_EACH_USER (user, address) {
+    if (ld_derives_address(user) && (!fuel || !find_uses_outside(frame, user, fuel - 1, uses)))
       return false;
+    if (!ld_derives_address(user) && !ld_is_computed_inside(frame, user))
+      LD_PUSH(frame->lifter->arena, *uses, user);
+  }
   return true;
 }
 
@@ -37,8 +40,10 @@ static bool leads_into(LLVMValueRef value, LLVMValueRef variable) {
          (ld_underlying_objects(value, &object, 1) != 1 || object == variable);
 }
 
-/* Has each iteration written all of it before it does anything else with it? */
-static bool is_filled_first(ld_program *program, LLVMValueRef variable, ld_values uses) {
+/* Do these uses write all of it before they do anything else with it, perhaps even in each block?
+ */
+static bool is_filled_first(ld_program *program, LLVMValueRef variable, ld_values uses,
+                            bool in_each_block) {
   enum { MOST_USES = 64 };
   ld_wide size = LLVMABISizeOfType(program->layout, LLVMGetAllocatedType(variable));
   if (uses.count > MOST_USES || LLVMConstIntGetZExtValue(LLVMGetOperand(variable, 0)) != 1)
@@ -52,6 +57,8 @@ static bool is_filled_first(ld_program *program, LLVMValueRef variable, ld_value
       LD_EACH (writer, uses) {
         ld_range bytes = written_by(program, variable, *writer);
         if (bytes.low <= filled && bytes.high > filled && *writer != *use &&
+            (!in_each_block ||
+             LLVMGetInstructionParent(*writer) == LLVMGetInstructionParent(*use)) &&
             ld_instruction_dominates(program->analyses, *writer, *use))
           filled = bytes.high;
       }
@@ -68,17 +75,23 @@ bool ld_is_temporary(ld_frame *frame, LLVMValueRef variable, ld_values uses) {
   enum { FUEL = 4 };
   LLVMTypeRef type = LLVMGetAllocatedType(variable);
   const char *name = LLVMGetTypeKind(type) == LLVMStructTypeKind ? LLVMGetStructName(type) : NULL;
-  return frame->lifter->root_loop && LLVMGetTypeKind(type) == LLVMStructTypeKind &&
-         is_used_only_inside(frame, variable, FUEL) &&
-         ((name && (strstr(name, "class.std::__cxx11::basic_string") == name ||
-                    strstr(name, "class.std::vector") == name)) ||
-          is_filled_first(frame->lifter->program, variable, uses));
+  ld_program *program = frame->lifter->program;
+  ld_values outside = {0};
+  if (!frame->lifter->root_loop || LLVMGetTypeKind(type) != LLVMStructTypeKind ||
+      !find_uses_outside(frame, variable, FUEL, &outside))
+    return false;
+  bool is_container = name && (strstr(name, "class.std::__cxx11::basic_string") == name ||
+                               strstr(name, "class.std::vector") == name);
+  /* Unrolling and unswitching make several loops that use one descriptor. */
+  return (is_container && !outside.count) || (is_filled_first(program, variable, uses, false) &&
+                                              is_filled_first(program, variable, outside, true));
 }
 
 typedef struct {
   ld_program *program;
   LLVMValueRef variable;
   ld_range wanted;
+  LLVMBasicBlockRef block; /* If not NULL, stores elsewhere do not count. */
   LLVMValueRef store;
 } search;
 
@@ -99,8 +112,9 @@ static bool find_store(search *s, LLVMValueRef address) {
                    (ld_field_offset(user) >= 0 && find_store(s, user));
     if (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != address) {
       ld_range bytes = written_by(s->program, s->variable, user);
-      is_fine = bytes.high <= s->wanted.low || bytes.low >= s->wanted.high;
-      if (!s->store && bytes.low == s->wanted.low && bytes.high == s->wanted.high) {
+      is_fine = bytes.high <= s->wanted.low || bytes.low >= s->wanted.high ||
+                (s->block && LLVMGetInstructionParent(user) != s->block);
+      if (!is_fine && !s->store && bytes.low == s->wanted.low && bytes.high == s->wanted.high) {
         s->store = user;
         is_fine = true;
       }
@@ -121,12 +135,15 @@ ld_framed ld_stored_for(ld_frame *frame, LLVMValueRef load) {
   }
   if (site == load || !LLVMIsAAllocaInst(address) || !ld_is_plain_access(load))
     return (ld_framed){0};
-  search s = {program,
-              address,
-              {offset, (ld_wide)offset + LLVMStoreSizeOfType(program->layout, LLVMTypeOf(load))},
-              NULL};
-  bool is_found = find_store(&s, address) && s.store && ld_is_computed_inside(frame, s.store) &&
-                  LLVMTypeOf(LLVMGetOperand(s.store, 0)) == LLVMTypeOf(load) &&
-                  ld_instruction_dominates(program->analyses, s.store, site);
-  return is_found ? (ld_framed){frame, s.store} : (ld_framed){0};
+  ld_range wanted = {offset,
+                     (ld_wide)offset + LLVMStoreSizeOfType(program->layout, LLVMTypeOf(load))};
+  for (int anywhere = 0; anywhere < 2; anywhere++) {
+    search s = {program, address, wanted,
+                .block = anywhere ? NULL : LLVMGetInstructionParent(site)};
+    if (find_store(&s, address) && s.store && ld_is_computed_inside(frame, s.store) &&
+        LLVMTypeOf(LLVMGetOperand(s.store, 0)) == LLVMTypeOf(load) &&
+        ld_instruction_dominates(program->analyses, s.store, site))
+      return (ld_framed){frame, s.store};
+  }
+  return (ld_framed){0};
 }

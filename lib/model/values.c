@@ -265,7 +265,8 @@ static ld_lifted leave_loops(ld_frame *frame, LLVMValueRef value, LLVMBasicBlock
 }
 
 ld_lifted ld_lift(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use) {
-  LLVMValueRef passed = LLVMIsAArgument(value) ? ld_passed_for(frame, value) : NULL;
+  LLVMValueRef passed =
+      frame->caller && LLVMIsAArgument(value) ? ld_passed_for(frame, value) : NULL;
   if (passed)
     return ld_lift(frame->caller, passed, LLVMGetInstructionParent(frame->call));
   if (!ld_width_of(frame->lifter, LLVMTypeOf(value)))

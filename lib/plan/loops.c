@@ -102,7 +102,7 @@ static ld_plan *best_of(const ld_planner *planner, ld_candidates *found, ld_ir_l
       refusal->reason == LD_UNCOUNTED || refusal->reason == LD_STRICT_FLOAT)
     consider_bounded_indices(planner, found);
   if ((refusal->reason >= LD_DEPENDENCE && refusal->reason <= LD_UNKNOWN_SUBSCRIPT) &&
-      ld_has_preheader(loop) && ld_ir_loop_latch(loop) && ld_tests_at_end(loop))
+      found->graph && ld_has_preheader(loop) && ld_ir_loop_latch(loop) && ld_tests_at_end(loop))
     consider_probe(planner, found);
   if (found->advice.used && !found->advice.judgement.pays) {
     refusal->reason = LD_UNPROMISING;

@@ -15,6 +15,10 @@ int main(void) {
   for (long i = 0; i < size; i++)
     if (random_below(8))
       chosen[n++] = i;
+  float *apart = zeroed(n, sizeof *apart);
+  narrow(apart, values, chosen, n);
+  digest("apart", apart, n * sizeof *apart);
+  free(apart);
   narrow((float *)values, values, chosen, n);
   digest("narrowed", values, n * sizeof(float));
   return 0;

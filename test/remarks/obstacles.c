@@ -97,7 +97,7 @@ void until_zero(int *values) {
     *values += 1;
 }
 
-// CHECK: it calls 'puts', which may have side effects, at line [[@LINE+3]]
+// CHECK: it calls 'puts' at line [[@LINE+3]]
 void prints(char **lines, int n) {
   for (int i = 0; i < n; i++)
     puts(lines[i]);

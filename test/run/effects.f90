@@ -1,6 +1,6 @@
 ! Sections that go to a procedure, automatic arrays, temporaries, output and error stop.
 ! RUN: %compare %s -ffp-contract=off
-! REQUIRES: flang
+! REQUIRES: llvm-22
 module columns
   implicit none
 contains

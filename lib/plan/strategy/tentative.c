@@ -1,6 +1,7 @@
 /* Loops whose iterations are independent but for tame effects, and for updates that can be put off.
  * A chunk can be undone until it and all before it have run. */
 #include "ir/costs.h"
+#include "ir/library.h"
 #include "model/lifter.h"
 #include "model/summary.h"
 #include "model/updates.h"
@@ -179,8 +180,25 @@ static void add_step(const ld_nest *nest, LLVMValueRef step, double in_order, ld
   demand->serial += share * in_order;
 }
 
+/* The share of the time that goes to the output which every iteration makes. */
+static double share_of_output(const ld_nest *nest) {
+  const double PRINTING = 300;
+  ld_frame *root = nest->lifter->root;
+  double share = 0;
+  LD_EACH (effect, nest->effects) {
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(effect->site);
+    const ld_loop *loop = ld_loop_around(root, block);
+    LLVMBasicBlockRef latch = ld_ir_loop_latch(loop->origin);
+    if (ld_role_of(effect->site) == LD_PRINTS && latch &&
+        ld_dominates(nest->lifter->program->analyses, block, latch))
+      share += PRINTING * ld_share_of_operation(nest, loop);
+  }
+  return share / (1 + share);
+}
+
 static ld_demand demand_of(const ld_plan *plan, const ld_tentative *own) {
-  ld_demand demand = {.total = CHECKING + ld_share_of_checks(plan)};
+  ld_demand demand = {.total = CHECKING + ld_share_of_checks(plan),
+                      .serial = share_of_output(plan->nest)};
   LD_EACH (copy, plan->data.privates)
     LD_EACH (access, copy->accesses)
       demand.total +=
