@@ -9,6 +9,7 @@ import sys
 
 import blowups
 import callees
+import effects
 import pragmas
 import retyping
 import runner
@@ -17,7 +18,7 @@ import traps
 from builds import INPUTS
 from terms import Terms
 
-GROUPS = [shapes, callees, retyping, pragmas, traps, blowups]
+GROUPS = [shapes, callees, effects, retyping, pragmas, traps, blowups]
 FAMILIES = [family for group in GROUPS for family in group.FAMILIES]
 # The basic families have more ways to go wrong, and the largest take the longest to compile.
 WEIGHTS = [{shapes: 4, blowups: 2}.get(group, 3) for group in GROUPS for _ in group.FAMILIES]
