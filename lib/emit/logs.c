@@ -221,8 +221,13 @@ void ld_log_output(ld_tamer *t, LLVMValueRef call) {
   for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
     if (ld_prints_from(call, k))
       LLVMSetOperand(call, k, keep_printed(t, builder, call, k));
+  LLVMValueRef error = e->plan->nest->writes_errno
+                           ? ld_call_runtime(e, builder, "take_errno", e->i64, NULL, 0)
+                           : NULL;
   LLVMDisposeBuilder(builder);
   record r = start_record(t);
+  if (error)
+    ld_call_runtime(e, r.builder, "give_errno", NULL, (LLVMValueRef[]){in_replay(&r, error)}, 1);
   if (listed->channel == LD_TO_STATEMENT)
     LLVMSetOperand(call, 0, null);
   LLVMValueRef statement = LLVMBuildLoad2(r.builder, e->pointer, t->statement, "");

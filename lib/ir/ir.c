@@ -227,15 +227,18 @@ LLVMValueRef ld_type_tag(LLVMValueRef instruction) {
   return LLVMGetMetadata(instruction, LLVMGetMDKindIDInContext(context, "tbaa", strlen("tbaa")));
 }
 
-const char *ld_accessed_type(LLVMValueRef instruction) {
+static const char *type_in_tag(LLVMValueRef instruction, unsigned field) {
   LLVMValueRef tag = ld_type_tag(instruction);
   LLVMValueRef type =
-      tag && LLVMGetNumOperands(tag) > 1 ? LLVMIsAMDNode(LLVMGetOperand(tag, 1)) : NULL;
+      tag && LLVMGetNumOperands(tag) > 1 ? LLVMIsAMDNode(LLVMGetOperand(tag, field)) : NULL;
   const char *name = type && LLVMGetNumOperands(type)
                          ? LLVMGetMDString(LLVMGetOperand(type, 0), &(unsigned){0})
                          : NULL;
   return name ? name : "";
 }
+
+const char *ld_accessed_type(LLVMValueRef instruction) { return type_in_tag(instruction, 1); }
+const char *ld_enclosing_type(LLVMValueRef instruction) { return type_in_tag(instruction, 0); }
 
 int64_t ld_field_offset(LLVMValueRef address) {
   bool is_field =

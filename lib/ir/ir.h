@@ -98,6 +98,8 @@ bool ld_is_plain_access(LLVMValueRef load_or_store);
 LLVMValueRef ld_type_tag(LLVMValueRef instruction);
 /* The name of the type that its tag gives to what it accesses, or "". */
 const char *ld_accessed_type(LLVMValueRef instruction);
+/* The same for the structure that it is a field of. */
+const char *ld_enclosing_type(LLVMValueRef instruction);
 /* -1 unless it adds a constant to its first operand. */
 int64_t ld_field_offset(LLVMValueRef address);
 bool ld_is_pointer(LLVMValueRef value);

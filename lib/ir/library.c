@@ -179,12 +179,18 @@ static bool is_whole_statement(LLVMValueRef first) {
   return true;
 }
 
+static bool extends_printf(LLVMModuleRef module) {
+  return LLVMGetNamedFunction(module, "register_printf_specifier") ||
+         LLVMGetNamedFunction(module, "register_printf_function");
+}
+
 bool ld_can_print_later(LLVMValueRef call) {
   const ld_libcall *listing = ld_libcall_of(call);
   if (listing->role != LD_PRINTS)
     return false;
   if (listing->format)
-    return !LLVMGetFirstUse(call) && is_plain_format(ld_argument(call, listing->format));
+    return !LLVMGetFirstUse(call) && !extends_printf(LLVMGetGlobalParent(ld_callee_of(call))) &&
+           is_plain_format(ld_argument(call, listing->format));
   for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
     if (ld_prints_from(call, k) && (int)k + 1 != listing->data)
       return false;

@@ -38,13 +38,29 @@ bool ld_is_marker(LLVMValueRef call) {
   return ld_is_intrinsic_among(call, MARKERS, LD_COUNT(MARKERS));
 }
 
+/* As ferror_unlocked does. */
+static bool looks_into_file(LLVMValueRef access) {
+  LLVMValueRef object;
+  if (ld_underlying_objects(LLVMGetOperand(access, LLVMIsAStoreInst(access) != NULL), &object, 1) ==
+          1 &&
+      !LLVMIsAConstant(object)) {
+    LD_EACH_USER (call, object)
+      if (ld_libcall_of(call)->channel == LD_TO_FILE &&
+          ld_argument(call, ld_libcall_of(call)->stream) == object)
+        return true;
+  }
+  return !strcmp(ld_enclosing_type(access), "_IO_FILE") ||
+         !strcmp(ld_enclosing_type(access), "_ZTS8_IO_FILE");
+}
+
 static ld_hazard hazard_of_operation(LLVMValueRef instruction) {
   switch (LLVMGetInstructionOpcode(instruction)) {
   case LLVMLoad:
   case LLVMStore:
     /* Output that is made later would change it too late. */
-    if (!strcmp(ld_accessed_type(instruction), "_ZTSSt12_Ios_Iostate") &&
-        !ld_has_rare_call(LLVMGetInstructionParent(instruction)))
+    if (looks_into_file(instruction) ||
+        (!strcmp(ld_accessed_type(instruction), "_ZTSSt12_Ios_Iostate") &&
+         !ld_has_rare_call(LLVMGetInstructionParent(instruction))))
       return (ld_hazard){LD_CALL, "looks at the state of a stream"};
     return ld_is_plain_access(instruction)
                ? (ld_hazard){0}

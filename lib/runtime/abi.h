@@ -260,6 +260,9 @@ bool ld_runtime_free(ld_worker *worker, void *block);
 /* Can output to it be put off? NULL is standard output. */
 bool ld_runtime_is_plain_file(ld_worker *worker, const void *stream);
 bool ld_runtime_is_plain_ostream(ld_worker *worker, const void *stream);
+/* What an iteration has left in errno goes into the log with its output, which may set it too. */
+uint64_t ld_runtime_take_errno(void);
+void ld_runtime_give_errno(uint64_t error);
 /* Does the string lie outside all that the loop writes? */
 bool ld_runtime_reads_string(ld_worker *worker, const char *text);
 /* A copy that lasts until the replay. */

@@ -129,6 +129,9 @@ void ld_make_copies(ld_worker *worker);
 /* scratch.c: stores what the chunk has written of the checked copies, and starts afresh. */
 void ld_commit_scratch(ld_worker *worker);
 
+/* streams.c: has the program a handler for a signal that a write may raise? */
+bool ld_handles_write_errors(void);
+
 /* readable.c: under LD_RUN_TESTS_READS, each worker keeps what it has found readable. */
 enum { LD_READABLE_BYTES = 3 * LD_PAGE };
 

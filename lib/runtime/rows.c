@@ -125,7 +125,8 @@ static bool add_level(walk *w, int64_t table, int level, uint64_t wanted, char *
   if (!is_near(table))
     return false;
   const char *pointers = (const char *)(table + first);
-  w->runs[w->count++] = (run){table + first, .count = 1, .bytes = bytes};
+  /* The guard keeps the topmost pointers from the other ordinary arrays. */
+  w->runs[w->count++] = (run){table + first, .count = 1, .bytes = bytes, .is_ordinary = !level};
   if (!(a->flags & LD_ROWS_ARE_VISITED)) {
     if (!ld_copy_safely(copy, pointers, (uint64_t)bytes))
       return false;
@@ -217,6 +218,28 @@ static bool are_apart(const run *runs, int64_t count) {
   return true;
 }
 
+/* Where few runs are written, the others need not be sorted. */
+static bool all_are_apart(run *runs, int64_t count) {
+  enum { FEW = 8 };
+  const run *written[FEW];
+  int found = 0;
+  for (const run *r = runs; r < runs + count; r++) {
+    if (r->is_written && found == FEW)
+      return are_apart(sort(runs, runs + count, count), count);
+    if (r->is_written)
+      written[found++] = r;
+  }
+  for (int k = 0; k < found; k++) {
+    const run *own = written[k];
+    for (const run *r = runs; r < runs + count; r++)
+      if (r != own && r->start < end_of(own) && own->start < end_of(r) &&
+          !(own->is_ordinary && r->is_ordinary) &&
+          (r->start < own->start ? meet(r, own) : meet(own, r)))
+        return false;
+  }
+  return true;
+}
+
 /* Adds the most runs that the array can make, and the room for copies. False if it is absurd. */
 static bool reserve(const ld_row_array *a, int64_t *runs, int64_t *copied) {
   ld_row_range hull = hull_of(a, UINT64_MAX);
@@ -267,7 +290,7 @@ bool ld_runtime_rows_are_apart(const ld_row_array *arrays, uint64_t count, uint6
           (run){a->low, 0, 1, a->high - a->low, a->flags & LD_ROWS_ARE_WRITTEN, true};
   }
   find_written(&w, written);
-  holds = holds && are_apart(sort(w.runs, w.runs + w.count, w.count), w.count);
+  holds = holds && all_are_apart(w.runs, w.count);
   if (holds)
     ld_memorize(memo, arrays, words, written);
   ld_return_memory(&memory);

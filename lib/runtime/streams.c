@@ -1,8 +1,11 @@
 /* Output that a chunk puts off. That is right for a stream which runs no code of the program's,
  * writes to none of its memory, and throws nothing. */
 #include "runtime/batches.h"
+#include "runtime/system.h"
 
+#include <errno.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,12 +15,31 @@ __attribute__((weak)) void *tie_of(const void *ios) OF_IOS("3tieEv");
 __attribute__((weak)) int exceptions_of(const void *ios) OF_IOS("10exceptionsEv");
 __attribute__((weak)) char widen(const void *ios, char c) OF_IOS("5widenEc");
 
+__attribute__((weak)) const void *const *classic_locale(void) __asm__("_ZNSt6locale7classicEv");
+enum { PLACE_OF_LOCALE = 208 }; /* In libstdc++'s std::ios_base. */
+
 /* Entries before a table of virtual functions, in the Itanium C++ ABI. */
 enum { TYPE_INFO = -1, VIRTUAL_BASE = -3, LONGEST_TIE = 3 };
 
 bool ld_runtime_is_plain_file(ld_worker *worker, const void *stream) {
   (void)worker;
   return (stream ? (const FILE *)stream : stdout)->_fileno >= 0;
+}
+
+bool ld_handles_write_errors(void) {
+  return ld_disposition_of(SIGPIPE).handler > (uintptr_t)SIG_IGN ||
+         ld_disposition_of(SIGXFSZ).handler > (uintptr_t)SIG_IGN;
+}
+
+uint64_t ld_runtime_take_errno(void) {
+  int error = errno;
+  errno = 0;
+  return (uint64_t)error;
+}
+
+void ld_runtime_give_errno(uint64_t error) {
+  if (error)
+    errno = (int)error;
 }
 
 bool ld_runtime_has_global_locale(void) { return uselocale((locale_t)0) == LC_GLOBAL_LOCALE; }
@@ -28,14 +50,14 @@ static bool is_plain_buffer(const void *buffer) {
   const char *name = ((const char *const *)table_of(buffer)[TYPE_INFO])[1];
   return !strcmp(name, "St13basic_filebufIcSt11char_traitsIcEE") ||
          !strcmp(name, "N9__gnu_cxx18stdio_sync_filebufIcSt11char_traitsIcEEE") ||
-         !strcmp(name, "N9__gnu_cxx13stdio_filebufIcSt11char_traitsIcEEE") ||
-         !strcmp(name, "NSt7__cxx1115basic_stringbufIcSt11char_traitsIcESaIcEEE");
+         !strcmp(name, "N9__gnu_cxx13stdio_filebufIcSt11char_traitsIcEEE");
 }
 
 static __attribute__((noinline)) bool is_plain(const char *stream, int fuel) {
   const void *ios = stream + table_of(stream)[VIRTUAL_BASE];
   if (!buffer_of || !tie_of || !exceptions_of || !widen || !fuel || exceptions_of(ios) ||
-      !buffer_of(ios) || !is_plain_buffer(buffer_of(ios)))
+      !buffer_of(ios) || !is_plain_buffer(buffer_of(ios)) || !classic_locale ||
+      *(const void *const *)((const char *)ios + PLACE_OF_LOCALE) != *classic_locale())
     return false;
   /* The first std::endl would otherwise be a side exit, for the table that this sets up. */
   widen(ios, '\n');

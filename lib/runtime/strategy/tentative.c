@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
   const char *start, *end;
+  int error; /* What the chunk has put into errno after the last of them. */
 } records;
 
 typedef struct {
@@ -145,7 +146,7 @@ static void run(ld_worker *worker) {
     return;
   worker->failed = !attempt(worker);
   worker->state->log_end = worker->log;
-  records own = {start, worker->head.records_end};
+  records own = {start, worker->head.records_end, worker->state->error};
   if (worker->failed) {
     uint64_t first = s->lacking;
     while ((worker->lacks_room || own.end > worker->head.records_limit) && worker->chunk < first &&
@@ -228,8 +229,11 @@ static void tentative_batch(ld_batches *batches, uint64_t count) {
 
 static void print(ld_batches *batches) {
   state *s = batches->method->state;
-  for (uint64_t chunk = 0, count = s->unprinted; chunk < count; chunk++)
-    replay(batches->call, ((records *)s->memory.start)[chunk]);
+  for (uint64_t chunk = 0, count = s->unprinted; chunk < count; chunk++) {
+    records own = ((records *)s->memory.start)[chunk];
+    replay(batches->call, own);
+    ld_runtime_give_errno((uint64_t)own.error);
+  }
   s->unprinted = 0;
 }
 
@@ -263,6 +267,10 @@ uint64_t ld_runtime_tentative(const ld_call *call) {
     return 0;
   if (call->flags & LD_RUN_ALLOCATES && !ld_has_standard_heap()) {
     ld_note(LD_HAD_OWN_MALLOC);
+    return 0;
+  }
+  if (call->flags & LD_RUN_PRINTS && ld_handles_write_errors()) {
+    ld_note(LD_HAD_FAULT_HANDLER);
     return 0;
   }
   state s = {0};
