@@ -76,13 +76,21 @@ static bool is_tight(const ld_access *load) {
   return ld_is_made_throughout(load) && ld_fills_bounds(load->offset);
 }
 
+/* As those of a padded sparse matrix are. The padding is worth reading only if a loop around lets
+ * the guard remember it. */
+static bool has_ragged_rows(const ld_access *load) {
+  const ld_poly *last = load->loop->counter->last;
+  return last && ld_contains(last, LD_UNKNOWN);
+}
+
 /* Only a plan for independent iterations rules out that an earlier one changes the indices. */
 static bool can_scan(ld_lifter *lifter, const ld_access *load, bool is_independent) {
   const ld_nest *nest = lifter->nest;
   if (!value_of(load) || value_of(load)->last || !ld_is_invariant(load->base) ||
       ld_as(load->base, LD_ROWS) ||
-      !(is_tight(load) ||
-        (is_independent && ld_contains(load->offset, LD_UNKNOWN) && load->loop->parent)) ||
+      !(is_tight(load) || (is_independent && load->loop->parent &&
+                           (ld_contains(load->offset, LD_UNKNOWN) ||
+                            (nest->outer_depth && has_ragged_rows(load))))) ||
       ld_content(load->offset) % ld_constant_term(load->size) || !ld_content(load->offset) ||
       !ld_is_bounded(nest, load) || !places_access(nest, value_of(load)))
     return false;
