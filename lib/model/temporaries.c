@@ -1,4 +1,5 @@
 /* Small stack variables that an iteration fills, and then hands to a callee. */
+#include "ir/checks.h"
 #include "model/lifter.h"
 
 #include <string.h>
@@ -15,7 +16,9 @@ static bool find_uses_outside(ld_frame *frame, LLVMValueRef address, int fuel, l
   LD_EACH_USER (user, address) {
     if (ld_derives_address(user) && (!fuel || !find_uses_outside(frame, user, fuel - 1, uses)))
       return false;
-    if (!ld_derives_address(user) && !ld_is_computed_inside(frame, user))
+    bool is_hidden = ld_is_intrinsic(user, "lifetime") ||
+                     ld_failing_from(frame->lifter->program, LLVMGetInstructionParent(user));
+    if (!ld_derives_address(user) && !ld_is_computed_inside(frame, user) && !is_hidden)
       LD_PUSH(frame->lifter->arena, *uses, user);
   }
   return true;
@@ -40,10 +43,19 @@ static bool leads_into(LLVMValueRef value, LLVMValueRef variable) {
          (ld_underlying_objects(value, &object, 1) != 1 || object == variable);
 }
 
-/* Do these uses write all of it before they do anything else with it, perhaps even in each block?
- */
-static bool is_filled_first(ld_program *program, LLVMValueRef variable, ld_values uses,
-                            bool in_each_block) {
+/* Can the nest not run between the two, the first of which dominates the second? */
+static bool are_together(const ld_frame *frame, LLVMValueRef first, LLVMValueRef second) {
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(first),
+                    other = LLVMGetInstructionParent(second);
+  ld_ir_loop *loop = ld_ir_loop_of(frame->lifter->program->analyses, block);
+  return block == other || ld_is_inside(frame, block) ||
+         (loop && ld_ir_loop_contains(loop, other) &&
+          !ld_ir_loop_contains(loop, ld_entry_of(frame)));
+}
+
+/* Do these uses write all of it before they do anything else with it? */
+static bool is_filled_first(const ld_frame *frame, LLVMValueRef variable, ld_values uses) {
+  ld_program *program = frame->lifter->program;
   enum { MOST_USES = 64 };
   ld_wide size = LLVMABISizeOfType(program->layout, LLVMGetAllocatedType(variable));
   if (uses.count > MOST_USES || LLVMConstIntGetZExtValue(LLVMGetOperand(variable, 0)) != 1)
@@ -57,8 +69,7 @@ static bool is_filled_first(ld_program *program, LLVMValueRef variable, ld_value
       LD_EACH (writer, uses) {
         ld_range bytes = written_by(program, variable, *writer);
         if (bytes.low <= filled && bytes.high > filled && *writer != *use &&
-            (!in_each_block ||
-             LLVMGetInstructionParent(*writer) == LLVMGetInstructionParent(*use)) &&
+            are_together(frame, *writer, *use) &&
             ld_instruction_dominates(program->analyses, *writer, *use))
           filled = bytes.high;
       }
@@ -69,13 +80,19 @@ static bool is_filled_first(ld_program *program, LLVMValueRef variable, ld_value
   return true;
 }
 
+static bool has_markers(LLVMValueRef variable) {
+  LD_EACH_USER (user, variable)
+    if (ld_is_intrinsic(user, "lifetime"))
+      return true;
+  return false;
+}
+
 /* Temporaries have no lifetime markers: flang's descriptors, and objects that clang passes by
  * value. One of a library class that was older than the iteration would have been constructed. */
 bool ld_is_temporary(ld_frame *frame, LLVMValueRef variable, ld_values uses) {
   enum { FUEL = 4 };
   LLVMTypeRef type = LLVMGetAllocatedType(variable);
   const char *name = LLVMGetTypeKind(type) == LLVMStructTypeKind ? LLVMGetStructName(type) : NULL;
-  ld_program *program = frame->lifter->program;
   ld_values outside = {0};
   if (!frame->lifter->root_loop || LLVMGetTypeKind(type) != LLVMStructTypeKind ||
       !find_uses_outside(frame, variable, FUEL, &outside))
@@ -83,8 +100,8 @@ bool ld_is_temporary(ld_frame *frame, LLVMValueRef variable, ld_values uses) {
   bool is_container = name && (strstr(name, "class.std::__cxx11::basic_string") == name ||
                                strstr(name, "class.std::vector") == name);
   /* Unrolling and unswitching make several loops that use one descriptor. */
-  return (is_container && !outside.count) || (is_filled_first(program, variable, uses, false) &&
-                                              is_filled_first(program, variable, outside, true));
+  return (is_container && !outside.count && !has_markers(variable)) ||
+         (is_filled_first(frame, variable, uses) && is_filled_first(frame, variable, outside));
 }
 
 typedef struct {
@@ -140,7 +157,7 @@ ld_framed ld_stored_for(ld_frame *frame, LLVMValueRef load) {
   for (int anywhere = 0; anywhere < 2; anywhere++) {
     search s = {program, address, wanted,
                 .block = anywhere ? NULL : LLVMGetInstructionParent(site)};
-    if (find_store(&s, address) && s.store && ld_is_computed_inside(frame, s.store) &&
+    if (find_store(&s, address) && s.store &&
         LLVMTypeOf(LLVMGetOperand(s.store, 0)) == LLVMTypeOf(load) &&
         ld_instruction_dominates(program->analyses, s.store, site))
       return (ld_framed){frame, s.store};

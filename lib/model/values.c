@@ -168,7 +168,9 @@ static ld_lifted lift_load(ld_frame *frame, LLVMValueRef load) {
   ld_framed store = frame->caller ? ld_stored_for(frame, load) : (ld_framed){0};
   if (store.value)
     return ld_lift(store.frame, LLVMGetOperand(store.value, 0),
-                   LLVMGetInstructionParent(store.value));
+                   ld_is_computed_inside(store.frame, store.value)
+                       ? LLVMGetInstructionParent(store.value)
+                       : ld_entry_of(store.frame));
   bool inside = ld_is_computed_inside(frame, load);
   LLVMValueRef first = inside ? NULL : ld_assume_repeated(frame->lifter, load);
   if (first)

@@ -236,6 +236,7 @@ ld_plan *ld_plan_around_pivot(const ld_plan *guarded, const ld_settings *setting
 static bool has_hope(const ld_graph *graph, const ld_settings *settings, ld_reason obstacle) {
   const ld_nest *nest = graph->nest;
   bool may_yield = (obstacle >= LD_DEPENDENCE && obstacle <= LD_STRICT_FLOAT) ||
+                   (obstacle == LD_ERRNO && !ld_firm_effect(nest)) ||
                    (nest->effects.count && obstacle == nest->effects.items[0].refusal.reason &&
                     !ld_firm_effect(nest));
   return nest->is_described && !nest->is_rigid && (may_yield || obstacle == LD_EARLY_EXIT) &&

@@ -2,7 +2,8 @@
 #include "model/lift.h"
 #include "model/probe.h"
 #include "model/rows.h"
-#include "plan/plan.h"
+#include "model/updates.h"
+#include "plan/strategy.h"
 
 enum { MAX_ARRAY_PAIRS = 1000, MAX_GUARD_SIZE = 40000, WORK_PER_GUARD_OPERATION = 60 };
 enum { WORK_PER_PEEK = 20000 };
@@ -287,7 +288,14 @@ void ld_protect_errno(ld_plan *plan) {
   LD_EACH (access, nest->accesses) {
     if (plan->refusal.reason || !ld_may_be_errno(access))
       continue;
-    if (ld_is_errno(access) || (nest->writes_errno && !ld_is_invariant(access->base))) {
+    bool is_anywhere = nest->writes_errno && !ld_is_invariant(access->base);
+    if (is_anywhere && plan->strategy && plan->strategy->tames && !access->writes &&
+        ld_can_check(access)) {
+      LD_PUSH(algebra->arena, plan->data.checks,
+              (ld_address_check){access,
+                                 location->poly,
+                                 {location->poly, ld_plus(algebra, location->poly, sizeof(int))}});
+    } else if (ld_is_errno(access) || is_anywhere) {
       const char *what = ld_is_errno(access)
                              ? "errno"
                              : ld_format(algebra->arena, "'%s', which may be errno,", access->name);

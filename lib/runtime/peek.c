@@ -16,5 +16,8 @@ const void *ld_runtime_peek(const void *address, uint64_t is_readable, uint64_t 
   *copy = 0;
   if (is_readable)
     return address;
-  return (uintptr_t)address < LD_PAGE || ld_copy_safely(copy, address, bytes) ? copy : NULL;
+  return (uintptr_t)address + LD_PAGE < 2 * (uintptr_t)LD_PAGE ||
+                 ld_copy_safely(copy, address, bytes)
+             ? copy
+             : NULL;
 }

@@ -1,6 +1,7 @@
 // The heap, output, library functions, recursion, calls through pointers, and sums in order.
 // RUN: %compare %s
 #include "corpus.h"
+#include <errno.h>
 #include <math.h>
 
 enum { N = 1500, WIDTH = 32 };
@@ -95,6 +96,21 @@ KERNEL double scatter(int n, int width, const double *in, const int *at, double 
   return energy;
 }
 
+// The stores to *total stay in the loop, since it may exit.
+KERNEL void running_total(int n, const double *restrict in, double *restrict total) {
+  for (int i = 0; i < n; i++) { // expect: logs, exits
+    if (in[i] < 0)
+      exit(1);
+    *total += cbrt(in[i]) + cbrt(in[i] + 1);
+  }
+}
+
+// A list may be errno itself.
+KERNEL void through_lists(int n, const int *const *lists, const int *at, double *out) {
+  for (int i = 0; i < n; i++) // expect: doall
+    out[i] = log(i - 700.0) * 0 + cbrt(*lists[at[i]]) > 0 ? 1 : cbrt(*lists[at[i]]);
+}
+
 KERNEL void changes(int n, size_t bytes, unsigned char *rows) {
   for (int i = 1; i < n; i++)
     rows[i * bytes] = memcmp(rows + (i - 1) * bytes, rows + i * bytes + 1, bytes - 1) > 0 ? 0 : 255;
@@ -133,6 +149,17 @@ int main(void) {
   }
   printf("%a\n", scatter(n, (int)opaque(WIDTH), in, at, out));
   digest("scattered", out, N * sizeof *out);
+  running_total(n, in, out);
+  printf("%a\n", *out);
+  const int *lists[] = {at, at + 1, &errno};
+  for (int kinds = 2; kinds <= 3; kinds++) {
+    static int chosen[N];
+    for (int i = 0; i < n; i++)
+      chosen[i] = i % kinds;
+    errno = 0;
+    through_lists(n, lists, chosen, out);
+    digest("listed", out, N * sizeof *out);
+  }
   draws(n, (int)opaque(WIDTH), out);
   digest("draws", out, N * sizeof *out);
   medians(n, (int)opaque(WIDTH), at);

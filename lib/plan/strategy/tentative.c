@@ -51,7 +51,30 @@ static bool resolve_arrays(ld_plan *plan, ld_tentative *own) {
   return ld_check_scratch(plan, scratch);
 }
 
+static bool stores_link(const ld_scalar *scalar, LLVMValueRef store) {
+  LLVMValueRef value = LLVMGetOperand(store, 0);
+  return ld_is_link(scalar, value) && !LLVMIsAPHINode(value) &&
+         LLVMGetInstructionParent(value) == LLVMGetInstructionParent(store);
+}
+
+/* As in *sum += x, where LLVM has kept the stores. They are then put off with the updates. */
+static void defer_running_value(ld_plan *plan, ld_tentative *own, ld_scalar *scalar) {
+  for (int k = 0; k < plan->data.cells.count && scalar->kind == LD_SCAN; k++) {
+    ld_accesses stores = plan->data.cells.items[k].stores;
+    bool is_all = stores.count == scalar->observers.count;
+    LD_EACH (store, stores)
+      is_all &= stores_link(scalar, (*store)->instruction);
+    if (!is_all || !try_deferring(plan->nest, &own->deferral, stores.items[0]->base))
+      continue;
+    plan->data.cells.items[k] = plan->data.cells.items[--plan->data.cells.count];
+    scalar->kind = LD_REDUCTION;
+  }
+}
+
 static bool defer_conflicts(ld_plan *plan, ld_tentative *own) {
+  LD_EACH (scalar, plan->data.scalars)
+    if (scalar->ordered)
+      defer_running_value(plan, own, scalar);
   if (!resolve_arrays(plan, own))
     return false;
   LD_EACH (access, own->deferral.accesses) {
@@ -213,6 +236,14 @@ static ld_demand demand_of(const ld_plan *plan, const ld_tentative *own) {
   return demand;
 }
 
+/* Such a read gets a check. */
+static bool may_read_errno(const ld_nest *nest) {
+  LD_EACH (access, nest->accesses)
+    if (nest->writes_errno && !ld_is_invariant(access->base) && ld_may_be_errno(access))
+      return true;
+  return false;
+}
+
 static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *demand) {
   (void)settings;
   const ld_nest *nest = plan->nest;
@@ -228,7 +259,8 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
   plan->techniques |= own->defers ? LD_DOACROSS : LD_DOALL;
   *demand = demand_of(plan, own);
   own->ordered_percent = (int)ld_wide_min((ld_wide)(100 * demand->serial) + 1, 100);
-  return (own->defers || own->checks_scratch || nest->effects.count) && !plan->refusal.reason;
+  return (own->defers || own->checks_scratch || nest->effects.count || may_read_errno(nest)) &&
+         !plan->refusal.reason;
 }
 
 static const char *describe(ld_arena *arena, const ld_plan *plan, ld_technique technique) {
