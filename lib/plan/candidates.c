@@ -267,7 +267,10 @@ ld_plan *ld_plan_dependent(ld_graph *graph, const ld_settings *settings, ld_reas
   ld_plan *copied = NULL, *best = NULL;
   for (int k = 0; k < LD_COUNT(STRATEGIES); k++) {
     const ld_strategy *strategy = STRATEGIES[k];
-    if (!suits(strategy, shared, settings))
+    /* An inspector would work out each address that is otherwise just checked. */
+    if (!suits(strategy, shared, settings) ||
+        (strategy == &ld_inspector_strategy && best && best->strategy == &ld_checked_strategy &&
+         ld_scales(best->time)))
       continue;
     if (strategy->takes_copies && !copied) {
       copied = ld_copy_plan(shared);
