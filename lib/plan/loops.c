@@ -67,7 +67,8 @@ static void consider_bounded_indices(const ld_planner *planner, ld_candidates *f
   ld_start_task();
   ld_plan *plan = ld_plan_with_bounded_indices(found->graph, &planner->settings,
                                                found->independent->refusal.reason);
-  if (!plan || (best && ld_expected_time(plan->time) > ld_expected_time(best->time)))
+  if (!plan || (best && best->strategy != &ld_inspector_strategy &&
+                ld_expected_time(plan->time) > ld_expected_time(best->time)))
     return;
   /* What the loop does not read may be anything, and then fails the guard. */
   LD_EACH (scan, plan->nest->scans)
