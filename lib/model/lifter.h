@@ -159,6 +159,7 @@ LLVMValueRef ld_pointer_in_root(ld_frame *frame, LLVMValueRef pointer);
 /* temporaries.c */
 /* `uses` are those of the variable in the nest. */
 bool ld_is_temporary(ld_frame *frame, LLVMValueRef variable, ld_values uses);
+
 /* For a callee's load from a variable of a caller, the store whose value it gets; or NULLs. */
 ld_framed ld_stored_for(ld_frame *frame, LLVMValueRef load);
 

@@ -38,9 +38,10 @@ static ld_range written_by(ld_program *program, LLVMValueRef variable, LLVMValue
 }
 
 static bool leads_into(LLVMValueRef value, LLVMValueRef variable) {
-  LLVMValueRef object;
-  return ld_is_pointer(value) &&
-         (ld_underlying_objects(value, &object, 1) != 1 || object == variable);
+  enum { MOST_OBJECTS = 8 };
+  LLVMValueRef objects[MOST_OBJECTS];
+  int count = ld_is_pointer(value) ? ld_underlying_objects(value, objects, MOST_OBJECTS) : 0;
+  return count > MOST_OBJECTS || ld_values_contain((ld_values){objects, count, count}, variable);
 }
 
 /* Can the nest not run between the two, the first of which dominates the second? */
@@ -53,7 +54,18 @@ static bool are_together(const ld_frame *frame, LLVMValueRef first, LLVMValueRef
           !ld_ir_loop_contains(loop, ld_entry_of(frame)));
 }
 
-/* Do these uses write all of it before they do anything else with it? */
+static bool keeps_address(LLVMValueRef use, LLVMValueRef variable) {
+  if (!ld_is_call(use))
+    return !LLVMIsALoadInst(use) &&
+           (!LLVMIsAStoreInst(use) || leads_into(LLVMGetOperand(use, 0), variable));
+  for (unsigned k = 0; k < LLVMGetNumArgOperands(use); k++)
+    if (leads_into(LLVMGetOperand(use, k), variable) && !ld_copied_type(use, k) &&
+        ld_may_keep_argument(use, k))
+      return true;
+  return false;
+}
+
+/* Do these uses write all of it before they do anything else with it, and not keep its address? */
 static bool is_filled_first(const ld_frame *frame, LLVMValueRef variable, ld_values uses) {
   ld_program *program = frame->lifter->program;
   enum { MOST_USES = 64 };
@@ -74,7 +86,7 @@ static bool is_filled_first(const ld_frame *frame, LLVMValueRef variable, ld_val
           filled = bytes.high;
       }
     }
-    if (filled < size)
+    if (filled < size || keeps_address(*use, variable))
       return false;
   }
   return true;

@@ -4,6 +4,7 @@
 #include "ir/library.h"
 #include "ir/operators.h"
 #include "model/lifter.h"
+#include "model/summary.h"
 
 enum { LONGEST_UPDATE = 8 };
 
@@ -176,10 +177,19 @@ bool ld_can_redirect(const ld_nest *nest, const ld_access *access) {
   return is_passed;
 }
 
-/* What a summarized callee writes, it does not keep: that is only the iteration's own memory. */
+/* The callee has nowhere to keep the address that outlives the iteration. */
 static bool is_loan(const ld_frame *frame, LLVMValueRef call, LLVMValueRef variable) {
-  return ld_is_call(call) && ld_is_computed_inside(frame, call) &&
-         ld_values_contain(frame->lifter->lent, variable);
+  ld_lifter *lifter = frame->lifter;
+  if (!ld_is_defined_here(ld_callee_of(call)) || !ld_is_computed_inside(frame, call) ||
+      !ld_values_contain(lifter->lent, variable))
+    return false;
+  const ld_summary *summary = ld_summary_of(lifter->program, ld_callee_of(call));
+  bool is =
+      !summary->obstacle && !summary->returns && !(summary->writes & (LD_IS_SHARED | LD_IS_LOADED));
+  for (unsigned k = 0; is && k < LD_MOST_ARGUMENTS; k++)
+    is = !(summary->writes >> k & 1) || LLVMGetOperand(call, k) == variable ||
+         ld_is_local(lifter->root, LLVMGetOperand(call, k));
+  return is;
 }
 
 static bool comes_before(const ld_frame *frame, LLVMValueRef instruction) {

@@ -18,7 +18,6 @@ static bool looks_like_scratch(const ld_plan *plan, const ld_array *array) {
     can_move &=
         ld_can_move(*access) && !ld_is_hoisted(plan, *access) && !ld_is_last_private(plan, *access);
   }
-
   return is_read && can_move && first->writes && ld_is_invariant(array->base) &&
          !ld_as(array->base, LD_ROWS) && first->offset->depth != 1 &&
          !ld_mentions(first->offset, plan->nest->loops.items[0]->counter);

@@ -64,6 +64,18 @@ KERNEL void walks(std::mt19937 &engine, std::vector<double> &ends, int steps) {
   }
 }
 
+// The distribution calls itself, with the engine.
+KERNEL void rolls(std::vector<double> &sums, int sides) {
+  std::mt19937 engine;
+  for (size_t i = 0; i < sums.size(); i++) { // expect: doall
+    engine.seed(i);
+    std::uniform_int_distribution<int> die(1, sides);
+    sums[i] = 0;
+    for (size_t k = 0; k <= i % 20; k++)
+      sums[i] += die(engine);
+  }
+}
+
 KERNEL void sort_rows(const std::vector<long> &starts, std::vector<double> &values,
                       std::vector<double> &middles) {
   for (size_t i = 0; i < middles.size(); i++) { // expect: inspector
@@ -101,6 +113,8 @@ int main() {
   walks(engine, areas, static_cast<int>(opaque(700)));
   std::cout << engine() << '\n';
   digest("walks", areas.data(), n * sizeof(double));
+  rolls(areas, static_cast<int>(opaque(20)));
+  digest("rolls", areas.data(), n * sizeof(double));
   sort_rows(starts, values, areas);
   digest("middles", areas.data(), n * sizeof(double));
   digest("sorted", values.data(), values.size() * sizeof(double));

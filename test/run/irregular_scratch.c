@@ -64,6 +64,25 @@ KERNEL void reverse_rows(int n, double *rows) {
   }
 }
 
+struct pair {
+  double first, second;
+};
+
+KERNEL static double spread(const struct pair *p, const struct pair **kept_at) {
+  *kept_at = p;
+  return cbrt(p->first - p->second);
+}
+
+// Each iteration fills it, but it is read afterwards through an address that a callee has kept.
+KERNEL double last_pair(int n, const double *in, double *out, const struct pair **addresses) {
+  struct pair own;
+  for (int i = 0; i < n; i++) {
+    own = (struct pair){in[i], in[i + 1]};
+    out[i] = spread(&own, addresses + i);
+  }
+  return addresses[0]->second;
+}
+
 int main(void) {
   int n = (int)opaque(N), levels = (int)opaque(6);
   size_t count = (size_t)(N + 1) * WIDTH;
@@ -88,6 +107,8 @@ int main(void) {
     digest("selected", out, N * sizeof *out);
     digest("kept", kept, sizeof kept);
   }
+  static const struct pair *addresses[N];
+  printf("%a\n", last_pair(n, in, out, addresses));
   reverse_rows(n, in);
   digest("reversed", in, count * sizeof *in);
   digest("row", shared_row, sizeof shared_row);
