@@ -17,11 +17,8 @@ static bool remove_stand_ins(ld_program *program, ld_ir_loop *loop) {
     LD_EACH_INSTRUCTION (call, *block)
       if (ld_is_marked_call(call, LD_STAND_IN))
         LD_PUSH(program->arena, found, call);
-  LD_EACH (call, found) {
-    if (LLVMGetFirstUse(*call))
-      LLVMReplaceAllUsesWith(*call, LLVMConstNull(LLVMTypeOf(*call)));
-    LLVMInstructionEraseFromParent(*call);
-  }
+  LD_EACH (call, found)
+    ld_replace(*call, NULL);
   return found.count;
 }
 

@@ -188,11 +188,8 @@ void ld_log_updates(ld_tamer *t, ld_outline *o) {
     if (!r.tamer)
       continue;
     finish_record(&r, LLVMGetNextInstruction(r.steps.items[r.steps.count - 1]));
-    for (int k = r.steps.count - 1; k >= 0; k--) {
-      if (LLVMGetFirstUse(r.steps.items[k]))
-        LLVMReplaceAllUsesWith(r.steps.items[k], LLVMConstNull(LLVMTypeOf(r.steps.items[k])));
-      LLVMInstructionEraseFromParent(r.steps.items[k]);
-    }
+    for (int k = r.steps.count - 1; k >= 0; k--)
+      ld_replace(r.steps.items[k], NULL);
   }
 }
 
@@ -237,9 +234,7 @@ void ld_log_output(ld_tamer *t, LLVMValueRef call) {
   if (listed->channel == LD_TO_UNIT)
     LLVMBuildStore(r.builder, replayed, t->statement);
   finish_record(&r, call);
-  if (LLVMGetFirstUse(call))
-    LLVMReplaceAllUsesWith(call, stream ? stream : null);
-  LLVMInstructionEraseFromParent(call);
+  ld_replace(call, stream ? stream : null);
 }
 
 void ld_separate_log(const ld_tamer *t, LLVMValueRef function) {

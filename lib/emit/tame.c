@@ -81,9 +81,7 @@ static void resolve(ld_emitter *e, LLVMValueRef call) {
   }
   LLVMDisposeBuilder(builder);
   build_leaving(e, test);
-  if (result)
-    LLVMReplaceAllUsesWith(call, result);
-  LLVMInstructionEraseFromParent(call);
+  ld_replace(call, result);
 }
 
 static bool calls_program(LLVMValueRef call) {
@@ -222,17 +220,11 @@ static void check_library_call(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder,
 
 /* Calls */
 
-static void replace_call(LLVMValueRef call, LLVMValueRef value) {
-  if (LLVMGetFirstUse(call))
-    LLVMReplaceAllUsesWith(call, value);
-  LLVMInstructionEraseFromParent(call);
-}
-
 static void use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call) {
   const ld_libcall *listed = ld_libcall_of(call);
   LLVMValueRef block = listed->data ? ld_argument(call, listed->data) : LLVMConstNull(e->pointer);
   if (listed->role == LD_FREES) {
-    replace_call(call, ld_add_check(e, builder, "free", &block, 1));
+    ld_replace(call, ld_add_check(e, builder, "free", &block, 1));
     return;
   }
   LLVMValueRef arguments[] = {block, ld_argument(call, listed->size),
@@ -247,7 +239,7 @@ static void use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueR
       own, LLVMAttributeReturnIndex,
       LLVMCreateEnumAttribute(e->context,
                               LLVMGetEnumAttributeKindForName("noalias", strlen("noalias")), 0));
-  replace_call(call, own);
+  ld_replace(call, own);
 }
 
 /* qsort may allocate, so it must not be interrupted. Within its range it cannot fault. */
@@ -312,7 +304,7 @@ static void call_copy(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValu
   LLVMValueRef direct =
       LLVMBuildCall2(builder, LLVMGlobalGetValueType(copy), copy, arguments, count + 1, "");
   LLVMSetInstructionCallConv(direct, LLVMFastCallConv);
-  replace_call(call, direct);
+  ld_replace(call, direct);
 }
 
 static void tame_instruction(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef each) {

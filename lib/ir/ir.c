@@ -299,6 +299,12 @@ bool ld_is_copied_parameter(LLVMValueRef function, unsigned parameter) {
                                      LLVMGetEnumAttributeKindForName("byval", strlen("byval")));
 }
 
+void ld_replace(LLVMValueRef instruction, LLVMValueRef value) {
+  if (LLVMGetFirstUse(instruction))
+    LLVMReplaceAllUsesWith(instruction, value ? value : LLVMConstNull(LLVMTypeOf(instruction)));
+  LLVMInstructionEraseFromParent(instruction);
+}
+
 LLVMValueRef ld_first_non_phi(LLVMBasicBlockRef block) {
   LLVMValueRef instruction = LLVMGetFirstInstruction(block);
   while (LLVMIsAPHINode(instruction))

@@ -112,6 +112,8 @@ bool ld_fuses(ld_program *program, LLVMValueRef function, LLVMTypeRef type);
 LLVMTypeRef ld_copied_type(LLVMValueRef call, unsigned argument);
 bool ld_is_copied_parameter(LLVMValueRef function, unsigned parameter);
 LLVMValueRef ld_first_non_phi(LLVMBasicBlockRef block);
+/* Erases the instruction. Its users get `value`, or zero if that is NULL. */
+void ld_replace(LLVMValueRef instruction, LLVMValueRef value);
 LLVMValueRef ld_incoming(LLVMValueRef phi, LLVMBasicBlockRef from);
 bool ld_values_contain(ld_values values, LLVMValueRef value);
 

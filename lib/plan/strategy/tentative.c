@@ -71,19 +71,22 @@ static void defer_running_value(ld_plan *plan, ld_tentative *own, ld_scalar *sca
   }
 }
 
+static const ld_private *copy_of(const ld_plan *plan, const ld_poly *base) {
+  LD_EACH (copy, plan->data.privates)
+    if (copy->accesses.items[0]->base == base)
+      return copy;
+  return NULL;
+}
+
 static bool defer_conflicts(ld_plan *plan, ld_tentative *own) {
   LD_EACH (scalar, plan->data.scalars)
     if (scalar->ordered)
       defer_running_value(plan, own, scalar);
   if (!resolve_arrays(plan, own))
     return false;
-  LD_EACH (access, own->deferral.accesses) {
-    if (ld_is_last_private(plan, *access))
+  LD_EACH (access, own->deferral.accesses)
+    if (ld_is_last_private(plan, *access) || copy_of(plan, (*access)->base))
       return false;
-    LD_EACH (copy, plan->data.privates)
-      if (copy->accesses.items[0]->base == (*access)->base)
-        return false;
-  }
   LD_EACH (scalar, plan->data.scalars) {
     scalar->is_deferred = ld_is_carried(scalar);
     if (scalar->is_deferred && !ld_can_defer_scalar(plan->nest, scalar))
@@ -116,13 +119,6 @@ static bool check_conflicts(ld_plan *plan, ld_tentative *own) {
   return true;
 }
 
-static const ld_private *copy_of(const ld_plan *plan, const ld_array *array) {
-  LD_EACH (copy, plan->data.privates)
-    if (copy->accesses.items[0]->base == array->base)
-      return copy;
-  return NULL;
-}
-
 /* False unless all writes so far keep to one record in each iteration. */
 static bool add_to_record(const ld_nest *nest, ld_written_array *written, const ld_access *write) {
   ld_algebra *algebra = nest->algebra;
@@ -141,8 +137,8 @@ static bool add_to_record(const ld_nest *nest, ld_written_array *written, const 
 static bool describe_writes(ld_plan *plan, const ld_tentative *own, const ld_array *array,
                             ld_written_array *written) {
   const ld_nest *nest = plan->nest;
-  bool has_records =
-      !copy_of(plan, array) && (nest->has_summarized_calls || nest->tame_effects & LD_USES_HEAP);
+  bool has_records = !copy_of(plan, array->base) &&
+                     (nest->has_summarized_calls || nest->tame_effects & LD_USES_HEAP);
   LD_EACH (write, array->accesses) {
     if (!(*write)->writes)
       continue;
@@ -161,7 +157,7 @@ static bool find_written(ld_plan *plan, ld_tentative *own) {
   ld_algebra *algebra = plan->nest->algebra;
   bool has_rows = false;
   LD_EACH (array, plan->graph->arrays) {
-    const ld_private *copy = copy_of(plan, array);
+    const ld_private *copy = copy_of(plan, array->base);
     ld_written_array written = {0};
     if (copy && copy->is_checked && copy->low == algebra->zero &&
         copy->accesses.count == array->accesses.count)
