@@ -14,7 +14,7 @@ typedef struct {
   ld_emitter *emitter;
   ld_ir_loop *loop;  /* The first one. */
   const ld_run *run; /* NULL unless the plan reorders. */
-  bool is_fallback;
+  const ld_step *version;
   LLVMValueRef site;
   ld_timer timer;
   /* Where the function goes on after all iterations, and after only some. Either may be NULL. */
@@ -44,7 +44,7 @@ static LLVMValueRef emit_choice(const dispatcher *d, LLVMBuilderRef builder, LLV
     LLVMPositionBuilderAtEnd(builder, wanted);
   }
   enum { MOST_GAIN = 100 };
-  double gain = 1 / (ld_expected_time(plan->time) + 1.0 / MOST_GAIN);
+  double gain = d->version->rival_time / (ld_expected_time(plan->time) + 1.0 / MOST_GAIN);
   LLVMValueRef arguments[] = {
       d->timer.race, work, ld_i64(e, (int64_t)(gain * LD_RATIO_UNIT)),
       ld_i64(e, (plan->cost.is_guess ? LD_RACE_IS_GUESS : 0) |
@@ -157,7 +157,8 @@ static LLVMValueRef emit_worth_trying(const dispatcher *d, LLVMBuilderRef builde
   ld_emitter *e = d->emitter;
   const ld_plan *plan = e->plan;
   /* Whether results are regrouped must not depend on any measurement. */
-  if (!plan->cost.is_guess || plan->forced || plan->regroups || plan->run || d->is_fallback)
+  if (!plan->cost.is_guess || plan->forced || plan->regroups || plan->run ||
+      d->version->is_fallback)
     return emit_test(e, builder, plan->pays);
   if (e->output->phase != LD_BEFORE_LINK) {
     /* A jump is a small part of a draw's cost, but doubles that of this test. */
@@ -180,7 +181,7 @@ static void emit_entrance(const dispatcher *d, LLVMBuilderRef builder, LLVMBasic
   ld_emitter *e = d->emitter;
   LLVMValueRef is_worth_trying = emit_worth_trying(d, builder, original);
   /* Inside the original of another loop, the statistics leave out small calls. */
-  if (!d->is_fallback) {
+  if (!d->version->is_fallback) {
     branch_off(e, builder,
                LLVMBuildOr(builder, is_worth_trying, ld_emit_is_counting(e, builder), ""),
                "loopdep.start", original);
@@ -189,7 +190,7 @@ static void emit_entrance(const dispatcher *d, LLVMBuilderRef builder, LLVMBasic
   branch_off(e, builder, is_worth_trying, "loopdep.try", original);
   if (e->plan->limit != e->plan->nest->algebra->one)
     branch_off(e, builder, emit_test(e, builder, e->plan->limit), "loopdep.short", original);
-  if (d->is_fallback)
+  if (d->version->is_fallback)
     ld_start_timer(e, &d->timer, builder);
 }
 
@@ -285,7 +286,7 @@ unsigned ld_emit_version(ld_output *output, ld_program *program, const ld_step *
   dispatcher d = {&e,
                   loop,
                   run,
-                  version->is_fallback,
+                  version,
                   .timer = ld_new_timer(&e, loop, ld_is_exact(plan) && !plan->forced),
                   .exit = run                       ? run->exit
                           : plan->strategy->resumes ? NULL

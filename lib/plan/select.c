@@ -39,12 +39,16 @@ static ld_step *in_sequence(const ld_planner *planner, ld_step *first, ld_step *
                  : second;
 }
 
-static choice version_of(const ld_planner *planner, ld_plan *plan, scope in, ld_step *otherwise) {
+static choice as_written(void) { return (choice){NULL, ld_sequential(1)}; }
+
+static choice version_of(const ld_planner *planner, ld_plan *plan, scope in, choice otherwise) {
   ld_start_task();
   plan->guard.steady = ld_steady_loop(plan->nest);
-  return (choice){new_step(planner, (ld_step){LD_TRY, .body = plan->tree, .otherwise = otherwise,
-                                              .plan = plan, .is_fallback = in.is_fallback}),
-                  plan->time};
+  return (choice){
+      new_step(planner, (ld_step){LD_TRY, .body = plan->tree, .otherwise = otherwise.tree,
+                                  .plan = plan, .is_fallback = in.is_fallback,
+                                  .rival_time = ld_expected_time(otherwise.time)}),
+      plan->time};
 }
 
 static ld_estimate all_threads(void) { return ld_estimate_of((ld_demand){.total = 1}); }
@@ -82,11 +86,11 @@ static bool keeps_short_iterations(ld_plan *plan) {
 }
 
 /* What runs where the loop's best plan does not: a second one of its own, or else `inner`. */
-static ld_step *instead_of(ld_planner *planner, ld_ir_loop *loop, scope behind, ld_step *inner) {
+static choice instead_of(ld_planner *planner, ld_ir_loop *loop, scope behind, choice inner) {
   ld_plan *second = ld_candidates_for(planner, loop)->second;
   return second && !second->strategy->resumes && second->strategy != &ld_profiling_strategy &&
                  (ld_is_exact(second) || !behind.is_raced)
-             ? version_of(planner, second, behind, NULL).tree
+             ? version_of(planner, second, behind, as_written())
              : inner;
 }
 
@@ -100,29 +104,30 @@ static choice choose_for_loop(ld_planner *planner, ld_ir_loop *loop, scope in) {
       (instruments && (in.is_fallback || in.is_reordered)))
     return choose_inside(planner, function, loop, in);
   if (instruments)
-    return version_of(planner, plan, in, choose_inside(planner, function, loop, in).tree);
+    return version_of(planner, plan, in, choose_inside(planner, function, loop, in));
   /* The original of a search is entered halfway, and a fallback is not worth one of its own. */
   if (plan->strategy->resumes || ((in.is_fallback || in.is_reordered) && ld_scales(plan->time)))
-    return version_of(planner, plan, in, NULL);
+    return version_of(planner, plan, in, as_written());
 
   scope instead = {plan->nest, in.is_reordered, in.is_fallback, in.is_raced};
   scope behind = {plan->nest, in.is_reordered, true, in.is_raced || ld_is_exact(plan)};
   /* Forcing keeps plans that cannot pay, but not at the expense of any other. */
   choice inner = choose_inside(planner, function, loop, plan->least_threads ? behind : instead);
   if (!plan->least_threads)
-    return inner.tree ? inner : version_of(planner, plan, in, NULL);
+    return inner.tree ? inner : version_of(planner, plan, in, as_written());
   /* The inner loops fork once for each iteration, so they have to do clearly better. Not so against
    * an inspector, which may find nothing. */
   double margin =
       ld_scales(plan->time) && plan->strategy != &ld_inspector_strategy ? LD_WORTHWHILE_TIME : 1;
   if (ld_expected_time(inner.time) >= margin * ld_expected_time(plan->time))
     return version_of(planner, plan, in,
-                      needs_fallback(plan) ? instead_of(planner, loop, behind, inner.tree) : NULL);
+                      needs_fallback(plan) ? instead_of(planner, loop, behind, inner)
+                                           : as_written());
   if (!keeps_short_iterations(plan))
     return choose_inside(planner, function, loop, instead);
   instead.is_raced = behind.is_raced;
   inner = choose_inside(planner, function, loop, instead);
-  return (choice){version_of(planner, plan, in, inner.tree).tree, inner.time};
+  return (choice){version_of(planner, plan, in, inner).tree, inner.time};
 }
 
 static loop_list loops_directly_in(ld_program *program, ld_blocks blocks, ld_ir_loop *parent) {
@@ -154,15 +159,15 @@ static choice choose_for_run(ld_planner *planner, ld_plan *plan, ld_ir_loop *fir
   scope inside = {plan->nest, true, in.is_fallback, in.is_raced || ld_is_exact(plan)};
   LD_EACH (block, plan->run->blocks)
     ld_put(program->arena, &program->bypassed, *block, plan->run);
-  ld_step *own = NULL;
+  choice own = {0};
   LD_EACH (loop, loops) {
     if (*loop != first)
       start_budget(*loop);
-    choice more =
-        in.is_fallback ? (choice){NULL, ld_sequential(1)} : choose_for_loop(planner, *loop, inside);
+    choice more = in.is_fallback ? as_written() : choose_for_loop(planner, *loop, inside);
     if (loops.count == 1 && more.tree && more.tree->kind == LD_TRY && beats(more.tree->plan, plan))
       return more;
-    own = in_sequence(planner, own, more.tree);
+    own = (choice){in_sequence(planner, own.tree, more.tree),
+                   ld_add_estimate(own.time, 1.0 / loops.count, more.time)};
   }
   return version_of(planner, plan, in, own);
 }
@@ -185,7 +190,7 @@ static choice choose_inside(ld_planner *planner, LLVMValueRef function, ld_ir_lo
   const ld_loop *around = in.model && loop ? loop_in(in.model, loop) : NULL;
   loop_list loops = loops_directly_in(
       program, loop ? ld_blocks_of(program, loop) : ld_order_of(program, function)->blocks, loop);
-  choice all = {NULL, ld_sequential(1)};
+  choice all = as_written();
   for (int at = 0; at < loops.count;) {
     ld_ir_loop *first = loops.items[at];
     LLVMBasicBlockRef header = ld_ir_loop_header(first);

@@ -119,18 +119,27 @@ uint64_t ld_runtime_select(struct ld_race *race, uint64_t work, uint64_t ratio, 
   return (uint64_t)now << TIME_SHIFT | index << SIZE_SHIFT | IS_TIMED | untimed(chosen);
 }
 
+/* Of that time in each of its calls. */
+static int64_t as_rate(const heat *h, int64_t time) {
+  return scale(time, (uint64_t)h->calls << RATE_SHIFT, (uint64_t)h->work);
+}
+
 static bool is_complete(const heat *h) {
   return h->time >= LONG_CALL || (h->calls > 2 && h->time >= LONG_HEAT) ||
          (h->calls >= FEW_CALLS && h->time >= SHORTEST_HEAT);
 }
 
-/* Cold caches do not explain so much in a call this long, so more calls would only lose more. */
+/* Would more calls of the original only lose more? Cold caches do not explain so much in a long
+ * call. Nor do they in a second one, unless its threads slow down all that lies between calls. */
 static bool is_hopeless(const size_class *size) {
-  const heat *original = &size->heats[ORIGINAL];
-  int64_t to_beat = size->heats[GENERATED].least_rate;
-  return size->running == ORIGINAL && RELAXED(size->winner) == GENERATED && !size->is_guess &&
-         original->time >= original->calls * (LONG_HEAT / FEW_CALLS) &&
-         original->least_rate - to_beat > to_beat / 2;
+  const heat *original = &size->heats[ORIGINAL], *generated = &size->heats[GENERATED];
+  if (size->running != ORIGINAL || RELAXED(size->winner) != GENERATED || size->is_guess)
+    return false;
+  bool is_long = original->time >= original->calls * (LONG_HEAT / FEW_CALLS);
+  int64_t to_beat =
+      generated->least_rate + (is_long ? 0 : as_rate(generated, generated->least_gap));
+  return (is_long || original->calls > 1) &&
+         original->least_rate - to_beat > to_beat / (is_long ? 2 : 4);
 }
 
 static void settle(size_class *size, version winner, int64_t wait) {
@@ -161,8 +170,8 @@ static int64_t aftermath(const size_class *size) {
   if (generated->calls < FEW_CALLS || original->calls < FEW_CALLS || excess <= 0 ||
       size->switches != RELAXED(switches))
     return 0;
-  int64_t rate = scale(excess, (uint64_t)generated->calls << RATE_SHIFT, (uint64_t)generated->work);
-  return (int64_t)smaller((uint64_t)rate, MOST_AFTERMATH * (uint64_t)original->least_rate);
+  return (int64_t)smaller((uint64_t)as_rate(generated, excess),
+                          MOST_AFTERMATH * (uint64_t)original->least_rate);
 }
 
 static void judge(size_class *size, int64_t now) {

@@ -82,6 +82,8 @@ static void test_clear_loser(void) {
   CHECK(call(&(race){0}, l, 20).calls[0] == 1);
   l.time[0] = 400 * MICRO;
   CHECK(call(&(race){0}, l, 20).calls[0] > 2);
+  l = (loop){SMALL, .time = {40 * MICRO, 22 * MICRO}, .after = {MICRO, MICRO}};
+  CHECK(call(&(race){0}, l, 100).calls[0] == 2);
 }
 
 static void test_ever_rarer(void) {
