@@ -46,24 +46,37 @@ static bool places_access(const ld_nest *nest, const ld_symbol *symbol) {
                   (access->operation->pointer && ld_contains(access->offset, LD_UNKNOWN) &&
                    is_computed_from(access->operation->pointer, symbol->origin, FUEL));
     for (const ld_loop *loop = access->loop; loop; loop = loop->parent)
-      places |= ld_mentions(access->offset, loop->counter) && ends_with(loop, symbol);
+      places |= (ld_mentions(access->offset, loop->counter) || !ld_is_bounded(nest, access)) &&
+                ends_with(loop, symbol);
     if (places)
       return true;
   }
   return false;
 }
 
+/* Does each iteration of its inner loops take the access to bytes of its own? So it does if each
+ * loop steps over all that those inside it cover. */
+static bool never_returns(const ld_nest *nest, const ld_access *access) {
+  ld_algebra *algebra = nest->algebra;
+  const ld_poly *covered = access->size, *rest = access->offset;
+  for (const ld_loop *loop = access->loop; loop->parent; loop = loop->parent) {
+    ld_division parts = ld_divide(algebra, rest, loop->counter->poly);
+    if (!ld_is_invariant(parts.quotient) || !ld_is_invariant(loop->counter->last) ||
+        !ld_proves(algebra, ld_at_most(algebra, covered, parts.quotient), access->facts))
+      return false;
+    covered = ld_add(algebra, covered, ld_mul(algebra, parts.quotient, loop->counter->last));
+    rest = parts.remainder;
+  }
+  return rest && rest->depth <= 1;
+}
+
 /* Within an iteration of the outermost loop, does the store leave alone what is yet to be loaded?
  */
 static bool reads_first(const ld_nest *nest, const ld_access *load, const ld_access *store) {
   const ld_loop *both = ld_common_loop(load->loop, store->loop);
-  if (!both)
-    return false;
-  const ld_poly *stride = ld_divide(nest->algebra, load->offset, both->counter->poly).quotient;
-  return load < store && load->base == store->base &&
-         (both->depth == 1 ||
-          (both->depth == 2 && load->offset == store->offset && load->size == store->size &&
-           stride == load->size && load->loop == both && store->loop == both));
+  return both && load < store && load->base == store->base &&
+         (both->depth == 1 || (load->offset == store->offset && load->size == store->size &&
+                               load->loop == store->loop && never_returns(nest, load)));
 }
 
 bool ld_is_scanned_first(const ld_nest *nest, const ld_access *load, const ld_access *store) {

@@ -45,6 +45,43 @@ KERNEL void rank_in_row(int *keys, int *counts, long rows, long n, long bins) {
   }
 }
 
+KERNEL void rank_in_image(int *keys, int *counts, int images, int n, int m, int bins) {
+  for (int image = 0; image < images; image++) { // expect: doall, range
+    for (int y = 0; y < n; y++)
+      for (int x = 0; x < m; x++)
+        counts[image * bins + keys[(image * n + y) * m + x]]++;
+    for (int y = 0; y < n; y++)
+      for (int x = 0; x < m; x++)
+        keys[(image * n + y) * m + x] = counts[image * bins + keys[(image * n + y) * m + x]] % bins;
+  }
+}
+
+/* Where lines overlap, it reads keys that it has changed. */
+KERNEL void rank_in_lines(int *keys, int *counts, int images, int n, int m, int pitch, int bins) {
+  for (int image = 0; image < images; image++)
+    for (int y = 0; y < n; y++)
+      for (int x = 0; x < m; x++) {
+        int *key = &keys[image * 4 * m + y * pitch + x];
+        counts[image * bins + *key] = counts[image * bins + *key] / 2 + image;
+        *key += 2;
+      }
+}
+
+KERNEL void padded_rows(double *to, const double *from, const int *count, const int *at, size_t n,
+                        size_t width, int steps) {
+  for (int step = 0; step < steps; step++) {
+    for (size_t row = 0; row < n; row++) { // expect: doall, range
+      double sum = 0;
+      for (size_t k = 0; k < (size_t)count[row]; k++)
+        sum += from[at[row * width + k]];
+      to[row] = sum / 64;
+    }
+    const double *old = from;
+    from = to;
+    to = (double *)old;
+  }
+}
+
 /* The indices that it uses are not those that it was given. */
 KERNEL void count_moved(int *keys, int *counts, long rows, long n, long bins) {
   for (long row = 0; row < rows; row++) {
@@ -101,7 +138,10 @@ int main(void) {
     digest("keys", keys, AREA * sizeof *keys);
     for (int i = 0; i < AREA; i++)
       keys[i] = (int)random_below(BINS);
+    padded_rows(a, b, keys, keys + n, n, opaque(BINS), opaque(3));
     count_moved(keys, counts, n, m, opaque(BINS));
+    rank_in_image(keys, counts, n / 4, opaque(4), m, opaque(BINS));
+    rank_in_lines(keys, counts, n / 4, opaque(4), m, opaque(most % 16 ? m : 0), opaque(BINS));
   }
   digest("seen", seen, sizeof seen);
   digest("counts", counts, (N + 2) * BINS * sizeof *counts);
