@@ -24,9 +24,10 @@ typedef enum {
   LD_PITCH,         /* The length of those rows, which is [0]. */
   LD_LEAST,         /* Of the elements of an index array, when the nest starts. */
   LD_GREATEST,
-  LD_COUNTER,  /* The iteration number of a loop of the nest, from 0 to `last`. */
-  LD_UNKNOWN,  /* A value that varies in a way we cannot describe. */
-  LD_VARIABLE, /* One that generated code defines, such as the corner of a tile. */
+  LD_PROCESSORS, /* How many the program may use. */
+  LD_COUNTER,    /* The iteration number of a loop of the nest, from 0 to `last`. */
+  LD_UNKNOWN,    /* A value that varies in a way we cannot describe. */
+  LD_VARIABLE,   /* One that generated code defines, such as the corner of a tile. */
   LD_MIN,
   LD_MAX,
   LD_DIV,         /* [0] / [1] rounded down, for a positive [1]. */

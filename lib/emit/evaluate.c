@@ -170,6 +170,8 @@ static LLVMValueRef compute_symbol(ld_evaluator *v, const ld_symbol *symbol) {
     if (!v->failed || v->is_estimate)
       return ld_i64(e, 0);
     return (symbol->origin ? ld_evaluate_scan : ld_evaluate_probe)(v, symbol);
+  case LD_PROCESSORS:
+    return ld_call_runtime(e, v->builder, "processors", e->i64, NULL, 0);
   case LD_PITCH:
     return ld_evaluate(v, operand[0]);
   case LD_MIN:

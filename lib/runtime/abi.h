@@ -172,6 +172,9 @@ bool ld_runtime_wanted(ld_site *site, uint64_t work);
 const void *ld_runtime_peek(const void *address, uint64_t is_readable, uint64_t bytes,
                             uint64_t *copy);
 
+/* Those that the process could use when this was first called. */
+uint64_t ld_runtime_processors(void);
+
 /* Are all floating-point traps off? If not, only the original loop traps where the program does. */
 bool ld_runtime_masks_traps(void);
 bool ld_runtime_has_global_locale(void);

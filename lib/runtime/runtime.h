@@ -105,8 +105,7 @@ bool ld_team_is_running(void);
 bool ld_team_is_possible(void);
 /* Starts no thread. False also under a seccomp filter, which a rare system call might break. */
 bool ld_find_pool(void);
-/* Those that the process could use when this was first called. */
-uint64_t ld_count_processors(void);
+
 /* Returns a number of threads. If it is above 1, ld_team_release must follow, and signals wait for
  * that. The rest are for the time between the two. */
 int ld_team_acquire(const ld_call *call);

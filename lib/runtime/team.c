@@ -58,7 +58,7 @@ static int read_affinity(cpu_set_t *mask) {
   return CPU_COUNT(mask);
 }
 
-uint64_t ld_count_processors(void) {
+uint64_t ld_runtime_processors(void) {
   static _Atomic int known;
   if (!known && !ld_this_runtime.is_sealed)
     known = read_affinity(&(cpu_set_t){0});

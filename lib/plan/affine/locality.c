@@ -3,6 +3,8 @@
 #include "cost/vectors.h"
 #include "plan/affine/reorder.h"
 
+#include <math.h>
+
 enum { CACHE_LINE = 64 };
 
 static const double OPERATIONS_PER_CYCLE = 2.5;
@@ -162,6 +164,18 @@ static double with_streams(const ld_affine *statement, double cost, double strea
              : cost + streaming;
 }
 
+/* The chains of the statements in one loop run side by side, so the longest sets the pace. */
+static double share_of_waiting(ld_reorderer *r, const ld_affine *statement) {
+  int longest = 0, sum = 0;
+  LD_EACH (other, r->statements)
+    if (other->assignment->at.loop == statement->assignment->at.loop &&
+        ld_carries(r, other, other->depth - 1, true)) {
+      longest = (int)ld_wide_max(longest, other->assignment->latency);
+      sum += other->assignment->latency;
+    }
+  return sum ? (double)longest / sum : 1;
+}
+
 ld_estimate ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool cached) {
   int inner = statement->depth - 1;
   if (inner < 0)
@@ -179,7 +193,10 @@ ld_estimate ld_original_cost(ld_reorderer *r, const ld_affine *statement, bool c
     if (stride != LD_STILL && !stays_cached(r, statement, cell))
       memory += stride == LD_DISTANT && inner > 0 ? MISS_COST : streaming_cost(cell);
   }
+  double busy = scalar_cost(statement) + memory;
   cost = with_streams(statement, cost, memory);
+  if (cost > busy && cost == statement->assignment->latency)
+    cost = fmax(busy, cost * share_of_waiting(r, statement));
   /* An innermost loop is seldom long enough for a fork each time, where one for all would do. */
   for (int level = 0;
        level < inner || (level == inner && !(inner && keeps_to_columns(r, statement, inner)));

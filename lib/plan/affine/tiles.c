@@ -6,8 +6,9 @@ enum {
   /* A tile that microkernels cannot take whole is cut this much finer, for them to take parts.
    */
   REFINEMENT = 4,
-  /* Where one row is all that threads can share, it is cut into a multiple of this many tiles. */
-  EVEN_SHARES = 4,
+  /* Where one row is all that threads can share, it is cut into a multiple of so many tiles. */
+  FIXED_SHARES = 4,
+  MOST_SHARES = 16,
   SIZE_ALIGNMENT = 8,
 };
 
@@ -119,6 +120,17 @@ static const ld_poly *round_up(ld_algebra *algebra, const ld_poly *p, int multip
   return ld_times(algebra, divide_up(algebra, p, ld_constant(algebra, multiple)), multiple);
 }
 
+/* Narrow tiles break up the streams that the prefetcher follows, so there is one for each
+ * processor, unless results may depend on them. */
+static const ld_poly *count_shares(const ld_reorderer *r) {
+  ld_algebra *algebra = r->algebra;
+  if (!ld_is_exact(r->plan) || r->plan->forced)
+    return ld_constant(algebra, FIXED_SHARES);
+  ld_symbol *processors = ld_symbol_new(algebra, LD_PROCESSORS, 0, (ld_range){1, INT32_MAX});
+  processors->name = "processors";
+  return ld_min(algebra, processors->poly, ld_constant(algebra, MOST_SHARES));
+}
+
 static cut cut_row(const ld_reorderer *r, const ld_group *group, int k, bool evenly) {
   ld_algebra *algebra = r->algebra;
   cut c = {.size = ld_constant(algebra, group->size[k]), .number = ld_new_variable(algebra)};
@@ -131,8 +143,11 @@ static cut cut_row(const ld_reorderer *r, const ld_group *group, int k, bool eve
   const ld_poly *extent =
       ld_max(algebra, ld_plus(algebra, ld_sub(algebra, c.last, c.first), 1), algebra->one);
   if (evenly) {
-    const ld_poly *shares = ld_max(
-        algebra, round_up(algebra, divide_up(algebra, extent, c.size), EVEN_SHARES), algebra->one);
+    const ld_poly *each = count_shares(r);
+    const ld_poly *shares =
+        ld_max(algebra,
+               ld_mul(algebra, divide_up(algebra, divide_up(algebra, extent, c.size), each), each),
+               algebra->one);
     c.size = ld_max(algebra, round_up(algebra, divide_up(algebra, extent, shares), SIZE_ALIGNMENT),
                     algebra->one);
   }

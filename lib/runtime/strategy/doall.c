@@ -311,7 +311,8 @@ uint64_t ld_runtime_run(const ld_call *call) {
             .unit = larger(call->lanes, 1),
             .trips = call->trips,
             .parts = 1};
-  for (uint64_t wanted = flags & LD_RUN_COLLAPSES ? PARTS_PER_PROCESSOR * ld_count_processors() : 0;
+  for (uint64_t wanted = flags & LD_RUN_COLLAPSES ? PARTS_PER_PROCESSOR * ld_runtime_processors()
+                                                  : 0;
        l.trips < wanted && l.parts < LD_PARTS; l.trips *= 2)
     l.parts *= 2;
   if (flags & LD_RUN_FIXED_CHUNKS)

@@ -28,7 +28,7 @@ static _Thread_local region *unmet; /* Until this thread has run a body in it. *
 
 bool ld_team_is_taken(void) { return atomic_load_explicit(&taken, memory_order_relaxed); }
 
-uint64_t ld_count_processors(void) { return 2; }
+uint64_t ld_runtime_processors(void) { return 2; }
 
 bool ld_team_is_running(void) { return true; }
 
