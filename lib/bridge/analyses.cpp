@@ -262,6 +262,11 @@ ld_call_effects ld_effects_of(ld_analyses *analyses, LLVMValueRef call) {
   return Effects;
 }
 
+bool ld_only_reads(LLVMValueRef call) {
+  const auto *Call = unwrap<CallBase>(call);
+  return Call->onlyReadsMemory() && Call->doesNotThrow();
+}
+
 bool ld_may_keep_argument(LLVMValueRef call, unsigned index) {
   return !unwrap<CallBase>(call)->doesNotCapture(index);
 }

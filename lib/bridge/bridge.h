@@ -73,6 +73,8 @@ typedef struct {
 } ld_call_effects;
 
 ld_call_effects ld_effects_of(ld_analyses *analyses, LLVMValueRef call);
+/* Does the call write no memory, and throw nothing? */
+bool ld_only_reads(LLVMValueRef call);
 bool ld_may_keep_argument(LLVMValueRef call, unsigned index);
 bool ld_only_reads_argument(LLVMValueRef call, unsigned argument);
 /* May the linker replace this definition with one that behaves differently? */
@@ -170,6 +172,8 @@ void ld_widen_type(LLVMValueRef instruction, unsigned lanes);
 /* Moves the instruction and those after it into a new block, which it returns, and leaves the old
  * block without a terminator. */
 LLVMBasicBlockRef ld_split_at(LLVMValueRef instruction);
+/* Puts a new block on the edge, and returns it. */
+LLVMBasicBlockRef ld_split_edge(LLVMValueRef branch, unsigned successor);
 /* Makes the phis of `block` take from `to` what they took from `from`. */
 void ld_retarget_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to);
 /* What `access`, a load or a store, does, for each lane that `mask` has. `address` is that of the
@@ -184,6 +188,8 @@ void ld_forget_memory_facts(LLVMValueRef access);
 void ld_call_at_start_or_exit(LLVMValueRef function, bool at_exit);
 /* Keeps the optimizer and the linker from dropping it. */
 void ld_keep_global(LLVMValueRef global);
+/* Replaces a terminator by a branch to one of its successors. */
+void ld_keep_one_way(LLVMValueRef branch, unsigned successor);
 /* A call like the invoke, before it. */
 LLVMValueRef ld_call_like(LLVMValueRef invoke);
 /* Turns its invokes into calls, and deletes the blocks that nothing reaches. */

@@ -115,6 +115,19 @@ LLVMBasicBlockRef ld_split_at(LLVMValueRef instruction) {
   return wrap(Rest);
 }
 
+LLVMBasicBlockRef ld_split_edge(LLVMValueRef branch, unsigned successor) {
+  return wrap(SplitKnownCriticalEdge(unwrap<Instruction>(branch), successor));
+}
+
+void ld_keep_one_way(LLVMValueRef branch, unsigned successor) {
+  auto *Old = unwrap<Instruction>(branch);
+  for (unsigned K = 0; K < Old->getNumSuccessors(); K++)
+    if (K != successor)
+      Old->getSuccessor(K)->removePredecessor(Old->getParent(), /*KeepOneInputPHIs=*/true);
+  IRBuilder<>(Old).CreateBr(Old->getSuccessor(successor));
+  Old->eraseFromParent();
+}
+
 LLVMValueRef ld_call_like(LLVMValueRef invoke) {
   auto *Invoke = unwrap<InvokeInst>(invoke);
   CallInst *Call = createCallMatchingInvoke(Invoke);

@@ -48,20 +48,21 @@ cl::opt<unsigned> BufferKiB("loopdep-buffer-kib", cl::value_desc("size"),
 
 cl::list<ld_transformation> Disabled(
     "loopdep-disable", cl::CommaSeparated, cl::desc("Transformations not to use"),
-    cl::values(clEnumValN(LD_TILED, "tile", "Tiling"),
-               clEnumValN(LD_INTERCHANGED, "interchange", "Interchange"),
-               clEnumValN(LD_FUSED, "fuse", "Fusion"),
-               clEnumValN(LD_DISTRIBUTED, "distribute", "Distribution"),
-               clEnumValN(LD_SKEWED, "skew", "Skewing and wavefronts"),
-               clEnumValN(LD_JAMMED, "jam", "Unroll-and-jam into registers"),
-               clEnumValN(LD_PACKED, "pack", "Packing of operands"),
-               clEnumValN(LD_ALIGNED, "align",
-                          "Alignment of values that pass to the next iteration"),
-               clEnumValN(LD_RENAMED, "rename", "Renaming, for anti and output dependences"),
-               clEnumValN(LD_PRIVATIZED, "privatize", "Private copies of arrays and cells"),
-               clEnumValN(LD_VECTORIZED, "vectorize", "Vector lanes for innermost loops"),
-               clEnumValN(LD_ADDRESS_CHECKS, "watch", "Checks of addresses while the loop runs"),
-               clEnumValN(LD_INSPECTING, "inspect", "Inspectors")));
+    cl::values(
+        clEnumValN(LD_TILED, "tile", "Tiling"),
+        clEnumValN(LD_INTERCHANGED, "interchange", "Interchange"),
+        clEnumValN(LD_FUSED, "fuse", "Fusion"),
+        clEnumValN(LD_DISTRIBUTED, "distribute", "Distribution"),
+        clEnumValN(LD_SKEWED, "skew", "Skewing and wavefronts"),
+        clEnumValN(LD_JAMMED, "jam", "Unroll-and-jam into registers"),
+        clEnumValN(LD_PACKED, "pack", "Packing of operands"),
+        clEnumValN(LD_ALIGNED, "align", "Alignment of values that pass to the next iteration"),
+        clEnumValN(LD_RENAMED, "rename", "Renaming, for anti and output dependences"),
+        clEnumValN(LD_PRIVATIZED, "privatize", "Private copies of arrays and cells"),
+        clEnumValN(LD_VECTORIZED, "vectorize", "Vector lanes for innermost loops"),
+        clEnumValN(LD_ADDRESS_CHECKS, "watch", "Checks of addresses while the loop runs"),
+        clEnumValN(LD_INSPECTING, "inspect", "Inspectors"),
+        clEnumValN(LD_PIPELINING, "pipeline", "Pipelines, and speculation with no profile")));
 
 ld_options currentOptions() {
   ld_options Options{};

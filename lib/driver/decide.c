@@ -150,4 +150,8 @@ void ld_decide(ld_job *job, const ld_options *options, bool for_emission) {
   find_outdated(job, options->profile_path);
   if (options->instruments)
     only_instrument(job);
+  ld_find_pipeline_candidates(job);
+  LD_EACH (candidate, job->pipelines)
+    if (!for_emission)
+      ld_try_pipeline(job, candidate);
 }

@@ -11,6 +11,11 @@ typedef struct {
   const char *text;
 } ld_notice;
 
+typedef struct {
+  ld_verdict *verdict;
+  LLVMBasicBlockRef header;
+} ld_pipeline_candidate;
+
 /* One function being looked at. Zero-initialize it, and set `original`. */
 typedef struct {
   LLVMValueRef original;
@@ -25,6 +30,8 @@ typedef struct {
   LD_LIST(ld_notice) warnings;
   ld_planner planner;
   ld_step *tree; /* A version whose plan has a refusal is not to be emitted. */
+  LD_LIST(ld_pipeline_candidate) pipelines;
+  ld_table source; /* If there are any, the function's instructions before emission. */
 } ld_job;
 
 /* job.c */
@@ -36,6 +43,11 @@ ld_listing *ld_analyze(ld_job *job);
 /* decide.c: gives each loop its verdict. If `for_emission`, a loop must also have the form that the
  * emitter needs. */
 void ld_decide(ld_job *job, const ld_options *options, bool for_emission);
+
+/* pipelines.c: the first comes before emission, and the second after it. That gives the loop its
+ * plan, if it can have one. */
+void ld_find_pipeline_candidates(ld_job *job);
+ld_plan *ld_try_pipeline(ld_job *job, const ld_pipeline_candidate *candidate);
 
 /* uncover.c: at the link, takes earlier versions out of those loops of `clone` that then have a
  * plan. `job` has not been started. */

@@ -64,20 +64,21 @@ typedef struct {
   ld_output output;
 } transformer;
 
-static void bisect(transformer *t, ld_job *job, ld_versions versions) {
-  LD_EACH (version, versions) {
-    ld_plan *plan = (*version)->plan;
-    if (plan->refusal.reason)
-      continue;
-    bool is_made = ++t->changes <= t->options->bisect;
-    ld_place place = plan->nest->place;
-    fprintf(stderr, "loopdep: bisect: %s change %d, in '%s'%s\n", is_made ? "making" : "NOT making",
-            t->changes, ld_function_name(&job->program, job->original),
-            place.line ? ld_format(&job->arena, " at %s:%u", place.file, place.line) : "");
-    if (!is_made)
-      plan->refusal =
-          (ld_refusal){.reason = LD_BISECTED, .obstacle = "it is past the limit of the bisection"};
-  }
+static void bisect(transformer *t, ld_job *job, ld_plan *plan) {
+  if (t->options->bisect < 0 || plan->refusal.reason)
+    return;
+  bool is_made = ++t->changes <= t->options->bisect;
+  ld_place place = plan->nest->place;
+  fprintf(stderr, "loopdep: bisect: %s change %d, in '%s'%s\n", is_made ? "making" : "NOT making",
+          t->changes, ld_function_name(&job->program, job->original),
+          place.line ? ld_format(&job->arena, " at %s:%u", place.file, place.line) : "");
+  if (!is_made)
+    plan->refusal =
+        (ld_refusal){.reason = LD_BISECTED, .obstacle = "it is past the limit of the bisection"};
+}
+
+static const char *name_for(ld_job *job, const ld_plan *plan) {
+  return ld_format(&job->arena, "%s.loopdep.%u", ld_ir_name(job->original), plan->nest->place.line);
 }
 
 /* Returns whether there are any. */
@@ -87,27 +88,59 @@ static bool emit_versions(transformer *t, ld_job *job, ld_versions versions) {
     ld_plan *plan = (*version)->plan;
     if (plan->refusal.reason)
       continue;
-    const char *name =
-        ld_format(&job->arena, "%s.loopdep.%u", ld_ir_name(job->original), plan->nest->place.line);
-    plan->transformations = ld_emit_version(&t->output, &job->program, *version, name);
+    plan->transformations =
+        ld_emit_version(&t->output, &job->program, *version, name_for(job, plan));
     any = true;
   }
   ld_connect_resumptions(&t->output);
   return any;
 }
 
-/* Only outermost ones: the clock would take longer than many an inner loop. */
-static bool time_sequential_loops(transformer *t, ld_job *job) {
+static bool emit_pipelines(transformer *t, ld_job *job) {
   bool any = false;
-  LD_EACH (verdict, job->verdicts) {
-    ld_reason reason = verdict->plan ? verdict->plan->refusal.reason : LD_OK;
-    if (reason && reason != LD_TOO_SMALL && reason != LD_ALREADY_DONE &&
-        !ld_ir_loop_parent(verdict->loop) && ld_ir_loop_entering(verdict->loop)) {
-      ld_time_loop(&t->output, &job->program, verdict->loop);
+  LD_EACH (candidate, job->pipelines) {
+    ld_plan *plan = ld_try_pipeline(job, candidate);
+    if (plan)
+      bisect(t, job, plan);
+    if (plan && !plan->refusal.reason) {
+      ld_emit_pipeline(&t->output, &job->program, plan, &job->source, name_for(job, plan));
       any = true;
     }
   }
   return any;
+}
+
+/* Only outermost ones: the clock would take longer than many an inner loop. */
+static bool time_sequential_loops(transformer *t, ld_job *job, ld_blocks headers) {
+  bool any = false;
+  for (int k = 0; k < headers.count; k++) {
+    const ld_plan *plan = job->verdicts.items[k].plan;
+    ld_reason reason = plan ? plan->refusal.reason : LD_OK;
+    ld_ir_loop *loop = ld_loop_headed_by(&job->program, headers.items[k]);
+    if (reason && reason != LD_TOO_SMALL && reason != LD_ALREADY_DONE && loop &&
+        !ld_ir_loop_parent(loop) && ld_ir_loop_entering(loop)) {
+      ld_time_loop(&t->output, &job->program, loop);
+      any = true;
+    }
+  }
+  return any;
+}
+
+/* Returns whether it has changed the function. */
+static bool emit(transformer *t, ld_job *job, ld_versions versions) {
+  ld_blocks headers = {0};
+  LD_EACH (verdict, job->verdicts)
+    LD_PUSH(&job->arena, headers, ld_ir_loop_header(verdict->loop));
+  bool changed = emit_versions(t, job, versions);
+  LD_EACH (verdict, job->verdicts)
+    if (verdict->plan && !verdict->plan->refusal.reason)
+      ld_ir_loop_mark(verdict->loop, LD_DONE);
+  ld_restore_checks(&job->program, job->function);
+  ld_forget_function(&job->program, job->function);
+  changed |= emit_pipelines(t, job);
+  return (t->options->times_all && !t->options->instruments &&
+          time_sequential_loops(t, job, headers)) ||
+         changed;
 }
 
 /* Returns the clone that is to replace `function`, or NULL. */
@@ -132,12 +165,10 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   ld_decide(&job, t->options, true);
   ld_versions versions = {0};
   ld_list_versions(&job.arena, job.tree, &versions);
-  if (t->options->bisect >= 0)
-    bisect(t, &job, versions);
+  LD_EACH (version, versions)
+    bisect(t, &job, (*version)->plan);
   ld_findings findings = {t->wants_files ? ld_analyze(&job) : NULL, job.verdicts.items};
-  bool changed =
-      t->options->times_all && clone && !t->options->instruments && time_sequential_loops(t, &job);
-  changed |= emit_versions(t, &job, versions);
+  bool changed = clone && emit(t, &job, versions);
 
   /* What is said comes last, so that it is what was done. */
   if (t->wants_files)
@@ -149,11 +180,6 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
     ld_warning(function, notice->place.location,
                ld_format(&job.arena, "loopdep: %s", notice->text));
 
-  LD_EACH (verdict, job.verdicts)
-    if (verdict->plan && !verdict->plan->refusal.reason)
-      ld_ir_loop_mark(verdict->loop, LD_DONE);
-  if (clone)
-    ld_restore_checks(&job.program, clone);
   ld_end_job(&job);
   if (clone)
     ld_analyses_forget(analyses, clone);

@@ -38,11 +38,14 @@ bool ld_check_is(LLVMValueRef check, const char *name) {
   return !strcmp(strrchr(ld_callee_name(check), '_') + 1, name);
 }
 
-bool ld_checks_exactly(LLVMValueRef check) { return ld_check_is(check, "remember"); }
+bool ld_checks_exactly(LLVMValueRef check) {
+  return ld_check_is(check, "remember") || ld_check_is(check, "writes") ||
+         ld_check_is(check, "alter");
+}
 
 bool ld_checks_bytes(LLVMValueRef check) {
-  static const char *const names[] = {"remember", "avoids", "await", "touch",
-                                      "readable", "owns",   "within"};
+  static const char *const names[] = {"remember", "avoids", "await",  "touch",   "readable", "owns",
+                                      "within",   "reads",  "writes", "updates", "alter"};
   for (int k = 0; k < LD_COUNT(names); k++)
     if (ld_check_is(check, names[k]))
       return true;
@@ -178,8 +181,7 @@ static LLVMBasicBlockRef second_chance(const ld_emitter *e, LLVMValueRef check,
                               LLVMGetOperand(check, 2)};
   LLVMValueRef call =
       ld_call_runtime(e, builder, "is_spared", e->i1, arguments, LD_COUNT(arguments));
-  LLVMSetInstructionCallConv(call, LLVMPreserveMostCallConv);
-  LLVMSetFunctionCallConv(LLVMGetCalledValue(call), LLVMPreserveMostCallConv);
+  ld_keep_registers(call);
   LLVMBuildCondBr(builder, call, rest, fail);
   LLVMDisposeBuilder(builder);
   return block;

@@ -110,45 +110,13 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
   return dispatch;
 }
 
-/* Goes on in a new block if `condition` holds, which it rarely does, and to `original` if not. */
-static void branch_off(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
-                       const char *name, LLVMBasicBlockRef original) {
-  LLVMBasicBlockRef rarely = LLVMInsertBasicBlockInContext(e->context, original, name);
-  ld_set_odds(e, LLVMBuildCondBr(builder, condition, rarely, original), false);
-  LLVMPositionBuilderAtEnd(builder, rarely);
-}
-
-static LLVMValueRef shared_access(LLVMValueRef access) {
-  LLVMSetOrdering(access, LLVMAtomicOrderingUnordered);
-  return access;
-}
-
 static LLVMValueRef emit_waking(const dispatcher *d, LLVMBuilderRef builder, LLVMValueRef large) {
-  const ld_emitter *e = d->emitter;
-  LLVMValueRef thread = LLVMBuildPtrToInt(builder, ld_thread_pointer(builder), e->i64, "");
-  LLVMValueRef offset =
-      LLVMBuildAnd(builder, LLVMBuildLShr(builder, thread, ld_i64(e, LD_LOT_SHIFT), ""),
-                   ld_i64(e, LD_LOT_MASK), "");
-  LLVMValueRef counter =
-      LLVMBuildGEP2(builder, e->i8, ld_runtime_variable(e, "lots"), &offset, 1, "");
-  LLVMValueRef lot =
-      LLVMBuildAdd(builder, shared_access(LLVMBuildLoad2(builder, e->i32, counter, "")),
-                   LLVMConstInt(e->i32, LD_GOLDEN_STEP, false), "lot");
-  shared_access(LLVMBuildStore(builder, lot, counter));
-  LLVMValueRef least = shared_access(LLVMBuildLoad2(builder, e->i32, d->site, ""));
-  return LLVMBuildOr(builder, large, LLVMBuildICmp(builder, LLVMIntUGE, lot, least, ""), "");
+  return LLVMBuildOr(builder, large, ld_emit_lot(d->emitter, builder, d->site), "");
 }
 
 static LLVMValueRef emit_test(ld_emitter *e, LLVMBuilderRef builder, const ld_poly *condition) {
   return LLVMBuildFreeze(
       builder, ld_evaluate_condition(&(ld_evaluator){e, .builder = builder}, condition), "");
-}
-
-/* Threads are never off while there are statistics. */
-static LLVMValueRef emit_is_on(const ld_emitter *e, LLVMBuilderRef builder) {
-  return LLVMBuildIsNull(
-      builder, shared_access(LLVMBuildLoad2(builder, e->i8, ld_runtime_variable(e, "is_off"), "")),
-      "");
 }
 
 /* It may go to `original` by itself. */
@@ -163,7 +131,7 @@ static LLVMValueRef emit_worth_trying(const dispatcher *d, LLVMBuilderRef builde
   if (e->output->phase != LD_BEFORE_LINK) {
     /* A jump is a small part of a draw's cost, but doubles that of this test. */
     if (!plan->tree->lanes)
-      branch_off(e, builder, emit_is_on(e, builder), "loopdep.on", original);
+      ld_branch_off(e, builder, ld_emit_is_on(e, builder), "loopdep.on", original);
     return emit_waking(d, builder, emit_test(e, builder, plan->pays));
   }
   /* The link may find a loop around this one, which that counter would keep sequential. */
@@ -182,14 +150,14 @@ static void emit_entrance(const dispatcher *d, LLVMBuilderRef builder, LLVMBasic
   LLVMValueRef is_worth_trying = emit_worth_trying(d, builder, original);
   /* Inside the original of another loop, the statistics leave out small calls. */
   if (!d->version->is_fallback) {
-    branch_off(e, builder,
-               LLVMBuildOr(builder, is_worth_trying, ld_emit_is_counting(e, builder), ""),
-               "loopdep.start", original);
+    ld_branch_off(e, builder,
+                  LLVMBuildOr(builder, is_worth_trying, ld_emit_is_counting(e, builder), ""),
+                  "loopdep.start", original);
     ld_start_timer(e, &d->timer, builder);
   }
-  branch_off(e, builder, is_worth_trying, "loopdep.try", original);
+  ld_branch_off(e, builder, is_worth_trying, "loopdep.try", original);
   if (e->plan->limit != e->plan->nest->algebra->one)
-    branch_off(e, builder, emit_test(e, builder, e->plan->limit), "loopdep.short", original);
+    ld_branch_off(e, builder, emit_test(e, builder, e->plan->limit), "loopdep.short", original);
   if (d->version->is_fallback)
     ld_start_timer(e, &d->timer, builder);
 }
@@ -249,15 +217,15 @@ static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
   LLVMBasicBlockRef rest =
       d->header ? LLVMInsertBasicBlockInContext(e->context, original, "loopdep.rest") : original;
   if (d->exit) {
-    branch_off(e, builder, LLVMBuildExtractValue(builder, outcome, HAS_RUN, ""), "loopdep.done",
-               rest);
+    ld_branch_off(e, builder, LLVMBuildExtractValue(builder, outcome, HAS_RUN, ""), "loopdep.done",
+                  rest);
     rejoin(d, builder, outcome, d->exit);
   } else {
     LLVMBuildBr(builder, rest);
   }
   if (d->header) {
     LLVMPositionBuilderAtEnd(builder, rest);
-    branch_off(
+    ld_branch_off(
         e, builder,
         LLVMBuildIsNotNull(builder, LLVMBuildExtractValue(builder, outcome, LEFT_AT, ""), ""),
         "loopdep.resume", original);

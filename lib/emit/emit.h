@@ -42,6 +42,11 @@ bool ld_announce_lone_calls(ld_output *output);
 unsigned ld_emit_version(ld_output *output, ld_program *program, const ld_step *version,
                          const char *name);
 
+/* Adds a pipeline's hooks to its loop, after all versions and with no check hidden. The function's
+ * analyses are forgotten. Instructions that now stand for the program's are added to `source`. */
+void ld_emit_pipeline(ld_output *output, ld_program *program, const ld_plan *plan, ld_table *source,
+                      const char *name);
+
 /* After a function's last version: adds the branches by which original loops resume. Until then
  * each loop has one way in. */
 void ld_connect_resumptions(ld_output *output);

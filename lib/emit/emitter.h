@@ -61,6 +61,11 @@ LLVMBuilderRef ld_builder_at_end(const ld_emitter *e, LLVMBasicBlockRef block);
 LLVMValueRef ld_entry_alloca(const ld_emitter *e, LLVMValueRef function, LLVMTypeRef type,
                              const char *name);
 LLVMBuilderRef ld_builder_before(const ld_emitter *e, LLVMValueRef instruction);
+/* After its phis and its landing pad. */
+LLVMBuilderRef ld_builder_in(const ld_emitter *e, LLVMBasicBlockRef block);
+/* Goes on in a new block if `condition` holds, which it rarely does, and to `original` if not. */
+void ld_branch_off(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
+                   const char *name, LLVMBasicBlockRef original);
 void ld_add_incoming(LLVMValueRef phi, LLVMValueRef value, LLVMBasicBlockRef from);
 /* Says whether the branch's condition usually holds, or rarely. */
 void ld_set_odds(const ld_emitter *e, LLVMValueRef branch, bool usually);
@@ -74,6 +79,12 @@ LLVMValueRef ld_thread_pointer(LLVMBuilderRef builder);
 /* Calls an intrinsic that is overloaded on the type of its first argument. */
 LLVMValueRef ld_call_intrinsic(LLVMBuilderRef builder, const char *name, LLVMValueRef *arguments,
                                int count);
+ld_values ld_foreign_values(const ld_emitter *e, LLVMValueRef function);
+/* A variable with the values as its fields. With `clears`, its padding is zeros. */
+LLVMValueRef ld_pack_values(const ld_emitter *e, LLVMBuilderRef builder, ld_values values,
+                            bool clears);
+/* Makes `function` read those values from such a variable, through its first argument. */
+void ld_close_over_values(ld_emitter *e, LLVMValueRef function, ld_values values);
 /* Makes `function` read its foreign values through its first argument, and returns a pointer to a
  * structure that `caller` fills with them. */
 LLVMValueRef ld_close_over_context(ld_emitter *e, LLVMValueRef function, LLVMBuilderRef caller);
@@ -237,6 +248,10 @@ LLVMValueRef ld_call_runtime(const ld_emitter *e, LLVMBuilderRef builder, const 
                              LLVMTypeRef result, LLVMValueRef *arguments, int count);
 LLVMValueRef ld_emit_wanted(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site,
                             LLVMValueRef work);
+/* An i1: does this call draw a lot that is high enough for the site? */
+LLVMValueRef ld_emit_lot(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site);
+/* Threads are never off while there are statistics. */
+LLVMValueRef ld_emit_is_on(const ld_emitter *e, LLVMBuilderRef builder);
 ld_launch ld_start_launch(ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site);
 /* `value` is a pointer or an i64; NULL leaves the field zero. */
 void ld_set_at(const ld_launch *launch, size_t offset, LLVMValueRef value);
@@ -256,6 +271,11 @@ void ld_inline_callees(ld_emitter *e, LLVMValueRef function, LLVMBasicBlockRef l
  * emitted, since the function's blocks must stay as they are until then. */
 LLVMValueRef ld_call_if(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
                         const char *name, LLVMValueRef *arguments, int count);
+/* The same for one that keeps the integer registers, so that the code around it is none the worse.
+ */
+void ld_add_hook(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
+                 const char *name, LLVMValueRef *arguments, int count);
+void ld_keep_registers(LLVMValueRef call);
 void ld_branch_around_calls(ld_output *output);
 /* A private constant, with a zero after them. */
 LLVMValueRef ld_constant_bytes(const ld_emitter *e, const void *bytes, size_t count);

@@ -55,7 +55,8 @@ static void inline_checks(ld_arena *arena, LLVMValueRef function) {
   ld_values calls = {0};
   LD_EACH_BLOCK (block, function)
     LD_EACH_INSTRUCTION (call, block)
-      if (ld_is_check(call))
+      if (ld_is_check(call) && !LLVMIsDeclaration(ld_callee_of(call)) &&
+          !ld_has_attribute(ld_callee_of(call), "noinline"))
         LD_PUSH(arena, calls, call);
   LD_EACH (call, calls)
     ld_inline_call(*call);

@@ -120,6 +120,18 @@ LLVMBuilderRef ld_builder_before(const ld_emitter *e, LLVMValueRef instruction) 
   return builder;
 }
 
+LLVMBuilderRef ld_builder_in(const ld_emitter *e, LLVMBasicBlockRef block) {
+  LLVMValueRef first = ld_first_non_phi(block);
+  return ld_builder_before(e, LLVMIsALandingPadInst(first) ? LLVMGetNextInstruction(first) : first);
+}
+
+void ld_branch_off(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
+                   const char *name, LLVMBasicBlockRef original) {
+  LLVMBasicBlockRef rarely = LLVMInsertBasicBlockInContext(e->context, original, name);
+  ld_set_odds(e, LLVMBuildCondBr(builder, condition, rarely, original), false);
+  LLVMPositionBuilderAtEnd(builder, rarely);
+}
+
 static LLVMBuilderRef builder_at_start(const ld_emitter *e, LLVMValueRef function) {
   LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(function);
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(e->context);
@@ -190,7 +202,7 @@ static bool is_foreign(LLVMValueRef value, LLVMValueRef function) {
          LLVMGetBasicBlockParent(LLVMGetInstructionParent(value)) != function;
 }
 
-static ld_values foreign_values(const ld_emitter *e, LLVMValueRef function) {
+ld_values ld_foreign_values(const ld_emitter *e, LLVMValueRef function) {
   ld_values found = {0};
   LD_EACH_BLOCK (block, function)
     LD_EACH_INSTRUCTION (instruction, block)
@@ -212,29 +224,47 @@ static void replace_operands(LLVMValueRef function, const ld_table *replacements
       }
 }
 
-LLVMValueRef ld_close_over_context(ld_emitter *e, LLVMValueRef function, LLVMBuilderRef caller) {
-  ld_values values = foreign_values(e, function);
-  LLVMTypeRef *types = types_of(e, values.items, values.count);
-  LLVMTypeRef type = LLVMStructTypeInContext(e->context, types, (unsigned)values.count, false);
+static LLVMTypeRef structure_of(const ld_emitter *e, ld_values values) {
+  return LLVMStructTypeInContext(e->context, types_of(e, values.items, values.count),
+                                 (unsigned)values.count, false);
+}
+
+LLVMValueRef ld_pack_values(const ld_emitter *e, LLVMBuilderRef builder, ld_values values,
+                            bool clears) {
+  LLVMTypeRef type = structure_of(e, values);
   LLVMValueRef context =
-      ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(caller)), type, "context");
+      ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)), type, "context");
+  if (clears)
+    LLVMBuildMemSet(builder, context, LLVMConstNull(e->i8),
+                    ld_i64(e, (int64_t)LLVMABISizeOfType(e->program->layout, type)), 1);
+  for (unsigned k = 0; k < (unsigned)values.count; k++)
+    LLVMBuildStore(builder, values.items[k], LLVMBuildStructGEP2(builder, type, context, k, ""));
+  return context;
+}
+
+void ld_close_over_values(ld_emitter *e, LLVMValueRef function, ld_values values) {
+  LLVMTypeRef type = structure_of(e, values);
   LLVMBuilderRef callee = builder_at_start(e, function);
   ld_table replacements = {0};
   for (unsigned k = 0; k < (unsigned)values.count; k++) {
-    LLVMBuildStore(caller, values.items[k], LLVMBuildStructGEP2(caller, type, context, k, ""));
     LLVMValueRef field = LLVMBuildStructGEP2(callee, type, LLVMGetParam(function, 0), k, "");
     ld_put(e->arena, &replacements, values.items[k],
-           LLVMBuildLoad2(callee, types[k], field, ld_ir_name(values.items[k])));
+           LLVMBuildLoad2(callee, LLVMTypeOf(values.items[k]), field, ld_ir_name(values.items[k])));
   }
   LLVMDisposeBuilder(callee);
   replace_operands(function, &replacements);
   ld_finish_function(e, function);
-  return context;
+}
+
+LLVMValueRef ld_close_over_context(ld_emitter *e, LLVMValueRef function, LLVMBuilderRef caller) {
+  ld_values values = ld_foreign_values(e, function);
+  ld_close_over_values(e, function, values);
+  return ld_pack_values(e, caller, values, false);
 }
 
 LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, const char *suffix,
                                      LLVMBuilderRef caller) {
-  ld_values values = foreign_values(e, function);
+  ld_values values = ld_foreign_values(e, function);
   LLVMTypeRef type =
       LLVMFunctionType(LLVMGetReturnType(LLVMGlobalGetValueType(function)),
                        types_of(e, values.items, values.count), (unsigned)values.count, false);
@@ -256,7 +286,6 @@ LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, const
    * the vector ones too is not safe: LLVM clears their upper halves after restoring them. */
   LLVMValueRef call =
       LLVMBuildCall2(caller, type, closed, values.items, (unsigned)values.count, "");
-  LLVMSetFunctionCallConv(closed, LLVMPreserveMostCallConv);
-  LLVMSetInstructionCallConv(call, LLVMPreserveMostCallConv);
+  ld_keep_registers(call);
   return call;
 }

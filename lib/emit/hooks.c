@@ -89,14 +89,17 @@ ld_timer ld_new_timer(const ld_emitter *e, ld_ir_loop *loop, bool races) {
   return timer;
 }
 
-/* It keeps the integer registers, so that the code around it is none the worse. */
-static void add_hook(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
-                     const char *name, LLVMValueRef *arguments, int count) {
+void ld_keep_registers(LLVMValueRef call) {
+  LLVMSetInstructionCallConv(call, LLVMPreserveMostCallConv);
+  LLVMSetFunctionCallConv(LLVMGetCalledValue(call), LLVMPreserveMostCallConv);
+}
+
+void ld_add_hook(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
+                 const char *name, LLVMValueRef *arguments, int count) {
   if (!LLVMGetCurrentDebugLocation2(builder))
     LLVMSetCurrentDebugLocation2(builder, ld_no_line(e));
   LLVMValueRef call = ld_call_if(e, builder, condition, name, arguments, count);
-  LLVMSetInstructionCallConv(call, LLVMPreserveMostCallConv);
-  LLVMSetFunctionCallConv(LLVMGetCalledValue(call), LLVMPreserveMostCallConv);
+  ld_keep_registers(call);
   ld_mark_call(call, LD_STAND_IN);
 }
 
@@ -111,21 +114,19 @@ void ld_set_lap(const ld_emitter *e, const ld_timer *timer, LLVMBuilderRef build
 }
 
 void ld_start_timer(const ld_emitter *e, const ld_timer *timer, LLVMBuilderRef builder) {
-  add_hook(e, builder, ld_emit_is_counting(e, builder), e->plan ? "enter" : "enter_sequential",
-           (LLVMValueRef[]){timer->record}, 1);
+  ld_add_hook(e, builder, ld_emit_is_counting(e, builder), e->plan ? "enter" : "enter_sequential",
+              (LLVMValueRef[]){timer->record}, 1);
   ld_set_lap(e, timer, builder, ld_i64(e, 0));
 }
 
 static void stop_in(const ld_emitter *e, const ld_timer *timer, LLVMBasicBlockRef exit) {
-  LLVMValueRef first = ld_first_non_phi(exit);
-  LLVMBuilderRef builder =
-      ld_builder_before(e, LLVMIsALandingPadInst(first) ? LLVMGetNextInstruction(first) : first);
+  LLVMBuilderRef builder = ld_builder_in(e, exit);
   LLVMValueRef lap = LLVMBuildLoad2(builder, e->i64, timer->lap, "");
   LLVMBuildStore(builder, ld_i64(e, 0), timer->lap);
   LLVMValueRef arguments[] = {timer->record, timer->race ? timer->race : LLVMConstNull(e->pointer),
                               lap};
-  add_hook(e, builder, LLVMBuildIsNotNull(builder, lap, ""), "finish", arguments,
-           LD_COUNT(arguments));
+  ld_add_hook(e, builder, LLVMBuildIsNotNull(builder, lap, ""), "finish", arguments,
+              LD_COUNT(arguments));
   LLVMDisposeBuilder(builder);
 }
 

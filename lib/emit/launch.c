@@ -38,6 +38,32 @@ LLVMValueRef ld_emit_wanted(const ld_emitter *e, LLVMBuilderRef builder, LLVMVal
   return ld_call_runtime(e, builder, "wanted", e->i1, (LLVMValueRef[]){site, work}, 2);
 }
 
+static LLVMValueRef shared_access(LLVMValueRef access) {
+  LLVMSetOrdering(access, LLVMAtomicOrderingUnordered);
+  return access;
+}
+
+LLVMValueRef ld_emit_lot(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site) {
+  LLVMValueRef thread = LLVMBuildPtrToInt(builder, ld_thread_pointer(builder), e->i64, "");
+  LLVMValueRef offset =
+      LLVMBuildAnd(builder, LLVMBuildLShr(builder, thread, ld_i64(e, LD_LOT_SHIFT), ""),
+                   ld_i64(e, LD_LOT_MASK), "");
+  LLVMValueRef counter =
+      LLVMBuildGEP2(builder, e->i8, ld_runtime_variable(e, "lots"), &offset, 1, "");
+  LLVMValueRef lot =
+      LLVMBuildAdd(builder, shared_access(LLVMBuildLoad2(builder, e->i32, counter, "")),
+                   LLVMConstInt(e->i32, LD_GOLDEN_STEP, false), "lot");
+  shared_access(LLVMBuildStore(builder, lot, counter));
+  LLVMValueRef least = shared_access(LLVMBuildLoad2(builder, e->i32, site, ""));
+  return LLVMBuildICmp(builder, LLVMIntUGE, lot, least, "");
+}
+
+LLVMValueRef ld_emit_is_on(const ld_emitter *e, LLVMBuilderRef builder) {
+  return LLVMBuildIsNull(
+      builder, shared_access(LLVMBuildLoad2(builder, e->i8, ld_runtime_variable(e, "is_off"), "")),
+      "");
+}
+
 ld_launch ld_start_launch(ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef site) {
   const ld_plan *plan = e->plan;
   LLVMTypeRef type = LLVMArrayType2(e->i64, sizeof(ld_call) / sizeof(int64_t));

@@ -201,8 +201,6 @@ static LLVMValueRef keep_printed(ld_tamer *t, LLVMBuilderRef builder, LLVMValueR
   if (!listed->size)
     return ld_add_pointer_check(e, builder, "keep_string", &pointer, 1);
   LLVMValueRef bytes = ld_bytes_of(e, call);
-  if (!ld_is_modelled(call, false))
-    ld_check_read(t, builder, pointer, bytes);
   return ld_add_pointer_check(e, builder, "keep_bytes", (LLVMValueRef[]){pointer, bytes}, 2);
 }
 
@@ -211,10 +209,7 @@ void ld_log_output(ld_tamer *t, LLVMValueRef call) {
   const ld_libcall *listed = ld_libcall_of(call);
   LLVMValueRef stream = ld_argument(call, listed->stream), null = LLVMConstNull(e->pointer);
   LLVMBuilderRef builder = ld_builder_before(e, call);
-  if (listed->channel <= LD_TO_OSTREAM)
-    ld_add_check(e, builder,
-                 listed->channel == LD_TO_OSTREAM ? "is_plain_ostream" : "is_plain_file",
-                 stream ? &stream : &null, 1);
+
   for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
     if (ld_prints_from(call, k))
       LLVMSetOperand(call, k, keep_printed(t, builder, call, k));

@@ -229,6 +229,10 @@ uint64_t ld_checked_bytes(LLVMValueRef check);
 /* Does it call the runtime's function of that name? */
 bool ld_check_is(LLVMValueRef check, const char *name);
 
+/* Marks of a check that is to stay where it is, and of one that may leave just one loop, all of
+ * whose iterations make it. */
+#define LD_STAYS "loopdep.stays"
+#define LD_LEAVES_ONE_LOOP "loopdep.leaves-one-loop"
 /* spans.c: has one check before a loop stand for those of all its iterations. If the function does
  * nothing but check, loops are also cut down to one iteration. */
 void ld_hoist_checks(ld_emitter *e, LLVMValueRef function, bool only_checks);

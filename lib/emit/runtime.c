@@ -83,7 +83,7 @@ static bool is_of_runtime(LLVMValueRef global) {
 
 static bool is_inlined(const ld_output *output, LLVMValueRef global) {
   LLVMValueRef wanted = LLVMGetNamedFunction(output->module, ld_ir_name(global));
-  if (wanted)
+  if (wanted && !ld_has_attribute(global, "noinline"))
     LD_EACH_USER (call, wanted)
       if (ld_is_check(call))
         return true;

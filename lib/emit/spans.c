@@ -94,13 +94,14 @@ static bool is_gapless(spanner *s, LLVMValueRef check) {
 }
 
 static bool can_span(spanner *s, LLVMValueRef check) {
-  if (!ld_checks_bytes(check))
+  if (!ld_checks_bytes(check) || ld_is_marked_call(check, LD_STAYS))
     return false;
   LLVMBasicBlockRef latch = ld_ir_loop_latch(s->loop);
   bool reaches =
       ld_dominates(s->emitter->program->analyses, LLVMGetInstructionParent(check), latch);
   bool always_runs = reaches && ld_ir_loop_exiting(s->loop) == latch;
-  if ((ld_checks_exactly(check) && !(always_runs && is_gapless(s, check))) ||
+  if ((ld_is_marked_call(check, LD_LEAVES_ONE_LOOP) && !always_runs) ||
+      (ld_checks_exactly(check) && !(always_runs && is_gapless(s, check))) ||
       (!reaches && !s->in_place && !ld_check_is(check, "avoids") && !ld_check_is(check, "touch")))
     return false;
   for (unsigned k = 3; k < LLVMGetNumArgOperands(check); k++)
@@ -120,6 +121,8 @@ static void span(spanner *s, LLVMValueRef check) {
   s->at_ends[0] = s->at_ends[1] = (ld_table){0};
   for (unsigned k = 0; k < 2; k++)
     LLVMSetOperand(check, k + 1, extreme_of(s, LLVMGetOperand(check, k + 1), k));
+  if (ld_is_marked_call(check, LD_LEAVES_ONE_LOOP))
+    ld_mark_call(check, LD_STAYS);
   if (!s->in_place) {
     LLVMInstructionRemoveFromParent(check);
     LLVMInsertIntoBuilder(s->builder, check);

@@ -1,32 +1,14 @@
-/* Makes code safe to run on a thread, whatever the model has assumed of it. What the plan has not
- * seen to is checked as it runs: a write must stay in the thread's stack or heap, and a read out of
- * what the loop writes. Where a check fails or the program would, the chunk is left. */
+/* Makes a body safe to run ahead, and gives it copies of all that it calls. Where a check fails or
+ * the program would, it is left. What is checked is up to the tamer's rules. */
 #include "emit/tame.h"
 
 #include "ir/checks.h"
 #include "ir/library.h"
-#include "ir/targets.h"
-#include "model/hazards.h"
 #include "model/summary.h"
 
 #include <string.h>
 
 enum { MOST_OBJECTS = 16, LARGEST_INLINED = 60, HEAP_ALIGNMENT = 16 };
-
-static unsigned mark_kind(LLVMValueRef instruction, bool writes) {
-  const char *name = writes ? "loopdep.known-write" : "loopdep.known-read";
-  return LLVMGetMDKindIDInContext(LLVMGetValueContext(instruction), name, (unsigned)strlen(name));
-}
-
-void ld_set_modelled(LLVMValueRef instruction, bool writes) {
-  LLVMContextRef context = LLVMGetValueContext(instruction);
-  LLVMSetMetadata(instruction, mark_kind(instruction, writes),
-                  LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0)));
-}
-
-bool ld_is_modelled(LLVMValueRef instruction, bool writes) {
-  return LLVMGetMetadata(instruction, mark_kind(instruction, writes));
-}
 
 static ld_values instructions_of(const ld_emitter *e, LLVMValueRef function) {
   ld_values all = {0};
@@ -84,25 +66,27 @@ static void resolve(ld_emitter *e, LLVMValueRef call) {
   ld_replace(call, result);
 }
 
-static bool calls_program(LLVMValueRef call) {
+bool ld_calls_program(LLVMValueRef call) {
   return ld_is_defined_here(ld_callee_of(call)) && !ld_has_attribute(ld_callee_of(call), LD_DONE);
 }
 
 static bool is_small_leaf(ld_emitter *e, LLVMValueRef call) {
   const ld_summary *summary = ld_summary_of(e->program, ld_callee_of(call));
-  return !summary->obstacle && !summary->callees.count && summary->size <= LARGEST_INLINED;
+  return !summary->obstacle && !summary->callees.count && summary->size <= LARGEST_INLINED &&
+         ld_may_inline(e->program->analyses, e->source, ld_callee_of(call));
 }
 
 static void straighten(ld_emitter *e, LLVMValueRef function) {
   cut_failures(e, function);
   ld_values all = instructions_of(e, function);
   LD_EACH (call, all)
-    if (LLVMIsACallInst(*call) && !ld_callee_of(*call))
+    if (LLVMIsACallInst(*call) && !ld_callee_of(*call) &&
+        !LLVMIsAInlineAsm(LLVMGetCalledValue(*call)))
       resolve(e, *call);
   all = instructions_of(e, function);
   ld_values small = {0};
   LD_EACH (call, all)
-    if (calls_program(*call) && is_small_leaf(e, *call))
+    if (ld_calls_program(*call) && is_small_leaf(e, *call))
       LD_PUSH(e->arena, small, *call);
   LD_EACH (call, small)
     ld_inline_exactly(e, *call, NULL);
@@ -116,7 +100,7 @@ static bool is_allocation(LLVMValueRef value) {
          (ld_is_check(value) && ld_check_is(value, "allocate"));
 }
 
-static bool is_own(ld_tamed in, LLVMValueRef pointer) {
+bool ld_is_own(ld_tamed in, LLVMValueRef pointer) {
   LLVMValueRef objects[MOST_OBJECTS];
   int count = ld_underlying_objects(pointer, objects, MOST_OBJECTS);
   bool is = count <= MOST_OBJECTS;
@@ -128,42 +112,15 @@ static bool is_own(ld_tamed in, LLVMValueRef pointer) {
   return is;
 }
 
-/* They do not change while the loop runs, so they are loaded once. */
-static LLVMValueRef end_of_span(const ld_emitter *e, LLVMValueRef function, int index) {
-  LLVMBuilderRef builder =
-      ld_builder_before(e, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function)));
-  LLVMValueRef offset =
-      ld_i64(e, (int64_t)(offsetof(ld_worker_head, spans) + (size_t)index / 2 * sizeof(ld_written) +
-                          (index % 2 ? offsetof(ld_written, high) : offsetof(ld_written, low))));
-  LLVMValueRef end =
-      LLVMBuildLoad2(builder, e->i64,
-                     LLVMBuildGEP2(builder, e->i8, LLVMGetLastParam(function), &offset, 1, ""), "");
-  LLVMDisposeBuilder(builder);
-  return end;
-}
-
-void ld_check_read(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef pointer, LLVMValueRef bytes) {
-  ld_emitter *e = t->emitter;
-  const ld_tentative *own = e->plan->details;
-  for (int k = 0; k < own->written.count; k++) {
-    for (int end = 2 * k; end < 2 * k + 2; end++)
-      if (!t->ends[end])
-        t->ends[end] = end_of_span(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)), end);
-    LLVMValueRef check = ld_check_bytes(e, builder, pointer, bytes, "avoids", t->ends + 2L * k, 2);
-    if (own->written.items[k].stride)
-      ld_mark_call(check, LD_MAY_BE_SPARED);
-  }
-}
-
 /* After a side exit, an iteration may have data that no program would give it. */
-static void check_write(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef pointer,
+void ld_check_own_write(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef pointer,
                         LLVMValueRef bytes) {
   ld_emitter *e = t->emitter;
   LLVMValueRef object = pointer;
   while (ld_field_offset(object) >= 0)
     object = LLVMGetOperand(object, 0);
   bool is_fixed = LLVMIsAConstant(bytes) && (LLVMIsAAllocaInst(object) || LLVMIsAArgument(object));
-  if (is_own(in, pointer) && (is_fixed || !(e->plan->nest->tame_effects & LD_MAY_EXIT)))
+  if (ld_is_own(in, pointer) && (is_fixed || !(e->plan->nest->tame_effects & LD_MAY_EXIT)))
     return;
   LLVMValueRef size = ld_size_of_local(e, pointer, &object);
   if (!size) {
@@ -177,50 +134,13 @@ static void check_write(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMVa
   LLVMDisposeBuilder(own);
 }
 
-static bool needs_no_check(ld_tamed in, LLVMValueRef pointer) {
-  return is_own(in, pointer) || ld_is_constant_data(pointer);
-}
-
-static void check_access(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef access) {
-  bool is_bulk = LLVMIsAMemIntrinsic(access);
-  LLVMValueRef bytes = ld_bytes_of(t->emitter, access);
-  if ((is_bulk ? !ld_is_intrinsic(access, "memset")
-               : LLVMIsALoadInst(access) && ld_virtual_slot(access) < 0) &&
-      !needs_no_check(in, LLVMGetOperand(access, ld_address_operand(access, false))) &&
-      !ld_is_modelled(access, false))
-    ld_check_read(t, builder, LLVMGetOperand(access, ld_address_operand(access, false)), bytes);
-  if (!LLVMIsALoadInst(access) && !ld_is_modelled(access, true))
-    check_write(t, in, builder, LLVMGetOperand(access, ld_address_operand(access, true)), bytes);
-}
-
-/* A write that starts in an object of the thread's own stays there. */
-static void check_library_call(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder,
-                               LLVMValueRef call) {
-  ld_emitter *e = t->emitter;
-  ld_call_effects effects = ld_known_effects(e->program, call);
-  const ld_libcall *listed = ld_libcall_of(call);
-  for (unsigned k = 0;
-       k < LLVMGetNumArgOperands(call) && (effects.reads_arguments || effects.writes_arguments);
-       k++) {
-    LLVMValueRef pointer = LLVMGetOperand(call, k);
-    if (!ld_is_pointer(pointer) || needs_no_check(in, pointer))
-      continue;
-    if (listed->role != LD_READS) {
-      if (!ld_is_modelled(call, false) ||
-          (effects.writes_arguments && !ld_only_reads_argument(call, k)))
-        ld_check_bytes(e, builder, pointer, ld_i64(e, 1), "owns", NULL, 0);
-    } else if (listed->size) {
-      if (!ld_is_modelled(call, false))
-        ld_check_read(t, builder, pointer, ld_argument(call, listed->size));
-    } else {
-      ld_add_check(e, builder, "reads_string", &pointer, 1);
-    }
-  }
+bool ld_needs_no_check(ld_tamed in, LLVMValueRef pointer) {
+  return ld_is_own(in, pointer) || ld_is_constant_data(pointer);
 }
 
 /* Calls */
 
-static void use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call) {
+void ld_use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call) {
   const ld_libcall *listed = ld_libcall_of(call);
   LLVMValueRef block = listed->data ? ld_argument(call, listed->data) : LLVMConstNull(e->pointer);
   if (listed->role == LD_FREES) {
@@ -242,25 +162,12 @@ static void use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueR
   ld_replace(call, own);
 }
 
-/* qsort may allocate, so it must not be interrupted. Within its range it cannot fault. */
-static void shield_sort(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef call) {
-  ld_emitter *e = t->emitter;
-  const ld_libcall *listed = ld_libcall_of(call);
-  LLVMValueRef factors[2];
-  for (int k = 0; k < 2; k++)
-    factors[k] = ld_argument(call, k ? listed->size : listed->count);
-  LLVMValueRef product = ld_call_intrinsic(builder, "llvm.umul.with.overflow", factors, 2);
-  ld_require(e, builder, LLVMBuildNot(builder, LLVMBuildExtractValue(builder, product, 1, ""), ""));
-  LLVMValueRef start = ld_argument(call, listed->data), object,
-               size = ld_size_of_local(e, start, &object);
-  LLVMValueRef bytes = LLVMBuildExtractValue(builder, product, 0, "");
-  ld_require(e, builder,
-             LLVMBuildICmp(builder, LLVMIntULE, bytes, size ? size : ld_i64(e, INT32_MAX), ""));
-  check_write(t, in, builder, start, bytes);
+void ld_shield_call(const ld_emitter *e, LLVMValueRef call) {
   LLVMValueRef worker = LLVMGetLastParam(LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)));
   for (int is_after = 0; is_after < 2; is_after++) {
-    LLVMPositionBuilderBefore(builder, is_after ? LLVMGetNextInstruction(call) : call);
+    LLVMBuilderRef builder = ld_builder_before(e, is_after ? LLVMGetNextInstruction(call) : call);
     ld_call_runtime(e, builder, "shield", NULL, (LLVMValueRef[]){worker, ld_i64(e, !is_after)}, 2);
+    LLVMDisposeBuilder(builder);
   }
 }
 
@@ -290,13 +197,13 @@ static LLVMValueRef copy_of(ld_tamer *t, LLVMValueRef callee, uint64_t own) {
   return copy;
 }
 
-static void call_copy(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef call) {
+void ld_call_copy(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef call) {
   unsigned count = LLVMCountParams(ld_callee_of(call));
   LLVMValueRef *arguments = LD_NEW_ARRAY(t->emitter->arena, LLVMValueRef, count + 1);
   uint64_t own = 0;
   for (unsigned k = 0; k < count; k++) {
     arguments[k] = LLVMGetOperand(call, k);
-    if (k < LD_MOST_ARGUMENTS && ld_is_pointer(arguments[k]) && is_own(in, arguments[k]))
+    if (k < LD_MOST_ARGUMENTS && ld_is_pointer(arguments[k]) && ld_is_own(in, arguments[k]))
       own |= (uint64_t)1 << k;
   }
   arguments[count] = LLVMGetLastParam(in.copy);
@@ -307,42 +214,25 @@ static void call_copy(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValu
   ld_replace(call, direct);
 }
 
-static void tame_instruction(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef each) {
-  ld_role role = ld_role_of(each);
-  if (LLVMIsALoadInst(each) || LLVMIsAStoreInst(each) || LLVMIsAMemIntrinsic(each))
-    check_access(t, in, builder, each);
-  else if (!LLVMIsACallInst(each) || ld_is_marker(each) || ld_calls_runtime(each))
-    return;
-  else if (role == LD_ALLOCATES || role == LD_FREES)
-    use_own_heap(t->emitter, builder, each);
-  else if (role == LD_PRINTS)
-    ld_log_output(t, each);
-  else if (role == LD_SORTS && ld_libcall_of(each)->size)
-    shield_sort(t, in, builder, each);
-  else if (calls_program(each))
-    call_copy(t, in, builder, each);
-  else
-    check_library_call(t, in, builder, each);
-}
-
 void ld_tame(ld_tamer *t) {
   ld_emitter *e = t->emitter;
   LD_PUSH(e->arena, t->copies, (ld_tamed){NULL, t->body, UINT64_MAX});
   for (int k = 0; k < t->copies.count; k++) {
     ld_tamed in = t->copies.items[k];
+    /* A frame whose size is garbage must not step over the end of the stack. */
+    LLVMAddTargetDependentFunctionAttr(in.copy, "probe-stack", "inline-asm");
     straighten(e, in.copy);
     ld_forget_function(e->program, in.copy);
-    memset((void *)t->ends, 0, sizeof t->ends);
     ld_values all = instructions_of(e, in.copy);
     LD_EACH (each, all) {
       if (LLVMIsAPHINode(*each))
         continue;
       LLVMBuilderRef builder = ld_builder_before(e, *each);
-      tame_instruction(t, in, builder, *each);
+      t->rules->apply(t, in, builder, *each);
       LLVMDisposeBuilder(builder);
     }
     ld_separate_log(t, in.copy);
-    ld_hoist_checks(e, in.copy, false);
+    t->rules->finish(t, in.copy);
     ld_lower_checks(e, in.copy);
   }
 }

@@ -1,4 +1,4 @@
-/* What the files that emit a tentative body have in common. */
+/* What the files that emit code which runs ahead of its effects have in common. */
 #ifndef LD_EMIT_TAME_H
 #define LD_EMIT_TAME_H
 
@@ -10,8 +10,19 @@ typedef struct {
   uint64_t own; /* Bit k: argument k is sure to lead into the thread's own memory. */
 } ld_tamed;
 
+typedef struct ld_tamer ld_tamer;
+
 typedef struct {
+  /* For each instruction of the body and of its callees' copies. `builder` is before it. */
+  void (*apply)(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef instruction);
+  /* Then for each of those functions, before its checks get their branches. */
+  void (*finish)(ld_tamer *t, LLVMValueRef function);
+} ld_rules;
+
+struct ld_tamer {
   ld_emitter *emitter;
+  const ld_rules *rules;
+  void *state; /* The rules' own. */
   LLVMValueRef body;
   LD_LIST(ld_tamed) copies;
   LLVMValueRef ends[2 * LD_MAX_SPANS]; /* Of what the loop writes, in the copy at hand. */
@@ -20,17 +31,35 @@ typedef struct {
   LLVMValueRef *sums; /* Its variables for the deferred scalars. */
   ld_table log_accesses;
   LLVMMetadataRef scopes[2]; /* Of the log, and of the pointer to its end. */
-} ld_tamer;
+};
 
-/* tame.c */
+/* confine.c: under these, nothing writes shared memory, calls unknown code, allocates or prints,
+ * but as the plan allows. */
+extern const ld_rules ld_tentative_rules;
 /* Says that the plan has seen to what it reads, or writes. All else is checked as it is made. */
 void ld_set_modelled(LLVMValueRef instruction, bool writes);
 bool ld_is_modelled(LLVMValueRef instruction, bool writes);
-/* Finishes the body, which is closed, and gives it copies of all that it calls. None of them then
- * writes shared memory, calls unknown code, allocates or prints, but as the plan allows. */
+/* tame.c */
+/* Finishes the body, which is closed, and gives it copies of all that it calls. */
 void ld_tame(ld_tamer *t);
-/* Checks that a read of those bytes keeps out of all that the loop writes. */
-void ld_check_read(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef pointer, LLVMValueRef bytes);
+/* The rest is for rules. Is it sure to lead into the thread's stack or heap? */
+bool ld_is_own(ld_tamed in, LLVMValueRef pointer);
+/* That, or into a constant. */
+bool ld_needs_no_check(ld_tamed in, LLVMValueRef pointer);
+/* Checks that a write of those bytes stays there. */
+void ld_check_own_write(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef pointer,
+                        LLVMValueRef bytes);
+bool ld_calls_program(LLVMValueRef call);
+/* Has the next function made it? */
+static inline bool ld_is_generated_call(LLVMValueRef call) {
+  return ld_callee_of(call) && !LLVMIsDeclaration(ld_callee_of(call)) &&
+         ld_has_attribute(ld_callee_of(call), LD_DONE);
+}
+/* These two replace the call. */
+void ld_call_copy(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef call);
+void ld_use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call);
+/* While it is made, the thread is not interrupted. */
+void ld_shield_call(const ld_emitter *e, LLVMValueRef call);
 
 /* logs.c */
 /* Replaces the deferred steps of the latest copy by records. */

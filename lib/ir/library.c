@@ -2,9 +2,11 @@
 
 #include "ir/pragmas.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define OSTREAM .stream = 1, .channel = LD_TO_OSTREAM
+#define END_POINTER .input = LD_FILLS, .data = 2, .state = sizeof(char *)
 #define STATEMENT .stream = 1, .channel = LD_TO_STATEMENT
 
 static const ld_libcall LISTINGS[] = {
@@ -77,6 +79,34 @@ static const ld_libcall LISTINGS[] = {
     {"_ZNKSt5ctypeIcE13_M_widen_initEv", .role = LD_IS_RARE},
     {"_ZNSt9basic_iosIcSt11char_traitsIcEE5clearESt12_Ios_Iostate", .role = LD_IS_RARE},
 
+    {"fread", .input = LD_GETS, .data = 1, .size = 2, .count = 3, .stream = 4},
+    {"fread_unlocked", .input = LD_GETS, .data = 1, .size = 2, .count = 3, .stream = 4},
+    {"getc", .input = LD_GETS, .stream = 1},
+    {"fgetc", .input = LD_GETS, .stream = 1},
+    {"getchar", .input = LD_GETS},
+    {"__uflow", .input = LD_GETS, .stream = 1},
+    {"feof", .input = LD_GETS, .stream = 1},
+    {"ferror", .input = LD_GETS, .stream = 1},
+    {"fgets", .input = LD_GETS_LINE, .data = 1, .size = 2, .stream = 3},
+    {"fgets_unlocked", .input = LD_GETS_LINE, .data = 1, .size = 2, .stream = 3},
+    {"getline", .input = LD_GETS_DELIMITED, .data = 1, .source = 2, .stream = 3},
+    {"getdelim", .input = LD_GETS_DELIMITED, .data = 1, .source = 2, .count = 3, .stream = 4},
+    {"__getdelim", .input = LD_GETS_DELIMITED, .data = 1, .source = 2, .count = 3, .stream = 4},
+    {"sscanf", .input = LD_SCANS_TEXT, .source = 1, .format = 2},
+    {"fscanf", .input = LD_SCANS_TEXT, .stream = 1, .format = 2},
+    {"scanf", .input = LD_SCANS_TEXT, .format = 1},
+    {"strtod", END_POINTER},
+    {"strtof", END_POINTER},
+    {"strtol", END_POINTER},
+    {"strtoll", END_POINTER},
+    {"strtoul", END_POINTER},
+    {"strtoull", END_POINTER},
+    {"strcpy", .input = LD_FILLS, .data = 1, .source = 2, .state = 1},
+    {"strncpy", .input = LD_FILLS, .data = 1, .size = 3},
+    {"snprintf", .input = LD_FILLS, .data = 1, .size = 2, .format = 3},
+    {"strtok", .input = LD_SPLITS, .data = 1, .format = 2},
+    {"strtok_r", .input = LD_SPLITS, .data = 1, .format = 2, .source = 3},
+
     {"_FortranAioBeginExternalListOutput", LD_PRINTS, .channel = LD_TO_UNIT},
     {"_FortranAioBeginExternalFormattedOutput", LD_PRINTS, .data = 1, .size = 2,
      .channel = LD_TO_UNIT},
@@ -96,8 +126,8 @@ static bool is_named(const ld_libcall *listing, const char *name) {
 
 /* A program may declare a function of its own by such a name. */
 static bool fits(const ld_libcall *listing, LLVMValueRef call) {
-  const int pointers[] = {listing->data, listing->format, listing->stream},
-            integers[] = {listing->size, listing->count, listing->alignment};
+  const int pointers[] = {listing->data, listing->format, listing->stream, listing->source},
+            integers[] = {listing->size, listing->count, listing->alignment, 0};
   int count = (int)LLVMGetNumArgOperands(call);
   for (int k = 0; k < LD_COUNT(pointers); k++)
     if (pointers[k] > count || integers[k] > count ||
@@ -115,6 +145,9 @@ const ld_libcall *ld_libcall_of(LLVMValueRef call) {
   if (!callee || LLVMIsAIntrinsicInst(call))
     return &unlisted;
   const char *name = ld_ir_name(callee);
+  /* glibc has a version of some for each C standard. */
+  if (!strncmp(name, "__isoc", strlen("__isoc")) && strchr(name + 2, '_'))
+    name = strchr(name + 2, '_') + 1;
   for (const ld_libcall *each = LISTINGS; each < LISTINGS + LD_COUNT(LISTINGS); each++)
     if (*each->name == *name && is_named(each, name) && fits(each, call) &&
         (LLVMIsDeclaration(callee) || (each->role == LD_SORTS && !each->size)))
@@ -145,14 +178,20 @@ bool ld_is_constant_data(LLVMValueRef pointer) {
   return true;
 }
 
-/* Does it print nothing but numbers and whole strings? Then every pointer after it is a string. */
-static bool is_plain_format(LLVMValueRef pointer) {
+/* NULL unless it is a constant string. */
+static const char *text_of(LLVMValueRef pointer) {
   LLVMValueRef text = LLVMIsAGlobalVariable(pointer) && LLVMIsGlobalConstant(pointer)
                           ? LLVMIsAConstantDataSequential(LLVMGetInitializer(pointer))
                           : NULL;
   size_t length = 0;
   const char *at = text && LLVMIsConstantString(text) ? LLVMGetAsString(text, &length) : NULL;
-  if (!length || at[length - 1])
+  return length && !at[length - 1] ? at : NULL;
+}
+
+/* Does it print nothing but numbers and whole strings? Then every pointer after it is a string. */
+static bool is_plain_format(LLVMValueRef pointer) {
+  const char *at = text_of(pointer);
+  if (!at)
     return false;
   while ((at = strchr(at, '%'))) {
     at += 1 + strspn(at + 1, "-+ #'0123456789*");
@@ -182,6 +221,43 @@ static bool is_whole_statement(LLVMValueRef first) {
 static bool extends_printf(LLVMModuleRef module) {
   return LLVMGetNamedFunction(module, "register_printf_specifier") ||
          LLVMGetNamedFunction(module, "register_printf_function");
+}
+
+int ld_longest_field(LLVMValueRef call) {
+  enum { LARGEST_NUMBER = 16, WIDEST = 1 << 16 };
+  const ld_libcall *listing = ld_libcall_of(call);
+  const char *at = text_of(ld_argument(call, listing->format));
+  long longest = at ? LARGEST_NUMBER : 0;
+  while (at && (at = strchr(at, '%'))) {
+    bool is_stored = *++at != '*';
+    char *end;
+    long width = strtol(at + !is_stored, &end, 10);
+    size_t qualifiers = strspn(end, "hlLjzt");
+    at = end + qualifiers;
+    bool is_text = *at && strchr("s[c", *at);
+    if (!*at || width > WIDEST ||
+        !strchr(qualifiers ? "diouxXeEfFgGaAn" : "diouxXeEfFgGaAns[c%", *at) ||
+        (is_text && is_stored && *at != 'c' && !width && !listing->source))
+      return 0;
+    longest = is_text && width >= longest ? width + 1 : longest;
+    at = *at != '[' ? at + 1 : at[1] && at[2] ? strchr(at + 2 + (at[1] == '^'), ']') : NULL;
+  }
+  return (int)longest;
+}
+
+bool ld_can_call_ahead(LLVMValueRef call) {
+  const ld_libcall *listing = ld_libcall_of(call);
+  if (listing->input == LD_SCANS_TEXT)
+    return ld_longest_field(call);
+  return listing->input == LD_FILLS && listing->format
+             ? is_plain_format(ld_argument(call, listing->format)) &&
+                   !extends_printf(LLVMGetGlobalParent(ld_callee_of(call)))
+             : listing->input;
+}
+
+bool ld_takes_input(LLVMValueRef call) {
+  const ld_libcall *listing = ld_libcall_of(call);
+  return listing->input && listing->input <= LD_SCANS_TEXT && (listing->stream || !listing->source);
 }
 
 bool ld_can_print_later(LLVMValueRef call) {

@@ -20,6 +20,17 @@ typedef enum {
 /* Where output goes. Unless it is standard output, an argument says. */
 typedef enum { LD_TO_STDOUT, LD_TO_FILE, LD_TO_OSTREAM, LD_TO_UNIT, LD_TO_STATEMENT } ld_channel;
 
+/* For a function with no role: what it does, if code that runs ahead and is undone can call it. */
+typedef enum {
+  LD_NOT_AHEAD,
+  LD_GETS, /* Bytes from a stream: as many as `data` takes, or one. */
+  LD_GETS_LINE,
+  LD_GETS_DELIMITED, /* As getdelim, where `count` is the delimiter. */
+  LD_SCANS_TEXT,     /* From the string `source`, or else from a stream. */
+  LD_FILLS,          /* `data` gets `size` bytes, or `state` bytes and as many as `source` has. */
+  LD_SPLITS,         /* As strtok_r, where `source` is its last argument. */
+} ld_input;
+
 /* Arguments are numbered from 1, and 0 is none. */
 typedef struct {
   const char *name; /* It may end in '*'. */
@@ -32,6 +43,8 @@ typedef struct {
   int format;      /* As printf has one. */
   int stream;
   ld_channel channel;
+  ld_input input;
+  int source;
 } ld_libcall;
 
 /* Never NULL. Of the program's own functions, only the library's templates are listed. */
@@ -51,6 +64,12 @@ static inline bool ld_iterates_48(LLVMValueRef call) {
 bool ld_can_print_later(LLVMValueRef call);
 /* For such a call: is the operand the address of something that it prints? */
 bool ld_prints_from(LLVMValueRef call, unsigned operand);
+bool ld_can_call_ahead(LLVMValueRef call);
+/* Does it read a FILE? */
+bool ld_takes_input(LLVMValueRef call);
+/* For a call of scanf's kind: the most bytes that it stores for one argument, besides as many as
+ * its source has, if it has one. 0 if there is no limit. */
+int ld_longest_field(LLVMValueRef call);
 /* Does it point into a variable that never changes? */
 bool ld_is_constant_data(LLVMValueRef pointer);
 

@@ -253,6 +253,18 @@ const ld_summary *ld_summary_of(ld_program *program, LLVMValueRef function) {
   return &own->summary;
 }
 
+ld_summary ld_summary_of_instruction(ld_program *program, LLVMValueRef instruction) {
+  maker m = {.program = program};
+  ld_summary own = {0};
+  if (ld_is_call(instruction)) {
+    add_instruction(&m, &(ld_summary){0}, instruction);
+    reach_fixed_point(&m);
+  }
+  if (!add_instruction(&m, &own, instruction))
+    own.obstacle = instruction;
+  return own;
+}
+
 ld_values ld_targets_of(ld_program *program, LLVMValueRef call) {
   maker m = {.program = program};
   targets_of(&m, call);

@@ -39,6 +39,8 @@ typedef struct {
 unsigned ld_library_needs(LLVMValueRef call);
 /* Each is made once for a module, callees first, and to a fixed point over recursion. */
 const ld_summary *ld_summary_of(ld_program *program, LLVMValueRef function);
+/* The same for a function that has just this instruction. Its origins are those in its own. */
+ld_summary ld_summary_of_instruction(ld_program *program, LLVMValueRef instruction);
 /* Has the module the definition that a call of it runs? */
 bool ld_is_defined_here(LLVMValueRef function);
 /* The functions with no obstacle and no write to a global that a call is expected to lead to. None

@@ -100,8 +100,8 @@ void ld_refuse_scalar(ld_plan *plan, const ld_scalar *scalar) {
       ld_at(arena, scalar->read, plan->nest->place));
 }
 
-static const char *const TECHNIQUES[] = {"doall",    "reduction", "scan",
-                                         "doacross", "inspector", "speculative"};
+static const char *const TECHNIQUES[] = {"doall",     "reduction",   "scan",    "doacross",
+                                         "inspector", "speculative", "pipeline"};
 
 const char *ld_technique_text(const ld_plan *plan) {
   if (plan->refusal.reason || !plan->techniques)

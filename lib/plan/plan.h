@@ -102,6 +102,7 @@ typedef enum {
   LD_DOACROSS = 8,
   LD_INSPECTOR = 16,
   LD_SPECULATIVE = 32,
+  LD_PIPELINE = 64,
 } ld_technique;
 
 /* The loops whose iterations a strategy lets run side by side, in vector lanes. */

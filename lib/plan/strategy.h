@@ -132,6 +132,9 @@ typedef struct {
   ld_advice advice;
 } ld_speculation;
 
+/* See pipeline/pipeline.h. It is not among the candidates, and has no row in either table. */
+extern const ld_strategy ld_pipeline_strategy;
+
 /* candidates.c */
 /* Can iterations run that turn out not to be needed, or on stale values? The emitter makes all else
  * harmless, or has the chunk give up there. */

@@ -14,9 +14,10 @@ typedef enum {
   LD_RENAMED = 256,
   LD_PRIVATIZED = 512,
   LD_VECTORIZED = 1024,
-  /* These two can be disabled, but no remark lists them. */
+  /* These can be disabled, but no remark lists them. */
   LD_ADDRESS_CHECKS = 2048,
   LD_INSPECTING = 4096,
+  LD_PIPELINING = 8192,
 } ld_transformation;
 
 #endif

@@ -76,6 +76,7 @@ struct ld_worker {
   uint8_t *shadows[LD_MAX_COPIES], stamp; /* See scratch.c. */
   bool lacks_room;                        /* That is why it has failed. */
   void *runner;
+  const void *task_batch; /* Of a pipeline. */
   ld_heap *heap;
   uintptr_t heap_start, heap_end, stack_base;
   const void *plain_stream; /* The last that was found to be. */
@@ -114,12 +115,15 @@ void ld_run_consecutive(ld_ordered *schedule, uint64_t count);
 /* For `run`. Several ranges in one chunk need results whose order does not matter. */
 void ld_run_range(ld_worker *worker, uint64_t first, uint64_t end);
 void ld_run_own_range(ld_worker *worker);
+/* One turn of a loop that waits for another thread. */
+void ld_back_off(uint64_t attempts);
 /* Until that chunk has passed `point`; false if this one no longer counts. */
 bool ld_await(ld_worker *worker, uint64_t chunk, uint64_t point);
 
 /* strategy/checked.c: starts the chunk's undo log in so many bytes of the worker's memory. False if
  * the chunk no longer counts. */
 bool ld_open_log(ld_worker *worker, uint64_t bytes);
+void ld_undo(const char *log, const char *end);
 void ld_undo_invalid(const ld_ordered *schedule);
 
 /* strategy/privatize.c: puts the worker's copies into its memory. */

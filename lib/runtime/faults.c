@@ -1,6 +1,7 @@
 #include "runtime/faults.h"
 
-#include "runtime/runtime.h"
+#include "runtime/batches.h"
+#include "runtime/pool.h"
 
 #include <stdatomic.h>
 #include <sys/auxv.h>
@@ -23,6 +24,8 @@ static struct {
   int count;
   const _Atomic uint64_t *valid;
   uintptr_t loader;
+  int64_t deadline;
+  _Atomic bool is_overdue;
   _Atomic int foreign; /* A signal that another process has sent. */
 } watch;
 
@@ -57,7 +60,8 @@ static void handle(int signal, siginfo_t *info, void *context) {
   else if (info->si_code != SI_TKILL || !own ||
            !atomic_compare_exchange_strong(&own->interruption, &(int){SENT}, NONE))
     watch.foreign = signal;
-  else if (chunk > *watch.valid && !own->is_shielded && !is_in_loader(context))
+  else if (chunk > (watch.is_overdue ? 0 : *watch.valid) && !own->is_shielded &&
+           !is_in_loader(context))
     _longjmp(own->back, 1);
 }
 
@@ -77,6 +81,7 @@ void ld_catch_faults(ld_runner *runners, uint64_t stride, int count,
   watch.valid = valid;
   watch.loader = getauxval(AT_BASE);
   watch.foreign = 0;
+  watch.is_overdue = false;
   ld_disposition own = {(uintptr_t)handle,
                         SA_SIGINFO | SA_NODEFER | SA_ONSTACK | SA_RESTART | HAS_RESTORER,
                         .restorer = (uintptr_t)return_from_handler};
@@ -84,7 +89,47 @@ void ld_catch_faults(ld_runner *runners, uint64_t stride, int count,
     ld_syscall(SYS_rt_sigaction, FAULTS[k], &own, &watch.before[k], sizeof(ld_signals));
 }
 
+static void interrupt(ld_runner *other) {
+  if (atomic_compare_exchange_strong(&other->interruption, &(int){NONE}, SENT))
+    ld_syscall(SYS_tgkill, ld_syscall(SYS_getpid), other->id, SIGFPE);
+}
+
+static void interrupt_overdue(void) {
+  watch.is_overdue = ld_now() > watch.deadline;
+  for (int k = 0; k < watch.count && watch.is_overdue; k++)
+    if (runner_at(k)->chunk)
+      interrupt(runner_at(k));
+}
+
+void ld_set_deadline(int64_t time) {
+  watch.deadline = time;
+  if (ld_this_runtime.pool)
+    ld_this_runtime.pool->on_tick = interrupt_overdue;
+}
+
+bool ld_is_overdue(void) { return watch.is_overdue; }
+
+bool ld_hits_runtime(uintptr_t low, uintptr_t high) {
+  const ld_pool *pool = ld_this_runtime.pool;
+  const struct {
+    const void *start;
+    uint64_t bytes;
+  } parts[] = {{pool ? pool->memory : NULL, pool ? pool->bytes : 0},
+               {pool, sizeof *pool},
+               {&watch, sizeof watch},
+               {&ld_this_runtime, sizeof ld_this_runtime},
+               {__builtin_thread_pointer(), 1}};
+  for (size_t k = 0; k < sizeof parts / sizeof *parts; k++)
+    if (low < (uintptr_t)parts[k].start + parts[k].bytes && high > (uintptr_t)parts[k].start)
+      return true;
+  return false;
+}
+
 void ld_stop_catching(void) {
+  ld_pool *pool = ld_this_runtime.pool;
+  if (pool && pool->on_tick)
+    for (pool->on_tick = NULL; pool->is_ticking;)
+      ld_syscall(SYS_sched_yield);
   restore_dispositions();
   if (watch.foreign)
     ld_syscall(SYS_kill, ld_syscall(SYS_getpid), watch.foreign);
@@ -103,11 +148,31 @@ void ld_interrupt_needless(void) {
   int64_t start = ld_now();
   for (int k = 0; k < watch.count; k++)
     for (ld_runner *other = runner_at(k); other->chunk > *watch.valid;) {
-      if (ld_now() - start > GRACE &&
-          atomic_compare_exchange_strong(&other->interruption, &(int){NONE}, SENT))
-        ld_syscall(SYS_tgkill, ld_syscall(SYS_getpid), other->id, SIGFPE);
+      if (ld_now() - start > GRACE)
+        interrupt(other);
       ld_syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE});
     }
+}
+
+__attribute__((noinline)) bool ld_attempt(ld_worker *worker, uint64_t chunk,
+                                          void (*action)(ld_worker *worker)) {
+  ld_runner *runner = worker->runner;
+  worker->stack_base = (uintptr_t)__builtin_frame_address(0);
+  runner->is_shielded = false;
+  if (_setjmp(runner->back)) {
+    runner->chunk = 0;
+    return false;
+  }
+  runner->chunk = chunk + 1;
+  action(worker);
+  runner->chunk = 0;
+  return true;
+}
+
+void ld_runtime_leave(ld_worker *worker) { _longjmp(((ld_runner *)worker->runner)->back, 1); }
+
+void ld_runtime_shield(ld_worker *worker, uint64_t is_on) {
+  ((ld_runner *)worker->runner)->is_shielded = is_on;
 }
 
 void ld_end_running(ld_runner *own, bool has_stack) {

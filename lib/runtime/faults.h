@@ -4,6 +4,7 @@
 #ifndef LD_RUNTIME_FAULTS_H
 #define LD_RUNTIME_FAULTS_H
 
+#include "runtime/abi.h"
 #include "runtime/system.h"
 
 #include <setjmp.h>
@@ -23,10 +24,18 @@ typedef struct {
 /* For the thread that holds the team. `runners` are zeros, `stride` bytes apart. Chunks from
  * `*valid` on are not needed. */
 void ld_catch_faults(ld_runner *runners, uint64_t stride, int count, const _Atomic uint64_t *valid);
+/* Between those two: from that time on, no chunk is needed, and all are interrupted. */
+void ld_set_deadline(int64_t time);
+bool ld_is_overdue(void);
 void ld_stop_catching(void);
+/* Might a store to those bytes harm the pool, or what catches faults? */
+bool ld_hits_runtime(uintptr_t low, uintptr_t high);
 
 /* For each thread. It takes signals on `stack`, unless that is NULL. */
 void ld_start_running(ld_runner *own, char *stack, uint64_t bytes);
+/* Runs `action` as that chunk of the worker's runner. False if it has left, faulted or been
+ * interrupted. */
+bool ld_attempt(ld_worker *worker, uint64_t chunk, void (*action)(ld_worker *worker));
 /* Returns once no thread is in a chunk that is not needed. */
 void ld_interrupt_needless(void);
 void ld_end_running(ld_runner *own, bool has_stack);

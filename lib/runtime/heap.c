@@ -51,6 +51,9 @@ static char *take(ld_worker *worker, uint64_t bytes, uint64_t alignment) {
     return NULL;
   char *block = heap->classes >> class & 1 && alignment <= HEADER ? heap->free[class] : NULL;
   if (block) {
+    /* Code that runs ahead may have written past the end of another. */
+    if (!holds(heap, block) || !holds(heap, block + (1ULL << class)))
+      return NULL;
     heap->free[class] = *(void **)block;
   } else {
     uintptr_t mask = larger(alignment, HEADER) - 1;

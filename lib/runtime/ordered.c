@@ -20,7 +20,7 @@ static bool still_counts(const ld_worker *worker) {
 
 bool ld_runtime_needed(ld_worker *worker) { return --worker->fuel && still_counts(worker); }
 
-static void back_off(uint64_t attempts) {
+void ld_back_off(uint64_t attempts) {
   if (attempts < SPINS) {
 #ifdef __x86_64__
     __builtin_ia32_pause();
@@ -41,7 +41,7 @@ bool ld_await(ld_worker *worker, uint64_t chunk, uint64_t point) {
   bool needed = true;
   for (uint64_t attempts = 0; needed && atomic_load_explicit(passed, memory_order_acquire) < point;
        attempts++) {
-    back_off(attempts);
+    ld_back_off(attempts);
     needed = still_counts(worker);
   }
   worker->waited += ld_now() - start;

@@ -170,12 +170,18 @@ int64_t ld_penalty(ld_site *site, int64_t loss) {
   return loss << losses;
 }
 
-void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed) {
-  int64_t now = ld_now(), gain = site->gain + (has_started ? expected - elapsed : 0);
+bool ld_note_fork(int64_t expected, int64_t elapsed) {
+  int64_t now = ld_now();
+  bool was_started = has_started;
   SET(awake_until, now + ld_spin_time());
   note_worthwhile_loop(now, elapsed, expected);
   SET(has_started, true);
   SET(forgone, 0);
+  return was_started;
+}
+
+void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed) {
+  int64_t gain = site->gain + (ld_note_fork(expected, elapsed) ? expected - elapsed : 0);
   /* A call alone also takes the data from the other caches, so it is rare while threads do well. */
   if (gain < AMPLE_GAIN || ld_draw_lot() < UINT32_MAX / RARER_TIMING)
     SET(site->calls_since_timing, site->calls_since_timing + 1);

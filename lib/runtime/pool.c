@@ -201,6 +201,11 @@ static void *monitor(void *argument) {
     holds = pool->holds;
     if (holds % 2) {
       take_unhandled_signals(pool);
+      pool->is_ticking = true;
+      void (*on_tick)(void) = pool->on_tick;
+      if (on_tick)
+        on_tick();
+      pool->is_ticking = false;
     } else if (idle >= IDLE_TICKS && try_to_take(pool, LD_HELD_TO_STOP)) {
       bool is_last = false;
       stop_members(pool);

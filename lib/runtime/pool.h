@@ -16,7 +16,7 @@
 
 /* Only copies of the runtime with the same version share a pool. Change it with any type in this
  * file, and with ld_runtime_state. */
-#define LD_POOL_VERSION 1
+#define LD_POOL_VERSION 2
 #define LD_TEXT_OF(number) LD_QUOTED(number)
 #define LD_QUOTED(number) #number
 
@@ -71,8 +71,10 @@ typedef struct ld_pool {
   int cancellation;
   uint64_t ticks_seen;
   _Alignas(LD_CACHE_LINE) _Atomic uint64_t ticks; /* The monitor's. */
-  _Atomic int size;                               /* With the caller; 0 while it is stopped. */
-  const void *_Atomic starter;                    /* The copy of the runtime whose code it runs. */
+  void (*_Atomic on_tick)(void); /* The monitor calls it, while it has set the next. */
+  _Atomic bool is_ticking;
+  _Atomic int size;            /* With the caller; 0 while it is stopped. */
+  const void *_Atomic starter; /* The copy of the runtime whose code it runs. */
   uint64_t stack_bytes, stack_room;
   _Atomic uint64_t heap_used;
   int adopted;

@@ -90,6 +90,9 @@ bool ld_needs_timing(const ld_site *site, int64_t predicted);
 void ld_ask_for_timing(ld_site *site, uint32_t calls_later);
 void ld_note_rate(ld_site *site, uint64_t work, int64_t elapsed);
 void ld_note_sequential(ld_site *site, uint64_t work, int64_t elapsed);
+/* The part of the next that is about the threads, and not about the loop. False for the first fork
+ * since they were started. */
+bool ld_note_fork(int64_t expected, int64_t elapsed);
 void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed);
 /* For how long the loop should run alone, to make up for time that threads have lost. */
 int64_t ld_penalty(ld_site *site, int64_t loss);
@@ -101,6 +104,7 @@ int64_t ld_spin_time(void);
 typedef void ld_task(void *argument, int thread);
 bool ld_team_is_taken(void);
 bool ld_team_is_running(void);
+uint64_t ld_team_forks(void); /* It grows by one each time that the team is lent. */
 /* False if the environment asked for one thread when this was first called. */
 bool ld_team_is_possible(void);
 /* Starts no thread. False also under a seccomp filter, which a rare system call might break. */

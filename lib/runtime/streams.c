@@ -72,7 +72,7 @@ bool ld_runtime_is_plain_ostream(ld_worker *worker, const void *stream) {
 }
 
 __attribute__((noinline)) bool ld_runtime_reads_string(ld_worker *worker, const char *text) {
-  return ld_runtime_is_spared(worker, (uintptr_t)text, (uintptr_t)text + strlen(text) + 1);
+  return text && ld_runtime_is_spared(worker, (uintptr_t)text, (uintptr_t)text + strlen(text) + 1);
 }
 
 /* Copies go from the end of the log downwards. */
@@ -85,7 +85,5 @@ __attribute__((noinline)) const void *ld_runtime_keep_bytes(ld_worker *worker, c
 }
 
 const void *ld_runtime_keep_string(ld_worker *worker, const char *text) {
-  return text && ld_runtime_reads_string(worker, text)
-             ? ld_runtime_keep_bytes(worker, text, strlen(text) + 1)
-             : NULL;
+  return text ? ld_runtime_keep_bytes(worker, text, strlen(text) + 1) : NULL;
 }

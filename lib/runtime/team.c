@@ -45,6 +45,11 @@ bool ld_team_is_running(void) {
   return pool && pool->size;
 }
 
+uint64_t ld_team_forks(void) {
+  const ld_pool *pool = ld_this_runtime.pool;
+  return pool ? atomic_load_explicit(&pool->holds, memory_order_relaxed) / 2 : 0;
+}
+
 bool ld_runtime_masks_traps(void) {
   bool has_traps = ld_has_traps();
   if (has_traps)

@@ -54,7 +54,7 @@ ld_emitted ld_emit_tentative(const ld_parallel_loop *s, ld_launch *launch) {
   const ld_nest *nest = e->plan->nest;
   const ld_tentative *own = e->plan->details;
   ld_body_builder b = ld_start_body(s, launch);
-  ld_tamer tamer = {.emitter = e, .body = b.outline.function};
+  ld_tamer tamer = {e, &ld_tentative_rules, .body = b.outline.function};
   b.outline.defers = true;
   ld_copy_whole_loop(&b);
   add_side_exits(&b.outline);

@@ -31,8 +31,8 @@ bool ld_runtime_remember(ld_worker *worker, uintptr_t low, uintptr_t high) {
 }
 
 /* A store that has faulted has changed nothing, and neither may this. */
-static void undo(const ld_chunk_state *state) {
-  for (const char *end = state->log_end; end != state->log;) {
+void ld_undo(const char *log, const char *end) {
+  while (end != log) {
     entry saved;
     memcpy(&saved, end - sizeof saved, sizeof saved);
     end -= sizeof saved + saved.bytes;
@@ -45,7 +45,7 @@ static void undo(const ld_chunk_state *state) {
 
 void ld_undo_invalid(const ld_ordered *schedule) {
   for (uint64_t chunk = schedule->valid; chunk < schedule->chunks; chunk++)
-    undo(&schedule->states[chunk]);
+    ld_undo(schedule->states[chunk].log, schedule->states[chunk].log_end);
 }
 
 static uint64_t first_of(const ld_worker *worker, uint64_t chunk) {

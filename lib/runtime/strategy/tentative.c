@@ -3,7 +3,6 @@
  * the team is released. */
 #include "runtime/batches.h"
 #include "runtime/faults.h"
-#include "runtime/pool.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -86,8 +85,6 @@ static void finish(ld_worker *worker) {
   ld_end_running(worker->runner, has_signal_stack(worker));
 }
 
-void ld_runtime_leave(ld_worker *worker) { _longjmp(((ld_runner *)worker->runner)->back, 1); }
-
 /* Are the bytes all in the chunk's own records, or between two records? */
 static bool spares(const ld_worker *worker, const ld_written *array, uintptr_t low,
                    uintptr_t high) {
@@ -112,25 +109,14 @@ __attribute__((noinline, preserve_most)) bool ld_runtime_is_spared(ld_worker *wo
   return true;
 }
 
-void ld_runtime_shield(ld_worker *worker, uint64_t is_on) {
-  ((ld_runner *)worker->runner)->is_shielded = is_on;
-}
-
-/* Memory that is still allocated might be kept somewhere. */
-static __attribute__((noinline)) bool attempt(ld_worker *worker) {
-  ld_runner *runner = worker->runner;
-  worker->stack_base = (uintptr_t)__builtin_frame_address(0);
-  if (_setjmp(runner->back)) {
-    runner->chunk = 0;
-    return false;
-  }
-  runner->chunk = worker->chunk + 1;
-  /* A chunk that has failed just now may have looked for others to interrupt before that. */
-  bool is_needed = worker->chunk < worker->schedule->valid;
-  if (is_needed)
-    ld_run_own_range(worker);
-  runner->chunk = 0;
-  return is_needed && !worker->heap->live;
+/* A chunk that has failed just now may have looked for others to interrupt before that. Memory that
+ * is still allocated might be kept somewhere. */
+static void run_if_needed(ld_worker *worker) {
+  if (worker->chunk >= worker->schedule->valid)
+    ld_runtime_leave(worker);
+  ld_run_own_range(worker);
+  if (worker->heap->live)
+    ld_runtime_leave(worker);
 }
 
 static void replay(const ld_call *call, records some) {
@@ -144,7 +130,7 @@ static void run(ld_worker *worker) {
   char *start = worker->head.records_end;
   if (!ld_open_log(worker, s->room))
     return;
-  worker->failed = !attempt(worker);
+  worker->failed = !ld_attempt(worker, worker->chunk, run_if_needed);
   worker->state->log_end = worker->log;
   records own = {start, worker->head.records_end, worker->state->error};
   if (worker->failed) {
@@ -171,21 +157,19 @@ static void run(ld_worker *worker) {
 /* A loop that is to end by a side exit may have a bound far beyond its arrays. Stores that run
  * ahead must not then hit what it takes to undo them. */
 static bool endangers_runtime(const state *s, const ld_call *call) {
-  const ld_pool *pool = ld_this_runtime.pool;
+
   const struct {
     const void *start;
     uint64_t bytes;
   } parts[] = {{s->memory.start, s->memory.bytes},
-               {pool ? pool->memory : NULL, pool ? pool->bytes : 0},
-               {pool, sizeof *pool},
-               {&ld_this_runtime, sizeof ld_this_runtime},
+
                {call->site, sizeof *call->site},
-               {call, sizeof *call},
-               {__builtin_thread_pointer(), 1}};
+               {call, sizeof *call}};
   for (uint64_t k = 0; k < call->span_count; k++)
     for (size_t part = 0; part < sizeof parts / sizeof *parts; part++)
-      if (call->spans[k].low < (uintptr_t)parts[part].start + parts[part].bytes &&
-          call->spans[k].high > (uintptr_t)parts[part].start)
+      if (ld_hits_runtime(call->spans[k].low, call->spans[k].high) ||
+          (call->spans[k].low < (uintptr_t)parts[part].start + parts[part].bytes &&
+           call->spans[k].high > (uintptr_t)parts[part].start))
         return true;
   return false;
 }

@@ -32,6 +32,8 @@ uint64_t ld_runtime_processors(void) { return 2; }
 
 bool ld_team_is_running(void) { return true; }
 
+uint64_t ld_team_forks(void) { return 0; }
+
 bool ld_team_is_possible(void) { return true; }
 
 bool ld_find_pool(void) { return true; }

@@ -1,0 +1,152 @@
+/* The rules for a tentative body. What the plan has not seen to is checked as it runs: a write must
+ * stay in the thread's stack or heap, and a read out of what the loop writes. */
+#include "emit/tame.h"
+
+#include "ir/library.h"
+#include "ir/targets.h"
+#include "model/hazards.h"
+
+#include <string.h>
+
+static unsigned mark_kind(LLVMValueRef instruction, bool writes) {
+  const char *name = writes ? "loopdep.known-write" : "loopdep.known-read";
+  return LLVMGetMDKindIDInContext(LLVMGetValueContext(instruction), name, (unsigned)strlen(name));
+}
+
+void ld_set_modelled(LLVMValueRef instruction, bool writes) {
+  LLVMContextRef context = LLVMGetValueContext(instruction);
+  LLVMSetMetadata(instruction, mark_kind(instruction, writes),
+                  LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0)));
+}
+
+bool ld_is_modelled(LLVMValueRef instruction, bool writes) {
+  return LLVMGetMetadata(instruction, mark_kind(instruction, writes));
+}
+
+/* They do not change while the loop runs, so they are loaded once. */
+static LLVMValueRef end_of_span(const ld_emitter *e, LLVMValueRef function, int index) {
+  LLVMBuilderRef builder =
+      ld_builder_before(e, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function)));
+  LLVMValueRef offset =
+      ld_i64(e, (int64_t)(offsetof(ld_worker_head, spans) + (size_t)index / 2 * sizeof(ld_written) +
+                          (index % 2 ? offsetof(ld_written, high) : offsetof(ld_written, low))));
+  LLVMValueRef end =
+      LLVMBuildLoad2(builder, e->i64,
+                     LLVMBuildGEP2(builder, e->i8, LLVMGetLastParam(function), &offset, 1, ""), "");
+  LLVMDisposeBuilder(builder);
+  return end;
+}
+
+static void check_read(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef pointer,
+                       LLVMValueRef bytes) {
+  ld_emitter *e = t->emitter;
+  const ld_tentative *own = e->plan->details;
+  for (int k = 0; k < own->written.count; k++) {
+    for (int end = 2 * k; end < 2 * k + 2; end++)
+      if (!t->ends[end])
+        t->ends[end] = end_of_span(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)), end);
+    LLVMValueRef check = ld_check_bytes(e, builder, pointer, bytes, "avoids", t->ends + 2L * k, 2);
+    if (own->written.items[k].stride)
+      ld_mark_call(check, LD_MAY_BE_SPARED);
+  }
+}
+
+static void check_access(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef access) {
+  bool is_bulk = LLVMIsAMemIntrinsic(access);
+  LLVMValueRef bytes = ld_bytes_of(t->emitter, access);
+  if ((is_bulk ? !ld_is_intrinsic(access, "memset")
+               : LLVMIsALoadInst(access) && ld_virtual_slot(access) < 0) &&
+      !ld_needs_no_check(in, LLVMGetOperand(access, ld_address_operand(access, false))) &&
+      !ld_is_modelled(access, false))
+    check_read(t, builder, LLVMGetOperand(access, ld_address_operand(access, false)), bytes);
+  if (!LLVMIsALoadInst(access) && !ld_is_modelled(access, true))
+    ld_check_own_write(t, in, builder, LLVMGetOperand(access, ld_address_operand(access, true)),
+                       bytes);
+}
+
+/* A write that starts in an object of the thread's own stays there. */
+static void check_library_call(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder,
+                               LLVMValueRef call) {
+  ld_emitter *e = t->emitter;
+  ld_call_effects effects = ld_known_effects(e->program, call);
+  const ld_libcall *listed = ld_libcall_of(call);
+  for (unsigned k = 0;
+       k < LLVMGetNumArgOperands(call) && (effects.reads_arguments || effects.writes_arguments);
+       k++) {
+    LLVMValueRef pointer = LLVMGetOperand(call, k);
+    if (!ld_is_pointer(pointer) || ld_needs_no_check(in, pointer))
+      continue;
+    if (listed->role != LD_READS) {
+      if (!ld_is_modelled(call, false) ||
+          (effects.writes_arguments && !ld_only_reads_argument(call, k)))
+        ld_check_bytes(e, builder, pointer, ld_i64(e, 1), "owns", NULL, 0);
+    } else if (listed->size) {
+      if (!ld_is_modelled(call, false))
+        check_read(t, builder, pointer, ld_argument(call, listed->size));
+    } else {
+      ld_add_check(e, builder, "reads_string", &pointer, 1);
+    }
+  }
+}
+
+/* qsort may allocate, so it must not be interrupted. Within its range it cannot fault. */
+static void shield_sort(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef call) {
+  ld_emitter *e = t->emitter;
+  const ld_libcall *listed = ld_libcall_of(call);
+  LLVMValueRef factors[2];
+  for (int k = 0; k < 2; k++)
+    factors[k] = ld_argument(call, k ? listed->size : listed->count);
+  LLVMValueRef product = ld_call_intrinsic(builder, "llvm.umul.with.overflow", factors, 2);
+  ld_require(e, builder, LLVMBuildNot(builder, LLVMBuildExtractValue(builder, product, 1, ""), ""));
+  LLVMValueRef start = ld_argument(call, listed->data), object,
+               size = ld_size_of_local(e, start, &object);
+  LLVMValueRef bytes = LLVMBuildExtractValue(builder, product, 0, "");
+  ld_require(e, builder,
+             LLVMBuildICmp(builder, LLVMIntULE, bytes, size ? size : ld_i64(e, INT32_MAX), ""));
+  ld_check_own_write(t, in, builder, start, bytes);
+  ld_shield_call(e, call);
+}
+
+static void check_output(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef call) {
+  ld_emitter *e = t->emitter;
+  const ld_libcall *listed = ld_libcall_of(call);
+  LLVMValueRef stream =
+      listed->stream ? ld_argument(call, listed->stream) : LLVMConstNull(e->pointer);
+  if (listed->channel <= LD_TO_OSTREAM)
+    ld_add_check(e, builder,
+                 listed->channel == LD_TO_OSTREAM ? "is_plain_ostream" : "is_plain_file", &stream,
+                 1);
+  for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++) {
+    LLVMValueRef pointer = LLVMGetOperand(call, k);
+    if (ld_prints_from(call, k) && !listed->size)
+      ld_add_check(e, builder, "reads_string", &pointer, 1);
+    else if (ld_prints_from(call, k) && !ld_is_modelled(call, false))
+      check_read(t, builder, pointer, ld_bytes_of(e, call));
+  }
+  ld_log_output(t, call);
+}
+
+static void confine(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef each) {
+  ld_role role = ld_role_of(each);
+  if (LLVMIsALoadInst(each) || LLVMIsAStoreInst(each) || LLVMIsAMemIntrinsic(each))
+    check_access(t, in, builder, each);
+  else if (!LLVMIsACallInst(each) || ld_is_marker(each) || ld_calls_runtime(each))
+    return;
+  else if (role == LD_ALLOCATES || role == LD_FREES)
+    ld_use_own_heap(t->emitter, builder, each);
+  else if (role == LD_PRINTS)
+    check_output(t, builder, each);
+  else if (role == LD_SORTS && ld_libcall_of(each)->size)
+    shield_sort(t, in, builder, each);
+  else if (ld_calls_program(each))
+    ld_call_copy(t, in, builder, each);
+  else
+    check_library_call(t, in, builder, each);
+}
+
+static void finish(ld_tamer *t, LLVMValueRef function) {
+  memset((void *)t->ends, 0, sizeof t->ends);
+  ld_hoist_checks(t->emitter, function, false);
+}
+
+const ld_rules ld_tentative_rules = {confine, finish};

@@ -1,0 +1,251 @@
+/* Adds a pipeline's hooks to the loop itself:
+ *
+ *     progress.left = is it drawn ? 0 : many
+ *     for (...) {
+ *       if (--progress.left < 0) advance(...)
+ *       ...
+ *       if (progress.state has tasks && recall(inputs, &outputs)) go on after the work
+ *       the work
+ *       ...
+ *     }
+ *     if (progress.state) close(...)
+ */
+#include "emit/pipeline/pipeline.h"
+
+#include "model/summary.h"
+
+typedef struct {
+  LLVMValueRef user;
+  unsigned operand;
+  int output;
+} use;
+
+typedef LD_LIST(use) uses;
+
+static uses find_later_uses(const ld_emitter *e, const ld_pipelining *p) {
+  uses all = {0};
+  for (int output = 0; output < p->outputs.count; output++) {
+    ld_table seen = {0};
+    LD_EACH_USER (user, p->outputs.items[output]) {
+      for (unsigned k = 0; !ld_get(&seen, user) && k < (unsigned)LLVMGetNumOperands(user); k++)
+        if (LLVMGetOperand(user, k) == p->outputs.items[output] && ld_uses_afterwards(p, user, k))
+          LD_PUSH(e->arena, all, (use){user, k, output});
+      ld_put(e->arena, &seen, user, user);
+    }
+  }
+  return all;
+}
+
+/* Returns the block that starts with it. */
+static LLVMBasicBlockRef cut_before(const ld_emitter *e, LLVMValueRef instruction) {
+  LLVMBasicBlockRef before = LLVMGetInstructionParent(instruction), rest = ld_split_at(instruction);
+  LLVMBuilderRef builder = ld_builder_at_end(e, before);
+  LLVMBuildBr(builder, rest);
+  LLVMDisposeBuilder(builder);
+  return rest;
+}
+
+/* Makes the work consist of whole blocks. */
+static void cut_around_work(ld_stages_of_loop *s) {
+  ld_emitter *e = s->emitter;
+  ld_pipelining *p = &s->plan;
+  LLVMBasicBlockRef header = ld_ir_loop_header(p->loop);
+  LD_EACH (exit, p->exits)
+    LD_PUSH(e->arena, s->targets, ld_split_edge(exit->branch, exit->way));
+  LD_EACH (stop, p->stops)
+    LD_PUSH(e->arena, s->targets, cut_before(e, *stop));
+  LD_EACH (output, p->outputs)
+    if (LLVMIsAInvokeInst(*output))
+      ld_split_edge(*output, 0);
+  s->entry = cut_before(e, p->entry);
+  ld_forget_function(e->program, e->source);
+  p->loop = ld_loop_headed_by(e->program, header);
+  p->blocks = (ld_blocks){0};
+  p->is_reached = (ld_table){0};
+  ld_find_body(p);
+}
+
+/* Has later uses of the outputs load them from variables, which it returns. */
+static LLVMValueRef *demote_outputs(const ld_stages_of_loop *s, uses later, ld_table *source) {
+  ld_emitter *e = s->emitter;
+  ld_values outputs = s->plan.outputs, added = {0};
+  LLVMValueRef *variables = LD_NEW_ARRAY(e->arena, LLVMValueRef, outputs.count);
+  ld_table loads = {0};
+  for (int k = 0; k < outputs.count; k++) {
+    variables[k] = ld_entry_alloca(e, e->source, LLVMTypeOf(outputs.items[k]), "output");
+    LD_PUSH(e->arena, added, variables[k]);
+    LD_PUSH(e->arena, added, ld_store_when_known(e, outputs.items[k], variables[k]));
+  }
+  LD_EACH (each, later) {
+    LLVMValueRef place =
+        LLVMIsAPHINode(each->user)
+            ? LLVMGetBasicBlockTerminator(LLVMGetIncomingBlock(each->user, each->operand))
+            : each->user;
+    LLVMValueRef variable = variables[each->output], load = ld_get2(&loads, place, variable);
+    if (!load) {
+      LLVMBuilderRef builder = ld_builder_before(e, place);
+      load = LLVMBuildLoad2(builder, LLVMGetAllocatedType(variable), variable, "");
+      LLVMDisposeBuilder(builder);
+      ld_put2(e->arena, &loads, place, variable, load);
+      LD_PUSH(e->arena, added, load);
+    }
+    LLVMSetOperand(each->user, each->operand, load);
+  }
+  LD_EACH (each, added)
+    ld_put(e->arena, source, *each, *each);
+  return variables;
+}
+
+static LLVMValueRef size_of(const ld_emitter *e, LLVMTypeRef type) {
+  return ld_i64(e, (int64_t)LLVMABISizeOfType(e->program->layout, type));
+}
+
+static LLVMValueRef describe(const ld_stages_of_loop *s, LLVMValueRef site, LLVMValueRef producer,
+                             LLVMValueRef inputs) {
+  static const struct {
+    unsigned effect;
+    int64_t flag;
+  } NEEDS[] = {{LD_USES_HEAP, LD_RUN_ALLOCATES},
+               {LD_HAS_OUTPUT, LD_RUN_PRINTS},
+               {LD_RECURSES, LD_RUN_ANY_DEPTH},
+               {LD_USES_LOCALE, LD_RUN_USES_LOCALE},
+               {LD_ITERATES_48, LD_RUN_ITERATES_48}};
+  ld_emitter *e = s->emitter;
+  int64_t flags = e->plan->forced ? LD_RUN_FORCED : 0;
+  for (int k = 0; k < LD_COUNT(NEEDS); k++)
+    flags |= s->plan.effects & NEEDS[k].effect ? NEEDS[k].flag : 0;
+  LLVMValueRef fields[] = {site,
+                           producer,
+                           s->work,
+                           s->replay ? s->replay : LLVMConstNull(e->pointer),
+                           size_of(e, LLVMGetAllocatedType(inputs)),
+                           size_of(e, s->outputs),
+                           ld_i64(e, s->windows),
+                           ld_i64(e, flags)};
+  _Static_assert(LD_COUNT(fields) * sizeof(int64_t) == sizeof(ld_pipeline), "they are its fields");
+  LLVMValueRef value = LLVMConstStructInContext(e->context, fields, LD_COUNT(fields), false);
+  LLVMValueRef global = LLVMAddGlobal(e->output->module, LLVMTypeOf(value),
+                                      ld_format(e->arena, "%s.pipeline", e->name));
+  LLVMSetInitializer(global, value);
+  LLVMSetGlobalConstant(global, true);
+  LLVMSetLinkage(global, LLVMInternalLinkage);
+  return global;
+}
+
+static LLVMValueRef state_of(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef progress) {
+  LLVMValueRef offset = ld_i64(e, offsetof(ld_progress, state));
+  return LLVMBuildGEP2(builder, e->i8, progress, &offset, 1, "");
+}
+
+/* It takes the place of the block's terminator, or of all that comes from `instruction` on. */
+static LLVMBuilderRef builder_for_hook(const ld_emitter *e, LLVMValueRef instruction,
+                                       LLVMBasicBlockRef *rest) {
+  LLVMBasicBlockRef before = LLVMGetInstructionParent(instruction);
+  *rest = ld_split_at(instruction);
+  LLVMBuilderRef builder = ld_builder_at_end(e, before);
+  LLVMMetadataRef location = e->plan->nest->place.location;
+  LLVMSetCurrentDebugLocation2(builder, location ? location : ld_no_line(e));
+  return builder;
+}
+
+/* Returns the variable for the inputs. */
+static LLVMValueRef add_recall(const ld_stages_of_loop *s, LLVMValueRef progress,
+                               const LLVMValueRef *variables) {
+  ld_emitter *e = s->emitter;
+  LLVMBasicBlockRef work;
+  LLVMBuilderRef builder = builder_for_hook(e, LLVMGetFirstInstruction(s->entry), &work);
+  LLVMValueRef state = LLVMBuildLoad2(builder, e->i64, state_of(e, builder, progress), "");
+  ld_branch_off(e, builder, LLVMBuildICmp(builder, LLVMIntUGE, state, ld_i64(e, LD_HAS_TASKS), ""),
+                "loopdep.recall", work);
+  LLVMValueRef inputs = ld_pack_values(e, builder, s->inputs, true),
+               outputs = ld_entry_alloca(e, e->source, s->outputs, "outputs");
+  LLVMValueRef has_task =
+      ld_call_runtime(e, builder, "recall", e->i1, (LLVMValueRef[]){progress, inputs, outputs}, 3);
+  ld_keep_registers(has_task);
+  LLVMBasicBlockRef done = LLVMInsertBasicBlockInContext(e->context, work, "loopdep.done");
+  LLVMBuildCondBr(builder, has_task, done, work);
+  LLVMPositionBuilderAtEnd(builder, done);
+  for (int k = 0; k < s->plan.outputs.count; k++)
+    LLVMBuildStore(
+        builder,
+        LLVMBuildLoad2(builder, LLVMGetAllocatedType(variables[k]),
+                       LLVMBuildStructGEP2(builder, s->outputs, outputs, (unsigned)k + 1, ""), ""),
+        variables[k]);
+  LLVMValueRef choice = LLVMBuildSwitch(builder, LLVMBuildLoad2(builder, e->i32, outputs, ""),
+                                        s->targets.items[0], (unsigned)s->targets.count);
+  for (int k = 1; k < s->targets.count; k++)
+    LLVMAddCase(choice, LLVMConstInt(e->i32, (unsigned)k, false), s->targets.items[k]);
+  LLVMDisposeBuilder(builder);
+  return inputs;
+}
+
+static void add_advance(ld_emitter *e, LLVMBasicBlockRef header, LLVMValueRef pipeline,
+                        LLVMValueRef progress, LLVMValueRef producer) {
+  _Static_assert(offsetof(ld_progress, left) == 0, "it is at the variable's own address");
+  LLVMBasicBlockRef rest;
+  LLVMBuilderRef builder = builder_for_hook(e, ld_first_non_phi(header), &rest);
+  LLVMValueRef left =
+      LLVMBuildAdd(builder, LLVMBuildLoad2(builder, e->i64, progress, ""), ld_i64(e, -1), "left");
+  LLVMBuildStore(builder, left, progress);
+  ld_branch_off(e, builder, LLVMBuildICmp(builder, LLVMIntSLT, left, ld_i64(e, 0), ""),
+                "loopdep.advance", rest);
+  LLVMValueRef arguments[] = {pipeline, progress, ld_close_over_context(e, producer, builder)};
+  ld_keep_registers(ld_call_runtime(e, builder, "advance", NULL, arguments, LD_COUNT(arguments)));
+  LLVMBuildBr(builder, rest);
+  LLVMDisposeBuilder(builder);
+}
+
+static void add_start(const ld_emitter *e, LLVMBasicBlockRef before, LLVMValueRef site,
+                      LLVMValueRef progress, const ld_timer *timer) {
+  LLVMBuilderRef first = ld_builder_before(e, LLVMGetNextInstruction(progress));
+  LLVMBuildStore(first, ld_i64(e, 0), state_of(e, first, progress));
+  LLVMDisposeBuilder(first);
+  LLVMBasicBlockRef rest;
+  LLVMBuilderRef builder = builder_for_hook(e, LLVMGetBasicBlockTerminator(before), &rest);
+  LLVMValueRef is_drawn = e->plan->forced ? LLVMConstAllOnes(e->i1) : ld_emit_lot(e, builder, site);
+  LLVMBuildStore(
+      builder,
+      LLVMBuildSelect(builder, is_drawn, ld_i64(e, 0), ld_i64(e, LD_UNWATCHED_ITERATIONS), ""),
+      progress);
+  LLVMBuildStore(builder, ld_i64(e, 0), state_of(e, builder, progress));
+  ld_branch_off(e, builder, ld_emit_is_counting(e, builder), "loopdep.start", rest);
+  ld_start_timer(e, timer, builder);
+  LLVMBuildBr(builder, rest);
+  LLVMDisposeBuilder(builder);
+}
+
+void ld_emit_pipeline(ld_output *output, ld_program *program, const ld_plan *plan, ld_table *source,
+                      const char *name) {
+  ld_emitter e = ld_emitter_for(output, program->arena);
+  ld_stages_of_loop s = {&e, .plan = *(const ld_pipelining *)plan->details};
+  LLVMBasicBlockRef header = ld_ir_loop_header(s.plan.loop);
+  e.program = program;
+  e.plan = plan;
+  e.name = name;
+  e.source = LLVMGetBasicBlockParent(header);
+  uses later = find_later_uses(&e, &s.plan);
+  cut_around_work(&s);
+  ld_ir_loop_mark(s.plan.loop, LD_DONE);
+  ld_emit_work(&s);
+  LLVMValueRef producer = ld_emit_producer(&s), site = ld_new_site(&e);
+  LLVMValueRef progress = ld_entry_alloca(
+      &e, e.source, LLVMArrayType2(e.i64, sizeof(ld_progress) / sizeof(int64_t)), "progress");
+  LLVMBasicBlockRef before = ld_ir_loop_entering(s.plan.loop);
+  ld_blocks exits = ld_exits_of(program, s.plan.loop);
+  ld_timer timer = ld_new_timer(&e, s.plan.loop, false);
+  ld_stop_timer(&e, &timer, s.plan.loop, NULL);
+
+  LLVMValueRef inputs = add_recall(&s, progress, demote_outputs(&s, later, source));
+  LLVMValueRef pipeline = describe(&s, site, producer, inputs);
+  add_advance(&e, header, pipeline, progress, producer);
+  ld_tame(&(ld_tamer){&e, &ld_producer_rules, .body = producer});
+  add_start(&e, before, site, progress, &timer);
+  LD_EACH (exit, exits) {
+    LLVMBuilderRef builder = ld_builder_in(&e, *exit);
+    LLVMValueRef state = LLVMBuildLoad2(builder, e.i64, state_of(&e, builder, progress), "");
+    ld_add_hook(&e, builder, LLVMBuildIsNotNull(builder, state, ""), "close",
+                (LLVMValueRef[]){pipeline, progress}, 2);
+    LLVMDisposeBuilder(builder);
+  }
+  ld_forget_function(program, e.source);
+}

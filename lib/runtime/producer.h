@@ -1,0 +1,45 @@
+/* The first stage of a pipeline. It runs alone and in place, and is undone afterwards. */
+#ifndef LD_RUNTIME_PRODUCER_H
+#define LD_RUNTIME_PRODUCER_H
+
+#include "runtime/view.h"
+
+enum { LD_MOST_TASKS = 4096, LD_MOST_CHANGES = 1024, LD_MOST_STREAMS = 4 };
+
+/* The long work of one iteration. */
+typedef struct {
+  uint64_t iteration;
+  const void *inputs;
+  ld_pieces produced; /* What the producer has written since the task before. */
+
+  /* The thread that runs it fills in the rest. */
+  _Alignas(LD_CACHE_LINE) enum { LD_UNTRIED, LD_GAVE_UP, LD_HAS_RESULTS } state;
+  int error;
+  uint64_t flags; /* Floating-point exceptions. */
+  const void *outputs;
+  ld_footprint footprint;
+  const char *records, *records_end;
+  int64_t time;
+} ld_pipeline_task;
+
+/* A FILE that reads from a buffer of ours, which has what follows in its file. */
+typedef struct {
+  void *stream;
+  int file;
+  int64_t offset, size; /* Of what comes next in the file, and of the file. */
+  char *limit;
+} ld_lookahead;
+
+typedef struct {
+  ld_worker worker;
+  ld_room room;
+  ld_byte_range forbidden;
+  uint64_t input_bytes, iterations, most_iterations, count;
+  ld_pipeline_task *tasks;
+  char *token; /* The state of its strtok. */
+  ld_ranges changed;
+  ld_touch changes[LD_MOST_CHANGES];
+  ld_lookahead streams[LD_MOST_STREAMS];
+} ld_producer;
+
+#endif
