@@ -94,7 +94,7 @@ LLVMValueRef ld_size_of_local(const ld_emitter *e, LLVMValueRef pointer, LLVMVal
 }
 
 LLVMValueRef ld_bytes_of(const ld_emitter *e, LLVMValueRef access) {
-  if (ld_role_of(access))
+  if (ld_role_of(access) || ld_libcall_of(access)->input)
     return bytes_of_call(e, access);
   if (LLVMIsAMemIntrinsic(access))
     return LLVMGetOperand(access, 2);

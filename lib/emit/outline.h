@@ -229,10 +229,8 @@ uint64_t ld_checked_bytes(LLVMValueRef check);
 /* Does it call the runtime's function of that name? */
 bool ld_check_is(LLVMValueRef check, const char *name);
 
-/* Marks of a check that is to stay where it is, and of one that may leave just one loop, all of
- * whose iterations make it. */
-#define LD_STAYS "loopdep.stays"
-#define LD_LEAVES_ONE_LOOP "loopdep.leaves-one-loop"
+/* Marks a loop that no check may leave. */
+#define LD_KEEPS_CHECKS "loopdep.keeps-checks"
 /* spans.c: has one check before a loop stand for those of all its iterations. If the function does
  * nothing but check, loops are also cut down to one iteration. */
 void ld_hoist_checks(ld_emitter *e, LLVMValueRef function, bool only_checks);

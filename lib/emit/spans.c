@@ -7,9 +7,11 @@ typedef struct {
   ld_emitter *emitter;
   ld_ir_loop *loop;
   ld_strides strides;
-  LLVMValueRef count; /* Of the times that it goes round again. */
-  bool always_runs;   /* Of the check at hand. */
-  bool in_place;      /* The new check stays where the old one is. */
+  LLVMValueRef latch_count; /* Of the times that it goes round again, unless it ends early. */
+  LLVMValueRef count;       /* The same, if the check at hand may go by that. */
+  bool is_count_checked;
+  bool always_runs; /* Of the check at hand. */
+  bool in_place;    /* The new check stays where the old one is. */
   LLVMBuilderRef builder;
   ld_table at_ends[2];
   ld_table computable, bounded; /* What has passed the two tests below, for the check at hand. */
@@ -93,15 +95,24 @@ static bool is_gapless(spanner *s, LLVMValueRef check) {
   return stride.is_known && ld_checked_bytes(check) >= (uint64_t)ld_wide_abs(stride.step);
 }
 
+static bool is_long(LLVMValueRef count) {
+  enum { MOST_TRIPS = 4096 };
+  return LLVMIsAConstantInt(count) && LLVMConstIntGetZExtValue(count) > MOST_TRIPS;
+}
+
 static bool can_span(spanner *s, LLVMValueRef check) {
-  if (!ld_checks_bytes(check) || ld_is_marked_call(check, LD_STAYS))
+  if (!ld_checks_bytes(check))
     return false;
   LLVMBasicBlockRef latch = ld_ir_loop_latch(s->loop);
   bool reaches =
       ld_dominates(s->emitter->program->analyses, LLVMGetInstructionParent(check), latch);
   bool always_runs = reaches && ld_ir_loop_exiting(s->loop) == latch;
-  if ((ld_is_marked_call(check, LD_LEAVES_ONE_LOOP) && !always_runs) ||
-      (ld_checks_exactly(check) && !(always_runs && is_gapless(s, check))) ||
+  /* Only for a task does it cost little to ask for bytes that are not needed. */
+  bool is_generous = s->emitter->plan->strategy == &ld_pipeline_strategy
+                         ? ld_check_is(check, "reads") && !is_long(s->latch_count)
+                         : !ld_ir_loop_parent(s->loop);
+  s->count = is_generous || ld_ir_loop_exiting(s->loop) == latch ? s->latch_count : NULL;
+  if ((ld_checks_exactly(check) && !(always_runs && is_gapless(s, check))) ||
       (!reaches && !s->in_place && !ld_check_is(check, "avoids") && !ld_check_is(check, "touch")))
     return false;
   for (unsigned k = 3; k < LLVMGetNumArgOperands(check); k++)
@@ -118,11 +129,17 @@ static bool can_span(spanner *s, LLVMValueRef check) {
 static void span(spanner *s, LLVMValueRef check) {
   LLVMPositionBuilderBefore(
       s->builder, s->in_place ? check : LLVMGetBasicBlockTerminator(ld_ir_loop_entering(s->loop)));
+  /* A loop that ends early may have any bound, and the last addresses would then wrap around. */
+  if (s->count && ld_ir_loop_exiting(s->loop) != ld_ir_loop_latch(s->loop) &&
+      !s->is_count_checked) {
+    ld_require(s->emitter, s->builder,
+               LLVMBuildICmp(s->builder, LLVMIntULT, s->count, ld_i64(s->emitter, 1LL << 36), ""));
+    s->is_count_checked = true;
+  }
   s->at_ends[0] = s->at_ends[1] = (ld_table){0};
   for (unsigned k = 0; k < 2; k++)
     LLVMSetOperand(check, k + 1, extreme_of(s, LLVMGetOperand(check, k + 1), k));
-  if (ld_is_marked_call(check, LD_LEAVES_ONE_LOOP))
-    ld_mark_call(check, LD_STAYS);
+
   if (!s->in_place) {
     LLVMInstructionRemoveFromParent(check);
     LLVMInsertIntoBuilder(s->builder, check);
@@ -147,7 +164,7 @@ static bool collapse(spanner *s) {
   ld_values checks = checks_in(s, true);
   ld_blocks blocks = ld_blocks_of(s->emitter->program, s->loop);
   s->in_place = true;
-  if (!checks.count || !s->count || !ld_ir_loop_parent(s->loop) ||
+  if (!checks.count || !s->latch_count || !ld_ir_loop_parent(s->loop) ||
       ld_ir_loop_exiting(s->loop) != ld_ir_loop_latch(s->loop) ||
       LLVMIsAPHINode(LLVMGetFirstInstruction(ld_ir_loop_exit(s->loop))))
     return false;
@@ -166,9 +183,8 @@ static bool collapse(spanner *s) {
 static LLVMValueRef count_of(ld_emitter *e, ld_ir_loop *loop) {
   LLVMBasicBlockRef latch = ld_ir_loop_latch(loop);
   LLVMValueRef before = LLVMGetBasicBlockTerminator(ld_ir_loop_entering(loop));
-  const ld_scev *scev = ld_ir_loop_exiting(loop) == latch || !ld_ir_loop_parent(loop)
-                            ? ld_scev_exit_count(e->program->analyses, loop, latch)
-                            : NULL;
+  const ld_scev *scev =
+      ld_leaves_loop(loop, latch) ? ld_scev_exit_count(e->program->analyses, loop, latch) : NULL;
   LLVMValueRef count = scev ? ld_scev_expand(e->program->analyses, scev, before) : NULL;
   if (!count || LLVMGetIntTypeWidth(LLVMTypeOf(count)) > 64)
     return NULL;
@@ -223,9 +239,9 @@ void ld_hoist_checks(ld_emitter *e, LLVMValueRef function, bool only_checks) {
   for (int at = order->blocks.count - 1; at >= 0; at--) {
     spanner s = {.emitter = e, .loop = ld_loop_headed_by(e->program, order->blocks.items[at])};
     if (!s.loop || !ld_ir_loop_entering(s.loop) || !ld_ir_loop_latch(s.loop) ||
-        !checks_in(&s, true).count)
+        ld_ir_loop_is_marked(s.loop, LD_KEEPS_CHECKS) || !checks_in(&s, true).count)
       continue;
-    s.count = count_of(e, s.loop);
+    s.latch_count = count_of(e, s.loop);
     s.strides = ld_strides_in(e->program, s.loop, (ld_values){0});
     s.builder = LLVMCreateBuilderInContext(e->context);
     ld_values checks = checks_in(&s, false);

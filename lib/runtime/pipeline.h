@@ -16,7 +16,20 @@
 #include "runtime/abi.h"
 
 /* Beside those of abi.h. */
-enum { LD_RUN_USES_LOCALE = 1 << 16, LD_RUN_ITERATES_48 = 1 << 17 };
+enum {
+  LD_RUN_USES_LOCALE = 1 << 16,
+  LD_RUN_ITERATES_48 = 1 << 17,
+  LD_RUN_GIVES_NOTICE = 1 << 18, /* Outside the work, the loop calls ld_runtime_notice. */
+};
+
+typedef enum {
+  LD_WILL_ONLY_WRITE,
+  LD_WILL_ALLOCATE,
+  LD_WILL_FREE,
+  LD_WILL_USE_FILE,
+  LD_WILL_USE_OSTREAM,
+  LD_WILL_DO_ANYTHING
+} ld_notice_kind;
 
 /* One for each loop; it is constant. */
 typedef struct {
@@ -36,7 +49,8 @@ typedef struct {
   int64_t alone_time;           /* Of the iterations that have lately run without tasks, */
   uint64_t alone_count;         /* and their number. */
   uint64_t forks;               /* Those of the process, at the last call. */
-  int64_t length, longest;      /* Of the next batch, as the time of its iterations. */
+  int64_t rested;               /* The time of the last loss. */
+  int64_t length;               /* Of the next batch, as the time of its iterations. */
   uint64_t batches;
 
   bool is_shared; /* The current stretch has a batch. The rest is about that. */
@@ -55,6 +69,10 @@ __attribute__((preserve_most)) void ld_runtime_advance(const ld_pipeline *pipeli
 /* If this iteration's task is valid, makes its stores and its output, and fills in `outputs`. */
 __attribute__((preserve_most)) bool ld_runtime_recall(ld_progress *progress, const void *inputs,
                                                       void *outputs);
+/* Comes before all that may change memory. Besides what `kind` says, it writes those bytes. */
+__attribute__((preserve_most)) void ld_runtime_notice(const ld_progress *progress, uint64_t kind,
+                                                      const void *stream, const char *to,
+                                                      uint64_t bytes);
 __attribute__((preserve_most)) void ld_runtime_close(const ld_pipeline *pipeline,
                                                      ld_progress *progress);
 #endif
@@ -83,7 +101,7 @@ typedef struct {
   uintptr_t low, high;      /* The bytes that it may access without more ado. */
   uintptr_t floor, ceiling; /* How far those two may move. */
   uintptr_t held[2];
-  uint64_t kind, misses, time;
+  uint64_t kind, misses;
 } ld_window;
 
 /* If `holds`, the window serves those bytes until its next call, and not just for one access. */

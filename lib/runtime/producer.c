@@ -19,7 +19,7 @@ __attribute__((noinline)) bool ld_runtime_add_task(ld_worker *worker, const void
   void *kept = ld_take_room(&p->room, p->input_bytes, 0);
   ld_join_ranges(&p->changed);
   if ((worker->lacks_room =
-           !kept || !ld_copy_ranges(&p->changed, (ld_pieces){0}, &p->room, &task.produced)))
+           !kept || !ld_copy_ranges(&p->changed, (ld_pieces){0}, &p->room, true, &task.produced)))
     return false;
   task.inputs = memcpy(kept, inputs, p->input_bytes);
   p->changed.count = 0;
@@ -38,7 +38,7 @@ static bool can_undo(ld_producer *p, uintptr_t low, uintptr_t high) {
 __attribute__((noinline)) bool ld_runtime_alter(ld_worker *worker, uintptr_t low, uintptr_t high) {
   ld_producer *p = producer_of(worker);
   return low == high || (low < high && ld_runtime_owns(worker, low, high)) ||
-         (can_undo(p, low, high) && ld_add_range(&p->changed, (ld_touch){low, high, 0}));
+         (can_undo(p, low, high) && ld_add_range(&p->changed, (ld_byte_range){low, high}));
 }
 
 __attribute__((noinline)) bool ld_runtime_alter_text(ld_worker *worker, char *to, uint64_t bytes,

@@ -2,7 +2,7 @@
 #ifndef LD_RUNTIME_PRODUCER_H
 #define LD_RUNTIME_PRODUCER_H
 
-#include "runtime/view.h"
+#include "runtime/footprint.h"
 
 enum { LD_MOST_TASKS = 4096, LD_MOST_CHANGES = 1024, LD_MOST_STREAMS = 4 };
 
@@ -38,7 +38,7 @@ typedef struct {
   ld_pipeline_task *tasks;
   char *token; /* The state of its strtok. */
   ld_ranges changed;
-  ld_touch changes[LD_MOST_CHANGES];
+  ld_byte_range changes[LD_MOST_CHANGES];
   ld_lookahead streams[LD_MOST_STREAMS];
 } ld_producer;
 

@@ -11,21 +11,17 @@ typedef struct {
 } ld_byte_range;
 
 typedef struct {
-  uintptr_t low, high;
-  uint64_t time; /* Where several are joined, the least. */
-} ld_touch;
-
-typedef struct {
-  ld_touch *items;
+  ld_byte_range *items;
   uint64_t count, capacity;
 } ld_ranges;
 
 /* False if there is no room. */
-bool ld_add_range(ld_ranges *ranges, ld_touch more);
-/* By `low`. */
-void ld_sort_ranges(ld_ranges *ranges);
+bool ld_add_range(ld_ranges *ranges, ld_byte_range more);
+
 /* Sorts them, and joins those that touch. */
 void ld_join_ranges(ld_ranges *ranges);
+/* After that: the first that has any of those bytes, or NULL. */
+const ld_byte_range *ld_find_range(const ld_ranges *ranges, uintptr_t low, uintptr_t high);
 
 /* What the bytes from `low` up to `high` hold, or are to hold. */
 typedef struct {
@@ -50,9 +46,10 @@ typedef struct {
   char *next, *end;
 } ld_room;
 
-/* At the same place within a cache line as `like`. NULL if there is too little. */
+/* At the same place within a cache line as `like`, or if that is 0, just aligned. NULL if there is
+ * too little. */
 static inline void *ld_take_room(ld_room *room, uint64_t bytes, uintptr_t like) {
-  uint64_t padding = (like - (uintptr_t)room->next) % LD_CACHE_LINE,
+  uint64_t padding = (like - (uintptr_t)room->next) % (like ? LD_CACHE_LINE : sizeof(uint64_t)),
            left = (uint64_t)(room->end - room->next);
   if (bytes > left || padding > left - bytes)
     return NULL;
@@ -62,7 +59,9 @@ static inline void *ld_take_room(ld_room *room, uint64_t bytes, uintptr_t like) 
 
 /* The same as ld_copy_pieces, with memory for what they lack. */
 void ld_fetch(ld_pieces over, uintptr_t low, uintptr_t high, char *to);
-/* That for each of the ranges, which are joined. False if there is too little room. */
-bool ld_copy_ranges(const ld_ranges *ranges, ld_pieces over, ld_room *room, ld_pieces *copies);
+/* That for each of the ranges, which are joined. If `is_aligned`, the copies are aligned as they
+ * are. False if there is too little room. */
+bool ld_copy_ranges(const ld_ranges *ranges, ld_pieces over, ld_room *room, bool is_aligned,
+                    ld_pieces *copies);
 
 #endif

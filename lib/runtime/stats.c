@@ -32,10 +32,13 @@ static const char OUTCOME_NAMES[LD_OUTCOMES][sizeof "paused after a loss"] = {
     [LD_WAS_PARALLEL] = "parallel",
     [LD_FAILED_CHECK] = "check failed"};
 
+static const char FATE_NAMES[LD_FATES][sizeof " mispredicted"] = {" used", " mispredicted",
+                                                                  " stale", " given up"};
+
 typedef struct {
   ld_record *record;
   int64_t start;
-  int64_t shared; /* What the thread had spent in parallel executions by then. */
+  int64_t shared; /* What the thread had spent in teams by then. */
   uint64_t outcome;
 } execution;
 
@@ -51,8 +54,7 @@ static _Thread_local struct {
 static void close_innermost(void) {
   const execution *ended = &own.open[--own.depth];
   int64_t time = ld_now() - ended->start;
-  if (ended->outcome == LD_WAS_PARALLEL)
-    own.shared = ended->shared + time;
+
   ended->record->time += (uint64_t)time;
   ended->record->time_alone += (uint64_t)(time - (own.shared - ended->shared));
   ended->record->counts[ended->outcome]++;
@@ -79,6 +81,13 @@ __attribute__((noinline)) void ld_runtime_note(uint64_t outcome) {
   if (ld_runtime_counts && own.depth)
     own.open[own.depth - 1].outcome = larger(own.open[own.depth - 1].outcome, outcome);
 }
+
+__attribute__((noinline)) void ld_note_fate(ld_fate fate, uint64_t count) {
+  if (ld_runtime_counts && own.depth)
+    own.open[own.depth - 1].record->fates[fate] += count;
+}
+
+__attribute__((noinline)) void ld_note_shared(int64_t time) { own.shared += time; }
 
 void ld_forget_outcome(void) {
   if (ld_runtime_counts && own.depth)
@@ -122,6 +131,13 @@ static void print(const ld_record *record) {
         ld_add_text(&out, record->clause);
         ld_add_text(&out, ")");
       }
+    }
+  const char *before = "; ahead: ";
+  for (int fate = 0; fate < LD_FATES; fate++)
+    if (record->fates[fate]) {
+      ld_add_number(&out, before, record->fates[fate]);
+      ld_add_text(&out, FATE_NAMES[fate]);
+      before = ", ";
     }
   ld_add_text(&out, "\n");
   ld_flush(&out);

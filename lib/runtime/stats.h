@@ -31,6 +31,9 @@ typedef enum {
   LD_OUTCOMES,
 } ld_outcome;
 
+/* What became of work that was done ahead: a task of a pipeline, or a speculative iteration. */
+typedef enum { LD_WAS_USED, LD_WAS_MISPREDICTED, LD_WAS_STALE, LD_WAS_GIVEN_UP, LD_FATES } ld_fate;
+
 /* A line starts with this, the loop's name and ": ". */
 #define LD_STATS_PREFIX "loopdep: "
 /* The name: file, line, function and plan. Without debug locations, the first two are left out. */
@@ -42,7 +45,7 @@ typedef struct ld_record {
   const char *name;
   struct ld_record *next;
   const char *_Atomic clause; /* Of the guard, that failed last. */
-  _Atomic uint64_t calls, time, time_alone, counts[LD_OUTCOMES];
+  _Atomic uint64_t calls, time, time_alone, counts[LD_OUTCOMES], fates[LD_FATES];
 } ld_record;
 
 /* Generated code tests this before it calls the next two. */
@@ -56,6 +59,9 @@ __attribute__((preserve_most)) void ld_runtime_finish(ld_record *record, struct 
                                                       uint64_t lap);
 #endif
 void ld_runtime_note(uint64_t outcome);
+void ld_note_fate(ld_fate fate, uint64_t count);
+/* The caller has spent that time in a team. */
+void ld_note_shared(int64_t time);
 /* After threads have run a part of the guard, which says nothing of the loop. */
 void ld_forget_outcome(void);
 /* The clause is the text that starts `failure` - 1 bytes into `clauses`. */

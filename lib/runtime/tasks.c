@@ -41,6 +41,8 @@ typedef struct {
   _Atomic bool is_produced, lacks_room;
   _Alignas(LD_CACHE_LINE) _Atomic uint64_t next;
   ld_producer producer;
+  ld_watch watch;
+  bool has_plain_output; /* A write to a file runs no handler. */
   ld_pipeline_task tasks[LD_MOST_TASKS];
 } batch;
 
@@ -94,13 +96,6 @@ static void produce(batch *b, slot *own, char *heap) {
   b->lacks_room = p->worker.lacks_room && p->count < (uint64_t)b->request.threads;
 }
 
-static bool touches(ld_pieces pieces, uintptr_t address) {
-  for (uint64_t k = 0; k < pieces.count; k++)
-    if (pieces.items[k].low < address + sizeof errno && address < pieces.items[k].high)
-      return true;
-  return false;
-}
-
 /* Memory that is still allocated might be kept somewhere. */
 static void call_work(ld_worker *worker) {
   const batch *b = worker->task_batch;
@@ -117,8 +112,19 @@ static void call_work(ld_worker *worker) {
   task->flags = ld_get_floating().flags;
   task->records_end = worker->head.records_end;
   if (!own->heap.live && ld_take_footprint((ld_view *)worker, &own->results, &task->footprint) &&
-      !touches(task->footprint.reads, b->error) && !touches(task->footprint.writes, b->error))
+      !ld_footprint_has(&task->footprint, b->error, b->error + sizeof errno))
     task->state = LD_HAS_RESULTS;
+}
+
+/* Ever fewer at a time, so that all threads finish together. */
+static bool claim(batch *b, uint64_t *first, uint64_t *end) {
+  enum { MOST_AT_ONCE = 16, SHARES_EACH = 16 };
+  uint64_t count = b->producer.count,
+           left = count - smaller(atomic_load_explicit(&b->next, memory_order_relaxed), count);
+  uint64_t some = smaller(left / SHARES_EACH / (uint64_t)b->request.threads + 1, MOST_AT_ONCE);
+  *first = atomic_fetch_add_explicit(&b->next, some, memory_order_relaxed);
+  *end = smaller(*first + some, count);
+  return *first < count;
 }
 
 static void take_tasks(batch *b, slot *own, ld_view *view, char *rooms) {
@@ -129,24 +135,28 @@ static void take_tasks(batch *b, slot *own, ld_view *view, char *rooms) {
   view->open_count = 0;
   memset((ld_window *)view - b->request.pipeline->windows, 0,
          b->request.pipeline->windows * sizeof(ld_window));
-  for (bool is_first = true; !ld_is_overdue(); is_first = false) {
-    uint64_t number = atomic_fetch_add_explicit(&b->next, 1, memory_order_relaxed);
-    if (number >= b->producer.count)
-      break;
-    ld_pipeline_task *task = own->task = &b->tasks[number];
+  bool has_run = false;
+  for (uint64_t first, end; claim(b, &first, &end);) {
     int64_t start = ld_now();
-    start_heap(worker, own, rooms, b->room);
-    ld_open_view(view, task->produced, (ld_room){rooms + b->room, rooms + 2 * b->room});
-    task->state = LD_GAVE_UP;
-    ld_attempt(worker, number, call_work);
-    ld_set_floating(floating);
-    task->time = ld_now() - start;
-    if (worker->lacks_room || worker->head.records_end > worker->head.records_limit) {
-      task->state = LD_UNTRIED;
-      if (is_first)
-        b->lacks_room = true;
-      break;
+    for (uint64_t number = first; number < end; number++, has_run = true) {
+      ld_pipeline_task *task = own->task = &b->tasks[number];
+      start_heap(worker, own, rooms, b->room);
+      ld_open_view(view, task->produced, (ld_room){rooms + b->room, rooms + 2 * b->room});
+      if (ld_is_overdue())
+        return;
+      task->state = LD_GAVE_UP;
+      ld_attempt(worker, number, call_work);
+      ld_set_floating(floating);
+      if (worker->lacks_room || worker->head.records_end > worker->head.records_limit) {
+        task->state = LD_UNTRIED;
+        if (!has_run)
+          b->lacks_room = true;
+        return;
+      }
     }
+    int64_t each = (ld_now() - start) / (int64_t)(end - first) + 1;
+    for (uint64_t number = first; number < end; number++)
+      b->tasks[number].time = each;
   }
 }
 
@@ -176,6 +186,19 @@ static uint64_t count_iterations(const batch *b) {
       return b->tasks[k].iteration;
   return larger(p->iterations - (p->iterations > 0),
                 p->count ? b->tasks[p->count - 1].iteration + 1 : 0);
+}
+
+/* The copies go to the rooms of the first thread's heap and view. */
+static void watch_reads(batch *b) {
+  char *rooms = (char *)slot_of(b, 1) - ROOMS * b->room;
+  ld_start_watch(&b->watch, (ld_room){rooms, rooms + 2 * b->room});
+  for (ld_pipeline_task *task = b->tasks; task < b->tasks + b->producer.count; task++)
+    if (task->state == LD_HAS_RESULTS && !ld_add_to_watch(&b->watch, &task->footprint))
+      task->state = LD_UNTRIED;
+  ld_join_ranges(&b->watch.all);
+  b->has_plain_output = !ld_handles_write_errors();
+  if (!(b->request.pipeline->flags & LD_RUN_GIVES_NOTICE))
+    ld_note_anything(&b->watch);
 }
 
 _Static_assert(sizeof(slot) <= LD_PAGE, "it has a page");
@@ -216,47 +239,112 @@ uint64_t ld_run_tasks(ld_task_request *request) {
   ld_stop_catching();
   if (b->lacks_room && site->growth < MOST_GROWTH)
     site->growth += 2;
+  watch_reads(b);
   request->iterations = count_iterations(b);
   return number;
 }
 
 /* A task that raises a new flag may have done so in code that LLVM has moved. */
-static ld_task_verdict commit(const batch *b, const ld_pipeline_task *task, const void *inputs) {
+static ld_fate commit(batch *b, const ld_pipeline_task *task, const void *inputs, int64_t *time) {
   const ld_pipeline *pipeline = b->request.pipeline;
   environment around = environment_for(pipeline);
-  if (memcmp(inputs, task->inputs, pipeline->input_bytes) != 0 ||
-      memcmp(&around, &b->around, sizeof around) != 0 || task->state != LD_HAS_RESULTS)
-    return LD_TASK_WRONG;
-  if (task->flags & ~ld_get_floating().flags)
-    return LD_TASK_MISSING;
-  if (!ld_commit_footprint(&task->footprint))
-    return LD_TASK_WRONG;
+  if (memcmp(inputs, task->inputs, pipeline->input_bytes) != 0)
+    return LD_WAS_MISPREDICTED;
+  if (task->state != LD_HAS_RESULTS)
+    return LD_WAS_GIVEN_UP;
+  bool is_quiet = !(task->flags & ~ld_get_floating().flags);
+  if (memcmp(&around, &b->around, sizeof around) != 0 ||
+      (is_quiet && !ld_commit_footprint(&b->watch, &task->footprint)))
+    return LD_WAS_STALE;
+  *time = task->time + 1;
+  if (!is_quiet)
+    return LD_WAS_GIVEN_UP;
   if (task->records != task->records_end)
     pipeline->replay(NULL, (uintptr_t)task->records, (uintptr_t)task->records_end, NULL, NULL);
   ld_runtime_give_errno((uint64_t)task->error);
-  return LD_TASK_TAKEN;
+  return LD_WAS_USED;
 }
 
-ld_task_verdict ld_take_task(uint64_t number, uint64_t iteration, const void *inputs, void *outputs,
-                             int64_t *time) {
-  ld_task_verdict verdict = LD_TASK_WRONG;
+/* What other threads have left is in their caches. */
+static void prefetch(const batch *b) {
+  enum { AHEAD = 3 };
+  if (b->cursor + 2 * (uint64_t)AHEAD >= b->producer.count)
+    return;
+  const ld_pipeline_task *task = &b->tasks[b->cursor + AHEAD];
+  for (uint64_t at = 0; at < sizeof *task; at += LD_CACHE_LINE)
+    __builtin_prefetch((const char *)(task + AHEAD) + at);
+  for (int line = 0; line < 4; line++)
+    __builtin_prefetch((const char *)task->outputs + (ptrdiff_t)line * LD_CACHE_LINE);
+}
+
+/* NULL if it is lost. Otherwise put_down must follow. */
+static batch *pick_up(uint64_t number) {
   if (is_in_use)
-    return verdict;
+    return NULL;
   atomic_store_explicit(&is_in_use, true, memory_order_relaxed);
   atomic_signal_fence(memory_order_seq_cst);
-  batch *b = number == latest ? (batch *)memory.start : NULL;
-  while (b && b->cursor < b->producer.count && b->tasks[b->cursor].iteration < iteration)
-    b->cursor++;
-  if (b && b->cursor < b->producer.count && b->tasks[b->cursor].iteration == iteration) {
-    const ld_pipeline_task *task = &b->tasks[b->cursor++];
-    verdict = commit(b, task, inputs);
-    if (verdict == LD_TASK_TAKEN)
-      memcpy(outputs, task->outputs, b->request.pipeline->output_bytes);
-    *time = task->time;
-  }
+  if (number == latest)
+    return (batch *)memory.start;
+  atomic_store_explicit(&is_in_use, false, memory_order_relaxed);
+  return NULL;
+}
+
+static void put_down(void) {
   atomic_signal_fence(memory_order_seq_cst);
   atomic_store_explicit(&is_in_use, false, memory_order_relaxed);
-  return verdict;
+}
+
+ld_fate ld_take_task(uint64_t number, uint64_t iteration, const void *inputs, void *outputs,
+                     int64_t *time) {
+  ld_fate fate = LD_WAS_MISPREDICTED;
+  batch *b = pick_up(number);
+  if (!b)
+    return fate;
+  while (b->cursor < b->producer.count && b->tasks[b->cursor].iteration < iteration)
+    b->cursor++;
+  if (b->cursor < b->producer.count && b->tasks[b->cursor].iteration == iteration) {
+    const ld_pipeline_task *task = &b->tasks[b->cursor++];
+    prefetch(b);
+    fate = commit(b, task, inputs, time);
+    if (fate == LD_WAS_USED)
+      memcpy(outputs, task->outputs, b->request.pipeline->output_bytes);
+  }
+  if (fate != LD_WAS_USED || !(b->request.pipeline->flags & LD_RUN_GIVES_NOTICE))
+    ld_note_anything(&b->watch);
+  put_down();
+  return fate;
+}
+
+__attribute__((weak)) void *new_handler(void) __asm__("_ZSt15get_new_handlerv");
+
+/* Is it sure to run none of the program's code? */
+static bool is_plain(batch *b, ld_notice_kind kind, const void *stream) {
+  switch (kind) {
+  case LD_WILL_ALLOCATE:
+    return ld_has_standard_heap() && !(new_handler && new_handler());
+  case LD_WILL_FREE:
+    return ld_has_standard_heap();
+  case LD_WILL_USE_FILE:
+    return b->has_plain_output && ld_runtime_is_plain_file(NULL, stream);
+  case LD_WILL_USE_OSTREAM:
+    return b->has_plain_output && ld_runtime_is_plain_ostream(&(ld_worker){0}, stream);
+  default:
+    return kind == LD_WILL_ONLY_WRITE;
+  }
+}
+
+__attribute__((preserve_most)) void ld_runtime_notice(const ld_progress *progress, uint64_t kind,
+                                                      const void *stream, const char *to,
+                                                      uint64_t bytes) {
+  batch *b = pick_up(progress->batch);
+  if (!b)
+    return;
+  if (!is_plain(b, (ld_notice_kind)kind, stream))
+    ld_note_anything(&b->watch);
+  else if (bytes)
+    ld_note_write(&b->watch, (uintptr_t)to, (uintptr_t)to + smaller(bytes, INTPTR_MAX));
+  b->watch.may_have_unmapped |= kind == LD_WILL_FREE;
+  put_down();
 }
 
 void ld_drop_tasks(uint64_t number) {

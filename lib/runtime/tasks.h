@@ -17,12 +17,10 @@ typedef struct {
  * earlier batch is lost. */
 uint64_t ld_run_tasks(ld_task_request *request);
 
-typedef enum { LD_TASK_TAKEN, LD_TASK_MISSING, LD_TASK_WRONG } ld_task_verdict;
-
-/* Iterations are counted from the start of the batch. It fills in `outputs` if it takes the task.
- */
-ld_task_verdict ld_take_task(uint64_t batch, uint64_t iteration, const void *inputs, void *outputs,
-                             int64_t *time);
+/* Iterations are counted from the start of the batch. It fills in `outputs` if it uses the task,
+ * and `time` if that was right. */
+ld_fate ld_take_task(uint64_t batch, uint64_t iteration, const void *inputs, void *outputs,
+                     int64_t *time);
 void ld_drop_tasks(uint64_t batch);
 
 #endif

@@ -286,7 +286,10 @@ void ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
   const ld_pool *pool = ld_this_runtime.pool;
   int error = errno;
   region r = {task, argument, threads, forced && starts_together(), .floating = ld_get_floating()};
+  int64_t start = ld_runtime_counts ? ld_now() : 0;
   ld_call_on_stack(&r, fork_region, pool->memory + pool->stack_bytes);
+  if (ld_runtime_counts)
+    ld_note_shared(ld_now() - start);
   ld_note(LD_WAS_PARALLEL);
   r.floating.flags |= r.raised;
   ld_set_floating(r.floating);

@@ -59,7 +59,7 @@ static void put_on(ld_window *w, const ld_piece *piece) {
 }
 
 static bool close_window(ld_view *v, ld_window *w) {
-  bool fits = w->kind != SHARED || ld_add_range(&v->reads, (ld_touch){w->low, w->high, w->time});
+  bool fits = w->kind != SHARED || ld_add_range(&v->reads, (ld_byte_range){w->low, w->high});
   set_window(w, CLOSED, 0, 0, 0);
   return fits;
 }
@@ -97,7 +97,7 @@ static bool copy_in(ld_view *v, ld_piece *piece, ld_extent_room *room, ld_byte_r
       continue;
     room->is_mixed = true;
     ld_fetch(v->produced, part->low, part->high, piece->bytes + (part->low - piece->low));
-    if (!ld_add_range(&v->reads, (ld_touch){part->low, part->high, v->time}))
+    if (!ld_add_range(&v->reads, (ld_byte_range){part->low, part->high}))
       return false;
   }
   return true;
@@ -199,7 +199,6 @@ static ld_piece *make_private(ld_view *v, ld_byte_range wanted, bool is_read) {
       put_on(w, piece);
     else if (old.held[0] < old.held[1])
       set_window(w, SHARED, old.held[0], old.held[1], old.shift);
-    w->time = v->time;
   }
   return piece;
 }
@@ -245,7 +244,6 @@ static bool try_sharing(ld_view *v, ld_window *w, const ld_window *old, uintptr_
     return false;
   set_window(w, SHARED, low, high,
              produced ? (intptr_t)((uintptr_t)produced->bytes - produced->low) : 0);
-  w->time = v->time;
   /* A walk goes on at the same pace, for as far again as it has come. */
   if (old->kind == SHARED && overlap(low - near, high + near, old->low, old->high) &&
       old->low >= around.low && old->high <= around.high) {
@@ -274,7 +272,6 @@ miss(ld_worker *worker, uintptr_t low, uintptr_t high, ld_window *w, access how)
     return true;
   if (low > high || low < LD_PAGE || high > INTPTR_MAX)
     return false;
-  v->time++;
   if (!w->misses++)
     v->open[v->open_count++] = w;
   settle_appends(v, 0, 0);
@@ -359,86 +356,16 @@ __attribute__((noinline)) bool ld_runtime_stays_plain(ld_worker *worker, const v
   ld_view *v = view_of(worker);
   const int *number = &(stream ? (const FILE *)stream : stdout)->_fileno;
   return (stream ||
-          ld_add_range(&v->reads, (ld_touch){(uintptr_t)&stdout, (uintptr_t)(&stdout + 1), 0})) &&
-         ld_add_range(&v->reads,
-                      (ld_touch){(uintptr_t)number, (uintptr_t)(number + 1), ++v->time}) &&
+          ld_add_range(&v->reads, (ld_byte_range){(uintptr_t)&stdout, (uintptr_t)(&stdout + 1)})) &&
+         ld_add_range(&v->reads, (ld_byte_range){(uintptr_t)number, (uintptr_t)(number + 1)}) &&
          *number >= 0;
 }
 
-/* The end of a task */
-
-static bool order_reads(ld_view *v, ld_room *room, ld_pieces *reads) {
-  ld_piece *ordered = ld_take_room(room, reads->count * sizeof *ordered, 0);
-  for (uint64_t k = 0; k < reads->count; k++)
-    v->ranges[k] = (ld_touch){.low = v->ranges[k].time, .high = k};
-  ld_sort_ranges(&v->reads);
-  for (uint64_t k = 0; ordered && k < reads->count; k++)
-    ordered[k] = reads->items[v->ranges[k].high];
-  return (reads->items = ordered);
-}
-
-/* A byte that the program may not write at all must not be written, even with the value it has. */
-static bool take_writes(ld_view *v, ld_room *room, ld_footprint *footprint) {
-  ld_pieces *writes = &footprint->writes;
-  *writes =
-      (ld_pieces){ld_take_room(room, v->written.count * sizeof(ld_piece), 0), v->written.count};
-  for (uint64_t k = 0; writes->items && k < writes->count; k++) {
-    ld_piece piece = v->pieces[k];
-    uint64_t size = piece.high - piece.low;
-    char *bytes = ld_take_room(room, size << v->rooms[k].is_mixed, piece.low);
-    if (!bytes)
-      return false;
-    piece.bytes = memcpy(bytes, piece.bytes, size);
-    if (v->rooms[k].is_mixed) {
-      piece.before = bytes + size;
-      for (uint64_t at = 0; at < size; at++)
-        piece.before[at] = (char)~bytes[at];
-      ld_copy_pieces(footprint->reads, piece.low, piece.high, piece.before);
-    }
-    writes->items[k] = piece;
-  }
-  return writes->items;
-}
-
-bool ld_take_footprint(ld_view *v, ld_room *room, ld_footprint *footprint) {
+bool ld_close_view(ld_view *v) {
   settle_appends(v, 0, 0);
   for (uint64_t k = 0; k < v->open_count; k++)
     if (!close_window(v, v->open[k]))
       return false;
   ld_join_ranges(&v->reads);
-  return (ld_copy_ranges(&v->reads, v->produced, room, &footprint->reads) &&
-          take_writes(v, room, footprint) && order_reads(v, room, &footprint->reads)) ||
-         lacks_room(v);
-}
-
-static void store_changes(const ld_piece *piece) {
-  char *to = (char *)piece->low;
-  uint64_t size = piece->high - piece->low;
-  for (uint64_t at = 0; at < size; at++)
-    if (piece->bytes[at] != piece->before[at])
-      to[at] = piece->bytes[at];
-}
-
-/* The program may have unmapped what a task has read. But once all earlier reads are valid, the
- * work itself would touch the page on which a piece was first read. */
-static bool can_compare(const ld_piece *read) {
-  uintptr_t page = read->low / LD_PAGE * LD_PAGE;
-  return read->high - page <= LD_PAGE || ld_can_read(page, read->high - page);
-}
-
-bool ld_commit_footprint(const ld_footprint *footprint) {
-  for (uint64_t k = 0; k < footprint->reads.count; k++) {
-    const ld_piece *read = &footprint->reads.items[k];
-    if (!can_compare(read) ||
-        memcmp((const char *)read->low, read->bytes, read->high - read->low) != 0)
-      return false;
-  }
-  for (uint64_t k = 0; k < footprint->writes.count; k++) {
-    const ld_piece *write = &footprint->writes.items[k];
-    if (write->before)
-      store_changes(write);
-    else
-      memcpy((char *)write->low, write->bytes, write->high - write->low);
-  }
   return true;
 }

@@ -11,6 +11,7 @@ typedef struct {
   ld_pipelining plan; /* Its loop and blocks are those after the cuts around the work. */
   LLVMBasicBlockRef entry;
   ld_blocks targets; /* Where the work ends. They have no phis. */
+  ld_table is_work;  /* Its blocks. */
   /* The first output is the number of a target. */
   LLVMTypeRef outputs;
   ld_values inputs;
@@ -34,8 +35,14 @@ void ld_enter_stage(ld_stage_copy *c, LLVMBasicBlockRef block);
 /* Keeps the value in the variable, from where it is computed. */
 LLVMValueRef ld_store_when_known(const ld_emitter *e, LLVMValueRef value, LLVMValueRef variable);
 
-/* work.c: sets `outputs`, `inputs`, `work`, `replay` and `windows`. */
+/* work.c: sets `is_work`, `outputs`, `inputs`, `work`, `replay` and `windows`. */
 void ld_emit_work(ld_stages_of_loop *s);
+
+/* strategy/pipeline.c: an i1. */
+LLVMValueRef ld_emit_has_tasks(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef progress);
+
+/* notices.c: false if it adds none, and the runtime is to expect anything of the loop. */
+bool ld_add_notices(const ld_stages_of_loop *s, LLVMValueRef progress);
 
 /* windows.c: the rules for the work, whose state is this. */
 extern const ld_rules ld_window_rules;
@@ -46,7 +53,8 @@ typedef struct {
   unsigned operand;
   LLVMValueRef bytes; /* NULL for a string. */
   bool reads, writes;
-  LLVMValueRef store; /* If not NULL, it writes where `user` has read. */
+  int64_t offset;      /* Of those bytes, from the address. */
+  ld_values followers; /* Later loads and stores that keep to them. */
   LLVMValueRef check;
   int window;
 } ld_tracked;

@@ -1,5 +1,5 @@
 /* The rules for a task: each access to the program's memory goes through a window of its own
- * (runtime/pipeline.h). Where it can, an innermost loop sets the window once for all iterations. */
+ * (runtime/pipeline.h). Where it can, a loop sets the window once for all iterations. */
 #include "emit/pipeline/pipeline.h"
 
 #include "ir/library.h"
@@ -17,28 +17,56 @@ static void track(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, ld_tracked a
   }
 }
 
-/* A load of the same bytes in the same block, if nothing between the two can use its window. */
-static ld_tracked *load_before(const ld_windows *w, LLVMValueRef store) {
-  for (LLVMValueRef at = store;
-       (at = LLVMGetPreviousInstruction(at)) && !ld_calls_program(at) && !ld_is_generated_call(at);)
-    if (LLVMIsALoadInst(at) && LLVMGetOperand(at, 0) == LLVMGetOperand(store, 1) &&
-        LLVMTypeOf(at) == LLVMTypeOf(LLVMGetOperand(store, 0)))
-      for (int k = w->tracked.count - 1; k >= 0; k--)
-        if (w->tracked.items[k].user == at)
-          return w->tracked.items[k].store ? NULL : &w->tracked.items[k];
-  return NULL;
+static LLVMValueRef base_of(LLVMValueRef pointer, int64_t *offset) {
+  for (*offset = 0; ld_field_offset(pointer) >= 0; pointer = LLVMGetOperand(pointer, 0))
+    *offset += ld_field_offset(pointer);
+  return pointer;
+}
+
+/* A store may go where a load has been, and a load right beside one. */
+static bool try_following(const ld_emitter *e, ld_tracked *leader, LLVMValueRef access) {
+  bool writes = LLVMIsAStoreInst(access);
+  int64_t low, start;
+  if (!LLVMIsALoadInst(leader->user) || base_of(LLVMGetOperand(access, writes), &low) !=
+                                            base_of(LLVMGetOperand(leader->user, 0), &start))
+    return false;
+  low -= start;
+  int64_t high = low + LLVMConstIntGetSExtValue(ld_bytes_of(e, access)),
+          end = leader->offset + LLVMConstIntGetSExtValue(leader->bytes);
+  if (writes ? low < leader->offset || high > end
+             : low > end || high < leader->offset || leader->writes)
+    return false;
+  leader->offset = low < leader->offset ? low : leader->offset;
+  leader->bytes = ld_i64(e, (high > end ? high : end) - leader->offset);
+  leader->writes |= writes;
+  LD_PUSH(e->arena, leader->followers, access);
+  return true;
+}
+
+/* No callee may come between the two, and before a load no store. */
+static bool shares_window(ld_tamer *t, LLVMValueRef access) {
+  enum { MOST_TRIED = 16 };
+  ld_windows *w = t->state;
+  int next = w->tracked.count - 1, last = next - MOST_TRIED;
+  for (LLVMValueRef at = access;
+       next > last && next >= 0 && (at = LLVMGetPreviousInstruction(at));) {
+    if (ld_is_generated_call(at) ||
+        (LLVMIsALoadInst(access) &&
+         (LLVMIsAStoreInst(at) || (LLVMIsACallInst(at) && !ld_is_pure(t->emitter->program, at)))))
+      return false;
+    for (; next >= 0 && w->tracked.items[next].user == at; next--)
+      if (try_following(t->emitter, &w->tracked.items[next], access))
+        return true;
+  }
+  return false;
 }
 
 static void track_access(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef access) {
   LLVMValueRef bytes = ld_bytes_of(t->emitter, access);
-  ld_tracked *load = LLVMIsAStoreInst(access) ? load_before(t->state, access) : NULL;
-  if (load) {
-    load->writes = true;
-    load->store = access;
-    return;
-  }
   if (LLVMIsALoadInst(access))
     ld_drop_promises(access);
+  if (!LLVMIsAMemIntrinsic(access) && shares_window(t, access))
+    return;
   if (LLVMIsAMemIntrinsic(access) ? !ld_is_intrinsic(access, "memset")
                                   : LLVMIsALoadInst(access) && ld_virtual_slot(access) < 0)
     track(t, in, builder,
@@ -93,24 +121,17 @@ static ld_ir_loop *loop_of(const ld_emitter *e, LLVMValueRef instruction) {
   return ld_ir_loop_of(e->program->analyses, LLVMGetInstructionParent(instruction));
 }
 
-/* Has the loops that hold others, or call the program. A callee may come back to the same window,
- * and a read for many rows at once would seem to need those that the loop has yet to write. */
-static ld_table find_compound_loops(const ld_emitter *e, LLVMValueRef function) {
-  ld_table compound = {0};
-  LD_EACH_BLOCK (block, function) {
-    ld_ir_loop *loop = ld_ir_loop_of(e->program->analyses, block);
-    if (loop && ld_ir_loop_parent(loop))
-      ld_put(e->arena, &compound, ld_ir_loop_parent(loop), loop);
-    LD_EACH_INSTRUCTION (call, block)
-      if (loop && ld_is_generated_call(call))
-        ld_put(e->arena, &compound, loop, loop);
-  }
-  return compound;
+static void keep_checks_in(ld_ir_loop *loop) {
+  for (; loop && !ld_ir_loop_is_marked(loop, LD_KEEPS_CHECKS); loop = ld_ir_loop_parent(loop))
+    ld_ir_loop_mark(loop, LD_KEEPS_CHECKS);
 }
 
-static void add_check(const ld_emitter *e, ld_tracked *access, bool may_leave_loop) {
+static void add_check(const ld_emitter *e, ld_tracked *access) {
   LLVMBuilderRef builder = ld_builder_before(e, access->user);
   LLVMValueRef pointer = LLVMGetOperand(access->user, access->operand);
+  if (access->offset)
+    pointer =
+        LLVMBuildGEP2(builder, e->i8, pointer, (LLVMValueRef[]){ld_i64(e, access->offset)}, 1, "");
   LLVMValueRef more[] = {ld_i64(e, access->window),
                          ld_i64(e, LLVMIsACallInst(access->user) != NULL)};
   if (access->bytes)
@@ -121,8 +142,7 @@ static void add_check(const ld_emitter *e, ld_tracked *access, bool may_leave_lo
                                    more, access->writes ? 1 : 2);
   else
     access->check = ld_add_check(e, builder, "reads_text", (LLVMValueRef[]){pointer, more[0]}, 2);
-  ld_mark_call(access->check,
-               may_leave_loop && !LLVMIsACallInst(access->user) ? LD_LEAVES_ONE_LOOP : LD_STAYS);
+
   LLVMDisposeBuilder(builder);
 }
 
@@ -130,20 +150,28 @@ static bool has_left_loop(const ld_tracked *access) {
   return LLVMGetInstructionParent(access->check) != LLVMGetInstructionParent(access->user);
 }
 
-/* Bytes that a loop is yet to write count as written, so no read may come to them after that. */
+/* A callee may come back to the same window. A read for many rows at once would seem to need those
+ * that the loop has yet to write. And bytes that a loop is yet to write count as written, so no
+ * read may come to them after that. */
 static void add_checks(ld_emitter *e, ld_windows *w, LLVMValueRef function) {
   ld_canonicalize(e, function, NULL);
-  for (int is_late = 0; is_late < 2; is_late++) {
-    ld_table barred = find_compound_loops(e, function);
-    LD_EACH (access, w->tracked)
-      if (access->check && !has_left_loop(access) && loop_of(e, access->user))
-        ld_put(e->arena, &barred, loop_of(e, access->user), access);
-    LD_EACH (access, w->tracked)
-      if (access->reads != is_late)
-        add_check(e, access,
-                  loop_of(e, access->user) && !ld_get(&barred, loop_of(e, access->user)));
-    ld_hoist_checks(e, function, false);
+  LD_EACH_BLOCK (block, function)
+    LD_EACH_INSTRUCTION (call, block)
+      if (ld_is_generated_call(call))
+        keep_checks_in(loop_of(e, call));
+  LD_EACH (access, w->tracked) {
+    if (access->writes && loop_of(e, access->user))
+      keep_checks_in(ld_ir_loop_parent(loop_of(e, access->user)));
+    if (access->reads)
+      add_check(e, access);
   }
+  ld_hoist_checks(e, function, false);
+  LD_EACH (access, w->tracked)
+    if (!access->reads)
+      add_check(e, access);
+    else
+      keep_checks_in(loop_of(e, access->check));
+  ld_hoist_checks(e, function, false);
   LD_EACH (access, w->tracked)
     if (!access->writes && has_left_loop(access))
       LLVMSetOperand(access->check, 4, ld_i64(e, true));
@@ -190,8 +218,8 @@ static void finish(ld_tamer *t, LLVMValueRef function) {
   LD_EACH (access, w->tracked) {
     LLVMValueRef start = LLVMGetOperand(access->user, access->operand);
     shift(e, access->user, access->operand, access->window, scope);
-    if (access->store)
-      shift(e, access->store, 1, access->window, scope);
+    LD_EACH (each, access->followers)
+      shift(e, *each, ld_address_operand(*each, true), access->window, scope);
     if (LLVMIsACallInst(access->user) && ld_is_pointer(access->user) && !access->operand)
       shift_back(e, access->user, start);
   }

@@ -10,7 +10,7 @@ static bool is_target(const ld_stages_of_loop *s, LLVMBasicBlockRef block) {
   return false;
 }
 
-static ld_blocks blocks_of_work(const ld_stages_of_loop *s) {
+static ld_blocks blocks_of_work(ld_stages_of_loop *s) {
   ld_arena *arena = s->emitter->arena;
   ld_blocks found = {0};
   ld_table is_reached = {0};
@@ -19,6 +19,7 @@ static ld_blocks blocks_of_work(const ld_stages_of_loop *s) {
     if (!ld_get(&is_reached, *block) || is_target(s, *block) || ld_has_rare_call(*block))
       continue;
     LD_PUSH(arena, found, *block);
+    ld_put(arena, &s->is_work, *block, s);
     LLVMValueRef branch = LLVMGetBasicBlockTerminator(*block);
     for (unsigned k = 0; k < LLVMGetNumSuccessors(branch); k++)
       if (ld_is_source_way(&s->plan, branch, k))

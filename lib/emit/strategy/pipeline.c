@@ -101,7 +101,7 @@ static LLVMValueRef size_of(const ld_emitter *e, LLVMTypeRef type) {
 }
 
 static LLVMValueRef describe(const ld_stages_of_loop *s, LLVMValueRef site, LLVMValueRef producer,
-                             LLVMValueRef inputs) {
+                             LLVMValueRef inputs, bool gives_notice) {
   static const struct {
     unsigned effect;
     int64_t flag;
@@ -111,7 +111,7 @@ static LLVMValueRef describe(const ld_stages_of_loop *s, LLVMValueRef site, LLVM
                {LD_USES_LOCALE, LD_RUN_USES_LOCALE},
                {LD_ITERATES_48, LD_RUN_ITERATES_48}};
   ld_emitter *e = s->emitter;
-  int64_t flags = e->plan->forced ? LD_RUN_FORCED : 0;
+  int64_t flags = (e->plan->forced ? LD_RUN_FORCED : 0) | (gives_notice ? LD_RUN_GIVES_NOTICE : 0);
   for (int k = 0; k < LD_COUNT(NEEDS); k++)
     flags |= s->plan.effects & NEEDS[k].effect ? NEEDS[k].flag : 0;
   LLVMValueRef fields[] = {site,
@@ -137,7 +137,12 @@ static LLVMValueRef state_of(const ld_emitter *e, LLVMBuilderRef builder, LLVMVa
   return LLVMBuildGEP2(builder, e->i8, progress, &offset, 1, "");
 }
 
-/* It takes the place of the block's terminator, or of all that comes from `instruction` on. */
+LLVMValueRef ld_emit_has_tasks(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef progress) {
+  LLVMValueRef state = LLVMBuildLoad2(builder, e->i64, state_of(e, builder, progress), "");
+  return LLVMBuildICmp(builder, LLVMIntUGE, state, ld_i64(e, LD_HAS_TASKS), "");
+}
+
+/* Moves all from `instruction` on to the block `rest`, and goes on in its place. */
 static LLVMBuilderRef builder_for_hook(const ld_emitter *e, LLVMValueRef instruction,
                                        LLVMBasicBlockRef *rest) {
   LLVMBasicBlockRef before = LLVMGetInstructionParent(instruction);
@@ -154,9 +159,7 @@ static LLVMValueRef add_recall(const ld_stages_of_loop *s, LLVMValueRef progress
   ld_emitter *e = s->emitter;
   LLVMBasicBlockRef work;
   LLVMBuilderRef builder = builder_for_hook(e, LLVMGetFirstInstruction(s->entry), &work);
-  LLVMValueRef state = LLVMBuildLoad2(builder, e->i64, state_of(e, builder, progress), "");
-  ld_branch_off(e, builder, LLVMBuildICmp(builder, LLVMIntUGE, state, ld_i64(e, LD_HAS_TASKS), ""),
-                "loopdep.recall", work);
+  ld_branch_off(e, builder, ld_emit_has_tasks(e, builder, progress), "loopdep.recall", work);
   LLVMValueRef inputs = ld_pack_values(e, builder, s->inputs, true),
                outputs = ld_entry_alloca(e, e->source, s->outputs, "outputs");
   LLVMValueRef has_task =
@@ -232,11 +235,12 @@ void ld_emit_pipeline(ld_output *output, ld_program *program, const ld_plan *pla
       &e, e.source, LLVMArrayType2(e.i64, sizeof(ld_progress) / sizeof(int64_t)), "progress");
   LLVMBasicBlockRef before = ld_ir_loop_entering(s.plan.loop);
   ld_blocks exits = ld_exits_of(program, s.plan.loop);
+  bool gives_notice = ld_add_notices(&s, progress);
   ld_timer timer = ld_new_timer(&e, s.plan.loop, false);
   ld_stop_timer(&e, &timer, s.plan.loop, NULL);
 
   LLVMValueRef inputs = add_recall(&s, progress, demote_outputs(&s, later, source));
-  LLVMValueRef pipeline = describe(&s, site, producer, inputs);
+  LLVMValueRef pipeline = describe(&s, site, producer, inputs, gives_notice);
   add_advance(&e, header, pipeline, progress, producer);
   ld_tame(&(ld_tamer){&e, &ld_producer_rules, .body = producer});
   add_start(&e, before, site, progress, &timer);

@@ -21,6 +21,7 @@ enum {
   MOST_WRONG = 3, /* Then the producer is taken to have lost its way. */
   TIMING_INTERVAL = 32,
   PENALTY = 8,
+  RISK = 6, /* A batch is worth at most one part in so many of the time so far. */
   FORCED_ITERATIONS = 61,
 };
 
@@ -57,10 +58,9 @@ static void note_batch(ld_site *site, ld_progress *p, uint64_t iterations, int64
   int64_t expected =
       (int64_t)smaller((uint64_t)time_alone(p, iterations), (uint64_t)(p->saved + in_order));
   int64_t credit = site->gain + (ld_note_fork(expected, elapsed) ? expected - elapsed : 0);
-  bool was_useful = expected > elapsed || (p->saved > p->forked_time && credit > 0);
+
   site->gain = credit < MOST_CREDIT ? credit : MOST_CREDIT;
-  p->length = was_useful && p->wrong < MOST_WRONG ? 2 * p->length : p->length / 4;
-  p->length = p->length < p->longest ? p->length : p->longest;
+  p->length = p->wrong < MOST_WRONG ? 2 * p->length : p->length / 4;
   if (credit >= MOST_CREDIT)
     site->losses = 0;
   else if (credit < -TOLERATED_LOSS)
@@ -75,6 +75,8 @@ static void end_stretch(const ld_pipeline *pipeline, ld_progress *p, uint64_t it
     note_alone(pipeline->site, p, iterations, now - p->since);
   else if (!(pipeline->flags & LD_RUN_FORCED))
     note_batch(pipeline->site, p, iterations, now - p->since);
+  if (p->is_shared && pipeline->site->back_off > 0)
+    p->rested = now;
   p->iterations += iterations;
   p->since = now;
   p->state = LD_IS_OPEN;
@@ -102,8 +104,11 @@ static uint64_t choose_iterations(const ld_pipeline *pipeline, ld_progress *p, i
   /* The producer may not see the loop's end, and all that is past it is in vain. */
   uint64_t whole = larger((uint64_t)(p->since - p->start),
                           pipeline->site->rate ? (uint64_t)ld_predict(pipeline->site, 1) : 0);
-  p->longest = (int64_t)smaller((uint64_t)threads * LONGEST_BATCH, whole / 8);
-  p->length = (int64_t)larger((uint64_t)p->length, FIRST_BATCH);
+  p->length = (int64_t)larger(
+      smaller(smaller(p->is_shared ? (uint64_t)p->length : (uint64_t)(p->since - p->rested) / RISK,
+                      whole / RISK),
+              (uint64_t)threads * LONGEST_BATCH),
+      FIRST_BATCH);
   return larger(iterations_in(p, p->length),
                 (uint64_t)threads * (pipeline->site->gain > 0 ? TASKS_PER_THREAD : 1));
 }
@@ -157,7 +162,8 @@ __attribute__((preserve_most)) void ld_runtime_advance(const ld_pipeline *pipeli
   int64_t now = ld_now();
   uint64_t forks = ld_team_forks();
   if (!p->state) {
-    *p = (ld_progress){.state = LD_IS_OPEN, .start = now, .since = now, .forks = forks};
+    *p = (ld_progress){
+        .state = LD_IS_OPEN, .start = now, .since = now, .rested = now, .forks = forks};
     if (!(pipeline->flags & LD_RUN_FORCED)) {
       go_on(p, 1);
       return;
@@ -184,17 +190,16 @@ __attribute__((preserve_most)) bool ld_runtime_recall(ld_progress *p, const void
                                                       void *outputs) {
   int64_t time = 0;
   uint64_t iteration = p->stretch - 1 - (uint64_t)p->left;
-  ld_task_verdict verdict = ld_take_task(p->batch, iteration, inputs, outputs, &time);
-  if (verdict == LD_TASK_TAKEN) {
-    p->saved += time;
-    p->wrong = 0;
-  } else if (verdict == LD_TASK_MISSING) {
-    p->saved += time;
-  } else if (++p->wrong == MOST_WRONG) {
+  ld_fate fate = ld_take_task(p->batch, iteration, inputs, outputs, &time);
+  p->saved += time;
+  p->wrong = time ? 0 : p->wrong + 1;
+  if (p->wrong == MOST_WRONG) {
     p->stretch = iteration + 1;
     p->left = 0;
   }
-  return verdict == LD_TASK_TAKEN;
+  if (ld_runtime_counts)
+    ld_note_fate(fate, 1);
+  return fate == LD_WAS_USED;
 }
 
 __attribute__((preserve_most)) void ld_runtime_close(const ld_pipeline *pipeline, ld_progress *p) {

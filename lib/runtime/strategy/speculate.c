@@ -30,6 +30,7 @@ _Static_assert(sizeof(entry) == LD_BUFFER_ENTRY_BYTES, "the profiler counts with
 typedef struct {
   _Atomic uint64_t raised;  /* The exception flags that the program is known to have raised. */
   _Atomic uint64_t longest; /* So many iterations fit the buffer. */
+  uint64_t fates[LD_FATES]; /* Chunks add to them in turn. */
 } knowledge;
 
 static char *data_of(entry *e) { return (char *)(e + 1); }
@@ -133,20 +134,20 @@ static bool is_unchanged(entry *e) {
 
 /* Moves `*log` past one iteration, and makes its stores if it is valid. The loads are checked in
  * order, so an address is followed only if all that it came from was right. */
-static bool commit(const ld_call *call, entry **log) {
+static ld_fate commit(const ld_call *call, entry **log) {
   entry *first = *log, *e = first;
   bool is_valid = true;
   for (; e->kind < ENDED; e = after(e))
     is_valid = is_valid && (e->kind != LOADED || is_unchanged(e));
   *log = e + 1;
   if (!is_valid || e->kind == GAVE_UP)
-    return false;
+    return is_valid ? LD_WAS_GIVEN_UP : LD_WAS_STALE;
   for (entry *each = first; each != e; each = after(each))
     if (each->kind == STORED)
       copy_shared(each->address, data_of(each), each->bytes, true);
   if (call->merge)
     call->merge(call->result, data_of(first));
-  return true;
+  return LD_WAS_USED;
 }
 
 static void run_for_real(ld_worker *worker, uint64_t first, uint64_t end) {
@@ -180,9 +181,15 @@ static void run_chunk(ld_worker *worker) {
   if (raised & ~atomic_load_explicit(&known->raised, memory_order_relaxed))
     tried = first;
   entry *log = (entry *)worker->memory;
-  for (uint64_t iteration = first; iteration < tried; iteration++)
-    if (!commit(call, &log))
+  for (uint64_t iteration = first; iteration < tried; iteration++) {
+    ld_fate fate = commit(call, &log);
+    if (fate != LD_WAS_USED)
       run_for_real(worker, iteration, iteration + 1);
+    if (ld_runtime_counts)
+      known->fates[fate]++;
+  }
+  if (ld_runtime_counts)
+    known->fates[LD_WAS_GIVEN_UP] += end - tried;
   run_for_real(worker, tried, end);
   atomic_fetch_or_explicit(&known->raised, ld_get_floating().flags, memory_order_relaxed);
   worker->state->error = *error;
@@ -197,7 +204,10 @@ static void speculative_batch(ld_batches *batches, uint64_t count) {
 
 uint64_t ld_runtime_speculate(const ld_call *call) {
   knowledge known = {.longest = UINT64_MAX};
-  return ld_run_in_batches(call, &(ld_method){speculative_batch,
-                                              .bytes_each = round_up(call->buffer, LD_PAGE),
-                                              .state = &known});
+  uint64_t done = ld_run_in_batches(
+      call, &(ld_method){speculative_batch, .bytes_each = round_up(call->buffer, LD_PAGE),
+                         .state = &known});
+  for (int fate = 0; ld_runtime_counts && fate < LD_FATES; fate++)
+    ld_note_fate(fate, known.fates[fate]);
+  return done;
 }
