@@ -64,7 +64,7 @@ void ld_close_body(ld_body_builder *b) {
 void ld_secure_body(ld_body_builder *b) {
   if ((b->doubts.is_total || b->doubts.doubtful.count) &&
       ld_make_speculation_safe(b->outline.emitter, b->outline.function, &b->doubts))
-    b->launch->flags |= LD_RUN_TESTS_READS;
+    b->launch->flags |= b->doubts.may_fault ? LD_RUN_AHEAD : LD_RUN_TESTS_READS;
 }
 
 void ld_finish_body(ld_body_builder *b) {

@@ -129,6 +129,7 @@ typedef struct {
   LLVMBasicBlockRef header;    /* Of the loop in which they are. */
   LLVMBasicBlockRef limit;     /* The first block after it that is sure to be needed, or NULL. */
   bool is_total;               /* All of it may be needless. */
+  bool may_fault;              /* The runtime catches a read of what is not there. */
 } ld_doubts;
 
 /* body.c: the steps by which a strategy makes the function that threads run, in their order. */
@@ -259,7 +260,7 @@ bool ld_run_in_parts(ld_emitter *e, LLVMValueRef function);
 bool ld_vectorize_loop(ld_emitter *e, LLVMValueRef function);
 
 /* safety.c: makes whatever depends on the doubtful loads harmless, in a closed function.
- * Returns whether the code asks what is readable. */
+ * Returns whether the code may want to read what is not there. */
 bool ld_make_speculation_safe(ld_emitter *e, LLVMValueRef function, const ld_doubts *doubts);
 
 #endif

@@ -8,7 +8,7 @@ typedef struct {
   ld_emitter *emitter;
   const ld_doubts *doubts;
   const ld_divergence *divergence; /* NULL if everything is in doubt. */
-  bool asks;
+  bool may_stray;
 } guardian;
 
 static bool is_doubtful(const guardian *g, LLVMValueRef value) {
@@ -40,8 +40,9 @@ static void guard_read(guardian *g, LLVMValueRef access) {
       (LLVMIsALoadInst(access) &&
        (ld_is_dereferenceable(access) || is_own_argument(LLVMGetOperand(access, 0)))))
     return;
-  ld_check_access(g->emitter, access, false, "readable", NULL, 0);
-  g->asks = true;
+  if (!g->doubts->may_fault)
+    ld_check_access(g->emitter, access, false, "readable", NULL, 0);
+  g->may_stray = true;
 }
 
 static bool may_be_local(LLVMValueRef pointer) {
@@ -222,5 +223,5 @@ bool ld_make_speculation_safe(ld_emitter *e, LLVMValueRef function, const ld_dou
     LLVMDisposeBuilder(builder);
   }
   ld_forget_function(e->program, function);
-  return g.asks;
+  return g.may_stray;
 }

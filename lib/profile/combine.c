@@ -43,12 +43,15 @@ int64_t ld_chunk_of(const ld_loop_profile *loop) {
   return saturated(ld_wide_max(ld_wide_min(fitting, enough), 1));
 }
 
-/* An iteration is run again if the store that it needs is still buffered: in its own chunk, or in
- * the one before. */
-static void classify(ld_conflicts *conflicts, const ld_loop_profile *loop) {
-  ld_wide near = 0, reach = 2 * (ld_wide)ld_chunk_of(loop);
+int64_t ld_conflicts_on(const ld_conflicts *conflicts, const ld_loop_profile *loop, int threads) {
+  ld_wide near = 0, reach = threads * (ld_wide)ld_chunk_of(loop);
   for (int k = 0; k < LD_DISTANCE_CLASSES && ld_power_of_two((unsigned)k) < reach; k++)
     near += conflicts->distances[k];
+  return saturated(near);
+}
+
+static void classify(ld_conflicts *conflicts, const ld_loop_profile *loop) {
+  ld_wide near = ld_conflicts_on(conflicts, loop, LD_THREADS_OF_CLASSES);
   int class = 0;
   while (class < LD_PROBABILITY_CLASSES - 1 &&
          near * MILLION > (ld_wide)LD_PROBABILITY_LIMITS[class] * loop->sampled)

@@ -62,6 +62,10 @@ bool ld_finish_profile(ld_profile *profile);
 void ld_weigh_counts(ld_loop_profile *loop, int64_t weight);
 /* The iterations that run ahead as one. */
 int64_t ld_chunk_of(const ld_loop_profile *loop);
+/* The iterations that are run again, because the store that they need is still buffered: in their
+ * own chunk, or in that of another thread. */
+int64_t ld_conflicts_on(const ld_conflicts *conflicts, const ld_loop_profile *loop, int threads);
+enum { LD_THREADS_OF_CLASSES = 2 }; /* Runs are classed by their conflicts on so many. */
 /* NULL if there is none. A NULL `hash` finds any loop of the function. */
 const ld_loop_profile *ld_find_loop(const ld_profile *profile, const char *unit, const char *symbol,
                                     const char *hash);

@@ -3,10 +3,11 @@
 #include "profile/profile.h"
 
 #include <inttypes.h>
+#include <math.h>
 
-static const double THREADS = 2, WORTHWHILE_GAIN = 1.2;
-/* The time of a run that falls back, over the sequential time. */
-static const double FALLEN_BACK = 1.05;
+static const double WORTHWHILE_GAIN = 1.2;
+/* Over the sequential time: the time at which a run falls back, and what it then takes. */
+static const double GIVEN_UP = 0.9, FALLEN_BACK = 1.05;
 /* In operations. Buffering is shared among the threads; validation is done by one at a time. */
 static const double ITERATION_COST = 30, BUFFERING_PER_BYTE = 0.5, VALIDATION_PER_BYTE = 0.5,
                     FORK_COST = 30000;
@@ -15,6 +16,32 @@ static double ratio(int64_t a, int64_t b) { return (double)a / (double)(b > 0 ? 
 
 static double typical_probability(int class) {
   return class ? (LD_PROBABILITY_LIMITS[class - 1] + LD_PROBABILITY_LIMITS[class]) / 2e6 : 0;
+}
+
+/* As shares of the sequential time. */
+typedef struct {
+  double buffering, validation, forking;
+} costs;
+
+typedef struct {
+  double time, again, losing; /* Shares of the sequential time, of iterations and of runs. */
+} forecast;
+
+/* One thread at a time validates and runs iterations again, while the others go on ahead. */
+static forecast forecast_on(const ld_loop_profile *loop, costs c, double runs, int threads) {
+  double further = ratio(ld_conflicts_on(&loop->conflicts, loop, threads) -
+                             ld_conflicts_on(&loop->conflicts, loop, LD_THREADS_OF_CLASSES),
+                         loop->sampled);
+  forecast all = {0};
+  for (int k = 0; k < LD_PROBABILITY_CLASSES; k++) {
+    double share = (double)loop->conflicts.runs[k] / runs,
+           again = fmin(typical_probability(k) + further, 1), serial = c.validation + again,
+           time = fmax((1 + c.buffering + serial) / threads, serial) + c.forking;
+    all.time += share * (time < GIVEN_UP ? time : FALLEN_BACK);
+    all.again += share * again;
+    all.losing += time < GIVEN_UP ? 0 : share;
+  }
+  return all;
 }
 
 ld_judgement ld_judge(ld_arena *arena, const ld_loop_profile *loop) {
@@ -31,23 +58,18 @@ ld_judgement ld_judge(ld_arena *arena, const ld_loop_profile *loop) {
   double work = ratio(loop->work > 0 ? loop->work : 1, loop->sampled),
          bytes = ratio(loop->bytes, loop->sampled);
   double trips = ratio(loop->trips > 0 ? loop->trips : 1, loop->calls);
-  double buffering =
-      (ITERATION_COST + BUFFERING_PER_BYTE * bytes) / THREADS + VALIDATION_PER_BYTE * bytes;
-  double overhead = (buffering + FORK_COST / trips) / work, time = 0, mean = 0, losing = 0;
-  for (int k = 0; k < LD_PROBABILITY_CLASSES; k++) {
-    double share = (double)loop->conflicts.runs[k] / runs,
-           own = 1 / THREADS + overhead + typical_probability(k);
-    time += share * (own < FALLEN_BACK ? own : FALLEN_BACK);
-    mean += share * typical_probability(k);
-    losing += own < 1 ? 0 : share;
-  }
+  costs c = {(ITERATION_COST + BUFFERING_PER_BYTE * bytes) / work,
+             VALIDATION_PER_BYTE * bytes / work, FORK_COST / trips / work};
+  forecast two = forecast_on(loop, c, runs, 2), four = forecast_on(loop, c, runs, 4),
+           many = forecast_on(loop, c, runs, 16);
   return (ld_judgement){
-      1 / time >= WORTHWHILE_GAIN,
-      ld_format(
-          arena,
-          "expected gain %.2f on %.0f threads; for: %.0f iterations of %.0f operations; against: "
-          "%.0f for buffering, %.0f for forking, about %.2g%% of iterations run again, and "
-          "%.0f%% of runs gain nothing",
-          1 / time, THREADS, trips, work, buffering, FORK_COST / trips, 100 * mean, 100 * losing),
-      {THREADS * time, .serial = VALIDATION_PER_BYTE * bytes / work + mean}};
+      1 / fmin(two.time, four.time) >= WORTHWHILE_GAIN,
+      ld_format(arena,
+                "expected gain %.2f on 2 threads, %.2f on 4 and %.2f on 16; for: %.0f iterations "
+                "of %.0f operations; against: %.0f for buffering, %.0f for forking, about %.2g%% "
+                "of iterations run again, and %.0f%% of runs gain nothing",
+                1 / two.time, 1 / four.time, 1 / many.time, trips, work,
+                (c.buffering + c.validation) * work, c.forking * work, 100 * two.again,
+                100 * two.losing),
+      {2 * two.time, .serial = many.time}};
 }

@@ -21,7 +21,7 @@ enum {
   LD_RUN_COLLAPSES = 512,
   LD_RUN_INDEPENDENT = 4096, /* With copies of its arrays, no chunk waits for another. */
   LD_RUN_EVEN = 2048,        /* All iterations have about the same work. */
-  LD_RUN_AHEAD = 8192,       /* A chunk after one that fails may fault, or not end. */
+  LD_RUN_AHEAD = 8192,       /* A chunk that runs on wrong values may fault, or not end. */
   LD_RUN_ALLOCATES = 16384,
   LD_RUN_PRINTS = 32768,
   LD_RUN_ANY_DEPTH = 1024, /* Beyond `stack`, the body may need all that the caller has. */

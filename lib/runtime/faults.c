@@ -48,13 +48,24 @@ static bool is_in_loader(const ucontext_t *context) {
   return watch.loader && place - watch.loader < LOADER_BYTES;
 }
 
+/* On x86-64 a handler starts with the default floating-point modes. */
+static _Noreturn void jump_back(ld_runner *own, const ucontext_t *context) {
+#ifdef __x86_64__
+  __builtin_ia32_ldmxcsr(context->uc_mcontext.fpregs->mxcsr);
+  __asm__ volatile("fldcw %0" : : "m"(context->uc_mcontext.fpregs->cwd));
+#else
+  (void)context;
+#endif
+  _longjmp(own->back, 1);
+}
+
 static void handle(int signal, siginfo_t *info, void *context) {
   ld_runner *own = NULL;
   for (int k = 0; k < watch.count; k++)
     own = runner_at(k)->thread == __builtin_thread_pointer() ? runner_at(k) : own;
   uint64_t chunk = own ? own->chunk : 0;
   if (info->si_code > 0 && chunk)
-    _longjmp(own->back, 1);
+    jump_back(own, context);
   if (info->si_code > 0)
     restore_dispositions(); /* It faults again, as it would have without us. */
   else if (info->si_code != SI_TKILL || !own ||
@@ -62,7 +73,7 @@ static void handle(int signal, siginfo_t *info, void *context) {
     watch.foreign = signal;
   else if (chunk > (watch.is_overdue ? 0 : *watch.valid) && !own->is_shielded &&
            !is_in_loader(context))
-    _longjmp(own->back, 1);
+    jump_back(own, context);
 }
 
 __attribute__((naked)) static void return_from_handler(void) {

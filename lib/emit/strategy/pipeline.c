@@ -111,7 +111,9 @@ static LLVMValueRef describe(const ld_stages_of_loop *s, LLVMValueRef site, LLVM
                {LD_USES_LOCALE, LD_RUN_USES_LOCALE},
                {LD_ITERATES_48, LD_RUN_ITERATES_48}};
   ld_emitter *e = s->emitter;
-  int64_t flags = (e->plan->forced ? LD_RUN_FORCED : 0) | (gives_notice ? LD_RUN_GIVES_NOTICE : 0);
+  int64_t flags = (e->plan->forced ? LD_RUN_FORCED : 0) |
+                  (s->plan.may_miss_end ? LD_RUN_AHEAD : 0) |
+                  (gives_notice ? LD_RUN_GIVES_NOTICE : 0);
   for (int k = 0; k < LD_COUNT(NEEDS); k++)
     flags |= s->plan.effects & NEEDS[k].effect ? NEEDS[k].flag : 0;
   LLVMValueRef fields[] = {site,
@@ -235,11 +237,12 @@ void ld_emit_pipeline(ld_output *output, ld_program *program, const ld_plan *pla
       &e, e.source, LLVMArrayType2(e.i64, sizeof(ld_progress) / sizeof(int64_t)), "progress");
   LLVMBasicBlockRef before = ld_ir_loop_entering(s.plan.loop);
   ld_blocks exits = ld_exits_of(program, s.plan.loop);
+  const LLVMValueRef *variables = demote_outputs(&s, later, source);
   bool gives_notice = ld_add_notices(&s, progress);
   ld_timer timer = ld_new_timer(&e, s.plan.loop, false);
   ld_stop_timer(&e, &timer, s.plan.loop, NULL);
 
-  LLVMValueRef inputs = add_recall(&s, progress, demote_outputs(&s, later, source));
+  LLVMValueRef inputs = add_recall(&s, progress, variables);
   LLVMValueRef pipeline = describe(&s, site, producer, inputs, gives_notice);
   add_advance(&e, header, pipeline, progress, producer);
   ld_tame(&(ld_tamer){&e, &ld_producer_rules, .body = producer});

@@ -31,6 +31,7 @@ ld_emitted ld_emit_speculation(const ld_parallel_loop *s, ld_launch *launch) {
     if ((*access)->writes)
       LD_PUSH(e->arena, b.doubts.checked, copies.items[copies.count - 1]);
   }
+  b.doubts.may_fault = true;
   ld_close_body(&b);
   ld_secure_body(&b);
   buffer_accesses(e, speculation->buffered, copies);

@@ -37,8 +37,9 @@ typedef struct {
 
   /* The producer is the loop without the instructions that it `lacks`. */
   ld_table lacks;
-  ld_table stale; /* Phis of the header that keep their values instead. */
-  ld_table ways;  /* For a branch whose condition it lacks, the way that it takes, plus 1. */
+  ld_table stale;    /* Phis of the header that keep their values instead. */
+  ld_table ways;     /* For a branch whose condition it lacks, the way that it takes, plus 1. */
+  bool may_miss_end; /* The loop may end for results that it lacks. */
 } ld_pipelining;
 
 /* For a loop that `refused` has left sequential. NULL unless a pipeline may pay. */

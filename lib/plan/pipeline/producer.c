@@ -178,6 +178,8 @@ typedef struct {
   const ld_pipelining *plan;
   ld_table seen;
   bool is_wrong, varies;
+  bool is_doubtful; /* It may follow from a way that the producer has guessed, or from a total in
+                       memory. */
 } tracer;
 
 /* A phi alone may just be one of some pointers that a time loop swaps. */
@@ -187,6 +189,10 @@ static void trace(tracer *t, LLVMValueRef value) {
   if (!ld_is_computed_in(p->loop, value) || ld_get(&t->seen, value) || !ld_is_source(p, value))
     return;
   ld_put(p->program->arena, &t->seen, value, value);
+  t->is_doubtful |=
+      lacks(p, value) || ld_get(&p->stale, value) ||
+      (LLVMIsAPHINode(value) && LLVMGetInstructionParent(value) != ld_ir_loop_header(p->loop)) ||
+      (LLVMIsALoadInst(value) && !ld_is_computed_in(p->loop, LLVMGetOperand(value, 0)));
   if (ld_get(&p->stale, value)) {
     t->is_wrong |= !may_keep(ld_incoming(value, ld_ir_loop_latch(p->loop)), value, FUEL);
     return;
@@ -219,9 +225,22 @@ static bool hides_input(const ld_pipelining *p, LLVMValueRef call) {
   return false;
 }
 
+static bool may_miss_end(const ld_pipelining *p) {
+  tracer t = {.plan = p};
+  LD_EACH (block, p->blocks) {
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(*block);
+    for (unsigned k = 0; is_branch(branch) && k < LLVMGetNumSuccessors(branch); k++)
+      if (!ld_ir_loop_contains(p->loop, LLVMGetSuccessor(branch, k)) &&
+          !LLVMIsAUnreachableInst(LLVMGetBasicBlockTerminator(LLVMGetSuccessor(branch, k))))
+        trace(&t, branch);
+  }
+  return t.is_doubtful;
+}
+
 bool ld_find_producer(ld_pipelining *p, ld_values heavy) {
   find_lacking(p, heavy);
   choose_ways(p);
+  p->may_miss_end = may_miss_end(p);
   tracer t = {.plan = p};
   LD_EACH (input, p->inputs) {
     t.is_wrong |= lacks(p, *input) && !ld_values_contain(p->locals, object_of(*input));

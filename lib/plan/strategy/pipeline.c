@@ -154,8 +154,24 @@ static bool is_same_each_time(const ld_pipelining *p, LLVMValueRef pointer) {
          !depends_on_iteration(p, pointer, &(ld_table){0});
 }
 
-/* In a counted loop, other strategies take scratch. So such memory is most likely the state of a
- * time loop. */
+/* Can the work tell one iteration from another, apart from what it writes itself? */
+static bool gets_news(const ld_pipelining *p) {
+  LD_EACH (input, p->inputs)
+    if (depends_on_iteration(p, *input, &(ld_table){0}))
+      return true;
+  LD_EACH (block, p->blocks)
+    LD_EACH_INSTRUCTION (each, *block) {
+      if (ld_get(&p->inside, each) || !ld_is_source(p, each))
+        continue;
+      ld_summary summary = ld_summary_of_instruction(p->program, each);
+      if (summary.obstacle || summary.writes)
+        return true;
+    }
+  return false;
+}
+
+/* Such memory is most likely the state of a time loop, if the loop is counted, since other
+ * strategies take scratch there, or if the work has nothing else to go on. */
 static bool rewrites_state(const ld_pipelining *p) {
   LD_EACH (block, p->blocks)
     LD_EACH_INSTRUCTION (each, *block) {
@@ -217,7 +233,8 @@ static ld_pipelining *choose_work(ld_pipelining *start, bool is_counted) {
       if (++tries > MOST_TRIES)
         return NULL;
       if (ld_find_work(p, *entry, all.items[s->last].mark) && ld_get(&p->inside, heaviest->mark) &&
-          ld_find_variables(p) && !(is_counted && rewrites_state(p)) && ld_find_producer(p, heavy))
+          ld_find_variables(p) && !((is_counted || !gets_news(p)) && rewrites_state(p)) &&
+          ld_find_producer(p, heavy))
         return p;
     }
   }

@@ -36,10 +36,12 @@ void ld_undo(const char *log, const char *end) {
     entry saved;
     memcpy(&saved, end - sizeof saved, sizeof saved);
     end -= sizeof saved + saved.bytes;
-    volatile char *bytes = (volatile char *)saved.address;
-    for (uint64_t k = 0; k < saved.bytes; k++)
-      if (bytes[k] != end[k])
-        bytes[k] = end[k];
+    for (uint64_t k = 0, part; k < saved.bytes; k += part) {
+      char *at = (char *)(saved.address + k);
+      part = smaller(saved.bytes - k, LD_PAGE - (uintptr_t)at % LD_PAGE);
+      if (memcmp(at, end + k, part) != 0)
+        memcpy(at, end + k, part);
+    }
   }
 }
 

@@ -21,7 +21,7 @@ enum {
   MOST_WRONG = 3, /* Then the producer is taken to have lost its way. */
   TIMING_INTERVAL = 32,
   PENALTY = 8,
-  RISK = 6, /* A batch is worth at most one part in so many of the time so far. */
+  RISK = 6, /* A batch that may be in vain is worth one part in so many of the time so far. */
   FORCED_ITERATIONS = 61,
 };
 
@@ -101,14 +101,14 @@ static ld_outcome find_obstacle(const ld_pipeline *pipeline) {
 static uint64_t choose_iterations(const ld_pipeline *pipeline, ld_progress *p, int threads) {
   if (pipeline->flags & LD_RUN_FORCED)
     return FORCED_ITERATIONS;
-  /* The producer may not see the loop's end, and all that is past it is in vain. */
-  uint64_t whole = larger((uint64_t)(p->since - p->start),
-                          pipeline->site->rate ? (uint64_t)ld_predict(pipeline->site, 1) : 0);
-  p->length = (int64_t)larger(
-      smaller(smaller(p->is_shared ? (uint64_t)p->length : (uint64_t)(p->since - p->rested) / RISK,
-                      whole / RISK),
-              (uint64_t)threads * LONGEST_BATCH),
-      FIRST_BATCH);
+  uint64_t length = p->is_shared ? (uint64_t)p->length : (uint64_t)(p->since - p->rested) / RISK;
+  /* All that is past the loop's end is in vain. */
+  if (pipeline->flags & LD_RUN_AHEAD)
+    length =
+        smaller(length, larger((uint64_t)(p->since - p->start),
+                               pipeline->site->rate ? (uint64_t)ld_predict(pipeline->site, 1) : 0) /
+                            RISK);
+  p->length = (int64_t)larger(smaller(length, (uint64_t)threads * LONGEST_BATCH), FIRST_BATCH);
   return larger(iterations_in(p, p->length),
                 (uint64_t)threads * (pipeline->site->gain > 0 ? TASKS_PER_THREAD : 1));
 }

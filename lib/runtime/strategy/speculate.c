@@ -3,6 +3,7 @@
  * takes them in order: one whose loads would still give the same bytes has its stores made, and any
  * other is run again for real. */
 #include "runtime/batches.h"
+#include "runtime/faults.h"
 #include "runtime/floating.h"
 #include "runtime/profiling.h"
 
@@ -26,6 +27,13 @@ typedef struct {
 } entry;
 
 _Static_assert(sizeof(entry) == LD_BUFFER_ENTRY_BYTES, "the profiler counts with it");
+
+/* A thread's memory starts with this, and its buffer follows. */
+typedef struct {
+  _Alignas(LD_CACHE_LINE) ld_runner runner;
+  volatile uint64_t tried; /* The iteration that is next. */
+  uint64_t end;
+} attempt;
 
 typedef struct {
   _Atomic uint64_t raised;  /* The exception flags that the program is known to have raised. */
@@ -105,23 +113,29 @@ char *ld_runtime_store(ld_worker *worker, char *address, uint64_t bytes) {
   return e ? data_of(e) : NULL;
 }
 
-/* False if the buffer is full. */
-static bool try_iteration(ld_worker *worker, uint64_t iteration, int *error) {
-  const ld_call *call = worker->batches->call;
-  worker->iteration = worker->log;
-  worker->stored_lines = 0;
-  worker->fuel = FUEL;
-  entry *partial = append(worker, NULL, call->result_bytes, PARTIAL);
-  if (!partial)
-    return false;
-  call->body(call->context, iteration, iteration + 1, data_of(partial), worker);
-  bool gave_up = worker->failed || *error;
-  worker->failed = false;
-  *error = 0;
+static void end_iteration(ld_worker *worker, bool gave_up) {
   entry *end = (entry *)(gave_up ? worker->iteration : worker->log);
   *end = (entry){.kind = gave_up ? GAVE_UP : ENDED};
   worker->log = (char *)(end + 1);
-  return true;
+  worker->failed = false;
+  ((attempt *)worker->memory)->tried++;
+}
+
+/* To the end of the chunk, or until the buffer is full. */
+static void try_iterations(ld_worker *worker) {
+  const ld_call *call = worker->batches->call;
+  attempt *own = (attempt *)worker->memory;
+  for (int *error = &errno; own->tried < own->end;) {
+    worker->iteration = worker->log;
+    worker->stored_lines = 0;
+    worker->fuel = FUEL;
+    entry *partial = append(worker, NULL, call->result_bytes, PARTIAL);
+    if (!partial)
+      return;
+    *error = 0;
+    call->body(call->context, own->tried, own->tried + 1, data_of(partial), worker);
+    end_iteration(worker, worker->failed || *error);
+  }
 }
 
 static bool is_unchanged(entry *e) {
@@ -162,16 +176,19 @@ static void run_for_real(ld_worker *worker, uint64_t first, uint64_t end) {
 static void run_chunk(ld_worker *worker) {
   const ld_call *call = worker->batches->call;
   knowledge *known = worker->batches->method->state;
-  uint64_t first = worker->schedule->first + worker->chunk * worker->batches->chunk, tried = first;
+  attempt *own = (attempt *)worker->memory;
+  uint64_t first = worker->schedule->first + worker->chunk * worker->batches->chunk;
   uint64_t end = smaller(first + worker->batches->chunk, worker->schedule->end);
   ld_floating_state floating = ld_get_floating();
-  int *error = &errno;
-  *error = 0;
-  worker->log = worker->memory;
-  worker->log_end = worker->memory + call->buffer;
-  while (tried < end && try_iteration(worker, tried, error))
-    tried++;
-  if (tried < end)
+  worker->log = (char *)(own + 1);
+  worker->log_end = worker->log + call->buffer;
+  own->tried = first;
+  own->end = end;
+  while (worker->runner && !ld_attempt(worker, worker->chunk, try_iterations))
+    end_iteration(worker, true);
+  errno = 0;
+  uint64_t tried = own->tried;
+  if (worker->runner && tried < end)
     atomic_store_explicit(&known->longest, larger(tried - first, 1), memory_order_relaxed);
   uint64_t raised = ld_get_floating().flags & ~floating.flags;
   ld_set_floating(floating);
@@ -180,7 +197,7 @@ static void run_chunk(ld_worker *worker) {
   /* A new flag may come from a stale value, and only the real thing can tell. */
   if (raised & ~atomic_load_explicit(&known->raised, memory_order_relaxed))
     tried = first;
-  entry *log = (entry *)worker->memory;
+  entry *log = (entry *)(own + 1);
   for (uint64_t iteration = first; iteration < tried; iteration++) {
     ld_fate fate = commit(call, &log);
     if (fate != LD_WAS_USED)
@@ -192,20 +209,41 @@ static void run_chunk(ld_worker *worker) {
     known->fates[LD_WAS_GIVEN_UP] += end - tried;
   run_for_real(worker, tried, end);
   atomic_fetch_or_explicit(&known->raised, ld_get_floating().flags, memory_order_relaxed);
-  worker->state->error = *error;
+  worker->state->error = errno;
   worker->state->error_at = first;
 }
 
+static void begin(ld_worker *worker) {
+  worker->runner = &((attempt *)worker->memory)->runner;
+  ld_start_running(worker->runner, NULL, 0);
+}
+
+static void finish(ld_worker *worker) { ld_end_running(worker->runner, false); }
+
+/* Only whoever holds the team can catch faults. Without one, the chunk just runs for real. */
 static void speculative_batch(ld_batches *batches, uint64_t count) {
   knowledge *known = batches->method->state;
   batches->chunk = smaller(batches->chunk, known->longest);
-  ld_run_consecutive(&(ld_ordered){.batches = batches, .run = run_chunk}, count);
+  bool has_team = batches->threads > 1, catches = has_team && batches->call->flags & LD_RUN_AHEAD;
+  ld_ordered schedule = {.batches = batches,
+                         .begin = has_team ? begin : NULL,
+                         .run = run_chunk,
+                         .finish = has_team ? finish : NULL};
+  for (int k = 0; has_team && k < batches->threads; k++)
+    memset(batches->memory.start + (uint64_t)k * batches->bytes_each, 0, sizeof(ld_runner));
+  if (catches)
+    ld_catch_faults((ld_runner *)batches->memory.start, batches->bytes_each, batches->threads,
+                    &schedule.valid);
+  ld_run_consecutive(&schedule, count);
+  if (catches)
+    ld_stop_catching();
 }
 
 uint64_t ld_runtime_speculate(const ld_call *call) {
   knowledge known = {.longest = UINT64_MAX};
   uint64_t done = ld_run_in_batches(
-      call, &(ld_method){speculative_batch, .bytes_each = round_up(call->buffer, LD_PAGE),
+      call, &(ld_method){speculative_batch,
+                         .bytes_each = round_up(sizeof(attempt) + call->buffer, LD_PAGE),
                          .state = &known});
   for (int fate = 0; ld_runtime_counts && fate < LD_FATES; fate++)
     ld_note_fate(fate, known.fates[fate]);
