@@ -40,6 +40,18 @@ set_source_files_properties(emit/runtime.c PROPERTIES
   OBJECT_DEPENDS "${runtime}.bc;${runtime}.s"
   COMPILE_DEFINITIONS "LD_RUNTIME_STEM=\"${runtime}\";LD_RUNTIME_TRIPLE=\"${LLVM_HOST_TRIPLE}\"")
 
+# As libstdc++ is built: with exceptions, and without sized deallocation.
+set(strings ${CMAKE_CURRENT_BINARY_DIR}/cxx-strings.bc)
+add_custom_command(
+  OUTPUT ${strings}
+  COMMAND ${LOOPDEP_CLANG} -std=gnu++17 -O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -fPIC
+          -fno-sized-deallocation -Xclang -mno-constructor-aliases -c -emit-llvm strings/strings.cpp -o ${strings}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  DEPENDS strings/strings.cpp
+  VERBATIM)
+set_source_files_properties(driver/strings.c PROPERTIES
+  OBJECT_DEPENDS ${strings} COMPILE_DEFINITIONS "LD_STRINGS=\"${strings}\"")
+
 add_library(loopdep_headers INTERFACE)
 target_include_directories(loopdep_headers INTERFACE . ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(loopdep_headers SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${LOOPDEP_ISL_INCLUDE})

@@ -49,6 +49,13 @@ void ld_decide(ld_job *job, const ld_options *options, bool for_emission);
 void ld_find_pipeline_candidates(ld_job *job);
 ld_plan *ld_try_pipeline(ld_job *job, const ld_pipeline_candidate *candidate);
 
+/* The same as the last, but it may first join the loop with its inner one. */
+ld_plan *ld_prepare_pipeline(ld_job *job, const ld_pipeline_candidate *candidate);
+
+/* strings.c: the first returns whether it has changed the module. */
+bool ld_borrow_strings(LLVMModuleRef module);
+void ld_return_strings(ld_analyses *analyses, LLVMModuleRef module);
+
 /* uncover.c: at the link, takes earlier versions out of those loops of `clone` that then have a
  * plan. `job` has not been started. */
 void ld_uncover_loops(const ld_job *job, ld_analyses *analyses, const ld_options *options,

@@ -99,7 +99,7 @@ static bool emit_versions(transformer *t, ld_job *job, ld_versions versions) {
 static bool emit_pipelines(transformer *t, ld_job *job) {
   bool any = false;
   LD_EACH (candidate, job->pipelines) {
-    ld_plan *plan = ld_try_pipeline(job, candidate);
+    ld_plan *plan = ld_prepare_pipeline(job, candidate);
     if (plan)
       bisect(t, job, plan);
     if (plan && !plan->refusal.reason) {
@@ -229,6 +229,8 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
   LD_EACH_FUNCTION (function, module)
     if (has_own_loops(function))
       LD_PUSH(&arena, candidates, function);
+  bool borrows = candidates.count && !options->unoptimized && options->bisect != 0 &&
+                 ld_runtime_supports(module) && ld_borrow_strings(module);
   LD_EACH (function, candidates) {
     LLVMValueRef clone = transform(&t, *function);
     if (clone) {
@@ -253,11 +255,13 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
   bool needs_runtime = changed.count || instruments || announces;
   if (needs_runtime)
     ld_finish_module(&t.output, changed);
+  if (borrows)
+    ld_return_strings(analyses, module);
   if (options->unoptimized && options->phase != LD_AT_LINK && candidates.count &&
       !t.wants_remarks && !t.wants_files)
     say_unoptimized(module);
   ld_arena_release(&arena);
-  return needs_runtime || options->embeds_report;
+  return needs_runtime || borrows || options->embeds_report;
 }
 
 bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {

@@ -92,6 +92,9 @@ static const ld_libcall LISTINGS[] = {
     {"getline", .input = LD_GETS_DELIMITED, .data = 1, .source = 2, .stream = 3},
     {"getdelim", .input = LD_GETS_DELIMITED, .data = 1, .source = 2, .count = 3, .stream = 4},
     {"__getdelim", .input = LD_GETS_DELIMITED, .data = 1, .source = 2, .count = 3, .stream = 4},
+    {"_ZSt7getlineIcSt11char_traitsIcESaIcEERSt13basic_istreamIT_T0_ES7_RNSt7__cxx1112basic_"
+     "stringIS4_S5_T1_EES4_",
+     .input = LD_GETS_STRING, .data = 2, .count = 3, .stream = 1},
     {"sscanf", .input = LD_SCANS_TEXT, .source = 1, .format = 2},
     {"fscanf", .input = LD_SCANS_TEXT, .stream = 1, .format = 2},
     {"scanf", .input = LD_SCANS_TEXT, .format = 1},

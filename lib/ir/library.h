@@ -26,6 +26,7 @@ typedef enum {
   LD_GETS, /* Bytes from a stream: as many as `data` takes, or one. */
   LD_GETS_LINE,
   LD_GETS_DELIMITED, /* As getdelim, where `count` is the delimiter. */
+  LD_GETS_STRING,    /* As std::getline, with the same. */
   LD_SCANS_TEXT,     /* From the string `source`, or else from a stream. */
   LD_FILLS,          /* `data` gets `size` bytes, or `state` bytes and as many as `source` has. */
   LD_SPLITS,         /* As strtok_r, where `source` is its last argument. */

@@ -92,6 +92,8 @@ bool ld_runtime_look_ahead(ld_worker *worker, void *stream, uint64_t bytes);
 bool ld_runtime_fits_line(ld_worker *worker, void *stream, char *to, uint64_t room);
 bool ld_runtime_holds_line(ld_worker *worker, void *stream, char **to, const uint64_t *room,
                            uint64_t delimiter);
+/* It stands for std::getline, and leaves where it cannot go on. */
+void *ld_runtime_next_line(ld_worker *worker, void *stream, void *string, uint64_t delimiter);
 
 /* Each access of the work to the program's memory has a window. The access goes to its address plus
  * `shift`, which may change with any call of the next three. Window k lies k + 1 before the worker.

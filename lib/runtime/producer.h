@@ -22,9 +22,10 @@ typedef struct {
   int64_t time;
 } ld_pipeline_task;
 
-/* A FILE that reads from a buffer of ours, which has what follows in its file. */
+/* A stream that is read from a buffer of ours, which has what follows in its file. */
 typedef struct {
-  void *stream;
+  const void *stream;
+  char **unread, *own[2]; /* The start and end of what is left: a FILE's own members, or those. */
   int file;
   int64_t offset, size; /* Of what comes next in the file, and of the file. */
   char *limit;
@@ -41,5 +42,9 @@ typedef struct {
   ld_byte_range changes[LD_MOST_CHANGES];
   ld_lookahead streams[LD_MOST_STREAMS];
 } ld_producer;
+
+static inline ld_producer *producer_of(ld_worker *worker) { return (ld_producer *)worker; }
+/* Logs the bytes. False if the producer must not write them. */
+bool ld_can_undo(ld_producer *p, uintptr_t low, uintptr_t high);
 
 #endif

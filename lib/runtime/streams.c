@@ -1,5 +1,7 @@
 /* Output that a chunk puts off. That is right for a stream which runs no code of the program's,
  * writes to none of its memory, and throws nothing. */
+#include "runtime/streams.h"
+
 #include "runtime/batches.h"
 #include "runtime/system.h"
 
@@ -46,15 +48,30 @@ bool ld_runtime_has_global_locale(void) { return uselocale((locale_t)0) == LC_GL
 
 static const intptr_t *table_of(const void *object) { return *(const intptr_t *const *)object; }
 
-static bool is_plain_buffer(const void *buffer) {
+static const void *ios_of(const char *stream) { return stream + table_of(stream)[VIRTUAL_BASE]; }
+
+const void *ld_buffer_of_stream(const void *stream) {
+  return buffer_of ? buffer_of(ios_of(stream)) : NULL;
+}
+
+__attribute__((noinline)) ld_buffer_kind ld_kind_of_buffer(const void *buffer) {
   const char *name = ((const char *const *)table_of(buffer)[TYPE_INFO])[1];
-  return !strcmp(name, "St13basic_filebufIcSt11char_traitsIcEE") ||
-         !strcmp(name, "N9__gnu_cxx18stdio_sync_filebufIcSt11char_traitsIcEEE") ||
-         !strcmp(name, "N9__gnu_cxx13stdio_filebufIcSt11char_traitsIcEEE");
+  if (!strcmp(name, "St13basic_filebufIcSt11char_traitsIcEE") ||
+      !strcmp(name, "N9__gnu_cxx13stdio_filebufIcSt11char_traitsIcEEE"))
+    return LD_FILE_BUFFER;
+  if (!strcmp(name, "N9__gnu_cxx18stdio_sync_filebufIcSt11char_traitsIcEEE"))
+    return LD_STDIO_BUFFER;
+  return strcmp(name, "NSt7__cxx1115basic_stringbufIcSt11char_traitsIcESaIcEEE") ? LD_OTHER_BUFFER
+                                                                                 : LD_STRING_BUFFER;
+}
+
+static bool is_plain_buffer(const void *buffer) {
+  ld_buffer_kind kind = ld_kind_of_buffer(buffer);
+  return kind == LD_FILE_BUFFER || kind == LD_STDIO_BUFFER;
 }
 
 static __attribute__((noinline)) bool is_plain(const char *stream, int fuel) {
-  const void *ios = stream + table_of(stream)[VIRTUAL_BASE];
+  const void *ios = ios_of(stream);
   if (!buffer_of || !tie_of || !exceptions_of || !widen || !fuel || exceptions_of(ios) ||
       !buffer_of(ios) || !is_plain_buffer(buffer_of(ios)) || !classic_locale ||
       *(const void *const *)((const char *)ios + PLACE_OF_LOCALE) != *classic_locale())

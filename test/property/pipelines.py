@@ -137,11 +137,11 @@ def ordered_part(rng, source):
             "if (x % 11 == 0 && at->next) at->next = at->next->next;",
             "if (x % 3 == 0 && at->next) at->next->cells = own;",
         ],
-        "fgets": ["if (x % 9 == 0) sum += getc(w->file);", "if (x % 9 == 0) ungetc('7', w->file);"],
+        "fgets": ["if (x % 9 == 0) sum += getc(w->file);", "if (x % 9 == 0 && w->found++ < 20) ungetc('7', w->file);"],
         "fread": ["if (x % 15 == 0) fseek(w->file, 4, SEEK_CUR);", "sum += (double)ftell(w->file);"],
     }.get(source, []) * 2
     steps = rng.sample(choices, rng.randint(0, 3))
-    last = {"consumed": "w->first = next; free(at);", "search": "w->found += x % 3 == 0;"}
+    last = {"consumed": "w->first = next; free(at);", "search": "w->found += x % 3 == 0 || key % 7 == 0;"}
     return " ".join([*steps, "hash = hash * 31 + x;", last.get(source, "")])
 
 

@@ -80,6 +80,13 @@ static void prepare_scan(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueR
           (LLVMValueRef[]){LLVMGetOperand(call, k), ld_i64(e, ld_longest_field(call)), source}, 3);
 }
 
+static void stand_in(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call,
+                     const char *name, const LLVMValueRef *three) {
+  LLVMValueRef worker = LLVMGetLastParam(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
+  ld_replace(call, ld_call_runtime(e, builder, name, e->pointer,
+                                   (LLVMValueRef[]){worker, three[0], three[1], three[2]}, 4));
+}
+
 static void prepare_input(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call) {
   const ld_libcall *listed = ld_libcall_of(call);
   LLVMValueRef null = LLVMConstNull(e->pointer), one = ld_i64(e, 1);
@@ -104,13 +111,13 @@ static void prepare_input(const ld_emitter *e, LLVMBuilderRef builder, LLVMValue
                                   argument_or(e, builder, call, listed->count, ld_i64(e, '\n'))},
                  4);
     return;
+  case LD_GETS_STRING:
+    stand_in(e, builder, call, "next_line",
+             (LLVMValueRef[]){stream, data, argument_or(e, builder, call, listed->count, NULL)});
+    return;
   case LD_SPLITS:
-    ld_replace(call, ld_call_runtime(
-                         e, builder, "next_token", e->pointer,
-                         (LLVMValueRef[]){
-                             LLVMGetLastParam(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder))),
-                             data, ld_argument(call, listed->format), source},
-                         4));
+    stand_in(e, builder, call, "next_token",
+             (LLVMValueRef[]){data, ld_argument(call, listed->format), source});
     return;
   case LD_SCANS_TEXT:
     prepare_scan(e, builder, call, stream, source);

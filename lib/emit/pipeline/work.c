@@ -2,6 +2,7 @@
 #include "emit/pipeline/pipeline.h"
 
 #include "ir/checks.h"
+#include "model/hazards.h"
 
 static bool is_target(const ld_stages_of_loop *s, LLVMBasicBlockRef block) {
   LD_EACH (target, s->targets)
@@ -65,6 +66,28 @@ static void store_outputs(const ld_stages_of_loop *s, ld_stage_copy *c, LLVMBuil
   LLVMBuildRetVoid(builder);
 }
 
+/* What the loop has left in a variable that starts its life is nothing that a task depends on. */
+static void clear_new_variables(const ld_stages_of_loop *s, ld_stage_copy *c) {
+  enum { LARGEST = 512 };
+  ld_emitter *e = s->emitter;
+  LD_EACH (block, s->plan.blocks)
+    LD_EACH_INSTRUCTION (each, *block) {
+      if (!ld_get(&s->is_work, *block) || !ld_is_intrinsic(each, "lifetime.start"))
+        continue;
+      LLVMValueRef variable = LLVMGetOperand(each, LLVMGetNumArgOperands(each) - 1), next = each;
+      if (!LLVMIsAAllocaInst(variable) || ld_get(&c->copier.copies, variable))
+        continue;
+      while (next && (ld_is_marker(next) || !LLVMIsAInstruction(ld_get(&c->copier.copies, next))))
+        next = LLVMGetNextInstruction(next);
+      uint64_t bytes = LLVMABISizeOfType(e->program->layout, LLVMGetAllocatedType(variable));
+      if (!next || bytes > LARGEST)
+        continue;
+      LLVMBuilderRef builder = ld_builder_before(e, ld_get(&c->copier.copies, next));
+      LLVMBuildMemSet(builder, variable, LLVMConstNull(e->i8), ld_i64(e, (int64_t)bytes), 1);
+      LLVMDisposeBuilder(builder);
+    }
+}
+
 void ld_emit_work(ld_stages_of_loop *s) {
   ld_emitter *e = s->emitter;
   ld_stage_copy c = ld_start_stage(s, ".work");
@@ -84,6 +107,7 @@ void ld_emit_work(ld_stages_of_loop *s) {
   if (e->plan->nest->preemptible.count)
     ld_require(e, c.copier.entry, ld_emit_callees_are_ours(e, c.copier.entry));
   ld_copy_stage(s, &c, blocks_of_work(s), &(ld_table){0});
+  clear_new_variables(s, &c);
   ld_enter_stage(&c, ld_copy_of_block(&c.copier, s->entry));
   s->outputs = type_of_outputs(s);
   LLVMPositionBuilderAtEnd(builder, done);

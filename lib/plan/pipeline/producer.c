@@ -1,5 +1,6 @@
 /* The producer of a pipeline: the loop without its heavy work, its effects, and all that follows
  * from them. Where it cannot decide a branch, it takes the shortest way to the next task. */
+#include "ir/checks.h"
 #include "ir/library.h"
 #include "model/hazards.h"
 #include "model/summary.h"
@@ -88,11 +89,17 @@ static bool is_left_out(const ld_pipelining *p, LLVMValueRef instruction, ld_val
   return how > LD_AHEAD_COPY || (how == LD_AHEAD_COPY && !is_worth_calling(p, instruction));
 }
 
+/* A rare call may be an invoke, which ends its block. */
+static bool is_usual(const ld_pipelining *p, LLVMBasicBlockRef block) {
+  ld_blocks before = ld_predecessors(p->program, block);
+  return ld_get(&p->is_reached, block) && !ld_has_rare_call(block) &&
+         !(before.count == 1 && ld_has_rare_call(before.items[0]));
+}
+
 static bool uses_what_it_lacks(const ld_pipelining *p, LLVMValueRef instruction) {
   for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(instruction); k++) {
     LLVMValueRef operand = LLVMGetOperand(instruction, k), object;
-    if (LLVMIsAPHINode(instruction) &&
-        !ld_get(&p->is_reached, LLVMGetIncomingBlock(instruction, k)))
+    if (LLVMIsAPHINode(instruction) && !is_usual(p, LLVMGetIncomingBlock(instruction, k)))
       continue;
     if (lacks(p, operand) ||
         (ld_is_pointer(operand) && ld_underlying_objects(operand, &object, 1) == 1 &&

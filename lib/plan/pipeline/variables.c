@@ -5,7 +5,7 @@
 #include "model/hazards.h"
 #include "plan/pipeline/pipeline.h"
 
-enum { MOST_OBJECTS = 8, MOST_VALUES = 64 };
+enum { MOST_OBJECTS = 8, MOST_VALUES = 64, FUEL = 4 };
 
 static bool is_inside(const ld_pipelining *p, LLVMValueRef value) {
   return ld_get(&p->inside, value);
@@ -19,20 +19,31 @@ bool ld_is_scoped(const ld_pipelining *p, LLVMValueRef variable) {
   return false;
 }
 
+/* For an address as a number. A difference counts as a comparison. */
+static bool is_only_compared(const ld_pipelining *p, LLVMValueRef number, int fuel) {
+  LD_EACH_USER (user, number)
+    if (ld_is_source(p, user) && ld_opcode(user) != LLVMSub && !LLVMIsAICmpInst(user) &&
+        !(LLVMIsAPHINode(user) && fuel && is_only_compared(p, user, fuel - 1)))
+      return false;
+  return true;
+}
+
 /* The instructions that use an object, and the addresses that lead to them. */
-static ld_values users_of(ld_arena *arena, LLVMValueRef object, bool *is_kept) {
+static ld_values users_of(const ld_pipelining *p, LLVMValueRef object, bool *is_kept) {
+  ld_arena *arena = p->program->arena;
   ld_values addresses = {0}, all = {0};
   ld_table seen = {0};
   LD_PUSH(arena, addresses, object);
   for (int next = 0; next < addresses.count; next++) {
     LLVMValueRef address = addresses.items[next];
     LD_EACH_USER (user, address) {
+      if (!ld_is_source(p, user))
+        continue;
       bool derives = ld_is_pointer(user) && (ld_derives_address(user) || LLVMIsAPHINode(user));
       if (LLVMIsAStoreInst(user))
         *is_kept |= LLVMGetOperand(user, 0) == address;
       else if (LLVMIsAPtrToIntInst(user))
-        LD_EACH_USER (number, user)
-          *is_kept |= ld_opcode(number) != LLVMSub && !LLVMIsAICmpInst(number);
+        *is_kept |= !is_only_compared(p, user, FUEL);
       else if (ld_is_call(user))
         for (unsigned k = 0; k < LLVMGetNumArgOperands(user); k++)
           *is_kept |= LLVMGetOperand(user, k) == address && ld_may_keep_argument(user, k) &&
@@ -61,9 +72,9 @@ static bool is_local(const ld_pipelining *p, LLVMValueRef variable) {
   bool is_kept = false, outlives = false;
   if (!ld_is_scoped(p, variable))
     return false;
-  ld_values users = users_of(p->program->arena, variable, &is_kept);
+  ld_values users = users_of(p, variable, &is_kept);
   LD_EACH (user, users) {
-    if (!is_elsewhere(p, *user) || !ld_is_source(p, *user))
+    if (!is_elsewhere(p, *user))
       continue;
     if (!ld_is_intrinsic(*user, "lifetime") && !LLVMIsAGetElementPtrInst(*user))
       return false;
@@ -107,8 +118,9 @@ static bool only_frees(const ld_pipelining *p, LLVMValueRef user, int fuel) {
 
 static bool is_freed_only(const ld_pipelining *p, LLVMValueRef value, int fuel) {
   LD_EACH_USER (user, value)
-    if (is_inside(p, user) ? ld_role_of(user) == LD_FREES
-                           : is_elsewhere(p, user) && !only_frees(p, user, fuel))
+    if (is_inside(p, user)
+            ? ld_role_of(user) == LD_FREES
+            : is_elsewhere(p, user) && ld_is_source(p, user) && !only_frees(p, user, fuel))
       return false;
   return true;
 }
@@ -124,7 +136,7 @@ static bool leads_to_free(LLVMValueRef pointer, const ld_pipelining *p, int fuel
 
 /* Then the task can free it, and leave a null pointer. */
 static bool is_disposed(const ld_pipelining *p, LLVMValueRef output) {
-  enum { FUEL = 4 };
+
   LLVMValueRef objects[MOST_OBJECTS];
   int count = ld_is_pointer(output) ? ld_underlying_objects(output, objects, MOST_OBJECTS) : 0;
   bool is_kept = !count || count > MOST_OBJECTS;
@@ -132,7 +144,7 @@ static bool is_disposed(const ld_pipelining *p, LLVMValueRef output) {
     if (LLVMIsNull(objects[k]))
       continue;
     is_kept = !is_inside(p, objects[k]) || ld_role_of(objects[k]) != LD_ALLOCATES;
-    users_of(p->program->arena, objects[k], &is_kept);
+    users_of(p, objects[k], &is_kept);
   }
   return !is_kept && leads_to_free(output, p, FUEL) && is_freed_only(p, output, FUEL);
 }

@@ -75,6 +75,25 @@ static bool can_track(ld_program *program, LLVMValueRef call) {
          !(effects.reads_arguments || effects.writes_arguments);
 }
 
+static bool follows_counters(ld_ir_loop *loop, LLVMValueRef value, int fuel) {
+  if (!ld_is_computed_in(loop, value))
+    return true;
+  if (LLVMIsAPHINode(value))
+    return LLVMGetInstructionParent(value) == ld_ir_loop_header(loop);
+  bool follows = fuel && !LLVMIsALoadInst(value) && !ld_is_call(value);
+  for (int k = 0; follows && k < LLVMGetNumOperands(value); k++)
+    follows = follows_counters(loop, LLVMGetOperand(value, (unsigned)k), fuel - 1);
+  return follows;
+}
+
+/* Most such accesses are tracked once for their whole inner loop. */
+static bool is_regular(const ld_pipelining *p, LLVMValueRef access) {
+  enum { FUEL = 4 };
+  ld_ir_loop *loop = ld_ir_loop_of(p->program->analyses, LLVMGetInstructionParent(access));
+  return loop && loop != p->loop && ld_ir_loop_parent(loop) != p->loop &&
+         follows_counters(loop, LLVMGetOperand(access, LLVMIsAStoreInst(access) != NULL), FUEL);
+}
+
 ld_burden ld_burden_of_instruction(ld_pipelining *p, LLVMValueRef instruction) {
   ld_program *program = p->program;
   ld_summary summary = ld_summary_of_instruction(program, instruction);
@@ -82,7 +101,7 @@ ld_burden ld_burden_of_instruction(ld_pipelining *p, LLVMValueRef instruction) {
   own.is_unfit = summary.obstacle || summary.effects & LD_IS_INEXACT ||
                  (ld_is_call(instruction) && !can_track(program, instruction));
   if (LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction))
-    own.weight = (summary.reads | summary.writes) ? -TRACKING : 1;
+    own.weight = (summary.reads | summary.writes) && !is_regular(p, instruction) ? -TRACKING : 1;
   else if (!ld_is_marker(instruction) && !summary.callees.count && !ld_role_of(instruction))
     own.weight = ld_cost_of_instruction(program, instruction);
   LD_EACH (callee, summary.callees)

@@ -40,11 +40,13 @@ static bool is_stored_to(LLVMValueRef pointer) {
   return false;
 }
 
-static bool belongs_to_tail(const grower *g, LLVMValueRef instruction) {
+/* `inner` is the inner loop that it would be taken with, or NULL. */
+static bool belongs_to_tail(const grower *g, LLVMValueRef instruction, ld_ir_loop *inner) {
   ld_ir_loop *loop = g->plan->loop;
   for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(instruction); k++) {
     LLVMValueRef operand = LLVMGetOperand(instruction, k);
-    if (ld_is_computed_in(loop, operand) && !is_inside(g, operand) && !ld_get(&g->is_used, operand))
+    if (ld_is_computed_in(loop, operand) && !is_inside(g, operand) &&
+        !ld_get(&g->is_used, operand) && !(inner && ld_is_computed_in(inner, operand)))
       return false;
   }
   if (LLVMIsALoadInst(instruction)) {
@@ -69,8 +71,9 @@ static bool belongs_to_tail(const grower *g, LLVMValueRef instruction) {
 
 static bool can_take(const grower *g, LLVMValueRef instruction) {
   ld_pipelining *p = g->plan;
-  return !ld_is_source(p, instruction) || (!ld_burden_of_instruction(p, instruction).is_unfit &&
-                                           (!g->is_past_last || belongs_to_tail(g, instruction)));
+  return !ld_is_source(p, instruction) ||
+         (!ld_burden_of_instruction(p, instruction).is_unfit &&
+          (!g->is_past_last || belongs_to_tail(g, instruction, NULL)));
 }
 
 static void note_use(grower *g, LLVMValueRef value) {
@@ -137,8 +140,13 @@ static bool comes_from_inside(const grower *g, LLVMBasicBlockRef block) {
 static void take_loop(grower *g, ld_ir_loop *loop) {
   ld_pipelining *p = g->plan;
   ld_blocks blocks = ld_blocks_of(p->program, loop);
-  if (g->is_past_last || ld_burden_of_loop(p, loop).is_unfit)
+  if (ld_burden_of_loop(p, loop).is_unfit)
     return;
+  LD_EACH (block, blocks)
+    LD_EACH_INSTRUCTION (each, *block)
+      if (g->is_past_last && ld_get(&p->is_reached, *block) && ld_is_source(p, each) &&
+          !belongs_to_tail(g, each, loop))
+        return;
   LD_EACH (block, blocks) {
     if (ld_has_rare_call(*block))
       ld_put(p->program->arena, &p->inside, *block, *block);

@@ -147,11 +147,20 @@ static bool depends_on_iteration(const ld_pipelining *p, LLVMValueRef value, ld_
   return false;
 }
 
+/* A variable with no markers may be Fortran's scratch. */
+static bool is_scratch(const ld_pipelining *p, LLVMValueRef object) {
+  if (!LLVMIsAAllocaInst(object))
+    return ld_role_of(object) == LD_ALLOCATES;
+  LD_EACH_USER (user, object)
+    if (ld_is_intrinsic(user, "lifetime.start"))
+      return ld_is_scoped(p, object);
+  return true;
+}
+
 static bool is_same_each_time(const ld_pipelining *p, LLVMValueRef pointer) {
   LLVMValueRef object;
   return ld_is_pointer(pointer) && ld_underlying_objects(pointer, &object, 1) &&
-         !LLVMIsAAllocaInst(object) && ld_role_of(object) != LD_ALLOCATES &&
-         !depends_on_iteration(p, pointer, &(ld_table){0});
+         !is_scratch(p, object) && !depends_on_iteration(p, pointer, &(ld_table){0});
 }
 
 /* Can the work tell one iteration from another, apart from what it writes itself? */
