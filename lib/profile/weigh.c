@@ -7,7 +7,7 @@
 
 static const double WORTHWHILE_GAIN = 1.2;
 /* Over the sequential time: the time at which a run falls back, and what it then takes. */
-static const double GIVEN_UP = 0.9, FALLEN_BACK = 1.05;
+static const double GIVEN_UP = 0.85, FALLEN_BACK = 1.05;
 /* In operations. Buffering is shared among the threads; validation is done by one at a time. */
 static const double ITERATION_COST = 30, BUFFERING_PER_BYTE = 0.5, VALIDATION_PER_BYTE = 0.5,
                     FORK_COST = 30000;

@@ -1,6 +1,5 @@
 // Containers, streams, virtual calls and exceptions in the iterations.
 // RUN: %compare %s
-// flags: -std=c++20
 #include "corpus.h"
 #include <algorithm>
 #include <cmath>

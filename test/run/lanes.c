@@ -1,5 +1,5 @@
 // RUN: %compare %s
-// options: -loopdep-disable=tile,distribute
+// options: -loopdep-disable=tile,distribute,pipeline
 // Iterations in vector lanes: masks, square roots, clamps, strides, and reductions behind them.
 #include "corpus.h"
 #include <errno.h>

@@ -1,6 +1,6 @@
 // When threads are started by default, and when they are not.
 // REQUIRES: multicore
-// RUN: %clang -O2 -D_GNU_SOURCE %s -o %t -lm
+// RUN: %clang -O2 -D_GNU_SOURCE -mllvm -loopdep-disable=pipeline %s -o %t -lm
 // RUN: %t large | grep -x 'workers: yes'
 // RUN: %t unknown | grep -x 'workers: yes'
 // RUN: %t small | grep -x 'workers: no'

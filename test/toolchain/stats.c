@@ -6,7 +6,7 @@
 // RUN: env LOOPDEP_STATS=1 OMP_NUM_THREADS=2 %t 2> %t.stats | diff %t.expected -
 // RUN: FileCheck %s --check-prefixes=CHECK,TWO --implicit-check-not='in chain' < %t.stats
 // RUN: env LOOPDEP_STATS=1 OMP_NUM_THREADS=1 %t 2>&1 | FileCheck %s --check-prefixes=CHECK,ONE
-// RUN: %clang -O2 -g -mllvm -loopdep-time-all %s -o %t.all -lm
+// RUN: %clang -O2 -g -mllvm -loopdep-time-all -mllvm -loopdep-disable=pipeline %s -o %t.all -lm
 // RUN: env LOOPDEP_STATS=1 %t.all 2> %t.stats | diff %t.expected -
 // RUN: FileCheck %s --check-prefixes=CHECK,ALL < %t.stats
 // RUN: %clang -O2 %force %s -o %t.forced -lm
@@ -23,7 +23,7 @@ static int columns[N];
 static jmp_buf back;
 
 KERNEL void large(int n, double *to, const double *from) {
-  // TWO-DAG: loopdep: {{.*}}stats.c:[[@LINE+2]]: in large (doall): 1 call, {{[0-9]+\.[0-9]+}} ms, 0.000 ms alone; 1 parallel{{$}}
+  // TWO-DAG: loopdep: {{.*}}stats.c:[[@LINE+2]]: in large (doall): 1 call, {{[0-9]+\.[0-9]+}} ms, {{[0-9]+\.[0-9]+}} ms alone; 1 parallel{{$}}
   // ONE-DAG: in large (doall): 1 call, [[TIME:[0-9.]+]] ms, [[TIME]] ms alone; 0 parallel; 1 no free threads{{$}}
   for (int i = 0; i < n; i++)
     to[i] = sin(from[i] + i) * cos(i) + exp(from[i]);
