@@ -4,6 +4,8 @@
 #include "ir/divergence.h"
 #include "ir/operators.h"
 
+#include <string.h>
+
 typedef struct {
   ld_emitter *emitter;
   const ld_doubts *doubts;
@@ -107,8 +109,36 @@ static bool is_harmless_call(const guardian *g, LLVMValueRef call) {
          ld_is_intrinsic_among(call, markers, LD_COUNT(markers));
 }
 
+/* A conversion to an integer and back is faster if nothing comes between. Only the code of a
+ * speculation is sure to stay scalar. */
+static LLVMValueRef conversion_back(const guardian *g, LLVMValueRef instruction) {
+  LLVMUseRef use = LLVMGetFirstUse(instruction);
+  LLVMValueRef user = use && !LLVMGetNextUse(use) ? LLVMIsASIToFPInst(LLVMGetUser(use)) : NULL;
+  LLVMTypeKind kind = user ? LLVMGetTypeKind(LLVMTypeOf(user)) : LLVMVoidTypeKind;
+  return g->doubts->may_fault && (kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind) ? user
+                                                                                           : NULL;
+}
+
+/* It does what a freeze does, which LLVM would move up to the integer. */
+static LLVMValueRef hide_float(LLVMBuilderRef builder, LLVMValueRef value) {
+#ifdef __x86_64__
+  static const char REGISTER[] = "=x,0";
+#else
+  static const char REGISTER[] = "=w,0";
+#endif
+  LLVMTypeRef type = LLVMTypeOf(value), signature = LLVMFunctionType(type, &type, 1, false);
+  LLVMValueRef nothing = LLVMGetInlineAsm(signature, "", 0, REGISTER, sizeof REGISTER - 1, false,
+                                          false, LLVMInlineAsmDialectATT, false);
+  LLVMValueRef call = LLVMBuildCall2(builder, signature, nothing, &value, 1, "");
+  LLVMAddCallSiteAttribute(
+      call, LLVMAttributeFunctionIndex,
+      LLVMCreateEnumAttribute(LLVMGetTypeContext(type),
+                              LLVMGetEnumAttributeKindForName("memory", strlen("memory")), 0));
+  return call;
+}
+
 /* Of those that give poison for some operands, whatever their flags. */
-static void freeze_result(const ld_emitter *e, LLVMValueRef instruction) {
+static void freeze_result(const guardian *g, LLVMValueRef instruction) {
   LLVMOpcode opcode = ld_opcode(instruction);
   bool shifts = (opcode == LLVMShl || opcode == LLVMLShr || opcode == LLVMAShr) &&
                 !LLVMIsAConstant(LLVMGetOperand(instruction, 1));
@@ -117,10 +147,11 @@ static void freeze_result(const ld_emitter *e, LLVMValueRef instruction) {
   if (!shifts && !counts && opcode != LLVMFPToSI && opcode != LLVMFPToUI &&
       opcode != LLVMExtractElement && opcode != LLVMInsertElement)
     return;
-  LLVMBuilderRef builder = ld_builder_before(e, LLVMGetNextInstruction(instruction));
-  LLVMValueRef frozen = LLVMBuildFreeze(builder, instruction, "");
-  LLVMReplaceAllUsesWith(instruction, frozen);
-  LLVMSetOperand(frozen, 0, instruction);
+  LLVMValueRef back = conversion_back(g, instruction), value = back ? back : instruction;
+  LLVMBuilderRef builder = ld_builder_before(g->emitter, LLVMGetNextInstruction(value));
+  LLVMValueRef frozen = back ? hide_float(builder, value) : LLVMBuildFreeze(builder, value, "");
+  LLVMReplaceAllUsesWith(value, frozen);
+  LLVMSetOperand(frozen, 0, value);
   LLVMDisposeBuilder(builder);
 }
 
@@ -149,7 +180,7 @@ static void guard(guardian *g, LLVMValueRef instruction) {
   if (opcode == LLVMLoad && LLVMGetTypeKind(LLVMTypeOf(instruction)) != LLVMIntegerTypeKind)
     LLVMSetAlignment(instruction, 1);
   LLVMDisposeBuilder(builder);
-  freeze_result(g->emitter, instruction);
+  freeze_result(g, instruction);
 }
 
 /* An inner loop that may not end asks each time round whether its chunk is still needed. */

@@ -80,7 +80,7 @@ static bool can_read(uintptr_t low, uintptr_t high) {
 }
 
 /* A window may span more than there is. */
-static void doubt(ld_watch *watch) {
+void ld_note_any_write(ld_watch *watch) {
   for (uint64_t k = 0; !watch->doubts && k < watch->all.count; k++) {
     ld_byte_range range = watch->ranges[k];
     char *bytes = ld_take_room(&watch->room, range.high - range.low, range.low);
@@ -94,11 +94,11 @@ static void doubt(ld_watch *watch) {
 
 __attribute__((noinline)) void ld_note_write(ld_watch *watch, uintptr_t low, uintptr_t high) {
   if (ld_find_range(&watch->all, low, high))
-    doubt(watch);
+    ld_note_any_write(watch);
 }
 
 __attribute__((noinline)) void ld_note_anything(ld_watch *watch) {
-  doubt(watch);
+  ld_note_any_write(watch);
   watch->may_have_unmapped = true;
 }
 

@@ -34,8 +34,9 @@ typedef struct {
 void ld_start_watch(ld_watch *watch, ld_room room);
 /* False if there are too many. ld_join_ranges of `all` must follow the last. */
 bool ld_add_to_watch(ld_watch *watch, const ld_footprint *footprint);
-/* These two come before the loop writes those bytes, or does anything at all. */
+/* These come before the loop writes those bytes, writes any, or does anything at all. */
 void ld_note_write(ld_watch *watch, uintptr_t low, uintptr_t high);
+void ld_note_any_write(ld_watch *watch);
 void ld_note_anything(ld_watch *watch);
 /* Makes the writes, if the reads would give the same bytes now. Else it returns false. */
 bool ld_commit_footprint(ld_watch *watch, const ld_footprint *footprint);

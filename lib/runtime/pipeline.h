@@ -28,6 +28,7 @@ typedef enum {
   LD_WILL_FREE,
   LD_WILL_USE_FILE,
   LD_WILL_USE_OSTREAM,
+  LD_WILL_WRITE_ANYWHERE,
   LD_WILL_DO_ANYTHING
 } ld_notice_kind;
 

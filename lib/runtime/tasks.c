@@ -339,7 +339,9 @@ __attribute__((preserve_most)) void ld_runtime_notice(const ld_progress *progres
   batch *b = pick_up(progress->batch);
   if (!b)
     return;
-  if (!is_plain(b, (ld_notice_kind)kind, stream))
+  if (kind == LD_WILL_WRITE_ANYWHERE)
+    ld_note_any_write(&b->watch);
+  else if (!is_plain(b, (ld_notice_kind)kind, stream))
     ld_note_anything(&b->watch);
   else if (bytes)
     ld_note_write(&b->watch, (uintptr_t)to, (uintptr_t)to + smaller(bytes, INTPTR_MAX));

@@ -58,6 +58,15 @@ static notice notice_of(const ld_stages_of_loop *s, LLVMValueRef instruction) {
   return ld_is_call(instruction) ? notice_of_call(s->emitter, instruction) : (notice){0};
 }
 
+static ld_notice_kind kind_of_loop(const ld_stages_of_loop *s, ld_ir_loop *loop) {
+  ld_blocks blocks = ld_blocks_of(s->emitter->program, loop);
+  LD_EACH (block, blocks)
+    LD_EACH_INSTRUCTION (instruction, *block)
+      if (notice_of(s, instruction).kind != LD_WILL_ONLY_WRITE)
+        return LD_WILL_DO_ANYTHING;
+  return LD_WILL_WRITE_ANYWHERE;
+}
+
 /* One serves for a whole inner loop. False if they are not worth having. */
 static bool find_notices(const ld_stages_of_loop *s, notices *all) {
   ld_program *program = s->emitter->program;
@@ -69,7 +78,8 @@ static bool find_notices(const ld_stages_of_loop *s, notices *all) {
          loop = ld_ir_loop_parent(loop))
       inner = loop;
     LD_EACH_INSTRUCTION (instruction, *block) {
-      notice own = ld_get(&s->is_work, *block) || (inner && ld_get(&has_notice, inner))
+      notice own = ld_get(&s->is_work, inner ? ld_ir_loop_header(inner) : *block) ||
+                           (inner && ld_get(&has_notice, inner))
                        ? (notice){0}
                        : notice_of(s, instruction);
       if (!own.before)
@@ -79,7 +89,7 @@ static bool find_notices(const ld_stages_of_loop *s, notices *all) {
       if (inner) {
         ld_put(program->arena, &has_notice, inner, inner);
         own = (notice){LLVMGetBasicBlockTerminator(ld_ir_loop_entering(inner)),
-                       .kind = LD_WILL_DO_ANYTHING};
+                       .kind = kind_of_loop(s, inner)};
       }
       if (own.kind == LD_WILL_DO_ANYTHING &&
           ld_dominates(program->analyses, LLVMGetInstructionParent(own.before),

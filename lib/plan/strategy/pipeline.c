@@ -201,6 +201,23 @@ static bool rewrites_state(const ld_pipelining *p) {
   return false;
 }
 
+/* Is there a total in memory among the heavy parts? Tasks would conflict over it. */
+static bool updates_total(const ld_pipelining *p) {
+  LD_EACH (block, p->blocks)
+    LD_EACH_INSTRUCTION (store, *block) {
+      LLVMValueRef pointer = LLVMIsAStoreInst(store) ? LLVMGetOperand(store, 1) : NULL, object;
+      if (!pointer || !ld_get(&p->inside, store) || !ld_is_source(p, store) ||
+          ld_ir_loop_of(p->program->analyses, *block) != p->loop ||
+          !ld_underlying_objects(pointer, &object, 1) || is_scratch(p, object) ||
+          depends_on_iteration(p, object, &(ld_table){0}))
+        continue;
+      LD_EACH_USER (load, pointer)
+        if (LLVMIsALoadInst(load) && ld_get(&p->inside, load))
+          return true;
+    }
+  return false;
+}
+
 typedef struct {
   int first, last;
   double weight;
@@ -242,8 +259,8 @@ static ld_pipelining *choose_work(ld_pipelining *start, bool is_counted) {
       if (++tries > MOST_TRIES)
         return NULL;
       if (ld_find_work(p, *entry, all.items[s->last].mark) && ld_get(&p->inside, heaviest->mark) &&
-          ld_find_variables(p) && !((is_counted || !gets_news(p)) && rewrites_state(p)) &&
-          ld_find_producer(p, heavy))
+          !(s->last > s->first && !is_counted && updates_total(p)) && ld_find_variables(p) &&
+          !((is_counted || !gets_news(p)) && rewrites_state(p)) && ld_find_producer(p, heavy))
         return p;
     }
   }
