@@ -101,7 +101,7 @@ static bool find_notices(const ld_stages_of_loop *s, notices *all) {
   return all->count <= MOST_NOTICES;
 }
 
-bool ld_add_notices(const ld_stages_of_loop *s, LLVMValueRef progress) {
+bool ld_add_notices(const ld_stages_of_loop *s, const ld_progress_variables *progress) {
   ld_emitter *e = s->emitter;
   notices all = {0};
   if (!find_notices(s, &all))
@@ -111,7 +111,8 @@ bool ld_add_notices(const ld_stages_of_loop *s, LLVMValueRef progress) {
     const ld_libcall *listed = ld_libcall_of(at);
     LLVMValueRef bytes = each->writes ? ld_bytes_of(e, at) : ld_i64(e, 0);
     LLVMBuilderRef builder = ld_builder_before(e, at);
-    LLVMValueRef arguments[] = {progress, ld_i64(e, each->kind), each->stream ? each->stream : null,
+    LLVMValueRef arguments[] = {progress->whole, ld_i64(e, each->kind),
+                                each->stream ? each->stream : null,
                                 !each->writes  ? null
                                 : listed->data ? ld_argument(at, listed->data)
                                                : LLVMGetOperand(at, ld_address_operand(at, true)),

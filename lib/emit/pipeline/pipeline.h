@@ -6,6 +6,11 @@
 #include "plan/pipeline/pipeline.h"
 #include "runtime/pipeline.h"
 
+/* An ld_progress, and its first two fields. */
+typedef struct {
+  LLVMValueRef whole, left, state;
+} ld_progress_variables;
+
 typedef struct {
   ld_emitter *emitter;
   ld_pipelining plan; /* Its loop and blocks are those after the cuts around the work. */
@@ -39,10 +44,11 @@ LLVMValueRef ld_store_when_known(const ld_emitter *e, LLVMValueRef value, LLVMVa
 void ld_emit_work(ld_stages_of_loop *s);
 
 /* strategy/pipeline.c: an i1. */
-LLVMValueRef ld_emit_has_tasks(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef progress);
+LLVMValueRef ld_emit_has_tasks(const ld_emitter *e, LLVMBuilderRef builder,
+                               const ld_progress_variables *progress);
 
 /* notices.c: false if it adds none, and the runtime is to expect anything of the loop. */
-bool ld_add_notices(const ld_stages_of_loop *s, LLVMValueRef progress);
+bool ld_add_notices(const ld_stages_of_loop *s, const ld_progress_variables *progress);
 
 /* windows.c: the rules for the work, whose state is this. */
 extern const ld_rules ld_window_rules;

@@ -134,13 +134,32 @@ static LLVMValueRef describe(const ld_stages_of_loop *s, LLVMValueRef site, LLVM
   return global;
 }
 
-static LLVMValueRef state_of(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef progress) {
-  LLVMValueRef offset = ld_i64(e, offsetof(ld_progress, state));
-  return LLVMBuildGEP2(builder, e->i8, progress, &offset, 1, "");
+/* The fields that the loop looks at are in variables of their own, and so in registers. */
+static void copy_progress(const ld_emitter *e, LLVMBuilderRef builder,
+                          const ld_progress_variables *v, bool to_runtime) {
+  const LLVMValueRef variables[] = {v->left, v->state};
+  const int64_t offsets[] = {offsetof(ld_progress, left), offsetof(ld_progress, state)};
+  for (int k = 0; k < LD_COUNT(variables); k++) {
+    LLVMValueRef field =
+        LLVMBuildGEP2(builder, e->i8, v->whole, (LLVMValueRef[]){ld_i64(e, offsets[k])}, 1, "");
+    LLVMBuildStore(builder, LLVMBuildLoad2(builder, e->i64, to_runtime ? variables[k] : field, ""),
+                   to_runtime ? field : variables[k]);
+  }
 }
 
-LLVMValueRef ld_emit_has_tasks(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef progress) {
-  LLVMValueRef state = LLVMBuildLoad2(builder, e->i64, state_of(e, builder, progress), "");
+static LLVMValueRef call_with_progress(const ld_emitter *e, LLVMBuilderRef builder,
+                                       const ld_progress_variables *v, const char *name,
+                                       LLVMTypeRef result, LLVMValueRef *arguments, int count) {
+  copy_progress(e, builder, v, true);
+  LLVMValueRef call = ld_call_runtime(e, builder, name, result, arguments, count);
+  ld_keep_registers(call);
+  copy_progress(e, builder, v, false);
+  return call;
+}
+
+LLVMValueRef ld_emit_has_tasks(const ld_emitter *e, LLVMBuilderRef builder,
+                               const ld_progress_variables *progress) {
+  LLVMValueRef state = LLVMBuildLoad2(builder, e->i64, progress->state, "");
   return LLVMBuildICmp(builder, LLVMIntUGE, state, ld_i64(e, LD_HAS_TASKS), "");
 }
 
@@ -156,7 +175,7 @@ static LLVMBuilderRef builder_for_hook(const ld_emitter *e, LLVMValueRef instruc
 }
 
 /* Returns the variable for the inputs. */
-static LLVMValueRef add_recall(const ld_stages_of_loop *s, LLVMValueRef progress,
+static LLVMValueRef add_recall(const ld_stages_of_loop *s, const ld_progress_variables *progress,
                                const LLVMValueRef *variables) {
   ld_emitter *e = s->emitter;
   LLVMBasicBlockRef work;
@@ -164,9 +183,8 @@ static LLVMValueRef add_recall(const ld_stages_of_loop *s, LLVMValueRef progress
   ld_branch_off(e, builder, ld_emit_has_tasks(e, builder, progress), "loopdep.recall", work);
   LLVMValueRef inputs = ld_pack_values(e, builder, s->inputs, true),
                outputs = ld_entry_alloca(e, e->source, s->outputs, "outputs");
-  LLVMValueRef has_task =
-      ld_call_runtime(e, builder, "recall", e->i1, (LLVMValueRef[]){progress, inputs, outputs}, 3);
-  ld_keep_registers(has_task);
+  LLVMValueRef has_task = call_with_progress(e, builder, progress, "recall", e->i1,
+                                             (LLVMValueRef[]){progress->whole, inputs, outputs}, 3);
   LLVMBasicBlockRef done = LLVMInsertBasicBlockInContext(e->context, work, "loopdep.done");
   LLVMBuildCondBr(builder, has_task, done, work);
   LLVMPositionBuilderAtEnd(builder, done);
@@ -185,25 +203,25 @@ static LLVMValueRef add_recall(const ld_stages_of_loop *s, LLVMValueRef progress
 }
 
 static void add_advance(ld_emitter *e, LLVMBasicBlockRef header, LLVMValueRef pipeline,
-                        LLVMValueRef progress, LLVMValueRef producer) {
-  _Static_assert(offsetof(ld_progress, left) == 0, "it is at the variable's own address");
+                        const ld_progress_variables *progress, LLVMValueRef producer) {
   LLVMBasicBlockRef rest;
   LLVMBuilderRef builder = builder_for_hook(e, ld_first_non_phi(header), &rest);
-  LLVMValueRef left =
-      LLVMBuildAdd(builder, LLVMBuildLoad2(builder, e->i64, progress, ""), ld_i64(e, -1), "left");
-  LLVMBuildStore(builder, left, progress);
+  LLVMValueRef left = LLVMBuildAdd(builder, LLVMBuildLoad2(builder, e->i64, progress->left, ""),
+                                   ld_i64(e, -1), "left");
+  LLVMBuildStore(builder, left, progress->left);
   ld_branch_off(e, builder, LLVMBuildICmp(builder, LLVMIntSLT, left, ld_i64(e, 0), ""),
                 "loopdep.advance", rest);
-  LLVMValueRef arguments[] = {pipeline, progress, ld_close_over_context(e, producer, builder)};
-  ld_keep_registers(ld_call_runtime(e, builder, "advance", NULL, arguments, LD_COUNT(arguments)));
+  LLVMValueRef arguments[] = {pipeline, progress->whole,
+                              ld_close_over_context(e, producer, builder)};
+  call_with_progress(e, builder, progress, "advance", NULL, arguments, LD_COUNT(arguments));
   LLVMBuildBr(builder, rest);
   LLVMDisposeBuilder(builder);
 }
 
 static void add_start(const ld_emitter *e, LLVMBasicBlockRef before, LLVMValueRef site,
-                      LLVMValueRef progress, const ld_timer *timer) {
-  LLVMBuilderRef first = ld_builder_before(e, LLVMGetNextInstruction(progress));
-  LLVMBuildStore(first, ld_i64(e, 0), state_of(e, first, progress));
+                      const ld_progress_variables *progress, const ld_timer *timer) {
+  LLVMBuilderRef first = ld_builder_before(e, LLVMGetNextInstruction(progress->state));
+  LLVMBuildStore(first, ld_i64(e, 0), progress->state);
   LLVMDisposeBuilder(first);
   LLVMBasicBlockRef rest;
   LLVMBuilderRef builder = builder_for_hook(e, LLVMGetBasicBlockTerminator(before), &rest);
@@ -211,10 +229,24 @@ static void add_start(const ld_emitter *e, LLVMBasicBlockRef before, LLVMValueRe
   LLVMBuildStore(
       builder,
       LLVMBuildSelect(builder, is_drawn, ld_i64(e, 0), ld_i64(e, LD_UNWATCHED_ITERATIONS), ""),
-      progress);
-  LLVMBuildStore(builder, ld_i64(e, 0), state_of(e, builder, progress));
+      progress->left);
+  LLVMBuildStore(builder, ld_i64(e, 0), progress->state);
   ld_branch_off(e, builder, ld_emit_is_counting(e, builder), "loopdep.start", rest);
   ld_start_timer(e, timer, builder);
+  LLVMBuildBr(builder, rest);
+  LLVMDisposeBuilder(builder);
+}
+
+static void add_close(const ld_emitter *e, LLVMBasicBlockRef exit, LLVMValueRef pipeline,
+                      const ld_progress_variables *progress) {
+  LLVMBuilderRef place = ld_builder_in(e, exit);
+  LLVMValueRef state = LLVMBuildLoad2(place, e->i64, progress->state, "");
+  LLVMDisposeBuilder(place);
+  LLVMBasicBlockRef rest;
+  LLVMBuilderRef builder = builder_for_hook(e, LLVMGetNextInstruction(state), &rest);
+  ld_branch_off(e, builder, LLVMBuildIsNotNull(builder, state, ""), "loopdep.close", rest);
+  call_with_progress(e, builder, progress, "close", NULL,
+                     (LLVMValueRef[]){pipeline, progress->whole}, 2);
   LLVMBuildBr(builder, rest);
   LLVMDisposeBuilder(builder);
 }
@@ -233,8 +265,10 @@ void ld_emit_pipeline(ld_output *output, ld_program *program, const ld_plan *pla
   ld_ir_loop_mark(s.plan.loop, LD_DONE);
   ld_emit_work(&s);
   LLVMValueRef producer = ld_emit_producer(&s), site = ld_new_site(&e);
-  LLVMValueRef progress = ld_entry_alloca(
-      &e, e.source, LLVMArrayType2(e.i64, sizeof(ld_progress) / sizeof(int64_t)), "progress");
+  const ld_progress_variables *progress = &(ld_progress_variables){
+      ld_entry_alloca(&e, e.source, LLVMArrayType2(e.i64, sizeof(ld_progress) / sizeof(int64_t)),
+                      "progress"),
+      ld_entry_alloca(&e, e.source, e.i64, "left"), ld_entry_alloca(&e, e.source, e.i64, "state")};
   LLVMBasicBlockRef before = ld_ir_loop_entering(s.plan.loop);
   ld_blocks exits = ld_exits_of(program, s.plan.loop);
   const LLVMValueRef *variables = demote_outputs(&s, later, source);
@@ -247,12 +281,7 @@ void ld_emit_pipeline(ld_output *output, ld_program *program, const ld_plan *pla
   add_advance(&e, header, pipeline, progress, producer);
   ld_tame(&(ld_tamer){&e, &ld_producer_rules, .body = producer});
   add_start(&e, before, site, progress, &timer);
-  LD_EACH (exit, exits) {
-    LLVMBuilderRef builder = ld_builder_in(&e, *exit);
-    LLVMValueRef state = LLVMBuildLoad2(builder, e.i64, state_of(&e, builder, progress), "");
-    ld_add_hook(&e, builder, LLVMBuildIsNotNull(builder, state, ""), "close",
-                (LLVMValueRef[]){pipeline, progress}, 2);
-    LLVMDisposeBuilder(builder);
-  }
+  LD_EACH (exit, exits)
+    add_close(&e, *exit, pipeline, progress);
   ld_forget_function(program, e.source);
 }

@@ -102,6 +102,8 @@ static uint64_t choose_iterations(const ld_pipeline *pipeline, ld_progress *p, i
   if (pipeline->flags & LD_RUN_FORCED)
     return FORCED_ITERATIONS;
   uint64_t length = p->is_shared ? (uint64_t)p->length : (uint64_t)(p->since - p->rested) / RISK;
+  if (!p->is_shared && pipeline->site->losses)
+    length = 0;
   /* All that is past the loop's end is in vain. */
   if (pipeline->flags & LD_RUN_AHEAD)
     length =
