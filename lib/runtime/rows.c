@@ -9,7 +9,7 @@
 
 #include <stddef.h>
 
-enum { AHEAD = 2, SHORTEST_RUN = 4, MOST_INTERLEAVED = 64, MOST_ROWS = 1 << 28 };
+enum { AHEAD = 2, SHORTEST_RUN = 4, MOST_INTERLEAVED = 64, SAMPLE = 1024, MOST_ROWS = 1 << 28 };
 /* No address or size is this large, so that sums of a few cannot overflow. */
 #define FAR ((int64_t)1 << 58)
 
@@ -23,7 +23,8 @@ typedef struct {
   const ld_row_array *array;
   run *runs;
   int64_t count;
-  char *copies; /* Room for the pointers that cannot be read in place. */
+  char *copies;      /* Room for the pointers that cannot be read in place. */
+  int64_t most_rows; /* It looks at no more of each table. */
 } walk;
 
 static const ld_row_range *ranges_of(const ld_row_array *array) {
@@ -118,7 +119,7 @@ static bool add_level(walk *w, int64_t table, int level, uint64_t wanted, char *
   int64_t first = hull.first[level], step = a->step[level];
   if (!table || hull.last[level] < first)
     return true;
-  int64_t count = (hull.last[level] - first) / step + 1;
+  int64_t count = least((hull.last[level] - first) / step + 1, w->most_rows);
   bool is_last = level + 1 == a->levels;
   int64_t bytes =
       (count - 1) * step + (is_last && a->flags & LD_ROWS_HAVE_LENGTH ? 2L : 1L) * LD_POINTER_BYTES;
@@ -156,8 +157,39 @@ static int64_t ascent(const run *runs, int64_t from, int64_t end) {
   return least(next, end);
 }
 
-/* Merges the stretches that are in order already. Returns `runs` or `spare`. */
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+
+static uint64_t digit_of(const run *r, int shift) {
+  return (uint64_t)(r->start + 4 * FAR) >> shift & (DIGITS - 1);
+}
+
+/* Digits start only at bits in which some addresses differ. Returns `runs` or `spare`. */
+static __attribute__((noinline)) run *sort_by_digits(run *runs, run *spare, int64_t count) {
+  uint64_t differing = 0;
+  for (int64_t k = 0; k < count; k++)
+    differing |= (uint64_t)((runs[k].start + 4 * FAR) ^ (runs->start + 4 * FAR));
+  for (int shift; differing; differing &= ~((uint64_t)(DIGITS - 1) << shift)) {
+    uint32_t places[DIGITS + 1] = {0};
+    shift = __builtin_ctzll(differing);
+    for (int64_t k = 0; k < count; k++)
+      places[digit_of(&runs[k], shift) + 1]++;
+    for (int digit = 0; digit < DIGITS; digit++)
+      places[digit + 1] += places[digit];
+    for (int64_t k = 0; k < count; k++)
+      spare[places[digit_of(&runs[k], shift)]++] = runs[k];
+    run *sorted = spare;
+    spare = runs;
+    runs = sorted;
+  }
+  return runs;
+}
+
+/* Merges the stretches that are in order already, if they are few. Returns `runs` or `spare`. */
 static run *sort(run *runs, run *spare, int64_t count) {
+  enum { MOST_STRETCHES = 256 };
+  for (int64_t at = 0, stretches = 0; at < count; at = ascent(runs, at, count))
+    if (++stretches > MOST_STRETCHES)
+      return sort_by_digits(runs, spare, count);
   while (ascent(runs, 0, count) < count) {
     for (int64_t to = 0; to < count;) {
       int64_t left = to, middle = ascent(runs, to, count), right = middle;
@@ -267,6 +299,21 @@ static void find_written(const walk *w, int64_t *ends) {
     }
 }
 
+static __attribute__((noinline)) bool check(walk w, uint64_t count, int64_t *written) {
+  for (uint64_t k = 0; k < count; k++, w.array = next_array(w.array)) {
+    const ld_row_array *a = w.array;
+    if (a->levels > 1 && w.most_rows < MOST_ROWS)
+      continue;
+    if (a->levels && a->start != a->twin && !add_level(&w, a->start, 0, UINT64_MAX, w.copies))
+      return false;
+    if (!a->levels && a->low < a->high)
+      w.runs[w.count++] =
+          (run){a->low, 0, 1, a->high - a->low, a->flags & LD_ROWS_ARE_WRITTEN, true};
+  }
+  find_written(&w, written);
+  return all_are_apart(w.runs, w.count);
+}
+
 bool ld_runtime_rows_are_apart(const ld_row_array *arrays, uint64_t count, uint64_t is_wanted,
                                int64_t *written, int64_t *memo) {
   int64_t most_runs = 0, copied = 0;
@@ -280,17 +327,12 @@ bool ld_runtime_rows_are_apart(const ld_row_array *arrays, uint64_t count, uint6
   ld_region memory;
   if (!holds || !ld_take_memory(&memory, 2 * (uint64_t)most_runs * sizeof(run) + (uint64_t)copied))
     return false;
-  walk w = {arrays, (run *)memory.start, 0, memory.start + 2 * (size_t)most_runs * sizeof(run)};
-  for (uint64_t k = 0; holds && k < count; k++, w.array = next_array(w.array)) {
-    a = w.array;
-    if (a->levels)
-      holds = a->start == a->twin || add_level(&w, a->start, 0, UINT64_MAX, w.copies);
-    else if (a->low < a->high)
-      w.runs[w.count++] =
-          (run){a->low, 0, 1, a->high - a->low, a->flags & LD_ROWS_ARE_WRITTEN, true};
-  }
-  find_written(&w, written);
-  holds = holds && all_are_apart(w.runs, w.count);
+  walk w = {arrays, (run *)memory.start, 0, memory.start + 2 * (size_t)most_runs * sizeof(run),
+            SAMPLE};
+  /* Where rows are often shared, the first few show it, for a small part of the cost. */
+  holds = most_runs < 16L * SAMPLE || check(w, count, written);
+  w.most_rows = MOST_ROWS;
+  holds = holds && check(w, count, written);
   if (holds)
     ld_memorize(memo, arrays, words, written);
   ld_return_memory(&memory);

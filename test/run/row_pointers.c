@@ -56,6 +56,12 @@ KERNEL void shortest_paths(double **length, int n) {
           length[i][j] = length[i][k] + length[k][j];
 }
 
+KERNEL void scattered(double **rows, int count, int width) {
+  for (int i = 0; i < count; i++) // expect: doall
+    for (int j = 0; j < width; j++)
+      rows[i][j] = rows[i][j] / 3 + i;
+}
+
 int main(void) {
   int n = (int)opaque(120);
   size_t area = (size_t)n * n;
@@ -82,5 +88,19 @@ int main(void) {
     lower_half(b, n);
     digest("cells", cells, 3 * area * sizeof *cells);
     free(cells), free(a), free(b), free(c);
+  }
+  // Many rows in no order: all apart, two the same at the far end, and two at the start.
+  for (int round = 0; round < 3; round++) {
+    int count = (int)opaque(30000);
+    double *cells = random_doubles(4L * count), **rows = zeroed(count, sizeof *rows);
+    for (int i = 0; i < count; i++) {
+      long other = random_below(i + 1);
+      rows[i] = rows[other];
+      rows[other] = cells + 4L * i;
+    }
+    if (round)
+      rows[round == 1 ? count - 1 : 7] = rows[0] + 1;
+    scattered(rows, count, (int)opaque(3));
+    digest("scattered", cells, 4L * count * sizeof *cells);
   }
 }
