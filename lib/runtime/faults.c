@@ -120,6 +120,11 @@ void ld_set_deadline(int64_t time) {
 
 bool ld_is_overdue(void) { return watch.is_overdue; }
 
+bool ld_handles_faults(void) {
+  return ld_disposition_of(SIGSEGV).handler > (uintptr_t)SIG_IGN ||
+         ld_disposition_of(SIGBUS).handler > (uintptr_t)SIG_IGN;
+}
+
 bool ld_hits_runtime(uintptr_t low, uintptr_t high) {
   const ld_pool *pool = ld_this_runtime.pool;
   const struct {

@@ -28,6 +28,8 @@ void ld_catch_faults(ld_runner *runners, uint64_t stride, int count, const _Atom
 void ld_set_deadline(int64_t time);
 bool ld_is_overdue(void);
 void ld_stop_catching(void);
+/* Has the program a handler for memory faults? Not between the calls above. */
+bool ld_handles_faults(void);
 /* Might a store to those bytes harm the pool, or what catches faults? */
 bool ld_hits_runtime(uintptr_t low, uintptr_t high);
 

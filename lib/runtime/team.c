@@ -1,4 +1,5 @@
 /* Lends the pool to one loop at a time. Signals wait meanwhile, so no handler meets a worker. */
+#include "runtime/faults.h"
 #include "runtime/files.h"
 #include "runtime/floating.h"
 #include "runtime/pool.h"
@@ -189,9 +190,7 @@ void ld_team_release(void) {
 }
 
 static bool may_jump_out_of_fault(void) {
-  return ld_this_runtime.catches_faults &&
-         (ld_disposition_of(SIGSEGV).handler > (uintptr_t)SIG_IGN ||
-          ld_disposition_of(SIGBUS).handler > (uintptr_t)SIG_IGN);
+  return ld_this_runtime.catches_faults && ld_handles_faults();
 }
 
 bool ld_find_pool(void) {

@@ -220,16 +220,23 @@ static void begin(ld_worker *worker) {
 
 static void finish(ld_worker *worker) { ld_end_running(worker->runner, false); }
 
-/* Only whoever holds the team can catch faults. Without one, the chunk just runs for real. */
+/* Only whoever holds the team can catch faults. And an iteration that runs for real may need the
+ * program's own handler, which the others must not get to. In both cases, chunks just run for real.
+ */
 static void speculative_batch(ld_batches *batches, uint64_t count) {
   knowledge *known = batches->method->state;
   batches->chunk = smaller(batches->chunk, known->longest);
-  bool has_team = batches->threads > 1, catches = has_team && batches->call->flags & LD_RUN_AHEAD;
+  bool may_fault = batches->call->flags & LD_RUN_AHEAD, tries = batches->threads > 1;
+  if (tries && may_fault && ld_handles_faults()) {
+    ld_note(LD_HAD_FAULT_HANDLER);
+    tries = false;
+  }
+  bool catches = tries && may_fault;
   ld_ordered schedule = {.batches = batches,
-                         .begin = has_team ? begin : NULL,
+                         .begin = tries ? begin : NULL,
                          .run = run_chunk,
-                         .finish = has_team ? finish : NULL};
-  for (int k = 0; has_team && k < batches->threads; k++)
+                         .finish = tries ? finish : NULL};
+  for (int k = 0; tries && k < batches->threads; k++)
     memset(batches->memory.start + (uint64_t)k * batches->bytes_each, 0, sizeof(ld_runner));
   if (catches)
     ld_catch_faults((ld_runner *)batches->memory.start, batches->bytes_each, batches->threads,
