@@ -1,6 +1,8 @@
 /* Chooses between batches on the team and stretches alone, by timing both. */
 #include "runtime/batches.h"
 
+#include "runtime/faults.h"
+
 #include <stddef.h>
 
 /* Nanoseconds. */
@@ -101,6 +103,11 @@ static bool get_team(driver *d) {
   int threads = ld_team_acquire(call);
   if (threads < 2)
     return false;
+  if (d->batches.method->mixes_faults && ld_handles_faults()) {
+    ld_note(LD_HAD_FAULT_HANDLER);
+    ld_team_release();
+    return false;
+  }
   bool must_be_alone = call->flags & (LD_RUN_TESTS_READS | LD_RUN_AHEAD);
   if (must_be_alone && !d->is_only_thread)
     d->is_only_thread = ld_is_only_thread();

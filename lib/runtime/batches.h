@@ -20,6 +20,8 @@ typedef struct {
   int64_t setup;                     /* Nanoseconds that each batch costs, for each thread. */
   uint64_t last_alone;               /* So many iterations at the end are left to the plain loop. */
   bool may_stop;
+  /* Some of its faults are the program's and some not, so the program must have no handler. */
+  bool mixes_faults;
   /* If not NULL, it stands in for the plain loop, and what is left over is the caller's. */
   void (*alone)(ld_batches *batches, uint64_t count);
   void (*settle)(ld_batches *batches); /* If not NULL, it follows a batch, without the team. */

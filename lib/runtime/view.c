@@ -224,11 +224,11 @@ static void allow_appends(ld_view *v, ld_window *own, const ld_piece *piece) {
 /* The bytes around an address that are in one of the pieces, or in none. Returns that one. */
 static const ld_piece *narrow(ld_pieces pieces, uintptr_t address, ld_byte_range *around) {
   uint64_t k = ld_find_piece(pieces, address);
-  const ld_piece *next = k < pieces.count ? &pieces.items[k] : NULL;
-  bool is_inside = next && next->low <= address;
+  const ld_piece *next = &pieces.items[k];
+  bool is_inside = k < pieces.count && next->low <= address;
   if (is_inside || k)
     around->low = larger(around->low, is_inside ? next->low : pieces.items[k - 1].high);
-  if (next)
+  if (k < pieces.count)
     around->high = smaller(around->high, is_inside ? next->high : next->low);
   return is_inside ? next : NULL;
 }

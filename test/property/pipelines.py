@@ -70,14 +70,18 @@ def cell(rng, arrays):
 def inner_loop(rng, reads, writes):
     steps = []
     for _ in range(rng.randint(1, 3)):
-        kind = rng.choice(["read", "read", "write", "update", "exit"] if writes else ["read", "exit"])
+        kind = rng.choice(
+            ["read", "read", "write", "update", "exit"] if writes else ["read", "exit"]
+        )
         step = {
             "read": f"x = MIX(x + {cell(rng, reads)});",
             "write": writes and f"{cell(rng, writes)} = x + j;",
             "update": writes and f"{cell(rng, writes)} += x;",
             "exit": f"if (({cell(rng, reads)} + key) % 61 == 0) break;",
         }[kind]
-        steps.append(f"if (x % {rng.choice([2, 5, 97])} == 1) {step}" if rng.random() < 0.25 else step)
+        steps.append(
+            f"if (x % {rng.choice([2, 5, 97])} == 1) {step}" if rng.random() < 0.25 else step
+        )
     bound = rng.choice(["w->own", "w->own", "1 + key % OWN"])
     return f"for (unsigned j = 0; j < {bound}; j++) {{ {' '.join(steps)} x = MIX(x); }}"
 
@@ -108,7 +112,10 @@ def work_of(rng):
     ]
     if writes:
         name = rng.choice(writes)[0]
-        extras += [f"memmove({name} + 1, own + key % 3, 4 * (x % 20));", f"memset({name}, 1, x % 50);"]
+        extras += [
+            f"memmove({name} + 1, own + key % 3, 4 * (x % 20));",
+            f"memset({name}, 1, x % 50);",
+        ]
     for _ in range(rng.randint(0, 2)):
         parts.insert(rng.randint(0, len(parts)), rng.choice(extras))
     parts.append("for (int round = 0; round < w->rounds; round++) x = MIX(MIX(x));")
@@ -137,11 +144,20 @@ def ordered_part(rng, source):
             "if (x % 11 == 0 && at->next) at->next = at->next->next;",
             "if (x % 3 == 0 && at->next) at->next->cells = own;",
         ],
-        "fgets": ["if (x % 9 == 0) sum += getc(w->file);", "if (x % 9 == 0 && w->found++ < 20) ungetc('7', w->file);"],
-        "fread": ["if (x % 15 == 0) fseek(w->file, 4, SEEK_CUR);", "sum += (double)ftell(w->file);"],
+        "fgets": [
+            "if (x % 9 == 0) sum += getc(w->file);",
+            "if (x % 9 == 0 && w->found++ < 20) ungetc('7', w->file);",
+        ],
+        "fread": [
+            "if (x % 15 == 0) fseek(w->file, 4, SEEK_CUR);",
+            "sum += (double)ftell(w->file);",
+        ],
     }.get(source, []) * 2
     steps = rng.sample(choices, rng.randint(0, 3))
-    last = {"consumed": "w->first = next; free(at);", "search": "w->found += x % 3 == 0 || key % 7 == 0;"}
+    last = {
+        "consumed": "w->first = next; free(at);",
+        "search": "w->found += x % 3 == 0 || key % 7 == 0;",
+    }
     return " ".join([*steps, "hash = hash * 31 + x;", last.get(source, "")])
 
 
@@ -199,7 +215,10 @@ def check_file(folder, loops, flags, fates):
         for threads in "23":
             got, said = run(folder / "forced", number, OMP_NUM_THREADS=threads, LOOPDEP_STATS="1")
             if got != expected or expected[0]:
-                yield number, f"on {threads} threads: status {got[0]} for {expected[0]}, or other output"
+                yield (
+                    number,
+                    f"on {threads} threads: status {got[0]} for {expected[0]}, or other output",
+                )
                 break
         line = re.search(rf"in loop{number} \(pipeline\).*ahead: (.*)", said)
         fates.update(re.findall(r"\d+ ([a-z ]+)", line[1]) if line else ["no pipeline"])

@@ -28,5 +28,5 @@ int main(int argc, char **argv) {
   }
   std::ios::sync_with_stdio(strcmp(argv[1], "buffered") != 0);
   for (std::string line; std::getline(std::cin, line) && line[0] != 'e';)
-    std::cout << stretch(line.c_str(), rounds) << std::endl;
+    std::cout << stretch(line.c_str(), rounds) << '\n' << std::flush;
 }

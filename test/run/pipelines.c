@@ -90,7 +90,7 @@ int main(void) {
   FILE *file = tmpfile();
   for (int k = 0; k < N; k++)
     fprintf(file, "%f\n", k == 700 ? 0 : 0.1 + random_unit() / 2);
-  rewind(file);
+  fseek(file, 0, SEEK_SET);
   for (int part = 0; part < 2; part++) {
     read_some(file, (int)opaque(200));
     printf("%ld %d\n", ftell(file), feof(file));

@@ -220,18 +220,11 @@ static void begin(ld_worker *worker) {
 
 static void finish(ld_worker *worker) { ld_end_running(worker->runner, false); }
 
-/* Only whoever holds the team can catch faults. And an iteration that runs for real may need the
- * program's own handler, which the others must not get to. In both cases, chunks just run for real.
- */
+/* Only whoever holds the team can catch faults. Without one, the chunk just runs for real. */
 static void speculative_batch(ld_batches *batches, uint64_t count) {
   knowledge *known = batches->method->state;
   batches->chunk = smaller(batches->chunk, known->longest);
-  bool may_fault = batches->call->flags & LD_RUN_AHEAD, tries = batches->threads > 1;
-  if (tries && may_fault && ld_handles_faults()) {
-    ld_note(LD_HAD_FAULT_HANDLER);
-    tries = false;
-  }
-  bool catches = tries && may_fault;
+  bool tries = batches->threads > 1, catches = tries && batches->call->flags & LD_RUN_AHEAD;
   ld_ordered schedule = {.batches = batches,
                          .begin = tries ? begin : NULL,
                          .run = run_chunk,
@@ -251,7 +244,7 @@ uint64_t ld_runtime_speculate(const ld_call *call) {
   uint64_t done = ld_run_in_batches(
       call, &(ld_method){speculative_batch,
                          .bytes_each = round_up(sizeof(attempt) + call->buffer, LD_PAGE),
-                         .state = &known});
+                         .mixes_faults = call->flags & LD_RUN_AHEAD, .state = &known});
   for (int fate = 0; ld_runtime_counts && fate < LD_FATES; fate++)
     ld_note_fate(fate, known.fates[fate]);
   return done;
