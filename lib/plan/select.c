@@ -41,13 +41,15 @@ static ld_step *in_sequence(const ld_planner *planner, ld_step *first, ld_step *
 
 static choice as_written(void) { return (choice){NULL, ld_sequential(1)}; }
 
+/* Behind a loop's own plan are mostly its inner loops, whose estimates leave out that they fork in
+ * each iteration. So only a new order is held against its fallback. */
 static choice version_of(const ld_planner *planner, ld_plan *plan, scope in, choice otherwise) {
   ld_start_task();
   plan->guard.steady = ld_steady_loop(plan->nest);
   return (choice){
       new_step(planner, (ld_step){LD_TRY, .body = plan->tree, .otherwise = otherwise.tree,
                                   .plan = plan, .is_fallback = in.is_fallback,
-                                  .rival_time = ld_expected_time(otherwise.time)}),
+                                  .rival_time = plan->run ? ld_expected_time(otherwise.time) : 1}),
       plan->time};
 }
 

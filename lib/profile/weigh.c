@@ -7,7 +7,9 @@
 
 static const double WORTHWHILE_GAIN = 1.2;
 /* Over the sequential time: the time at which a run falls back, and what it then takes. */
-static const double GIVEN_UP = 0.85, FALLEN_BACK = 1.05;
+static const double GIVEN_UP = 0.95, FALLEN_BACK = 1.05;
+/* While one thread is in the serial part, the others work ahead for about this share of it. */
+static const double OVERLAP = 0.5;
 /* In operations. Buffering is shared among the threads; validation is done by one at a time. */
 static const double ITERATION_COST = 30, BUFFERING_PER_BYTE = 0.5, VALIDATION_PER_BYTE = 0.5,
                     FORK_COST = 30000;
@@ -27,7 +29,7 @@ typedef struct {
   double time, again, losing; /* Shares of the sequential time, of iterations and of runs. */
 } forecast;
 
-/* One thread at a time validates and runs iterations again, while the others go on ahead. */
+/* One thread at a time validates, and runs iterations again. */
 static forecast forecast_on(const ld_loop_profile *loop, costs c, double runs, int threads) {
   double further = ratio(ld_conflicts_on(&loop->conflicts, loop, threads) -
                              ld_conflicts_on(&loop->conflicts, loop, LD_THREADS_OF_CLASSES),
@@ -36,7 +38,7 @@ static forecast forecast_on(const ld_loop_profile *loop, costs c, double runs, i
   for (int k = 0; k < LD_PROBABILITY_CLASSES; k++) {
     double share = (double)loop->conflicts.runs[k] / runs,
            again = fmin(typical_probability(k) + further, 1), serial = c.validation + again,
-           time = fmax((1 + c.buffering + serial) / threads, serial) + c.forking;
+           time = (1 + c.buffering - OVERLAP * serial) / threads + serial + c.forking;
     all.time += share * (time < GIVEN_UP ? time : FALLEN_BACK);
     all.again += share * again;
     all.losing += time < GIVEN_UP ? 0 : share;

@@ -41,8 +41,10 @@ SOURCES = {
     ),
     "getline": (
         "while (getline(&w->line, &w->room, w->file) > 0) {",
-        'char *word = strtok(w->line, " \\n"); if (!word) continue;'
-        " unsigned key = (unsigned)strlen(word) + (unsigned)*word, *own = w->spare;",
+        (
+            'char *word = strtok(w->line, " \\n"); if (!word) continue;'
+            " unsigned key = (unsigned)strlen(word) + (unsigned)*word, *own = w->spare;"
+        ),
     ),
     "fscanf": (
         'unsigned key; while (fscanf(w->file, "%u", &key) == 1) {',
