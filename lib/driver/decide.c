@@ -151,7 +151,7 @@ void ld_decide(ld_job *job, const ld_options *options, bool for_emission) {
   if (options->instruments)
     only_instrument(job);
   ld_find_pipeline_candidates(job);
-  LD_EACH (candidate, job->pipelines)
-    if (!for_emission)
+  if (!for_emission)
+    LD_EACH (candidate, job->pipelines)
       ld_try_pipeline(job, candidate);
 }

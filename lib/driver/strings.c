@@ -3,7 +3,6 @@
  * calls still go to its library. */
 #include "driver/driver.h"
 
-#include <llvm-c/BitReader.h>
 #include <llvm-c/Comdat.h>
 #include <string.h>
 
@@ -24,14 +23,9 @@ static bool is_missing_member(LLVMValueRef function) {
 }
 
 static bool link_members(LLVMModuleRef module) {
-  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(
-      ld_strings, (uintptr_t)ld_strings_end - (uintptr_t)ld_strings, "loopdep strings", false);
-  LLVMModuleRef library;
-  if (LLVMGetBitcodeModuleInContext2(LLVMGetModuleContext(module), buffer, &library))
+  LLVMModuleRef library = ld_read_library(module, ld_strings, ld_strings_end);
+  if (!library)
     return false;
-  ld_strip_module_metadata(library);
-  LLVMSetTarget(library, LLVMGetTarget(module));
-  LLVMSetDataLayout(library, LLVMGetDataLayoutStr(module));
   /* Only what the module lacks keeps its name, so that nothing of the module's is replaced. */
   LD_EACH_FUNCTION (function, library) {
     if (LLVMIsDeclaration(function))

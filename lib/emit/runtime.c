@@ -3,7 +3,6 @@
 #include "emit/emitter.h"
 
 #include <ctype.h>
-#include <llvm-c/BitReader.h>
 #include <llvm-c/Comdat.h>
 #include <string.h>
 
@@ -102,17 +101,9 @@ static void make_way_for(const ld_output *output, LLVMValueRef import) {
 }
 
 void ld_link_runtime(ld_output *output) {
-  /* The module reads only the functions that are needed, and owns the buffer. */
-  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(
-      ld_bitcode, (uintptr_t)ld_bitcode_end - (uintptr_t)ld_bitcode, "loopdep runtime", false);
-  LLVMModuleRef runtime;
-  bool failed =
-      LLVMGetBitcodeModuleInContext2(LLVMGetModuleContext(output->module), buffer, &runtime);
-  if (!failed) {
-    /* Its module flags would clash with those of, say, -fshort-wchar. */
-    ld_strip_module_metadata(runtime);
-    LLVMSetTarget(runtime, LLVMGetTarget(output->module));
-    LLVMSetDataLayout(runtime, LLVMGetDataLayoutStr(output->module));
+  LLVMModuleRef runtime = ld_read_library(output->module, ld_bitcode, ld_bitcode_end);
+  bool failed = !runtime;
+  if (runtime) {
     ld_values globals = globals_of(output->arena, runtime);
     bool is_compiled = uses_assembly(output);
     LD_EACH (global, globals) {

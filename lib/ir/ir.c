@@ -1,5 +1,6 @@
 #include "ir/ir.h"
 
+#include <llvm-c/BitReader.h>
 #include <string.h>
 
 ld_ir_loop *ld_loop_headed_by(ld_program *program, LLVMBasicBlockRef block) {
@@ -324,4 +325,23 @@ bool ld_values_contain(ld_values values, LLVMValueRef value) {
     if (*item == value)
       return true;
   return false;
+}
+
+LLVMValueRef ld_object_of(LLVMValueRef value) {
+  LLVMValueRef object;
+  return ld_is_pointer(value) && ld_underlying_objects(value, &object, 1) == 1 ? object : NULL;
+}
+
+LLVMModuleRef ld_read_library(LLVMModuleRef module, const char *start, const char *end) {
+  /* The library reads only the functions that are needed, and owns the buffer. */
+  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(
+      start, (uintptr_t)end - (uintptr_t)start, "loopdep", false);
+  LLVMModuleRef library;
+  if (LLVMGetBitcodeModuleInContext2(LLVMGetModuleContext(module), buffer, &library))
+    return NULL;
+  /* Its module flags would clash with those of, say, -fshort-wchar. */
+  ld_strip_module_metadata(library);
+  LLVMSetTarget(library, LLVMGetTarget(module));
+  LLVMSetDataLayout(library, LLVMGetDataLayoutStr(module));
+  return library;
 }

@@ -115,6 +115,10 @@ LLVMValueRef ld_first_non_phi(LLVMBasicBlockRef block);
 /* Erases the instruction. Its users get `value`, or zero if that is NULL. */
 void ld_replace(LLVMValueRef instruction, LLVMValueRef value);
 LLVMValueRef ld_incoming(LLVMValueRef phi, LLVMBasicBlockRef from);
+/* The one object that a pointer points into; NULL if there may be more, or it is no pointer. */
+LLVMValueRef ld_object_of(LLVMValueRef value);
+/* Bitcode that is to be linked into `module`; NULL if it cannot be read. */
+LLVMModuleRef ld_read_library(LLVMModuleRef module, const char *start, const char *end);
 bool ld_values_contain(ld_values values, LLVMValueRef value);
 
 #endif

@@ -98,12 +98,10 @@ static bool is_usual(const ld_pipelining *p, LLVMBasicBlockRef block) {
 
 static bool uses_what_it_lacks(const ld_pipelining *p, LLVMValueRef instruction) {
   for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(instruction); k++) {
-    LLVMValueRef operand = LLVMGetOperand(instruction, k), object;
+    LLVMValueRef operand = LLVMGetOperand(instruction, k);
     if (LLVMIsAPHINode(instruction) && !is_usual(p, LLVMGetIncomingBlock(instruction, k)))
       continue;
-    if (lacks(p, operand) ||
-        (ld_is_pointer(operand) && ld_underlying_objects(operand, &object, 1) == 1 &&
-         ld_values_contain(p->locals, object)))
+    if (lacks(p, operand) || ld_values_contain(p->locals, ld_object_of(operand)))
       return true;
   }
   return false;
@@ -212,21 +210,16 @@ static void trace(tracer *t, LLVMValueRef value) {
     trace(t, LLVMGetOperand(value, k));
 }
 
-static LLVMValueRef object_of(LLVMValueRef value) {
-  LLVMValueRef object;
-  return ld_is_pointer(value) && ld_underlying_objects(value, &object, 1) == 1 ? object : NULL;
-}
-
 /* Does a call that it cannot make fill a variable for the work? */
 static bool hides_input(const ld_pipelining *p, LLVMValueRef call) {
   if (!ld_is_call(call) || ld_is_marker(call) || ld_role_of(call) || !ld_is_source(p, call) ||
       ld_get(&p->inside, call) || (ld_get(&p->follows, call) && !LLVMGetFirstUse(call)))
     return false;
   for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++) {
-    LLVMValueRef object = object_of(LLVMGetOperand(call, k));
+    LLVMValueRef object = ld_object_of(LLVMGetOperand(call, k));
     if (LLVMIsAAllocaInst(object) && !ld_only_reads_argument(call, k))
       LD_EACH (input, p->inputs)
-        if (object_of(LLVMIsALoadInst(*input) ? LLVMGetOperand(*input, 0) : *input) == object)
+        if (ld_object_of(LLVMIsALoadInst(*input) ? LLVMGetOperand(*input, 0) : *input) == object)
           return true;
   }
   return false;
@@ -250,7 +243,7 @@ bool ld_find_producer(ld_pipelining *p, ld_values heavy) {
   p->may_miss_end = may_miss_end(p);
   tracer t = {.plan = p};
   LD_EACH (input, p->inputs) {
-    t.is_wrong |= lacks(p, *input) && !ld_values_contain(p->locals, object_of(*input));
+    t.is_wrong |= lacks(p, *input) && !ld_values_contain(p->locals, ld_object_of(*input));
     trace(&t, *input);
   }
   LD_EACH (block, p->blocks)

@@ -172,7 +172,7 @@ static bool can_be_output(const ld_pipelining *p, LLVMValueRef value) {
 static bool add_inputs(ld_pipelining *p, LLVMValueRef instruction) {
   ld_arena *arena = p->program->arena;
   for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(instruction); k++) {
-    LLVMValueRef operand = LLVMGetOperand(instruction, k), object;
+    LLVMValueRef operand = LLVMGetOperand(instruction, k);
     if ((LLVMIsAPHINode(instruction) &&
          !ld_get(&p->is_reached, LLVMGetIncomingBlock(instruction, k))) ||
         !(LLVMIsAInstruction(operand) || LLVMIsAArgument(operand)) || is_inside(p, operand) ||
@@ -182,8 +182,8 @@ static bool add_inputs(ld_pipelining *p, LLVMValueRef instruction) {
         LLVMGetTypeKind(LLVMTypeOf(operand)) == LLVMScalableVectorTypeKind)
       return false;
     LD_PUSH(arena, p->inputs, operand);
-    if (ld_is_pointer(operand) && ld_underlying_objects(operand, &object, 1) == 1 &&
-        !ld_values_contain(p->locals, object) && is_local(p, object))
+    LLVMValueRef object = ld_object_of(operand);
+    if (object && !ld_values_contain(p->locals, object) && is_local(p, object))
       LD_PUSH(arena, p->locals, object);
   }
   return p->inputs.count <= MOST_VALUES * 4;

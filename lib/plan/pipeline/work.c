@@ -77,9 +77,9 @@ static bool can_take(const grower *g, LLVMValueRef instruction) {
 }
 
 static void note_use(grower *g, LLVMValueRef value) {
-  LLVMValueRef object;
+  LLVMValueRef object = ld_object_of(value);
   ld_put(g->plan->program->arena, &g->is_used, value, value);
-  if (ld_is_pointer(value) && ld_underlying_objects(value, &object, 1) == 1)
+  if (object)
     ld_put(g->plan->program->arena, &g->is_used, object, object);
 }
 
