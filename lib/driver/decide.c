@@ -2,6 +2,7 @@
 #include "driver/driver.h"
 #include "ir/names.h"
 #include "ir/pragmas.h"
+#include "model/hints.h"
 
 #include <string.h>
 
@@ -135,7 +136,8 @@ static void only_instrument(ld_job *job) {
 void ld_decide(ld_job *job, const ld_options *options, bool for_emission) {
   ld_program *program = &job->program;
   job->planner = (ld_planner){program, job->isl, settings_for(job, options, for_emission),
-                              .refusal = job->refusal};
+                              .refusal = job->refusal,
+                              .short_sums = ld_find_short_sums(program, job->function)};
   job->tree = ld_select_plans(&job->planner, job->function);
   LD_EACH (block, ld_order_of(program, job->function)->blocks) {
     ld_ir_loop *loop = ld_loop_headed_by(program, *block);

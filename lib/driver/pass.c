@@ -117,8 +117,8 @@ static bool time_sequential_loops(transformer *t, ld_job *job, ld_blocks headers
     const ld_plan *plan = job->verdicts.items[k].plan;
     ld_reason reason = plan ? plan->refusal.reason : LD_OK;
     ld_ir_loop *loop = ld_loop_headed_by(&job->program, headers.items[k]);
-    if (reason && reason != LD_TOO_SMALL && reason != LD_ALREADY_DONE && loop &&
-        !ld_ir_loop_parent(loop) && ld_ir_loop_entering(loop)) {
+    if (reason && reason != LD_TOO_SMALL && reason != LD_ALREADY_DONE && reason != LD_HINTED_SUM &&
+        loop && !ld_ir_loop_parent(loop) && ld_ir_loop_entering(loop)) {
       ld_time_loop(&t->output, &job->program, loop);
       any = true;
     }

@@ -40,8 +40,8 @@ bool ld_is_in_hinted_sum(const ld_nest *nest, LLVMValueRef instruction) {
   return false;
 }
 
-static bool has_strict_arithmetic(const ld_nest *nest, const ld_loop *loop) {
-  ld_blocks blocks = ld_blocks_of(nest->lifter->program, loop->origin);
+static bool has_strict_arithmetic(ld_program *program, ld_ir_loop *loop) {
+  ld_blocks blocks = ld_blocks_of(program, loop);
   LD_EACH (block, blocks)
     LD_EACH_INSTRUCTION (instruction, *block)
       if (ld_operator_of(instruction) && ld_keeps_order(instruction))
@@ -50,13 +50,47 @@ static bool has_strict_arithmetic(const ld_nest *nest, const ld_loop *loop) {
 }
 
 /* Such a limit makes the vectorizer take fewer elements at once. */
-static bool has_small_limit(const ld_nest *nest, const ld_loop *loop) {
+static bool has_small_limit(ld_program *program, ld_ir_loop *loop) {
   ld_wide at_once =
-      ld_wide_max(ld_ir_loop_property(loop->origin, "llvm.loop.vectorize.width"), WIDEST_VECTOR) *
-      ld_wide_max(ld_ir_loop_property(loop->origin, "llvm.loop.interleave.count"),
-                  MOST_INTERLEAVED);
-  unsigned most = ld_scev_most_trips(nest->lifter->program->analyses, loop->origin);
-  return most && most < 2 * at_once && !ld_is_constant(loop->counter->last);
+      ld_wide_max(ld_ir_loop_property(loop, "llvm.loop.vectorize.width"), WIDEST_VECTOR) *
+      ld_wide_max(ld_ir_loop_property(loop, "llvm.loop.interleave.count"), MOST_INTERLEAVED);
+  unsigned most = ld_scev_most_trips(program->analyses, loop);
+  if (!most || most >= 2 * at_once)
+    return false;
+  LLVMBasicBlockRef exiting = ld_ir_loop_exiting(loop);
+  const ld_scev *count = exiting ? ld_scev_exit_count(program->analyses, loop, exiting) : NULL;
+  return !count || !LLVMIsAConstantInt(ld_scev_inspect(count).value);
+}
+
+ld_blocks ld_find_short_sums(ld_program *program, LLVMValueRef function) {
+  ld_blocks headers = {0};
+  LD_EACH (block, ld_order_of(program, function)->blocks) {
+    ld_ir_loop *loop = ld_loop_headed_by(program, *block);
+    if (loop && ld_is_hinted_sum(program, loop) && has_strict_arithmetic(program, loop) &&
+        has_small_limit(program, loop))
+      LD_PUSH(program->arena, headers, *block);
+  }
+  return headers;
+}
+
+static ld_refusal refusal_for(ld_program *program, ld_ir_loop *sum, ld_place own, const char *why) {
+  ld_place place = ld_place_at(program, ld_ir_loop_location(sum));
+  return (ld_refusal){
+      LD_HINTED_SUM,
+      ld_format(program->arena,
+                "a pragma lets the vectorizer regroup the sum%s, which a change here "
+                "might make it do otherwise, since %s",
+                ld_at(program->arena, place, own), why),
+      {place}};
+}
+
+/* The limit may come from branches before the sum, and LLVM looks for those only up to a join. */
+ld_refusal ld_check_short_sums(ld_program *program, ld_blocks sums, ld_ir_loop *loop) {
+  LD_EACH (sum, sums)
+    if (ld_dominates(program->analyses, ld_ir_loop_header(loop), *sum))
+      return refusal_for(program, ld_loop_headed_by(program, *sum),
+                         ld_place_at(program, ld_ir_loop_location(loop)), "it has few iterations");
+  return (ld_refusal){0};
 }
 
 /* The vectorizer guesses that a stride is 1, unless it sees where that comes from. */
@@ -80,8 +114,7 @@ static bool has_shortcut(const ld_nest *nest, const ld_loop *loop) {
 static const char *what_would_differ(const ld_nest *nest, const ld_loop *loop, bool link_follows) {
   if (link_follows)
     return "the link may yet learn more about it";
-  if (has_small_limit(nest, loop))
-    return "it has few iterations";
+
   if (has_stride_from_outer_loop(nest, loop))
     return "a loop around it changes its stride";
   return has_shortcut(nest, loop) ? "it loads a bound or a pointer again and again" : NULL;
@@ -91,18 +124,12 @@ ld_refusal ld_check_hinted_sums(const ld_nest *nest, bool link_follows) {
   ld_program *program = nest->lifter->program;
   LD_EACH (each, nest->loops) {
     const ld_loop *loop = *each;
-    const char *why = loop->is_hinted_sum && !loop->in_callee && has_strict_arithmetic(nest, loop)
-                          ? what_would_differ(nest, loop, link_follows)
-                          : NULL;
-    if (!why)
-      continue;
-    ld_place place = ld_place_at(program, ld_ir_loop_location(loop->origin));
-    return (ld_refusal){LD_HINTED_SUM,
-                        ld_format(program->arena,
-                                  "a pragma lets the vectorizer regroup the sum%s, and a copy of "
-                                  "that loop might be regrouped otherwise, since %s",
-                                  ld_at(program->arena, place, nest->place), why),
-                        {place}};
+    const char *why =
+        loop->is_hinted_sum && !loop->in_callee && has_strict_arithmetic(program, loop->origin)
+            ? what_would_differ(nest, loop, link_follows)
+            : NULL;
+    if (why)
+      return refusal_for(program, loop->origin, nest->place, why);
   }
   return (ld_refusal){0};
 }

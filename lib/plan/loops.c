@@ -1,6 +1,7 @@
 #include "plan/loops.h"
 
 #include "ir/pragmas.h"
+#include "model/hints.h"
 #include "model/lift.h"
 
 #include "pack/names.h"
@@ -15,12 +16,12 @@ static ld_refusal check_loop(const ld_planner *planner, ld_ir_loop *loop) {
   /* What unrolling leaves over of a fallback has lost its mark. */
   bool is_done = ld_has_attribute(planner->program->original, LD_CHANGED) &&
                  ld_ir_loop_is_marked(loop, "llvm.loop.unroll.disable");
-  for (; loop; loop = ld_ir_loop_parent(loop))
-    is_done |= ld_ir_loop_is_marked(loop, LD_DONE);
+  for (ld_ir_loop *around = loop; around; around = ld_ir_loop_parent(around))
+    is_done |= ld_ir_loop_is_marked(around, LD_DONE);
   if (is_done)
     return (ld_refusal){.reason = LD_ALREADY_DONE,
                         .obstacle = "it is the fallback of a loop that is already transformed"};
-  return (ld_refusal){0};
+  return ld_check_short_sums(planner->program, planner->short_sums, loop);
 }
 
 static ld_candidates *entry_for(ld_planner *planner, ld_ir_loop *loop) {

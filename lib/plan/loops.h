@@ -11,8 +11,9 @@ typedef struct {
   ld_program *program;
   isl_ctx *isl;
   ld_settings settings;
-  ld_refusal refusal; /* Applies to all the loops. */
-  ld_table known;     /* The ld_candidates of each loop. */
+  ld_refusal refusal;   /* Applies to all the loops. */
+  ld_blocks short_sums; /* See ld_find_short_sums. */
+  ld_table known;       /* The ld_candidates of each loop. */
 } ld_planner;
 
 typedef struct {

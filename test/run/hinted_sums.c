@@ -25,6 +25,25 @@ KERNEL void short_rows(float *restrict out, const float *a, int rows, int column
   }
 }
 
+// Only the branch tells how short the sums are. Code for either loop would hide that.
+KERNEL void behind_branch(float *out, const float *a, int rows, int columns) {
+  if (rows < 1 || columns < 1 || columns > 7)
+    return;
+  // CHECK: :[[@LINE+1]]:3: remark: left sequential: a pragma lets {{.*}} it has few iterations
+  for (int i = 0; i < rows; i++)
+    out[i] = a[i] / (a[i + 1] + 1);
+  // CHECK: :[[@LINE+1]]:3: remark: left sequential: a pragma lets {{.*}} it has few iterations
+  for (int i = 0; i < rows; i++) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int j = 0; j < columns; j++)
+      sum += a[i + j];
+    for (unsigned bits = (unsigned)i * 2654435761U; bits; bits >>= 1)
+      sum = 1 / (2 + sum * sum);
+    out[i] += sum;
+  }
+}
+
 int main(void) {
   int rows = (int)opaque(300), columns = (int)opaque(413);
   float *a = zeroed((long)rows * columns, sizeof *a), *out = zeroed(rows, sizeof *out);
@@ -34,5 +53,7 @@ int main(void) {
   digest("norms", out, rows * sizeof *out);
   short_rows(out, a, rows, columns);
   digest("short rows", out, rows * sizeof *out);
+  behind_branch(out, a, rows, (int)opaque(7));
+  digest("behind a branch", out, rows * sizeof *out);
   free(a), free(out);
 }
