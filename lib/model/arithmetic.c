@@ -23,19 +23,21 @@ static bool is_meant_to_wrap(const ld_poly *p) {
 static bool stays_unknown(const ld_frame *frame, const ld_poly *p) {
   LD_EACH_TERM (term, p)
     for (int k = 0; k < term->degree; k++) {
-      const ld_symbol *choice = ld_as(term->factor[k]->poly, LD_SELECT);
+      const ld_symbol *symbol = term->factor[k];
       ld_charge(LD_STEP_COST);
-      if (term->factor[k]->kind == LD_MOD && ld_is_constant(term->factor[k]->operand[1]) &&
-          term->factor[k]->range.high < UINT16_MAX)
+      if (!ld_contains(symbol->poly, LD_UNKNOWN) || symbol->last ||
+          (symbol->kind == LD_MOD && ld_is_constant(symbol->operand[1]) &&
+           symbol->range.high < UINT16_MAX))
         continue;
-      if (choice && !ld_contains(choice->operand[1], LD_UNKNOWN) &&
-          !ld_contains(choice->operand[2], LD_UNKNOWN))
-        continue;
-      bool is_candidate = false;
+      bool stays = true;
+      if (symbol->kind >= LD_MIN && symbol->kind <= LD_SELECT) {
+        const ld_poly *const *sides = symbol->operand + (symbol->kind == LD_SELECT);
+        stays =
+            ld_is_exhausted() || stays_unknown(frame, sides[0]) || stays_unknown(frame, sides[1]);
+      }
       LD_EACH (phi, frame->lifter->unexplained)
-        is_candidate |= phi->value == term->factor[k]->origin;
-      if (ld_contains(term->factor[k]->poly, LD_UNKNOWN) && !term->factor[k]->last &&
-          (!is_candidate || frame->lifter->settled))
+        stays &= phi->value != symbol->origin || frame->lifter->settled;
+      if (stays)
         return true;
     }
   return false;

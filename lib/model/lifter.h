@@ -109,7 +109,7 @@ typedef struct ld_lifter {
   ld_table values, reaches;      /* By frame and value; cleared when an induction is found. */
   LD_LIST(ld_early_load) loads;
   LD_LIST(ld_row_length) lengths;
-  ld_table advances, monotonic, locals, hoisted, loaded, selections, entered, merged;
+  ld_table advances, monotonic, locals, hoisted, loaded, selections, entered, merged, finals;
 } ld_lifter;
 
 /* lift.c */
@@ -172,6 +172,11 @@ ld_lifted ld_opaque(ld_frame *frame, LLVMValueRef value);
 ld_symbol *ld_fresh_unknown(ld_frame *frame, LLVMBasicBlockRef block, ld_range range);
 /* 0 for a type that cannot be lifted. */
 unsigned ld_width_of(const ld_lifter *lifter, LLVMTypeRef type);
+
+/* joins.c */
+ld_lifted ld_choose(ld_algebra *algebra, ld_reach condition, ld_lifted yes, ld_lifted no);
+/* For a phi that is not in a loop's header; a NULL `value` on failure. */
+ld_lifted ld_lift_join(ld_frame *frame, LLVMValueRef phi);
 
 /* arithmetic.c: these return a NULL `value` on failure, and pass one on. */
 /* Is it a sum of parameters and constants with no minus sign, as sizes and starts are? */

@@ -2,7 +2,7 @@
 #include "model/lifter.h"
 #include "model/runs.h"
 
-enum { MAX_RECURSION = 120, MAX_MERGED = 4 };
+enum { MAX_RECURSION = 120 };
 
 unsigned ld_width_of(const ld_lifter *lifter, LLVMTypeRef type) {
   switch (LLVMGetTypeKind(type)) {
@@ -105,28 +105,6 @@ static ld_lifted opaque_at(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRe
 
 ld_lifted ld_opaque(ld_frame *frame, LLVMValueRef value) { return opaque_at(frame, value, NULL); }
 
-static ld_lifted choose(ld_algebra *algebra, ld_reach condition, ld_lifted yes, ld_lifted no) {
-  return (ld_lifted){ld_select(algebra, condition.when, yes.value, no.value),
-                     ld_and(algebra, ld_and(algebra, yes.valid, no.valid), condition.assumes),
-                     yes.is_signed && no.is_signed, yes.is_unsigned && no.is_unsigned};
-}
-
-/* A phi that joins branches selects by the edge that was taken. */
-static ld_lifted lift_merge(ld_frame *frame, LLVMValueRef phi) {
-  ld_algebra *algebra = frame->lifter->algebra;
-  LLVMBasicBlockRef block = LLVMGetInstructionParent(phi);
-  ld_blocks from = ld_edges_into(frame, block);
-  if (!from.count || from.count > MAX_MERGED || ld_get(&frame->order->tangled, block))
-    return (ld_lifted){0};
-  ld_lifted merged = ld_lift(frame, ld_incoming(phi, from.items[0]), block);
-  for (int k = 1; k < from.count; k++) {
-    ld_reach edge = ld_reach_edge(frame, from.items[k], block);
-    edge.when = ld_given(algebra, edge.when, ld_reach_block(frame, block).when);
-    merged = choose(algebra, edge, ld_lift(frame, ld_incoming(phi, from.items[k]), block), merged);
-  }
-  return merged;
-}
-
 static ld_lifted lift_phi(ld_frame *frame, LLVMValueRef phi) {
   ld_lifter *lifter = frame->lifter;
   ld_algebra *algebra = lifter->algebra;
@@ -137,7 +115,7 @@ static ld_lifted lift_phi(ld_frame *frame, LLVMValueRef phi) {
   if (ld_is_float(LLVMTypeOf(phi)))
     return (ld_lifted){0};
   if (!loop)
-    return ld_is_inside(frame, block) ? lift_merge(frame, phi) : (ld_lifted){0};
+    return ld_lift_join(frame, phi);
   ld_lifted advance = ld_advance_of(frame, phi);
   unsigned bits = ld_width_of(lifter, LLVMTypeOf(phi));
   if (!advance.value || !bits)
@@ -205,9 +183,9 @@ static ld_lifted lift_instruction(ld_frame *frame, LLVMValueRef value) {
     return (ld_lifted){truth.when, truth.assumes, false, true};
   }
   if (LLVMIsASelectInst(value))
-    return choose(algebra, ld_lift_condition(frame, LLVMGetOperand(value, 0), block, false),
-                  ld_lift(frame, LLVMGetOperand(value, 1), block),
-                  ld_lift(frame, LLVMGetOperand(value, 2), block));
+    return ld_choose(algebra, ld_lift_condition(frame, LLVMGetOperand(value, 0), block, false),
+                     ld_lift(frame, LLVMGetOperand(value, 1), block),
+                     ld_lift(frame, LLVMGetOperand(value, 2), block));
   return ld_lift_arithmetic(frame, value, block);
 }
 
@@ -241,6 +219,21 @@ static ld_lifted lift_definition(ld_frame *frame, LLVMValueRef value) {
   return *known;
 }
 
+/* The iteration in which an inner loop is left; NULL if it has no bound. */
+static const ld_poly *final_iteration(ld_lifter *lifter, const ld_loop *loop) {
+  const ld_poly *last = loop->counter->last;
+  if (loop->exact || !last || !loop->parent)
+    return loop->exact ? last : NULL;
+  ld_symbol *final = ld_get2(&lifter->finals, loop, last);
+  if (!final) {
+    final = ld_symbol_new(lifter->algebra, LD_UNKNOWN, loop->parent->depth, loop->counter->range);
+    final->last = last;
+    final->name = ld_format(lifter->arena, "%s?", loop->counter->name);
+    ld_put2(lifter->arena, &lifter->finals, loop, last, final);
+  }
+  return final->poly;
+}
+
 /* Outside the loops that compute it, a value is that of their last iteration. */
 static ld_lifted leave_loops(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use) {
   ld_algebra *algebra = frame->lifter->algebra;
@@ -255,11 +248,11 @@ static ld_lifted leave_loops(ld_frame *frame, LLVMValueRef value, LLVMBasicBlock
     const ld_loop *loop = ld_loop_for(frame, left);
     if (x.value->depth < loop->depth && x.valid->depth < loop->depth)
       continue;
-    if (!ld_counted_loop(frame, left)->exact)
+    const ld_poly *final = final_iteration(frame->lifter, ld_counted_loop(frame, left));
+    if (!final)
       return opaque_at(frame, value, use);
-    x.value = ld_substitute(algebra, x.value, loop->counter, loop->counter->last);
-    x.valid = ld_and(algebra, loop->assumes,
-                     ld_substitute(algebra, x.valid, loop->counter, loop->counter->last));
+    x.value = ld_substitute(algebra, x.value, loop->counter, final);
+    x.valid = ld_and(algebra, loop->assumes, ld_substitute(algebra, x.valid, loop->counter, final));
     if (!x.value || !x.valid || x.value->depth >= loop->depth || x.valid->depth >= loop->depth)
       return opaque_at(frame, value, use);
   }
