@@ -320,8 +320,7 @@ static ld_lifted lift_division(const operation *op, binary_function *function, b
     if (!ld_is_inside(op->frame, op->block))
       return FAILED;
     const ld_poly *least = ld_lower(algebra, a.value, ld_facts_at(op->frame, op->block));
-    if (function == ld_div && ld_is_constant(b.value) && ld_is_invariant(least) &&
-        ld_grows_from_zero(least)) {
+    if (ld_is_constant(b.value) && ld_is_invariant(least) && ld_grows_from_zero(least)) {
       result.valid = ld_and(algebra, result.valid, positive);
       return result;
     }

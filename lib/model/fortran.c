@@ -7,8 +7,12 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Of rank and dim[0].sm in ISO_Fortran_binding.h's CFI_cdesc_t. */
-enum { RANK_OFFSET = 20, FIRST_STRIDE_OFFSET = 40 };
+/* Of rank and dim[0].sm in ISO_Fortran_binding.h's CFI_cdesc_t, and the size of CFI_dim_t. */
+enum { RANK_OFFSET = 20, FIRST_STRIDE_OFFSET = 40, DIMENSION_BYTES = 24 };
+/* Each further dimension would add a factor to its stride. */
+enum { MOST_DIMENSIONS = 5 };
+/* For an array whose first stride flang has tested itself. */
+enum { ANY_SIZE = -1 };
 
 static LLVMValueRef operand_of(LLVMValueRef node, unsigned index) {
   return LLVMIsAMDNode(node) && index < LLVMGetMDNodeNumOperands(node) ? LLVMGetOperand(node, index)
@@ -99,30 +103,86 @@ void ld_drop_expiring_tag(LLVMValueRef access, ld_ir_loop *loop) {
                     NULL);
 }
 
-LLVMValueRef ld_descriptor_of_stride(LLVMValueRef value) {
-  return LLVMIsALoadInst(value) &&
-                 ld_field_offset(LLVMGetOperand(value, 0)) == FIRST_STRIDE_OFFSET &&
-                 is_descriptor(type_of(value))
-             ? LLVMGetOperand(LLVMGetOperand(value, 0), 0)
-             : NULL;
+/* A derived type may have descriptors further on, among other fields. */
+static bool starts_descriptor(LLVMValueRef pointer) {
+  LD_EACH_USER (load, pointer)
+    if (LLVMIsALoadInst(load) && ld_is_pointer(load) && is_descriptor(type_of(load)))
+      return true;
+  return false;
 }
 
-static LLVMValueRef descriptor_behind(LLVMValueRef value, int fuel) {
+/* If `value` is loaded as the stride of a dimension of an array: the array's descriptor. */
+static LLVMValueRef descriptor_of_stride(LLVMValueRef value, int64_t *dimension) {
+  int64_t gap = LLVMIsALoadInst(value) && is_descriptor(type_of(value))
+                    ? ld_field_offset(LLVMGetOperand(value, 0)) - FIRST_STRIDE_OFFSET
+                    : -1;
+  *dimension = gap / DIMENSION_BYTES;
+  if (gap < 0 || gap % DIMENSION_BYTES || *dimension >= MOST_DIMENSIONS)
+    return NULL;
+  LLVMValueRef descriptor = LLVMGetOperand(LLVMGetOperand(value, 0), 0);
+  return starts_descriptor(descriptor) ? descriptor : NULL;
+}
+
+/* NULL unless the nest has it. */
+static LLVMValueRef load_of_stride(ld_frame *frame, LLVMValueRef descriptor, int64_t dimension) {
+  LD_EACH_USER (field, descriptor)
+    if (ld_field_offset(field) == FIRST_STRIDE_OFFSET + dimension * DIMENSION_BYTES)
+      LD_EACH_USER (load, field)
+        if (LLVMIsALoadInst(load) &&
+            LLVMGetBasicBlockParent(LLVMGetInstructionParent(load)) == frame->function &&
+            (ld_is_computed_inside(frame, load) ||
+             ld_dominates(frame->lifter->program->analyses, LLVMGetInstructionParent(load),
+                          ld_entry_of(frame))))
+          return load;
+  return NULL;
+}
+
+ld_lifted ld_as_contiguous(ld_frame *frame, LLVMValueRef load, ld_lifted x) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  int64_t dimension;
+  LLVMValueRef descriptor = descriptor_of_stride(load, &dimension);
+  intptr_t bytes = descriptor ? (intptr_t)ld_get(frame->lifter->element_sizes, descriptor) : 0;
+  LLVMValueRef before =
+      bytes && dimension > 1 ? load_of_stride(frame, descriptor, dimension - 1) : NULL;
+  if (dimension ? !before : bytes <= 0)
+    return x;
+  ld_lifted whole = {ld_constant(algebra, bytes), algebra->one, true, true};
+  if (before) {
+    whole = ld_lift(frame, before, LLVMGetInstructionParent(load));
+    if (!ld_is_invariant(whole.value))
+      return x;
+    whole.value = ld_mul(algebra, whole.value, ld_div(algebra, x.value, whole.value));
+  }
+  whole.valid = ld_and(algebra, ld_and(algebra, x.valid, whole.valid),
+                       ld_equal(algebra, x.value, whole.value));
+  return whole.value && whole.valid ? whole : x;
+}
+
+/* With a stride of the first dimension, or else of one from the third on. */
+static LLVMValueRef descriptor_behind(LLVMValueRef value, bool is_first, int fuel) {
   LLVMOpcode opcode = ld_opcode(value);
-  LLVMValueRef found = ld_descriptor_of_stride(value);
-  if (fuel && (opcode == LLVMGetElementPtr || opcode == LLVMAdd || opcode == LLVMMul))
+  int64_t dimension;
+  LLVMValueRef found = descriptor_of_stride(value, &dimension);
+  found = (is_first ? dimension == 0 : dimension > 1) ? found : NULL;
+  if (fuel &&
+      (opcode == LLVMGetElementPtr || opcode == LLVMAdd || opcode == LLVMMul || opcode == LLVMAShr))
     for (int k = 0; !found && k < LLVMGetNumOperands(value); k++)
-      found = descriptor_behind(LLVMGetOperand(value, (unsigned)k), fuel - 1);
+      found = descriptor_behind(LLVMGetOperand(value, (unsigned)k), is_first, fuel - 1);
   return found;
 }
 
 const ld_table *ld_find_element_sizes(const ld_lifter *lifter) {
-  enum { FUEL = 6 };
+  enum { FUEL = 7 };
   ld_table *sizes = LD_NEW(lifter->arena, ld_table);
   LD_EACH (operation, lifter->operations) {
-    LLVMValueRef descriptor = operation->size ? descriptor_behind(operation->pointer, FUEL) : NULL;
+    if (!operation->size)
+      continue;
+    LLVMValueRef descriptor = descriptor_behind(operation->pointer, true, FUEL);
     if (descriptor)
       ld_put(lifter->arena, sizes, descriptor, (void *)(intptr_t)operation->size);
+    else if ((descriptor = descriptor_behind(operation->pointer, false, FUEL)) &&
+             !ld_get(sizes, descriptor))
+      ld_put(lifter->arena, sizes, descriptor, (void *)(intptr_t)ANY_SIZE);
     if (descriptor && after(type_of(operation->instruction), "dummy arg data/", &(unsigned){0}))
       ld_put2(lifter->arena, sizes, descriptor, sizes, descriptor);
   }

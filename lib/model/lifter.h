@@ -178,6 +178,9 @@ ld_lifted ld_choose(ld_algebra *algebra, ld_reach condition, ld_lifted yes, ld_l
 /* For a phi that is not in a loop's header; a NULL `value` on failure. */
 ld_lifted ld_lift_join(ld_frame *frame, LLVMValueRef phi);
 
+/* modulo.c: a NULL `value` unless the select mends a negative remainder. */
+ld_lifted ld_lift_modulo(ld_frame *frame, LLVMValueRef select);
+
 /* arithmetic.c: these return a NULL `value` on failure, and pass one on. */
 /* Is it a sum of parameters and constants with no minus sign, as sizes and starts are? */
 bool ld_grows_from_zero(const ld_poly *p);
@@ -258,8 +261,10 @@ const ld_poly *ld_lift_length(ld_frame *frame, const ld_poly *end, const ld_poly
 void ld_flatten_rows(ld_lifter *lifter);
 
 /* fortran.c */
-/* If `value` is loaded as the stride of an array's first dimension: the array's descriptor. */
-LLVMValueRef ld_descriptor_of_stride(LLVMValueRef value);
+/* `x`, which is what the load gives; or for a stride of an array in `element_sizes`, what it has to
+ * be: the size of an element in the first dimension, and from the third on, a multiple of the one
+ * before. */
+ld_lifted ld_as_contiguous(ld_frame *frame, LLVMValueRef load, ld_lifted x);
 /* For each descriptor whose first stride the nest uses, the size of what it accesses there. */
 const ld_table *ld_find_element_sizes(const ld_lifter *lifter);
 /* If the load is from the descriptor of a dummy array, that descriptor, which is either null or all

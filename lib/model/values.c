@@ -142,7 +142,6 @@ static ld_lifted lift_result(ld_frame *callee) {
 }
 
 static ld_lifted lift_load(ld_frame *frame, LLVMValueRef load) {
-  ld_algebra *algebra = frame->lifter->algebra;
   ld_framed store = frame->caller ? ld_stored_for(frame, load) : (ld_framed){0};
   if (store.value)
     return ld_lift(store.frame, LLVMGetOperand(store.value, 0),
@@ -153,18 +152,21 @@ static ld_lifted lift_load(ld_frame *frame, LLVMValueRef load) {
   LLVMValueRef first = inside ? NULL : ld_assume_repeated(frame->lifter, load);
   if (first)
     return ld_lift(frame, first, LLVMGetInstructionParent(load));
-  ld_lifted x = inside ? ld_lift_load(frame, load) : (ld_lifted){0};
-  LLVMValueRef descriptor = frame->lifter->element_sizes ? ld_descriptor_of_stride(load) : NULL;
-  intptr_t bytes = descriptor ? (intptr_t)ld_get(frame->lifter->element_sizes, descriptor) : 0;
-  if (!bytes || (inside && !x.value))
-    return x;
-  x = inside ? x : ld_opaque(frame, load);
-  const ld_poly *size = ld_constant(algebra, bytes);
-  return (ld_lifted){size, ld_and(algebra, x.valid, ld_equal(algebra, x.value, size)), true, true};
+  ld_lifted x = inside ? ld_lift_load(frame, load) : ld_opaque(frame, load);
+  return x.value && frame->lifter->element_sizes ? ld_as_contiguous(frame, load, x) : x;
+}
+
+static ld_lifted lift_select(ld_frame *frame, LLVMValueRef select) {
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(select);
+  ld_lifted modulo = ld_lift_modulo(frame, select);
+  return modulo.value ? modulo
+                      : ld_choose(frame->lifter->algebra,
+                                  ld_lift_condition(frame, LLVMGetOperand(select, 0), block, false),
+                                  ld_lift(frame, LLVMGetOperand(select, 1), block),
+                                  ld_lift(frame, LLVMGetOperand(select, 2), block));
 }
 
 static ld_lifted lift_instruction(ld_frame *frame, LLVMValueRef value) {
-  ld_algebra *algebra = frame->lifter->algebra;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(value);
   if (LLVMIsAPHINode(value))
     return lift_phi(frame, value);
@@ -183,9 +185,7 @@ static ld_lifted lift_instruction(ld_frame *frame, LLVMValueRef value) {
     return (ld_lifted){truth.when, truth.assumes, false, true};
   }
   if (LLVMIsASelectInst(value))
-    return ld_choose(algebra, ld_lift_condition(frame, LLVMGetOperand(value, 0), block, false),
-                     ld_lift(frame, LLVMGetOperand(value, 1), block),
-                     ld_lift(frame, LLVMGetOperand(value, 2), block));
+    return lift_select(frame, value);
   return ld_lift_arithmetic(frame, value, block);
 }
 

@@ -135,9 +135,10 @@ ld_lifted ld_lift_reloaded(ld_frame *frame, LLVMValueRef phi) {
   LD_EACH (source, from)
     first = !first || LLVMIsAConstant(first) ? ld_incoming(phi, *source) : first;
   web w = {0};
-  if (LLVMIsAConstant(first))
-    grow_web(frame, phi, &w);
-  first = w.outside.count ? first_value(&w) : first;
+  grow_web(frame, phi, &w);
+  /* What is loaded inside may need this very phi, for the bound of its loop. */
+  if (w.outside.count && (LLVMIsAConstant(first) || !LLVMIsAConstant(first_value(&w))))
+    first = first_value(&w);
   return first ? ld_lift(frame, first, block) : (ld_lifted){0};
 }
 
