@@ -20,20 +20,20 @@ static bool is_meant_to_wrap(const ld_poly *p) {
 
 /* No guard can check a condition on an unknown with no bound, but a header phi may yet be found an
  * induction. */
-static bool stays_unknown(const ld_frame *frame, const ld_poly *p) {
+static bool stays_unknown(const ld_frame *frame, const ld_poly *p, ld_table *seen) {
   LD_EACH_TERM (term, p)
     for (int k = 0; k < term->degree; k++) {
       const ld_symbol *symbol = term->factor[k];
       ld_charge(LD_STEP_COST);
-      if (!ld_contains(symbol->poly, LD_UNKNOWN) || symbol->last ||
+      if (!ld_contains(symbol->poly, LD_UNKNOWN) || symbol->last || ld_get(seen, symbol) ||
           (symbol->kind == LD_MOD && ld_is_constant(symbol->operand[1]) &&
            symbol->range.high < UINT16_MAX))
         continue;
       bool stays = true;
       if (symbol->kind >= LD_MIN && symbol->kind <= LD_SELECT) {
         const ld_poly *const *sides = symbol->operand + (symbol->kind == LD_SELECT);
-        stays =
-            ld_is_exhausted() || stays_unknown(frame, sides[0]) || stays_unknown(frame, sides[1]);
+        ld_put(frame->lifter->arena, seen, symbol, symbol);
+        stays = stays_unknown(frame, sides[0], seen) || stays_unknown(frame, sides[1], seen);
       }
       LD_EACH (phi, frame->lifter->unexplained)
         stays &= phi->value != symbol->origin || frame->lifter->settled;
@@ -96,7 +96,8 @@ static ld_lifted read_within(ld_frame *frame, ld_lifted x, unsigned bits, bool i
         ld_sub(algebra, x.value, ld_mul(algebra, lap, ld_div(algebra, x.value, lap))), x.valid,
         false, true};
   }
-  if (!fits || fits == algebra->zero || stays_unknown(frame, x.value) || is_meant_to_wrap(x.value))
+  if (!fits || fits == algebra->zero || stays_unknown(frame, x.value, &(ld_table){0}) ||
+      is_meant_to_wrap(x.value))
     return FAILED;
   frame->lifter->hopeful |= ld_contains(x.value, LD_UNKNOWN);
   exact.valid = ld_and(algebra, x.valid, fits);
@@ -136,8 +137,13 @@ static bool is_narrow_counter(ld_program *program, LLVMValueRef value) {
 ld_lifted ld_lift_exact(ld_frame *frame, LLVMValueRef value, bool is_signed,
                         LLVMBasicBlockRef use) {
   unsigned bits = ld_width_of(frame->lifter, LLVMTypeOf(value));
-  return read_within(frame, ld_lift(frame, value, use), bits, is_signed, use,
-                     bits < NARROW_BITS && !is_narrow_counter(frame->lifter->program, value));
+  ld_lifted x = ld_lift(frame, value, use);
+  const ld_symbol *unknown = ld_as(x.value, LD_UNKNOWN);
+  bool is_count =
+      unknown && unknown->least && LLVMIsALoadInst(unknown->origin) && ld_is_byte(unknown->origin);
+  return read_within(frame, x, bits, is_signed, use,
+                     bits < NARROW_BITS && !is_count &&
+                         !is_narrow_counter(frame->lifter->program, value));
 }
 
 /* Sets the flags that the value's range justifies. */

@@ -35,7 +35,9 @@ static bool limits_sizes(const ld_poly *condition) {
     const ld_symbol *atom = ld_as(part, LD_NONNEGATIVE);
     bool limits = atom && ld_constant_term(atom->operand[0]) < TINY;
     for (int k = 0; limits && k < atom->operand[0]->count; k++)
-      limits = !atom->operand[0]->terms[k].degree || atom->operand[0]->terms[k].coefficient < 0;
+      limits = !atom->operand[0]->terms[k].degree ||
+               (atom->operand[0]->terms[k].coefficient < 0 &&
+                atom->operand[0]->terms[k].factor[0]->kind != LD_GREATEST);
     if (limits)
       return true;
   }

@@ -13,7 +13,7 @@ static const ld_symbol *value_of(const ld_access *load) {
   const ld_symbol *symbol = ld_get(&load->operation->frame->symbols, load->instruction);
   LLVMTypeRef type = LLVMTypeOf(load->instruction);
   return LLVMIsALoadInst(load->instruction) && symbol && symbol->kind == LD_UNKNOWN &&
-                 LLVMGetTypeKind(type) == LLVMIntegerTypeKind && LLVMGetIntTypeWidth(type) >= 16 &&
+                 LLVMGetTypeKind(type) == LLVMIntegerTypeKind &&
                  LLVMGetIntTypeWidth(type) == 8 * ld_constant_term(load->size)
              ? symbol
              : NULL;
@@ -31,6 +31,10 @@ static bool is_computed_from(LLVMValueRef value, LLVMValueRef source, int fuel) 
 
 enum { FUEL = 6 };
 
+bool ld_is_byte(LLVMValueRef value) {
+  return LLVMTypeOf(value) == LLVMInt8TypeInContext(LLVMGetValueContext(value));
+}
+
 /* A loop whose end may overflow for want of a bound is not counted. */
 static bool ends_with(const ld_loop *loop, const ld_symbol *symbol) {
   LLVMBasicBlockRef exiting = ld_ir_loop_exiting(loop->origin);
@@ -42,9 +46,11 @@ static bool ends_with(const ld_loop *loop, const ld_symbol *symbol) {
 /* Likewise, such an offset is all one unknown. */
 static bool places_access(const ld_nest *nest, const ld_symbol *symbol) {
   LD_EACH (access, nest->accesses) {
-    bool places = ld_mentions(access->offset, symbol) || ld_mentions(access->size, symbol) ||
-                  (access->operation->pointer && ld_contains(access->offset, LD_UNKNOWN) &&
-                   is_computed_from(access->operation->pointer, symbol->origin, FUEL));
+    /* As an index, a byte is bounded well enough by its type. */
+    bool places = !ld_is_byte(symbol->origin) &&
+                  (ld_mentions(access->offset, symbol) || ld_mentions(access->size, symbol) ||
+                   (access->operation->pointer && ld_contains(access->offset, LD_UNKNOWN) &&
+                    is_computed_from(access->operation->pointer, symbol->origin, FUEL)));
     for (const ld_loop *loop = access->loop; loop; loop = loop->parent)
       places |= (ld_mentions(access->offset, loop->counter) || !ld_is_bounded(nest, access)) &&
                 ends_with(loop, symbol);

@@ -52,6 +52,9 @@ static ld_lifted advance_by_difference(ld_frame *frame, LLVMValueRef phi) {
   const ld_poly *counter = model->counter->poly;
   ld_lifted start =
       ld_lift(frame, ld_incoming(phi, ld_ir_loop_entering(loop)), ld_ir_loop_header(loop));
+  if (next.value == start.value && next.value->depth < model->depth &&
+      ld_contains(next.value, LD_UNKNOWN))
+    return (ld_lifted){algebra->zero, ld_and(algebra, next.valid, start.valid), true, true};
   /* It may also just follow another induction, one iteration behind. */
   const ld_poly *behind =
       ld_substitute(algebra, next.value, model->counter, ld_plus(algebra, counter, -1));

@@ -287,6 +287,7 @@ bool ld_merge_accesses(ld_lifter *lifter);
 void ld_find_borders(ld_lifter *lifter);
 
 /* indices.c */
+bool ld_is_byte(LLVMValueRef value);
 /* May the next function find something? */
 bool ld_has_unbounded_indices(ld_lifter *lifter, bool is_independent);
 /* Gives unknowns in addresses bounds, and returns whether it has. */

@@ -218,6 +218,40 @@ const ld_poly *ld_load_again(ld_lifter *lifter, LLVMValueRef load, ld_lifted add
       ->poly;
 }
 
+static bool is_bound_of(ld_ir_loop *loop, LLVMValueRef load) {
+  LLVMBasicBlockRef latch = loop ? ld_ir_loop_latch(loop) : NULL;
+  LLVMValueRef branch = latch ? LLVMIsABranchInst(LLVMGetBasicBlockTerminator(latch)) : NULL;
+  LLVMValueRef test =
+      branch && LLVMIsConditional(branch) ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
+  for (unsigned k = 0; test && k < 2; k++) {
+    LLVMValueRef side = LLVMGetOperand(test, k);
+    if ((LLVMIsACastInst(side) ? LLVMGetOperand(side, 0) : side) == load)
+      return true;
+  }
+  return false;
+}
+
+/* In k < count[cell], the bound stays what it was before its loop if nothing writes the array. */
+static ld_lifted lift_repeated_bound(ld_frame *frame, LLVMValueRef load) {
+  ld_lifter *lifter = frame->lifter;
+  ld_analyses *analyses = lifter->program->analyses;
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(load);
+  ld_ir_loop *loop = ld_ir_loop_of(analyses, block);
+  if (lifter->thoroughness != LD_STOP_AT_EFFECT || !is_bound_of(loop, load) ||
+      !ld_is_computed_inside(frame, LLVMGetOperand(load, 0)))
+    return (ld_lifted){0};
+  LD_EACH_USER (first, LLVMGetOperand(load, 0)) {
+    LLVMBasicBlockRef place = LLVMGetInstructionParent(first);
+    if (LLVMIsALoadInst(first) && LLVMTypeOf(first) == LLVMTypeOf(load) &&
+        ld_is_plain_access(first) && ld_ir_loop_of(analyses, place) == ld_ir_loop_parent(loop) &&
+        ld_dominates(analyses, place, block)) {
+      ld_put2(lifter->arena, &lifter->hoisted, frame, load, load);
+      return ld_lift(frame, first, block);
+    }
+  }
+  return (ld_lifted){0};
+}
+
 ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
   ld_lifter *lifter = frame->lifter;
   LLVMValueRef pointer = LLVMGetOperand(load, 0);
@@ -226,7 +260,7 @@ ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
     return (ld_lifted){0};
   ld_lifted address = ld_lift(frame, pointer, LLVMGetInstructionParent(load));
   if (!ld_is_invariant(address.value) || !ld_is_invariant(address.valid))
-    return (ld_lifted){0};
+    return lift_repeated_bound(frame, load);
   LLVMValueRef earlier =
       address.valid == lifter->algebra->one ? ld_value_at_entry(lifter, address.value) : NULL;
   if (earlier && LLVMTypeOf(earlier) != LLVMTypeOf(load))
@@ -251,7 +285,8 @@ static bool is_overwritten(ld_nest *nest, ld_access *read) {
     if (!write->writes || (write->base != read->base && !ld_may_conflict(write, read)))
       continue;
     const ld_poly *apart = ld_apart(nest, write, read);
-    if (!apart || apart == nest->algebra->zero)
+    if (!apart || apart == nest->algebra->zero ||
+        (write->base == read->base && read->offset->depth))
       return true;
   }
   return false;
