@@ -1,5 +1,6 @@
 /* The least and the greatest element of an index array, for the guard. Threads share the pass. */
 #include "emit/emitter.h"
+#include "runtime/memo.h"
 
 static LLVMValueRef extremum(LLVMBuilderRef builder, int greatest, LLVMValueRef a, LLVMValueRef b) {
   return ld_call_intrinsic(builder, greatest ? "llvm.smax" : "llvm.smin", (LLVMValueRef[]){a, b},
@@ -14,71 +15,132 @@ static LLVMValueRef neutral(LLVMTypeRef type, int greatest) {
   return LLVMConstInt(type, (1ULL << (LLVMGetIntTypeWidth(type) - 1)) - !greatest, false);
 }
 
-static LLVMValueRef emit_body(ld_emitter *e, const ld_scan *scan, LLVMValueRef start) {
-  LLVMValueRef body = ld_new_body(e, ".scan");
-  LLVMTypeRef type = LLVMTypeOf(scan->load->instruction);
-  LLVMBasicBlockRef entry = ld_new_block(e, body, "entry"), loop = ld_new_block(e, body, "loop"),
-                    exit = ld_new_block(e, body, "exit");
-  LLVMBuilderRef builder = ld_builder_at_end(e, entry);
-  LLVMBuildBr(builder, loop);
-  LLVMPositionBuilderAtEnd(builder, loop);
-  LLVMValueRef at = LLVMBuildPhi(builder, e->i64, "at"), after[2],
-               before[] = {LLVMBuildPhi(builder, type, "least"),
-                           LLVMBuildPhi(builder, type, "most")};
-  LLVMValueRef element =
-      LLVMBuildLoad2(builder, type,
-                     LLVMBuildInBoundsGEP2(builder, LLVMArrayType2(e->i8, (uint64_t)scan->step),
-                                           start, &at, 1, ""),
-                     "");
-  LLVMSetAlignment(element, 1);
+/* A loop over elements or rows, which hands on the least and the greatest so far. */
+typedef struct {
+  LLVMBasicBlockRef header;
+  LLVMValueRef at, ends[2];
+} sweep;
+
+static sweep start_sweep(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef first,
+                         const LLVMValueRef *ends) {
+  LLVMBasicBlockRef before = LLVMGetInsertBlock(builder);
+  sweep s = {ld_new_block(e, LLVMGetBasicBlockParent(before), "loop")};
+  LLVMBuildBr(builder, s.header);
+  LLVMPositionBuilderAtEnd(builder, s.header);
+  s.at = LLVMBuildPhi(builder, e->i64, "at");
+  ld_add_incoming(s.at, first, before);
   for (int k = 0; k < 2; k++) {
-    after[k] = extremum(builder, k, before[k], element);
-    ld_add_incoming(before[k], neutral(type, k), entry);
-    ld_add_incoming(before[k], after[k], loop);
+    s.ends[k] = LLVMBuildPhi(builder, LLVMTypeOf(ends[k]), k ? "most" : "least");
+    ld_add_incoming(s.ends[k], ends[k], before);
   }
-  LLVMValueRef next = LLVMBuildNUWAdd(builder, at, ld_i64(e, 1), "");
-  ld_add_incoming(at, LLVMGetParam(body, 1), entry);
-  ld_add_incoming(at, next, loop);
-  LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntEQ, next, LLVMGetParam(body, 2), ""), exit,
-                  loop);
-  LLVMPositionBuilderAtEnd(builder, exit);
+  return s;
+}
+
+static void end_sweep(const ld_emitter *e, LLVMBuilderRef builder, const sweep *s, LLVMValueRef end,
+                      const LLVMValueRef *ends) {
+  LLVMBasicBlockRef latch = LLVMGetInsertBlock(builder),
+                    exit = ld_new_block(e, LLVMGetBasicBlockParent(latch), "exit");
+  LLVMValueRef next = LLVMBuildNUWAdd(builder, s->at, ld_i64(e, 1), "");
+  ld_add_incoming(s->at, next, latch);
   for (int k = 0; k < 2; k++)
-    LLVMBuildStore(builder, LLVMBuildSExtOrBitCast(builder, after[k], e->i64, ""),
+    ld_add_incoming(s->ends[k], ends[k], latch);
+  LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntEQ, next, end, ""), exit, s->header);
+  LLVMPositionBuilderAtEnd(builder, exit);
+}
+
+static LLVMValueRef load_at(const ld_emitter *e, LLVMBuilderRef builder, LLVMTypeRef type,
+                            LLVMValueRef start, int64_t step, LLVMValueRef at) {
+  LLVMValueRef value = LLVMBuildLoad2(
+      builder, type,
+      LLVMBuildInBoundsGEP2(builder, LLVMArrayType2(e->i8, (uint64_t)step), start, &at, 1, ""), "");
+  LLVMSetAlignment(value, 1);
+  return value;
+}
+
+/* Where a scan starts, and how many elements it reads. Of rows, `start` leads to their pointers,
+ * and `count` are read in each, from the offset `column` on. */
+typedef struct {
+  LLVMValueRef start, count, column;
+} stretch;
+
+static LLVMValueRef emit_body(ld_emitter *e, const ld_scan *scan, stretch where) {
+  LLVMValueRef body = ld_new_body(e, ".scan"), first = LLVMGetParam(body, 1),
+               end = LLVMGetParam(body, 2);
+  LLVMTypeRef type = LLVMTypeOf(scan->load->instruction);
+  LLVMBuilderRef builder = ld_builder_at_end(e, ld_new_block(e, body, "entry"));
+  LLVMValueRef ends[] = {neutral(type, 0), neutral(type, 1)}, start = where.start;
+  sweep outer = start_sweep(e, builder, first, ends), inner = outer;
+  if (scan->pointers) {
+    start = load_at(e, builder, e->pointer, start, (int64_t)ld_content(scan->pointers->offset),
+                    outer.at);
+    start = LLVMBuildGEP2(builder, e->i8, start, &where.column, 1, "");
+    inner = start_sweep(e, builder, ld_i64(e, 0), outer.ends);
+  }
+  LLVMValueRef element = load_at(e, builder, type, start, scan->step, inner.at);
+  for (int k = 0; k < 2; k++)
+    ends[k] = extremum(builder, k, inner.ends[k], element);
+  if (scan->pointers)
+    end_sweep(e, builder, &inner, where.count, ends);
+  end_sweep(e, builder, &outer, end, ends);
+  for (int k = 0; k < 2; k++)
+    LLVMBuildStore(builder, LLVMBuildSExtOrBitCast(builder, ends[k], e->i64, ""),
                    field(e, builder, LLVMGetParam(body, 3), k));
   LLVMBuildRetVoid(builder);
   LLVMDisposeBuilder(builder);
   return body;
 }
 
-LLVMValueRef ld_evaluate_scan(ld_evaluator *checked, const ld_symbol *end) {
+static const ld_poly *count_of(ld_algebra *algebra, const ld_access *load, ld_span span,
+                               ld_wide step) {
+  const ld_poly *reach = ld_sub(algebra, ld_sub(algebra, span.high, span.low), load->size);
+  return ld_plus(algebra, ld_div(algebra, reach, ld_constant(algebra, step)), 1);
+}
+
+/* Returns the place of the two results. */
+static LLVMValueRef emit_scan(ld_evaluator *checked, const ld_scan *scan) {
   ld_emitter *e = checked->emitter;
   ld_algebra *algebra = e->plan->nest->algebra;
   LLVMBuilderRef builder = checked->builder;
-  const ld_scan *scan = end->origin;
-  LLVMValueRef ends = ld_get(&checked->values, scan);
+  const ld_access *pointers = scan->pointers;
+  const ld_poly *count = count_of(algebra, scan->load, scan->span, scan->step);
+  const ld_poly *trips =
+      pointers ? count_of(algebra, pointers, scan->pointer_span, ld_content(pointers->offset))
+               : count;
+  stretch where = {pointers ? ld_emit_address(checked, NULL, pointers->base, scan->pointer_span.low)
+                            : ld_emit_address(checked, NULL, scan->load->base, scan->span.low)};
+  where.count = ld_evaluate(checked, count);
+  where.column = pointers ? ld_evaluate(checked, scan->span.low) : ld_i64(e, 0);
+  LLVMValueRef all = ld_evaluate(checked, trips),
+               work = pointers ? LLVMBuildMul(builder, all, where.count, "") : all;
+  LLVMValueRef is_read = ld_evaluate_condition(checked, scan->is_read);
+  is_read = LLVMBuildAnd(builder, is_read,
+                         LLVMBuildICmp(builder, LLVMIntSGT, where.count, ld_i64(e, 0), ""), "");
+  is_read = LLVMBuildAnd(builder, is_read, LLVMBuildNot(builder, checked->failed, ""), "");
+  LLVMValueRef ends = ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)),
+                                      LLVMArrayType2(e->i64, 2), "ends");
+  ld_launch launch = ld_start_launch(e, builder, ld_new_site(e));
+  ld_set_function(&launch, offsetof(ld_call, body), emit_body(e, scan, where));
+  LD_SET(&launch, trips, LLVMBuildSelect(builder, is_read, all, ld_i64(e, 0), ""));
+  LD_SET(&launch, work, work);
+  LD_SET(&launch, result, ends);
+  LD_SET(&launch, produced, where.start);
+  LD_SET(&launch, stride, where.column);
+  LD_SET(&launch, memo, ld_new_memo(e, LD_RANGE_QUESTION_WORDS));
+  if (scan->is_doubtful && !pointers)
+    LD_SET(&launch, written,
+           ld_evaluate(checked, ld_sub(algebra, scan->span.high, scan->span.low)));
+  LLVMValueRef is_missing = LLVMBuildIsNull(builder, ld_emit_launch(&launch, "find_range"), "");
+  checked->failed = LLVMBuildOr(builder, checked->failed, is_missing, "");
+  return ends;
+}
+
+LLVMValueRef ld_evaluate_scan(ld_evaluator *checked, const ld_symbol *end) {
+  ld_emitter *e = checked->emitter;
+  LLVMBuilderRef builder = checked->builder;
+  LLVMValueRef ends = ld_get(&checked->values, end->origin);
   if (!ends) {
-    LLVMValueRef start = ld_emit_address(checked, NULL, scan->load->base, scan->span.low);
-    const ld_poly *reach =
-        ld_sub(algebra, ld_sub(algebra, scan->span.high, scan->span.low), scan->load->size);
-    LLVMValueRef count = ld_evaluate(
-        checked, ld_plus(algebra, ld_div(algebra, reach, ld_constant(algebra, scan->step)), 1));
-    LLVMValueRef is_read = ld_evaluate_condition(checked, scan->is_read);
-    is_read = LLVMBuildAnd(builder, is_read, LLVMBuildNot(builder, checked->failed, ""), "");
-    ends = ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)),
-                           LLVMArrayType2(e->i64, 2), "ends");
-    ld_launch launch = ld_start_launch(e, builder, ld_new_site(e));
-    ld_set_function(&launch, offsetof(ld_call, body), emit_body(e, scan, start));
-    LD_SET(&launch, trips, LLVMBuildSelect(builder, is_read, count, ld_i64(e, 0), ""));
-    LD_SET(&launch, result, ends);
-    LD_SET(&launch, produced, start);
-    LD_SET(&launch, memo, ld_new_memo(e, 2));
-    if (scan->is_doubtful) {
-      LD_SET(&launch, written,
-             ld_evaluate(checked, ld_sub(algebra, scan->span.high, scan->span.low)));
-    }
-    LLVMValueRef is_missing = LLVMBuildIsNull(builder, ld_emit_launch(&launch, "find_range"), "");
-    checked->failed = LLVMBuildOr(builder, checked->failed, is_missing, "");
-    ld_put(e->arena, &checked->values, scan, ends);
+    ends = emit_scan(checked, end->origin);
+    ld_put(e->arena, &checked->values, end->origin, ends);
   }
   return LLVMBuildFreeze(
       builder,

@@ -24,6 +24,19 @@ bool ld_store_the_same(const ld_access *a, const ld_access *b) {
          (LLVMIsAConstant(value) || (!frame->caller && !ld_is_computed_inside(frame, value)));
 }
 
+const ld_access *ld_access_that_loads(const ld_nest *nest, const ld_symbol *unknown) {
+  const ld_access *found = NULL;
+  LD_EACH (access, nest->accesses) {
+    if (access->instruction != unknown->origin ||
+        ld_get(&access->operation->frame->symbols, unknown->origin) != unknown)
+      continue;
+    if (found)
+      return NULL;
+    found = access;
+  }
+  return found;
+}
+
 bool ld_fills_bounds(const ld_poly *p) {
   LD_EACH_TERM (term, p) {
     int counters = 0;

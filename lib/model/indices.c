@@ -1,6 +1,7 @@
 /* Bounds for subscripts that come from memory, as in x[index[i]]. The guard reads the index array
  * once, and its least and greatest elements make the accesses as easy to separate as any other. */
 #include "model/lifter.h"
+#include "runtime/rows.h"
 
 /* Loads of one array at constant distances, which one pass can take. */
 typedef struct {
@@ -102,16 +103,45 @@ static bool has_ragged_rows(const ld_access *load) {
   return last && ld_contains(last, LD_UNKNOWN);
 }
 
-/* Only a plan for independent iterations rules out that an earlier one changes the indices. */
+/* For a load from a[i][j] that goes through whole rows, one after the other, the load of a[i]. The
+ * guard cannot test each row before it reads it, so the nest must be sure to read them all. */
+static const ld_access *pointers_for(ld_lifter *lifter, const ld_access *load) {
+  const ld_nest *nest = lifter->nest;
+  const ld_symbol *row = ld_as(load->base, LD_UNKNOWN);
+  const ld_access *pointers =
+      row && LLVMIsALoadInst(row->origin) ? ld_access_that_loads(nest, row) : NULL;
+  if (!pointers || !ld_is_invariant(pointers->base) || !is_tight(pointers) || !is_tight(load) ||
+      ld_may_be_cut_short(nest) || ld_content(pointers->offset) < LD_POINTER_BYTES)
+    return NULL;
+  const ld_loop *loop = pointers->loop;
+  while (loop && !ld_mentions(pointers->offset, loop->counter))
+    loop = loop->parent;
+  if (!loop || ld_mentions(load->offset, loop->counter))
+    return NULL;
+  ld_division parts = ld_divide(nest->algebra, pointers->offset, loop->counter->poly);
+  ld_span columns = ld_offsets_of(nest, load), rows = ld_extent(nest, pointers);
+  bool is_sure = ld_is_invariant(parts.remainder) &&
+                 parts.quotient == ld_constant(nest->algebra, ld_content(pointers->offset));
+  const ld_poly *needed[] = {pointers->base, rows.low,     rows.high,    columns.low,
+                             columns.high,   load->domain, load->assumes};
+  for (int k = 0; k < LD_COUNT(needed); k++)
+    is_sure = is_sure && ld_is_dependable(lifter, needed[k]);
+  LD_EACH (write, nest->accesses)
+    is_sure &= !write->writes || !ld_may_flow(write, pointers);
+  return is_sure ? pointers : NULL;
+}
+
+/* Only a plan for independent iterations rules out that an earlier one changes the indices. Rows
+ * are flat only in a finished model, for which the answer is a hope. */
 static bool can_scan(ld_lifter *lifter, const ld_access *load, bool is_independent) {
   const ld_nest *nest = lifter->nest;
-  if (!value_of(load) || value_of(load)->last || !ld_is_invariant(load->base) ||
-      ld_as(load->base, LD_ROWS) ||
+  if (!value_of(load) || value_of(load)->last || (ld_as(load->base, LD_ROWS) && !is_tight(load)) ||
       !(is_tight(load) || (is_independent && load->loop->parent &&
                            (ld_contains(load->offset, LD_UNKNOWN) ||
                             (nest->outer_depth && has_ragged_rows(load))))) ||
       ld_content(load->offset) % ld_constant_term(load->size) || !ld_content(load->offset) ||
-      !ld_is_bounded(nest, load) || !places_access(nest, value_of(load)))
+      !(ld_is_bounded(nest, load) || pointers_for(lifter, load)) ||
+      !places_access(nest, value_of(load)))
     return false;
   LD_EACH (other, nest->accesses)
     if ((other->writes && other->base == load->base &&
@@ -153,16 +183,21 @@ static void bound(ld_lifter *lifter, const ld_symbol *unknown, ld_span ends,
 static const ld_scan *scan_like(ld_lifter *lifter, ld_scan wanted) {
   ld_algebra *algebra = lifter->algebra;
   LD_EACH (known, lifter->nest->scans)
-    if ((*known)->load->base == wanted.load->base && (*known)->load->size == wanted.load->size &&
-        (*known)->span.low == wanted.span.low && (*known)->span.high == wanted.span.high &&
-        (*known)->step == wanted.step && (*known)->is_read == wanted.is_read)
+    if (!wanted.pointers && (*known)->load->base == wanted.load->base &&
+        (*known)->load->size == wanted.load->size && (*known)->span.low == wanted.span.low &&
+        (*known)->span.high == wanted.span.high && (*known)->step == wanted.step &&
+        (*known)->is_read == wanted.is_read)
       return *known;
   ld_scan *made = LD_NEW(lifter->arena, ld_scan);
   *made = wanted;
   /* The list of accesses is made again. */
-  ld_access *kept = LD_NEW(lifter->arena, ld_access);
-  *kept = *wanted.load;
+  ld_access *kept = LD_NEW_ARRAY(lifter->arena, ld_access, 2);
+  kept[0] = *wanted.load;
   made->load = kept;
+  if (wanted.pointers) {
+    kept[1] = *wanted.pointers;
+    made->pointers = kept + 1;
+  }
   LD_PUSH(lifter->arena, lifter->nest->scans, (const ld_scan *)made);
   for (int k = 0; k < 2; k++) {
     ld_symbol *end = ld_symbol_new(algebra, k ? LD_GREATEST : LD_LEAST, 0,
@@ -178,19 +213,25 @@ static void add_scan(ld_lifter *lifter, scan s) {
   ld_nest *nest = lifter->nest;
   ld_algebra *algebra = lifter->algebra;
   const ld_access *first = s.loads.items[0];
-  ld_span span = ld_extent(nest, first);
+  const ld_access *pointers = pointers_for(lifter, first);
+  ld_span span = ld_offsets_of(nest, first);
   const ld_poly *is_read = ld_invariant_part(algebra, first->domain);
   LD_EACH (load, s.loads) {
-    span = ld_hull(algebra, span, ld_extent(nest, *load));
+    span = ld_hull(algebra, span, ld_offsets_of(nest, *load));
     is_read = ld_and(algebra, is_read, (*load)->assumes);
   }
+  is_read = pointers ? ld_and(algebra, is_read, pointers->assumes) : is_read;
   if (!span.low || !span.high || !is_read)
     return;
   bool is_doubtful = !is_tight(first) || ld_may_be_cut_short(nest) ||
                      !ld_is_dependable(lifter, first->base) || !ld_is_dependable(lifter, is_read) ||
                      !ld_is_dependable(lifter, span.low) || !ld_is_dependable(lifter, span.high);
-  const ld_scan *made = scan_like(lifter, (ld_scan){first, span, s.step, is_read, s.loads.count,
-                                                    is_doubtful, .is_loose = !is_tight(first)});
+  const ld_scan *made = scan_like(
+      lifter, (ld_scan){first, span, s.step, is_read, s.loads.count, is_doubtful,
+                        .is_loose = !is_tight(first), .pointers = pointers,
+                        .pointer_span = pointers ? ld_extent(nest, pointers) : (ld_span){0}});
+  if (pointers)
+    ld_put(lifter->arena, &lifter->scanned, pointers->operation, made);
   LD_EACH (load, s.loads) {
     bound(lifter, value_of(*load), made->values, (*load)->assumes);
     ld_put(lifter->arena, &lifter->scanned, (*load)->operation, made);

@@ -275,6 +275,8 @@ const char *ld_fortran_name(ld_program *program, LLVMValueRef instruction);
 
 /* accesses.c */
 void ld_lift_accesses(ld_lifter *lifter);
+/* NULL if there is none, or if a choice among addresses has split it. */
+const ld_access *ld_access_that_loads(const ld_nest *nest, const ld_symbol *unknown);
 /* If its domain holds, does every iteration of its loops make it? */
 bool ld_is_made_throughout(const ld_access *access);
 /* Does `p` reach its bounds in such an access? */

@@ -36,20 +36,22 @@ ld_span ld_hull(ld_algebra *algebra, ld_span all, ld_span more) {
              : more;
 }
 
-ld_span ld_extent(const ld_nest *nest, const ld_access *access) {
+ld_span ld_offsets_of(const ld_nest *nest, const ld_access *access) {
   ld_algebra *algebra = nest->algebra;
-  ld_span *span = ld_get(nest->extents, access);
-  if (span)
-    return *span;
-  span = LD_NEW(algebra->arena, ld_span);
-  ld_put(algebra->arena, nest->extents, access, span);
-  if (!ld_is_invariant(access->base))
-    return *span;
   const ld_poly *end = ld_add(algebra, access->offset, access->size);
   const ld_poly *known = ld_and(algebra, nest->context, access->assumes);
   const ld_poly *low = ld_settle(algebra, ld_lower(algebra, access->offset, access->facts), known);
   const ld_poly *high = ld_settle(algebra, ld_upper(algebra, end, access->facts), known);
-  return *span = low && high ? (ld_span){low, high} : *span;
+  return low && high ? (ld_span){low, high} : (ld_span){0};
+}
+
+ld_span ld_extent(const ld_nest *nest, const ld_access *access) {
+  ld_span *span = ld_get(nest->extents, access);
+  if (span)
+    return *span;
+  span = LD_NEW(nest->algebra->arena, ld_span);
+  ld_put(nest->algebra->arena, nest->extents, access, span);
+  return *span = ld_is_invariant(access->base) ? ld_offsets_of(nest, access) : *span;
 }
 
 static const ld_poly *ends_before(const ld_nest *nest, const ld_access *a, const ld_access *b) {

@@ -131,6 +131,9 @@ typedef struct {
   bool is_doubtful;       /* The nest may end at a check, or change the span, before it reads it. */
   bool is_loose;          /* The nest may read only some of it. */
   ld_span values;         /* Symbols for the least and the greatest. */
+  /* If not NULL, it loads the pointers to rows, and `span` is that of each row. */
+  const ld_access *pointers;
+  ld_span pointer_span;
 } ld_scan;
 
 /* A hidden check (ir/checks.h). */
@@ -221,6 +224,8 @@ bool ld_store_the_same(const ld_access *a, const ld_access *b);
 bool ld_same_type(const ld_access *a, const ld_access *b);
 
 /* The offsets that it touches in all of the nest; NULLs if there are no such bounds. */
+ld_span ld_offsets_of(const ld_nest *nest, const ld_access *access);
+/* The same, but NULLs too if its base changes. */
 ld_span ld_extent(const ld_nest *nest, const ld_access *access);
 
 static inline bool ld_is_bounded(const ld_nest *nest, const ld_access *access) {

@@ -31,20 +31,6 @@ typedef struct {
 
 static row row_of(finder *f, const ld_poly *pointer, int fuel);
 
-/* NULL if there is none, or if a choice among addresses has split it. */
-static const ld_access *access_that_loads(const finder *f, const ld_symbol *pointer) {
-  const ld_access *found = NULL;
-  LD_EACH (access, f->lifter->nest->accesses) {
-    if (access->instruction != pointer->origin ||
-        ld_get(&access->operation->frame->symbols, pointer->origin) != pointer)
-      continue;
-    if (found)
-      return NULL;
-    found = access;
-  }
-  return found;
-}
-
 static ld_rows *new_array(finder *f, ld_rows *parent, const ld_poly *holder,
                           const ld_access *load) {
   ld_rows *rows = LD_NEW(f->algebra->arena, ld_rows);
@@ -155,7 +141,7 @@ static row row_of(finder *f, const ld_poly *pointer, int fuel) {
     return (row){0};
   row *at = LD_NEW(f->algebra->arena, row);
   ld_put(f->algebra->arena, &f->found, symbol, at);
-  const ld_access *access = symbol->depth ? access_that_loads(f, symbol) : NULL;
+  const ld_access *access = symbol->depth ? ld_access_that_loads(f->lifter->nest, symbol) : NULL;
   if (access && LLVMIsALoadInst(symbol->origin))
     *at = row_behind(f, access->base, access->offset, symbol->origin, access, fuel - 1);
   else if (!symbol->depth && LLVMIsALoadInst(symbol->origin))
@@ -189,7 +175,7 @@ static void find_rows(finder *f) {
 static bool add_lengths(finder *f) {
   LD_EACH (length, f->lifter->lengths) {
     ld_rows *rows = row_of(f, length->start->poly, LONGEST_CHAIN).rows;
-    const ld_access *end = access_that_loads(f, length->end);
+    const ld_access *end = ld_access_that_loads(f->lifter->nest, length->end);
     if (!rows || !end || (rows->length && rows->length != length->bytes))
       return false;
     rows->length = length->bytes;

@@ -14,8 +14,9 @@ static void widen(void *result, const void *partial) {
 uint64_t ld_runtime_find_range(const ld_call *call) {
   int64_t *range = call->result;
   range[0] = range[1] = 0;
-  const uint64_t question[] = {call->produced, call->trips};
-  if ((int64_t)call->trips < 1 || ld_look_up(call->memo, question, 2, range))
+  const uint64_t question[LD_RANGE_QUESTION_WORDS] = {call->produced, call->trips,
+                                                      (uint64_t)call->stride, call->work};
+  if ((int64_t)call->trips < 1 || ld_look_up(call->memo, question, LD_RANGE_QUESTION_WORDS, range))
     return 1;
   uintptr_t page = call->produced / LD_PAGE * LD_PAGE;
   if (call->written &&
@@ -25,11 +26,11 @@ uint64_t ld_runtime_find_range(const ld_call *call) {
   ld_call own = *call;
   own.merge = widen;
   own.result_bytes = 2 * sizeof *range;
-  own.work = call->trips;
+
   own.flags = LD_RUN_COMMITTED | LD_RUN_EVEN;
   if (!ld_runtime_run(&own))
     call->body(call->context, 0, call->trips, range, NULL);
   ld_forget_outcome();
-  ld_memorize(call->memo, question, 2, range);
+  ld_memorize(call->memo, question, LD_RANGE_QUESTION_WORDS, range);
   return 1;
 }
