@@ -11,6 +11,7 @@ enum {
   LEAST_PATIENCE = 40000000,
   LONGEST_STRETCH = 20000000,
   TOLERATED_LOSS = 100000,
+  COLD_THREADS = 1000000, /* What the first fork after their start may lose. */
   MOST_CREDIT = 10000000,
 };
 
@@ -22,6 +23,7 @@ enum {
   TIMING_INTERVAL = 32,
   PENALTY = 8,
   RISK = 6, /* A batch that may be in vain is worth one part in so many of the time so far. */
+  FIRST_RISK = 32, /* The same before any has gained, since tasks may be several times slower. */
   FORCED_ITERATIONS = 61,
 };
 
@@ -57,7 +59,10 @@ static void note_batch(ld_site *site, ld_progress *p, uint64_t iterations, int64
   int64_t in_order = elapsed - p->forked_time;
   int64_t expected =
       (int64_t)smaller((uint64_t)time_alone(p, iterations), (uint64_t)(p->saved + in_order));
-  int64_t credit = site->gain + (ld_note_fork(expected, elapsed) ? expected - elapsed : 0);
+  int64_t gain = expected - elapsed;
+  if (!ld_note_fork(expected, elapsed))
+    gain = gain < -COLD_THREADS ? gain + COLD_THREADS : 0;
+  int64_t credit = site->gain + gain;
 
   site->gain = credit < MOST_CREDIT ? credit : MOST_CREDIT;
   p->length = p->wrong < MOST_WRONG ? 2 * p->length : p->length / 4;
@@ -101,7 +106,9 @@ static ld_outcome find_obstacle(const ld_pipeline *pipeline) {
 static uint64_t choose_iterations(const ld_pipeline *pipeline, ld_progress *p, int threads) {
   if (pipeline->flags & LD_RUN_FORCED)
     return FORCED_ITERATIONS;
-  uint64_t length = p->is_shared ? (uint64_t)p->length : (uint64_t)(p->since - p->rested) / RISK;
+  uint64_t length = p->is_shared ? (uint64_t)p->length
+                                 : (uint64_t)(p->since - p->rested) /
+                                       (pipeline->site->gain > 0 ? RISK : FIRST_RISK);
   if (!p->is_shared && pipeline->site->losses)
     length = 0;
   /* All that is past the loop's end is in vain. */
