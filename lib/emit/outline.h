@@ -236,6 +236,13 @@ bool ld_check_is(LLVMValueRef check, const char *name);
  * nothing but check, loops are also cut down to one iteration. */
 void ld_hoist_checks(ld_emitter *e, LLVMValueRef function, bool only_checks);
 
+/* intervals.c */
+/* Marks a load of memory that nothing writes while the body runs. */
+void ld_set_steady(LLVMValueRef load);
+/* Moves those checks out of the loop whose addresses it can enclose. Each iteration makes
+ * them all, and the loop goes round again `count` times. */
+void ld_enclose_checks(ld_emitter *e, ld_ir_loop *loop, LLVMValueRef count, ld_values checks);
+
 /* instrument.c */
 void ld_instrument(ld_emitter *e, ld_ir_loop *loop);
 

@@ -87,10 +87,10 @@ static LLVMValueRef extreme_of(spanner *s, LLVMValueRef value, bool is_high) {
 }
 
 /* Do the iterations' bytes leave no gap between them? */
-static bool is_gapless(spanner *s, LLVMValueRef check) {
+static bool is_gapless(ld_strides *strides, LLVMValueRef check) {
   LLVMValueRef low = LLVMGetOperand(check, 1), high = LLVMGetOperand(check, 2);
-  ld_stride stride = ld_stride_of(&s->strides, low);
-  if (!ld_varies(s->strides.divergence, low) && !ld_varies(s->strides.divergence, high))
+  ld_stride stride = ld_stride_of(strides, low);
+  if (!ld_varies(strides->divergence, low) && !ld_varies(strides->divergence, high))
     return true;
   return stride.is_known && ld_checked_bytes(check) >= (uint64_t)ld_wide_abs(stride.step);
 }
@@ -112,7 +112,7 @@ static bool can_span(spanner *s, LLVMValueRef check) {
                          ? ld_check_is(check, "reads") && !is_long(s->latch_count)
                          : !ld_ir_loop_parent(s->loop);
   s->count = is_generous || ld_ir_loop_exiting(s->loop) == latch ? s->latch_count : NULL;
-  if ((ld_checks_exactly(check) && !(always_runs && is_gapless(s, check))) ||
+  if ((ld_checks_exactly(check) && !(always_runs && is_gapless(&s->strides, check))) ||
       (!reaches && !s->in_place && !ld_check_is(check, "avoids") && !ld_check_is(check, "touch")))
     return false;
   for (unsigned k = 3; k < LLVMGetNumArgOperands(check); k++)
@@ -156,6 +156,27 @@ static ld_values checks_in(const spanner *s, bool with_inner) {
         if (ld_is_check(instruction))
           LD_PUSH(program->arena, checks, instruction);
   return checks;
+}
+
+/* For those that are left. Where a read is conditional, the ends might be far from all real ones.
+ */
+static void enclose(const spanner *s) {
+  ld_strides unwrapped = {s->strides.program, s->strides.divergence, .is_piecewise = true};
+  LLVMBasicBlockRef latch = ld_ir_loop_latch(s->loop);
+  ld_program *program = s->emitter->program;
+  ld_values checks = checks_in(s, false), wanted = {0};
+  if (!s->latch_count || ld_ir_loop_exiting(s->loop) != latch)
+    return;
+  LD_EACH (check, checks) {
+    bool suits = ld_check_is(*check, "remember") ? is_gapless(&unwrapped, *check)
+                                                 : ld_check_is(*check, "avoids") &&
+                                                       !ld_is_marked_call(*check, LD_MAY_BE_SPARED);
+    for (unsigned k = 3; k < LLVMGetNumArgOperands(*check); k++)
+      suits &= !is_inside(s, LLVMGetOperand(*check, k));
+    if (suits && ld_dominates(program->analyses, LLVMGetInstructionParent(*check), latch))
+      LD_PUSH(program->arena, wanted, *check);
+  }
+  ld_enclose_checks(s->emitter, s->loop, s->latch_count, wanted);
 }
 
 /* If all iterations do the same but for where they check, as over the columns in b[k][j], the
@@ -248,6 +269,7 @@ void ld_hoist_checks(ld_emitter *e, LLVMValueRef function, bool only_checks) {
     LD_EACH (check, checks)
       if (can_span(&s, *check))
         span(&s, *check);
+    enclose(&s);
     if (only_checks && collapse(&s))
       LD_PUSH(e->arena, collapsed, LLVMGetBasicBlockTerminator(ld_ir_loop_latch(s.loop)));
     LLVMDisposeBuilder(s.builder);

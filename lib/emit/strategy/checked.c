@@ -55,6 +55,53 @@ static bool is_private(const ld_plan *plan, const ld_access *access) {
   return ld_is_last_private(plan, access);
 }
 
+static void mark_steady_loads(const ld_outline *o) {
+  const ld_plan *plan = o->emitter->plan;
+  LD_EACH (array, plan->graph->arrays)
+    LD_EACH (read, array->accesses) {
+      LLVMValueRef copy =
+          ld_is_direct(*read) ? ld_get(&o->copier.copies, (*read)->instruction) : NULL;
+      if (!array->is_written && !ld_is_irregular(plan->nest, *read) && LLVMIsALoadInst(copy))
+        ld_set_steady(copy);
+    }
+}
+
+static bool changes_with(const ld_poly *p, const ld_loop *loop) {
+  return !p || ld_contains(p, LD_UNKNOWN) || ld_mentions(p, loop->counter);
+}
+
+/* Does each iteration of `around` have inner loops write the very same bytes? */
+static bool repeats_in(const ld_access *write, const ld_loop *around) {
+  bool repeats = !changes_with(write->base, around) && !changes_with(write->offset, around) &&
+                 !changes_with(write->size, around) && !changes_with(write->domain, around) &&
+                 write->offset->depth > around->depth && around->exact;
+  for (const ld_loop *loop = write->loop; loop != around; loop = loop->parent)
+    repeats = repeats && loop->exact && !changes_with(loop->counter->last, around);
+  return repeats;
+}
+
+/* 0 where an earlier iteration of such a loop has kept the old bytes, and else 1. */
+static LLVMValueRef is_first_write(const ld_outline *o, const ld_access *write) {
+  const ld_emitter *e = o->emitter;
+  const ld_loop *around = e->plan->tree->vectorized || !ld_is_direct(write) ? NULL : write->loop;
+  while (around && !(around->parent && repeats_in(write, around)))
+    around = around->parent;
+  if (!around)
+    return ld_i64(e, 1);
+  LLVMBasicBlockRef header = ld_ir_loop_header(around->origin);
+  LLVMBuilderRef builder =
+      ld_builder_before(e, LLVMGetFirstInstruction(ld_copy_of_block(&o->copier, header)));
+  LLVMValueRef is_first = LLVMBuildPhi(builder, e->i64, "first");
+  LLVMDisposeBuilder(builder);
+  LD_EACH_USER (branch, LLVMBasicBlockAsValue(LLVMGetInstructionParent(is_first))) {
+    LLVMBasicBlockRef from = LLVMGetInstructionParent(branch);
+    ld_add_incoming(
+        is_first, ld_i64(e, from != ld_copy_of_block(&o->copier, ld_ir_loop_latch(around->origin))),
+        from);
+  }
+  return is_first;
+}
+
 ld_pending_checks ld_add_access_checks(ld_outline *o, const ld_launch *launch, ld_accesses awaited,
                                        ld_accesses spared) {
   ld_emitter *e = o->emitter;
@@ -72,7 +119,8 @@ ld_pending_checks ld_add_access_checks(ld_outline *o, const ld_launch *launch, l
   LD_EACH (write, plan->nest->accesses)
     if (write->writes && !is_private(plan, write) && !ld_accesses_contain(spared, write) &&
         !is_remembered(e, write))
-      check(o, &pending, (ld_pending_check){write, .name = "remember"});
+      check(o, &pending, (ld_pending_check){write, "remember", {is_first_write(o, write)}, 1});
+  mark_steady_loads(o);
   return pending;
 }
 

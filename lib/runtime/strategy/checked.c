@@ -14,7 +14,9 @@ typedef struct {
   uint64_t bytes;
 } entry;
 
-bool ld_runtime_remember(ld_worker *worker, uintptr_t low, uintptr_t high) {
+bool ld_runtime_remember(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t is_first) {
+  if (!is_first)
+    return true;
   entry saved = {low, high - low};
   char *log = worker->log;
   if (saved.bytes > LARGEST_LOG || saved.bytes + sizeof saved > (uint64_t)(worker->log_end - log)) {
