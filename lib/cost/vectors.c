@@ -150,6 +150,17 @@ static bool has_scalar_calls(ld_program *program, const ld_loop *loop) {
   return false;
 }
 
+/* Does the next iteration read it first? Where LLVM cannot see that, it makes vector code behind a
+ * test that always fails. */
+static bool is_read_next(const ld_nest *nest, const ld_access *write, const ld_poly *stride) {
+  const ld_poly *behind = ld_sub(nest->algebra, write->offset, stride);
+  for (const ld_access *read = nest->accesses.items; read != write; read++)
+    if (!read->writes && read->loop == write->loop && read->base == write->base &&
+        read->offset == behind)
+      return true;
+  return false;
+}
+
 /* In a copy, LLVM is told what the guard has found out. */
 static bool vectorizes(const ld_nest *nest, const ld_loop *loop, bool is_independent) {
   ld_program *program = nest->lifter->program;
@@ -158,8 +169,10 @@ static bool vectorizes(const ld_nest *nest, const ld_loop *loop, bool is_indepen
       return false;
   LD_EACH (access, nest->accesses) {
     ld_division parts = ld_divide(nest->algebra, access->offset, loop->counter->poly);
-    if (access->loop == loop && (!parts.remainder || parts.remainder->depth == loop->depth ||
-                                 !ld_is_constant(parts.quotient)))
+    if (access->loop == loop &&
+        (!parts.remainder || parts.remainder->depth == loop->depth ||
+         !ld_is_constant(parts.quotient) ||
+         (access->writes && parts.quotient->count && is_read_next(nest, access, parts.quotient))))
       return false;
   }
   /* LLVM would take long to say no. */
