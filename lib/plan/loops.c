@@ -61,8 +61,8 @@ ld_candidates *ld_candidates_for(ld_planner *planner, ld_ir_loop *loop) {
 static void consider_bounded_indices(const ld_planner *planner, ld_candidates *found) {
   const ld_plan *best = found->best;
   if (planner->settings.disabled & LD_ADDRESS_CHECKS || planner->settings.instruments ||
-      (best && best->strategy != &ld_checked_strategy && best->strategy != &ld_inspector_strategy &&
-       best->strategy != &ld_stages_strategy &&
+      (best && best->least_threads && best->strategy != &ld_checked_strategy &&
+       best->strategy != &ld_inspector_strategy && best->strategy != &ld_stages_strategy &&
        !(best->strategy->tames && best->data.checks.count)))
     return;
   ld_start_task();

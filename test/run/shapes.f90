@@ -46,6 +46,31 @@ contains
     end do
   end subroutine
 
+  subroutine one_colour(cube, colour)
+    real(8), intent(inout) :: cube(:,:,:)
+    integer, intent(in) :: colour
+    integer :: i, j, k
+    do k = 2, size(cube, 3) - 1 ! expect: doall
+      do j = 1, size(cube, 2)
+        do i = 2 + mod(j + k + colour, 2), size(cube, 1) - 1, 2
+          cube(i,j,k) = (cube(i-1,j,k) + cube(i,j,k-1) + cube(i,j,k+1)) / 3
+        end do
+      end do
+    end do
+  end subroutine
+
+  subroutine shifted(to, from, shift)
+    real(8), intent(inout) :: to(:,:)
+    real(8), intent(in) :: from(:,:)
+    integer, intent(in) :: shift
+    integer :: i, j
+    do j = 1, size(to, 2) ! expect: doall
+      do i = 1, size(to, 1)
+        to(i,j) = to(i,j) + exp(-from(i, modulo(j - shift, size(from, 2)) + 1))
+      end do
+    end do
+  end subroutine
+
   real(8) function largest(a)
     real(8), intent(in) :: a(:,:)
     largest = maxval(abs(a)) ! expect: reduction
@@ -76,7 +101,12 @@ program main
   cube = reshape(a, [n, n / 8, 8])
   call first_of_three(cube)
   call first_of_three(cube(n:1:-3, ::5, 7:2:-2))
-  print *, sum(cube)
+  call one_colour(cube, 1)
+  call one_colour(cube, -7)
+  call one_colour(cube(:, ::5, :), 0)
+  call one_colour(cube(:, :, 8:1:-1), 0)
+  call shifted(a, weight, 5)
+  print *, sum(cube), sum(a)
   counts = 0
   call closest_pair(a, counts, total, closest)
   print *, closest
