@@ -269,7 +269,9 @@ void ld_hoist_checks(ld_emitter *e, LLVMValueRef function, bool only_checks) {
     LD_EACH (check, checks)
       if (can_span(&s, *check))
         span(&s, *check);
-    enclose(&s);
+    /* Not every step of that exists for vector lanes. */
+    if (!e->plan->tree->vectorized)
+      enclose(&s);
     if (only_checks && collapse(&s))
       LD_PUSH(e->arena, collapsed, LLVMGetBasicBlockTerminator(ld_ir_loop_latch(s.loop)));
     LLVMDisposeBuilder(s.builder);

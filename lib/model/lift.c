@@ -248,10 +248,12 @@ ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest) {
   if (ld_firm_effect(nest) || lifter->lessons->bounds_indices ||
       !(lifter->lessons->had_indices || ld_has_unbounded_indices(nest->lifter, true)))
     return NULL;
-  ld_nest *bounded = lift_again(nest, (ld_lessons){.bounds_indices = true,
-                                                   .has_tried_bounds = true,
-                                                   .keeps_bounds = true,
-                                                   .is_ragged = true});
+  ld_nest *bounded =
+      lift_again(nest, (ld_lessons){.bounds_indices = true,
+                                    .has_tried_bounds = true,
+                                    .keeps_bounds = true,
+                                    .is_ragged = true,
+                                    .keeps_pointers = lifter->lessons->keeps_pointers});
   return bounded->lifter->bounded ? bounded : NULL;
 }
 
@@ -288,11 +290,22 @@ static bool has_objects(const ld_nest *nest) {
   return false;
 }
 
+bool ld_has_counted_rows(const ld_nest *nest) {
+  LD_EACH (access, nest->accesses)
+    for (const ld_loop *loop = access->loop; loop && access->writes && ld_rows_at(access->base);
+         loop = loop->parent)
+      if (nest->scans.count && loop->counter->last &&
+          ld_contains(loop->counter->last, LD_UNKNOWN) &&
+          ld_mentions(access->offset, loop->counter))
+        return true;
+  return false;
+}
+
 ld_nest *ld_lift_otherwise(const ld_nest *nest, ld_reason refused) {
   enum { MANY_ACCESSES = 64 };
   const ld_lifter *lifter = nest->lifter;
   ld_lessons lessons = {.is_ragged = true,
-                        .keeps_pointers = has_objects(nest),
+                        .keeps_pointers = has_objects(nest) || ld_has_counted_rows(nest),
                         .prefers_summaries = refused && lifter->is_large && nest->is_described &&
                                              lifter->entered.count,
                         .merges = refused == LD_TOO_COMPLEX && !lifter->is_large &&

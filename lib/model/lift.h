@@ -22,6 +22,9 @@ ld_nest *ld_lift_as_contiguous(const ld_nest *nest);
 /* The same again, with rows that may differ in length, and objects that may be shared. A large nest
  * whose plan was `refused` gets coarser too. NULL if that would change nothing. */
 ld_nest *ld_lift_otherwise(const ld_nest *nest, ld_reason refused);
+/* Does it write rows up to a count from memory? The guard then needs room for the greatest in each.
+ */
+bool ld_has_counted_rows(const ld_nest *nest);
 /* The same again, with bounds on the subscripts that it loads. NULL if there can be none. */
 ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest);
 /* The same again, where a summarized callee writes stack variables from outside the nest. It counts

@@ -73,7 +73,7 @@ static void consider_bounded_indices(const ld_planner *planner, ld_candidates *f
     return;
   /* What the loop does not read may be anything, and then fails the guard. */
   LD_EACH (scan, plan->nest->scans)
-    if ((*scan)->is_loose && best)
+    if (((*scan)->is_loose || ld_has_counted_rows(plan->nest)) && best)
       found->second = found->best;
   found->best = plan;
 }

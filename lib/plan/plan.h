@@ -135,9 +135,12 @@ typedef struct ld_plan {
   bool regroups;       /* Floating-point results depend on where the chunks start. */
 
   ld_cost cost;
-  ld_estimate time;     /* The original's is 1. */
-  int least_threads;    /* With fewer, it cannot pay. */
-  const ld_poly *pays;  /* The sizes for which it is worth a try. */
+  ld_estimate time;    /* The original's is 1. */
+  int least_threads;   /* With fewer, it cannot pay. */
+  const ld_poly *pays; /* The sizes for which it is worth a try. */
+  const ld_poly
+      *outgrows; /* Of a new order: the sizes at which its data are far from fitting the caches. */
+  double touching;      /* What `time` has for the case that its private copies are that large. */
   const ld_poly *limit; /* At other sizes, the plans of its inner loops are better. */
 
   /* While it is being made. */

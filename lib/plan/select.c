@@ -149,8 +149,9 @@ static void start_budget(ld_ir_loop *loop) {
 
 /* A new order is held against the parallel loops of the old one, but not against other strategies.
  * It has to respect the reuse of storage, and so has to be clearly better than copies of that. */
-static bool beats(const ld_plan *own, const ld_plan *reordering) {
-  double margin = own->data.privates.count ? LD_WORTHWHILE_TIME : 1;
+static bool beats(const ld_plan *own, const ld_plan *reordering, bool if_small) {
+  double margin =
+      (own->data.privates.count ? LD_WORTHWHILE_TIME : 1) / (if_small ? 1 + own->touching : 1);
   return own->collects && margin * ld_expected_time(own->time) < ld_expected_time(reordering->time);
 }
 
@@ -166,8 +167,13 @@ static choice choose_for_run(ld_planner *planner, ld_plan *plan, ld_ir_loop *fir
     if (*loop != first)
       start_budget(*loop);
     choice more = in.is_fallback ? as_written() : choose_for_loop(planner, *loop, inside);
-    if (loops.count == 1 && more.tree && more.tree->kind == LD_TRY && beats(more.tree->plan, plan))
-      return more;
+    const ld_plan *rival =
+        loops.count == 1 && more.tree && more.tree->kind == LD_TRY ? more.tree->plan : NULL;
+    if (rival && beats(rival, plan, true)) {
+      plan->pays = ld_and(plan->nest->algebra, plan->pays, plan->outgrows);
+      if (!plan->pays || beats(rival, plan, false))
+        return more;
+    }
     own = (choice){in_sequence(planner, own.tree, more.tree),
                    ld_add_estimate(own.time, 1.0 / loops.count, more.time)};
   }

@@ -90,6 +90,9 @@ static bool add_rows(walk *w, const char *pointers, int64_t offset, int64_t tota
     if (!is_near(first))
       return false;
     int64_t distance = is_near(second) ? second - first : 0, gap = most(distance, -distance);
+    /* Ragged rows show at once that they are shorter than the longest. */
+    if (is_written && !a->slope && first && gap && gap < a->high - a->low && second)
+      return false;
     count = gap >= a->high - a->low || (!gap && !is_written && !a->slope)
                 ? count_regular(at, step, total - k, (uint64_t)distance)
                 : 1;

@@ -78,6 +78,13 @@ KERNEL void count_in_rows(int **counts, int **keys, int n, int m) {
       counts[i][keys[i][j] / 4]++;
 }
 
+// The rows have no room for the greatest length, so the second version has to run.
+KERNEL void ragged(double **rows, const int *length, int n) {
+  for (int i = 0; i < n; i++) // expect: parallelized
+    for (int j = 0; j < length[i]; j++)
+      rows[i][j] = 1 / (2 + rows[i][j]);
+}
+
 KERNEL void from_behind(double *to, const double *from, int n, int m, int shift) {
   for (int i = 0; i < n; i++) { // expect: doall
     int row = (i - shift) % n;
@@ -122,6 +129,11 @@ int main(void) {
     halve(bytes, bytes + 8, n * 4);
     digest("bytes", bytes, N * N);
   }
+
+  double *rows[N];
+  for (int i = 0, used = 0; i < N; used += whole[i++])
+    rows[i] = b + used;
+  ragged(rows, whole, n);
 
   int *keys[N], *counts[N], *tallies = zeroed(N * N, sizeof *tallies);
   for (int most = M; most <= 2 * M; most += M) {

@@ -1,5 +1,6 @@
 // Reads whose addresses follow from a counter through floating point are checked once for a loop.
 // RUN: %compare %s
+// options: -loopdep-disable=interchange,vectorize
 // RUN: %clang -O2 -S -emit-llvm %s -o - | FileCheck %s
 #include "corpus.h"
 #include <math.h>

@@ -76,7 +76,7 @@ KERNEL void multiply_rows(double **c, double **a, double **b, int n) {
 }
 
 KERNEL void scale_ragged(double **row, const int *length, int n) {
-  for (int i = 0; i < n; i++) // expect: inspector
+  for (int i = 0; i < n; i++) // expect: doall, range
     for (int j = 0; j < length[i]; j++)
       row[i][j] = sqrt(row[i][j] + i);
 }

@@ -153,14 +153,15 @@ static const ld_poly *pays_if(ld_reorderer *r, const ld_schedule *schedule) {
   ld_algebra *algebra = r->algebra;
   const ld_poly *pays = ld_at_most(
       algebra, ld_constant(algebra, LD_LEAST_WORK + ld_cost_of_guard(r->plan)), r->plan->cost.work);
+  ld_wide cached = (ld_wide)CACHES_TO_OUTGROW * r->settings->machine.level_2_bytes;
+  r->plan->outgrows = ld_at_most(algebra, ld_constant(algebra, cached), footprint_of(r));
   /* Skewed tiles give threads less to share, and pay only further out in the memory hierarchy. */
-  ld_wide caches =
-      schedule->transformations & LD_SKEWED ? 8 * CACHES_TO_OUTGROW : CACHES_TO_OUTGROW;
   if (gain_of(r, schedule, true) < WORTHWHILE_GAIN)
-    pays = ld_and(algebra, pays,
-                  ld_at_most(algebra,
-                             ld_constant(algebra, caches * r->settings->machine.level_2_bytes),
-                             footprint_of(r)));
+    pays = ld_and(
+        algebra, pays,
+        ld_at_most(algebra,
+                   ld_constant(algebra, (schedule->transformations & LD_SKEWED ? 8 : 1) * cached),
+                   footprint_of(r)));
   double total = 0;
   LD_EACH (statement, r->statements)
     total += statement->instances;

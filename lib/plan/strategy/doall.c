@@ -28,7 +28,8 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
   if (!(settings->disabled & LD_ADDRESS_CHECKS) && !plan->grouping.size)
     ld_privatize_unbounded(plan);
   plan->freedom = LD_ANY_LOOP;
-  demand->total += share_of_touching(plan);
+  plan->touching = share_of_touching(plan);
+  demand->total += plan->touching;
   return !plan->conflicts.count;
 }
 
