@@ -129,10 +129,7 @@ static LLVMValueRef load_of_stride(ld_frame *frame, LLVMValueRef descriptor, int
     if (ld_field_offset(field) == FIRST_STRIDE_OFFSET + dimension * DIMENSION_BYTES)
       LD_EACH_USER (load, field)
         if (LLVMIsALoadInst(load) &&
-            LLVMGetBasicBlockParent(LLVMGetInstructionParent(load)) == frame->function &&
-            (ld_is_computed_inside(frame, load) ||
-             ld_dominates(frame->lifter->program->analyses, LLVMGetInstructionParent(load),
-                          ld_entry_of(frame))))
+            (ld_is_computed_inside(frame, load) || ld_is_at_hand(frame, load, ld_entry_of(frame))))
           return load;
   return NULL;
 }

@@ -36,8 +36,7 @@ static bool is_known_at(const ld_frame *frame, const ld_poly *p, LLVMBasicBlockR
       LLVMValueRef origin =
           symbol->kind == LD_PARAMETER ? LLVMIsAInstruction(symbol->origin) : NULL;
       if (symbol->depth || symbol->kind == LD_LOADED ||
-          (origin && !ld_dominates(frame->lifter->program->analyses,
-                                   LLVMGetInstructionParent(origin), block)))
+          (origin && !ld_is_at_hand(frame, origin, block)))
         return false;
       for (int side = 0; side < LD_COUNT(symbol->operand) && symbol->operand[side]; side++)
         if (!fuel || !is_known_at(frame, symbol->operand[side], block, fuel - 1))

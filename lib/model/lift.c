@@ -25,6 +25,15 @@ bool ld_is_computed_inside(const ld_frame *frame, LLVMValueRef value) {
   return LLVMIsAInstruction(value) && ld_is_inside(frame, LLVMGetInstructionParent(value));
 }
 
+bool ld_is_at_hand(const ld_frame *frame, LLVMValueRef instruction, LLVMBasicBlockRef block) {
+  ld_analyses *analyses = frame->lifter->program->analyses;
+  LLVMBasicBlockRef place = LLVMGetInstructionParent(instruction);
+  if (LLVMGetBasicBlockParent(place) != frame->function)
+    return false;
+  ld_ir_loop *loop = ld_ir_loop_of(analyses, place);
+  return ld_dominates(analyses, place, block) && (!loop || ld_ir_loop_contains(loop, block));
+}
+
 LLVMBasicBlockRef ld_entry_of(const ld_frame *frame) { return frame->blocks.items[0]; }
 
 LLVMValueRef ld_site_of(const ld_frame *frame, LLVMValueRef instruction) {

@@ -115,6 +115,9 @@ typedef struct ld_lifter {
 /* lift.c */
 bool ld_is_inside(const ld_frame *frame, LLVMBasicBlockRef block);
 bool ld_is_computed_inside(const ld_frame *frame, LLVMValueRef value);
+/* May generated code in the block use it? Not if it is in an earlier loop, whose own generated code
+ * goes around it. */
+bool ld_is_at_hand(const ld_frame *frame, LLVMValueRef instruction, LLVMBasicBlockRef block);
 LLVMBasicBlockRef ld_entry_of(const ld_frame *frame);
 /* Can control come this way once the nest has started? A run of loops may have side entries. */
 bool ld_is_own_edge(const ld_frame *frame, LLVMBasicBlockRef from, LLVMBasicBlockRef to);

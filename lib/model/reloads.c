@@ -76,7 +76,7 @@ LLVMValueRef ld_assume_repeated(ld_lifter *lifter, LLVMValueRef load) {
     if (LLVMIsAStoreInst(user) || !ld_is_plain_access(load))
       return NULL;
     if (LLVMIsALoadInst(user) && LLVMTypeOf(user) == LLVMTypeOf(load) &&
-        !ld_ir_loop_contains(around, place) && ld_dominates(program->analyses, place, block))
+        !ld_ir_loop_contains(around, place) && ld_is_at_hand(lifter->root, user, block))
       first = user;
   }
   if (!first || calls_out(program, around))

@@ -43,6 +43,27 @@ KERNEL void relax_through(struct graph *g, int k) {
   }
 }
 
+unsigned words, letters;
+int *distances, *text;
+
+// The load of `letters` in the first inner loop is gone once that has generated code.
+KERNEL void edit_distances(void) {
+  for (unsigned w = 0; w < words; w++) {
+    for (unsigned j = 0; j <= letters; j++)
+      distances[w * 64 + j] = (int)j;
+    for (unsigned i = 1; i <= letters; i++) {
+      int *row = distances + w * 64, diagonal = row[0];
+      row[0] = (int)i;
+      for (unsigned j = 1; j <= letters; j++) {
+        int best = diagonal + (text[w + i] % 4 != text[j] % 4);
+        diagonal = row[j];
+        best = diagonal + 1 < best ? diagonal + 1 : best;
+        row[j] = row[j - 1] + 1 < best ? row[j - 1] + 1 : best;
+      }
+    }
+  }
+}
+
 // exp may set errno, so the count is loaded again after each call.
 KERNEL void decay(double *slots, const int *count, int n) {
   for (int cell = 0; cell < n; cell++) { // expect: doall, range
@@ -107,6 +128,10 @@ int main(void) {
   for (int k = 0; k < n; k += 17)
     relax_through(&(struct graph){n, whole}, k);
   digest("distances", whole, N * N * sizeof *whole);
+
+  words = n / 2, letters = m, distances = whole + 2 * N, text = whole;
+  edit_distances();
+  digest("edits", whole, N * N * sizeof *whole);
 
   double *a = random_doubles(N * N), *b = random_doubles(N * N);
   for (int i = 0; i < n; i++)
