@@ -15,7 +15,8 @@ typedef struct {
   LLVMValueRef source; /* The function that holds the nest. */
   LLVMContextRef context;
   LLVMTypeRef i1, i8, i32, i64, pointer;
-  LLVMValueRef written_rows;     /* A variable for the two ends of the span around them. */
+  LLVMValueRef due;          /* The iteration of the loop around for which its memos are good. */
+  LLVMValueRef written_rows; /* A variable for the two ends of the span around them. */
   LLVMValueRef has_probe_passed; /* An i1 in the guard. */
   unsigned transformations;      /* The plan's, less any that LLVM has left nothing to apply to. */
   uint64_t packed_bytes;         /* Of the stack, for all buffers so far. */
@@ -137,7 +138,7 @@ void ld_emit_guard(ld_emitter *e, ld_evaluator *checked, LLVMBasicBlockRef run,
                    LLVMBasicBlockRef decline);
 
 /* Room for what the runtime finds out for the guard (runtime/memo.h), or a null pointer. */
-LLVMValueRef ld_new_memo(const ld_emitter *e, int words);
+LLVMValueRef ld_new_memo(ld_emitter *e, LLVMBuilderRef builder, int words);
 
 /* scan.c: an LD_LEAST or LD_GREATEST, which only the guard can evaluate. */
 LLVMValueRef ld_evaluate_scan(ld_evaluator *checked, const ld_symbol *end);

@@ -63,20 +63,51 @@ static LLVMValueRef emit_assumptions(guard *g, ld_evaluator *checked) {
   return call;
 }
 
-LLVMValueRef ld_new_memo(const ld_emitter *e, int words) {
-  ld_ir_loop *steady = e->plan->guard.steady;
-  if (!steady)
+static void clear_before(const ld_emitter *e, LLVMValueRef branch, LLVMValueRef word) {
+  LLVMBuilderRef builder = ld_builder_before(e, branch);
+  LLVMBuildStore(builder, ld_i64(e, 0), word);
+  LLVMDisposeBuilder(builder);
+}
+
+/* Words of which the first is 0 whenever the steady loop starts, or resumes after generated code.
+ */
+static LLVMValueRef new_variable(const ld_emitter *e, uint64_t words, const char *name) {
+  ld_steadiness steady = e->plan->guard.steady;
+  LLVMValueRef variable = ld_entry_alloca(e, e->source, LLVMArrayType2(e->i64, words), name);
+  LD_EACH_USER (branch, LLVMBasicBlockAsValue(ld_ir_loop_header(steady.loop)))
+    if (!ld_ir_loop_contains(steady.loop, LLVMGetInstructionParent(branch)))
+      clear_before(e, branch, variable);
+  if (steady.before)
+    clear_before(e, LLVMGetBasicBlockTerminator(steady.before), variable);
+  return variable;
+}
+
+/* The nest may overwrite what an earlier guard has read. So the only answer that stays is one that
+ * the guard has used and passed with in the previous iteration. */
+static void forget_stale(ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef memo) {
+  e->due = e->due ? e->due : new_variable(e, 1, "due");
+  LLVMValueRef count = LLVMBuildLoad2(builder, e->i64, memo, "");
+  LLVMValueRef stays =
+      LLVMBuildAnd(builder,
+                   LLVMBuildICmp(builder, LLVMIntEQ, LLVMBuildLoad2(builder, e->i64, e->due, ""),
+                                 ld_outer_counter(e, e->plan->guard.steady.loop), ""),
+                   LLVMBuildICmp(builder, LLVMIntEQ, count, ld_i64(e, 1), ""), "");
+  LLVMBuildStore(builder, LLVMBuildZExt(builder, stays, e->i64, ""), memo);
+}
+
+static void note_passing(ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef holds) {
+  LLVMValueRef next =
+      LLVMBuildAdd(builder, ld_outer_counter(e, e->plan->guard.steady.loop), ld_i64(e, 1), "");
+  LLVMBuildStore(builder, LLVMBuildSelect(builder, holds, next, ld_i64(e, -1), ""), e->due);
+}
+
+LLVMValueRef ld_new_memo(ld_emitter *e, LLVMBuilderRef builder, int words) {
+  if (!e->plan->guard.steady.loop)
     return LLVMConstNull(e->pointer);
-  LLVMValueRef memo = ld_entry_alloca(
-      e, e->source,
-      LLVMArrayType2(e->i64, 1 + LD_MEMO_ENTRIES * ((uint64_t)words + LD_ANSWER_WORDS)), "memo");
-  LD_EACH_USER (branch, LLVMBasicBlockAsValue(ld_ir_loop_header(steady))) {
-    if (ld_ir_loop_contains(steady, LLVMGetInstructionParent(branch)))
-      continue;
-    LLVMBuilderRef builder = ld_builder_before(e, branch);
-    LLVMBuildStore(builder, ld_i64(e, 0), memo);
-    LLVMDisposeBuilder(builder);
-  }
+  LLVMValueRef memo =
+      new_variable(e, 1 + LD_MEMO_ENTRIES * ((uint64_t)words + LD_ANSWER_WORDS), "memo");
+  if (e->plan->guard.steady.needs_guard)
+    forget_stale(e, builder, memo);
   return memo;
 }
 
@@ -103,6 +134,8 @@ void ld_emit_guard(ld_emitter *e, ld_evaluator *checked, LLVMBasicBlockRef run,
     failure = require(&g, builder, failure,
                       ld_emit_row_check(e, builder, rows, LLVMBuildIsNull(builder, failure, "")),
                       ld_rows_text(e->plan));
+  if (e->due)
+    note_passing(e, builder, LLVMBuildIsNull(builder, failure, ""));
   LLVMBasicBlockRef failed = ld_new_block(e, LLVMGetBasicBlockParent(run), "failed");
   LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, failure, ""), run, failed);
   LLVMPositionBuilderAtEnd(builder, failed);

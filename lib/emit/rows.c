@@ -117,7 +117,7 @@ LLVMValueRef ld_emit_row_check(ld_emitter *e, LLVMBuilderRef builder, ld_row_che
                                LLVMValueRef is_wanted) {
   LLVMValueRef arguments[] = {check.arrays, ld_i64(e, check.count),
                               LLVMBuildZExt(builder, is_wanted, e->i64, ""),
-                              written_rows(e, builder), ld_new_memo(e, check.words)};
+                              written_rows(e, builder), ld_new_memo(e, builder, check.words)};
   return ld_call_runtime(e, builder, "rows_are_apart", e->i1, arguments, LD_COUNT(arguments));
 }
 

@@ -2,17 +2,20 @@
 #include "emit/emitter.h"
 #include "runtime/memo.h"
 
-static LLVMValueRef extremum(LLVMBuilderRef builder, int greatest, LLVMValueRef a, LLVMValueRef b) {
-  return ld_call_intrinsic(builder, greatest ? "llvm.smax" : "llvm.smin", (LLVMValueRef[]){a, b},
-                           2);
+static LLVMValueRef extremum(LLVMBuilderRef builder, const ld_scan *scan, int greatest,
+                             LLVMValueRef a, LLVMValueRef b) {
+  static const char *const names[2][2] = {{"llvm.smin", "llvm.smax"}, {"llvm.umin", "llvm.umax"}};
+  return ld_call_intrinsic(builder, names[scan->is_unsigned][greatest], (LLVMValueRef[]){a, b}, 2);
 }
 
 static LLVMValueRef field(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef pair, int k) {
   return LLVMBuildGEP2(builder, e->i64, pair, (LLVMValueRef[]){ld_i64(e, k)}, 1, "");
 }
 
-static LLVMValueRef neutral(LLVMTypeRef type, int greatest) {
-  return LLVMConstInt(type, (1ULL << (LLVMGetIntTypeWidth(type) - 1)) - !greatest, false);
+static LLVMValueRef neutral(const ld_scan *scan, int greatest) {
+  LLVMTypeRef type = LLVMTypeOf(scan->load->instruction);
+  ld_range all = ld_type_range(LLVMGetIntTypeWidth(type), !scan->is_unsigned);
+  return LLVMConstInt(type, (uint64_t)(greatest ? all.low : all.high), !scan->is_unsigned);
 }
 
 /* A loop over elements or rows, which hands on the least and the greatest so far. */
@@ -68,7 +71,7 @@ static LLVMValueRef emit_body(ld_emitter *e, const ld_scan *scan, stretch where)
                end = LLVMGetParam(body, 2);
   LLVMTypeRef type = LLVMTypeOf(scan->load->instruction);
   LLVMBuilderRef builder = ld_builder_at_end(e, ld_new_block(e, body, "entry"));
-  LLVMValueRef ends[] = {neutral(type, 0), neutral(type, 1)}, start = where.start;
+  LLVMValueRef ends[] = {neutral(scan, 0), neutral(scan, 1)}, start = where.start;
   sweep outer = start_sweep(e, builder, first, ends), inner = outer;
   if (scan->pointers) {
     start = load_at(e, builder, e->pointer, start, (int64_t)ld_content(scan->pointers->offset),
@@ -78,12 +81,12 @@ static LLVMValueRef emit_body(ld_emitter *e, const ld_scan *scan, stretch where)
   }
   LLVMValueRef element = load_at(e, builder, type, start, scan->step, inner.at);
   for (int k = 0; k < 2; k++)
-    ends[k] = extremum(builder, k, inner.ends[k], element);
+    ends[k] = extremum(builder, scan, k, inner.ends[k], element);
   if (scan->pointers)
     end_sweep(e, builder, &inner, where.count, ends);
   end_sweep(e, builder, &outer, end, ends);
   for (int k = 0; k < 2; k++)
-    LLVMBuildStore(builder, LLVMBuildSExtOrBitCast(builder, ends[k], e->i64, ""),
+    LLVMBuildStore(builder, LLVMBuildIntCast2(builder, ends[k], e->i64, !scan->is_unsigned, ""),
                    field(e, builder, LLVMGetParam(body, 3), k));
   LLVMBuildRetVoid(builder);
   LLVMDisposeBuilder(builder);
@@ -125,7 +128,7 @@ static LLVMValueRef emit_scan(ld_evaluator *checked, const ld_scan *scan) {
   LD_SET(&launch, result, ends);
   LD_SET(&launch, produced, where.start);
   LD_SET(&launch, stride, where.column);
-  LD_SET(&launch, memo, ld_new_memo(e, LD_RANGE_QUESTION_WORDS));
+  LD_SET(&launch, memo, ld_new_memo(e, builder, LD_RANGE_QUESTION_WORDS));
   if (scan->is_doubtful && !pointers)
     LD_SET(&launch, written,
            ld_evaluate(checked, ld_sub(algebra, scan->span.high, scan->span.low)));

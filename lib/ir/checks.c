@@ -22,6 +22,36 @@ static bool is_fatal(LLVMBasicBlockRef block, int *fuel) {
   return true;
 }
 
+static bool calls_exit(LLVMBasicBlockRef block) {
+  LD_EACH_INSTRUCTION (call, block)
+    if (strstr(ld_callee_name(call), "xit") || strstr(ld_callee_name(call), "StopStatement"))
+      return true;
+  return false;
+}
+
+/* Unswitching makes a copy of the inner loops for the case that a check in them fails. A program
+ * that ends by choice may have loops before that too, which are no failure. */
+static bool is_doomed(ld_arena *arena, LLVMBasicBlockRef start) {
+  enum { LARGEST_COPY = 96 };
+  ld_blocks found = {0};
+  ld_table seen = {0};
+  bool fails = false;
+  LD_PUSH(arena, found, start);
+  for (int next = 0; next < found.count; next++) {
+    LLVMValueRef last = LLVMGetBasicBlockTerminator(found.items[next]);
+    if (next == LARGEST_COPY || calls_exit(found.items[next]) ||
+        !(LLVMIsABranchInst(last) || LLVMIsAUnreachableInst(last)))
+      return false;
+    fails |= !LLVMGetNumSuccessors(last);
+    for (unsigned k = 0; k < LLVMGetNumSuccessors(last); k++)
+      if (!ld_get(&seen, LLVMGetSuccessor(last, k))) {
+        ld_put(arena, &seen, LLVMGetSuccessor(last, k), last);
+        LD_PUSH(arena, found, LLVMGetSuccessor(last, k));
+      }
+  }
+  return fails;
+}
+
 static bool catches(LLVMBasicBlockRef block) {
   LD_EACH_INSTRUCTION (call, block)
     if (!strcmp(ld_callee_name(call), "__cxa_begin_catch"))
@@ -88,7 +118,8 @@ static bool ends_in_check(ld_program *program, LLVMBasicBlockRef block) {
     return false;
   LLVMBasicBlockRef failure =
       LLVMGetSuccessor(branch, ld_ir_loop_contains(loop, LLVMGetSuccessor(branch, 0)));
-  return !ld_ir_loop_contains(loop, failure) && is_fatal(failure, &(int){LONGEST_FAILURE}) &&
+  return !ld_ir_loop_contains(loop, failure) &&
+         (is_fatal(failure, &(int){LONGEST_FAILURE}) || is_doomed(program->arena, failure)) &&
          ends_all_work(program, loop, failure);
 }
 

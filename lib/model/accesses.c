@@ -50,11 +50,15 @@ bool ld_fills_bounds(const ld_poly *p) {
   return true;
 }
 
-bool ld_is_made_throughout(const ld_access *access) {
+bool ld_has_exact_loops(const ld_access *access) {
   for (const ld_loop *loop = access->loop; loop; loop = loop->parent)
     if (!loop->exact)
       return false;
-  return ld_is_invariant(access->domain);
+  return true;
+}
+
+bool ld_is_made_throughout(const ld_access *access) {
+  return ld_has_exact_loops(access) && ld_is_invariant(access->domain);
 }
 
 static void add_row(ld_access *access, int64_t size) {

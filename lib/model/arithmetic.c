@@ -137,13 +137,8 @@ static bool is_narrow_counter(ld_program *program, LLVMValueRef value) {
 ld_lifted ld_lift_exact(ld_frame *frame, LLVMValueRef value, bool is_signed,
                         LLVMBasicBlockRef use) {
   unsigned bits = ld_width_of(frame->lifter, LLVMTypeOf(value));
-  ld_lifted x = ld_lift(frame, value, use);
-  const ld_symbol *unknown = ld_as(x.value, LD_UNKNOWN);
-  bool is_count =
-      unknown && unknown->least && LLVMIsALoadInst(unknown->origin) && ld_is_byte(unknown->origin);
-  return read_within(frame, x, bits, is_signed, use,
-                     bits < NARROW_BITS && !is_count &&
-                         !is_narrow_counter(frame->lifter->program, value));
+  return read_within(frame, ld_lift(frame, value, use), bits, is_signed, use,
+                     bits < NARROW_BITS && !is_narrow_counter(frame->lifter->program, value));
 }
 
 /* Sets the flags that the value's range justifies. */
@@ -266,9 +261,30 @@ static ld_lifted lift_shift_right(const operation *op, bool is_signed) {
   return apply(algebra, ld_div, read_as(op, op->left, is_signed), scale, is_signed, !is_signed);
 }
 
+/* The lowest bit of a ^ b is that of a + b. */
+static ld_lifted lift_parity(const operation *op, LLVMValueRef both) {
+  ld_lifted sum = apply(op->algebra, ld_add, ld_lift(op->frame, LLVMGetOperand(both, 0), op->block),
+                        ld_lift(op->frame, LLVMGetOperand(both, 1), op->block), false, false);
+  return apply(op->algebra, ld_mod, (ld_lifted){sum.value, sum.valid, true, true},
+               number(op->algebra, 2), true, true);
+}
+
+static ld_lifted lift_xor(const operation *op) {
+  ld_lifted right = right_of(op);
+  if (right.value == ld_constant(op->algebra, -1))
+    return apply(op->algebra, ld_sub, right, op->left, true, false);
+  const ld_range BIT = {0, 1};
+  return ld_range_within(ld_range_of(op->left.value), BIT) &&
+                 ld_range_within(ld_range_of(right.value), BIT)
+             ? lift_parity(op, op->value)
+             : FAILED;
+}
+
 static ld_lifted lift_mask(const operation *op) {
   ld_algebra *algebra = op->algebra;
   ld_lifted right = right_of(op);
+  if (right.value == algebra->one && ld_opcode(LLVMGetOperand(op->value, 0)) == LLVMXor)
+    return lift_parity(op, LLVMGetOperand(op->value, 0));
   if (!ld_is_constant(right.value))
     return FAILED;
   int64_t mask = ld_constant_term(right.value);
@@ -438,7 +454,6 @@ static ld_lifted unless_assumed_outside(const operation *op, ld_lifted x) {
 }
 
 static ld_lifted lift_operation(const operation *op, LLVMOpcode opcode) {
-  ld_algebra *algebra = op->algebra;
   switch (opcode) {
   case LLVMAdd:
     return lift_ring(op, ld_add, right_of(op));
@@ -451,7 +466,7 @@ static ld_lifted lift_operation(const operation *op, LLVMOpcode opcode) {
   case LLVMOr:
     return lift_or(op);
   case LLVMXor:
-    return apply(algebra, ld_sub, number(algebra, -1), op->left, true, false);
+    return lift_xor(op);
   case LLVMAnd:
     return lift_mask(op);
   case LLVMAShr:
@@ -472,6 +487,12 @@ static ld_lifted lift_operation(const operation *op, LLVMOpcode opcode) {
   }
 }
 
+static bool is_bit(LLVMValueRef value) {
+  return LLVMIsAInstruction(value) && ld_opcode(value) == LLVMAnd &&
+         LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMIntegerTypeKind &&
+         LLVMGetOperand(value, 1) == LLVMConstInt(LLVMTypeOf(value), 1, false);
+}
+
 static bool is_arithmetic(LLVMValueRef value) {
   static const char *const intrinsics[] = {"smin", "smax", "umin", "umax", "abs", "usub.sat"};
   switch (ld_opcode(value)) {
@@ -479,7 +500,8 @@ static bool is_arithmetic(LLVMValueRef value) {
     return LLVMGetIsDisjoint(value) ||
            LLVMTypeOf(value) != LLVMInt1TypeInContext(LLVMGetValueContext(value));
   case LLVMXor:
-    return LLVMGetOperand(value, 1) == LLVMConstAllOnes(LLVMTypeOf(value));
+    return LLVMGetOperand(value, 1) == LLVMConstAllOnes(LLVMTypeOf(value)) ||
+           is_bit(LLVMGetOperand(value, 0)) || is_bit(LLVMGetOperand(value, 1));
   case LLVMAnd:
   case LLVMShl:
   case LLVMAShr:

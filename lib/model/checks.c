@@ -44,6 +44,22 @@ static bool limits_sizes(const ld_poly *condition) {
   return false;
 }
 
+/* Has it a char or a short from memory that only its type bounds? Hardly any limit is that high. */
+static bool has_raw_data(const ld_poly *p, int fuel) {
+  LD_EACH_TERM (term, p)
+    for (int k = 0; k < term->degree; k++) {
+      const ld_symbol *symbol = term->factor[k];
+      if (symbol->kind == LD_UNKNOWN && !symbol->last && symbol->range.high <= UINT16_MAX &&
+          LLVMIsALoadInst(symbol->origin))
+        return true;
+      for (int side = 0;
+           side < 2 && fuel && symbol->kind >= LD_NONNEGATIVE && symbol->operand[side]; side++)
+        if (has_raw_data(symbol->operand[side], fuel - 1))
+          return true;
+    }
+  return false;
+}
+
 /* NULL if it depends on the data. */
 static const ld_poly *passes_always(ld_frame *frame, const ld_check *check,
                                     LLVMBasicBlockRef block) {
@@ -53,7 +69,9 @@ static const ld_poly *passes_always(ld_frame *frame, const ld_check *check,
   const ld_poly *assumes = ld_and(algebra, ld_assumptions_at(frame, block), test.assumes);
   passes = ld_and(algebra, assumes,
                   ld_always(algebra, passes, ld_and(algebra, ld_facts_at(frame, block), assumes)));
-  if (ld_contains(test.when, LD_UNKNOWN) && limits_sizes(passes))
+  enum { FUEL = 3 };
+  if (ld_contains(test.when, LD_UNKNOWN) &&
+      (limits_sizes(passes) || (passes != assumes && has_raw_data(test.when, FUEL))))
     passes = NULL;
   return ld_either(algebra, passes, is_avoided(frame, block));
 }

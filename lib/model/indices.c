@@ -20,6 +20,11 @@ static const ld_symbol *value_of(const ld_access *load) {
              : NULL;
 }
 
+static bool is_unsigned(const ld_access *load) {
+  return value_of(load)->range.high >
+         ld_type_range(8 * (unsigned)ld_constant_term(load->size), true).high;
+}
+
 static bool is_computed_from(LLVMValueRef value, LLVMValueRef source, int fuel) {
   bool is_arithmetic = LLVMIsABinaryOperator(value) || LLVMIsACastInst(value) ||
                        LLVMIsAGetElementPtrInst(value) || LLVMIsAFreezeInst(value) ||
@@ -32,10 +37,6 @@ static bool is_computed_from(LLVMValueRef value, LLVMValueRef source, int fuel) 
 
 enum { FUEL = 6 };
 
-bool ld_is_byte(LLVMValueRef value) {
-  return LLVMTypeOf(value) == LLVMInt8TypeInContext(LLVMGetValueContext(value));
-}
-
 /* A loop whose end may overflow for want of a bound is not counted. */
 static bool ends_with(const ld_loop *loop, const ld_symbol *symbol) {
   LLVMBasicBlockRef exiting = ld_ir_loop_exiting(loop->origin);
@@ -46,12 +47,17 @@ static bool ends_with(const ld_loop *loop, const ld_symbol *symbol) {
 
 /* Likewise, such an offset is all one unknown. */
 static bool places_access(const ld_nest *nest, const ld_symbol *symbol) {
+  bool is_byte = symbol->range.high <= UINT8_MAX;
+  LD_EACH (check, nest->checks)
+    if (symbol->range.high <= UINT16_MAX &&
+        is_computed_from(check->condition, symbol->origin, FUEL))
+      return true;
   LD_EACH (access, nest->accesses) {
     /* As an index, a byte is bounded well enough by its type. */
-    bool places = !ld_is_byte(symbol->origin) &&
-                  (ld_mentions(access->offset, symbol) || ld_mentions(access->size, symbol) ||
-                   (access->operation->pointer && ld_contains(access->offset, LD_UNKNOWN) &&
-                    is_computed_from(access->operation->pointer, symbol->origin, FUEL)));
+    bool places =
+        !is_byte && (ld_mentions(access->offset, symbol) || ld_mentions(access->size, symbol) ||
+                     (access->operation->pointer && ld_contains(access->offset, LD_UNKNOWN) &&
+                      is_computed_from(access->operation->pointer, symbol->origin, FUEL)));
     for (const ld_loop *loop = access->loop; loop; loop = loop->parent)
       places |= (ld_mentions(access->offset, loop->counter) || !ld_is_bounded(nest, access)) &&
                 ends_with(loop, symbol);
@@ -163,7 +169,8 @@ static scan scan_from(ld_lifter *lifter, const ld_access *first) {
     if (slots >= 64 || load->base != first->base || load->loop != first->loop ||
         load->domain != first->domain || !ld_parallel(load->offset, first->offset, 1) ||
         load->size != first->size || gap % all.step ||
-        !can_scan(lifter, load, lifter->lessons->keeps_bounds))
+        !can_scan(lifter, load, lifter->lessons->keeps_bounds) ||
+        is_unsigned(load) != is_unsigned(first))
       continue;
     LD_PUSH(lifter->arena, all.loads, (const ld_access *)load);
     covered |= 1ULL << (gap / all.step % slots + slots) % slots;
@@ -185,8 +192,8 @@ static const ld_scan *scan_like(ld_lifter *lifter, ld_scan wanted) {
   LD_EACH (known, lifter->nest->scans)
     if (!wanted.pointers && (*known)->load->base == wanted.load->base &&
         (*known)->load->size == wanted.load->size && (*known)->span.low == wanted.span.low &&
-        (*known)->span.high == wanted.span.high && (*known)->step == wanted.step &&
-        (*known)->is_read == wanted.is_read)
+        (*known)->span.high == wanted.span.high && (*known)->is_unsigned == wanted.is_unsigned &&
+        (*known)->step == wanted.step && (*known)->is_read == wanted.is_read)
       return *known;
   ld_scan *made = LD_NEW(lifter->arena, ld_scan);
   *made = wanted;
@@ -200,8 +207,9 @@ static const ld_scan *scan_like(ld_lifter *lifter, ld_scan wanted) {
   }
   LD_PUSH(lifter->arena, lifter->nest->scans, (const ld_scan *)made);
   for (int k = 0; k < 2; k++) {
-    ld_symbol *end = ld_symbol_new(algebra, k ? LD_GREATEST : LD_LEAST, 0,
-                                   ld_type_range(8 * (unsigned)ld_constant_term(kept->size), true));
+    ld_symbol *end = ld_symbol_new(
+        algebra, k ? LD_GREATEST : LD_LEAST, 0,
+        ld_type_range(8 * (unsigned)ld_constant_term(kept->size), !wanted.is_unsigned));
     end->origin = made;
     end->name = ld_format(lifter->arena, "%s(%s)", k ? "max" : "min", kept->name);
     *(k ? &made->values.high : &made->values.low) = end->poly;
@@ -228,7 +236,8 @@ static void add_scan(ld_lifter *lifter, scan s) {
                      !ld_is_dependable(lifter, span.low) || !ld_is_dependable(lifter, span.high);
   const ld_scan *made = scan_like(
       lifter, (ld_scan){first, span, s.step, is_read, s.loads.count, is_doubtful,
-                        .is_loose = !is_tight(first), .pointers = pointers,
+                        .is_loose = !is_tight(first), .is_unsigned = is_unsigned(first),
+                        .pointers = pointers,
                         .pointer_span = pointers ? ld_extent(nest, pointers) : (ld_span){0}});
   if (pointers)
     ld_put(lifter->arena, &lifter->scanned, pointers->operation, made);
@@ -291,6 +300,21 @@ static bool bound_choices(ld_lifter *lifter, const ld_poly *offset, bool is_tria
       found |= is_bounded;
     }
   return found;
+}
+
+bool ld_has_narrow_counts(const ld_nest *nest) {
+  LD_EACH (load, nest->accesses) {
+    const ld_symbol *count = value_of(load);
+    LD_EACH (write, nest->accesses)
+      for (const ld_loop *loop =
+               count && !count->last && count->range.high <= UINT16_MAX && write->writes
+                   ? write->loop
+                   : NULL;
+           loop; loop = loop->parent)
+        if (ld_mentions(write->offset, loop->counter) && ld_mentions(loop->counter->last, count))
+          return true;
+  }
+  return false;
 }
 
 bool ld_has_unbounded_indices(ld_lifter *lifter, bool is_independent) {

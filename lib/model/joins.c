@@ -1,7 +1,8 @@
 /* Values that depend on the way that control has taken: selects, and the phis after branches. */
 #include "model/lifter.h"
+#include "model/vector_form.h"
 
-enum { MOST_WAYS = 4, FUEL = 4 };
+enum { MOST_WAYS = 8, MOST_CHOICES = 3, FUEL = 4 };
 
 /* Is `gap` 0 wherever the condition holds? So is i * n where i == 0. */
 static bool vanishes(ld_algebra *algebra, const ld_poly *gap, const ld_poly *condition) {
@@ -74,6 +75,24 @@ static ld_lifted lift_earlier_join(ld_frame *frame, LLVMValueRef phi) {
              : (ld_lifted){0};
 }
 
+/* The next value of a variable that has been found to be an induction. */
+static ld_lifted lift_as_step(ld_frame *frame, LLVMValueRef phi) {
+  ld_lifter *lifter = frame->lifter;
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(phi);
+  ld_ir_loop *loop = ld_ir_loop_of(lifter->program->analyses, block);
+  LLVMValueRef variable = loop && ld_ir_loop_latch(loop) == block ? ld_phi_fed_by(loop, phi) : NULL;
+  const ld_lifted *advance = variable ? ld_get2(&lifter->advances, frame, variable) : NULL;
+  if (!advance || ld_contains(advance->value, LD_UNKNOWN))
+    return (ld_lifted){0};
+  const ld_symbol *counter = ld_loop_for(frame, loop)->counter;
+  ld_lifted x = ld_lift(frame, variable, block);
+  x.value = ld_contains(x.value, LD_UNKNOWN)
+                ? NULL
+                : ld_substitute(lifter->algebra, x.value, counter,
+                                ld_plus(lifter->algebra, counter->poly, 1));
+  return x;
+}
+
 ld_lifted ld_lift_join(ld_frame *frame, LLVMValueRef phi) {
   ld_algebra *algebra = frame->lifter->algebra;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(phi);
@@ -82,12 +101,23 @@ ld_lifted ld_lift_join(ld_frame *frame, LLVMValueRef phi) {
     return (ld_lifted){0};
   if (!ld_is_inside(frame, block))
     return lift_earlier_join(frame, phi);
-  ld_lifted merged = ld_lift(frame, ld_incoming(phi, from.items[0]), block);
-  for (int k = 1; k < from.count; k++) {
+  ld_lifted step = lift_as_step(frame, phi);
+  if (step.value)
+    return step;
+  /* A constant may be what another way's expression comes to. */
+  int first = 0, choices = 0;
+  while (first + 1 < from.count && LLVMIsAConstant(ld_incoming(phi, from.items[first])))
+    first++;
+  ld_lifted merged = ld_lift(frame, ld_incoming(phi, from.items[first]), block);
+  for (int k = 0; k < from.count && choices <= MOST_CHOICES; k++) {
+    if (k == first)
+      continue;
     ld_reach edge = ld_reach_edge(frame, from.items[k], block);
     edge.when = ld_given(algebra, edge.when, ld_reach_block(frame, block).when);
+    const ld_poly *before = merged.value;
     merged =
         ld_choose(algebra, edge, ld_lift(frame, ld_incoming(phi, from.items[k]), block), merged);
+    choices += merged.value != before;
   }
-  return merged;
+  return choices <= MOST_CHOICES ? merged : (ld_lifted){0};
 }

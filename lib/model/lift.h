@@ -25,6 +25,9 @@ ld_nest *ld_lift_otherwise(const ld_nest *nest, ld_reason refused);
 /* Does it write rows up to a count from memory? The guard then needs room for the greatest in each.
  */
 bool ld_has_counted_rows(const ld_nest *nest);
+/* Does it write up to a count from memory that only its narrow type bounds? Few have room for that.
+ */
+bool ld_has_narrow_counts(const ld_nest *nest);
 /* The same again, with bounds on the subscripts that it loads. NULL if there can be none. */
 ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest);
 /* The same again, where a summarized callee writes stack variables from outside the nest. It counts
@@ -37,8 +40,13 @@ ld_nest *ld_lift_with_probe(const ld_nest *nest);
 /* Is the load an index with such bounds, which the store can change only for other iterations? */
 bool ld_is_scanned_first(const ld_nest *nest, const ld_access *load, const ld_access *store);
 
-/* The outermost loop around the nest that leaves its row pointers and its scanned indices as they
- * are; NULL if there is none. */
-ld_ir_loop *ld_steady_loop(const ld_nest *nest);
+/* For how long the row pointers and indices that a nest's guard reads stay as they are. */
+typedef struct {
+  ld_ir_loop *loop;         /* The outermost around it that leaves them alone; or NULL. */
+  LLVMBasicBlockRef before; /* The way into that, before there is any generated code. */
+  bool needs_guard;         /* The nest itself leaves them alone only where its guard holds. */
+} ld_steadiness;
+
+ld_steadiness ld_steadiness_of(const ld_nest *nest);
 
 #endif

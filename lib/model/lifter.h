@@ -110,6 +110,7 @@ typedef struct ld_lifter {
   LD_LIST(ld_early_load) loads;
   LD_LIST(ld_row_length) lengths;
   ld_table advances, monotonic, locals, hoisted, loaded, selections, entered, merged, finals;
+  ld_table lifting; /* The loads that are, or are about to be, among the `hoisted`. */
 } ld_lifter;
 
 /* lift.c */
@@ -181,6 +182,12 @@ ld_lifted ld_choose(ld_algebra *algebra, ld_reach condition, ld_lifted yes, ld_l
 /* For a phi that is not in a loop's header; a NULL `value` on failure. */
 ld_lifted ld_lift_join(ld_frame *frame, LLVMValueRef phi);
 
+/* narrowing.c: these return a NULL `value` on failure. */
+/* For (int)x behind tests such as x >= 0 && x < n. */
+ld_lifted ld_lift_truncation(ld_frame *frame, LLVMValueRef conversion);
+/* For the variable of an inner loop with a step such as half /= 2. */
+ld_lifted ld_lift_halving(ld_frame *frame, LLVMValueRef phi, ld_ir_loop *loop);
+
 /* modulo.c: a NULL `value` unless the select mends a negative remainder. */
 ld_lifted ld_lift_modulo(ld_frame *frame, LLVMValueRef select);
 
@@ -224,6 +231,8 @@ ld_lifted ld_advance_of(ld_frame *frame, LLVMValueRef phi);
 bool ld_discover_inductions(ld_lifter *lifter);
 
 /* webs.c */
+/* For a phi from before the nest that only hands on loads through one pointer, one of those. */
+LLVMValueRef ld_load_behind(ld_lifter *lifter, LLVMValueRef phi);
 bool ld_is_reloaded(ld_frame *frame, LLVMValueRef phi);
 ld_lifted ld_lift_reloaded(ld_frame *frame, LLVMValueRef phi);
 /* Assumes that such a phi does repeat its value; false if no guard can tell. */
@@ -232,11 +241,13 @@ bool ld_confirm_web(ld_lifter *lifter, LLVMValueRef phi);
 /* reloads.c */
 /* A NULL `value` unless the load can be made once, before the nest. */
 ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load);
+/* The same for one that is being lifted, and that the count of its own loop needs meanwhile. */
+ld_lifted ld_known_load(ld_frame *frame, LLVMValueRef load);
 /* The load just before the nest whose value `address` still holds when it starts, or NULL. */
 LLVMValueRef ld_value_at_entry(ld_lifter *lifter, const ld_poly *address);
-/* For a load in a loop around the nest that repeats one from before that loop, the earlier one,
- * which the nest then assumes to be equal. Else NULL. */
-LLVMValueRef ld_assume_repeated(ld_lifter *lifter, LLVMValueRef load);
+/* `value` is from a loop around the nest, and is what `load` or its like has given. If that repeats
+ * an earlier load, returns that one, which the nest then assumes to be equal. Else NULL. */
+LLVMValueRef ld_assume_repeated(ld_lifter *lifter, LLVMValueRef value, LLVMValueRef load);
 /* Turns reloaded phis and lifted loads into assumptions. False if the nest is to be lifted again.
  */
 bool ld_confirm_reloads(ld_lifter *lifter);
@@ -280,6 +291,7 @@ const char *ld_fortran_name(ld_program *program, LLVMValueRef instruction);
 void ld_lift_accesses(ld_lifter *lifter);
 /* NULL if there is none, or if a choice among addresses has split it. */
 const ld_access *ld_access_that_loads(const ld_nest *nest, const ld_symbol *unknown);
+bool ld_has_exact_loops(const ld_access *access);
 /* If its domain holds, does every iteration of its loops make it? */
 bool ld_is_made_throughout(const ld_access *access);
 /* Does `p` reach its bounds in such an access? */
@@ -292,7 +304,7 @@ bool ld_merge_accesses(ld_lifter *lifter);
 void ld_find_borders(ld_lifter *lifter);
 
 /* indices.c */
-bool ld_is_byte(LLVMValueRef value);
+
 /* May the next function find something? */
 bool ld_has_unbounded_indices(ld_lifter *lifter, bool is_independent);
 /* Gives unknowns in addresses bounds, and returns whether it has. */

@@ -130,7 +130,8 @@ typedef struct {
   int loads;              /* Those that it stands for. */
   bool is_doubtful;       /* The nest may end at a check, or change the span, before it reads it. */
   bool is_loose;          /* The nest may read only some of it. */
-  ld_span values;         /* Symbols for the least and the greatest. */
+  bool is_unsigned;
+  ld_span values; /* Symbols for the least and the greatest. */
   /* If not NULL, it loads the pointers to rows, and `span` is that of each row. */
   const ld_access *pointers;
   ld_span pointer_span;

@@ -112,14 +112,15 @@ static ld_reach lift_logic(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRe
 }
 
 /* Does `valid` ask, beyond what is provable, only that small sums stay within 32 bits, or that a
- * size in an int is not negative? That fails too rarely to give up a condition for. */
+ * size in an int is positive? That fails too rarely to give up a condition for. */
 static bool is_near_certain(ld_algebra *algebra, const ld_poly *valid, const ld_poly *facts) {
   LD_EACH_CONJUNCT (part, valid) {
     const ld_symbol *atom = ld_as(part, LD_NONNEGATIVE);
     int64_t margin = atom ? ld_constant_term(atom->operand[0]) : 0;
     bool is_wide_margin =
         margin >= INT32_MAX / 2 && margin <= UINT32_MAX && atom->operand[0]->terms[0].degree == 1;
-    bool is_size = atom && ld_is_invariant(part) && ld_grows_from_zero(atom->operand[0]) &&
+    bool is_size = atom && ld_is_invariant(part) &&
+                   ld_grows_from_zero(ld_plus(algebra, atom->operand[0], 1)) &&
                    ld_range_of(atom->operand[0]).high < INT64_MAX / 2;
     if (!is_wide_margin && !is_size && !ld_proves(algebra, part, facts))
       return false;

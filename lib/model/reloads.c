@@ -53,41 +53,68 @@ LLVMValueRef ld_value_at_entry(ld_lifter *lifter, const ld_poly *address) {
   return earlier_load(lifter, address, true);
 }
 
-static bool calls_out(ld_program *program, ld_ir_loop *loop) {
-  ld_blocks blocks = ld_blocks_of(program, loop);
-  LD_EACH (block, blocks)
-    LD_EACH_INSTRUCTION (call, *block)
-      if (ld_is_call(call) && ld_effects_of(program->analyses, call).touches_other)
-        return true;
-  return false;
+/* Pointers are also swapped as parts of their structures. */
+static bool is_likely_to_change(ld_program *program, LLVMValueRef instruction, LLVMValueRef load) {
+  bool is_bulk = LLVMIsAMemIntrinsic(instruction);
+  if (!is_bulk && !LLVMIsAStoreInst(instruction))
+    return ld_is_call(instruction) && ld_effects_of(program->analyses, instruction).touches_other;
+  LLVMValueRef target = LLVMGetOperand(instruction, !is_bulk), source = LLVMGetOperand(load, 0);
+  bool is_wide = is_bulk || ld_is_pointer(LLVMGetOperand(instruction, 0)) ||
+                 LLVMGetTypeKind(LLVMTypeOf(LLVMGetOperand(instruction, 0))) == LLVMVectorTypeKind;
+  return target == source || (is_wide && (is_bulk || ld_is_pointer(load)) &&
+                              ld_object_of(target) == ld_object_of(source));
 }
 
-LLVMValueRef ld_assume_repeated(ld_lifter *lifter, LLVMValueRef load) {
+/* Is it likely to give its value still in the block, also in later iterations of the loops there?
+ */
+static bool is_likely_to_last(ld_program *program, LLVMValueRef first, LLVMBasicBlockRef block) {
+  enum { FARTHEST = 200 };
+  LLVMBasicBlockRef start = LLVMGetInstructionParent(first);
+  const ld_order *order = ld_order_of(program, LLVMGetBasicBlockParent(block));
+  int from = ld_position(order, start), end = ld_position(order, block) + 1;
+  for (ld_ir_loop *loop = ld_ir_loop_of(program->analyses, block);
+       loop && !ld_ir_loop_contains(loop, start); loop = ld_ir_loop_parent(loop))
+    end = ld_position(order, ld_ir_loop_header(loop)) + ld_ir_loop_size(loop);
+  for (int at = from; at < end && end - from <= FARTHEST; at++)
+    for (LLVMValueRef each = at == from ? first : LLVMGetFirstInstruction(order->blocks.items[at]);
+         each; each = LLVMGetNextInstruction(each)) {
+      ld_charge(LD_STEP_COST);
+      if (is_likely_to_change(program, each, first))
+        return false;
+    }
+  return end - from <= FARTHEST;
+}
+
+/* The earliest load through the same pointer that is at hand in the block, and is likely to last.
+ */
+static LLVMValueRef first_load_like(ld_lifter *lifter, LLVMValueRef load, LLVMBasicBlockRef block) {
   ld_program *program = lifter->program;
-  LLVMBasicBlockRef block = LLVMGetInstructionParent(load);
-  ld_ir_loop *around = ld_ir_loop_of(program->analyses, block);
-  if (!around || lifter->has_ended || LLVMGetTypeKind(LLVMTypeOf(load)) != LLVMIntegerTypeKind)
+  if (lifter->has_ended || !ld_is_plain_access(load) || ld_is_float(LLVMTypeOf(load)) ||
+      LLVMIsAConstantPointerNull(LLVMGetOperand(load, 0)) || LLVMIsUndef(LLVMGetOperand(load, 0)))
     return NULL;
   LLVMValueRef first = NULL;
-  LD_EACH_USER (user, LLVMGetOperand(load, 0)) {
-    LLVMBasicBlockRef place = LLVMIsAInstruction(user) ? LLVMGetInstructionParent(user) : NULL;
-    if (!place || LLVMGetBasicBlockParent(place) != lifter->root->function)
-      continue;
-    if (LLVMIsAStoreInst(user) || !ld_is_plain_access(load))
-      return NULL;
-    if (LLVMIsALoadInst(user) && LLVMTypeOf(user) == LLVMTypeOf(load) &&
-        !ld_ir_loop_contains(around, place) && ld_is_at_hand(lifter->root, user, block))
+  LD_EACH_USER (user, LLVMGetOperand(load, 0))
+    if (LLVMIsALoadInst(user) && LLVMTypeOf(user) == LLVMTypeOf(load) && ld_is_plain_access(user) &&
+        LLVMGetInstructionParent(user) != block && ld_is_at_hand(lifter->root, user, block) &&
+        (!first || ld_instruction_dominates(program->analyses, user, first)) &&
+        !ld_is_exhausted() && is_likely_to_last(program, user, block))
       first = user;
-  }
-  if (!first || calls_out(program, around))
-    return NULL;
-  const ld_poly *assumes = ld_and(lifter->algebra, lifter->nest->assumes,
-                                  ld_equal(lifter->algebra, ld_opaque(lifter->root, load).value,
-                                           ld_opaque(lifter->root, first).value));
-  if (!ld_is_invariant(assumes) || assumes == lifter->algebra->zero)
-    return NULL;
-  lifter->nest->assumes = assumes;
   return first;
+}
+
+static bool assume_equal(ld_lifter *lifter, const ld_poly *value, LLVMValueRef first) {
+  const ld_poly *assumes =
+      ld_and(lifter->algebra, lifter->nest->assumes,
+             ld_equal(lifter->algebra, value, ld_opaque(lifter->root, first).value));
+  if (!ld_is_invariant(assumes) || assumes == lifter->algebra->zero)
+    return false;
+  lifter->nest->assumes = assumes;
+  return true;
+}
+
+LLVMValueRef ld_assume_repeated(ld_lifter *lifter, LLVMValueRef value, LLVMValueRef load) {
+  LLVMValueRef first = first_load_like(lifter, load, LLVMGetInstructionParent(value));
+  return first && assume_equal(lifter, ld_opaque(lifter->root, value).value, first) ? first : NULL;
 }
 
 /* A condition under which the bytes lie in one page with a field that was just read. */
@@ -252,6 +279,28 @@ static ld_lifted lift_repeated_bound(ld_frame *frame, LLVMValueRef load) {
   return (ld_lifted){0};
 }
 
+/* Two symbols for one size or pointer would make two arrays of one. */
+static ld_lifted as_first_loaded(ld_lifter *lifter, LLVMValueRef load, ld_lifted x) {
+  const ld_symbol *symbol = ld_as(x.value, LD_LOADED);
+  LLVMValueRef first =
+      x.valid == lifter->algebra->one &&
+              (!symbol || symbol->readable == lifter->algebra->one || symbol->is_needed)
+          ? first_load_like(lifter, load, ld_entry_of(lifter->root))
+          : NULL;
+  return first && assume_equal(lifter, x.value, first)
+             ? ld_lift(lifter->root, first, ld_entry_of(lifter->root))
+             : x;
+}
+
+ld_lifted ld_known_load(ld_frame *frame, LLVMValueRef load) {
+  ld_lifted address = ld_lift(frame, LLVMGetOperand(load, 0), LLVMGetInstructionParent(load));
+  const ld_symbol *symbol = ld_get2(&frame->lifter->loaded, address.value, LLVMTypeOf(load));
+  if (!symbol || !ld_get2(&frame->lifter->lifting, frame, load))
+    return (ld_lifted){0};
+  ld_lifted x = {symbol->poly, address.valid, symbol->range.low < 0, symbol->range.low == 0};
+  return frame->caller ? x : as_first_loaded(frame->lifter, load, x);
+}
+
 ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
   ld_lifter *lifter = frame->lifter;
   LLVMValueRef pointer = LLVMGetOperand(load, 0);
@@ -265,6 +314,7 @@ ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
       address.valid == lifter->algebra->one ? ld_value_at_entry(lifter, address.value) : NULL;
   if (earlier && LLVMTypeOf(earlier) != LLVMTypeOf(load))
     earlier = NULL;
+  ld_put2(lifter->arena, &lifter->lifting, frame, load, load);
   ld_lifted x = earlier ? ld_opaque(lifter->root, earlier) : ld_load_in_guard(frame, load, address);
   if (!x.value || !x.valid)
     return x;
@@ -273,7 +323,7 @@ ld_lifted ld_lift_load(ld_frame *frame, LLVMValueRef load) {
   ld_put2(lifter->arena, &lifter->hoisted, frame, load, load);
   LLVMValueRef repeated = frame->caller ? NULL : ld_get(&lifter->lessons->repeats, load);
   if (!repeated)
-    return x;
+    return frame->caller ? x : as_first_loaded(lifter, load, x);
   ld_lifted same = ld_opaque(frame, repeated);
   same.valid = ld_and(lifter->algebra, x.valid, ld_equal(lifter->algebra, x.value, same.value));
   return same;

@@ -51,6 +51,12 @@ static ld_rows *new_array(finder *f, ld_rows *parent, const ld_poly *holder,
   return rows;
 }
 
+/* LLVM may have taken the tag from one of two loads. */
+static bool is_same_field(const ld_poly *a, const ld_poly *b) {
+  return ld_content(a) && ld_content(a) == ld_content(b) &&
+         ((ld_wide)ld_constant_term(a) - ld_constant_term(b)) % ld_content(a) == 0;
+}
+
 /* The row whose pointer `load` reads from base + offset. Type tags tell the fields of a record
  * apart. */
 static row row_behind(finder *f, const ld_poly *base, const ld_poly *offset, LLVMValueRef load,
@@ -66,7 +72,9 @@ static row row_behind(finder *f, const ld_poly *base, const ld_poly *offset, LLV
   at.rows = NULL;
   at.index[level] = offset;
   LD_EACH (known, f->arrays)
-    if ((*known)->holder == holder && ld_type_tag((*known)->load->instruction) == ld_type_tag(load))
+    if ((*known)->holder == holder &&
+        (ld_type_tag((*known)->load->instruction) == ld_type_tag(load) ||
+         is_same_field((*known)->load->offset, offset)))
       at.rows = *known;
   if (!at.rows && access)
     at.rows = new_array(f, parent, holder, access);
@@ -207,7 +215,10 @@ static bool shares_counter(const ld_term *term, const ld_poly *p) {
 static const ld_poly *is_sure(const finder *f, const fetch *load) {
   const ld_access *access = load->access;
   /* A check of a row's length may end the nest early, and so may one of the data. */
-  bool is_sure = ld_is_made_throughout(access) &&
+  const ld_poly *always = ld_contains(access->domain, LD_UNKNOWN)
+                              ? NULL
+                              : ld_always(f->algebra, access->domain, f->lifter->nest->context);
+  bool is_sure = always && ld_has_exact_loops(access) &&
                  !(f->lifter->lengths.count && f->lifter->nest->checks.count) &&
                  !f->lifter->nest->effects.count;
   LD_EACH (check, f->lifter->nest->checks)
@@ -221,7 +232,7 @@ static const ld_poly *is_sure(const finder *f, const fetch *load) {
   for (const ld_rows *above = load->at.rows->parent; above; above = above->parent)
     LD_EACH (write, f->lifter->nest->accesses)
       is_sure &= !write->writes || !ld_may_flow(write, above->load);
-  return is_sure ? access->domain : f->algebra->zero;
+  return is_sure ? always : f->algebra->zero;
 }
 
 static bool add_range(finder *f, const fetch *load) {

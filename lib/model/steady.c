@@ -10,6 +10,7 @@ typedef struct {
   ld_ir_loop *loop;
   ld_accesses loads;
   ld_table harmless; /* Callees. */
+  bool spares_nest;
 } watch;
 
 /* In a callee, only types tell. */
@@ -57,6 +58,8 @@ static bool may_change(watch *w, ld_blocks blocks, bool is_own) {
   LD_EACH (block, blocks)
     LD_EACH_INSTRUCTION (each, *block) {
       ld_charge(LD_STEP_COST);
+      if (is_own && w->spares_nest && ld_is_inside(w->lifter->root, *block))
+        break;
       if (ld_is_exhausted() || ld_hazard_of(each).reason ||
           (LLVMIsAStoreInst(each) && may_hit(w, each, LLVMGetOperand(each, 1), is_own)) ||
           (ld_is_call(each) && call_may_change(w, each, is_own)))
@@ -65,10 +68,20 @@ static bool may_change(watch *w, ld_blocks blocks, bool is_own) {
   return false;
 }
 
-ld_ir_loop *ld_steady_loop(const ld_nest *nest) {
+/* Does a guard that holds show that the nest leaves alone what it has read? */
+static bool is_vetted(const ld_nest *nest, ld_accesses loads) {
+  bool is_vetted = !nest->effects.count && !nest->has_summarized_calls &&
+                   !nest->has_trusted_calls && !nest->has_stand_ins && !nest->is_vouched_for;
+  LD_EACH (write, nest->accesses)
+    LD_EACH (load, loads)
+      is_vetted &= !write->writes || (write->base != (*load)->base && ld_is_bounded(nest, write));
+  return is_vetted;
+}
+
+ld_steadiness ld_steadiness_of(const ld_nest *nest) {
   watch w = {.lifter = nest->lifter};
   if (!nest->rows.count && !nest->scans.count)
-    return NULL;
+    return (ld_steadiness){0};
   LD_EACH (access, nest->accesses)
     if (ld_get(&nest->lifter->scanned, access->operation))
       LD_PUSH(nest->lifter->arena, w.loads, (const ld_access *)access);
@@ -77,5 +90,9 @@ ld_ir_loop *ld_steady_loop(const ld_nest *nest) {
        w.loop && !may_change(&w, ld_blocks_of(nest->lifter->program, w.loop), true);
        w.loop = ld_ir_loop_parent(w.loop))
     steady = w.loop;
-  return steady;
+  w.spares_nest = !steady && w.loop && ld_ir_loop_latch(w.loop) && is_vetted(nest, w.loads);
+  w.harmless = (ld_table){0};
+  if (w.spares_nest && !may_change(&w, ld_blocks_of(nest->lifter->program, w.loop), true))
+    steady = w.loop;
+  return (ld_steadiness){steady, steady ? ld_ir_loop_entering(steady) : NULL, w.spares_nest};
 }

@@ -29,8 +29,23 @@ ld_symbol *ld_fresh_unknown(ld_frame *frame, LLVMBasicBlockRef block, ld_range r
   return ld_symbol_new(frame->lifter->algebra, LD_UNKNOWN, depth ? depth : 1, range);
 }
 
+/* As an unsigned char or short that the nest loads is. */
+static bool is_read_without_sign(ld_frame *frame, LLVMValueRef value, unsigned bits) {
+  bool is_widened = false;
+  if (bits < 8 || bits > 16 || !LLVMIsALoadInst(value) || !ld_is_computed_inside(frame, value))
+    return false;
+  LD_EACH_USER (user, value) {
+    if (LLVMIsASExtInst(user))
+      return false;
+    is_widened |= LLVMIsAZExtInst(user) != NULL;
+  }
+  return is_widened;
+}
+
 static ld_range range_of_value(ld_frame *frame, LLVMValueRef value) {
   unsigned bits = ld_width_of(frame->lifter, LLVMTypeOf(value));
+  if (is_read_without_sign(frame, value, bits))
+    return ld_type_range(bits, false);
   if (bits <= 1 || LLVMGetTypeKind(LLVMTypeOf(value)) != LLVMIntegerTypeKind)
     return ld_type_range(bits ? bits : 64, bits != 1);
   int64_t low, high;
@@ -99,8 +114,9 @@ static ld_lifted opaque_at(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRe
     symbol->name = symbol_name(frame, value, inside);
     ld_put2(lifter->arena, &frame->symbols, value, use, symbol);
   }
-  bool is_truth = ld_width_of(lifter, LLVMTypeOf(value)) == 1;
-  return (ld_lifted){symbol->poly, lifter->algebra->one, !is_truth, symbol->range.low >= 0};
+  unsigned bits = ld_width_of(lifter, LLVMTypeOf(value));
+  bool is_signed = !bits || (bits > 1 && symbol->range.high <= ld_type_range(bits, true).high);
+  return (ld_lifted){symbol->poly, lifter->algebra->one, is_signed, symbol->range.low >= 0};
 }
 
 ld_lifted ld_opaque(ld_frame *frame, LLVMValueRef value) { return opaque_at(frame, value, NULL); }
@@ -114,12 +130,16 @@ static ld_lifted lift_phi(ld_frame *frame, LLVMValueRef phi) {
   ld_ir_loop *loop = ld_loop_headed_by(lifter->program, block);
   if (ld_is_float(LLVMTypeOf(phi)))
     return (ld_lifted){0};
+  LLVMValueRef load = ld_is_inside(frame, block) ? NULL : ld_load_behind(lifter, phi);
+  LLVMValueRef earliest = load ? ld_assume_repeated(lifter, phi, load) : NULL;
+  if (earliest)
+    return ld_lift(frame, earliest, block);
   if (!loop)
     return ld_lift_join(frame, phi);
   ld_lifted advance = ld_advance_of(frame, phi);
   unsigned bits = ld_width_of(lifter, LLVMTypeOf(phi));
   if (!advance.value || !bits)
-    return (ld_lifted){0};
+    return bits ? ld_lift_halving(frame, phi, loop) : (ld_lifted){0};
   ld_lifted start = ld_lift(frame, ld_incoming(phi, ld_ir_loop_entering(loop)), block);
   ld_range first = ld_range_of(start.value);
   start.is_signed |= ld_range_within(first, ld_type_range(bits, true));
@@ -149,7 +169,7 @@ static ld_lifted lift_load(ld_frame *frame, LLVMValueRef load) {
                        ? LLVMGetInstructionParent(store.value)
                        : ld_entry_of(store.frame));
   bool inside = ld_is_computed_inside(frame, load);
-  LLVMValueRef first = inside ? NULL : ld_assume_repeated(frame->lifter, load);
+  LLVMValueRef first = inside ? NULL : ld_assume_repeated(frame->lifter, load, load);
   if (first)
     return ld_lift(frame, first, LLVMGetInstructionParent(load));
   ld_lifted x = inside ? ld_lift_load(frame, load) : ld_opaque(frame, load);
@@ -186,6 +206,8 @@ static ld_lifted lift_instruction(ld_frame *frame, LLVMValueRef value) {
   }
   if (LLVMIsASelectInst(value))
     return lift_select(frame, value);
+  if (LLVMIsAFPToSIInst(value) || LLVMIsAFPToUIInst(value))
+    return ld_lift_truncation(frame, value);
   return ld_lift_arithmetic(frame, value, block);
 }
 
@@ -206,8 +228,10 @@ static ld_lifted lift_constant(ld_frame *frame, LLVMValueRef value, LLVMBasicBlo
 static ld_lifted lift_definition(ld_frame *frame, LLVMValueRef value) {
   ld_lifter *lifter = frame->lifter;
   ld_lifted *known = ld_get2(&lifter->values, frame, value);
-  if (known)
-    return known->value ? *known : ld_opaque(frame, value);
+  if (known) {
+    ld_lifted x = !known->value && LLVMIsALoadInst(value) ? ld_known_load(frame, value) : *known;
+    return x.value ? x : ld_opaque(frame, value);
+  }
   known = LD_NEW(lifter->arena, ld_lifted);
   ld_put2(lifter->arena, &lifter->values, frame, value, known);
   ld_charge(LD_QUERY_COST);

@@ -52,6 +52,24 @@ static void grow_web(ld_frame *frame, LLVMValueRef phi, web *w) {
   }
 }
 
+LLVMValueRef ld_load_behind(ld_lifter *lifter, LLVMValueRef phi) {
+  ld_values phis = {0};
+  LLVMValueRef load = NULL;
+  LD_PUSH(lifter->arena, phis, phi);
+  for (int next = 0; next < phis.count; next++)
+    for (unsigned k = 0; k < LLVMCountIncoming(phis.items[next]); k++) {
+      LLVMValueRef value = before_propagation(lifter->program, phis.items[next], k);
+      ld_charge(LD_BUILDING_COST);
+      if (LLVMIsALoadInst(value) && (!load || LLVMGetOperand(load, 0) == LLVMGetOperand(value, 0)))
+        load = value;
+      else if (!LLVMIsAPHINode(value) || phis.count == MAX_WEB)
+        return NULL;
+      else if (!ld_values_contain(phis, value))
+        LD_PUSH(lifter->arena, phis, value);
+    }
+  return load;
+}
+
 static bool looks_unchanging(ld_frame *frame, LLVMValueRef value, ld_values *assumed, int depth);
 
 /* Do the two compute the same thing, if memory stays as it is? */

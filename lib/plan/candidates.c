@@ -189,7 +189,7 @@ ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *
   if (!plan || plan->refusal.reason)
     return NULL;
   double share = 0;
-  bool is_remembered = ld_steady_loop(nest);
+  bool is_remembered = ld_steadiness_of(nest).loop;
   LD_EACH (scan, nest->scans)
     share += is_remembered ? 0 : (*scan)->loads * ld_share_of_operation(nest, (*scan)->load->loop);
   plan->time = ld_add_estimate(plan->time, share, ld_estimate_of(UNCHANGED));

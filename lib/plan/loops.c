@@ -58,8 +58,9 @@ ld_candidates *ld_candidates_for(ld_planner *planner, ld_ir_loop *loop) {
 }
 
 /* Reading an index once costs less than checking each access that it leads to, or inspecting it. */
-static void consider_bounded_indices(const ld_planner *planner, ld_candidates *found) {
-  const ld_plan *best = found->best;
+static void consider_bounded_indices(const ld_planner *planner, ld_candidates *found,
+                                     bool has_narrow_counts) {
+  const ld_plan *best = has_narrow_counts ? NULL : found->best;
   if (planner->settings.disabled & LD_ADDRESS_CHECKS || planner->settings.instruments ||
       (best && best->least_threads && best->strategy != &ld_checked_strategy &&
        best->strategy != &ld_inspector_strategy && best->strategy != &ld_stages_strategy &&
@@ -100,9 +101,11 @@ static ld_plan *best_of(const ld_planner *planner, ld_candidates *found, ld_ir_l
       (refusal->reason == LD_EARLY_EXIT || ld_tests_at_end(loop)))
     found->best =
         ld_plan_dependent(found->graph, &planner->settings, refusal->reason, &found->advice);
+  bool has_narrow_counts =
+      found->graph && (found->best || !refusal->reason) && ld_has_narrow_counts(found->graph->nest);
   if ((refusal->reason >= LD_DEPENDENCE && refusal->reason <= LD_UNKNOWN_SUBSCRIPT) ||
-      refusal->reason == LD_UNCOUNTED || refusal->reason == LD_STRICT_FLOAT)
-    consider_bounded_indices(planner, found);
+      refusal->reason == LD_UNCOUNTED || refusal->reason == LD_STRICT_FLOAT || has_narrow_counts)
+    consider_bounded_indices(planner, found, has_narrow_counts);
   if ((refusal->reason >= LD_DEPENDENCE && refusal->reason <= LD_UNKNOWN_SUBSCRIPT) &&
       found->graph && ld_has_preheader(loop) && ld_ir_loop_latch(loop) && ld_tests_at_end(loop))
     consider_probe(planner, found);

@@ -5,6 +5,7 @@
 #include "cost/estimate.h"
 #include "deps/graph.h"
 #include "model/conditionals.h"
+#include "model/lift.h"
 #include "model/runs.h"
 #include "plan/transformations.h"
 #include "plan/tree.h"
@@ -52,7 +53,7 @@ typedef struct {
   LD_LIST(ld_assumption) assumptions;
   LD_LIST(ld_twins) twins;
   LD_LIST(ld_neighbour) beside_rows;
-  ld_ir_loop *steady;       /* See ld_steady_loop. */
+  ld_steadiness steady;
   const ld_poly *condition; /* All of them. */
   int size;                 /* In operations. */
   ld_table granted;         /* Conditions that it is known to imply. */

@@ -45,7 +45,7 @@ static choice as_written(void) { return (choice){NULL, ld_sequential(1)}; }
  * each iteration. So only a new order is held against its fallback. */
 static choice version_of(const ld_planner *planner, ld_plan *plan, scope in, choice otherwise) {
   ld_start_task();
-  plan->guard.steady = ld_steady_loop(plan->nest);
+  plan->guard.steady = ld_steadiness_of(plan->nest);
   return (choice){
       new_step(planner, (ld_step){LD_TRY, .body = plan->tree, .otherwise = otherwise.tree,
                                   .plan = plan, .is_fallback = in.is_fallback,

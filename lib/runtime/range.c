@@ -16,6 +16,9 @@ uint64_t ld_runtime_find_range(const ld_call *call) {
   range[0] = range[1] = 0;
   const uint64_t question[LD_RANGE_QUESTION_WORDS] = {call->produced, call->trips,
                                                       (uint64_t)call->stride, call->work};
+  /* Nothing then keeps the loop from what was read before. */
+  if ((int64_t)call->trips < 1 && call->memo)
+    *call->memo = 0;
   if ((int64_t)call->trips < 1 || ld_look_up(call->memo, question, LD_RANGE_QUESTION_WORDS, range))
     return 1;
   uintptr_t page = call->produced / LD_PAGE * LD_PAGE;

@@ -43,22 +43,25 @@ KERNEL void relax_through(struct graph *g, int k) {
   }
 }
 
-unsigned words, letters;
+unsigned words, letters, pitch;
 int *distances, *text;
 
 // The load of `letters` in the first inner loop is gone once that has generated code.
 KERNEL void edit_distances(void) {
-  for (unsigned w = 0; w < words; w++) {
+  for (unsigned w = 0; w < words; w++) { // expect: doall
     for (unsigned j = 0; j <= letters; j++)
-      distances[w * 64 + j] = (int)j;
+      distances[w * pitch + j] = (int)j;
     for (unsigned i = 1; i <= letters; i++) {
-      int *row = distances + w * 64, diagonal = row[0];
-      row[0] = (int)i;
+      int diagonal = distances[w * pitch];
+      distances[w * pitch] = (int)i;
       for (unsigned j = 1; j <= letters; j++) {
-        int best = diagonal + (text[w + i] % 4 != text[j] % 4);
-        diagonal = row[j];
-        best = diagonal + 1 < best ? diagonal + 1 : best;
-        row[j] = row[j - 1] + 1 < best ? row[j - 1] + 1 : best;
+        int best = diagonal + (text[w * letters + i - 1] % 4 != text[j - 1] % 4);
+        diagonal = distances[w * pitch + j];
+        if (diagonal + 1 < best)
+          best = diagonal + 1;
+        if (distances[w * pitch + j - 1] + 1 < best)
+          best = distances[w * pitch + j - 1] + 1;
+        distances[w * pitch + j] = best;
       }
     }
   }
@@ -106,6 +109,34 @@ KERNEL void ragged(double **rows, const int *length, int n) {
       rows[i][j] = 1 / (2 + rows[i][j]);
 }
 
+KERNEL void halving(double *a, size_t n, size_t m, size_t pitch) {
+  for (size_t i = 0; i < n; i++) // expect: doall
+    for (size_t half = m / 2; half >= 1; half /= 2)
+      for (size_t j = 0; j < 2 * half; j++)
+        a[i * pitch + j] = a[i * pitch + j] / 2 + a[i * pitch + j / 2] / 4;
+}
+
+KERNEL void within(double *to, const double *from, const double *where, int n, int m) {
+  for (int i = 0; i < n; i++) { // expect: doall
+    double x = where[i] * 3 * m - m;
+    if (x >= 0 && x < m)
+      to[i] += from[(int)x];
+  }
+}
+
+KERNEL void chequered(double *a, unsigned n, unsigned m, unsigned colour) {
+  for (unsigned y = 1; y + 1 < n; y++) // expect: doall
+    for (unsigned x = (y ^ colour) & 1 ? 1 : 2; x < m; x += 2)
+      a[y * m + x] = (a[(y - 1) * m + x] + a[(y + 1) * m + x] + a[y * m + x - 1]) / 3;
+}
+
+KERNEL void by_kind(double *to, const double *table, const unsigned char *kind, int kinds, int n) {
+  for (int i = 0; i < n; i++) { // expect: doall
+    assert(kind[i] < kinds);
+    to[i] += table[kind[i]];
+  }
+}
+
 KERNEL void from_behind(double *to, const double *from, int n, int m, int shift) {
   for (int i = 0; i < n; i++) { // expect: doall
     int row = (i - shift) % n;
@@ -129,7 +160,7 @@ int main(void) {
     relax_through(&(struct graph){n, whole}, k);
   digest("distances", whole, N * N * sizeof *whole);
 
-  words = n / 2, letters = m, distances = whole + 2 * N, text = whole;
+  words = n / 2, letters = m, pitch = m + 1, distances = whole + N * M, text = whole;
   edit_distances();
   digest("edits", whole, N * N * sizeof *whole);
 
@@ -143,6 +174,14 @@ int main(void) {
     from_behind(b, b + m * (n - 1), n, m, shift);
   }
 
+  double *where = random_doubles(N * N);
+  for (int overlap = 0; overlap < 2; overlap++) {
+    halving(b, n, m, m - overlap);
+    within(b + m - overlap, b, where, n * m, m);
+    chequered(b, n, m + overlap, overlap);
+  }
+  free(where);
+
   unsigned char *bytes = zeroed(N * N, 1);
   for (int most = 9; most <= 13; most += 4) {
     for (int i = 0; i < N * N; i++)
@@ -150,6 +189,7 @@ int main(void) {
     decay(b, whole, n * 4);
     halve(bytes + 4 * N, bytes, n * 4);
     bytes[N] = 200;
+    by_kind(b, a, bytes, (int)opaque(201), n * 2);
     halve(bytes + 4 * N, bytes, n * 4);
     halve(bytes, bytes + 8, n * 4);
     digest("bytes", bytes, N * N);

@@ -26,6 +26,15 @@ KERNEL void steps_on_indices(int steps, int n, int *at, double *values, int reac
   }
 }
 
+// In one step, it overwrites the indices.
+KERNEL void steps_onto_indices(int steps, int n, int *at, int *values, int *result, int hit) {
+  for (int step = 0; step < steps; step++) {
+    int *target = step == hit ? at : result;
+    for (int i = 0; i < n; i++) // expect: doall, range
+      target[i] = n + (int)cbrt(values[at[i]] * 9999 + i * step) % n;
+  }
+}
+
 int main(void) {
   double *values = random_doubles((size_t)N * WIDTH), *rows[N];
   static int at[N * WIDTH / 2];
@@ -37,4 +46,10 @@ int main(void) {
   steps_on_indices((int)opaque(3), (int)opaque(N * WIDTH / 2), at, values, (int)opaque(1));
   digest("values", values, (size_t)N * WIDTH * sizeof *values);
   free(values);
+
+  static int cells[3 * N];
+  for (int i = 0; i < N; i++)
+    cells[i] = at[i] = (int)random_below(N);
+  steps_onto_indices((int)opaque(5), (int)opaque(N), at, cells, cells + N + N / 2, (int)opaque(2));
+  digest("cells", cells, sizeof cells);
 }
