@@ -29,16 +29,18 @@ ld_symbol *ld_fresh_unknown(ld_frame *frame, LLVMBasicBlockRef block, ld_range r
   return ld_symbol_new(frame->lifter->algebra, LD_UNKNOWN, depth ? depth : 1, range);
 }
 
-/* As an unsigned char or short that the nest loads is. */
+/* As an unsigned char or short that the nest loads is, or loads again. */
 static bool is_read_without_sign(ld_frame *frame, LLVMValueRef value, unsigned bits) {
   bool is_widened = false;
   if (bits < 8 || bits > 16 || !LLVMIsALoadInst(value) || !ld_is_computed_inside(frame, value))
     return false;
-  LD_EACH_USER (user, value) {
-    if (LLVMIsASExtInst(user))
-      return false;
-    is_widened |= LLVMIsAZExtInst(user) != NULL;
-  }
+  LD_EACH_USER (load,
+                LLVMIsAInstruction(LLVMGetOperand(value, 0)) ? LLVMGetOperand(value, 0) : value)
+    LD_EACH_USER (user, LLVMIsALoadInst(load) ? load : value) {
+      if (LLVMIsASExtInst(user))
+        return false;
+      is_widened |= LLVMIsAZExtInst(user) != NULL;
+    }
   return is_widened;
 }
 
