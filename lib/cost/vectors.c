@@ -7,6 +7,8 @@
 #include "model/vector_form.h"
 
 enum { MOST_LANES = 32, MOST_STRIDED_LANES = 8, MASKING_VECTOR_BYTES = 32, FREE_REGISTERS = 8 };
+/* The operations that take a strip's elements from a transposed copy. */
+enum { COPIED_LOAD = 6 };
 
 /* Out of order, a chain overlaps with the start of the next one. Half of the masked lanes are idle.
  */
@@ -213,7 +215,10 @@ static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
     LD_EACH_INSTRUCTION (instruction, *block)
       if (ld_ir_loop_of(t->program->analyses, *block) == loop->origin) {
         own.alone += (double)operations_in(t->program, instruction) / LD_ISSUE_WIDTH;
-        own.together += operations_in_lanes(t, instruction) / LD_ISSUE_WIDTH;
+        double operations = operations_in_lanes(t, instruction);
+        if (ld_values_contain(t->lanes->repeated, instruction))
+          operations = COPIED_LOAD + operations / ld_guess_trips(loop->parent);
+        own.together += operations / LD_ISSUE_WIDTH;
       }
   int latency = latency_of(t->program, loop),
       waits = loop == t->vectorized ? latency * t->count : latency;
@@ -252,7 +257,7 @@ int ld_lane_count(ld_lanes *lanes, const ld_nest *nest, const ld_loop *loop, int
         continue;
       widest = (int)ld_wide_max(widest, bytes_of(program, instruction));
       carried += LLVMIsAPHINode(instruction) && ld_loop_headed_by(program, *block);
-      if (LLVMIsALoadInst(instruction) &&
+      if (LLVMIsALoadInst(instruction) && !ld_values_contain(lanes->repeated, instruction) &&
           ld_layout_of_instruction(lanes, instruction) == LD_STRIDED &&
           ld_ir_loop_of(program->analyses, *block) != loop->origin)
         most = MOST_STRIDED_LANES;

@@ -42,6 +42,11 @@ ld_body_builder ld_start_body(const ld_parallel_loop *s, ld_launch *launch) {
 void ld_copy_whole_loop(ld_body_builder *b) {
   ld_outline *o = &b->outline;
   emit_whole(o);
+  ld_values reads =
+      o->emitter->plan->tree->vectorized ? ld_reads_of_constants(o->emitter->plan) : (ld_values){0};
+  LD_EACH (read, reads)
+    if (LLVMIsALoadInst(ld_get(&o->copier.copies, *read)))
+      ld_set_mark(ld_get(&o->copier.copies, *read), LD_READS_CONSTANT);
   ld_use_private_copies(o, &b->doubts.checked);
   b->doubts.header = LLVMGetInstructionParent(o->counter);
   LD_EACH (read, o->emitter->plan->data.doubtful)

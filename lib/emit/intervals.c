@@ -26,17 +26,6 @@ typedef struct {
   ld_table sources, steady, intervals;
 } encloser;
 
-static unsigned steady_mark(LLVMValueRef load) {
-  return LLVMGetMDKindIDInContext(LLVMGetValueContext(load), "loopdep.steady",
-                                  strlen("loopdep.steady"));
-}
-
-void ld_set_steady(LLVMValueRef load) {
-  LLVMContextRef context = LLVMGetValueContext(load);
-  LLVMSetMetadata(load, steady_mark(load),
-                  LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0)));
-}
-
 static unsigned inputs_of(LLVMValueRef instruction) {
   return ld_is_call(instruction) ? LLVMGetNumArgOperands(instruction)
                                  : (unsigned)LLVMGetNumOperands(instruction);
@@ -120,7 +109,7 @@ static int sources_of(encloser *c, LLVMValueRef value) {
     moving |= own ? 1U << (k & 31) : 0;
   }
   bool can = !sources ? (LLVMIsALoadInst(value)
-                             ? LLVMGetMetadata(value, steady_mark(value)) != NULL
+                             ? ld_has_mark(value, LD_STEADY)
                              : ld_is_pure(program, value) && ld_is_speculatable(value) &&
                                    !LLVMIsAFreezeInst(value))
              : !has_ends(LLVMTypeOf(value))   ? false

@@ -238,7 +238,7 @@ void ld_hoist_checks(ld_emitter *e, LLVMValueRef function, bool only_checks);
 
 /* intervals.c */
 /* Marks a load of memory that nothing writes while the body runs. */
-void ld_set_steady(LLVMValueRef load);
+#define LD_STEADY "loopdep.steady"
 /* Moves those checks out of the loop whose addresses it can enclose. Each iteration makes
  * them all, and the loop goes round again `count` times. */
 void ld_enclose_checks(ld_emitter *e, ld_ir_loop *loop, LLVMValueRef count, ld_values checks);
@@ -248,6 +248,8 @@ void ld_instrument(ld_emitter *e, ld_ir_loop *loop);
 
 /* collapse.c */
 #define LD_VECTOR_LOOP "loopdep.vectorized"
+/* Marks the loads of ld_reads_of_constants. */
+#define LD_READS_CONSTANT "loopdep.constant"
 #define LD_COLLAPSED "loopdep.collapsed"
 
 /* Marks the latest copy of the loop, in a closed body. */

@@ -223,9 +223,22 @@ bool ld_is_plain_access(LLVMValueRef load_or_store) {
          LLVMGetOrdering(load_or_store) == LLVMAtomicOrderingNotAtomic;
 }
 
-LLVMValueRef ld_type_tag(LLVMValueRef instruction) {
+static unsigned metadata_kind(LLVMValueRef instruction, const char *name) {
+  return LLVMGetMDKindIDInContext(LLVMGetValueContext(instruction), name, (unsigned)strlen(name));
+}
+
+void ld_set_mark(LLVMValueRef instruction, const char *mark) {
   LLVMContextRef context = LLVMGetValueContext(instruction);
-  return LLVMGetMetadata(instruction, LLVMGetMDKindIDInContext(context, "tbaa", strlen("tbaa")));
+  LLVMSetMetadata(instruction, metadata_kind(instruction, mark),
+                  LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0)));
+}
+
+bool ld_has_mark(LLVMValueRef instruction, const char *mark) {
+  return LLVMGetMetadata(instruction, metadata_kind(instruction, mark));
+}
+
+LLVMValueRef ld_type_tag(LLVMValueRef instruction) {
+  return LLVMGetMetadata(instruction, metadata_kind(instruction, "tbaa"));
 }
 
 static const char *type_in_tag(LLVMValueRef instruction, unsigned field) {

@@ -94,6 +94,9 @@ bool ld_is_pure(ld_program *program, LLVMValueRef instruction);
 /* Is it a step from an address, its conversion to a number, or a choice among some? */
 bool ld_derives_address(LLVMValueRef value);
 bool ld_is_plain_access(LLVMValueRef load_or_store);
+/* A mark goes with an instruction's copies. LLVM drops it where it merges or moves one. */
+void ld_set_mark(LLVMValueRef instruction, const char *mark);
+bool ld_has_mark(LLVMValueRef instruction, const char *mark);
 /* The instruction's `!tbaa` node, or NULL. */
 LLVMValueRef ld_type_tag(LLVMValueRef instruction);
 /* The name of the type that its tag gives to what it accesses, or "". */

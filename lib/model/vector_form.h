@@ -10,10 +10,15 @@ struct ld_lanes {
   /* What follows from the variables that one iteration hands to the next. It is plain arithmetic,
    * and runs lane after lane once the rest is done. */
   ld_table in_order;
+  /* Loads whose lanes are apart, and which read the same sequence of values in each iteration of
+   * the loop around their own. */
+  ld_values repeated;
 };
 
 /* NULL if the loop has not that form. The phis in `fixed` keep their values. */
 ld_lanes *ld_lanes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed);
+/* Fills in `repeated`. Nothing writes what the loads in `constant` read. */
+void ld_find_repeated(ld_lanes *lanes, ld_values constant);
 /* The header phi whose next value this is; NULL if there is none. */
 LLVMValueRef ld_phi_fed_by(ld_ir_loop *loop, LLVMValueRef value);
 ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_INSTRUCTIONS = 400, MOST_IN_ORDER = 24 };
+enum { MAX_INSTRUCTIONS = 400, MOST_IN_ORDER = 24, MOST_REPEATED = 4 };
 
 bool ld_is_checked_root(ld_program *program, LLVMValueRef instruction) {
   return !strncmp(ld_callee_name(instruction), "sqrt", strlen("sqrt")) &&
@@ -134,6 +134,38 @@ ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store) 
   if (ld_is_side_by_side(&lanes->piecewise, pointer, bytes, false))
     return LD_PIECEWISE;
   return ld_stride_of(&lanes->piecewise, pointer).wraps ? LD_STRIDED : LD_SCATTERED;
+}
+
+/* Does it depend on nothing that changes but the iteration of `loop`, in the loop around that? */
+static bool is_repeated(ld_program *program, ld_values constant, ld_ir_loop *loop,
+                        LLVMValueRef value, ld_table *seen) {
+  if (!ld_is_computed_in(ld_ir_loop_parent(loop), value) || ld_get(seen, value))
+    return true;
+  ld_put(program->arena, seen, value, value);
+  bool repeats = LLVMIsAPHINode(value)
+                     ? LLVMGetInstructionParent(value) == ld_ir_loop_header(loop) &&
+                           LLVMCountIncoming(value) == 2
+                 : LLVMIsALoadInst(value) ? ld_values_contain(constant, value)
+                                          : ld_is_pure(program, value);
+  for (int k = 0; repeats && k < LLVMGetNumOperands(value); k++)
+    repeats = is_repeated(program, constant, loop, LLVMGetOperand(value, (unsigned)k), seen);
+  return repeats;
+}
+
+void ld_find_repeated(ld_lanes *lanes, ld_values constant) {
+  ld_program *program = lanes->strides.program;
+  const ld_divergence *divergence = lanes->strides.divergence;
+  LD_EACH (load, constant) {
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(*load);
+    ld_ir_loop *loop = ld_ir_loop_of(program->analyses, block);
+    if (lanes->repeated.count < MOST_REPEATED && ld_ir_loop_contains(divergence->loop, block) &&
+        loop != divergence->loop && ld_ir_loop_parent(loop) != divergence->loop &&
+        !ld_diverges(divergence, block) && ld_ir_loop_latch(loop) &&
+        ld_dominates(program->analyses, block, ld_ir_loop_latch(loop)) &&
+        ld_layout_of_instruction(lanes, *load) >= LD_STRIDED &&
+        is_repeated(program, constant, loop, *load, &(ld_table){0}))
+      LD_PUSH(program->arena, lanes->repeated, *load);
+  }
 }
 
 ld_layout ld_layout_of(ld_lanes *lanes, const ld_access *access) {

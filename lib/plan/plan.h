@@ -206,6 +206,8 @@ void ld_plan_collapse(ld_plan *plan);
 /* vectorize.c: for a finished plan, puts a loop into vector lanes where that pays. Returns the
  * share of the time that is left. */
 double ld_plan_vectorization(ld_plan *plan, const ld_settings *settings);
+/* The loads from arrays that the guard keeps apart from all that the nest writes. */
+ld_values ld_reads_of_constants(const ld_plan *plan);
 
 /* interior.c, for a finished plan */
 void ld_plan_interiors(ld_plan *plan);

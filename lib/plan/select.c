@@ -41,6 +41,16 @@ static ld_step *in_sequence(const ld_planner *planner, ld_step *first, ld_step *
 
 static choice as_written(void) { return (choice){NULL, ld_sequential(1)}; }
 
+/* A division for each element makes the original several times slower than its interior, which the
+ * plan's estimate leaves out. */
+static double time_of_original(const ld_plan *plan) {
+  enum { WITH_DIVISIONS = 4 };
+  LD_EACH (border, plan->tree->borders)
+    if (LLVMIsABinaryOperator((*border)->instruction))
+      return WITH_DIVISIONS;
+  return 1;
+}
+
 /* Behind a loop's own plan are mostly its inner loops, whose estimates leave out that they fork in
  * each iteration. So only a new order is held against its fallback. */
 static choice version_of(const ld_planner *planner, ld_plan *plan, scope in, choice otherwise) {
@@ -49,7 +59,8 @@ static choice version_of(const ld_planner *planner, ld_plan *plan, scope in, cho
   return (choice){
       new_step(planner, (ld_step){LD_TRY, .body = plan->tree, .otherwise = otherwise.tree,
                                   .plan = plan, .is_fallback = in.is_fallback,
-                                  .rival_time = plan->run ? ld_expected_time(otherwise.time) : 1}),
+                                  .rival_time = plan->run ? ld_expected_time(otherwise.time)
+                                                          : time_of_original(plan)}),
       plan->time};
 }
 

@@ -2,6 +2,8 @@
  * iterations, so inner loops may have bounds from memory: such a loop goes on while any lane is in
  * it, and no time goes to iterations that no lane has. Each lane keeps its own order. */
 #include "cost/vectors.h"
+#include "model/updates.h"
+#include "model/vector_form.h"
 #include "plan/plan.h"
 
 enum { CACHE_LINE = 64, MASKING_VECTOR_BYTES = 32 };
@@ -48,12 +50,27 @@ static bool mends_jumps(const ld_plan *plan, ld_lanes *lanes, const ld_loop *vec
   return mended && gathers <= mended;
 }
 
+ld_values ld_reads_of_constants(const ld_plan *plan) {
+  ld_values reads = {0};
+  LD_EACH (array, plan->graph->arrays) {
+    bool is_constant = !array->is_written && !plan->trusts;
+    LD_EACH (other, plan->graph->arrays)
+      is_constant &= !other->is_written || ld_get2(&plan->guard.separate, array, other);
+    LD_EACH (read, array->accesses)
+      if (is_constant && ld_is_direct(*read))
+        LD_PUSH(plan->nest->algebra->arena, reads, (LLVMValueRef)(*read)->instruction);
+  }
+  return reads;
+}
+
 /* The share of the nest's time that is left with this loop in lanes, and how many those are. */
 static double share_left(const ld_plan *plan, const ld_loop *loop, const ld_settings *settings,
                          int *count) {
   const ld_nest *nest = plan->nest;
   ld_lanes *lanes =
       loop->depth == 1 || plan->freedom == LD_ANY_LOOP ? ld_find_lanes(nest, loop) : NULL;
+  if (lanes)
+    ld_find_repeated(lanes, ld_reads_of_constants(plan));
   *count = lanes ? ld_lane_count(lanes, nest, loop, settings->machine.vector_bytes) : 0;
   if (*count < 2 || loop->counter->range.high + 1 < *count ||
       (loop->depth > 1 && !ld_is_independent_within(plan, loop, loop)))

@@ -62,7 +62,7 @@ static void mark_steady_loads(const ld_outline *o) {
       LLVMValueRef copy =
           ld_is_direct(*read) ? ld_get(&o->copier.copies, (*read)->instruction) : NULL;
       if (!array->is_written && !ld_is_irregular(plan->nest, *read) && LLVMIsALoadInst(copy))
-        ld_set_steady(copy);
+        ld_set_mark(copy, LD_STEADY);
     }
 }
 

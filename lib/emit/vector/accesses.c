@@ -138,7 +138,7 @@ static LLVMValueRef load_piecewise(ld_widener *w, LLVMValueRef load) {
   return result;
 }
 
-LLVMValueRef ld_widen_access(ld_widener *w, LLVMValueRef access) {
+static LLVMValueRef in_memory(ld_widener *w, LLVMValueRef access) {
   bool writes = LLVMIsAStoreInst(access);
   LLVMValueRef pointer = LLVMGetOperand(access, writes);
   ld_layout layout = ld_layout_of_instruction(w->form, access);
@@ -147,4 +147,9 @@ LLVMValueRef ld_widen_access(ld_widener *w, LLVMValueRef access) {
   return ld_build_masked(
       w->builder, access, (layout == LD_SIDE_BY_SIDE ? ld_first_lane : ld_all_lanes)(w, pointer),
       writes ? ld_all_lanes(w, LLVMGetOperand(access, 0)) : NULL, ld_current_mask(w));
+}
+
+LLVMValueRef ld_widen_access(ld_widener *w, LLVMValueRef access) {
+  return ld_values_contain(w->form->repeated, access) ? ld_load_once(w, access, in_memory)
+                                                      : in_memory(w, access);
 }

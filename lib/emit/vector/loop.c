@@ -163,6 +163,7 @@ static void emit_blocks(stepper *s, ld_blocks blocks) {
     LLVMBasicBlockRef after = begin_if(s, ld_read_variable(w, state_of(s, block, &ACTIVE)));
     if (inner) {
       LLVMBasicBlockRef again = ld_new_block(w->emitter, w->function, "loop");
+      ld_restart_copies(w, inner);
       continue_in(s, again);
       emit_blocks(s, ld_blocks_of(w->emitter->program, inner));
       ld_mark_final(LLVMBuildCondBr(w->builder, ld_read_variable(w, state_of(s, block, &ACTIVE)),
@@ -304,6 +305,13 @@ bool ld_vectorize_loop(ld_emitter *e, LLVMValueRef function) {
       vectorized.trips ? ld_lanes_in(e->program, vectorized.loop, (ld_values){0}) : NULL;
   if (!form)
     return false;
+  ld_values constant = {0};
+  ld_blocks blocks = ld_blocks_of(e->program, vectorized.loop);
+  LD_EACH (block, blocks)
+    LD_EACH_INSTRUCTION (instruction, *block)
+      if (ld_has_mark(instruction, LD_READS_CONSTANT))
+        LD_PUSH(e->arena, constant, instruction);
+  ld_find_repeated(form, constant);
   LLVMValueRef entry = LLVMGetBasicBlockTerminator(ld_ir_loop_entering(vectorized.loop));
   LLVMBasicBlockRef start = ld_new_block(e, function, "vector");
   stepper s = {

@@ -1,4 +1,4 @@
-/* What loop.c, widen.c and accesses.c share. Each value of the loop has a variable for its first
+/* What the files of this directory share. Each value of the loop has a variable for its first
  * lane, if that says all or if it is linear, and one for all lanes if it varies. */
 #ifndef LD_EMIT_VECTOR_LOOP_H
 #define LD_EMIT_VECTOR_LOOP_H
@@ -35,6 +35,11 @@ LLVMValueRef ld_clone_with(ld_widener *w, LLVMValueRef instruction, const LLVMVa
                            bool is_wide);
 /* accesses.c: a load or a store. */
 LLVMValueRef ld_widen_access(ld_widener *w, LLVMValueRef access);
+/* repeats.c: for the loads in `form->repeated`. */
+typedef LLVMValueRef ld_gatherer(ld_widener *w, LLVMValueRef load);
+LLVMValueRef ld_load_once(ld_widener *w, LLVMValueRef load, ld_gatherer *gather);
+/* To be called ahead of each inner loop. */
+void ld_restart_copies(ld_widener *w, ld_ir_loop *loop);
 LLVMValueRef ld_current_mask(const ld_widener *w);
 /* Any instruction but a phi or a branch. */
 void ld_widen(ld_widener *w, LLVMValueRef instruction);

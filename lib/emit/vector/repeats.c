@@ -1,0 +1,64 @@
+/* A load that every iteration of the loop around repeats, as that of x[p][d] when each lane
+ * compares its point p with all centres. The first pass gathers the lanes' elements into a
+ * transposed copy, and the others load whole vectors from there. */
+#include "emit/vector/loop.h"
+
+enum { COPY_BYTES = 32 << 10 };
+
+static const char COPY, NEXT, FILLED;
+
+static LLVMValueRef count_of(ld_widener *w, LLVMValueRef load, const char *role) {
+  return ld_variable_for(w, load, role, w->emitter->i64);
+}
+
+void ld_restart_copies(ld_widener *w, ld_ir_loop *loop) {
+  ld_program *program = w->emitter->program;
+  LD_EACH (load, w->form->repeated) {
+    ld_ir_loop *own = ld_ir_loop_of(program->analyses, LLVMGetInstructionParent(*load));
+    if (loop == own || loop == ld_ir_loop_parent(own))
+      LLVMBuildStore(w->builder, ld_i64(w->emitter, 0),
+                     count_of(w, *load, loop == own ? &NEXT : &FILLED));
+  }
+}
+
+static LLVMValueRef at_most(const ld_widener *w, LLVMValueRef value, int64_t limit) {
+  LLVMValueRef most = ld_i64(w->emitter, limit);
+  return LLVMBuildSelect(w->builder, LLVMBuildICmp(w->builder, LLVMIntULT, value, most, ""), value,
+                         most, "");
+}
+
+LLVMValueRef ld_load_once(ld_widener *w, LLVMValueRef load, ld_gatherer *gather) {
+  ld_emitter *e = w->emitter;
+  LLVMTypeRef type = LLVMVectorType(LLVMTypeOf(load), w->lanes);
+  int64_t room = COPY_BYTES / (int64_t)LLVMABISizeOfType(e->program->layout, type);
+  /* What finds no room goes to one more element, which is never read. */
+  LLVMValueRef copy = ld_variable_for(w, load, &COPY, LLVMArrayType2(type, (uint64_t)room + 1));
+  LLVMValueRef at = ld_read_variable(w, count_of(w, load, &NEXT)),
+               next = LLVMBuildNUWAdd(w->builder, at, ld_i64(e, 1), "");
+  LLVMBuildStore(w->builder, next, count_of(w, load, &NEXT));
+  LLVMBasicBlockRef ways[] = {ld_new_block(e, w->function, "copied"),
+                              ld_new_block(e, w->function, "gather")},
+                    after = ld_new_block(e, w->function, "loaded");
+  LLVMValueRef is_copied = LLVMBuildICmp(w->builder, LLVMIntULT, at,
+                                         ld_read_variable(w, count_of(w, load, &FILLED)), "");
+  ld_set_odds(e, LLVMBuildCondBr(w->builder, is_copied, ways[0], ways[1]), true);
+
+  LLVMValueRef values[2];
+  LLVMPositionBuilderAtEnd(w->builder, ways[0]);
+  values[0] =
+      LLVMBuildLoad2(w->builder, type, LLVMBuildGEP2(w->builder, type, copy, &at, 1, ""), "");
+  LLVMBuildBr(w->builder, after);
+
+  LLVMPositionBuilderAtEnd(w->builder, ways[1]);
+  values[1] = gather(w, load);
+  LLVMValueRef slot = at_most(w, at, room);
+  LLVMBuildStore(w->builder, values[1], LLVMBuildGEP2(w->builder, type, copy, &slot, 1, ""));
+  LLVMBuildStore(w->builder, at_most(w, next, room), count_of(w, load, &FILLED));
+  ways[1] = LLVMGetInsertBlock(w->builder);
+  LLVMBuildBr(w->builder, after);
+
+  LLVMPositionBuilderAtEnd(w->builder, after);
+  LLVMValueRef result = LLVMBuildPhi(w->builder, type, "");
+  LLVMAddIncoming(result, values, ways, 2);
+  return result;
+}
