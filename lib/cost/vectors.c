@@ -110,6 +110,33 @@ static bool is_counter(ld_program *program, LLVMValueRef value) {
           ld_increment_of(program, value).amount);
 }
 
+static bool is_only_added_to(ld_program *program, ld_ir_loop *loop, LLVMValueRef value,
+                             ld_values *sums) {
+  enum { MOST_SUMS = 32 };
+  LD_PUSH(program->arena, *sums, value);
+  LD_EACH_USER (user, value)
+    if (ld_is_computed_in(loop, user) && !ld_values_contain(*sums, user) &&
+        (sums->count > MOST_SUMS ||
+         (ld_opcode(user) != LLVMAdd && !LLVMIsAPHINode(user) && !LLVMIsASelectInst(user)) ||
+         !is_only_added_to(program, loop, user, sums)))
+      return false;
+  return true;
+}
+
+/* An integer that some ways through the body add to, and none resets. */
+static bool is_tally(ld_program *program, LLVMValueRef phi) {
+  ld_values sums = {0};
+  if (!is_only_added_to(program, ld_loop_headed_by(program, LLVMGetInstructionParent(phi)), phi,
+                        &sums))
+    return false;
+  LD_EACH (sum, sums)
+    for (int k = LLVMIsASelectInst(*sum) != NULL;
+         *sum != phi && ld_opcode(*sum) != LLVMAdd && k < LLVMGetNumOperands(*sum); k++)
+      if (!ld_values_contain(sums, LLVMGetOperand(*sum, (unsigned)k)))
+        return false;
+  return true;
+}
+
 /* Does LLVM take it for a reduction: a sum or an extremum that it may regroup, or the last counter
  * for which a test holds? */
 static bool is_reduced(ld_program *program, LLVMValueRef phi, LLVMValueRef next) {
@@ -134,7 +161,8 @@ static int latency_of(ld_program *program, const ld_loop *loop) {
   int longest = 0;
   LD_EACH_PHI (phi, ld_ir_loop_header(loop->origin)) {
     LLVMValueRef next = ld_incoming(phi, ld_ir_loop_latch(loop->origin));
-    int own = is_reduced(program, phi, next) || ld_increment_of(program, phi).amount
+    int own = is_reduced(program, phi, next) || ld_increment_of(program, phi).amount ||
+                      is_tally(program, phi)
                   ? 0
                   : latency_to(program, &known, phi, next);
     longest = own > longest ? own : longest;

@@ -51,7 +51,7 @@ typedef struct {
 static inline void *ld_take_room(ld_room *room, uint64_t bytes, uintptr_t like) {
   uint64_t padding = (like - (uintptr_t)room->next) % (like ? LD_CACHE_LINE : sizeof(uint64_t)),
            left = (uintptr_t)room->end - (uintptr_t)room->next;
-  if (bytes > left || padding > left - bytes)
+  if (!room->next || bytes > left || padding > left - bytes)
     return NULL;
   room->next += padding + bytes;
   return room->next - bytes;

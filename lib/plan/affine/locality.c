@@ -249,6 +249,16 @@ static double memory_cost(const ld_reorderer *r, const ld_group *group, const ld
   return streaming_cost(cell) / (has_along_band(r, group, member, cell, LD_STILL) ? reuse : 1);
 }
 
+/* Stores that leave gaps are scattered, once the statements that fill them have loops of their own.
+ */
+static bool leaves_gaps(const ld_reorderer *r, const ld_affine *statement, int axis) {
+  const ld_cell *cell = cell_of(statement, 0);
+  return statement->assignment->stores.count == 1 &&
+         ld_locality_along(r, statement, cell, axis) == LD_ADJACENT &&
+         ld_wide_abs(ld_constant_term(ld_step_along(r, statement, cell, axis))) >
+             element_bytes(cell);
+}
+
 ld_estimate ld_member_cost(const ld_reorderer *r, const ld_group *group, const ld_member *member,
                            bool cached) {
   const ld_affine *statement = member->statement;
@@ -259,7 +269,8 @@ ld_estimate ld_member_cost(const ld_reorderer *r, const ld_group *group, const l
             : member->transposed ? 2
                                  : 1);
   else if (member->innermost >= 0)
-    cost = ld_cost_along(r, statement, member->innermost, member->independent);
+    cost = ld_cost_along(r, statement, member->innermost,
+                         member->independent && !leaves_gaps(r, statement, member->innermost));
   else if (!member->diagonal && statement->assignment->latency > cost)
     cost = statement->assignment->latency;
   const ld_cell *cell;

@@ -1,6 +1,7 @@
 /* Plans a new order for an affine nest: tries schedules, and keeps the one that the cost model
  * likes best if that beats the original order with its own parallel loops. */
 #include "plan/affine/reorder.h"
+#include "model/rows.h"
 
 #include "runtime/abi.h"
 
@@ -142,8 +143,14 @@ static const ld_poly *footprint_of(const ld_reorderer *r) {
     LD_EACH (access, array->accesses)
       deepest = ld_depth_of((*access)->loop) > ld_depth_of(deepest->loop) ? *access : deepest;
     ld_span extent = ld_extent(r->plan->nest, deepest);
+    /* The model has unused rows for what lies between two pointers, as in a vector of vectors. */
+    int64_t spread = 1;
+    for (const ld_rows *rows = ld_rows_at(array->base); rows; rows = rows->parent)
+      spread *= rows->step > LD_POINTER_BYTES ? rows->step / LD_POINTER_BYTES : 1;
     if (extent.low)
-      total = ld_add(algebra, total, ld_sub(algebra, extent.high, extent.low));
+      total = ld_add(
+          algebra, total,
+          ld_div(algebra, ld_sub(algebra, extent.high, extent.low), ld_constant(algebra, spread)));
   }
   return total;
 }
