@@ -24,8 +24,14 @@ typedef struct ld_strategy {
 /* Chunks of iterations in any order. */
 extern const ld_strategy ld_doall_strategy;
 
-/* The same, before and after one iteration. Its number is the details. */
+/* The same, before and after one iteration. */
 extern const ld_strategy ld_pivot_strategy;
+
+typedef struct {
+  const ld_poly *iteration;
+  /* The bytes through which it can affect the others. Zeros unless the loop reads them all. */
+  const ld_poly *row, *bytes;
+} ld_pivot;
 bool ld_meet_at_pivot(const ld_nest *nest, const ld_access *a, const ld_access *b);
 
 /* Chunks run ahead of the exit. */

@@ -189,7 +189,8 @@ void ld_runtime_before_call(int64_t number, int64_t first);
 uint64_t ld_runtime_run(const ld_call *call);
 /* Chunks start in order, and may wait for earlier ones. One that fails must have had no effect. */
 uint64_t ld_runtime_ordered(const ld_call *call);
-/* Iteration `pivot`, if there is one, runs after those before it, and before the rest. */
+/* Iteration `pivot`, if there is one, runs after those before it, and before the rest. If `written`
+ * is not 0, the others read nothing of what it writes but in that many bytes from `produced` on. */
 uint64_t ld_runtime_around_pivot(const ld_call *call);
 uint64_t ld_runtime_privatize(const ld_call *call);
 uint64_t ld_runtime_chains(const ld_call *call);

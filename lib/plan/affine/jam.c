@@ -7,7 +7,7 @@
 #include "cost/vectors.h"
 #include "plan/affine/reorder.h"
 
-enum { VECTORS = 2, MAX_HEIGHT = 8, MAX_BUFFERS = 2 };
+enum { VECTORS = 2, MAX_HEIGHT = 8, MAX_BUFFERS = 2, STRIP_ROWS = 128 };
 /* A transposed kernel has as many rows as a cache line has elements, in vectors no wider than this.
  */
 enum { CACHE_LINE = 64, WIDEST_TRANSPOSED = 32, MOST_TRANSPOSED_OPERATIONS = 24 };
@@ -76,6 +76,22 @@ static bool can_pack(const ld_reorderer *r, const ld_group *group, const ld_memb
   return can;
 }
 
+static int last_sweep(const ld_reorderer *r, const ld_affine *s) {
+  int sweep = s->depth - 1;
+  while (!ld_is_sweep(r, s, sweep))
+    sweep--;
+  return sweep;
+}
+
+/* Of several sweeps, a kernel that has to pack takes only a strip of the last. */
+static bool packs_strips(const ld_reorderer *r, const ld_affine *s, int across) {
+  bool gathers = false;
+  LD_EACH (cell, s->assignment->reads)
+    gathers |= ld_locality_along(r, s, cell, across) == LD_DISTANT;
+  return gathers && count_sweeps(r, s) > 1 && !(r->settings->disabled & LD_PACKED) &&
+         !ld_is_short(r, s, last_sweep(r, s));
+}
+
 /* The number of reads that a kernel of vectors shares among its rows; 0 if it would have to gather.
  */
 static int sharing(const ld_reorderer *r, const ld_group *group, const ld_member *member, int down,
@@ -86,7 +102,8 @@ static int sharing(const ld_reorderer *r, const ld_group *group, const ld_member
     bool is_shared = is_shared_by_rows(r, s, cell, down, across);
     shared += is_shared;
     if (!is_target(s, cell) && ld_locality_along(r, s, cell, across) == LD_DISTANT &&
-        !(is_shared && shared <= MAX_BUFFERS && can_pack(r, group, member)))
+        !(is_shared && shared <= MAX_BUFFERS &&
+          (can_pack(r, group, member) || packs_strips(r, s, across))))
       return 0;
   }
   return shared;
@@ -100,9 +117,7 @@ static int transposed_lanes(const ld_reorderer *r, const ld_affine *s) {
 /* The elements of a row to load at once; 0 unless each read that differs among the rows either
  * walks along its row or stays put. */
 static int transposed_depth(const ld_reorderer *r, const ld_affine *s, int down) {
-  int sweep = s->depth - 1, depth = 0;
-  while (!ld_is_sweep(r, s, sweep))
-    sweep--;
+  int sweep = last_sweep(r, s), depth = 0;
   LD_EACH (cell, s->assignment->reads) {
     if (ld_locality_along(r, s, cell, down) != LD_DISTANT ||
         ld_locality_along(r, s, cell, sweep) == LD_STILL)
@@ -169,6 +184,7 @@ void ld_choose_kernel(ld_reorderer *r, const ld_group *group, ld_member *member)
       updates_one_row(r, s, nearest))
     member->across = nearest;
   member->jammed = (member->down >= 0 || member->across >= 0) && has_boxes(r, group, member);
+  member->packs_strips = member->jammed && best && packs_strips(r, s, member->across);
 }
 
 /* The instances that kernels are given, as a range of each axis. */
@@ -272,6 +288,7 @@ typedef struct {
   const ld_group *group;
   const ld_member *member;
   box box;
+  int stripped; /* The one sweep that a kernel takes, a strip at a time; -1 if it takes all. */
   const ld_symbol *variables[LD_MAX_DEPTH];
   ld_step pattern; /* What all its kernels have in common. */
 } generator;
@@ -281,9 +298,13 @@ static ld_step *over_axis(const generator *g, int axis, ld_step *body) {
                 g->r->algebra->one, body);
 }
 
+static bool is_in_kernel(const generator *g, int axis) {
+  return g->stripped >= 0 ? axis == g->stripped : ld_is_sweep(g->r, g->member->statement, axis);
+}
+
 static ld_step *over_sweeps(const generator *g, ld_step *body) {
   for (int axis = g->member->statement->depth - 1; axis >= 0; axis--)
-    if (ld_is_sweep(g->r, g->member->statement, axis))
+    if (is_in_kernel(g, axis))
       body = over_axis(g, axis, body);
   return body;
 }
@@ -358,9 +379,10 @@ static void add_buffers(generator *g, int sweep) {
         !is_shared_by_rows(g->r, s, cell, member->down, member->across))
       continue;
     ld_buffer *buffer = LD_NEW(g->r->algebra->arena, ld_buffer);
-    *buffer = (ld_buffer){cell, g->group->size[row_of(g->r, g->group, member, sweep)],
-                          VECTORS * ld_lanes_of(g->r, s),
-                          ld_sub(g->r->algebra, g->variables[sweep]->poly, g->box.low[sweep])};
+    *buffer = (ld_buffer){
+        cell, g->stripped >= 0 ? STRIP_ROWS : g->group->size[row_of(g->r, g->group, member, sweep)],
+        VECTORS * ld_lanes_of(g->r, s),
+        ld_sub(g->r->algebra, g->variables[sweep]->poly, g->box.low[sweep])};
     LD_PUSH(g->r->algebra->arena, g->pattern.buffers, buffer);
   }
 }
@@ -373,8 +395,9 @@ ld_step *ld_steps_for_kernels(ld_reorderer *r, const ld_group *group, const ld_m
                               const ld_tile *tile) {
   ld_algebra *algebra = r->algebra;
   const ld_affine *s = member->statement;
-  generator g = {r, group, member, box_in(r, group, member, tile),
-                 .pattern = {.assignment = s->assignment}};
+  generator g = {r,      group,
+                 member, box_in(r, group, member, tile),
+                 -1,     .pattern = {.assignment = s->assignment}};
   for (int axis = 0; axis < s->depth; axis++)
     g.variables[axis] = ld_new_variable(algebra);
   for (int d = 0; d < s->depth; d++) {
@@ -389,9 +412,16 @@ ld_step *ld_steps_for_kernels(ld_reorderer *r, const ld_group *group, const ld_m
     steps = member->transposed ? transposed_rows(&g) : column(&g, 1, 1);
   } else {
     g.pattern.across = g.variables[member->across];
-    for (int axis = 0; axis < s->depth; axis++)
-      if (ld_is_sweep(r, s, axis) && ld_packs(r, group, member))
-        add_buffers(&g, axis);
+    int sweep = last_sweep(r, s);
+    const ld_poly *first = g.box.low[sweep], *last = g.box.high[sweep];
+    const ld_symbol *strip = ld_new_variable(algebra);
+    if (member->packs_strips) {
+      g.stripped = sweep;
+      g.box.low[sweep] = strip->poly;
+      g.box.high[sweep] = ld_min(algebra, last, ld_plus(algebra, strip->poly, STRIP_ROWS - 1));
+    }
+    if (g.stripped >= 0 || ld_packs(r, group, member))
+      add_buffers(&g, sweep);
     int lanes = ld_lanes_of(r, s);
     const int shapes[][2] = {{VECTORS, lanes}, {1, lanes}, {1, 1}};
     const ld_poly *from = g.box.low[member->across];
@@ -399,9 +429,11 @@ ld_step *ld_steps_for_kernels(ld_reorderer *r, const ld_group *group, const ld_m
       steps = ld_then(algebra, steps,
                       in_strips(&g, member->across, &from, shapes[k][0] * shapes[k][1],
                                 column(&g, shapes[k][0], shapes[k][1])));
+    if (g.stripped >= 0)
+      steps = ld_for(algebra, strip, first, last, ld_constant(algebra, STRIP_ROWS), steps);
   }
   for (int axis = s->depth - 1; axis >= 0; axis--)
-    if (axis != member->down && axis != member->across && !ld_is_sweep(r, s, axis))
+    if (axis != member->down && axis != member->across && !is_in_kernel(&g, axis))
       steps = over_axis(&g, axis, steps);
   return steps;
 }

@@ -91,8 +91,7 @@ static double scalar_cost(const ld_affine *statement) {
   return statement->assignment->operations / OPERATIONS_PER_CYCLE;
 }
 
-/* A loop with a small constant bound is too short for vectors. */
-static bool is_short(const ld_reorderer *r, const ld_affine *statement, int axis) {
+bool ld_is_short(const ld_reorderer *r, const ld_affine *statement, int axis) {
   const ld_loop *loop = statement->assignment->at.loop;
   while (loop->depth > axis + 1)
     loop = loop->parent;
@@ -106,7 +105,7 @@ double ld_cost_along(const ld_reorderer *r, const ld_affine *statement, int axis
   double cost = scalar_cost(statement) + GATHER_COST * strided;
   if (!independent)
     return cost > assignment->latency ? cost : assignment->latency;
-  if (is_short(r, statement, axis))
+  if (ld_is_short(r, statement, axis))
     return cost + 1;
   return strided || assignment->has_effects ? cost : cost / ld_lanes_of(r, statement);
 }

@@ -45,7 +45,7 @@ static unsigned transformations_of(const ld_reorderer *r, const ld_schedule *sch
       const ld_affine *own = member->statement;
       found |= (is_skewed(group, member) ? LD_SKEWED : 0) |
                (is_interchanged(member) ? LD_INTERCHANGED : 0) | (member->jammed ? LD_JAMMED : 0) |
-               (ld_packs(r, group, member) ? LD_PACKED : 0);
+               (ld_packs(r, group, member) || member->packs_strips ? LD_PACKED : 0);
       LD_EACH (others, schedule->groups)
         LD_EACH (other, others->members) {
           bool share_loop = own->axis[0] && own->axis[0] == other->statement->axis[0];

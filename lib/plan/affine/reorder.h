@@ -39,9 +39,9 @@ typedef struct {
   bool diagonal;    /* It runs along the diagonals of the last two rows instead. */
   int down, across; /* For a microkernel, the axes that it spans; -1 for none. */
   bool jammed;
-  int transposed; /* If not 0, the kernel's rows are vector lanes, and load so many elements at
-                   * once.
-                   */
+  /* If not 0, the kernel's rows are vector lanes, and load so many elements at once. */
+  int transposed;
+  bool packs_strips; /* Its kernels take only the last sweep, a strip at a time. */
 } ld_member;
 
 typedef struct {
@@ -113,6 +113,8 @@ ld_locality ld_locality_along(const ld_reorderer *r, const ld_affine *statement,
                               const ld_cell *cell, int axis);
 /* Of one instance in a tile, with this axis innermost. */
 double ld_cost_along(const ld_reorderer *r, const ld_affine *statement, int axis, bool independent);
+/* A loop with a small constant bound is too short for vectors. */
+bool ld_is_short(const ld_reorderer *r, const ld_affine *statement, int axis);
 void ld_choose_tiles(ld_reorderer *r, ld_group *group);
 /* Does its original loop at `level` carry a dependence among the statements in it, or of its own?
  */

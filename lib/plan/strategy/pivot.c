@@ -1,5 +1,6 @@
 /* Loops in which all dependences lead to or from one iteration, as where every row of a matrix is
  * updated from row k. The iterations before it are independent, and so are those after it. */
+#include "model/lifter.h"
 #include "plan/strategy.h"
 
 static const ld_demand THREE_PARTS = {.total = 1.02};
@@ -35,6 +36,31 @@ bool ld_meet_at_pivot(const ld_nest *nest, const ld_access *a, const ld_access *
          (a->writes ? meeting_of(nest, a, b) : meeting_of(nest, b, a)).quotient;
 }
 
+static void find_row(const ld_plan *plan, ld_pivot *pivot) {
+  const ld_nest *nest = plan->nest;
+  ld_algebra *algebra = nest->algebra;
+  const ld_access *read = NULL;
+  pivot->row = pivot->bytes = algebra->zero;
+  LD_EACH (conflict, plan->conflicts) {
+    const ld_access *own = conflict->source->writes ? conflict->sink : conflict->source;
+    if (read && (own->base != read->base || own->offset != read->offset ||
+                 own->size != read->size || own->loop != read->loop))
+      return;
+    read = read && ld_is_made_throughout(read) ? read : own;
+  }
+  ld_division parts = ld_divide(algebra, read->offset, read->loop->counter->poly);
+  if (nest->writes_errno || ld_may_be_cut_short(nest) || ld_as(read->base, LD_ROWS) ||
+      !ld_is_bounded(nest, read) || !ld_is_made_throughout(read) || parts.quotient != read->size ||
+      !ld_is_invariant(parts.remainder) || !ld_is_invariant(read->loop->counter->last))
+    return;
+  const ld_poly *row = ld_add(algebra, read->base, parts.remainder),
+                *bytes = ld_mul(
+                    algebra, ld_invariant_part(algebra, read->domain),
+                    ld_mul(algebra, read->size, ld_plus(algebra, read->loop->counter->last, 1)));
+  if (row && bytes)
+    *pivot = (ld_pivot){pivot->iteration, row, bytes};
+}
+
 static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *demand) {
   (void)settings;
   const ld_poly *pivot = NULL;
@@ -49,7 +75,11 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
       return false;
     pivot = meeting.quotient;
   }
-  plan->details = pivot;
+  ld_pivot *own = LD_NEW(plan->nest->algebra->arena, ld_pivot);
+  own->iteration = pivot;
+  if (pivot)
+    find_row(plan, own);
+  plan->details = own;
   *demand = THREE_PARTS;
   return pivot;
 }
