@@ -223,6 +223,13 @@ bool ld_is_plain_access(LLVMValueRef load_or_store) {
          LLVMGetOrdering(load_or_store) == LLVMAtomicOrderingNotAtomic;
 }
 
+bool ld_implies_operands(LLVMValueRef condition, bool holds) {
+  if (!LLVMIsASelectInst(condition))
+    return ld_opcode(condition) == (holds ? LLVMAnd : LLVMOr);
+  return LLVMGetOperand(condition, holds ? 2 : 1) ==
+         LLVMConstInt(LLVMTypeOf(condition), !holds, false);
+}
+
 static unsigned metadata_kind(LLVMValueRef instruction, const char *name) {
   return LLVMGetMDKindIDInContext(LLVMGetValueContext(instruction), name, (unsigned)strlen(name));
 }

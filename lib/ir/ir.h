@@ -94,6 +94,8 @@ bool ld_is_pure(ld_program *program, LLVMValueRef instruction);
 /* Is it a step from an address, its conversion to a number, or a choice among some? */
 bool ld_derives_address(LLVMValueRef value);
 bool ld_is_plain_access(LLVMValueRef load_or_store);
+/* If the condition comes out as `holds`, do all its operands that are not constants? */
+bool ld_implies_operands(LLVMValueRef condition, bool holds);
 /* A mark goes with an instruction's copies. LLVM drops it where it merges or moves one. */
 void ld_set_mark(LLVMValueRef instruction, const char *mark);
 bool ld_has_mark(LLVMValueRef instruction, const char *mark);

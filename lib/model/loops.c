@@ -4,6 +4,8 @@
 /* No loop runs for years: this keeps small multiples of a counter inside 64 bits. */
 #define LONGEST_LOOP ((ld_wide)1 << 56)
 
+enum { DEEPEST_TEST = 3 };
+
 typedef struct {
   ld_loop loop; /* First, so that a loop of the nest can be cast back. */
   bool counted; /* Or being counted. */
@@ -108,16 +110,15 @@ static ld_lifted count_while(ld_algebra *algebra, const ld_loop *loop, ld_lifted
 }
 
 /* For bounds and steps that ScalarEvolution does not see as invariant, or as positive. */
-static ld_lifted count_by_exit_test(ld_frame *frame, ld_ir_loop *loop, LLVMBasicBlockRef exiting) {
+static ld_lifted count_by_test(ld_frame *frame, ld_ir_loop *loop, LLVMValueRef branch,
+                               LLVMValueRef condition) {
   ld_algebra *algebra = frame->lifter->algebra;
   const ld_loop *model = ld_loop_for(frame, loop);
-  LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(exiting));
-  LLVMValueRef test = branch ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
-  if (!branch)
-    return (ld_lifted){0};
+  LLVMBasicBlockRef exiting = LLVMGetInstructionParent(branch);
+  LLVMValueRef test = LLVMIsAICmpInst(condition);
   bool stays_if_true = ld_ir_loop_contains(loop, LLVMGetSuccessor(branch, 0));
   if (!test) {
-    ld_reach all = ld_lift_condition(frame, LLVMGetCondition(branch), exiting, true);
+    ld_reach all = ld_lift_condition(frame, condition, exiting, true);
     const ld_poly *stays = stays_if_true ? all.when : ld_not(algebra, all.when);
     return stays ? count_while(algebra, model, (ld_lifted){stays, all.assumes}) : (ld_lifted){0};
   }
@@ -151,10 +152,25 @@ static ld_reach check_count(ld_frame *frame, ld_ir_loop *loop, ld_lifted count) 
 static ld_reach count_exit(ld_frame *frame, ld_ir_loop *loop, LLVMBasicBlockRef exiting) {
   const ld_poly *proved = frame->lifter->algebra->one;
   ld_reach count = check_count(frame, loop, count_by_scalar_evolution(frame, loop, exiting));
-  if (count.assumes == proved || !ld_is_inside(frame, exiting))
+  LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(exiting));
+  if (count.assumes == proved || !ld_is_inside(frame, exiting) || !branch)
     return count;
-  ld_reach own = check_count(frame, loop, count_by_exit_test(frame, loop, exiting));
+  ld_reach own =
+      check_count(frame, loop, count_by_test(frame, loop, branch, LLVMGetCondition(branch)));
   return !count.when || own.assumes == proved ? own : count;
+}
+
+/* In `while (k < n && error > limit)`, one of the two tests gives a bound. */
+static ld_reach bound_by_part(ld_frame *frame, ld_ir_loop *loop, LLVMValueRef branch,
+                              LLVMValueRef condition, int fuel) {
+  if (LLVMIsAICmpInst(condition))
+    return check_count(frame, loop, count_by_test(frame, loop, branch, condition));
+  bool stays_if_true = ld_ir_loop_contains(loop, LLVMGetSuccessor(branch, 0));
+  ld_reach bound = {0};
+  if (fuel && ld_implies_operands(condition, stays_if_true))
+    for (int k = 0; !bound.when && k < LLVMGetNumOperands(condition); k++)
+      bound = bound_by_part(frame, loop, branch, LLVMGetOperand(condition, (unsigned)k), fuel - 1);
+  return bound;
 }
 
 ld_loop *ld_counted_loop(ld_frame *frame, ld_ir_loop *loop) {
@@ -172,11 +188,16 @@ ld_loop *ld_counted_loop(ld_frame *frame, ld_ir_loop *loop) {
        block && ld_ir_loop_contains(loop, block); block = ld_dominator(analyses, block)) {
     if (ld_ir_loop_of(analyses, block) != loop || !ld_leaves_loop(loop, block))
       continue;
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
     ld_reach count = count_exit(frame, loop, block);
+    if (count.when)
+      LD_PUSH(lifter->arena, model->counted_exits, (void *)branch);
+    else if (model->depth > 1 && LLVMIsABranchInst(branch) &&
+             !LLVMIsAICmpInst(LLVMGetCondition(branch)))
+      count = bound_by_part(frame, loop, branch, LLVMGetCondition(branch), DEEPEST_TEST);
     if (count.when) {
       bound.when = bound.when ? ld_min(lifter->algebra, bound.when, count.when) : count.when;
       bound.assumes = ld_and(lifter->algebra, bound.assumes, count.assumes);
-      LD_PUSH(lifter->arena, model->counted_exits, (void *)LLVMGetBasicBlockTerminator(block));
     }
   }
   if (bound.when) {
@@ -184,7 +205,7 @@ ld_loop *ld_counted_loop(ld_frame *frame, ld_ir_loop *loop) {
     model->counter->range.high =
         ld_wide_min(LONGEST_LOOP, ld_wide_max(ld_range_of(bound.when).high, 0));
     model->assumes = ld_and(lifter->algebra, model->assumes, bound.assumes);
-    model->exact = ld_ir_loop_exiting(loop);
+    model->exact = ld_ir_loop_exiting(loop) && model->counted_exits.count;
   }
   return model;
 }

@@ -60,10 +60,8 @@ static void note_condition(truncation *t, LLVMValueRef test, bool holds, int fue
     note_comparison(t, test, holds);
     return;
   }
-  LLVMValueRef decided = LLVMIsASelectInst(test) ? LLVMGetOperand(test, holds ? 2 : 1) : NULL;
-  bool has_both = decided ? decided == LLVMConstInt(LLVMTypeOf(test), !holds, false)
-                          : ld_opcode(test) == (holds ? LLVMAnd : LLVMOr);
-  for (unsigned k = 0; has_both && fuel && k < (unsigned)LLVMGetNumOperands(test); k++)
+  for (unsigned k = 0;
+       ld_implies_operands(test, holds) && fuel && k < (unsigned)LLVMGetNumOperands(test); k++)
     note_condition(t, LLVMGetOperand(test, k), holds, fuel - 1);
 }
 

@@ -3,10 +3,13 @@
  * fails or it loses at run time. */
 #include "model/lift.h"
 #include "plan/loops.h"
+#include "plan/strategy.h"
 #include "runtime/abi.h"
 
 /* An iteration with this much work has room for inner loops that are worth threads. */
 enum { LONG_ITERATION = 2 * LD_LEAST_WORK };
+/* With this much, their forks do not count. */
+enum { VERY_LONG_ITERATION = 32 * LD_LEAST_WORK };
 
 /* The versions of a loop and of those in it, and their time over the original's. */
 typedef struct {
@@ -83,19 +86,35 @@ static bool needs_fallback(const ld_plan *plan) {
          plan->strategy != &ld_doall_strategy;
 }
 
-/* Where the inner loops' plans are better, they still need long iterations. A plan that is good
- * enough keeps the short ones. */
-static bool keeps_short_iterations(ld_plan *plan) {
+/* When its iterations have less than that much work. NULL if the choice cannot be left to that. */
+static const ld_poly *if_shorter(const ld_plan *plan, int64_t work) {
   ld_algebra *algebra = plan->nest->algebra;
   const ld_poly *trips = ld_plus(algebra, plan->nest->loops.items[0]->counter->last, 1);
-  const ld_poly *is_short =
-      ld_below(algebra, plan->cost.work, ld_times(algebra, trips, LONG_ITERATION));
+  const ld_poly *is_short = ld_below(algebra, plan->cost.work, ld_times(algebra, trips, work));
   const ld_poly *runs = ld_at_most(algebra, algebra->one, trips);
-  if (!ld_scales(plan->time) || plan->regroups || !is_short || ld_proves(algebra, is_short, runs) ||
-      ld_proves(algebra, ld_not(algebra, is_short), runs))
-    return false;
-  plan->limit = is_short;
-  return true;
+  return !ld_scales(plan->time) || plan->regroups || !is_short ? NULL
+         : ld_proves(algebra, is_short, runs)                  ? algebra->one
+         : ld_proves(algebra, ld_not(algebra, is_short), runs) ? algebra->zero
+                                                               : is_short;
+}
+
+/* Does it log the updates of an array, or sum up copies of one that may not fit the caches? */
+static bool moves_arrays(const ld_plan *plan) {
+  enum { CACHED_BYTES = 256 << 10 };
+  LD_EACH (copy, plan->data.privates)
+    if (copy->operation && ld_range_of(copy->bytes).high > CACHED_BYTES)
+      return true;
+  return plan->strategy == &ld_tentative_strategy &&
+         ((const ld_tentative *)plan->details)->deferral.accesses.count;
+}
+
+/* As with a time loop that adds to an image, whose pixels are independent. */
+static bool is_detour(const ld_planner *planner, const ld_plan *plan, choice inner) {
+  const double TIE = 1.02;
+  ld_versions versions = {0};
+  ld_list_versions(planner->program->arena, inner.tree, &versions);
+  return moves_arrays(plan) && versions.count && !moves_arrays(versions.items[0]->plan) &&
+         ld_expected_time(inner.time) <= TIE * ld_expected_time(plan->time);
 }
 
 /* What runs where the loop's best plan does not: a second one of its own, or else `inner`. */
@@ -132,12 +151,20 @@ static choice choose_for_loop(ld_planner *planner, ld_ir_loop *loop, scope in) {
    * an inspector, which may find nothing. */
   double margin =
       ld_scales(plan->time) && plan->strategy != &ld_inspector_strategy ? LD_WORTHWHILE_TIME : 1;
-  if (ld_expected_time(inner.time) >= margin * ld_expected_time(plan->time))
+  bool is_beaten = ld_expected_time(inner.time) < margin * ld_expected_time(plan->time);
+  /* Inner loops still need long iterations. A plan that is good enough keeps the short ones. */
+  const ld_poly *is_short = is_beaten ? if_shorter(plan, LONG_ITERATION)
+                            : is_detour(planner, plan, inner)
+                                ? if_shorter(plan, VERY_LONG_ITERATION)
+                                : NULL;
+  bool is_decided = !is_short || ld_is_constant(is_short);
+  if (!is_beaten && is_decided && is_short != plan->nest->algebra->zero)
     return version_of(planner, plan, in,
                       needs_fallback(plan) ? instead_of(planner, loop, behind, inner)
                                            : as_written());
-  if (!keeps_short_iterations(plan))
+  if (is_decided)
     return choose_inside(planner, function, loop, instead);
+  plan->limit = is_short;
   instead.is_raced = behind.is_raced;
   inner = choose_inside(planner, function, loop, instead);
   return (choice){version_of(planner, plan, in, inner).tree, inner.time};
