@@ -6,6 +6,8 @@
 #include "plan/strategy.h"
 #include "runtime/abi.h"
 
+#include <math.h>
+
 /* An iteration with this much work has room for inner loops that are worth threads. */
 enum { LONG_ITERATION = 2 * LD_LEAST_WORK };
 /* With this much, their forks do not count. */
@@ -153,10 +155,10 @@ static choice choose_for_loop(ld_planner *planner, ld_ir_loop *loop, scope in) {
       ld_scales(plan->time) && plan->strategy != &ld_inspector_strategy ? LD_WORTHWHILE_TIME : 1;
   bool is_beaten = ld_expected_time(inner.time) < margin * ld_expected_time(plan->time);
   /* Inner loops still need long iterations. A plan that is good enough keeps the short ones. */
-  const ld_poly *is_short = is_beaten ? if_shorter(plan, LONG_ITERATION)
-                            : is_detour(planner, plan, inner)
-                                ? if_shorter(plan, VERY_LONG_ITERATION)
-                                : NULL;
+  const ld_poly *is_short =
+      is_beaten ? if_shorter(plan, (int64_t)(LONG_ITERATION / fmin(inner.time.on[0] + 0.01, 1)))
+      : is_detour(planner, plan, inner) ? if_shorter(plan, VERY_LONG_ITERATION)
+                                        : NULL;
   bool is_decided = !is_short || ld_is_constant(is_short);
   if (!is_beaten && is_decided && is_short != plan->nest->algebra->zero)
     return version_of(planner, plan, in,

@@ -8,6 +8,7 @@
 #include "runtime/runtime.h"
 
 #include <stddef.h>
+#include <string.h>
 
 enum { AHEAD = 2, SHORTEST_RUN = 4, MOST_INTERLEAVED = 64, SAMPLE = 1024, MOST_ROWS = 1 << 28 };
 /* No address or size is this large, so that sums of a few cannot overflow. */
@@ -317,6 +318,23 @@ static __attribute__((noinline)) bool check(walk w, uint64_t count, int64_t *wri
   return all_are_apart(w.runs, w.count);
 }
 
+static bool is_plain_input(const ld_row_array *a) { return !a->levels && !a->flags; }
+
+/* These may move with a time loop, as gain[t] does. Far from the written rows, they do not matter.
+ */
+static void leave_out_inputs(ld_row_array *a, uint64_t count) {
+  for (; count--; a = (ld_row_array *)next_array(a))
+    if (is_plain_input(a))
+      a->low = a->high = 0;
+}
+
+static bool inputs_avoid(const ld_row_array *a, uint64_t count, const int64_t *written) {
+  for (; count--; a = next_array(a))
+    if (is_plain_input(a) && a->low < written[1] && a->high > written[0])
+      return false;
+  return true;
+}
+
 bool ld_runtime_rows_are_apart(const ld_row_array *arrays, uint64_t count, uint64_t is_wanted,
                                int64_t *written, int64_t *memo) {
   int64_t most_runs = 0, copied = 0;
@@ -325,8 +343,15 @@ bool ld_runtime_rows_are_apart(const ld_row_array *arrays, uint64_t count, uint6
   for (uint64_t k = 0; holds && k < count; k++, a = next_array(a))
     holds = reserve(a, &most_runs, &copied);
   uint64_t words = (uint64_t)((const int64_t *)a - (const int64_t *)arrays);
-  if (holds && ld_look_up(memo, arrays, words, written))
-    return true;
+  ld_row_array *general =
+      memo && holds ? memcpy(__builtin_alloca(words * sizeof *memo), arrays, words * sizeof *memo)
+                    : NULL;
+  if (general) {
+    leave_out_inputs(general, count);
+    if ((ld_look_up(memo, general, words, written) && inputs_avoid(arrays, count, written)) ||
+        ld_look_up(memo, arrays, words, written))
+      return true;
+  }
   ld_region memory;
   if (!holds || !ld_take_memory(&memory, 2 * (uint64_t)most_runs * sizeof(run) + (uint64_t)copied))
     return false;
@@ -337,7 +362,7 @@ bool ld_runtime_rows_are_apart(const ld_row_array *arrays, uint64_t count, uint6
   w.most_rows = MOST_ROWS;
   holds = holds && check(w, count, written);
   if (holds)
-    ld_memorize(memo, arrays, words, written);
+    ld_memorize(memo, inputs_avoid(arrays, count, written) ? general : arrays, words, written);
   ld_return_memory(&memory);
   return holds;
 }

@@ -35,6 +35,16 @@ KERNEL void steps_onto_indices(int steps, int n, int *at, int *values, int *resu
   }
 }
 
+// In one step, the factor is an element of a row.
+KERNEL void steps_with_factors(int steps, int n, int width, double **rows, double **factors) {
+  for (int step = 0; step < steps; step++) {
+    const double *factor = factors[step];
+    for (int i = 0; i < n; i++) // expect: doall
+      for (int k = 0; k < width; k++)
+        rows[i][k] = cbrt(rows[i][k] + *factor);
+  }
+}
+
 int main(void) {
   double *values = random_doubles((size_t)N * WIDTH), *rows[N];
   static int at[N * WIDTH / 2];
@@ -42,6 +52,9 @@ int main(void) {
     rows[i] = values + (long)i * WIDTH;
   for (int i = 0; i < N * WIDTH / 2; i++)
     at[i] = N * WIDTH / 2 + (int)random_below(N * WIDTH / 2);
+  static double constants[] = {1, 2};
+  double *factors[] = {constants, constants + 1, &rows[N / 3][1], constants};
+  steps_with_factors((int)opaque(4), (int)opaque(N), (int)opaque(WIDTH), rows, factors);
   steps_on_rows((int)opaque(3), (int)opaque(N), (int)opaque(WIDTH), rows, (int)opaque(1));
   steps_on_indices((int)opaque(3), (int)opaque(N * WIDTH / 2), at, values, (int)opaque(1));
   digest("values", values, (size_t)N * WIDTH * sizeof *values);
