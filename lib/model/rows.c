@@ -94,10 +94,12 @@ static row fixed_row(finder *f, const ld_symbol *pointer, int fuel) {
   ld_lifted address = {pointer->operand[0], algebra->one, true, false};
   if (pointer->kind == LD_PARAMETER)
     address = ld_lift(root, LLVMGetOperand(load, 0), ld_entry_of(root));
-  if (!ld_is_invariant(address.value) || address.valid != algebra->one)
+  if (!ld_is_invariant(address.value) || !ld_is_invariant(address.valid))
     return (row){0};
   const ld_poly *base = ld_base_of(algebra, address.value);
   row at = row_behind(f, base, ld_sub(algebra, address.value, base), load, NULL, fuel);
+  if (at.rows)
+    f->assumes = ld_and(algebra, f->assumes, address.valid);
   if (at.rows && pointer->kind == LD_PARAMETER &&
       ld_value_at_entry(f->lifter, address.value) != load)
     f->assumes = ld_and(algebra, f->assumes,

@@ -25,6 +25,7 @@ typedef struct {
   bool is_reordered;    /* So nothing in it is reordered again. */
   bool is_fallback;
   bool is_raced; /* Timing decides whether it runs at all, so it must be exact too. */
+  bool is_long;  /* It runs only where its iterations are very long, however little they look. */
 } scope;
 
 typedef LD_LIST(ld_ir_loop *) loop_list;
@@ -111,11 +112,16 @@ static bool moves_arrays(const ld_plan *plan) {
 }
 
 /* As with a time loop that adds to an image, whose pixels are independent. */
-static bool is_detour(const ld_planner *planner, const ld_plan *plan, choice inner) {
+static bool is_detour(ld_planner *planner, ld_ir_loop *loop, const ld_plan *plan, scope behind) {
   const double TIE = 1.02;
+  if (!moves_arrays(plan))
+    return false;
+  behind.is_long = true;
+  choice inner =
+      choose_inside(planner, LLVMGetBasicBlockParent(ld_ir_loop_header(loop)), loop, behind);
   ld_versions versions = {0};
   ld_list_versions(planner->program->arena, inner.tree, &versions);
-  return moves_arrays(plan) && versions.count && !moves_arrays(versions.items[0]->plan) &&
+  return versions.count && !moves_arrays(versions.items[0]->plan) &&
          ld_expected_time(inner.time) <= TIE * ld_expected_time(plan->time);
 }
 
@@ -140,7 +146,8 @@ static choice choose_for_loop(ld_planner *planner, ld_ir_loop *loop, scope in) {
   if (instruments)
     return version_of(planner, plan, in, choose_inside(planner, function, loop, in));
   /* The original of a search is entered halfway, and a fallback is not worth one of its own. */
-  if (plan->strategy->resumes || ((in.is_fallback || in.is_reordered) && ld_scales(plan->time)))
+  if (plan->strategy->resumes ||
+      ((in.is_fallback || (in.is_reordered && !moves_arrays(plan))) && ld_scales(plan->time)))
     return version_of(planner, plan, in, as_written());
 
   scope instead = {plan->nest, in.is_reordered, in.is_fallback, in.is_raced};
@@ -157,13 +164,14 @@ static choice choose_for_loop(ld_planner *planner, ld_ir_loop *loop, scope in) {
   /* Inner loops still need long iterations. A plan that is good enough keeps the short ones. */
   const ld_poly *is_short =
       is_beaten ? if_shorter(plan, (int64_t)(LONG_ITERATION / fmin(inner.time.on[0] + 0.01, 1)))
-      : is_detour(planner, plan, inner) ? if_shorter(plan, VERY_LONG_ITERATION)
-                                        : NULL;
+      : is_detour(planner, loop, plan, behind) ? if_shorter(plan, VERY_LONG_ITERATION)
+                                               : NULL;
   bool is_decided = !is_short || ld_is_constant(is_short);
   if (!is_beaten && is_decided && is_short != plan->nest->algebra->zero)
     return version_of(planner, plan, in,
                       needs_fallback(plan) ? instead_of(planner, loop, behind, inner)
                                            : as_written());
+  instead.is_long = !is_beaten;
   if (is_decided)
     return choose_inside(planner, function, loop, instead);
   plan->limit = is_short;
@@ -243,7 +251,10 @@ static choice choose_inside(ld_planner *planner, LLVMValueRef function, ld_ir_lo
     ld_ir_loop *first = loops.items[at];
     LLVMBasicBlockRef header = ld_ir_loop_header(first);
     double work = around ? work_of(in.model, around, (ld_blocks){&header, 1, 1}) : 0;
-    if (in.is_fallback && work < LD_LEAST_WORK) {
+    bool is_large =
+        work >= LD_LEAST_WORK ||
+        (in.is_long && loops_directly_in(program, ld_blocks_of(program, first), first).count);
+    if (in.is_fallback && !is_large) {
       at++;
       continue;
     }
@@ -263,7 +274,7 @@ static choice choose_inside(ld_planner *planner, LLVMValueRef function, ld_ir_lo
     bool is_narrow = model && model->counter->last &&
                      ld_contains(model->counter->last, LD_UNKNOWN) &&
                      !ld_contains(model->counter->last, LD_PARAMETER);
-    if (around && work >= LD_LEAST_WORK && !is_narrow) {
+    if (around && (is_large || work >= LD_LEAST_WORK) && !is_narrow) {
       double share = work / ld_iteration_at_scale(in.model, around);
       all.time =
           ld_add_estimate(ld_add_estimate(all.time, -share, ld_sequential(1)), share, own.time);
