@@ -36,17 +36,21 @@ bool ld_meet_at_pivot(const ld_nest *nest, const ld_access *a, const ld_access *
          (a->writes ? meeting_of(nest, a, b) : meeting_of(nest, b, a)).quotient;
 }
 
+static const ld_access *read_in(const ld_edge *conflict) {
+  return conflict->source->writes ? conflict->sink : conflict->source;
+}
+
 static void find_row(const ld_plan *plan, ld_pivot *pivot) {
   const ld_nest *nest = plan->nest;
   ld_algebra *algebra = nest->algebra;
-  const ld_access *read = NULL;
+  const ld_access *read = read_in(plan->conflicts.items);
   pivot->row = pivot->bytes = algebra->zero;
   LD_EACH (conflict, plan->conflicts) {
-    const ld_access *own = conflict->source->writes ? conflict->sink : conflict->source;
-    if (read && (own->base != read->base || own->offset != read->offset ||
-                 own->size != read->size || own->loop != read->loop))
+    const ld_access *own = read_in(conflict);
+    if (own->base != read->base || own->offset != read->offset || own->size != read->size ||
+        own->loop != read->loop)
       return;
-    read = read && ld_is_made_throughout(read) ? read : own;
+    read = ld_is_made_throughout(read) ? read : own;
   }
   ld_division parts = ld_divide(algebra, read->offset, read->loop->counter->poly);
   if (nest->writes_errno || ld_may_be_cut_short(nest) || ld_as(read->base, LD_ROWS) ||
@@ -66,7 +70,7 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
   const ld_poly *pivot = NULL;
   LD_EACH (conflict, plan->conflicts) {
     const ld_access *write = conflict->source->writes ? conflict->source : conflict->sink,
-                    *other = conflict->source->writes ? conflict->sink : conflict->source;
+                    *other = read_in(conflict);
     if (!conflict->answer || other->writes)
       return false;
     ld_division meeting = meeting_of(plan->nest, write, other);
