@@ -18,6 +18,11 @@ static bool is_meant_to_wrap(const ld_poly *p) {
   return false;
 }
 
+/* The bounds of a signed one reach as far before an array as into it. */
+static bool is_unsigned_remainder(const ld_symbol *remainder) {
+  return ld_range_of(remainder->operand[0]).low >= 0 && ld_is_invariant(remainder->operand[1]);
+}
+
 /* No guard can check a condition on an unknown with no bound, but a header phi may yet be found an
  * induction. */
 static bool stays_unknown(const ld_frame *frame, const ld_poly *p, ld_table *seen) {
@@ -26,8 +31,9 @@ static bool stays_unknown(const ld_frame *frame, const ld_poly *p, ld_table *see
       const ld_symbol *symbol = term->factor[k];
       ld_charge(LD_STEP_COST);
       if (!ld_contains(symbol->poly, LD_UNKNOWN) || symbol->last || ld_get(seen, symbol) ||
-          (symbol->kind == LD_MOD && ld_is_constant(symbol->operand[1]) &&
-           symbol->range.high < UINT16_MAX))
+          (symbol->kind == LD_MOD &&
+           (ld_is_constant(symbol->operand[1]) ? symbol->range.high < UINT16_MAX
+                                               : is_unsigned_remainder(symbol))))
         continue;
       bool stays = true;
       if (symbol->kind >= LD_MIN && symbol->kind <= LD_SELECT) {
@@ -331,7 +337,9 @@ static ld_lifted lift_division(const operation *op, binary_function *function, b
   if (!ld_is_invariant(b.value))
     return FAILED;
   b.valid = ld_and(algebra, b.valid, ld_below(algebra, algebra->zero, b.value));
-  if (!a.value && function == ld_mod && ld_is_inside(op->frame, op->block))
+  /* A remainder is bounded whatever the dividend, which may be data that no guard can test. */
+  if ((!a.value || (!is_signed && (!a.valid || ld_contains(a.valid, LD_UNKNOWN)))) &&
+      function == ld_mod && ld_is_inside(op->frame, op->block))
     a = (ld_lifted){
         ld_fresh_unknown(op->frame, op->block, ld_type_range(op->bits, is_signed))->poly,
         algebra->one, is_signed, !is_signed};
