@@ -160,6 +160,15 @@ static ld_reach count_exit(ld_frame *frame, ld_ir_loop *loop, LLVMBasicBlockRef 
   return !count.when || own.assumes == proved ? own : count;
 }
 
+/* Then no later attempt can count the loop exactly. */
+static bool tests_floats(LLVMValueRef condition, bool holds, int fuel) {
+  bool found = LLVMIsAFCmpInst(condition);
+  for (int k = 0;
+       fuel && ld_implies_operands(condition, holds) && k < LLVMGetNumOperands(condition); k++)
+    found |= tests_floats(LLVMGetOperand(condition, (unsigned)k), holds, fuel - 1);
+  return found;
+}
+
 /* In `while (k < n && error > limit)`, one of the two tests gives a bound. */
 static ld_reach bound_by_part(ld_frame *frame, ld_ir_loop *loop, LLVMValueRef branch,
                               LLVMValueRef condition, int fuel) {
@@ -193,7 +202,8 @@ ld_loop *ld_counted_loop(ld_frame *frame, ld_ir_loop *loop) {
     if (count.when)
       LD_PUSH(lifter->arena, model->counted_exits, (void *)branch);
     else if (model->depth > 1 && LLVMIsABranchInst(branch) &&
-             !LLVMIsAICmpInst(LLVMGetCondition(branch)))
+             tests_floats(LLVMGetCondition(branch),
+                          ld_ir_loop_contains(loop, LLVMGetSuccessor(branch, 0)), DEEPEST_TEST))
       count = bound_by_part(frame, loop, branch, LLVMGetCondition(branch), DEEPEST_TEST);
     if (count.when) {
       bound.when = bound.when ? ld_min(lifter->algebra, bound.when, count.when) : count.when;
