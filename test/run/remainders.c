@@ -21,7 +21,8 @@ int main(void) {
     cells[k] = (float)random_unit();
   // The second time, the table's last row is the first that is written.
   for (long overlap = 0; overlap < 2; overlap++) {
-    embed(opaque(N), opaque(BUCKETS), opaque(WIDTH), cells + (BUCKETS - overlap) * WIDTH, keys, cells);
+    embed(opaque(N), opaque(BUCKETS), opaque(WIDTH), cells + (BUCKETS - overlap) * WIDTH, keys,
+          cells);
     digest("cells", cells, sizeof cells);
   }
   return 0;
