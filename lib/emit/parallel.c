@@ -42,7 +42,8 @@ static LLVMValueRef emit_run(const ld_parallel_loop *s, LLVMValueRef site, LLVMV
     ld_call_named(e, s->builder, "nrand48", e->i64, &state, 1);
   }
   ld_emitted emitted = emitter_for(plan->strategy)(s, &launch);
-  const ld_poly *stack = ld_plus(nest->algebra, nest->stack, emitted.stack);
+  const ld_poly *stack =
+      ld_plus(nest->algebra, nest->stack, emitted.stack + (int64_t)e->packed_bytes);
   /* The last iteration of a search is left to the original loop. */
   const ld_poly *trips =
       ld_plus(nest->algebra, nest->loops.items[0]->counter->last, !plan->strategy->resumes);

@@ -32,7 +32,9 @@ LLVMValueRef ld_load_once(ld_widener *w, LLVMValueRef load, ld_gatherer *gather)
   LLVMTypeRef type = LLVMVectorType(LLVMTypeOf(load), w->lanes);
   int64_t room = COPY_BYTES / (int64_t)LLVMABISizeOfType(e->program->layout, type);
   /* What finds no room goes to one more element, which is never read. */
-  LLVMValueRef copy = ld_variable_for(w, load, &COPY, LLVMArrayType2(type, (uint64_t)room + 1));
+  LLVMTypeRef buffer = LLVMArrayType2(type, (uint64_t)room + 1);
+  LLVMValueRef copy = ld_variable_for(w, load, &COPY, buffer);
+  e->packed_bytes += LLVMABISizeOfType(e->program->layout, buffer);
   LLVMValueRef at = ld_read_variable(w, count_of(w, load, &NEXT)),
                next = LLVMBuildNUWAdd(w->builder, at, ld_i64(e, 1), "");
   LLVMBuildStore(w->builder, next, count_of(w, load, &NEXT));
