@@ -7,7 +7,6 @@
 #include "pack/names.h"
 
 #include <llvm-c/DebugInfo.h>
-#include <string.h>
 
 static const struct {
   const char *name;
@@ -36,14 +35,11 @@ static bool mark_sources(LLVMBuilderRef builder, LLVMBasicBlockRef block, LLVMVa
         has_two_sources = true;
         break;
       }
-      LLVMContextRef context = LLVMGetValueContext(value);
       LLVMPositionBuilderBefore(builder, value);
       LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(value));
       LLVMValueRef test = LLVMBuildICmp(builder, EXTREMA[k].first_wins, first, second, "");
       LLVMValueRef choice = LLVMBuildSelect(builder, test, first, second, "");
-      LLVMSetMetadata(choice,
-                      LLVMGetMDKindIDInContext(context, "unpredictable", strlen("unpredictable")),
-                      LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0)));
+      ld_set_mark(choice, "unpredictable");
       LLVMReplaceAllUsesWith(value, choice);
       LLVMInstructionEraseFromParent(value);
       value = test;

@@ -8,19 +8,16 @@
 
 #include <string.h>
 
-static unsigned mark_kind(LLVMValueRef instruction, bool writes) {
-  const char *name = writes ? "loopdep.known-write" : "loopdep.known-read";
-  return LLVMGetMDKindIDInContext(LLVMGetValueContext(instruction), name, (unsigned)strlen(name));
+static const char *mark_for(bool writes) {
+  return writes ? "loopdep.known-write" : "loopdep.known-read";
 }
 
 void ld_set_modelled(LLVMValueRef instruction, bool writes) {
-  LLVMContextRef context = LLVMGetValueContext(instruction);
-  LLVMSetMetadata(instruction, mark_kind(instruction, writes),
-                  LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0)));
+  ld_set_mark(instruction, mark_for(writes));
 }
 
 bool ld_is_modelled(LLVMValueRef instruction, bool writes) {
-  return LLVMGetMetadata(instruction, mark_kind(instruction, writes));
+  return ld_has_mark(instruction, mark_for(writes));
 }
 
 /* They do not change while the loop runs, so they are loaded once. */

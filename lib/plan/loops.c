@@ -73,9 +73,11 @@ static void consider_bounded_indices(const ld_planner *planner, ld_candidates *f
                 ld_expected_time(plan->time) > ld_expected_time(best->time)))
     return;
   /* What the loop does not read may be anything, and then fails the guard. */
+  bool may_fail = ld_has_counted_rows(plan->nest);
   LD_EACH (scan, plan->nest->scans)
-    if (((*scan)->is_loose || ld_has_counted_rows(plan->nest)) && best)
-      found->second = found->best;
+    may_fail |= (*scan)->is_loose;
+  if (may_fail && best)
+    found->second = found->best;
   found->best = plan;
 }
 

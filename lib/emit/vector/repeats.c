@@ -22,9 +22,8 @@ void ld_restart_copies(ld_widener *w, ld_ir_loop *loop) {
 }
 
 static LLVMValueRef at_most(const ld_widener *w, LLVMValueRef value, int64_t limit) {
-  LLVMValueRef most = ld_i64(w->emitter, limit);
-  return LLVMBuildSelect(w->builder, LLVMBuildICmp(w->builder, LLVMIntULT, value, most, ""), value,
-                         most, "");
+  return ld_call_intrinsic(w->builder, "llvm.umin",
+                           (LLVMValueRef[]){value, ld_i64(w->emitter, limit)}, 2);
 }
 
 LLVMValueRef ld_load_once(ld_widener *w, LLVMValueRef load, ld_gatherer *gather) {

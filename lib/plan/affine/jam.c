@@ -288,7 +288,7 @@ typedef struct {
   const ld_group *group;
   const ld_member *member;
   box box;
-  int stripped; /* The one sweep that a kernel takes, a strip at a time; -1 if it takes all. */
+
   const ld_symbol *variables[LD_MAX_DEPTH];
   ld_step pattern; /* What all its kernels have in common. */
 } generator;
@@ -299,7 +299,8 @@ static ld_step *over_axis(const generator *g, int axis, ld_step *body) {
 }
 
 static bool is_in_kernel(const generator *g, int axis) {
-  return g->stripped >= 0 ? axis == g->stripped : ld_is_sweep(g->r, g->member->statement, axis);
+  const ld_affine *s = g->member->statement;
+  return g->member->packs_strips ? axis == last_sweep(g->r, s) : ld_is_sweep(g->r, s, axis);
 }
 
 static ld_step *over_sweeps(const generator *g, ld_step *body) {
@@ -380,7 +381,8 @@ static void add_buffers(generator *g, int sweep) {
       continue;
     ld_buffer *buffer = LD_NEW(g->r->algebra->arena, ld_buffer);
     *buffer = (ld_buffer){
-        cell, g->stripped >= 0 ? STRIP_ROWS : g->group->size[row_of(g->r, g->group, member, sweep)],
+        cell,
+        member->packs_strips ? STRIP_ROWS : g->group->size[row_of(g->r, g->group, member, sweep)],
         VECTORS * ld_lanes_of(g->r, s),
         ld_sub(g->r->algebra, g->variables[sweep]->poly, g->box.low[sweep])};
     LD_PUSH(g->r->algebra->arena, g->pattern.buffers, buffer);
@@ -395,9 +397,8 @@ ld_step *ld_steps_for_kernels(ld_reorderer *r, const ld_group *group, const ld_m
                               const ld_tile *tile) {
   ld_algebra *algebra = r->algebra;
   const ld_affine *s = member->statement;
-  generator g = {r,      group,
-                 member, box_in(r, group, member, tile),
-                 -1,     .pattern = {.assignment = s->assignment}};
+  generator g = {r, group, member, box_in(r, group, member, tile),
+                 .pattern = {.assignment = s->assignment}};
   for (int axis = 0; axis < s->depth; axis++)
     g.variables[axis] = ld_new_variable(algebra);
   for (int d = 0; d < s->depth; d++) {
@@ -416,11 +417,11 @@ ld_step *ld_steps_for_kernels(ld_reorderer *r, const ld_group *group, const ld_m
     const ld_poly *first = g.box.low[sweep], *last = g.box.high[sweep];
     const ld_symbol *strip = ld_new_variable(algebra);
     if (member->packs_strips) {
-      g.stripped = sweep;
+
       g.box.low[sweep] = strip->poly;
       g.box.high[sweep] = ld_min(algebra, last, ld_plus(algebra, strip->poly, STRIP_ROWS - 1));
     }
-    if (g.stripped >= 0 || ld_packs(r, group, member))
+    if (member->packs_strips || ld_packs(r, group, member))
       add_buffers(&g, sweep);
     int lanes = ld_lanes_of(r, s);
     const int shapes[][2] = {{VECTORS, lanes}, {1, lanes}, {1, 1}};
@@ -429,7 +430,7 @@ ld_step *ld_steps_for_kernels(ld_reorderer *r, const ld_group *group, const ld_m
       steps = ld_then(algebra, steps,
                       in_strips(&g, member->across, &from, shapes[k][0] * shapes[k][1],
                                 column(&g, shapes[k][0], shapes[k][1])));
-    if (g.stripped >= 0)
+    if (member->packs_strips)
       steps = ld_for(algebra, strip, first, last, ld_constant(algebra, STRIP_ROWS), steps);
   }
   for (int axis = s->depth - 1; axis >= 0; axis--)
