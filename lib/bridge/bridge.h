@@ -172,6 +172,8 @@ void ld_widen_type(LLVMValueRef instruction, unsigned lanes);
 /* Moves the instruction and those after it into a new block, which it returns, and leaves the old
  * block without a terminator. */
 LLVMBasicBlockRef ld_split_at(LLVMValueRef instruction);
+/* Has the instruction's users load it from a new stack variable, which it returns. */
+LLVMValueRef ld_demote_to_stack(LLVMValueRef instruction);
 /* Puts a new block on the edge, and returns it. */
 LLVMBasicBlockRef ld_split_edge(LLVMValueRef branch, unsigned successor);
 /* Makes the phis of `block` take from `to` what they took from `from`. */

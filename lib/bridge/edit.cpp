@@ -115,6 +115,10 @@ LLVMBasicBlockRef ld_split_at(LLVMValueRef instruction) {
   return wrap(Rest);
 }
 
+LLVMValueRef ld_demote_to_stack(LLVMValueRef instruction) {
+  return wrap(DemoteRegToStack(*unwrap<Instruction>(instruction)));
+}
+
 LLVMBasicBlockRef ld_split_edge(LLVMValueRef branch, unsigned successor) {
   return wrap(SplitKnownCriticalEdge(unwrap<Instruction>(branch), successor));
 }

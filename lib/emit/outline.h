@@ -243,6 +243,12 @@ void ld_hoist_checks(ld_emitter *e, LLVMValueRef function, bool only_checks);
  * them all, and the loop goes round again `count` times. */
 void ld_enclose_checks(ld_emitter *e, ld_ir_loop *loop, LLVMValueRef count, ld_values checks);
 
+/* suspend.c: in a closed body, makes `call`, in its outermost loop, a place to be resumed at.
+ * Unless `goes_on` holds, which follows the call, the body saves its state in the worker's frame
+ * and returns. Returns the size of that, or 0 if the body has variables in memory and stays as it
+ * is. */
+uint64_t ld_make_resumable(ld_emitter *e, LLVMValueRef call, LLVMValueRef goes_on);
+
 /* instrument.c */
 void ld_instrument(ld_emitter *e, ld_ir_loop *loop);
 

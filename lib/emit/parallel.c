@@ -19,6 +19,18 @@ static ld_strategy_emitter *emitter_for(const ld_strategy *strategy) {
   return table[row].emit;
 }
 
+/* Sizes are taken to be positive. */
+static bool descends(const ld_nest *nest) {
+  int votes = 0;
+  LD_EACH (access, nest->accesses) {
+    const ld_poly *stride =
+        ld_divide(nest->algebra, access->offset, nest->loops.items[0]->counter->poly).quotient;
+    if (stride && stride->count)
+      votes += stride->terms[0].coefficient < 0 ? 1 : -1;
+  }
+  return votes > 0;
+}
+
 /* Returns the number of iterations that ran. */
 static LLVMValueRef emit_run(const ld_parallel_loop *s, LLVMValueRef site, LLVMValueRef work) {
   ld_emitter *e = s->emitter;
@@ -33,7 +45,7 @@ static LLVMValueRef emit_run(const ld_parallel_loop *s, LLVMValueRef site, LLVMV
     launch.flags |= (*loop)->in_callee ? LD_RUN_NESTED : 0;
     is_even &= ld_is_invariant((*loop)->counter->last);
   }
-  launch.flags |= is_even ? LD_RUN_EVEN : 0;
+  launch.flags |= (is_even ? LD_RUN_EVEN : 0) | (descends(nest) ? LD_RUN_DESCENDS : 0);
   /* The library sets the generator up at its first call, and takes no lock for that. */
   if (nest->tame_effects & LD_ITERATES_48) {
     LLVMValueRef state = ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(s->builder)),

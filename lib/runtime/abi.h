@@ -24,6 +24,7 @@ enum {
   LD_RUN_AHEAD = 8192,       /* A chunk that runs on wrong values may fault, or not end. */
   LD_RUN_ALLOCATES = 16384,
   LD_RUN_PRINTS = 32768,
+  LD_RUN_DESCENDS = 65536, /* It goes down its arrays, so the last thread is to have its start. */
   LD_RUN_ANY_DEPTH = 1024, /* Beyond `stack`, the body may need all that the caller has. */
 };
 
@@ -89,8 +90,14 @@ typedef struct {
   int64_t stride;
 } ld_written;
 
-/* It starts with this, which a tentative body uses directly. */
+/* What a body that can be resumed keeps of one iteration starts with this. */
 typedef struct {
+  uint64_t is_suspended;
+} ld_frame_head;
+
+/* A worker starts with this, which bodies use directly. */
+typedef struct {
+  ld_frame_head *frame;
   char *records_end, *records_limit;
   ld_written spans[LD_MAX_SPANS]; /* As the call has them. */
 } ld_worker_head;
@@ -131,6 +138,9 @@ typedef struct {
   uint64_t longest;       /* The most iterations that `body` can take at once; 0 for any number. */
   uint64_t period;        /* Every dependence spans a multiple of this many iterations. */
   uint64_t pivot;
+  /* An iteration's inner loop has about `columns` iterations, and keeps `lag` of them behind that
+   * of the one before. */
+  uint64_t columns, lag, frame_bytes;
   ld_body *inspector; /* Calls ld_runtime_touch for what the iterations would access. */
   void *inspector_context;
   uint64_t buffer;  /* Bytes that each thread may fill while it speculates. */
@@ -189,6 +199,9 @@ void ld_runtime_before_call(int64_t number, int64_t first);
 uint64_t ld_runtime_run(const ld_call *call);
 /* Chunks start in order, and may wait for earlier ones. One that fails must have had no effect. */
 uint64_t ld_runtime_ordered(const ld_call *call);
+/* The body gets one iteration at a time, again and again until it is no longer suspended. If
+ * `longest` is 1, it need never be. */
+uint64_t ld_runtime_doacross(const ld_call *call);
 /* Iteration `pivot`, if there is one, runs after those before it, and before the rest. If `written`
  * is not 0, the others read nothing of what it writes but in that many bytes from `produced` on. */
 uint64_t ld_runtime_around_pivot(const ld_call *call);
@@ -234,6 +247,8 @@ char *ld_runtime_store(ld_worker *worker, char *address, uint64_t bytes);
 /* Until the chunk before this one has passed `point`. */
 bool ld_runtime_wait(ld_worker *worker, uint64_t point);
 void ld_runtime_post(ld_worker *worker, uint64_t point);
+/* Up to where may an inner loop go on that has `done` so many iterations? */
+uint64_t ld_runtime_stretch(ld_worker *worker, uint64_t done);
 void ld_runtime_fail(ld_worker *worker);
 /* Only the iterations before this one have run, and `partial` is theirs. */
 void ld_runtime_stop(ld_worker *worker, uint64_t iteration);

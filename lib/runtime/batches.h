@@ -66,11 +66,12 @@ struct ld_worker {
   char *partial;
   int64_t waited;
   bool failed;
-  uint64_t fuel;                  /* So many more times, ld_runtime_needed may say yes. */
-  char *log, *log_end;            /* The room that is left for records. */
-  char *iteration;                /* Where the current iteration's records start. */
-  uint64_t stored_lines;          /* A filter for the bytes that it has stored to. */
-  uint64_t complete;              /* The chunks before this one are known to have ended. */
+  uint64_t front, behind; /* How far a block's first row may go, and the current one less. */
+  uint64_t fuel;          /* So many more times, ld_runtime_needed may say yes. */
+  char *log, *log_end;    /* The room that is left for records. */
+  char *iteration;        /* Where the current iteration's records start. */
+  uint64_t stored_lines;  /* A filter for the bytes that it has stored to. */
+  uint64_t complete;      /* The chunks before this one are known to have ended. */
   uintptr_t unsettled[2], own[2]; /* The bytes that chunks from that one on write, and this one. */
   uintptr_t near, near_bytes;     /* The first of those, with a margin. */
   char *copies[LD_MAX_COPIES];
@@ -99,7 +100,8 @@ typedef struct ld_ordered {
   uint64_t first, end; /* The batch's iterations. */
   void *argument;
   bool leaves_no_trace; /* Not even in errno and the exception flags. */
-  bool all_or_nothing;  /* If one chunk fails, none counts. */
+  bool keeps_places;   /* Threads try to take their first chunks in the order of a doall's parts. */
+  bool all_or_nothing; /* If one chunk fails, none counts. */
 
   ld_chunk_state *states;
   char *partials;

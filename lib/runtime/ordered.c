@@ -90,6 +90,16 @@ static void discard_from(ld_ordered *schedule, uint64_t chunk) {
     continue;
 }
 
+/* Not for long, since a thread may be late or missing. */
+static void await_place(const ld_ordered *schedule, int thread) {
+  enum { PATIENCE = 5000 };
+  const ld_batches *batches = schedule->batches;
+  uint64_t place = (uint64_t)ld_place_of_thread(batches->call->flags, thread, batches->threads);
+  for (int64_t end = ld_now() + PATIENCE;
+       atomic_load_explicit(&schedule->next, memory_order_relaxed) < place && ld_now() < end;)
+    ld_back_off(0);
+}
+
 static void take_chunks(void *argument, int thread) {
   ld_ordered *schedule = argument;
   ld_batches *batches = schedule->batches;
@@ -102,6 +112,8 @@ static void take_chunks(void *argument, int thread) {
   ld_floating_state floating = ld_get_floating();
   if (schedule->begin)
     schedule->begin(&worker);
+  if (schedule->keeps_places)
+    await_place(schedule, thread);
   int64_t start = ld_now();
   while (!worker.failed) {
     worker.chunk = atomic_fetch_add_explicit(&schedule->next, 1, memory_order_relaxed);

@@ -17,6 +17,12 @@ static inline uint64_t larger(uint64_t a, uint64_t b) { return a > b ? a : b; }
 static inline uint64_t divide_up(uint64_t a, uint64_t b) { return a / b + (a % b != 0); }
 static inline uint64_t round_up(uint64_t a, uint64_t b) { return divide_up(a, b) * b; }
 
+/* Which part of a loop is the thread's. Loops over one array agree, in whichever direction they go.
+ */
+static inline int ld_place_of_thread(uint64_t flags, int thread, int threads) {
+  return flags & LD_RUN_DESCENDS ? threads - 1 - thread : thread;
+}
+
 /* value * part / whole, roughly, and without overflow. */
 static inline int64_t scale(int64_t value, uint64_t part, uint64_t whole) {
   uint64_t product;

@@ -130,7 +130,9 @@ static bool claim(batch *b, uint64_t *first, uint64_t *end) {
 static void take_tasks(batch *b, slot *own, ld_view *view, char *rooms) {
   ld_worker *worker = &view->worker;
   ld_floating_state floating = ld_get_floating();
-  *worker = (ld_worker){.head = {rooms + 3 * b->room, rooms + 4 * b->room}, .task_batch = b};
+  *worker = (ld_worker){
+      .head = {.records_end = rooms + 3 * b->room, .records_limit = rooms + 4 * b->room},
+      .task_batch = b};
   own->results = (ld_room){rooms + 2 * b->room, rooms + 3 * b->room};
   view->open_count = 0;
   memset((ld_window *)view - b->request.pipeline->windows, 0,

@@ -1,91 +1,99 @@
-/* An iteration's inner loop runs in stretches. Before each, it waits until the iteration before has
- * got far enough, and after each it says how far it has got itself. */
+/* The body runs one iteration, and its inner loop in stretches. Before each, it asks the runtime
+ * how far it may go. If that is no further, it returns, to be resumed after the rows around it. */
 #include "emit/outline.h"
 
-enum { STRETCH_WORK = 8000, SHORTEST_STRETCH = 8, FEWEST_STRETCHES = 4 };
+#define LD_STRETCH "loopdep.stretch"
 
 static const ld_doacross *details_of(const ld_plan *plan) { return plan->details; }
 
-static void call(const ld_outline *o, LLVMBuilderRef builder, const char *name, LLVMTypeRef result,
-                 LLVMValueRef point) {
-  ld_call_runtime(o->emitter, builder, name, result, (LLVMValueRef[]){o->worker, point}, 2);
+static const ld_poly *columns_of(const ld_plan *plan) {
+  return ld_plus(plan->nest->algebra, details_of(plan)->inner->counter->last, 1);
 }
 
-/* Returns where the stretch that starts at `from` ends. */
-static LLVMValueRef await_stretch(const ld_outline *o, LLVMBuilderRef builder, LLVMValueRef from,
-                                  LLVMValueRef length, LLVMValueRef trips) {
-  const ld_emitter *e = o->emitter;
-  LLVMValueRef end = ld_call_intrinsic(
-      builder, "llvm.smin", (LLVMValueRef[]){LLVMBuildAdd(builder, from, length, ""), trips}, 2);
-  call(o, builder, "wait", e->i1,
-       LLVMBuildAdd(builder, end, ld_i64(e, details_of(e->plan)->lag), ""));
-  return end;
+static void run_once(const ld_outline *o) {
+  LLVMValueRef branch =
+      LLVMGetBasicBlockTerminator(ld_copy_of_block(&o->copier, ld_ir_loop_latch(o->whole->loop)));
+  ld_keep_one_way(branch, LLVMGetSuccessor(branch, 0) == LLVMGetInstructionParent(o->counter));
 }
 
-static const ld_poly *stretch_of(const ld_plan *plan, const ld_poly *trips) {
-  ld_algebra *algebra = plan->nest->algebra;
-  int cost = 1;
-  LD_EACH (loop, plan->nest->loops)
-    if (ld_encloses(details_of(plan)->inner, *loop))
-      cost += (*loop)->cost * (*loop == details_of(plan)->inner ? 1 : SHORTEST_STRETCH);
-  const ld_poly *share = ld_div(algebra, trips, ld_constant(algebra, FEWEST_STRETCHES));
-  return ld_max(algebra, ld_min(algebra, share, ld_constant(algebra, STRETCH_WORK / cost)),
-                ld_constant(algebra, SHORTEST_STRETCH));
-}
-
-/* Makes the latest copy wait for the iteration before, and post its own progress. */
-static void synchronize(ld_outline *o) {
+/* Puts a loop over stretches around the latest copy of the inner loop. */
+static void add_stretches(ld_outline *o) {
   ld_emitter *e = o->emitter;
-  const ld_plan *plan = e->plan;
-  ld_ir_loop *inner = details_of(plan)->inner->origin;
+  ld_ir_loop *inner = details_of(e->plan)->inner->origin;
   LLVMBasicBlockRef before = ld_copy_of_block(&o->copier, ld_ir_loop_entering(inner)),
-                    header = ld_copy_of_block(&o->copier, ld_ir_loop_header(inner)),
-                    latch = ld_copy_of_block(&o->copier, ld_ir_loop_latch(inner));
-  LLVMBuilderRef builder = ld_builder_before(e, LLVMGetBasicBlockTerminator(o->preheader));
-  call(o, builder, "wait", e->i1, ld_i64(e, details_of(plan)->lag + 1));
-  call(o, o->builder, "wait", e->i1, ld_i64(e, (int64_t)LD_END_OF_CHUNK));
-
-  LLVMPositionBuilderBefore(builder, LLVMGetBasicBlockTerminator(before));
+                    outer = ld_copy_of_block(&o->copier, ld_ir_loop_header(inner));
+  LLVMValueRef branch =
+      LLVMGetBasicBlockTerminator(ld_copy_of_block(&o->copier, ld_ir_loop_latch(inner)));
+  LLVMBuilderRef builder = ld_builder_before(e, LLVMGetBasicBlockTerminator(before));
   ld_evaluator evaluator = {e, builder, .invariants = o->whole->invariants};
-  ld_bind(&evaluator, plan->nest->loops.items[0]->counter, o->counter);
-  const ld_poly *count = ld_plus(plan->nest->algebra, details_of(plan)->inner->counter->last, 1);
-  LLVMValueRef trips = ld_evaluate(&evaluator, count),
-               length = ld_evaluate(&evaluator, stretch_of(plan, count));
-  LLVMValueRef first_end = await_stretch(o, builder, ld_i64(e, 0), length, trips);
+  ld_bind(&evaluator, e->plan->nest->loops.items[0]->counter, o->counter);
+  LLVMValueRef trips = ld_evaluate(&evaluator, columns_of(e->plan));
 
-  LLVMValueRef branch = LLVMGetBasicBlockTerminator(latch);
-  LLVMBasicBlockRef between = ld_split_at(branch);
-  LD_EACH_PHI (phi, header)
-    ld_add_incoming(phi, ld_incoming(phi, between), latch);
-  LLVMPositionBuilderBefore(builder, LLVMGetFirstInstruction(header));
-  LLVMValueRef at = LLVMBuildPhi(builder, e->i64, "at"),
-               end = LLVMBuildPhi(builder, e->i64, "stretch");
+  LLVMPositionBuilderBefore(builder, LLVMGetFirstInstruction(outer));
+  LLVMValueRef done = LLVMBuildPhi(builder, e->i64, "done");
+  LLVMPositionBuilderBefore(builder, branch);
+  LLVMValueRef next = LLVMBuildNSWAdd(builder, done, ld_i64(e, 1), "");
+  LLVMAddIncoming(done, (LLVMValueRef[]){ld_i64(e, 0), next},
+                  (LLVMBasicBlockRef[]){before, LLVMGetInstructionParent(branch)}, 2);
+  LLVMBasicBlockRef header = ld_split_at(ld_first_non_phi(outer)),
+                    latch = LLVMGetInstructionParent(branch), between = ld_split_at(branch);
+  LD_EACH_PHI (phi, outer) {
+    LLVMPositionBuilderBefore(builder, LLVMGetFirstInstruction(header));
+    LLVMValueRef own = LLVMBuildPhi(builder, LLVMTypeOf(phi), ld_ir_name(phi));
+    LLVMReplaceAllUsesWith(phi, own);
+    ld_add_incoming(own, phi, outer);
+  }
+  LD_EACH_PHI (own, header)
+    ld_add_incoming(own, ld_incoming(LLVMGetIncomingValue(own, 0), between), latch);
+
+  LLVMPositionBuilderAtEnd(builder, outer);
+  LLVMValueRef limit =
+      ld_call_runtime(e, builder, "stretch", e->i64, (LLVMValueRef[]){o->worker, done}, 2);
+  ld_mark_call(limit, LD_STRETCH);
+  LLVMValueRef end = ld_call_intrinsic(builder, "llvm.smin", (LLVMValueRef[]){limit, trips}, 2);
+  LLVMBuildBr(builder, header);
   LLVMPositionBuilderAtEnd(builder, latch);
-  LLVMValueRef next = LLVMBuildNSWAdd(builder, at, ld_i64(e, 1), "");
   LLVMValueRef again =
       LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLT, next, end, ""), header, between);
   /* The loop's properties go with its iterations, not with the loop over stretches. */
   unsigned properties = LLVMGetMDKindIDInContext(e->context, "llvm.loop", sizeof "llvm.loop" - 1);
   LLVMSetMetadata(again, properties, LLVMGetMetadata(branch, properties));
   LLVMSetMetadata(branch, properties, NULL);
-
   LLVMPositionBuilderBefore(builder, branch);
-  call(o, builder, "post", NULL, end);
-  LLVMValueRef next_end = await_stretch(o, builder, end, length, trips);
-  LLVMIntPredicate predicate = LLVMGetSuccessor(branch, 0) == header ? LLVMIntSLT : LLVMIntSGE;
+  LLVMIntPredicate predicate = LLVMGetSuccessor(branch, 0) == outer ? LLVMIntSLT : LLVMIntSGE;
   LLVMSetCondition(branch, LLVMBuildICmp(builder, predicate, end, trips, ""));
-  LLVMBasicBlockRef edges[] = {before, latch, between};
-  LLVMAddIncoming(at, (LLVMValueRef[]){ld_i64(e, 0), next, next}, edges, 3);
-  LLVMAddIncoming(end, (LLVMValueRef[]){first_end, end, next_end}, edges, 3);
   LLVMDisposeBuilder(builder);
 }
 
+/* Returns the size of its frame, or 0 if it cannot be resumed. */
+static uint64_t suspend_between_stretches(ld_emitter *e, LLVMValueRef function) {
+  ld_canonicalize(e, function, "sroa");
+  LD_EACH_BLOCK (block, function)
+    LD_EACH_INSTRUCTION (call, block)
+      if (ld_is_marked_call(call, LD_STRETCH)) {
+        LLVMBuilderRef builder = ld_builder_before(e, LLVMGetNextInstruction(call));
+        LLVMValueRef goes_on =
+            LLVMBuildICmp(builder, LLVMIntSLT, LLVMGetOperand(call, 1), call, "");
+        LLVMDisposeBuilder(builder);
+        return ld_make_resumable(e, call, goes_on);
+      }
+  return 0;
+}
+
 ld_emitted ld_emit_doacross(const ld_parallel_loop *s, ld_launch *launch) {
+  ld_emitter *e = s->emitter;
+  const ld_poly *columns = ld_typical(e->plan->nest, columns_of(e->plan));
   ld_body_builder b = ld_start_body(s, launch);
   ld_copy_whole_loop(&b);
-  synchronize(&b.outline);
-  LD_SET(launch, longest, ld_i64(s->emitter, 1));
+  add_stretches(&b.outline);
+  run_once(&b.outline);
   ld_complete_body(&b);
+  uint64_t frame_bytes = suspend_between_stretches(e, b.outline.function);
+  LD_SET(launch, longest, ld_i64(e, !frame_bytes));
+  LD_SET(launch, frame_bytes,
+         ld_i64(e, (int64_t)(frame_bytes ? frame_bytes : sizeof(ld_frame_head))));
+  LD_SET(launch, lag, ld_i64(e, details_of(e->plan)->lag));
+  LD_SET(launch, columns, columns ? ld_evaluate(s->invariants, columns) : NULL);
   ld_emit_plain_body(s, launch);
-  return (ld_emitted){.executor = "ordered"};
+  return (ld_emitted){.executor = "doacross"};
 }

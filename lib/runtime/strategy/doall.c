@@ -50,6 +50,7 @@ typedef struct {
   uint64_t chunk_size, chunks;
   char *partials;
   int queue_count;
+  uint32_t flags;
   bool has_team, steals;
   _Atomic bool paused;
   _Alignas(LD_CACHE_LINE) _Atomic uint64_t
@@ -116,9 +117,10 @@ static void take_chunks(void *argument, int thread) {
   __builtin_prefetch((char *)s + LD_CACHE_LINE);
   __builtin_prefetch(s->whole.context);
   int64_t start = thread ? 0 : ld_now();
-  uint64_t count = s->steals ? 0 : take_own_chunks(s, thread);
+  int place = ld_place_of_thread(s->flags, thread, s->queue_count);
+  uint64_t count = s->steals ? 0 : take_own_chunks(s, place);
   for (int k = 0; s->steals && k < s->queue_count; k++) {
-    queue *from = &s->queues[(thread + k) % s->queue_count];
+    queue *from = &s->queues[(place + k) % s->queue_count];
     while (atomic_load_explicit(&from->next, memory_order_relaxed) < from->end && !s->paused) {
       uint64_t chunk = atomic_fetch_add_explicit(&from->next, 1, memory_order_relaxed);
       if (chunk < from->end) {
@@ -182,6 +184,7 @@ static void take_all_chunks(team_loop *s, int threads) {
 static int64_t run_together(loop *l, int threads, int64_t remaining) {
   team_loop s = {.whole = *l,
                  .queue_count = threads,
+                 .flags = (uint32_t)l->call->flags,
                  .steals = remaining >= TOO_SHORT_TO_STEAL || !(l->call->flags & LD_RUN_EVEN)};
   s.chunk_size = choose_chunk_size(l, threads, remaining, s.steals);
   s.chunks = divide_up(l->trips - l->done, s.chunk_size);

@@ -118,6 +118,46 @@ static void test_missing_wait(void) {
   test_ordered();
 }
 
+/* Each iteration is a row of b, which is read a column ahead by the next. */
+enum { COLUMNS = 64 };
+
+static void fill_row(memory *m, uint64_t row, uint64_t from, uint64_t to) {
+  for (uint64_t j = from; j < to && row && row < N / COLUMNS; j++)
+    m->b[row * COLUMNS + j] = mix(m->b[(row - 1) * COLUMNS + smaller(j + 1, COLUMNS - 1)] + j);
+}
+
+BODY(plain_rows) {
+  for (uint64_t i = first; i < end; i++)
+    fill_row(context, i, 0, COLUMNS);
+}
+
+BODY(row) {
+  struct {
+    ld_frame_head head;
+    uint64_t done;
+  } *frame = (void *)worker->head.frame;
+  /* The others get here only when the first chunk is well under way. */
+  if (worker->chunk)
+    take_part();
+  if (!frame->head.is_suspended)
+    frame->done = 0;
+  for (uint64_t limit;
+       frame->done < COLUMNS && (limit = ld_runtime_stretch(worker, frame->done)) > frame->done;
+       frame->done = limit)
+    fill_row(context, first, frame->done, smaller(limit, COLUMNS));
+  frame->head.is_suspended = frame->done < COLUMNS;
+  if (!frame->head.is_suspended)
+    take_part();
+}
+
+static void test_doacross(void) {
+  ld_call call = {
+      .body = row, .plain = plain_rows, .columns = COLUMNS, .lag = 1, .frame_bytes = 16};
+  compare(ld_runtime_doacross, call);
+  call.longest = 1;
+  compare(ld_runtime_doacross, call);
+}
+
 BODY(plain_histogram) {
   memory *m = context;
   for (uint64_t i = first; i < end; i++)
@@ -385,6 +425,7 @@ static const struct {
     {"fold-at-end", test_fold_at_end, 1},
     {"fold-in-order", test_fold_in_order, 1},
     {"chains", test_chains, 1},
+    {"doacross", test_doacross, 2},
     {"await", test_await, 1},
     {"undo", test_undo, 2},
     {"inspect-apart", test_inspect_apart, 2},
