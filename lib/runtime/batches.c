@@ -273,6 +273,7 @@ static void time_batch(driver *d, uint64_t count, account *a) {
   ld_batches *r = &d->batches;
   uint64_t first = r->done;
   int64_t start = ld_now();
+  r->iteration_time = time_for(d->shared, 1);
   run_batch(r, chunk_for(d, count), count);
   int64_t expected = r->done > first ? expected_alone(d, r->done - first) : 0;
   *a = (account){a->elapsed + ld_now() - start, a->busy + r->busy, a->expected + expected};

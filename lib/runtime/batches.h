@@ -40,9 +40,10 @@ struct ld_batches {
 
   /* Of the current batch. */
   int threads;
-  uint64_t chunk; /* Iterations in a chunk. */
-  int64_t busy;   /* Nanoseconds that the threads have worked, in all. */
-  bool failed;    /* The iterations at `done` cannot be run this way. */
+  uint64_t chunk;         /* Iterations in a chunk. */
+  int64_t iteration_time; /* As far as it has been measured, or 0. */
+  int64_t busy;           /* Nanoseconds that the threads have worked, in all. */
+  bool failed;            /* The iterations at `done` cannot be run this way. */
 };
 
 /* What one chunk has done. */

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 enum { ROWS = 150, COLUMNS = 700 };
-static double grid[ROWS][COLUMNS + 8], totals[ROWS];
+static double grid[ROWS][COLUMNS + 8], totals[ROWS], samples[ROWS][COLUMNS];
 
 #define KERNEL __attribute__((noinline))
 
@@ -62,7 +62,7 @@ KERNEL void with_local_array(int rows, int columns) {
 KERNEL void with_errors(int rows, int columns) {
   for (int i = 1; i < rows; i++) // expect: doacross, pipeline
     for (int j = 1; j < columns; j++) {
-      double x = log(i == 70 && j == 690 ? -1 : i == 71 && j == 2 ? 0 : 1 + j);
+      double x = log(samples[i][j] + 1);
       grid[i][j] = blend(grid[i - 1][j], isfinite(x) ? x : grid[i][j - 1]);
     }
 }
@@ -81,6 +81,8 @@ int main(int argc, char **argv) {
   for (int i = 0; i < ROWS; i++)
     for (int j = 0; j < COLUMNS + 8; j++)
       grid[i][j] = (i * 37 + j * j) % 101 / 50.0;
+  samples[70][690] = -2;
+  samples[71][2] = -1;
   for (int fewer = 0; fewer < 140; fewer += 139) {
     double last;
     with_state(rows - fewer, columns);

@@ -6,19 +6,25 @@
 #include <errno.h>
 #include <string.h>
 
-/* The last two are in units of work. */
-enum { MOST_ROWS = 32, RESUMING = 100, SYNCHRONIZING = 2000 };
+/* A thread takes its whole part at once if that has up to MOST_ROWS, since the loops before have
+ * left it in its cache. */
+enum { MOST_ROWS = 32, USUAL_ROWS = 8 };
+/* Nanoseconds. */
+enum { RESUMING = 15, SYNCHRONIZING = 300, AMPLE_BLOCK = 30000 };
 
 typedef struct {
   uint64_t stretch, slot_bytes;
 } shape;
 
-/* Says how far the chunk's last row has got, and lets the first go a stretch further. */
+/* Says how far the chunk's last row has got, and lets the first go a stretch further. Its first one
+ * is shorter, so that each ends just behind one of the chunk before. */
 static void advance(ld_worker *worker, uint64_t rows) {
   uint64_t lag = worker->batches->call->lag, skew = (rows - 1) * lag;
+  uint64_t stretch = ((const shape *)worker->schedule->argument)->stretch;
   if (worker->front > skew)
     ld_runtime_post(worker, worker->front - skew);
-  worker->front += ((const shape *)worker->schedule->argument)->stretch;
+  worker->front +=
+      stretch - (worker->front ? 0 : worker->chunk * worker->batches->chunk * lag % stretch);
   ld_runtime_wait(worker, worker->front + lag);
 }
 
@@ -75,16 +81,21 @@ static uint64_t slot_bytes_of(const ld_call *call) {
 static void doacross_batch(ld_batches *batches, uint64_t count) {
   const ld_call *call = batches->call;
   uint64_t threads = (uint64_t)batches->threads, columns = larger(call->columns, 1);
-  uint64_t most = call->longest || call->flags & LD_RUN_FIXED_CHUNKS ? 1
-                  : call->lag ? larger(smaller(columns / (4 * threads * call->lag), MOST_ROWS), 1)
-                              : MOST_ROWS;
+  uint64_t row_time = larger((uint64_t)batches->iteration_time, 1);
+  uint64_t most = smaller(AMPLE_BLOCK / row_time, USUAL_ROWS);
+  if (most && count <= threads * MOST_ROWS)
+    most = MOST_ROWS;
+  if (call->lag)
+    most = smaller(most, columns / (8 * threads * call->lag));
+  if (!most || call->longest || call->flags & LD_RUN_FIXED_CHUNKS)
+    most = 1;
   uint64_t rounds = divide_up(count, threads * most);
   batches->chunk = divide_up(count, threads * rounds);
-  uint64_t cell = larger(call->work / call->trips / columns, 1);
-  uint64_t square = (RESUMING + SYNCHRONIZING / batches->chunk) * smaller(columns, UINT32_MAX) *
-                    smaller(rounds, LD_MAX_CHUNKS) / (larger(threads - 1, 1) * cell);
+  uint64_t turns = (RESUMING + SYNCHRONIZING / batches->chunk) * smaller(rounds, LD_MAX_CHUNKS);
+  uint64_t square =
+      (uint64_t)scale(scale((int64_t)turns, columns, larger(threads - 1, 1)), columns, row_time);
   shape s = {.stretch = 1, .slot_bytes = slot_bytes_of(call)};
-  while (s.stretch * s.stretch < square && s.stretch < columns / (2 * threads))
+  while (s.stretch * s.stretch < square && s.stretch < columns / (3 * threads))
     s.stretch += divide_up(s.stretch, 4);
   ld_run_consecutive(&(ld_ordered){.batches = batches,
                                    .begin = clear_frames,
