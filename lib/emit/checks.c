@@ -138,12 +138,17 @@ void ld_build_leaving(const ld_emitter *e, LLVMBuilderRef builder) {
   LLVMBuildUnreachable(builder);
 }
 
+static LLVMValueRef bytes_checked_by(const ld_emitter *e, LLVMBuilderRef builder,
+                                     LLVMValueRef check) {
+  return ld_checked_bytes(check)
+             ? ld_i64(e, (int64_t)ld_checked_bytes(check))
+             : LLVMBuildSub(builder, LLVMGetOperand(check, 2), LLVMGetOperand(check, 1), "");
+}
+
 /* One comparison, with all but one addition outside the loop. */
 static LLVMValueRef keeps_out(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef check) {
   LLVMValueRef low = LLVMGetOperand(check, 1), from = LLVMGetOperand(check, 3);
-  LLVMValueRef bytes = ld_checked_bytes(check)
-                           ? ld_i64(e, (int64_t)ld_checked_bytes(check))
-                           : LLVMBuildSub(builder, LLVMGetOperand(check, 2), low, "");
+  LLVMValueRef bytes = bytes_checked_by(e, builder, check);
   LLVMValueRef shift =
       LLVMBuildSub(builder, LLVMBuildSub(builder, bytes, ld_i64(e, 1), ""), from, "");
   if (ld_checked_bytes(check))
@@ -152,19 +157,22 @@ static LLVMValueRef keeps_out(const ld_emitter *e, LLVMBuilderRef builder, LLVMV
                        LLVMBuildAdd(builder, LLVMGetOperand(check, 4), shift, ""), "");
 }
 
-static LLVMValueRef keeps_in(LLVMBuilderRef builder, LLVMValueRef check) {
-  return LLVMBuildAnd(
-      builder,
-      LLVMBuildICmp(builder, LLVMIntUGE, LLVMGetOperand(check, 1), LLVMGetOperand(check, 3), ""),
-      LLVMBuildICmp(builder, LLVMIntULE, LLVMGetOperand(check, 2), LLVMGetOperand(check, 4), ""),
-      "");
+static LLVMValueRef keeps_in(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef check) {
+  LLVMValueRef low = LLVMGetOperand(check, 1), from = LLVMGetOperand(check, 3);
+  LLVMValueRef room = LLVMBuildSub(builder, LLVMGetOperand(check, 4), from, "");
+  LLVMValueRef places =
+      ld_call_intrinsic(builder, "llvm.usub.sat",
+                        (LLVMValueRef[]){LLVMBuildAdd(builder, room, ld_i64(e, 1), ""),
+                                         bytes_checked_by(e, builder, check)},
+                        2);
+  return LLVMBuildICmp(builder, LLVMIntULT, LLVMBuildSub(builder, low, from, ""), places, "");
 }
 
 /* The kinds that need no runtime become plain conditions. */
 static LLVMValueRef outcome_of(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef check) {
   ld_isolate_call(check, false);
   LLVMValueRef outcome = ld_check_is(check, "avoids")   ? keeps_out(e, builder, check)
-                         : ld_check_is(check, "within") ? keeps_in(builder, check)
+                         : ld_check_is(check, "within") ? keeps_in(e, builder, check)
                          : ld_check_is(check, "require")
                              ? LLVMBuildIsNotNull(builder, LLVMGetOperand(check, 1), "")
                              : NULL;

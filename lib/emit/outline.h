@@ -175,7 +175,7 @@ ld_strategy_emitter ld_emit_doall, ld_emit_search, ld_emit_chains, ld_emit_doacr
 typedef struct {
   const ld_access *access;
   const char *name;
-  LLVMValueRef more[2];
+  LLVMValueRef more[3];
   int count;
 } ld_pending_check;
 

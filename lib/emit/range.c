@@ -162,6 +162,10 @@ LLVMValueRef ld_new_header_phi(const ld_outline *o, LLVMTypeRef type, const char
 static void start_scalars(ld_outline *o, const LLVMValueRef *starts) {
   ld_emitter *e = o->emitter;
   iteration at = {o->whole, &o->copier, o->builder, .number = o->first};
+  /* A version before this one, at which the loop resumes, has added that to the original. */
+  LLVMValueRef added = ld_get(&e->program->counters, o->whole->loop);
+  if (added)
+    ld_replace_copy(&o->copier, added, NULL);
   LD_EACH (scalar, e->plan->data.scalars)
     if (scalar->cell)
       ld_replace_copy(&o->copier, scalar->phi,

@@ -4,11 +4,6 @@
 
 enum { WIDEST_BORDER = 8, SHORTEST_LOOP = 32 };
 
-/* Lifting any other might make new assumptions about memory. */
-static bool is_lifted(ld_frame *frame, LLVMValueRef value) {
-  return !ld_is_computed_inside(frame, value) || ld_get2(&frame->lifter->values, frame, value);
-}
-
 /* The conditions for each outcome. */
 typedef struct {
   const ld_poly *when[2], *valid;
@@ -24,8 +19,8 @@ static outcomes outcomes_of(ld_frame *frame, LLVMValueRef instruction) {
   bool is_extremum =
       is_least || ld_is_intrinsic(instruction, "smax") || ld_is_intrinsic(instruction, "umax");
   if ((!is_extremum && opcode != LLVMICmp && opcode != LLVMSRem && opcode != LLVMURem) ||
-      !is_lifted(frame, LLVMGetOperand(instruction, 0)) ||
-      !is_lifted(frame, LLVMGetOperand(instruction, 1)) ||
+      !ld_is_lifted(frame, LLVMGetOperand(instruction, 0)) ||
+      !ld_is_lifted(frame, LLVMGetOperand(instruction, 1)) ||
       !ld_width_of(frame->lifter, LLVMTypeOf(LLVMGetOperand(instruction, 0))))
     return (outcomes){0};
   if (opcode == LLVMICmp) {

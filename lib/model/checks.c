@@ -7,6 +7,10 @@
 static bool tests_other_size(const ld_poly *test, const ld_loop *around) {
   const ld_symbol *atom = ld_as(test, LD_NONNEGATIVE);
   bool found = false;
+  /* As i < size does, which the first iteration hardly ever fails. */
+  for (int t = 0; atom && t < atom->operand[0]->count; t++)
+    if (ld_term_depth(&atom->operand[0]->terms[t]) && atom->operand[0]->terms[t].coefficient < 0)
+      return false;
   for (int t = 0; atom && t < atom->operand[0]->count && !found; t++) {
     const ld_term *term = &atom->operand[0]->terms[t];
     found =

@@ -3,6 +3,7 @@
 #include "model/lifter.h"
 #include "model/probe.h"
 #include "model/rows.h"
+#include "model/summary.h"
 
 bool ld_is_inside(const ld_frame *frame, LLVMBasicBlockRef block) {
   return frame->caller ? ld_position(frame->order, block) >= 0
@@ -169,6 +170,8 @@ static bool lift_contents(ld_lifter *lifter) {
     ld_recount_loops(lifter);
   }
   add_dynamic_stack(lifter);
+  if (lifter->lessons->confines)
+    ld_confine_accesses(lifter);
   if (lifter->thoroughness == LD_STOP_AT_EFFECT && lifter->root_loop)
     ld_find_borders(lifter);
   if (lifter->thoroughness == LD_STOP_AT_EFFECT && !lifter->lessons->keeps_pointers &&
@@ -182,6 +185,8 @@ static bool lift_contents(ld_lifter *lifter) {
   if (probe)
     ld_use_probe(lifter, probe);
   bool is_confirmed = ld_confirm_reloads(lifter);
+  if (!is_confirmed && !lifter->lessons->unconfined)
+    lifter->lessons->unconfined = ld_first_unconfined(lifter);
   lifter->lessons->had_indices |= !is_confirmed && ld_has_unbounded_indices(lifter, true);
   return is_confirmed;
 }
@@ -220,6 +225,9 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
       continue;
     if (lifter->allocation && !lifter->frees && !ld_firm_effect(nest))
       ld_note_effect(lifter->root, lifter->allocation, LD_CALL, "keeps memory that it allocates");
+    if (lessons->confines)
+      ld_note_tame_effect(lifter->root, lessons->unconfined, LD_MAY_EXIT,
+                          "may write to other rows");
     check_exits(lifter);
     bool may_be_search = nest->effects.count == 1 && !has_writes(lifter) &&
                          nest->effects.items[0].refusal.reason == LD_EARLY_EXIT;
@@ -264,6 +272,17 @@ ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest) {
                                     .is_ragged = true,
                                     .keeps_pointers = lifter->lessons->keeps_pointers});
   return bounded->lifter->bounded ? bounded : NULL;
+}
+
+ld_nest *ld_lift_confined(const ld_nest *nest) {
+  ld_lifter *lifter = nest->lifter;
+  if (!nest->is_described || ld_firm_effect(nest) || lifter->is_large)
+    return NULL;
+  LLVMValueRef store =
+      lifter->lessons->unconfined ? lifter->lessons->unconfined : ld_first_unconfined(lifter);
+  return store ? lift_again(nest,
+                            (ld_lessons){.confines = true, .unconfined = store, .is_ragged = true})
+               : NULL;
 }
 
 ld_nest *ld_lift_with_loans(const ld_nest *nest, ld_values *variables) {

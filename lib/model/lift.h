@@ -30,6 +30,9 @@ bool ld_has_counted_rows(const ld_nest *nest);
 bool ld_has_narrow_counts(const ld_nest *nest);
 /* The same again, with bounds on the subscripts that it loads. NULL if there can be none. */
 ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest);
+/* The same again, where stores with no bounds are taken to keep to a row for each iteration. Only
+ * a plan that checks that can use it. NULL if there are none. */
+ld_nest *ld_lift_confined(const ld_nest *nest);
 /* The same again, where a summarized callee writes stack variables from outside the nest. It counts
  * as reading all of them, and the result is not for planning. NULL if there are none. */
 ld_nest *ld_lift_with_loans(const ld_nest *nest, ld_values *variables);

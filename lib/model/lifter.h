@@ -59,14 +59,16 @@ typedef struct {
   ld_table repeats;    /* For a load, the value from before the nest that it is to give. */
   bool bounds_indices; /* See indices.c. */
   bool has_tried_bounds, keeps_bounds;
-  bool uses_heap;         /* See ld_is_local. */
-  bool prefers_summaries; /* Its callees are too large to be read as if inlined. */
-  bool is_ragged;         /* Rows are not taken to have one length. */
-  bool keeps_pointers;    /* They are not taken for rows at all. */
-  bool merges;            /* It has too many accesses to test each pair. */
-  bool lends;             /* See ld_lift_with_loans. */
-  bool probes;            /* See probe.h. */
-  bool had_indices;       /* Their bounds might have saved a load that is now distrusted. */
+  bool uses_heap;          /* See ld_is_local. */
+  bool prefers_summaries;  /* Its callees are too large to be read as if inlined. */
+  bool is_ragged;          /* Rows are not taken to have one length. */
+  bool keeps_pointers;     /* They are not taken for rows at all. */
+  bool merges;             /* It has too many accesses to test each pair. */
+  bool lends;              /* See ld_lift_with_loans. */
+  bool probes;             /* See probe.h. */
+  bool confines;           /* See records.c. */
+  LLVMValueRef unconfined; /* The first store for which that would be. */
+  bool had_indices;        /* Their bounds might have saved a load that is now distrusted. */
 } ld_lessons;
 
 /* The two pointers of a row, whose distance the model takes to be `bytes`. */
@@ -170,6 +172,8 @@ ld_framed ld_stored_for(ld_frame *frame, LLVMValueRef load);
 /* values.c */
 /* `value` as the block `use` sees it. Never fails: what cannot be described becomes a symbol. */
 ld_lifted ld_lift(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use);
+/* Lifting any other value might make new assumptions about memory. */
+bool ld_is_lifted(ld_frame *frame, LLVMValueRef value);
 /* The symbol that stands for `value` itself. */
 ld_lifted ld_opaque(ld_frame *frame, LLVMValueRef value);
 /* Something of which nothing is known but its range, and that differs from everything else. */
@@ -309,6 +313,11 @@ void ld_find_borders(ld_lifter *lifter);
 bool ld_has_unbounded_indices(ld_lifter *lifter, bool is_independent);
 /* Gives unknowns in addresses bounds, and returns whether it has. */
 bool ld_bound_indices(ld_lifter *lifter);
+
+/* records.c */
+/* The first store to which the next function would give bounds, or NULL. */
+LLVMValueRef ld_first_unconfined(ld_lifter *lifter);
+void ld_confine_accesses(ld_lifter *lifter);
 
 /* aliasing.c */
 

@@ -27,6 +27,15 @@ typedef struct ld_loop {
   void *origin;
 } ld_loop;
 
+/* So many bytes from `base` + `offset` on. The base is invariant or an unknown, and the offset
+ * changes with the outermost counter alone. */
+typedef struct {
+  const ld_poly *array; /* The base, or for a row, that of the pointers at the top. */
+  const ld_poly *base, *offset, *bytes;
+  bool is_one_row; /* All of an outermost iteration's accesses to `array` that say so share it. */
+  bool is_proved;  /* The access needs no check. */
+} ld_record_check;
+
 typedef struct ld_access {
   int index; /* Accesses are numbered in the order in which an iteration runs them. */
   bool writes;
@@ -41,7 +50,8 @@ typedef struct ld_access {
   const ld_poly *size;          /* NULL if unknown. */
   const ld_poly *domain;        /* The iterations that run it. */
   const ld_poly *assumes;
-  const ld_poly *facts;      /* The context, the domain and the assumptions. */
+  const ld_poly *facts;          /* The context, the domain and the assumptions. */
+  const ld_record_check *record; /* The row that it keeps to (records.c), or NULL. */
   int64_t rows[LD_MAX_ROWS]; /* The byte sizes of the array types it indexes; 0 ends the list. */
   const char *name;
   ld_place place;

@@ -285,6 +285,10 @@ static ld_lifted leave_loops(ld_frame *frame, LLVMValueRef value, LLVMBasicBlock
   return x;
 }
 
+bool ld_is_lifted(ld_frame *frame, LLVMValueRef value) {
+  return !ld_is_computed_inside(frame, value) || ld_get2(&frame->lifter->values, frame, value);
+}
+
 ld_lifted ld_lift(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use) {
   LLVMValueRef passed =
       frame->caller && LLVMIsAArgument(value) ? ld_passed_for(frame, value) : NULL;

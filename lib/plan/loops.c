@@ -96,6 +96,30 @@ static void consider_probe(const ld_planner *planner, ld_candidates *found) {
   found->best = plan;
 }
 
+/* Checking that each iteration keeps to its own row costs less than finding out where they meet, or
+ * than a copy of all rows for each thread. */
+static void consider_confining(const ld_planner *planner, ld_candidates *found) {
+  const double COPYING = 1.1;
+  const ld_plan *best = found->best;
+  bool sums_copies = false;
+  for (int k = 0; best && k < best->data.privates.count; k++)
+    sums_copies |= best->data.privates.items[k].operation != LD_OP_NONE;
+  if (planner->settings.disabled & LD_ADDRESS_CHECKS || planner->settings.instruments ||
+      (best && best->strategy == &ld_doall_strategy && !sums_copies))
+    return;
+  ld_start_task();
+  const ld_nest *nest = ld_lift_confined(found->graph->nest);
+  ld_plan *plan = nest && nest->is_described
+                      ? ld_plan_dependent(ld_graph_of(nest, planner->isl), &planner->settings,
+                                          LD_UNKNOWN_SUBSCRIPT, &(ld_advice){0})
+                      : NULL;
+  if (!plan || (best && ld_expected_time(plan->time) >
+                            (sums_copies ? COPYING : 1) * ld_expected_time(best->time)))
+    return;
+  found->second = found->best;
+  found->best = plan;
+}
+
 static ld_plan *best_of(const ld_planner *planner, ld_candidates *found, ld_ir_loop *loop) {
   ld_refusal *refusal = &found->independent->refusal;
   ld_start_task();
@@ -108,9 +132,13 @@ static ld_plan *best_of(const ld_planner *planner, ld_candidates *found, ld_ir_l
   if ((refusal->reason >= LD_DEPENDENCE && refusal->reason <= LD_UNKNOWN_SUBSCRIPT) ||
       refusal->reason == LD_UNCOUNTED || refusal->reason == LD_STRICT_FLOAT || has_narrow_counts)
     consider_bounded_indices(planner, found, has_narrow_counts);
-  if ((refusal->reason >= LD_DEPENDENCE && refusal->reason <= LD_UNKNOWN_SUBSCRIPT) &&
-      found->graph && ld_has_preheader(loop) && ld_ir_loop_latch(loop) && ld_tests_at_end(loop))
+  bool is_plain =
+      found->graph && ld_has_preheader(loop) && ld_ir_loop_latch(loop) && ld_tests_at_end(loop);
+  bool has_conflict = refusal->reason >= LD_DEPENDENCE && refusal->reason <= LD_UNKNOWN_SUBSCRIPT;
+  if (is_plain && has_conflict)
     consider_probe(planner, found);
+  if (is_plain && (has_conflict || refusal->reason == LD_UNCOUNTED || refusal->reason == LD_CHECK))
+    consider_confining(planner, found);
   if (found->advice.used && !found->advice.judgement.pays) {
     refusal->reason = LD_UNPROMISING;
     refusal->obstacle = ld_format(planner->program->arena, "%s; speculation would not pay (%s)",

@@ -113,7 +113,7 @@ static bool moves_arrays(const ld_plan *plan) {
 
 /* As with a time loop that adds to an image, whose pixels are independent. */
 static bool is_detour(ld_planner *planner, ld_ir_loop *loop, const ld_plan *plan, scope behind) {
-  const double TIE = 1.02;
+  const double TIE = 1.1;
   if (!moves_arrays(plan))
     return false;
   behind.is_long = true;

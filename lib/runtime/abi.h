@@ -264,6 +264,10 @@ _Noreturn void ld_runtime_leave(ld_worker *worker);
 __attribute__((preserve_most)) bool ld_runtime_is_spared(ld_worker *worker, uintptr_t low,
                                                          uintptr_t high);
 #endif
+/* As ld_runtime_remember, for a store into the row from `start` to `end`, which is kept whole after
+ * a few. `stores` is 0 at the first into that row. */
+bool ld_runtime_keep_row(ld_worker *worker, uintptr_t low, uintptr_t high, uintptr_t start,
+                         uintptr_t end, int64_t *stores);
 /* For checked copies: at the start of each iteration, and before each access. */
 bool ld_runtime_scratch_iteration(ld_worker *worker);
 bool ld_runtime_scratch_write(ld_worker *worker, uint64_t index, uint64_t offset, uint64_t bytes);

@@ -60,5 +60,24 @@ def inner_sums(nest):
             nest.emit(f"{cells}[({nest.indices()}[i] + {k}) % n] += {x};")
 
 
-FAMILIES = [heap_scratch, checked_data, counted_scratch, shifted_scratch, inner_sums]
+def own_row(nest):
+    """A stack in each row. In some nests it now and then reaches into the next."""
+    kind, top = nest.type(), nest.let(nest.pick("int", "long", "u32", "u64"), "0")
+    if nest.chance(0.35):
+        row = f"{nest.array(kind, 'ROWS')}[i][%s]"
+    else:
+        row = f"{nest.output(kind)}[{nest.cell(nest.pick('i', 'i', '(n - 1 - i)'), '%s')}]"
+    with nest.loop() as k:
+        x = nest.let(kind, nest.step(kind, nest.value(kind, 0.2), k))
+        with nest.block(f"while ({top} > 0 && {row % f'{top} - 1'} < {x})"):
+            nest.emit(f"{top}--;")
+        nest.emit(f"{row % f'{top}++'} = {x};")
+        if nest.chance(0.3):
+            nest.emit(f"if ({convert(x, kind, 'u32')} % 5 == 0) {row % k} = {nest.cheap(kind)};")
+    if nest.chance(0.5):
+        far = f"(i % {nest.pick(7, 97, 997)} == 5 ? m + 1 - ({top} & 1) : {top} / 2)"
+        nest.emit(f"{row % far} = {damped(kind, row % far, nest.cheap(kind))};")
+
+
+FAMILIES = [heap_scratch, checked_data, counted_scratch, shifted_scratch, inner_sums, own_row]
 ORDERED = ONCE = set()

@@ -102,6 +102,50 @@ static LLVMValueRef is_first_write(const ld_outline *o, const ld_access *write) 
   return is_first;
 }
 
+/* With the two ends of the access's row as its arguments. */
+static ld_pending_check check_of_row(ld_outline *o, const ld_access *access, const char *name) {
+  ld_emitter *e = o->emitter;
+  const ld_record_check *record = access->record;
+  LLVMBuilderRef builder = ld_builder_before(e, ld_copy_of(&o->copier, access->site));
+  ld_evaluator evaluator = {e, builder, .invariants = o->whole->invariants};
+  ld_bind(&evaluator, e->plan->nest->loops.items[0]->counter, o->counter);
+  const ld_symbol *row = ld_as(record->base, LD_UNKNOWN);
+  LLVMValueRef base =
+      row ? LLVMBuildPtrToInt(builder, ld_copy_of(&o->copier, row->origin), e->i64, "")
+          : ld_evaluate(&evaluator, record->base);
+  LLVMValueRef start = LLVMBuildAdd(builder, base, ld_evaluate(&evaluator, record->offset), "");
+  LLVMValueRef end = LLVMBuildAdd(builder, start, ld_evaluate(&evaluator, record->bytes), "");
+  LLVMDisposeBuilder(builder);
+  return (ld_pending_check){access, name, {start, end}, 2};
+}
+
+/* A variable for the number of stores into the row. It is cleared wherever that may be another. */
+static LLVMValueRef stores_into(ld_outline *o, ld_table *counts, const ld_access *write) {
+  const ld_emitter *e = o->emitter;
+  const ld_record_check *record = write->record;
+  const ld_symbol *row = ld_as(record->base, LD_UNKNOWN);
+  const ld_poly *key = record->is_one_row ? record->array : record->base;
+  LLVMValueRef count = ld_get2(counts, key, record->bytes);
+  if (count)
+    return count;
+  count = LLVMBuildAlloca(o->copier.entry, e->i64, "stores");
+  ld_put2(e->arena, counts, key, record->bytes, count);
+  LLVMBuilderRef builder =
+      ld_builder_in(e, LLVMGetInstructionParent(
+                           record->is_one_row ? o->counter : ld_copy_of(&o->copier, row->origin)));
+  LLVMBuildStore(builder, ld_i64(e, 0), count);
+  LLVMDisposeBuilder(builder);
+  return count;
+}
+
+static ld_pending_check undo_for(ld_outline *o, ld_table *counts, const ld_access *write) {
+  if (!write->record)
+    return (ld_pending_check){write, "remember", {is_first_write(o, write)}, 1};
+  ld_pending_check keeps = check_of_row(o, write, "keep_row");
+  keeps.more[keeps.count++] = stores_into(o, counts, write);
+  return keeps;
+}
+
 ld_pending_checks ld_add_access_checks(ld_outline *o, const ld_launch *launch, ld_accesses awaited,
                                        ld_accesses spared) {
   ld_emitter *e = o->emitter;
@@ -114,12 +158,16 @@ ld_pending_checks ld_add_access_checks(ld_outline *o, const ld_launch *launch, l
     check(o, &pending, avoids);
     tell_apart(o, wanted);
   }
+  LD_EACH (access, plan->nest->accesses)
+    if (access->record && !access->record->is_proved)
+      check(o, &pending, check_of_row(o, access, "within"));
+  ld_table counts = {0};
   LD_EACH (read, awaited)
     check(o, &pending, (ld_pending_check){*read, .name = "await"});
   LD_EACH (write, plan->nest->accesses)
     if (write->writes && !is_private(plan, write) && !ld_accesses_contain(spared, write) &&
         !is_remembered(e, write))
-      check(o, &pending, (ld_pending_check){write, "remember", {is_first_write(o, write)}, 1});
+      check(o, &pending, undo_for(o, &counts, write));
   mark_steady_loads(o);
   return pending;
 }

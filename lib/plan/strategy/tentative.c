@@ -279,6 +279,17 @@ static const char *describe(ld_arena *arena, const ld_plan *plan, ld_technique t
   if (*scratch)
     text = ld_join(arena, text, ", ",
                    ld_format(arena, "checks that %s is written before it is read", scratch));
+  const char *confined = "";
+  LD_EACH (access, plan->nest->accesses)
+    if (access->record && !access->record->is_proved)
+      confined = ld_with_item(arena, confined, ld_format(arena, "'%s'", access->name));
+  unsigned effects = plan->nest->tame_effects;
+  if (*confined) {
+    text = ld_join(
+        arena, text, ", ",
+        ld_format(arena, "checks that each iteration keeps to its own row of %s", confined));
+    effects &= plan->nest->effects.count > 1 ? ~0U : 0;
+  }
   static const struct {
     unsigned effect;
     const char *text;
@@ -288,7 +299,7 @@ static const char *describe(ld_arena *arena, const ld_plan *plan, ld_technique t
                  {LD_DISPATCHES, "checks the targets of calls"},
                  {LD_MAY_EXIT, "leaves side exits to the original loop"}};
   for (int k = 0; k < LD_COUNT(PHRASES); k++)
-    if (plan->nest->tame_effects & PHRASES[k].effect)
+    if (effects & PHRASES[k].effect)
       text = ld_join(arena, text, ", ", PHRASES[k].text);
   return text;
 }

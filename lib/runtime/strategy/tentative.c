@@ -109,6 +109,26 @@ __attribute__((noinline, preserve_most)) bool ld_runtime_is_spared(ld_worker *wo
   return true;
 }
 
+/* Returns the new count of stores, or -1 if it has kept the whole row. That is only a guess: parts
+ * of it may not be readable, or belong to another of the program's threads. */
+static __attribute__((noinline, preserve_most)) int64_t keep_more(ld_worker *worker, uintptr_t low,
+                                                                  uintptr_t high, uintptr_t start,
+                                                                  uintptr_t end, int64_t stores) {
+  enum { BYTES_FOR_A_STORE = 512 };
+  bool is_all =
+      state_of(worker)->catches_faults && (uint64_t)(stores + 1) * BYTES_FOR_A_STORE > end - start;
+  if (!ld_runtime_remember(worker, is_all ? start : low, is_all ? end : high, true))
+    ld_runtime_leave(worker);
+  return is_all ? -1 : stores + 1;
+}
+
+bool ld_runtime_keep_row(ld_worker *worker, uintptr_t low, uintptr_t high, uintptr_t start,
+                         uintptr_t end, int64_t *stores) {
+  if (__builtin_expect(*stores >= 0, 0))
+    *stores = keep_more(worker, low, high, start, end, *stores);
+  return true;
+}
+
 /* A chunk that has failed just now may have looked for others to interrupt before that. Memory that
  * is still allocated might be kept somewhere. */
 static void run_if_needed(ld_worker *worker) {
