@@ -309,6 +309,12 @@ bool ld_fuses(ld_program *program, LLVMValueRef function, LLVMTypeRef type) {
   return ld_get2(&program->fusing, function, type) == type;
 }
 
+bool ld_can_copy_into(ld_program *program, LLVMValueRef caller, LLVMValueRef callee) {
+  LLVMTypeRef type = LLVMDoubleTypeInContext(LLVMGetValueContext(caller));
+  return ld_may_inline(program->analyses, caller, callee) &&
+         ld_fuses(program, caller, type) == ld_fuses(program, callee, type);
+}
+
 LLVMTypeRef ld_copied_type(LLVMValueRef call, unsigned argument) {
   unsigned kind = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
   LLVMAttributeRef attribute = LLVMGetCallSiteEnumAttribute(call, argument + 1, kind);

@@ -113,6 +113,8 @@ bool ld_has_attribute(LLVMValueRef function, const char *name);
 bool ld_is_marked_call(LLVMValueRef instruction, const char *mark);
 /* Does the code generator turn llvm.fmuladd on this type into one instruction? */
 bool ld_fuses(ld_program *program, LLVMValueRef function, LLVMTypeRef type);
+/* Would the callee compile, and round as before, for the caller's target? */
+bool ld_can_copy_into(ld_program *program, LLVMValueRef caller, LLVMValueRef callee);
 /* The type of the structure that the call copies for this argument, or NULL. */
 LLVMTypeRef ld_copied_type(LLVMValueRef call, unsigned argument);
 bool ld_is_copied_parameter(LLVMValueRef function, unsigned parameter);

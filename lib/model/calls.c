@@ -145,7 +145,6 @@ static void note_heap(ld_lifter *lifter) {
 /* False if the functions are too large, or one of them would not give the same bits in a copy. */
 static bool note_tree(ld_lifter *lifter, ld_values targets) {
   ld_program *program = lifter->program;
-  LLVMContextRef context = LLVMGetValueContext(lifter->root->function);
   ld_values all = {0};
   int size = 0;
   LD_EACH (target, targets)
@@ -155,8 +154,7 @@ static bool note_tree(ld_lifter *lifter, ld_values targets) {
     size += summary->size;
     note_callee(lifter, all.items[k]);
     lifter->nest->has_alien_callee |=
-        ld_fuses(program, all.items[k], LLVMDoubleTypeInContext(context)) !=
-        ld_fuses(program, lifter->root->function, LLVMDoubleTypeInContext(context));
+        !ld_can_copy_into(program, lifter->root->function, all.items[k]);
     LD_EACH (callee, summary->callees)
       if (!ld_values_contain(all, *callee))
         LD_PUSH(lifter->arena, all, *callee);

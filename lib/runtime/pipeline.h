@@ -17,9 +17,9 @@
 
 /* Beside those of abi.h. */
 enum {
-  LD_RUN_USES_LOCALE = 1 << 16,
-  LD_RUN_ITERATES_48 = 1 << 17,
-  LD_RUN_GIVES_NOTICE = 1 << 18, /* Outside the work, the loop calls ld_runtime_notice. */
+  LD_RUN_USES_LOCALE = 1 << 17,
+  LD_RUN_ITERATES_48 = 1 << 18,
+  LD_RUN_GIVES_NOTICE = 1 << 19, /* Outside the work, the loop calls ld_runtime_notice. */
 };
 
 typedef enum {

@@ -31,8 +31,7 @@ ld_ahead ld_ahead_of(ld_program *program, LLVMValueRef instruction) {
       LLVMGlobalGetValueType(callee) != LLVMGetCalledFunctionType(instruction))
     return LD_AHEAD_OMITTED;
   if (ld_is_defined_here(callee))
-    return ld_may_inline(program->analyses, program->original, callee) ? LD_AHEAD_COPY
-                                                                       : LD_AHEAD_OMITTED;
+    return ld_can_copy_into(program, program->original, callee) ? LD_AHEAD_COPY : LD_AHEAD_OMITTED;
   ld_call_effects effects = ld_known_effects(program, instruction);
   bool has_pointers = false;
   for (unsigned k = 0; k < LLVMGetNumArgOperands(instruction); k++)

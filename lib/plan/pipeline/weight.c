@@ -60,8 +60,8 @@ static ld_burden burden_of_callee(ld_pipelining *p, LLVMValueRef callee) {
   ld_table live = ld_find_live_blocks(program->arena, callee);
   ld_burden own = burden_of_blocks(p, ld_order_of(program, callee)->blocks, NULL, &live);
   own.weight *= ld_summary_of(program, callee)->effects & LD_RECURSES ? GUESSED_TRIPS : 1;
-  own.is_unfit |= !ld_may_inline(program->analyses,
-                                 LLVMGetBasicBlockParent(ld_ir_loop_header(p->loop)), callee);
+  own.is_unfit |=
+      !ld_can_copy_into(program, LLVMGetBasicBlockParent(ld_ir_loop_header(p->loop)), callee);
   return *known = own;
 }
 
