@@ -181,10 +181,24 @@ LLVMValueRef ld_widen_intrinsic(const ld_emitter *e, LLVMBuilderRef builder, LLV
   return wide;
 }
 
+/* The same value, which LLVM cannot have any earlier. */
+static LLVMValueRef held_back(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef value) {
+  LLVMValueRef variable = ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)),
+                                          LLVMTypeOf(value), "held");
+  LLVMBuildStore(builder, value, variable);
+  value = LLVMBuildLoad2(builder, LLVMTypeOf(value), variable, "");
+  LLVMSetVolatile(value, true);
+  return value;
+}
+
 LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
                                  LLVMValueRef instruction, LLVMValueRef *operands) {
   LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(instruction));
   const ld_plan *plan = copier->emitter->plan;
+  LLVMValueRef pin = ld_get(&plan->conditionals.pinned, instruction);
+  for (int k = 0; pin && k < LLVMGetNumOperands(instruction); k++)
+    if (LLVMGetOperand(instruction, (unsigned)k) == pin)
+      operands[k] = held_back(copier->emitter, builder, operands[k]);
   /* The vectorizer takes only llvm.fmuladd for a sum. */
   bool stays_as_is = ld_is_in_hinted_sum(plan->nest, instruction);
   if (needs_pinning(instruction) && !stays_as_is)

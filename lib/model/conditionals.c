@@ -24,6 +24,21 @@ static ld_values conditionals_in(ld_program *program, ld_ir_loop *loop) {
   return found;
 }
 
+/* Not by a running sum, which would then take longer. */
+static void pin(ld_arena *arena, LLVMValueRef operation, ld_values all, ld_table *pinned) {
+  int count = LLVMGetNumOperands(operation) - (LLVMIsACallInst(operation) != NULL);
+  LLVMValueRef held = NULL;
+  for (int k = 0; k < count; k++) {
+    LLVMValueRef operand = LLVMGetOperand(operation, (unsigned)k);
+    if (ld_values_contain(all, operand) &&
+        LLVMGetInstructionParent(operand) == LLVMGetInstructionParent(operation))
+      return;
+    if (!LLVMIsAConstant(operand) && (!held || LLVMIsAPHINode(held)))
+      held = operand;
+  }
+  ld_put(arena, pinned, operation, held);
+}
+
 ld_conditionals ld_find_conditionals(const ld_nest *nest, bool is_split) {
   ld_program *program = nest->lifter->program;
   ld_conditionals found = {0};
@@ -35,9 +50,12 @@ ld_conditionals ld_find_conditionals(const ld_nest *nest, bool is_split) {
     if (!operations.count)
       continue;
     const ld_divergence *divergence = ld_strides_in(program, loop, (ld_values){0}).divergence;
-    LD_EACH (operation, operations)
+    LD_EACH (operation, operations) {
       if (!ld_varies(divergence, *operation))
         fix_loads(program->arena, loop, *operation, &found.fixed_loads);
+      if (is_split && !(*each)->parent)
+        pin(program->arena, *operation, operations, &found.pinned);
+    }
     if ((is_split && !(*each)->parent) || !ld_accesses_allow_vectors(program->analyses, loop))
       ld_put(program->arena, &found.scalar_latches,
              LLVMGetBasicBlockTerminator(ld_ir_loop_latch(loop)), loop);

@@ -9,6 +9,8 @@
 typedef struct {
   ld_table scalar_latches; /* The back edges of the loops that LLVM must not vectorize. */
   ld_table fixed_loads;    /* If they left their loop, such an operation would follow them. */
+  ld_table
+      pinned; /* In a split loop, for such an operation the operand that is to keep it in place. */
 } ld_conditionals;
 
 /* If `is_split`, copies have only parts of the outermost loop. */

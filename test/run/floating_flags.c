@@ -33,6 +33,16 @@ KERNEL double series(double x, long n) {
   return sum;
 }
 
+// In its stage, nothing else keeps the product under its condition, or in the loop.
+KERNEL void capped(unsigned char *out, const unsigned char *scale, const unsigned char *in,
+                   long n) {
+  for (long k = 1; k < n; k++) { // expect: doacross
+    float x = scale[0] - 2;
+    unsigned least = (unsigned)(x * x < 4 ? x * 2e38f * 1e-38f + 4 : 1.0f / (1 + in[k]));
+    out[k] = (unsigned char)(out[k - 1] * out[k - 1] + least + 1000 / (1 + in[k]));
+  }
+}
+
 int main(void) {
   long n = opaque(50000);
   double *top = random_doubles(n), *bottom = random_doubles(n), *out = zeroed(n, sizeof *out);
@@ -48,6 +58,8 @@ int main(void) {
     ratios(out, top, bottom, at, n);
     halvings(steps, top, n);
     printf("%a\n", series(top[0], n));
+    capped((unsigned char *)steps, (unsigned char[]){(unsigned char)opaque(9)}, (unsigned char *)at,
+           n);
     printf("flags %#x\n", fetestexcept(BAD));
     digest("ratios", out, n * sizeof *out);
     digest("steps", steps, n * sizeof *steps);
