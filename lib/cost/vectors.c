@@ -215,6 +215,17 @@ bool ld_llvm_vectorizes(const ld_nest *nest, const ld_loop *loop) {
   return vectorizes(nest, loop, false);
 }
 
+bool ld_interior_vectorizes(const ld_nest *nest, const ld_loop *loop) {
+  ld_program *program = nest->lifter->program;
+  LD_EACH (access, nest->accesses) {
+    ld_division parts = ld_divide(nest->algebra, access->offset, loop->counter->poly);
+    if (access->loop == loop &&
+        (!ld_is_constant(parts.quotient) || ld_contains(access->offset, LD_UNKNOWN)))
+      return false;
+  }
+  return !has_scalar_calls(program, loop) && !latency_of(program, loop);
+}
+
 /* Lanes that are not side by side are loaded and stored one by one, or shuffled. */
 static int gain_in_vectors(const ld_nest *nest, const ld_loop *loop) {
   enum { MOST_GAIN = 8 };

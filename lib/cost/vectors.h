@@ -6,6 +6,8 @@
 
 /* Will LLVM make vectors of the loop as it is, without gathers? */
 bool ld_llvm_vectorizes(const ld_nest *nest, const ld_loop *loop);
+/* Would it, for a copy of the loop that lacks its tests for borders? */
+bool ld_interior_vectorizes(const ld_nest *nest, const ld_loop *loop);
 /* How many times as fast that makes it; 1 if it does not. */
 int ld_vector_gain(const ld_nest *nest, const ld_loop *loop);
 

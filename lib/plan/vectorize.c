@@ -4,7 +4,7 @@
 #include "cost/vectors.h"
 #include "model/updates.h"
 #include "model/vector_form.h"
-#include "plan/plan.h"
+#include "plan/strategy.h"
 
 enum { CACHE_LINE = 64, MASKING_VECTOR_BYTES = 32 };
 
@@ -63,12 +63,23 @@ ld_values ld_reads_of_constants(const ld_plan *plan) {
   return reads;
 }
 
+/* There, neighbours that are side by side need not be gathered. */
+static bool is_left_to_interior(const ld_plan *plan, const ld_loop *loop) {
+  LD_EACH (border, plan->nest->borders)
+    if (plan->strategy == &ld_doall_strategy && ld_encloses(loop, border->loop) &&
+        ld_guard_implies(plan, border->valid) && ld_interior_vectorizes(plan->nest, border->loop))
+      return true;
+  return false;
+}
+
 /* The share of the nest's time that is left with this loop in lanes, and how many those are. */
 static double share_left(const ld_plan *plan, const ld_loop *loop, const ld_settings *settings,
                          int *count) {
   const ld_nest *nest = plan->nest;
   ld_lanes *lanes =
-      loop->depth == 1 || plan->freedom == LD_ANY_LOOP ? ld_find_lanes(nest, loop) : NULL;
+      (loop->depth == 1 || plan->freedom == LD_ANY_LOOP) && !is_left_to_interior(plan, loop)
+          ? ld_find_lanes(nest, loop)
+          : NULL;
   if (lanes)
     ld_find_repeated(lanes, ld_reads_of_constants(plan));
   *count = lanes ? ld_lane_count(lanes, nest, loop, settings->machine.vector_bytes) : 0;
