@@ -56,7 +56,7 @@ static double operations_for_access(const timer *t, LLVMValueRef access, double 
   case LD_STRIDED:
     return 1.75 * t->count;
   default:
-    return (is_masked ? 7.0 : 4.0) * t->count;
+    return (is_masked ? 7.0 : 3.5) * t->count;
   }
 }
 
