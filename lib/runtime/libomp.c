@@ -101,6 +101,7 @@ static bool take_over(ld_libomp *libomp) {
   libomp->push_num_threads = symbol("__kmpc_push_num_threads");
   libomp->fork_call = symbol("__kmpc_fork_call");
   libomp->barrier = symbol("__kmpc_barrier");
+  libomp->bound_num_threads = symbol("__kmpc_bound_num_threads");
   libomp->set_blocktime = symbol("kmp_set_blocktime");
   libomp->pause_resource = symbol("__kmpc_pause_resource");
   libomp->initial = memcpy(initial, libomp->variables, libomp->bytes);

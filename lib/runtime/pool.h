@@ -16,13 +16,14 @@
 
 /* Only copies of the runtime with the same version share a pool. Change it with any type in this
  * file, and with ld_runtime_state. */
-#define LD_POOL_VERSION 2
+#define LD_POOL_VERSION 3
 #define LD_TEXT_OF(number) LD_QUOTED(number)
 #define LD_QUOTED(number) #number
 
 enum { LD_MAX_THREADS = 1024, LD_LIBOMP_LOCAL_BYTES = 64 };
 
-typedef void ld_microtask(int32_t *global_thread, int32_t *team_thread, void *argument);
+typedef void ld_microtask(int32_t *global_thread, int32_t *team_thread, void *region,
+                          const char *argument, const char *context);
 
 /* libomp's interface for compilers; kmp.h declares it. */
 typedef struct {
@@ -41,6 +42,7 @@ typedef struct {
   void (*push_num_threads)(const kmp_ident *, int32_t global_thread, int32_t threads);
   void (*fork_call)(const kmp_ident *, int32_t count, ld_microtask *task, ...);
   void (*barrier)(const kmp_ident *, int32_t global_thread);
+  int32_t (*bound_num_threads)(const kmp_ident *);
   void (*set_blocktime)(int microseconds);
   int (*pause_resource)(int level);
 } ld_libomp;

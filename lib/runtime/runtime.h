@@ -119,8 +119,9 @@ bool ld_find_pool(void);
 /* Returns a number of threads. If it is above 1, ld_team_release must follow, and signals wait for
  * that. The rest are for the time between the two. */
 int ld_team_acquire(const ld_call *call);
-/* Runs `task` on up to that many threads, the caller as thread 0. It keeps errno. */
-void ld_team_run(int threads, ld_task *task, void *argument, bool forced);
+/* Runs `task` on up to that many threads, the caller as thread 0. It keeps errno, and returns how
+ * many there were. */
+int ld_team_run(int threads, ld_task *task, void *argument, bool forced);
 /* For thread 0: is a signal waiting? It is cheap enough for each chunk. */
 bool ld_team_has_signal(void);
 

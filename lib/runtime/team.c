@@ -26,14 +26,16 @@ static struct {
   cpu_set_t mask;
 } view;
 static int64_t time_at_barriers;
+static const void *context; /* Of the loop that holds the pool. */
 
 typedef struct {
-  ld_task *task;
+  _Alignas(LD_CACHE_LINE) ld_task *task;
   void *argument;
   int threads;
   bool start_together;
   ld_floating_state floating;
   _Atomic uint64_t raised;
+  _Alignas(LD_CACHE_LINE) int size;
 } region;
 
 bool ld_team_is_taken(void) {
@@ -219,6 +221,7 @@ static int take_threads(request *r) {
   atomic_store_explicit(&pool->accepted, ~blocked, memory_order_release);
   step_holds(pool);
   r->now = ld_now();
+  context = r->call->context;
   int threads = count_threads(r);
   if (threads < 2)
     ld_team_release();
@@ -251,8 +254,16 @@ bool ld_team_has_signal(void) {
 
 /* Running on them */
 
-static void enter_region(int32_t *global_thread, int32_t *team_thread, void *argument) {
-  region *r = argument;
+/* A worker would otherwise wait for the caller's cache once for each of the three in turn. */
+static void enter_region(int32_t *global_thread, int32_t *team_thread, void *own,
+                         const char *argument, const char *values) {
+  region *r = own;
+  for (int at = 0; at < 2 * LD_CACHE_LINE; at += LD_CACHE_LINE) {
+    __builtin_prefetch(argument + at);
+    __builtin_prefetch(values + at);
+  }
+  if (*team_thread == 0)
+    r->size = ld_this_runtime.pool->libomp.bound_num_threads(&ld_location);
   if (r->start_together) {
     int64_t start = ld_now();
     ld_this_runtime.pool->libomp.barrier(&ld_location, *global_thread);
@@ -269,8 +280,9 @@ static void enter_region(int32_t *global_thread, int32_t *team_thread, void *arg
 static void fork_region(void *argument) {
   const ld_libomp *libomp = &ld_this_runtime.pool->libomp;
   libomp->set_blocktime((int)(ld_spin_time() / 1000));
-  libomp->push_num_threads(&ld_location, 0, ((const region *)argument)->threads);
-  libomp->fork_call(&ld_location, 1, enter_region, argument);
+  const region *r = argument;
+  libomp->push_num_threads(&ld_location, 0, r->threads);
+  libomp->fork_call(&ld_location, 3, enter_region, r, r->argument, context);
 }
 
 /* In a test, the caller should not finish a short loop before the workers wake. Waiting for them
@@ -281,7 +293,7 @@ static bool starts_together(void) {
   return time_at_barriers <= ALWAYS_UP_TO || ++forks % THEN_EVERY == 0;
 }
 
-void ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
+int ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
   const ld_pool *pool = ld_this_runtime.pool;
   int error = errno;
   region r = {task, argument, threads, forced && starts_together(), .floating = ld_get_floating()};
@@ -293,4 +305,5 @@ void ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
   r.floating.flags |= r.raised;
   ld_set_floating(r.floating);
   errno = error;
+  return r.size;
 }

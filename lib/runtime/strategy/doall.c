@@ -103,21 +103,17 @@ static uint64_t first_chunk_of(const team_loop *s, int thread) {
   return divide_up(s->chunks * (uint64_t)thread, (uint64_t)s->queue_count);
 }
 
-/* The queue is only told afterwards, so that the thread need not wait for its line. */
-static uint64_t take_own_chunks(team_loop *s, int thread) {
-  uint64_t first = first_chunk_of(s, thread), end = first_chunk_of(s, thread + 1);
+static uint64_t take_own_chunks(team_loop *s, int place) {
+  uint64_t first = first_chunk_of(s, place), end = first_chunk_of(s, place + 1);
   for (uint64_t chunk = first; chunk < end; chunk++)
     run_chunk(s, chunk);
-  atomic_store_explicit(&s->queues[thread].next, end, memory_order_relaxed);
   return end - first;
 }
 
 static void take_chunks(void *argument, int thread) {
   team_loop *s = argument;
-  __builtin_prefetch((char *)s + LD_CACHE_LINE);
-  __builtin_prefetch(s->whole.context);
   int64_t start = thread ? 0 : ld_now();
-  int place = ld_place_of_thread(s->flags, thread, s->queue_count);
+  int place = ld_place_of_thread(s->flags, thread % s->queue_count, s->queue_count);
   uint64_t count = s->steals ? 0 : take_own_chunks(s, place);
   for (int k = 0; s->steals && k < s->queue_count; k++) {
     queue *from = &s->queues[(place + k) % s->queue_count];
@@ -158,24 +154,21 @@ static uint64_t choose_chunk_size(const loop *l, int threads, int64_t remaining,
 /* A signal's handler runs between two forks, with the team released, since it may never return. */
 static void take_all_chunks(team_loop *s, int threads) {
   const ld_call *call = s->whole.call;
+  int size = 0;
   while ((s->has_team = threads > 1)) {
-    ld_team_run(threads, take_chunks, s, call->flags & LD_RUN_FORCED);
+    size = ld_team_run(threads, take_chunks, s, call->flags & LD_RUN_FORCED);
     ld_team_release();
     if (!s->paused)
       break;
     s->paused = false;
     threads = ld_team_acquire(call);
   }
-  /* The team may have been smaller than it was asked to be. */
-  bool is_done = true;
-  for (int k = 0; k < s->queue_count; k++)
-    is_done &= atomic_load_explicit(&s->queues[k].next, memory_order_relaxed) >= s->queues[k].end;
-  if (is_done)
-    return;
+  /* What is left if there is no team, or one that is smaller than it was asked to be. */
   int error = errno;
-  s->has_team = false;
-  s->steals = true;
-  take_chunks(s, 0);
+  if (s->steals && !s->has_team)
+    take_chunks(s, 0);
+  for (; !s->steals && size < s->queue_count; size++)
+    take_own_chunks(s, ld_place_of_thread(s->flags, size, s->queue_count));
   errno = error;
 }
 
@@ -198,7 +191,7 @@ static int64_t run_together(loop *l, int threads, int64_t remaining) {
   }
   s.queues = (queue *)memory.start;
   s.partials = (char *)(s.queues + threads);
-  for (int k = 0; k < threads; k++) {
+  for (int k = 0; s.steals && k < threads; k++) {
     atomic_store_explicit(&s.queues[k].next, first_chunk_of(&s, k), memory_order_relaxed);
     s.queues[k].end = first_chunk_of(&s, k + 1);
   }

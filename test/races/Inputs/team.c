@@ -78,7 +78,7 @@ static void *run_member(void *argument) {
   return NULL;
 }
 
-void ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
+int ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
   (void)forced;
   int error = errno;
   region r = {task, argument, .active = threads};
@@ -92,4 +92,5 @@ void ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
     CHECK(!pthread_join(members[k].thread, NULL));
   atomic_fetch_add_explicit(&shared_forks, r.arrived > 1, memory_order_relaxed);
   errno = error;
+  return threads;
 }
