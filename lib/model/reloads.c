@@ -113,6 +113,8 @@ static bool assume_equal(ld_lifter *lifter, const ld_poly *value, LLVMValueRef f
 }
 
 LLVMValueRef ld_assume_repeated(ld_lifter *lifter, LLVMValueRef value, LLVMValueRef load) {
+  if (!ld_is_at_hand(lifter->root, value, ld_entry_of(lifter->root)))
+    return NULL;
   LLVMValueRef first = first_load_like(lifter, load, LLVMGetInstructionParent(value));
   return first && assume_equal(lifter, ld_opaque(lifter->root, value).value, first) ? first : NULL;
 }

@@ -111,6 +111,8 @@ static ld_lifted opaque_at(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRe
                     : ld_symbol_new(lifter->algebra, LD_PARAMETER, 0, range);
     if (!inside && is_bypassed(frame, value))
       ld_give_up(lifter, "it depends on a value from between the reordered loops before it");
+    if (!inside && LLVMIsAInstruction(value) && !ld_is_at_hand(frame, value, ld_entry_of(frame)))
+      LD_PUSH(lifter->arena, lifter->nest->out_of_reach, (const ld_symbol *)symbol);
     symbol->is_pointer = ld_is_pointer(value);
     symbol->origin = value;
     symbol->name = symbol_name(frame, value, inside);
