@@ -146,15 +146,22 @@ static LLVMValueRef bytes_checked_by(const ld_emitter *e, LLVMBuilderRef builder
 }
 
 /* One comparison, with all but one addition outside the loop. */
-static LLVMValueRef keeps_out(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef check) {
-  LLVMValueRef low = LLVMGetOperand(check, 1), from = LLVMGetOperand(check, 3);
-  LLVMValueRef bytes = bytes_checked_by(e, builder, check);
-  LLVMValueRef shift =
-      LLVMBuildSub(builder, LLVMBuildSub(builder, bytes, ld_i64(e, 1), ""), from, "");
-  if (ld_checked_bytes(check))
+LLVMValueRef ld_keeps_out(LLVMBuilderRef builder, LLVMValueRef low, LLVMValueRef bytes,
+                          LLVMValueRef from, LLVMValueRef to) {
+  LLVMValueRef one = LLVMConstNeg(LLVMConstAllOnes(LLVMTypeOf(low))),
+               lengths[] = {bytes, LLVMBuildSub(builder, to, from, "")};
+  for (int k = 0; k < 2; k++)
+    lengths[k] = ld_call_intrinsic(builder, "llvm.usub.sat", (LLVMValueRef[]){lengths[k], one}, 2);
+  LLVMValueRef shift = LLVMBuildSub(builder, lengths[0], from, "");
+  if (LLVMIsAConstant(bytes))
     shift = LLVMBuildFreeze(builder, shift, "");
-  return LLVMBuildICmp(builder, LLVMIntUGE, LLVMBuildAdd(builder, low, shift, ""),
-                       LLVMBuildAdd(builder, LLVMGetOperand(check, 4), shift, ""), "");
+  return LLVMBuildICmp(builder, LLVMIntUGT, LLVMBuildAdd(builder, low, shift, ""),
+                       ld_call_intrinsic(builder, "llvm.uadd.sat", lengths, 2), "");
+}
+
+static LLVMValueRef keeps_out(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef check) {
+  return ld_keeps_out(builder, LLVMGetOperand(check, 1), bytes_checked_by(e, builder, check),
+                      LLVMGetOperand(check, 3), LLVMGetOperand(check, 4));
 }
 
 static LLVMValueRef keeps_in(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef check) {

@@ -203,6 +203,10 @@ LLVMValueRef ld_check_access(const ld_emitter *e, LLVMValueRef access, bool writ
                              const char *name, LLVMValueRef *more, int count);
 LLVMValueRef ld_check_bytes(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef pointer,
                             LLVMValueRef bytes, const char *name, LLVMValueRef *more, int count);
+/* Do the bytes lie outside the span, which may go round the end of the address space? Both count as
+ * at least one byte. All four may be vectors. */
+LLVMValueRef ld_keeps_out(LLVMBuilderRef builder, LLVMValueRef low, LLVMValueRef bytes,
+                          LLVMValueRef from, LLVMValueRef to);
 /* One of an i1. */
 void ld_require(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition);
 /* Ends a block of a tentative body, or of its callees: the chunk fails there. */

@@ -2,6 +2,7 @@
  * all others. Addresses are compared as signed numbers, so that none wraps around. */
 #include "emit/outline.h"
 #include "ir/strides.h"
+#include "model/vector_form.h"
 
 typedef struct {
   ld_emitter *emitter;
@@ -95,6 +96,18 @@ static bool is_gapless(ld_strides *strides, LLVMValueRef check) {
   return stride.is_known && ld_checked_bytes(check) >= (uint64_t)ld_wide_abs(stride.step);
 }
 
+/* An undo log can take stores with small gaps between them as one, if it is told their pattern. */
+static bool allow_gaps(const ld_emitter *e, ld_strides *strides, LLVMValueRef check) {
+  enum { WIDEST_STEP = 64 };
+  ld_stride stride = ld_stride_of(strides, LLVMGetOperand(check, 1));
+  int64_t step = (int64_t)ld_wide_abs(stride.step), bytes = (int64_t)ld_checked_bytes(check);
+  bool has_gaps = ld_check_is(check, "remember") && bytes && stride.is_known &&
+                  !stride.is_clamped && step > bytes && step <= WIDEST_STEP;
+  if (has_gaps)
+    LLVMSetOperand(check, 4, ld_i64(e, step * LD_STEP_UNIT + bytes));
+  return has_gaps;
+}
+
 static bool is_long(LLVMValueRef count) {
   enum { MOST_TRIPS = 4096 };
   return LLVMIsAConstantInt(count) && LLVMConstIntGetZExtValue(count) > MOST_TRIPS;
@@ -112,7 +125,9 @@ static bool can_span(spanner *s, LLVMValueRef check) {
                          ? ld_check_is(check, "reads") && !is_long(s->latch_count)
                          : !ld_ir_loop_parent(s->loop);
   s->count = is_generous || ld_ir_loop_exiting(s->loop) == latch ? s->latch_count : NULL;
-  if ((ld_checks_exactly(check) && !(always_runs && is_gapless(&s->strides, check))) ||
+  if ((ld_checks_exactly(check) &&
+       !(always_runs &&
+         (is_gapless(&s->strides, check) || allow_gaps(s->emitter, &s->strides, check)))) ||
       (!reaches && !s->in_place && !ld_check_is(check, "avoids") && !ld_check_is(check, "touch")))
     return false;
   for (unsigned k = 3; k < LLVMGetNumArgOperands(check); k++)
@@ -168,9 +183,10 @@ static void enclose(const spanner *s) {
   if (!s->latch_count || ld_ir_loop_exiting(s->loop) != latch)
     return;
   LD_EACH (check, checks) {
-    bool suits = ld_check_is(*check, "remember") ? is_gapless(&unwrapped, *check)
-                                                 : ld_check_is(*check, "avoids") &&
-                                                       !ld_is_marked_call(*check, LD_MAY_BE_SPARED);
+    bool suits =
+        ld_check_is(*check, "remember")
+            ? is_gapless(&unwrapped, *check) || allow_gaps(s->emitter, &unwrapped, *check)
+            : ld_check_is(*check, "avoids") && !ld_is_marked_call(*check, LD_MAY_BE_SPARED);
     for (unsigned k = 3; k < LLVMGetNumArgOperands(*check); k++)
       suits &= !is_inside(s, LLVMGetOperand(*check, k));
     if (suits && ld_dominates(program->analyses, LLVMGetInstructionParent(*check), latch))
@@ -201,12 +217,39 @@ static bool collapse(spanner *s) {
   return true;
 }
 
+/* For k += 2 while k < end, which LLVM does not count if k might step over the greatest number. */
+static LLVMValueRef count_of_steps(ld_emitter *e, ld_ir_loop *loop) {
+  LLVMBasicBlockRef latch = ld_ir_loop_latch(loop), before = ld_ir_loop_entering(loop);
+  LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(latch));
+  LLVMValueRef test = branch && LLVMIsConditional(branch) ? LLVMGetCondition(branch) : NULL;
+  if (!LLVMIsAICmpInst(test) || LLVMGetICmpPredicate(test) != LLVMIntULT ||
+      LLVMGetSuccessor(branch, 0) != ld_ir_loop_header(loop))
+    return NULL;
+  LLVMValueRef phi = ld_phi_fed_by(loop, LLVMGetOperand(test, 0)), end = LLVMGetOperand(test, 1);
+  ld_increment step =
+      phi && !ld_is_pointer(phi) ? ld_increment_of(e->program, phi) : (ld_increment){0};
+  if (!LLVMIsAConstantInt(step.amount) || step.scale != 1 ||
+      LLVMConstIntGetSExtValue(step.amount) <= 0 || ld_is_computed_in(loop, end))
+    return NULL;
+  LLVMBuilderRef builder = ld_builder_before(e, LLVMGetBasicBlockTerminator(before));
+  LLVMValueRef start = ld_incoming(phi, before), either = LLVMBuildOr(builder, start, end, "");
+  ld_require(e, builder,
+             LLVMBuildICmp(builder, LLVMIntSGE, either, LLVMConstNull(LLVMTypeOf(end)), ""));
+  LLVMValueRef second = LLVMBuildAdd(builder, start, LLVMConstInt(LLVMTypeOf(end), 1, false), "");
+  LLVMValueRef count = LLVMBuildUDiv(
+      builder, ld_call_intrinsic(builder, "llvm.usub.sat", (LLVMValueRef[]){end, second}, 2),
+      step.amount, "");
+  LLVMDisposeBuilder(builder);
+  return count;
+}
+
 static LLVMValueRef count_of(ld_emitter *e, ld_ir_loop *loop) {
   LLVMBasicBlockRef latch = ld_ir_loop_latch(loop);
   LLVMValueRef before = LLVMGetBasicBlockTerminator(ld_ir_loop_entering(loop));
   const ld_scev *scev =
       ld_leaves_loop(loop, latch) ? ld_scev_exit_count(e->program->analyses, loop, latch) : NULL;
-  LLVMValueRef count = scev ? ld_scev_expand(e->program->analyses, scev, before) : NULL;
+  LLVMValueRef count =
+      scev ? ld_scev_expand(e->program->analyses, scev, before) : count_of_steps(e, loop);
   if (!count || LLVMGetIntTypeWidth(LLVMTypeOf(count)) > 64)
     return NULL;
   LLVMBuilderRef builder = ld_builder_before(e, before);

@@ -311,8 +311,12 @@ bool ld_fuses(ld_program *program, LLVMValueRef function, LLVMTypeRef type) {
 
 bool ld_can_copy_into(ld_program *program, LLVMValueRef caller, LLVMValueRef callee) {
   LLVMTypeRef type = LLVMDoubleTypeInContext(LLVMGetValueContext(caller));
-  return ld_may_inline(program->analyses, caller, callee) &&
-         ld_fuses(program, caller, type) == ld_fuses(program, callee, type);
+  if (ld_fuses(program, caller, type) != ld_fuses(program, callee, type))
+    LD_EACH_BLOCK (block, callee)
+      LD_EACH_INSTRUCTION (instruction, block)
+        if (ld_is_float(LLVMTypeOf(instruction)))
+          return false;
+  return ld_may_inline(program->analyses, caller, callee);
 }
 
 LLVMTypeRef ld_copied_type(LLVMValueRef call, unsigned argument) {

@@ -57,7 +57,8 @@ static ld_stride sum(ld_stride a, ld_stride b) {
   return checked((ld_stride){a.is_linear && b.is_linear, a.is_known && b.is_known, a.step + b.step,
                              a.no_signed_wrap && b.no_signed_wrap,
                              a.no_unsigned_wrap && b.no_unsigned_wrap, a.extends || b.extends,
-                             a.wraps + b.wraps > 1 ? 2 : a.wraps + b.wraps});
+                             a.wraps + b.wraps > 1 ? 2 : a.wraps + b.wraps,
+                             a.is_clamped || b.is_clamped});
 }
 
 static ld_stride with_flags_of(LLVMValueRef instruction, ld_stride stride) {
@@ -128,6 +129,7 @@ static ld_stride of_choice(ld_strides *s, LLVMValueRef choice) {
   ld_stride yes = ld_stride_of(s, LLVMGetOperand(choice, arms)),
             no = ld_stride_of(s, LLVMGetOperand(choice, arms + 1));
   ld_stride stride = sum(yes, no);
+  stride.is_clamped = true;
   /* The step is that of the arms that move. */
   stride.is_known &= !yes.step || !no.step || yes.step == no.step;
   stride.step = yes.step ? yes.step : no.step;

@@ -12,6 +12,7 @@ typedef struct {
   bool no_signed_wrap, no_unsigned_wrap;
   bool extends;
   int wraps; /* Extensions of a value that may wrap around. A single one shows in a distance. */
+  bool is_clamped; /* It comes by way of a choice. */
 } ld_stride;
 
 typedef struct {

@@ -280,9 +280,14 @@ ld_nest *ld_lift_confined(const ld_nest *nest) {
     return NULL;
   LLVMValueRef store =
       lifter->lessons->unconfined ? lifter->lessons->unconfined : ld_first_unconfined(lifter);
-  return store ? lift_again(nest,
-                            (ld_lessons){.confines = true, .unconfined = store, .is_ragged = true})
-               : NULL;
+  if (!store)
+    return NULL;
+  ld_nest *confined =
+      lift_again(nest, (ld_lessons){.confines = true, .unconfined = store, .is_ragged = true});
+  LD_EACH (access, confined->accesses)
+    if (access->record && !access->record->is_proved)
+      return confined;
+  return NULL;
 }
 
 ld_nest *ld_lift_with_loans(const ld_nest *nest, ld_values *variables) {

@@ -169,6 +169,13 @@ static bool tests_floats(LLVMValueRef condition, bool holds, int fuel) {
   return found;
 }
 
+static ld_reach tighter(ld_algebra *algebra, ld_reach a, ld_reach b) {
+  return a.when && b.when
+             ? (ld_reach){ld_min(algebra, a.when, b.when), ld_and(algebra, a.assumes, b.assumes)}
+         : b.when ? b
+                  : a;
+}
+
 /* In `while (k < n && error > limit)`, one of the two tests gives a bound. */
 static ld_reach bound_by_part(ld_frame *frame, ld_ir_loop *loop, LLVMValueRef branch,
                               LLVMValueRef condition, int fuel) {
@@ -177,8 +184,10 @@ static ld_reach bound_by_part(ld_frame *frame, ld_ir_loop *loop, LLVMValueRef br
   bool stays_if_true = ld_ir_loop_contains(loop, LLVMGetSuccessor(branch, 0));
   ld_reach bound = {0};
   if (fuel && ld_implies_operands(condition, stays_if_true))
-    for (int k = 0; !bound.when && k < LLVMGetNumOperands(condition); k++)
-      bound = bound_by_part(frame, loop, branch, LLVMGetOperand(condition, (unsigned)k), fuel - 1);
+    for (int k = 0; k < LLVMGetNumOperands(condition); k++)
+      bound = tighter(
+          frame->lifter->algebra, bound,
+          bound_by_part(frame, loop, branch, LLVMGetOperand(condition, (unsigned)k), fuel - 1));
   return bound;
 }
 
@@ -202,13 +211,11 @@ ld_loop *ld_counted_loop(ld_frame *frame, ld_ir_loop *loop) {
     if (count.when)
       LD_PUSH(lifter->arena, model->counted_exits, (void *)branch);
     else if (model->depth > 1 && LLVMIsABranchInst(branch) &&
-             tests_floats(LLVMGetCondition(branch),
-                          ld_ir_loop_contains(loop, LLVMGetSuccessor(branch, 0)), DEEPEST_TEST))
+             (lifter->lessons->confines ||
+              tests_floats(LLVMGetCondition(branch),
+                           ld_ir_loop_contains(loop, LLVMGetSuccessor(branch, 0)), DEEPEST_TEST)))
       count = bound_by_part(frame, loop, branch, LLVMGetCondition(branch), DEEPEST_TEST);
-    if (count.when) {
-      bound.when = bound.when ? ld_min(lifter->algebra, bound.when, count.when) : count.when;
-      bound.assumes = ld_and(lifter->algebra, bound.assumes, count.assumes);
-    }
+    bound = tighter(lifter->algebra, bound, count);
   }
   if (bound.when) {
     ld_set_last(lifter->algebra, model->counter, bound.when);

@@ -124,42 +124,75 @@ static const ld_poly *greater(ld_algebra *algebra, const ld_poly *a, const ld_po
   return a && b ? ld_max(algebra, a, b) : a ? a : b;
 }
 
-/* The greatest size that the inner loops compare a variable with, or start one from. */
-static const ld_poly *greatest_limit(ld_lifter *lifter) {
+static bool is_integer(LLVMValueRef value) {
+  return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMIntegerTypeKind;
+}
+
+/* Adds the variables that an index is computed from or compared with, and so on. */
+static void add_related(ld_lifter *lifter, LLVMValueRef value, ld_values *related) {
+  enum { MOST_RELATED = 32 };
+  bool is_link = LLVMIsAPHINode(value) || LLVMIsACastInst(value) || LLVMIsAICmpInst(value) ||
+                 LLVMIsASelectInst(value) || ld_opcode(value) == LLVMAdd;
+  if (!is_link || !ld_is_computed_inside(lifter->root, value) || related->count == MOST_RELATED ||
+      ld_values_contain(*related, value))
+    return;
+  LD_PUSH(lifter->arena, *related, value);
+  for (int k = LLVMIsASelectInst(value) != NULL; k < LLVMGetNumOperands(value); k++)
+    add_related(lifter, LLVMGetOperand(value, (unsigned)k), related);
+  LD_EACH_USER (user, value)
+    if (!LLVMIsAICmpInst(value))
+      add_related(lifter, user, related);
+}
+
+/* The greatest size that any of them compares a variable with, or starts one from. */
+static const ld_poly *greatest_limit(ld_lifter *lifter, ld_values users) {
+  ld_algebra *algebra = lifter->algebra;
   const ld_poly *most = NULL;
-  LD_EACH (block, lifter->root->blocks)
-    LD_EACH_INSTRUCTION (user, *block)
-      for (int k = 0;
-           ld_loop_around(lifter->root, *block)->parent &&
-           (LLVMIsAICmpInst(user) || LLVMIsAPHINode(user)) && k < LLVMGetNumOperands(user);
-           k++) {
-        LLVMValueRef value = LLVMGetOperand(user, (unsigned)k);
-        if (LLVMGetTypeKind(LLVMTypeOf(value)) != LLVMIntegerTypeKind ||
-            !ld_is_lifted(lifter->root, value))
-          continue;
-        const ld_poly *limit = ld_lift(lifter->root, value, *block).value;
-        if (ld_is_invariant(limit))
-          most = greater(lifter->algebra, most,
-                         ld_is_constant(limit) || ld_constant_term(limit) >= 0
-                             ? limit
-                             : ld_plus(lifter->algebra, limit, -ld_constant_term(limit)));
-      }
+  LD_EACH (user, users)
+    for (int k = 0;
+         (LLVMIsAICmpInst(*user) || LLVMIsAPHINode(*user)) && k < LLVMGetNumOperands(*user); k++) {
+      LLVMValueRef value = LLVMGetOperand(*user, (unsigned)k);
+      const ld_poly *limit =
+          is_integer(value) && ld_is_lifted(lifter->root, value)
+              ? ld_lift(lifter->root, value, LLVMGetInstructionParent(*user)).value
+              : NULL;
+      if (!ld_is_invariant(limit) || ld_range_of(limit).high <= TYPICAL_INDEX)
+        continue;
+      most = greater(
+          algebra, most,
+          ld_constant_term(limit) >= 0 ? limit : ld_plus(algebra, limit, -ld_constant_term(limit)));
+    }
   return most;
 }
 
+/* In elements. It goes by the index itself if that has a limit, and else by all inner loops. */
+static const ld_poly *guess_length(ld_lifter *lifter, const ld_access *first) {
+  LLVMValueRef pointer = first->operation->pointer;
+  ld_values related = {0}, all = {0};
+  if (LLVMIsAGetElementPtrInst(pointer))
+    add_related(lifter, LLVMGetOperand(pointer, (unsigned)LLVMGetNumOperands(pointer) - 1),
+                &related);
+  LD_EACH (block, lifter->root->blocks)
+    LD_EACH_INSTRUCTION (each, *block)
+      if (ld_loop_around(lifter->root, *block)->parent)
+        LD_PUSH(lifter->arena, all, each);
+  const ld_poly *own = greatest_limit(lifter, related);
+  return own ? own : greatest_limit(lifter, all);
+}
+
 /* A row is taken to end where the accesses to its array do, as far as that is known. */
-static record row_of(ld_lifter *lifter, const ld_poly *row, const ld_access *write) {
+static record row_of(ld_lifter *lifter, const ld_poly *row, const ld_access *first) {
   const ld_poly *array = array_of(lifter->nest, row);
   ld_algebra *algebra = lifter->algebra;
   const ld_poly *bytes = NULL;
   LD_EACH (access, lifter->nest->accesses)
     if (access->base->depth && array_of(lifter->nest, access->base) == array && !access->is_bulk &&
-        ld_same_type(access, write) && access->offset->depth)
+        ld_same_type(access, first) && access->offset->depth)
       bytes =
           greater(algebra, bytes,
                   ld_upper(algebra, ld_add(algebra, access->offset, access->size), access->facts));
   if (!bytes)
-    bytes = ld_mul(algebra, greatest_limit(lifter), write->size);
+    bytes = ld_mul(algebra, guess_length(lifter, first), first->size);
   return (record){array, algebra->zero, bytes, ld_access_that_loads(lifter->nest, row->symbol)};
 }
 
@@ -168,17 +201,16 @@ static bool follows_data(const ld_nest *nest, const ld_access *access) {
          !ld_offsets_of(nest, access).low;
 }
 
-static record record_for(ld_lifter *lifter, const ld_access *write) {
+static record record_for(ld_lifter *lifter, const ld_access *first) {
   const ld_nest *nest = lifter->nest;
-  const ld_poly *address =
-      write->writes && write->loop && follows_data(nest, write) ? guess_address(write) : NULL;
+  const ld_poly *address = first->loop && follows_data(nest, first) ? guess_address(first) : NULL;
   const ld_poly *base = address ? ld_base_of(nest->algebra, address) : NULL,
                 *array = array_of(nest, base);
   record found = !array || !array->count ? (record){0}
                  : array == base ? record_around(nest, base, ld_sub(nest->algebra, address, base))
-                                 : row_of(lifter, base, write);
+                                 : row_of(lifter, base, first);
   bool has_room =
-      found.offset && found.bytes && ld_range_of(found.bytes).high > ld_range_of(write->size).low;
+      found.offset && found.bytes && ld_range_of(found.bytes).high > ld_range_of(first->size).low;
   return has_room ? found : (record){0};
 }
 
@@ -235,9 +267,19 @@ static void confine(ld_lifter *lifter, ld_access *access, record within) {
       ld_and(algebra, lifter->nest->assumes, ld_nonnegative(algebra, place->last));
 }
 
+static void confine_array(ld_lifter *lifter, const ld_access *first, ld_table *done) {
+  record within = first->record ? (record){0} : record_for(lifter, first);
+  if (!within.base || ld_get(done, within.base))
+    return;
+  ld_put(lifter->arena, done, within.base, first);
+  LD_EACH (access, lifter->nest->accesses)
+    if (!access->record && !access->hoisted)
+      confine(lifter, access, within);
+}
+
 LLVMValueRef ld_first_unconfined(ld_lifter *lifter) {
   LD_EACH (access, lifter->nest->accesses)
-    if (record_for(lifter, access).base)
+    if (access->writes && record_for(lifter, access).base)
       return access->site;
   return NULL;
 }
@@ -245,14 +287,12 @@ LLVMValueRef ld_first_unconfined(ld_lifter *lifter) {
 void ld_confine_accesses(ld_lifter *lifter) {
   ld_nest *nest = lifter->nest;
   ld_table done = {0};
-  LD_EACH (write, nest->accesses) {
-    record within = write->record ? (record){0} : record_for(lifter, write);
-    if (!within.base || ld_get(&done, within.base))
-      continue;
-    ld_put(lifter->arena, &done, within.base, write);
-    LD_EACH (access, nest->accesses)
-      if (!access->record && !access->hoisted)
-        confine(lifter, access, within);
-  }
+  LD_EACH (write, nest->accesses)
+    if (write->writes)
+      confine_array(lifter, write, &done);
+  /* A read from a flat array may well be from another row, but not one through a row's pointer. */
+  LD_EACH (read, nest->accesses)
+    if (read->base->depth && !ld_offsets_of(nest, read).low)
+      confine_array(lifter, read, &done);
   *nest->extents = (ld_table){0};
 }

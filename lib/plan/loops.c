@@ -109,10 +109,9 @@ static void consider_confining(const ld_planner *planner, ld_candidates *found) 
     return;
   ld_start_task();
   const ld_nest *nest = ld_lift_confined(found->graph->nest);
-  ld_plan *plan = nest && nest->is_described
-                      ? ld_plan_dependent(ld_graph_of(nest, planner->isl), &planner->settings,
-                                          LD_UNKNOWN_SUBSCRIPT, &(ld_advice){0})
-                      : NULL;
+  ld_plan *plan = nest ? ld_plan_dependent(ld_graph_of(nest, planner->isl), &planner->settings,
+                                           LD_UNKNOWN_SUBSCRIPT, &(ld_advice){0})
+                       : NULL;
   if (!plan || (best && ld_expected_time(plan->time) >
                             (sums_copies ? COPYING : 1) * ld_expected_time(best->time)))
     return;

@@ -234,8 +234,12 @@ bool ld_runtime_probe_extent(ld_worker *worker, uint64_t array, int64_t offset, 
 char *ld_runtime_copy(ld_worker *worker, uint64_t index);
 /* Makes that element of a copy that grows ready. If that fails, the whole batch is void. */
 bool ld_runtime_extend(ld_worker *worker, uint64_t offset, uint64_t index);
-/* Keeps what those bytes hold, for undoing the chunk, unless it has done so before. */
-bool ld_runtime_remember(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t is_first);
+/* Keeps what those bytes hold, for undoing the chunk, unless it has done so before. Unless
+ * `pattern` is 0, only some elements count: it is their distance times LD_STEP_UNIT, plus their
+ * size. */
+enum { LD_STEP_UNIT = 256 };
+bool ld_runtime_remember(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t is_first,
+                         uint64_t pattern);
 /* Until the earlier iterations that write those bytes have run. Fails for later ones. */
 bool ld_runtime_await(ld_worker *worker, uintptr_t low, uintptr_t high);
 bool ld_runtime_touch(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t tag,

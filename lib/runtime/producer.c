@@ -28,7 +28,7 @@ __attribute__((noinline)) bool ld_runtime_add_task(ld_worker *worker, const void
 
 bool ld_can_undo(ld_producer *p, uintptr_t low, uintptr_t high) {
   return low < high && (high <= p->forbidden.low || low >= p->forbidden.high) &&
-         !ld_hits_runtime(low, high) && ld_runtime_remember(&p->worker, low, high, true);
+         !ld_hits_runtime(low, high) && ld_runtime_remember(&p->worker, low, high, true, 0);
 }
 
 __attribute__((noinline)) bool ld_runtime_alter(ld_worker *worker, uintptr_t low, uintptr_t high) {

@@ -140,24 +140,67 @@ static LLVMValueRef stores_into(ld_outline *o, ld_table *counts, const ld_access
 
 static ld_pending_check undo_for(ld_outline *o, ld_table *counts, const ld_access *write) {
   if (!write->record)
-    return (ld_pending_check){write, "remember", {is_first_write(o, write)}, 1};
+    return (ld_pending_check){
+        write, "remember", {is_first_write(o, write), ld_i64(o->emitter, 0)}, 2};
   ld_pending_check keeps = check_of_row(o, write, "keep_row");
   keeps.more[keeps.count++] = stores_into(o, counts, write);
   return keeps;
+}
+
+/* One span for all that the access has to avoid: everything but the gap in which its array starts.
+ * If there is no gap there, it is all. */
+static void span_around_gap(const ld_outline *o, LLVMBuilderRef builder, const ld_access *access,
+                            LLVMValueRef *ends) {
+  const ld_emitter *e = o->emitter;
+  LLVMValueRef start = ld_evaluate(o->whole->invariants, access->base),
+               room[] = {ld_i64(e, INT64_MAX), ld_i64(e, INT64_MAX)},
+               is_in_gap = LLVMConstAllOnes(e->i1);
+  LD_EACH (wanted, e->plan->data.checks) {
+    if (wanted->access != access)
+      continue;
+    ld_evaluate_span(o->whole->invariants, builder, wanted->span, ends);
+    LLVMValueRef distances[] = {LLVMBuildSub(builder, ends[0], start, ""),
+                                LLVMBuildSub(builder, start, ends[1], "")};
+    for (int k = 0; k < 2; k++)
+      room[k] = ld_call_intrinsic(builder, "llvm.umin", (LLVMValueRef[]){room[k], distances[k]}, 2);
+    is_in_gap =
+        LLVMBuildAnd(builder, is_in_gap,
+                     LLVMBuildICmp(builder, LLVMIntUGE, LLVMBuildSub(builder, start, ends[0], ""),
+                                   LLVMBuildSub(builder, ends[1], ends[0], ""), ""),
+                     "");
+  }
+  ends[0] = LLVMBuildAdd(builder, start, room[0], "");
+  ends[1] = LLVMBuildSelect(builder, is_in_gap, LLVMBuildSub(builder, start, room[1], ""),
+                            LLVMBuildSub(builder, ends[0], ld_i64(e, 1), ""), "");
+}
+
+static void add_address_checks(ld_outline *o, const ld_launch *launch, ld_pending_checks *pending) {
+  const ld_plan *plan = o->emitter->plan;
+  LD_EACH (wanted, plan->data.checks) {
+    int count = 0, earlier = 0;
+    LD_EACH (other, plan->data.checks) {
+      count += other->access == wanted->access;
+      earlier += other->access == wanted->access && other < wanted;
+    }
+    bool are_one = count > 1 && ld_as_symbol(wanted->access->base) &&
+                   ld_is_invariant(wanted->access->base) && !ld_as(wanted->access->base, LD_ROWS);
+    ld_pending_check avoids = {wanted->access, "avoids", .count = 2};
+    if (!are_one)
+      ld_evaluate_span(o->whole->invariants, launch->builder, wanted->span, avoids.more);
+    else if (!earlier)
+      span_around_gap(o, launch->builder, wanted->access, avoids.more);
+    if (!are_one || !earlier)
+      check(o, pending, avoids);
+    tell_apart(o, wanted);
+  }
 }
 
 ld_pending_checks ld_add_access_checks(ld_outline *o, const ld_launch *launch, ld_accesses awaited,
                                        ld_accesses spared) {
   ld_emitter *e = o->emitter;
   const ld_plan *plan = e->plan;
-  ld_evaluator *invariants = o->whole->invariants;
   ld_pending_checks pending = {0};
-  LD_EACH (wanted, plan->data.checks) {
-    ld_pending_check avoids = {wanted->access, "avoids", .count = 2};
-    ld_evaluate_span(invariants, launch->builder, wanted->span, avoids.more);
-    check(o, &pending, avoids);
-    tell_apart(o, wanted);
-  }
+  add_address_checks(o, launch, &pending);
   LD_EACH (access, plan->nest->accesses)
     if (access->record && !access->record->is_proved)
       check(o, &pending, check_of_row(o, access, "within"));

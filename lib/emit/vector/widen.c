@@ -164,9 +164,10 @@ static void check_all_lanes(ld_widener *w, LLVMValueRef check) {
   LLVMValueRef ends[4];
   for (unsigned k = 0; k < 4; k++)
     ends[k] = ld_all_lanes(w, LLVMGetOperand(check, k + 1));
-  LLVMValueRef hits =
-      LLVMBuildAnd(builder, LLVMBuildICmp(builder, LLVMIntSLT, ends[0], ends[3], ""),
-                   LLVMBuildICmp(builder, LLVMIntSLT, ends[2], ends[1], ""), "");
+  LLVMValueRef hits = LLVMBuildNot(
+      builder,
+      ld_keeps_out(builder, ends[0], LLVMBuildSub(builder, ends[1], ends[0], ""), ends[2], ends[3]),
+      "");
   hits = LLVMBuildSelect(builder, ld_current_mask(w), hits, LLVMConstNull(LLVMTypeOf(hits)), "");
   LLVMValueRef holds =
       LLVMBuildZExt(builder, LLVMBuildNot(builder, ld_any_lane(w, hits), ""), w->emitter->i64, "");

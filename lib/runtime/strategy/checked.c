@@ -11,15 +11,16 @@ enum { SHORT_READ = 16, LEAST_LOG = 8 << 20, LOG_PER_BYTE_WRITTEN = 4, LARGEST_L
 /* It follows the bytes that it describes, so that a log can be read backwards. */
 typedef struct {
   uintptr_t address;
-  uint64_t bytes;
+  uint32_t bytes, pattern;
 } entry;
 
-bool ld_runtime_remember(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t is_first) {
+bool ld_runtime_remember(ld_worker *worker, uintptr_t low, uintptr_t high, uint64_t is_first,
+                         uint64_t pattern) {
   if (!is_first)
     return true;
-  entry saved = {low, high - low};
+  entry saved = {low, (uint32_t)(high - low), (uint32_t)pattern};
   char *log = worker->log;
-  if (saved.bytes > LARGEST_LOG || saved.bytes + sizeof saved > (uint64_t)(worker->log_end - log)) {
+  if (high - low > LARGEST_LOG || saved.bytes + sizeof saved > (uint64_t)(worker->log_end - log)) {
     worker->lacks_room = true;
     return false;
   }
@@ -33,17 +34,21 @@ bool ld_runtime_remember(ld_worker *worker, uintptr_t low, uintptr_t high, uint6
 }
 
 /* A store that has faulted has changed nothing, and neither may this. */
+static void restore(char *to, const char *from, uint64_t bytes) {
+  for (uint64_t k = 0, part; k < bytes; k += part) {
+    part = smaller(bytes - k, LD_PAGE - (uintptr_t)(to + k) % LD_PAGE);
+    if (memcmp(to + k, from + k, part) != 0)
+      memcpy(to + k, from + k, part);
+  }
+}
 void ld_undo(const char *log, const char *end) {
   while (end != log) {
     entry saved;
     memcpy(&saved, end - sizeof saved, sizeof saved);
     end -= sizeof saved + saved.bytes;
-    for (uint64_t k = 0, part; k < saved.bytes; k += part) {
-      char *at = (char *)(saved.address + k);
-      part = smaller(saved.bytes - k, LD_PAGE - (uintptr_t)at % LD_PAGE);
-      if (memcmp(at, end + k, part) != 0)
-        memcpy(at, end + k, part);
-    }
+    uint64_t step = saved.pattern / LD_STEP_UNIT, size = saved.pattern % LD_STEP_UNIT;
+    for (uint64_t k = 0; k < saved.bytes; k += step ? step : saved.bytes)
+      restore((char *)(saved.address + k), end + k, step ? size : saved.bytes);
   }
 }
 

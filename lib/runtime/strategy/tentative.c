@@ -117,7 +117,7 @@ static __attribute__((noinline, preserve_most)) int64_t keep_more(ld_worker *wor
   enum { BYTES_FOR_A_STORE = 512 };
   bool is_all =
       state_of(worker)->catches_faults && (uint64_t)(stores + 1) * BYTES_FOR_A_STORE > end - start;
-  if (!ld_runtime_remember(worker, is_all ? start : low, is_all ? end : high, true))
+  if (!ld_runtime_remember(worker, is_all ? start : low, is_all ? end : high, true, 0))
     ld_runtime_leave(worker);
   return is_all ? -1 : stores + 1;
 }

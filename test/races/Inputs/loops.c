@@ -220,7 +220,7 @@ BODY(gather) {
   take_part();
   for (uint64_t i = first; i < end; i++) {
     if (!ld_runtime_await(worker, BYTES_OF(m->a[target[i]])) ||
-        !ld_runtime_remember(worker, BYTES_OF(m->a[i]), true)) {
+        !ld_runtime_remember(worker, BYTES_OF(m->a[i]), true, 0)) {
       count(&failures, 1);
       ld_runtime_fail(worker);
       return;
