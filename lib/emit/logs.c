@@ -173,6 +173,7 @@ void ld_log_updates(ld_tamer *t, ld_outline *o) {
   const ld_plan *plan = t->emitter->plan;
   const ld_tentative *own = plan->details;
   ld_blocks blocks = ld_blocks_of(t->emitter->program, o->whole->loop);
+  ld_values logged = {0};
   LD_EACH (block, blocks) {
     record r = {0};
     LD_EACH_INSTRUCTION (step, *block) {
@@ -188,9 +189,12 @@ void ld_log_updates(ld_tamer *t, ld_outline *o) {
     if (!r.tamer)
       continue;
     finish_record(&r, LLVMGetNextInstruction(r.steps.items[r.steps.count - 1]));
-    for (int k = r.steps.count - 1; k >= 0; k--)
-      ld_replace(r.steps.items[k], NULL);
+    LD_EACH (step, r.steps)
+      LD_PUSH(t->emitter->arena, logged, *step);
   }
+  /* Only now, since a sum may go on in a later block. */
+  while (logged.count)
+    ld_replace(logged.items[--logged.count], NULL);
 }
 
 static LLVMValueRef keep_printed(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef call,

@@ -1,5 +1,5 @@
 // The second loop's guard must not use the size that the first one reloads, since it may be bypassed.
-// RUN: %clang -O3 -march=native -I %S/../support -fverify-intermediate-code -c %s -o %t.o
+// RUN: %clang -O3 -march=native -fverify-intermediate-code -c %s -o %t.o
 // RUN: %compare %s
 #include "corpus.h"
 #include <math.h>
