@@ -2,23 +2,24 @@
 // RUN: %compare %s
 #include "corpus.h"
 
-KERNEL double twice(int n, int m, const double *x, const double *weights) {
-  double sum = 0;
+KERNEL void twice(int n, int m, const double *x, const double *weights, double *sum) {
   for (int i = 0; i < n; i++) { // expect: logs
-    sum += x[i];
-    if (x[i] > 0.3) {
+    unsigned hash = 1;
+    for (unsigned digits = (unsigned)(x[i] * 1000); digits; digits >>= 2)
+      hash = hash * 3 + (digits & 7);
+    *sum += (double)(hash % 97) / 32;
+    if (hash % 3) {
       double row = 0;
       for (int k = 0; k < m; k++)
-        row += x[i * m + k] / (1 + weights[k]);
-      sum += row;
-      for (int k = 0; k < m; k++)
-        sum += weights[k] / (1 + row);
+        row += x[i * m + k] * weights[k] / 8;
+      *sum += row;
     }
   }
-  return sum;
 }
 
 int main(void) {
   enum { N = 500, M = 40 };
-  printf("%a\n", twice((int)opaque(N), (int)opaque(M), random_doubles(N * M), random_doubles(M)));
+  double sum = 1;
+  twice((int)opaque(N), (int)opaque(M), random_doubles(N * M), random_doubles(M), &sum);
+  printf("%a\n", sum);
 }
