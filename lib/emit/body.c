@@ -35,6 +35,40 @@ bool ld_keeps_variables(const ld_plan *plan) {
   return !plan->data.cells.count && !plan->strategy->resumes;
 }
 
+/* Moves the value before `place` if it is computed in that block, and if it can. */
+static bool hoist(ld_program *program, LLVMValueRef value, LLVMBasicBlockRef block,
+                  LLVMBuilderRef place, int fuel) {
+  if (!LLVMIsAInstruction(value) || LLVMGetInstructionParent(value) != block)
+    return true;
+  for (int k = 0; k < LLVMGetNumOperands(value); k++) {
+    LLVMValueRef operand = LLVMGetOperand(value, (unsigned)k);
+    bool is_inside = LLVMIsAInstruction(operand) && LLVMGetInstructionParent(operand) == block;
+    if (is_inside &&
+        (!fuel || LLVMIsAPHINode(operand) || !ld_is_pure(program, operand) ||
+         !ld_is_speculatable(operand) || !hoist(program, operand, block, place, fuel - 1)))
+      return false;
+  }
+  LLVMInstructionRemoveFromParent(value);
+  LLVMInsertIntoBuilder(place, value);
+  return true;
+}
+
+/* Those in a loop's header, which are sure to be made. */
+static void hoist_invariant_reads(ld_outline *o) {
+  enum { FUEL = 6 };
+  ld_emitter *e = o->emitter;
+  LD_EACH (read, e->plan->data.invariant) {
+    ld_ir_loop *loop = (*read)->loop->origin;
+    LLVMValueRef copy = ld_copy_of(&o->copier, (*read)->instruction);
+    if (!ld_has_preheader(loop) || !LLVMIsALoadInst(copy))
+      continue;
+    LLVMBuilderRef place = ld_builder_before(
+        e, LLVMGetBasicBlockTerminator(ld_copy_of_block(&o->copier, ld_ir_loop_entering(loop))));
+    hoist(e->program, copy, ld_copy_of_block(&o->copier, ld_ir_loop_header(loop)), place, FUEL);
+    LLVMDisposeBuilder(place);
+  }
+}
+
 ld_body_builder ld_start_body(const ld_parallel_loop *s, ld_launch *launch) {
   return (ld_body_builder){ld_start_outline(s, ".body"), .launch = launch};
 }
@@ -42,6 +76,7 @@ ld_body_builder ld_start_body(const ld_parallel_loop *s, ld_launch *launch) {
 void ld_copy_whole_loop(ld_body_builder *b) {
   ld_outline *o = &b->outline;
   emit_whole(o);
+  hoist_invariant_reads(o);
   ld_values reads =
       o->emitter->plan->tree->vectorized ? ld_reads_of_constants(o->emitter->plan) : (ld_values){0};
   LD_EACH (read, reads)

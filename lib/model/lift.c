@@ -227,7 +227,7 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
       ld_note_effect(lifter->root, lifter->allocation, LD_CALL, "keeps memory that it allocates");
     if (lessons->confines)
       ld_note_tame_effect(lifter->root, lessons->unconfined, LD_MAY_EXIT,
-                          "may write to other rows");
+                          "may reach into other rows");
     check_exits(lifter);
     bool may_be_search = nest->effects.count == 1 && !has_writes(lifter) &&
                          nest->effects.items[0].refusal.reason == LD_EARLY_EXIT;
@@ -278,12 +278,12 @@ ld_nest *ld_lift_confined(const ld_nest *nest) {
   ld_lifter *lifter = nest->lifter;
   if (!nest->is_described || ld_firm_effect(nest) || lifter->is_large)
     return NULL;
-  LLVMValueRef store =
+  LLVMValueRef first =
       lifter->lessons->unconfined ? lifter->lessons->unconfined : ld_first_unconfined(lifter);
-  if (!store)
+  if (!first)
     return NULL;
   ld_nest *confined =
-      lift_again(nest, (ld_lessons){.confines = true, .unconfined = store, .is_ragged = true});
+      lift_again(nest, (ld_lessons){.confines = true, .unconfined = first, .is_ragged = true});
   LD_EACH (access, confined->accesses)
     if (access->record && !access->record->is_proved)
       return confined;

@@ -67,7 +67,7 @@ typedef struct {
   bool lends;              /* See ld_lift_with_loans. */
   bool probes;             /* See probe.h. */
   bool confines;           /* See records.c. */
-  LLVMValueRef unconfined; /* The first store for which that would be. */
+  LLVMValueRef unconfined; /* The first access for which that would be. */
   bool had_indices;        /* Their bounds might have saved a load that is now distrusted. */
 } ld_lessons;
 
@@ -315,7 +315,7 @@ bool ld_has_unbounded_indices(ld_lifter *lifter, bool is_independent);
 bool ld_bound_indices(ld_lifter *lifter);
 
 /* records.c */
-/* The first store to which the next function would give bounds, or NULL. */
+/* The first access to which the next function would give bounds, or NULL. */
 LLVMValueRef ld_first_unconfined(ld_lifter *lifter);
 void ld_confine_accesses(ld_lifter *lifter);
 

@@ -237,6 +237,13 @@ static void confine(ld_lifter *lifter, ld_access *access, record within) {
       (base == within.base) == (within.offset == algebra->zero) ||
       !can_start_at(lifter, base, access))
     return;
+  /* One that is meant for a neighbor's row would only fail. */
+  const ld_poly *rows_off =
+      ld_divide(algebra, ld_sub(algebra, ld_sub(algebra, address, base), within.offset),
+                within.bytes)
+          .quotient;
+  if (base == within.base && !ld_is_constant(within.bytes) && rows_off && rows_off->count)
+    return;
   const ld_poly *room = ld_sub(algebra, within.bytes, access->size),
                 *own = ld_sub(algebra, access->offset, within.offset);
   bool is_proved = base == access->base && ld_proves(algebra,
@@ -277,9 +284,18 @@ static void confine_array(ld_lifter *lifter, const ld_access *first, ld_table *d
       confine(lifter, access, within);
 }
 
+static bool is_written(const ld_nest *nest, const ld_access *access) {
+  const ld_poly *array = array_of(nest, access->base);
+  LD_EACH (write, nest->accesses)
+    if (write->writes && (write == access || (array && array_of(nest, write->base) == array)))
+      return true;
+  return false;
+}
+
 LLVMValueRef ld_first_unconfined(ld_lifter *lifter) {
   LD_EACH (access, lifter->nest->accesses)
-    if (access->writes && record_for(lifter, access).base)
+    if (follows_data(lifter->nest, access) && is_written(lifter->nest, access) &&
+        record_for(lifter, access).base)
       return access->site;
   return NULL;
 }
@@ -290,9 +306,10 @@ void ld_confine_accesses(ld_lifter *lifter) {
   LD_EACH (write, nest->accesses)
     if (write->writes)
       confine_array(lifter, write, &done);
-  /* A read from a flat array may well be from another row, but not one through a row's pointer. */
+  /* A read from another flat array may well be from another row, but not one through a row's
+   * pointer. */
   LD_EACH (read, nest->accesses)
-    if (read->base->depth && !ld_offsets_of(nest, read).low)
+    if (is_written(nest, read) || (read->base->depth && !ld_offsets_of(nest, read).low))
       confine_array(lifter, read, &done);
   *nest->extents = (ld_table){0};
 }

@@ -135,6 +135,8 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings, ld_demand dem
   ld_plan_collapse(plan);
   if (plan->strategy == &ld_doall_strategy)
     ld_plan_interiors(plan);
+  if (plan->strategy == &ld_doall_strategy || plan->strategy == &ld_pivot_strategy)
+    ld_plan_invariant_reads(plan);
   estimate_time(plan, demand, share_left);
   return plan;
 }

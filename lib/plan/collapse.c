@@ -6,13 +6,6 @@
  * little. */
 enum { MANY_TRIPS = 256, FEW_INNER_TRIPS = 16 };
 
-static const ld_array *array_of(const ld_plan *plan, const ld_access *access) {
-  const ld_array *array = plan->graph->arrays.items;
-  while (array->base != access->base)
-    array++;
-  return array;
-}
-
 /* An offset as `start` + `stride` * counter, and the least and most that deeper loops add to it. */
 typedef struct {
   const ld_poly *start, *stride, *low, *high;
@@ -61,7 +54,8 @@ bool ld_is_independent_within(const ld_plan *plan, const ld_loop *loop, const ld
       if (!write->writes || ld_is_hoisted(plan, other) || !ld_encloses(scope, write->loop) ||
           !ld_encloses(scope, other->loop) ||
           (other->base != write->base &&
-           ld_get2(&plan->guard.separate, array_of(plan, write), array_of(plan, other))))
+           ld_get2(&plan->guard.separate, ld_array_of(plan->graph, write),
+                   ld_array_of(plan->graph, other))))
         continue;
       /* Arrays that are not separate are apart or coincide, unless that is taken on trust. */
       if (ld_is_exhausted() || !ld_encloses(loop, write->loop) || !ld_encloses(loop, other->loop) ||

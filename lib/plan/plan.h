@@ -92,7 +92,8 @@ typedef struct {
   LD_LIST(ld_private) privates;
   LD_LIST(ld_last_private) cells;
   LD_LIST(ld_address_check) checks;
-  ld_accesses doubtful; /* Loads that may be stale until a check has failed. */
+  ld_accesses doubtful;  /* Loads that may be stale until a check has failed. */
+  ld_accesses invariant; /* Loads that give the same throughout their inner loop. */
 } ld_data_clauses;
 
 /* What remarks call the ways of running in parallel. */
@@ -208,6 +209,9 @@ void ld_plan_collapse(ld_plan *plan);
 double ld_plan_vectorization(ld_plan *plan, const ld_settings *settings);
 /* The loads from arrays that the guard keeps apart from all that the nest writes. */
 ld_values ld_reads_of_constants(const ld_plan *plan);
+
+/* invariants.c, for a finished plan that runs whole iterations and checks nothing */
+void ld_plan_invariant_reads(ld_plan *plan);
 
 /* interior.c, for a finished plan */
 void ld_plan_interiors(ld_plan *plan);

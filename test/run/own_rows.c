@@ -53,6 +53,16 @@ KERNEL void tallies(int n, int m, int bins, const double *x, double *counts) {
     }
 }
 
+// Only a read is irregular.
+KERNEL void lookups(int n, int m, const double *x, double *sums, double *found) {
+  for (int i = 0; i < n; i++) { // expect: doall, own
+    for (int j = 1; j < m; j++)
+      sums[i * m + j] = sums[i * m + j - 1] / 2 + x[i * m + j];
+    for (int j = 0; j < m; j++)
+      found[i * m + j] = sums[i * m + (int)(x[i * m + j] * m)];
+  }
+}
+
 int main(void) {
   int n = (int)opaque(N), m = (int)opaque(M);
   double *x = random_doubles(N * M), *counts = zeroed(N * ROOM, sizeof *counts), *rows[N];
@@ -80,6 +90,9 @@ int main(void) {
     double *value = &x[strays[k][0] * M + M / 2];
     *value += strays[k][1];
     tallies(n, m, (int)opaque(ROOM), x, counts);
+    double *sums = zeroed(N * M * 2, sizeof *sums), *found = zeroed(N * M, sizeof *found);
+    lookups(n, m, x, sums, found);
+    digest("found", found, N * M * sizeof *found);
     *value -= strays[k][1];
     digest("tallies", counts, N * ROOM * sizeof *counts);
   }
