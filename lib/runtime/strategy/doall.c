@@ -21,6 +21,8 @@ enum {
   SHORT_CALL = 1000000,
   /* In a call as short as this, a stolen chunk spends more on fetching its data than it saves. */
   TOO_SHORT_TO_STEAL = 100000,
+  /* For the same reason, a thread keeps this much at the end of its part, up to a fifth of it. */
+  KEPT_NANOSECONDS = 40000,
   FEW_BATCHES = 8,
   PARTS_PER_PROCESSOR = 16,
 };
@@ -50,7 +52,7 @@ typedef struct {
   uint64_t chunk_size, chunks;
   char *partials;
   int queue_count;
-  uint32_t flags;
+  uint32_t flags, kept_chunks;
   bool has_team, steals;
   _Atomic bool paused;
   _Alignas(LD_CACHE_LINE) _Atomic uint64_t
@@ -117,7 +119,9 @@ static void take_chunks(void *argument, int thread) {
   uint64_t count = s->steals ? 0 : take_own_chunks(s, place);
   for (int k = 0; s->steals && k < s->queue_count; k++) {
     queue *from = &s->queues[(place + k) % s->queue_count];
-    while (atomic_load_explicit(&from->next, memory_order_relaxed) < from->end && !s->paused) {
+    uint64_t kept = k && s->has_team ? s->kept_chunks : 0;
+    while (atomic_load_explicit(&from->next, memory_order_relaxed) + kept < from->end &&
+           !s->paused) {
       uint64_t chunk = atomic_fetch_add_explicit(&from->next, 1, memory_order_relaxed);
       if (chunk < from->end) {
         run_chunk(s, chunk);
@@ -165,7 +169,8 @@ static void take_all_chunks(team_loop *s, int threads) {
   }
   /* What is left if there is no team, or one that is smaller than it was asked to be. */
   int error = errno;
-  if (s->steals && !s->has_team)
+  s->has_team = false;
+  if (s->steals && (threads < 2 || size < s->queue_count))
     take_chunks(s, 0);
   for (; !s->steals && size < s->queue_count; size++)
     take_own_chunks(s, ld_place_of_thread(s->flags, size, s->queue_count));
@@ -181,6 +186,9 @@ static int64_t run_together(loop *l, int threads, int64_t remaining) {
                  .steals = remaining >= TOO_SHORT_TO_STEAL || !(l->call->flags & LD_RUN_EVEN)};
   s.chunk_size = choose_chunk_size(l, threads, remaining, s.steals);
   s.chunks = divide_up(l->trips - l->done, s.chunk_size);
+  if (l->call->flags & LD_RUN_EVEN)
+    s.kept_chunks = (uint32_t)smaller(s.chunks * KEPT_NANOSECONDS / larger((uint64_t)remaining, 1),
+                                      s.chunks / (uint64_t)threads / 5);
   ld_region memory;
   if (!ld_take_memory(&memory,
                       (uint64_t)threads * sizeof(queue) + s.chunks * l->call->result_bytes)) {
