@@ -206,7 +206,7 @@ static record record_for(ld_lifter *lifter, const ld_access *first) {
   const ld_poly *address = first->loop && follows_data(nest, first) ? guess_address(first) : NULL;
   const ld_poly *base = address ? ld_base_of(nest->algebra, address) : NULL,
                 *array = array_of(nest, base);
-  record found = !array || !array->count ? (record){0}
+  record found = !base || !array || !array->count ? (record){0}
                  : array == base ? record_around(nest, base, ld_sub(nest->algebra, address, base))
                                  : row_of(lifter, base, first);
   bool has_room =
@@ -233,7 +233,7 @@ static void confine(ld_lifter *lifter, ld_access *access, record within) {
   ld_algebra *algebra = lifter->algebra;
   const ld_poly *address = guess_address(access),
                 *base = address ? ld_base_of(algebra, address) : NULL;
-  if (array_of(lifter->nest, base) != within.base ||
+  if (!base || array_of(lifter->nest, base) != within.base ||
       (base == within.base) == (within.offset == algebra->zero) ||
       !can_start_at(lifter, base, access))
     return;
