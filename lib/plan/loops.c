@@ -107,11 +107,12 @@ static void consider_confining(const ld_planner *planner, ld_candidates *found) 
   if (planner->settings.disabled & LD_ADDRESS_CHECKS || planner->settings.instruments ||
       (best && best->strategy == &ld_doall_strategy && !sums_copies))
     return;
-  ld_start_task();
+  long budget = ld_set_budget_aside();
   const ld_nest *nest = ld_lift_confined(found->graph->nest);
   ld_plan *plan = nest ? ld_plan_dependent(ld_graph_of(nest, planner->isl), &planner->settings,
                                            LD_UNKNOWN_SUBSCRIPT, &(ld_advice){0})
                        : NULL;
+  ld_set_budget(budget);
   if (!plan || (best && ld_expected_time(plan->time) >
                             (sums_copies ? COPYING : 1) * ld_expected_time(best->time)))
     return;

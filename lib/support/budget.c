@@ -19,6 +19,12 @@ void ld_set_budget(long units) {
 
 void ld_add_to_budget(long units) { meter.end_of_budget += units; }
 
+long ld_set_budget_aside(void) {
+  long left = meter.end_of_budget - meter.spent;
+  ld_set_budget((long)ld_wide_min(left, RESERVE));
+  return left;
+}
+
 void ld_start_task(void) {
   meter.end_of_task = (long)ld_wide_max(meter.end_of_budget, meter.spent) + RESERVE;
 }

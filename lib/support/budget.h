@@ -21,6 +21,9 @@ enum { LD_NEST_BUDGET = 80000000 };
 /* This starts a task too. */
 void ld_set_budget(long units);
 void ld_add_to_budget(long units);
+/* For a long shot, which should not take from other plans: sets the budget aside for a small one.
+ * Returns what to give to ld_set_budget afterwards. */
+long ld_set_budget_aside(void);
 void ld_start_task(void);
 /* For work that cannot be given up, until the next task starts. */
 void ld_lift_limit(void);
