@@ -39,6 +39,8 @@ if os.path.exists(f"{config.llvm_tools}/../lib/clang/{config.llvm_major}/include
     config.available_features.add("omp-header")
 if shutil.which("clang-19") and shutil.which("clang-22"):
     config.available_features.add("two-llvms")
+if shutil.which("ompi_info") and shutil.which("mpicc"):
+    config.available_features.add("mpi")
 if len(os.sched_getaffinity(0)) > 1:
     config.available_features.add("multicore")
 if resource.getrlimit(resource.RLIMIT_STACK)[1] == resource.RLIM_INFINITY:

@@ -216,6 +216,16 @@ static void say_unoptimized(LLVMModuleRef module) {
           (int)length, name);
 }
 
+/* The link would find its marks in the way of plans for the same loops. */
+static void mark_regions(transformer *t, ld_values candidates) {
+  ld_values allowed = {0};
+  LD_EACH (function, candidates)
+    if (!check_function(*function, t->options).reason)
+      LD_PUSH(t->module.arena, allowed, *function);
+  if (t->options->phase != LD_BEFORE_LINK && !t->options->instruments)
+    ld_mark_regions(&t->output, allowed);
+}
+
 static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
   ld_arena arena = {0};
   transformer t = {
@@ -244,6 +254,8 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
     ld_analyses_forget(analyses, *function);
   for (int k = 0; k < changed.count; k++)
     ld_adopt_body(changed.items[k], clones.items[k]);
+  if (changed.count)
+    mark_regions(&t, candidates);
   /* Even a program with nothing to instrument leaves a profile, for scripts that expect one. */
   LLVMValueRef main = LLVMGetNamedFunction(module, "main");
   bool instruments = options->instruments && ld_runtime_supports(module) &&

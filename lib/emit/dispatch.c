@@ -211,6 +211,9 @@ static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
   emit_entrance(d, builder, original);
   LLVMValueRef outcome = ld_close_over_arguments(e, dispatch, "", builder);
   ld_mark_call(outcome, LD_STAND_IN);
+  /* These two change how faults are handled, and may print. */
+  if (e->plan->strategy != &ld_tentative_strategy && e->plan->strategy != &ld_speculation_strategy)
+    ld_add_attribute(LLVMGetCalledValue(outcome), LD_QUIET);
   if (!d->run)
     ld_leave_unoptimized(LLVMGetCalledValue(outcome));
   ld_set_lap(e, &d->timer, builder, LLVMBuildExtractValue(builder, outcome, LAP, ""));

@@ -51,6 +51,10 @@ void ld_emit_pipeline(ld_output *output, ld_program *program, const ld_plan *pla
  * each loop has one way in. */
 void ld_connect_resumptions(ld_output *output);
 
+/* After all plans: lets the runtime keep its team through the sequential loops of generated code,
+ * and of those functions. */
+void ld_mark_regions(ld_output *output, ld_values functions);
+
 /* Has LOOPDEP_STATS report on a loop that stays as it is. It must be simplified. */
 void ld_time_loop(ld_output *output, ld_program *program, ld_ir_loop *loop);
 

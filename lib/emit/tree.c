@@ -273,6 +273,7 @@ LLVMValueRef ld_emit_steps(ld_emitter *e, LLVMBuilderRef builder, ld_evaluator *
   /* The caller's stack may be too small for the buffers. */
   LLVMValueRef nest = ld_new_function(
       e, ".nest", LLVMFunctionType(LLVMVoidTypeInContext(e->context), &e->pointer, 1, false));
+  ld_add_attribute(nest, LD_QUIET);
   LLVMBuilderRef own = ld_builder_at_end(e, ld_new_block(e, nest, "entry"));
   emit_all(e, own, invariants);
   LLVMBuildRetVoid(own);

@@ -4,6 +4,9 @@
 
 /* Marks the runtime's functions, generated ones, and the loops that stay behind as fallbacks. */
 #define LD_DONE "loopdep.done"
+/* Marks a generated function that stands for a nest and does nothing but compute, with or without
+ * threads. */
+#define LD_QUIET "loopdep.quiet"
 /* Marks a call that does, as far as the program can tell, what the loop after it would, or nothing.
  */
 #define LD_STAND_IN "loopdep.stand-in"

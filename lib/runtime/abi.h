@@ -19,17 +19,17 @@ enum {
   /* The body can run some of an iteration's LD_PARTS. In place of a worker it gets the number to
    * leave out at the start, plus LD_PARTS times the number at the end. */
   LD_RUN_COLLAPSES = 512,
-  LD_RUN_INDEPENDENT = 4096, /* With copies of its arrays, no chunk waits for another. */
+  LD_RUN_ANY_DEPTH = 1024,   /* Beyond `stack`, the body may need all that the caller has. */
   LD_RUN_EVEN = 2048,        /* All iterations have about the same work. */
+  LD_RUN_INDEPENDENT = 4096, /* With copies of its arrays, no chunk waits for another. */
   LD_RUN_AHEAD = 8192,       /* A chunk that runs on wrong values may fault, or not end. */
   LD_RUN_ALLOCATES = 16384,
   LD_RUN_PRINTS = 32768,
   LD_RUN_DESCENDS = 65536, /* It goes down its arrays, so the last thread is to have its start. */
-  LD_RUN_ANY_DEPTH = 1024, /* Beyond `stack`, the body may need all that the caller has. */
 };
 
 enum {
-  LD_SITE_BYTES = 64,
+  LD_SITE_BYTES = 128,
   LD_PARTS = 4096,
   LD_MAX_RESULT_BYTES = 1024,
   LD_MAX_COPIES = 6,
@@ -62,6 +62,24 @@ extern _Atomic uint32_t ld_runtime_lots[];
  */
 extern _Atomic bool ld_runtime_is_off;
 
+/* The thread that has had the team last, as its thread pointer, or NULL. Only that one calls the
+ * next two: at the start of each step of a sequential loop, and where a region in it has to end. */
+extern const void *_Atomic ld_runtime_forker;
+#ifdef __clang__
+__attribute__((preserve_most)) void ld_runtime_step(uint64_t loop);
+__attribute__((preserve_most)) void ld_runtime_end_steps(uint64_t loop);
+#endif
+
+/* What width.c has learnt about the size of a loop's team. */
+typedef struct {
+  _Atomic int64_t credit; /* Nanoseconds to run before the next trial. */
+  _Atomic int64_t time, rate,
+      rate_to_beat; /* The first two are of the calls that are being timed. */
+  _Atomic int16_t calls, patience, threads; /* The last goes with `rate_to_beat`. */
+  _Atomic int8_t halvings, trial;           /* More than the loop's time suggests. */
+  _Atomic bool widens;                      /* The next trial does. */
+} ld_width;
+
 /* What is known about one loop; LD_SITE_BYTES of zeros at first. All threads share it, and may
  * overwrite each other's measurements. */
 typedef struct {
@@ -78,6 +96,7 @@ typedef struct {
   _Atomic uint32_t lack;   /* If it backs off for lack of threads, the ld_outcome that says why. */
   _Atomic uint32_t growth; /* How often the room for its logs and heaps has had to double. */
   uint64_t forced_forks;   /* Those asked for. */
+  ld_width width;
 } ld_site;
 
 /* What a thread has to itself while it runs a chunk; NULL under ld_runtime_run. */

@@ -47,6 +47,7 @@ typedef struct {
   pace alone, shared; /* The second counts the work of all threads. */
   int64_t sequential; /* What the iterations so far would have taken alone. */
   int64_t whole;      /* The same for all, if earlier calls tell; else 0. */
+  int available;      /* The threads that the current batch could have. */
   bool refused;       /* There is no memory. */
   bool is_only_thread;
 } driver;
@@ -86,14 +87,19 @@ static bool provide_for(driver *d, int threads) {
   const ld_method *method = r->method;
   if (!r->provided && !d->refused) {
     r->provided = (int)smaller((uint64_t)threads, LD_MAX_WORKERS);
-    uint64_t bytes;
+    /* Whether a fixed chunk has room must not depend on the threads. */
+    uint64_t shares = r->call->flags & LD_RUN_FIXED_CHUNKS ? FEWEST_FIXED_CHUNKS / 2
+                                                           : larger((uint64_t)r->provided, 2),
+             bytes;
+    r->own_bytes = method->bytes_each + round_up(method->divided_bytes / shares, LD_PAGE);
+    r->bytes_each = r->own_bytes + (r->call->flags & LD_RUN_TESTS_READS ? LD_READABLE_BYTES : 0);
     d->refused = __builtin_mul_overflow(r->bytes_each, (uint64_t)r->provided, &bytes);
     if (!d->refused && bytes + method->shared_bytes)
       d->refused = !ld_take_memory(&r->memory, bytes + method->shared_bytes);
   }
   if (d->refused)
     ld_note(LD_HAD_NO_MEMORY);
-  r->threads = threads < r->provided ? threads : r->provided;
+  r->threads = d->available = threads < r->provided ? threads : r->provided;
   return !d->refused;
 }
 
@@ -167,6 +173,7 @@ static void run_fixed(driver *d) {
     }
     if (!has_team && !provide_for(d, 1))
       break;
+    r->threads = ld_choose_width(call, d->available, expected);
     run_batch(r, chunk, left(r));
     busy += r->busy;
   }
@@ -274,7 +281,12 @@ static void time_batch(driver *d, uint64_t count, account *a) {
   uint64_t first = r->done;
   int64_t start = ld_now();
   r->iteration_time = time_for(d->shared, 1);
+  r->threads = ld_choose_width(r->call, d->available, time_for(d->alone, smaller(count, left(r))));
   run_batch(r, chunk_for(d, count), count);
+  if (!r->failed)
+    ld_note_width(r->call, d->available, r->threads,
+                  (uint64_t)scale((int64_t)r->call->work, r->done - first, r->end),
+                  ld_now() - start);
   int64_t expected = r->done > first ? expected_alone(d, r->done - first) : 0;
   *a = (account){a->elapsed + ld_now() - start, a->busy + r->busy, a->expected + expected};
   d->sequential += expected;
@@ -376,8 +388,7 @@ static void run_loop(void *argument) {
 
 uint64_t ld_run_in_batches(const ld_call *call, const ld_method *method) {
   driver d = {.batches = {call, method, .end = call->trips - method->last_alone}};
-  d.batches.bytes_each =
-      method->bytes_each + (call->flags & LD_RUN_TESTS_READS ? LD_READABLE_BYTES : 0);
+
   if (d.batches.end)
     ld_runtime_with_stack(run_loop, &d, call->stack, call->flags);
   return d.batches.done;

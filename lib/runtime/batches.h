@@ -17,6 +17,7 @@ typedef struct {
   /* Runs up to `count` iterations from `done` on, and advances `done`. */
   void (*batch)(ld_batches *batches, uint64_t count);
   uint64_t shared_bytes, bytes_each; /* Memory for all threads, and for each. */
+  uint64_t divided_bytes;            /* And so much more that they divide among them. */
   int64_t setup;                     /* Nanoseconds that each batch costs, for each thread. */
   uint64_t last_alone;               /* So many iterations at the end are left to the plain loop. */
   bool may_stop;
@@ -35,8 +36,8 @@ struct ld_batches {
   bool stopped;
   uint64_t error_at; /* The iteration that errno is from. */
   ld_region memory;
-  int provided; /* The number of threads that `memory` is for. */
-  uint64_t bytes_each;
+  int provided;                   /* The number of threads that `memory` is for. */
+  uint64_t own_bytes, bytes_each; /* What the method gets of each thread's, and all of it. */
 
   /* Of the current batch. */
   int threads;
@@ -60,7 +61,7 @@ struct ld_worker {
   ld_worker_head head;
   struct ld_ordered *schedule; /* NULL in a stretch that runs alone. */
   ld_batches *batches;
-  char *memory; /* Its `bytes_each`. */
+  char *memory; /* Its `own_bytes`. */
   void *readable;
   uint64_t chunk;
   ld_chunk_state *state;
@@ -110,6 +111,7 @@ typedef struct ld_ordered {
   _Alignas(LD_CACHE_LINE) _Atomic uint64_t next;
   _Alignas(LD_CACHE_LINE) _Atomic uint64_t valid; /* Chunks from this one on do not count. */
   _Alignas(LD_CACHE_LINE) _Atomic int64_t busy;
+  _Alignas(LD_CACHE_LINE) _Atomic uint64_t complete; /* At least so many chunks have ended. */
 } ld_ordered;
 
 uint64_t ld_most_chunks(const ld_batches *batches);
@@ -120,8 +122,7 @@ void ld_run_consecutive(ld_ordered *schedule, uint64_t count);
 /* For `run`. Several ranges in one chunk need results whose order does not matter. */
 void ld_run_range(ld_worker *worker, uint64_t first, uint64_t end);
 void ld_run_own_range(ld_worker *worker);
-/* One turn of a loop that waits for another thread. */
-void ld_back_off(uint64_t attempts);
+
 /* Until that chunk has passed `point`; false if this one no longer counts. */
 bool ld_await(ld_worker *worker, uint64_t chunk, uint64_t point);
 

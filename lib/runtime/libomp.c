@@ -102,6 +102,9 @@ static bool take_over(ld_libomp *libomp) {
   libomp->fork_call = symbol("__kmpc_fork_call");
   libomp->barrier = symbol("__kmpc_barrier");
   libomp->bound_num_threads = symbol("__kmpc_bound_num_threads");
+  libomp->bound_thread_num = symbol("__kmpc_bound_thread_num");
+  libomp->parallel_start = symbol("GOMP_parallel_start");
+  libomp->parallel_end = symbol("GOMP_parallel_end");
   libomp->set_blocktime = symbol("kmp_set_blocktime");
   libomp->pause_resource = symbol("__kmpc_pause_resource");
   libomp->initial = memcpy(initial, libomp->variables, libomp->bytes);
@@ -274,7 +277,8 @@ static uintptr_t bind_import(const char *name) {
 static void make_environment(void) {
   setting_count = 0;
   own_setenv("KMP_GTID_MODE", "2");
-  own_setenv("KMP_BLOCKTIME", "1us"); /* This sets the unit. */
+  own_setenv("KMP_BLOCKTIME", "1us");    /* This sets the unit. */
+  own_setenv("KMP_HOT_TEAMS_MODE", "1"); /* A team that shrinks keeps its threads at hand. */
   own_setenv("KMP_TASKING", "0");
   own_setenv("KMP_WARNINGS", "0");
   own_setenv("OMP_TOOL", "disabled");

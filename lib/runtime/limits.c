@@ -78,8 +78,6 @@ static grant read_groups(void) {
   return g;
 }
 
-int ld_processors_granted(void) { return (int)read_groups().processors; }
-
 int ld_spare_threads(uint64_t bytes_each) {
   uint64_t limit = smaller(ld_limit(RLIMIT_AS), ld_limit(RLIMIT_DATA));
   uint64_t used = number_in("/proc/thread-self/statm", "", "", 0) * getauxval(AT_PAGESZ);
@@ -102,15 +100,42 @@ static bool read_status(char *line, void *argument) {
   return true;
 }
 
+static status status_of(uint64_t process) {
+  status found = {0};
+  ld_text number = {.file = -1};
+  ld_add_number(&number, "", process);
+  ld_read_lines("/proc/", number.text, "/status", read_status, &found);
+  return found;
+}
+
+/* As the launchers of Open MPI and of MPICH and its kin tell each rank. */
+static uint64_t ranks_on_node(void) {
+  return larger(larger((uint64_t)count_in("OMPI_COMM_WORLD_LOCAL_SIZE"),
+                       (uint64_t)count_in("MPI_LOCALNRANKS")),
+                1);
+}
+
+/* A launcher makes each rank a process group, and binds the ranks evenly to its own processors or
+ * not at all. */
+static uint64_t ranks_on_own(uint64_t processors, uint64_t ranks) {
+  cpu_set_t mask = {0};
+  uint64_t launcher = status_of((uint64_t)ld_syscall(SYS_getpgid, 0)).parent;
+  ld_syscall(SYS_sched_getaffinity, launcher, sizeof mask, &mask);
+  return divide_up(ranks * processors, larger((uint64_t)CPU_COUNT(&mask), processors));
+}
+
+int ld_processors_granted(int processors) {
+  uint64_t granted = read_groups().processors, ranks = ranks_on_node();
+  if (ranks > 1 && processors)
+    granted = smaller(granted == LD_MAX_THREADS ? granted : granted / ranks,
+                      (uint64_t)processors / ranks_on_own((uint64_t)processors, ranks));
+  return (int)larger(granted, 1);
+}
+
 /* What a filter does cannot be asked. One that the parent has too has let it make this process, and
  * a container's answers with errors. */
 bool ld_has_unknown_filter(void) {
-  status own = {0}, parent = {0};
-  ld_text number = {.file = -1};
+  status own = {0};
   ld_read_lines("/proc/thread-self/status", "", "", read_status, &own);
-  if (!own.filters || !own.parent)
-    return false;
-  ld_add_number(&number, "", own.parent);
-  ld_read_lines("/proc/", number.text, "/status", read_status, &parent);
-  return own.filters > parent.filters;
+  return own.filters && own.parent && own.filters > status_of(own.parent).filters;
 }

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-enum { SLOTS = 256, GRAIN = 1 << 16, LARGEST_KEPT = 64 << 20 };
+enum { SLOTS = 256, GRAIN = 1 << 16, KEPT_PER_PROCESSOR = 32 << 20 };
 
 /* A signal's handler may jump out of a loop, whose region is then never returned. Two live frames
  * cannot share an address, so the next owner at the same place takes the region over. */
@@ -60,9 +60,10 @@ bool ld_take_memory(ld_region *region, uint64_t bytes) {
     unmap(s);
     s->bytes = round_up(bytes, GRAIN);
     /* Under a limit, the program may need all that it has. */
-    s->is_kept =
-        s->bytes <= LARGEST_KEPT && (ld_limit(RLIMIT_AS) & ld_limit(RLIMIT_DATA)) == UINT64_MAX;
+    s->is_kept = s->bytes <= KEPT_PER_PROCESSOR * larger(ld_runtime_processors(), 2) &&
+                 (ld_limit(RLIMIT_AS) & ld_limit(RLIMIT_DATA)) == UINT64_MAX;
     s->start = ld_map(s->bytes, MAP_NORESERVE);
+    ld_note_expense(LD_BYTES_MAPPED, s->bytes);
   }
   *region = (ld_region){s->start, s->bytes, is_fresh, s};
   if (!s->start)

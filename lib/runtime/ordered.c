@@ -108,7 +108,7 @@ static void take_chunks(void *argument, int thread) {
     worker.memory = batches->memory.start + batches->method->shared_bytes +
                     (uint64_t)thread * batches->bytes_each;
   if (worker.memory && batches->call->flags & LD_RUN_TESTS_READS)
-    worker.readable = memset(worker.memory + batches->method->bytes_each, 0, LD_READABLE_BYTES);
+    worker.readable = memset(worker.memory + batches->own_bytes, 0, LD_READABLE_BYTES);
   ld_floating_state floating = ld_get_floating();
   if (schedule->begin)
     schedule->begin(&worker);
@@ -167,12 +167,14 @@ void ld_run_chunks(ld_ordered *schedule) {
   schedule->partials = has_team ? partials : LD_NEW_PARTIAL(batches->call);
   atomic_init(&schedule->next, 0);
   atomic_init(&schedule->busy, 0);
+  atomic_init(&schedule->complete, 0);
   atomic_init(&schedule->valid, schedule->chunks);
   for (uint64_t chunk = 0; chunk < schedule->chunks; chunk++)
     schedule->states[chunk] = (ld_chunk_state){0};
   int error = errno;
   if (has_team)
-    ld_team_run(batches->threads, take_chunks, schedule, batches->call->flags & LD_RUN_FORCED);
+    ld_team_run((int)smaller((uint64_t)batches->threads, larger(schedule->chunks, 2)), take_chunks,
+                schedule, batches->call->flags & LD_RUN_FORCED);
   else
     take_chunks(schedule, 0);
   errno = error;

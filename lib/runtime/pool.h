@@ -16,14 +16,13 @@
 
 /* Only copies of the runtime with the same version share a pool. Change it with any type in this
  * file, and with ld_runtime_state. */
-#define LD_POOL_VERSION 3
+#define LD_POOL_VERSION 4
 #define LD_TEXT_OF(number) LD_QUOTED(number)
 #define LD_QUOTED(number) #number
 
-enum { LD_MAX_THREADS = 1024, LD_LIBOMP_LOCAL_BYTES = 64 };
+enum { LD_LIBOMP_LOCAL_BYTES = 64 };
 
-typedef void ld_microtask(int32_t *global_thread, int32_t *team_thread, void *region,
-                          const char *argument, const char *context);
+typedef void ld_microtask(int32_t *global_thread, int32_t *team_thread, void *own);
 
 /* libomp's interface for compilers; kmp.h declares it. */
 typedef struct {
@@ -42,7 +41,10 @@ typedef struct {
   void (*push_num_threads)(const kmp_ident *, int32_t global_thread, int32_t threads);
   void (*fork_call)(const kmp_ident *, int32_t count, ld_microtask *task, ...);
   void (*barrier)(const kmp_ident *, int32_t global_thread);
-  int32_t (*bound_num_threads)(const kmp_ident *);
+  int32_t (*bound_num_threads)(const kmp_ident *), (*bound_thread_num)(const kmp_ident *);
+  /* From its interface for GCC: a fork that returns to the caller, and the join. */
+  void (*parallel_start)(void (*task)(void *), void *argument, unsigned threads);
+  void (*parallel_end)(void);
   void (*set_blocktime)(int microseconds);
   int (*pause_resource)(int level);
 } ld_libomp;
@@ -59,6 +61,12 @@ typedef struct {
 
 typedef enum { LD_FREE, LD_HELD_FOR_LOOP, LD_HELD_TO_STOP } ld_hold;
 
+typedef struct {
+  uint64_t loop;  /* The one that has opened it; 0 if none is open. */
+  uint64_t ticks; /* As they were then. */
+  int size;       /* Of libomp's team; 0 until its first parallel loop. */
+} ld_open_region;
+
 typedef struct ld_pool {
   ld_libomp libomp;
   char *memory; /* A stack for each member, and then libomp's heap. */
@@ -69,6 +77,9 @@ typedef struct ld_pool {
   _Atomic uint64_t holds;      /* It is odd while a loop holds the pool. */
   _Atomic ld_signals accepted; /* By that loop's thread, once it has let go. */
   const void *_Atomic user;    /* The copy of the runtime that holds it. */
+
+  const void *_Atomic keeper; /* The thread that holds it between two loops of a region. */
+  ld_open_region region;
 
   int cancellation;
   uint64_t ticks_seen;
@@ -105,6 +116,16 @@ bool ld_start_thread(ld_thread *thread, void *(*routine)(void *), char *stack, u
 void ld_end_thread(ld_thread *thread);
 int ld_count_own_threads(void);
 
+/* team.c: these block signals and take the pool for a loop, and undo both. */
+bool ld_hold_pool(void);
+void ld_let_pool_go(void);
+
+/* region.c */
+bool ld_keeps_pool(void); /* Anybody may ask. */
+/* On member 0's stack: has up to that many threads await steps, and returns their number. */
+int ld_fork_region(int threads);
+void ld_join_region(void);
+
 /* libomp.c. The last two are called on member 0's stack. */
 extern const kmp_ident ld_location;
 ld_outcome ld_load_libomp(const ld_loaded *loaded);
@@ -115,8 +136,9 @@ void ld_stop_libomp(void *unused);
 /* limits.c. All but the first open files. */
 /* What the environment allows; 0 if it does not say. */
 int ld_threads_asked_for(void);
-/* The processors' worth of time that the process's cgroups grant it, rounded up. */
-int ld_processors_granted(void);
+/* Of the `processors` that a process may use, the worth in time that its cgroups grant it, less the
+ * shares of an MPI job's other ranks. */
+int ld_processors_granted(int processors);
 /* How many threads the process can spare, if each takes that much address space. */
 int ld_spare_threads(uint64_t bytes_each);
 /* Was the program started under a seccomp filter that may end it for making a thread? */

@@ -10,6 +10,7 @@
 /* Its constructors come before all others, and its destructors after them. */
 enum { LD_LAST_PRIORITY = 101 };
 
+enum { LD_MAX_THREADS = 1024 };
 enum { LD_CACHE_LINE = 64, LD_PAGE = 4096, LD_PARTIAL_BYTES = 256 * LD_MAX_RESULT_BYTES };
 
 static inline uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
@@ -37,6 +38,11 @@ static inline int64_t scale(int64_t value, uint64_t part, uint64_t whole) {
 static inline void ld_note(ld_outcome outcome) {
   if (__builtin_expect(ld_runtime_counts, 0))
     ld_runtime_note(outcome);
+}
+
+static inline void ld_note_expense(ld_expense kind, uint64_t amount) {
+  if (__builtin_expect(ld_runtime_counts, 0))
+    ld_expenses[kind] += amount;
 }
 
 /* Room for one chunk's result, until the function returns. */
@@ -106,6 +112,13 @@ void ld_note_no_threads(ld_site *site, uint64_t work, int64_t expected);
 /* For how many nanoseconds workers should wait for the next loop before they sleep. */
 int64_t ld_spin_time(void);
 
+/* width.c: so many of the `available` threads are best for a loop that takes `expected` alone. */
+int ld_choose_width(const ld_call *call, int available, int64_t expected);
+void ld_note_width(const ld_call *call, int available, int threads, uint64_t work, int64_t elapsed);
+
+/* ordered.c: one turn of a loop that waits for another thread. */
+void ld_back_off(uint64_t attempts);
+
 /* team.c: borrows threads from libomp so that the program does not notice. */
 typedef void ld_task(void *argument, int thread);
 bool ld_team_is_taken(void);
@@ -125,6 +138,7 @@ int ld_team_run(int threads, ld_task *task, void *argument, bool forced);
 /* For thread 0: is a signal waiting? It is cheap enough for each chunk. */
 bool ld_team_has_signal(void);
 
+/* region.c */
 void ld_team_release(void);
 
 #endif

@@ -35,6 +35,9 @@ static const char OUTCOME_NAMES[LD_OUTCOMES][sizeof "paused after a loss"] = {
 static const char FATE_NAMES[LD_FATES][sizeof " mispredicted"] = {" used", " mispredicted",
                                                                   " stale", " given up"};
 
+static const char EXPENSE_NAMES[LD_EXPENSES][sizeof " steps in regions"] = {
+    " forks", " steps in regions", " threads in all", " bytes mapped"};
+
 typedef struct {
   ld_record *record;
   int64_t start;
@@ -43,6 +46,8 @@ typedef struct {
 } execution;
 
 bool ld_runtime_counts;
+_Atomic uint64_t ld_expenses[LD_EXPENSES];
+static bool prints_expenses;
 static ld_record *_Atomic records;
 
 static _Thread_local struct {
@@ -143,10 +148,21 @@ static void print(const ld_record *record) {
   ld_flush(&out);
 }
 
+static void print_expenses(void) {
+  ld_text out = {.file = STDERR_FILENO};
+  for (int kind = 0; kind < LD_EXPENSES; kind++) {
+    ld_add_number(&out, kind ? ", " : "loopdep teams: ", ld_expenses[kind]);
+    ld_add_text(&out, EXPENSE_NAMES[kind]);
+  }
+  ld_add_text(&out, "\n");
+  ld_flush(&out);
+}
+
 /* Each file that has the runtime calls these two. */
 __attribute__((constructor(LD_LAST_PRIORITY))) static void start_counting(void) {
   const char *value = secure_getenv("LOOPDEP_STATS");
   ld_runtime_counts = value && *value && (*value != '0' || value[1]);
+  prints_expenses = ld_runtime_counts && *value == '2';
 }
 
 /* The loops that took longest come first. */
@@ -163,5 +179,8 @@ __attribute__((destructor(LD_LAST_PRIORITY))) static void print_all(void) {
     print(*longest);
     *longest = (*longest)->next;
   }
+  if (prints_expenses)
+    print_expenses();
+  prints_expenses = false;
   errno = error;
 }

@@ -34,6 +34,11 @@ typedef enum {
 /* What became of work that was done ahead: a task of a pipeline, or a speculative iteration. */
 typedef enum { LD_WAS_USED, LD_WAS_MISPREDICTED, LD_WAS_STALE, LD_WAS_GIVEN_UP, LD_FATES } ld_fate;
 
+/* What all the teams have cost. LD_THREADS_USED is summed over forks and steps. */
+typedef enum { LD_FORKS, LD_STEPS, LD_THREADS_USED, LD_BYTES_MAPPED, LD_EXPENSES } ld_expense;
+
+extern _Atomic uint64_t ld_expenses[LD_EXPENSES];
+
 /* A line starts with this, the loop's name and ": ". */
 #define LD_STATS_PREFIX "loopdep: "
 /* The name: file, line, function and plan. Without debug locations, the first two are left out. */

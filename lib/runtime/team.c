@@ -1,8 +1,8 @@
 /* Lends the pool to one loop at a time. Signals wait meanwhile, so no handler meets a worker. */
 #include "runtime/faults.h"
 #include "runtime/files.h"
-#include "runtime/floating.h"
 #include "runtime/pool.h"
+#include "runtime/steps.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -29,18 +29,17 @@ static int64_t time_at_barriers;
 static const void *context; /* Of the loop that holds the pool. */
 
 typedef struct {
-  _Alignas(LD_CACHE_LINE) ld_task *task;
-  void *argument;
+  _Alignas(LD_CACHE_LINE) ld_job job;
   int threads;
   bool start_together;
-  ld_floating_state floating;
   _Atomic uint64_t raised;
   _Alignas(LD_CACHE_LINE) int size;
-} region;
+} launch;
 
 bool ld_team_is_taken(void) {
   const ld_pool *pool = ld_this_runtime.pool;
-  return pool && atomic_load_explicit(&pool->hold, memory_order_relaxed) == LD_HELD_FOR_LOOP;
+  return pool && atomic_load_explicit(&pool->hold, memory_order_relaxed) == LD_HELD_FOR_LOOP &&
+         !ld_keeps_pool();
 }
 
 bool ld_team_is_running(void) {
@@ -94,7 +93,7 @@ typedef struct {
 static void read_files(void *argument) {
   const request *r = argument;
   if (r->now >= view.quota_expires) {
-    view.granted = ld_processors_granted();
+    view.granted = ld_processors_granted(read_affinity(&(cpu_set_t){0}));
     view.quota_expires = r->now + QUOTA_INTERVAL;
   }
   view.census = (ld_census){0};
@@ -167,6 +166,7 @@ static int count_threads(request *r) {
   if (!pool->size || (threads > pool->size && !pool->is_at_limit) || r->room >= pool->stack_room ||
       pool->heap_used > ld_heap_for(pool->size) / 2) {
     r->outcome = LD_HAD_NO_MEMORY;
+    ld_join_region();
     ld_call_aside(start, r);
     if (r->outcome != LD_WAS_PARALLEL)
       return 1;
@@ -178,15 +178,28 @@ static int count_threads(request *r) {
 
 /* Taking and releasing them */
 
-static void step_holds(ld_pool *pool) {
-  atomic_store_explicit(&pool->holds, atomic_load_explicit(&pool->holds, memory_order_relaxed) + 1,
+static void step_holds(ld_pool *pool, uint64_t steps) {
+  atomic_store_explicit(&pool->holds,
+                        atomic_load_explicit(&pool->holds, memory_order_relaxed) + steps,
                         memory_order_release);
 }
 
-void ld_team_release(void) {
+bool ld_hold_pool(void) {
+  ld_pool *pool = ld_this_runtime.pool;
+  ld_signals blocked = ld_block_signals();
+  if (!ld_take_pool(LD_HELD_FOR_LOOP)) {
+    ld_change_mask(SIG_SETMASK, blocked);
+    return false;
+  }
+  atomic_store_explicit(&pool->accepted, ~blocked, memory_order_release);
+  step_holds(pool, 1);
+  return true;
+}
+
+void ld_let_pool_go(void) {
   ld_pool *pool = ld_this_runtime.pool;
   ld_signals accepted = pool->accepted;
-  step_holds(pool);
+  step_holds(pool, 1);
   ld_release_pool();
   ld_change_mask(SIG_SETMASK, ~accepted);
 }
@@ -213,13 +226,12 @@ static int take_threads(request *r) {
                                            : LD_HAD_NO_THREADS;
     return 1;
   }
-  ld_signals blocked = ld_block_signals();
-  if (!ld_take_pool(LD_HELD_FOR_LOOP)) {
-    ld_change_mask(SIG_SETMASK, blocked);
+  if (ld_keeps_pool()) {
+    atomic_store_explicit(&pool->keeper, NULL, memory_order_relaxed);
+    step_holds(pool, 2);
+  } else if (!ld_hold_pool()) {
     return 1;
   }
-  atomic_store_explicit(&pool->accepted, ~blocked, memory_order_release);
-  step_holds(pool);
   r->now = ld_now();
   context = r->call->context;
   int threads = count_threads(r);
@@ -254,35 +266,33 @@ bool ld_team_has_signal(void) {
 
 /* Running on them */
 
-/* A worker would otherwise wait for the caller's cache once for each of the three in turn. */
-static void enter_region(int32_t *global_thread, int32_t *team_thread, void *own,
-                         const char *argument, const char *values) {
-  region *r = own;
-  for (int at = 0; at < 2 * LD_CACHE_LINE; at += LD_CACHE_LINE) {
-    __builtin_prefetch(argument + at);
-    __builtin_prefetch(values + at);
-  }
+static void enter_fork(int32_t *global_thread, int32_t *team_thread, void *own) {
+  launch *l = own;
   if (*team_thread == 0)
-    r->size = ld_this_runtime.pool->libomp.bound_num_threads(&ld_location);
-  if (r->start_together) {
+    l->size = ld_this_runtime.pool->libomp.bound_num_threads(&ld_location);
+  if (l->start_together) {
     int64_t start = ld_now();
     ld_this_runtime.pool->libomp.barrier(&ld_location, *global_thread);
     if (*team_thread == 0)
       time_at_barriers += ld_now() - start;
   }
-  ld_set_floating(r->floating);
-  r->task(r->argument, *team_thread);
-  uint64_t raised = ld_get_floating().flags & ~r->floating.flags;
+  uint64_t raised = ld_do_job(&l->job, *team_thread);
   if (raised)
-    atomic_fetch_or(&r->raised, raised);
+    atomic_fetch_or(&l->raised, raised);
 }
 
-static void fork_region(void *argument) {
+static void fork_team(void *argument) {
   const ld_libomp *libomp = &ld_this_runtime.pool->libomp;
+  const launch *l = argument;
   libomp->set_blocktime((int)(ld_spin_time() / 1000));
-  const region *r = argument;
-  libomp->push_num_threads(&ld_location, 0, r->threads);
-  libomp->fork_call(&ld_location, 3, enter_region, r, r->argument, context);
+  libomp->push_num_threads(&ld_location, 0, l->threads);
+  libomp->fork_call(&ld_location, 1, enter_fork, l);
+}
+
+static void run_step(void *argument) {
+  launch *l = argument;
+  l->size = ld_fork_region(l->threads);
+  atomic_store_explicit(&l->raised, ld_run_step(&l->job, l->size), memory_order_relaxed);
 }
 
 /* In a test, the caller should not finish a short loop before the workers wake. Waiting for them
@@ -296,14 +306,15 @@ static bool starts_together(void) {
 int ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
   const ld_pool *pool = ld_this_runtime.pool;
   int error = errno;
-  region r = {task, argument, threads, forced && starts_together(), .floating = ld_get_floating()};
+  launch l = {{task, argument, context, ld_get_floating()}, threads, forced && starts_together()};
   int64_t start = ld_runtime_counts ? ld_now() : 0;
-  ld_call_on_stack(&r, fork_region, pool->memory + pool->stack_bytes);
+  ld_call_on_stack(&l, pool->region.loop ? run_step : fork_team, pool->memory + pool->stack_bytes);
   if (ld_runtime_counts)
     ld_note_shared(ld_now() - start);
   ld_note(LD_WAS_PARALLEL);
-  r.floating.flags |= r.raised;
-  ld_set_floating(r.floating);
+  ld_note_expense(pool->region.loop ? LD_STEPS : LD_FORKS, 1);
+  ld_note_expense(LD_THREADS_USED, (uint64_t)l.size);
+  ld_set_floating((ld_floating_state){l.job.floating.modes, l.job.floating.flags | l.raised});
   errno = error;
-  return r.size;
+  return l.size;
 }

@@ -6,7 +6,14 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { SHORT_READ = 16, LEAST_LOG = 8 << 20, LOG_PER_BYTE_WRITTEN = 4, LARGEST_LOG = 1 << 30 };
+enum { SHORT_READ = 16, FEW_CHUNKS = 4 };
+/* A thread's log has the first, and its share of the rest: more threads have shorter chunks. */
+enum {
+  LEAST_LOG = 1 << 20,
+  LEAST_LOGS = 14 << 20,
+  LOGS_PER_BYTE_WRITTEN = 8,
+  LARGEST_LOG = 1 << 30
+};
 
 /* It follows the bytes that it describes, so that a log can be read backwards. */
 typedef struct {
@@ -67,12 +74,19 @@ static void find_produced(const ld_call *call, uint64_t first, uint64_t end, uin
   bytes[call->stride >= 0] = call->produced + end * (uint64_t)call->stride;
 }
 
+/* In a large team, each worker would otherwise look at every chunk. */
 static void catch_up(ld_worker *worker) {
-  const ld_chunk_state *states = worker->schedule->states;
+  ld_ordered *schedule = worker->schedule;
+  bool is_far = worker->chunk > worker->complete + FEW_CHUNKS;
+  if (is_far)
+    worker->complete = larger(worker->complete, schedule->complete);
+  uint64_t known = worker->complete;
   while (worker->complete < worker->chunk &&
-         atomic_load_explicit(&states[worker->complete].passed, memory_order_acquire) ==
+         atomic_load_explicit(&schedule->states[worker->complete].passed, memory_order_acquire) ==
              LD_END_OF_CHUNK)
     worker->complete++;
+  if (is_far && worker->complete > known)
+    atomic_store_explicit(&schedule->complete, worker->complete, memory_order_release);
   find_produced(worker->batches->call, first_of(worker, worker->complete), worker->schedule->end,
                 worker->unsettled);
   worker->near = worker->unsettled[0] - SHORT_READ;
@@ -127,7 +141,7 @@ bool ld_open_log(ld_worker *worker, uint64_t bytes) {
 }
 
 static void run_logged(ld_worker *worker) {
-  if (!ld_open_log(worker, worker->batches->method->bytes_each))
+  if (!ld_open_log(worker, worker->batches->own_bytes))
     return;
   find_produced(worker->batches->call, first_of(worker, worker->chunk),
                 first_of(worker, worker->chunk + 1), worker->own);
@@ -142,7 +156,7 @@ static void checked_batch(ld_batches *batches, uint64_t count) {
 }
 
 uint64_t ld_runtime_checked(const ld_call *call) {
-  uint64_t bytes = LEAST_LOG + LOG_PER_BYTE_WRITTEN * smaller(call->written, LARGEST_LOG);
-  return ld_run_in_batches(call,
-                           &(ld_method){checked_batch, .bytes_each = round_up(bytes, LD_PAGE)});
+  uint64_t bytes = LEAST_LOGS + LOGS_PER_BYTE_WRITTEN * smaller(call->written, LARGEST_LOG);
+  return ld_run_in_batches(
+      call, &(ld_method){checked_batch, .bytes_each = LEAST_LOG, .divided_bytes = bytes});
 }

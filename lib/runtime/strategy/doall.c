@@ -6,13 +6,17 @@
 #include <stddef.h>
 
 enum {
-  MAX_CHUNKS = 1024,
+
   /* A signal waits for the chunks that have started. */
   LONGEST_CHUNK = 20000000,
   LONGEST_FIXED_CHUNK = 1 << 24, /* Iterations. */
   MAX_SHORTENED_CHUNKS = 1 << 26,
-  FIXED_CHUNKS = LD_PARTIAL_BYTES / LD_MAX_RESULT_BYTES,
+  /* Beyond the first number, chunks have to be so long that one thread can merge them all in a
+   * small part of a large team's time. */
+  USUAL_FIXED_CHUNKS = 256,
+  MOST_FIXED_CHUNKS = 4096,
   FIXED_CHUNK_WORK = 16384,
+  LONG_FIXED_CHUNK_WORK = 16 * FIXED_CHUNK_WORK,
   CHUNKS_PER_THREAD = 64,
   CHUNK_NANOSECONDS = 3000,
   VECTOR_ITERATIONS = 64,
@@ -25,6 +29,8 @@ enum {
   KEPT_NANOSECONDS = 40000,
   FEW_BATCHES = 8,
   PARTS_PER_PROCESSOR = 16,
+  FEW_QUEUES = 4, /* It costs less to look at them all than to keep track. */
+  WORD_BITS = 64,
 };
 
 typedef struct {
@@ -59,6 +65,8 @@ typedef struct {
       last_error;      /* The chunk in the upper half, errno below. */
   uint64_t own_chunks; /* Those that thread 0 ran, and in what time. */
   int64_t own_time;
+  _Alignas(LD_CACHE_LINE) _Atomic uint64_t
+      emptied[LD_MAX_THREADS / WORD_BITS]; /* A bit for each queue. */
 } team_loop;
 
 static void run_range(const loop *l, uint64_t first, uint64_t end, void *partial) {
@@ -112,25 +120,47 @@ static uint64_t take_own_chunks(team_loop *s, int place) {
   return end - first;
 }
 
+static uint64_t take_from(team_loop *s, queue *from, uint64_t kept, int thread) {
+  uint64_t count = 0;
+  while (atomic_load_explicit(&from->next, memory_order_relaxed) + kept < from->end && !s->paused) {
+    uint64_t chunk = atomic_fetch_add_explicit(&from->next, 1, memory_order_relaxed);
+    if (chunk < from->end) {
+      run_chunk(s, chunk);
+      count++;
+    }
+    if (!thread && s->has_team && ld_team_has_signal())
+      s->paused = true;
+  }
+  return count;
+}
+
+/* The queue to go on with after one that has no more to give, or `own` if there is none. */
+static int next_queue(team_loop *s, int emptied, int own) {
+  if (s->paused)
+    return own;
+  if (s->queue_count <= FEW_QUEUES || !s->has_team)
+    return (emptied + 1) % s->queue_count;
+  atomic_fetch_or_explicit(&s->emptied[emptied / WORD_BITS], (uint64_t)1 << emptied % WORD_BITS,
+                           memory_order_relaxed);
+  for (int at = emptied, rest = s->queue_count, skipped; rest > 0; rest -= skipped) {
+    uint64_t open =
+        ~atomic_load_explicit(&s->emptied[at / WORD_BITS], memory_order_relaxed) >> at % WORD_BITS;
+    skipped = (int)smaller((uint64_t)(WORD_BITS - at % WORD_BITS), (uint64_t)(s->queue_count - at));
+    if (open && __builtin_ctzll(open) < skipped)
+      return at + __builtin_ctzll(open);
+    at = (at + skipped) % s->queue_count;
+  }
+  return own;
+}
+
 static void take_chunks(void *argument, int thread) {
   team_loop *s = argument;
   int64_t start = thread ? 0 : ld_now();
   int place = ld_place_of_thread(s->flags, thread % s->queue_count, s->queue_count);
-  uint64_t count = s->steals ? 0 : take_own_chunks(s, place);
-  for (int k = 0; s->steals && k < s->queue_count; k++) {
-    queue *from = &s->queues[(place + k) % s->queue_count];
-    uint64_t kept = k && s->has_team ? s->kept_chunks : 0;
-    while (atomic_load_explicit(&from->next, memory_order_relaxed) + kept < from->end &&
-           !s->paused) {
-      uint64_t chunk = atomic_fetch_add_explicit(&from->next, 1, memory_order_relaxed);
-      if (chunk < from->end) {
-        run_chunk(s, chunk);
-        count++;
-      }
-      if (!thread && s->has_team && ld_team_has_signal())
-        s->paused = true;
-    }
-  }
+  uint64_t count =
+      s->steals ? take_from(s, &s->queues[place], 0, thread) : take_own_chunks(s, place);
+  for (int from = place; s->steals && (from = next_queue(s, from, place)) != place;)
+    count += take_from(s, &s->queues[from], s->has_team ? s->kept_chunks : 0, thread);
   if (!thread) {
     s->own_chunks += count;
     s->own_time += ld_now() - start;
@@ -149,8 +179,9 @@ static uint64_t choose_chunk_size(const loop *l, int threads, int64_t remaining,
   /* Where the cost is a guess, the iterations that were measured may have been the cheap ones. */
   if (l->call->flags & LD_RUN_MEASURED)
     each = larger(each, CHUNKS_PER_THREAD / 4);
-  uint64_t chunks =
-      smaller((steals ? each : 1) * (uint64_t)threads, l->call->merge ? FIXED_CHUNKS : MAX_CHUNKS);
+  uint64_t chunks = (steals ? each : 1) * (uint64_t)threads;
+  if (l->call->merge)
+    chunks = smaller(chunks, larger(USUAL_FIXED_CHUNKS, CHUNKS_PER_THREAD / 8 * (uint64_t)threads));
   chunks = larger(chunks, smaller((uint64_t)remaining / LONGEST_CHUNK, MAX_SHORTENED_CHUNKS));
   return in_whole_vectors(round_up(divide_up(l->trips - l->done, chunks), l->unit));
 }
@@ -266,8 +297,12 @@ static bool run_paced(loop *l, ld_site *site, uint64_t total_work) {
     return true;
   }
   left = l->trips - l->done;
+  int available = (int)smaller((uint64_t)threads, larger(divide_up(left, l->unit), 2));
+  threads = ld_choose_width(l->call, available, remaining);
   int64_t forked = ld_now(), alone = run_together(l, threads, remaining),
           elapsed = ld_now() - forked;
+  ld_note_width(l->call, available, threads, (uint64_t)scale((int64_t)total_work, left, l->trips),
+                elapsed);
   /* A short call is held against a real sequential one, which had the caches to itself. */
   if (!is_known || remaining >= SHORT_CALL) {
     remaining = alone;
@@ -298,9 +333,11 @@ static void run_loop(void *argument) {
 
 /* Their number is a power of two, which most teams divide evenly. */
 static uint64_t fixed_chunk_for(const ld_call *call) {
-  uint64_t chunks = FIXED_CHUNKS;
+  uint64_t chunks = MOST_FIXED_CHUNKS;
+  while (chunks > USUAL_FIXED_CHUNKS && call->work / chunks < LONG_FIXED_CHUNK_WORK)
+    chunks /= 2;
   while (chunks > 1 && call->work / chunks < FIXED_CHUNK_WORK && !(call->flags & LD_RUN_FORCED) &&
-         !(call->flags & LD_RUN_MEASURED && chunks <= FIXED_CHUNKS / 4))
+         !(call->flags & LD_RUN_MEASURED && chunks <= USUAL_FIXED_CHUNKS / 4))
     chunks /= 2;
   uint64_t size = smaller(divide_up(call->trips, chunks), LONGEST_FIXED_CHUNK);
   return in_whole_vectors(larger(size, call->trips / MAX_SHORTENED_CHUNKS));

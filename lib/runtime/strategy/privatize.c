@@ -6,7 +6,7 @@
 
 /* Faulting a copy in, clearing it and folding it takes a nanosecond for this many bytes. */
 enum { BYTES_PER_NANOSECOND = 2 };
-enum { LARGEST_ON_STACK = 256 * 1024 };
+enum { LARGEST_ON_STACK = 256 * 1024, WORTH_FOLDING_TOGETHER = 64 * 1024 };
 
 /* With room to give the copy the array's alignment, and for a header. */
 static uint64_t room_for(const ld_copy *copy) {
@@ -71,9 +71,11 @@ void ld_make_copies(ld_worker *worker) {
   }
 }
 
-static void fold_copies(const ld_call *call, char *const *copies, const uint64_t *cleared) {
+/* The pages of each array are dealt out into so many `parts`. */
+static void fold_copies(const ld_call *call, char *const *copies, const uint64_t *cleared,
+                        uint64_t part, uint64_t parts) {
   for (uint64_t k = 0; k < call->copy_count; k++)
-    for (uint64_t at = 0; at < cleared[k]; at += LD_PAGE) {
+    for (uint64_t at = part * LD_PAGE; at < cleared[k]; at += parts * LD_PAGE) {
       uint64_t count = smaller(LD_PAGE, cleared[k] - at);
       if (!is_clear(copies[k] + at, count))
         call->copies[k].fold(call->copies[k].start + at, copies[k] + at, count);
@@ -90,9 +92,29 @@ static void hand_in(ld_worker *worker) {
 static void run_and_fold(ld_worker *worker) {
   ld_run_own_range(worker);
   if (!worker->failed && ld_runtime_wait(worker, LD_END_OF_CHUNK))
-    fold_copies(worker->batches->call, worker->copies, worker->cleared);
+    fold_copies(worker->batches->call, worker->copies, worker->cleared, 0, 1);
   else
     ld_runtime_fail(worker);
+}
+
+static void fold_part(ld_worker *worker) {
+  for (const leftover *each = worker->schedule->argument; each; each = each->next)
+    fold_copies(worker->batches->call, each->copies, each->cleared, worker->chunk,
+                worker->schedule->chunks);
+}
+
+/* Each thread folds its part of all the copies, so the time does not grow with the team. */
+static void fold_all(ld_batches *batches, leftover *all) {
+  uint64_t bytes = 0;
+  for (const leftover *each = all; each; each = each->next)
+    for (uint64_t k = 0; k < batches->call->copy_count; k++)
+      bytes += each->cleared[k];
+  ld_batches own = *batches;
+  own.threads = bytes < WORTH_FOLDING_TOGETHER ? 1 : batches->threads;
+  ld_run_chunks(&(ld_ordered){.batches = &own,
+                              .chunks = smaller((uint64_t)own.threads, ld_most_chunks(&own)),
+                              .run = fold_part,
+                              .argument = all});
 }
 
 static void private_batch(ld_batches *batches, uint64_t count) {
@@ -107,8 +129,8 @@ static void private_batch(ld_batches *batches, uint64_t count) {
     schedule.all_or_nothing |= call->copies[k].grows && schedule.finish;
   ld_run_consecutive(&schedule, count);
   batches->memory.is_fresh = false;
-  for (const leftover *each = all; each && schedule.valid; each = each->next)
-    fold_copies(call, each->copies, each->cleared);
+  if (all && schedule.valid)
+    fold_all(batches, all);
 }
 
 typedef struct {

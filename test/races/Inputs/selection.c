@@ -207,6 +207,38 @@ static void test_several_callers(void) {
   CHECK(generated_calls > 0);
 }
 
+/* A loop that stops gaining at `useful` threads, and pays `each` for every one. */
+static int64_t time_on(int threads, int64_t alone, int useful, int64_t each) {
+  return alone / (threads < useful ? threads : useful) + threads * each;
+}
+
+static void check_team(ld_site *site, int64_t alone, int useful, int64_t each) {
+  enum { AVAILABLE = 64, MANY_CALLS = 20000 };
+  ld_call call = {site};
+  int64_t best = INT64_MAX, total = 0;
+  for (int threads = 2; threads <= AVAILABLE; threads *= 2)
+    best = (int64_t)smaller((uint64_t)best, (uint64_t)time_on(threads, alone, useful, each));
+  for (int k = 0; k < 2 * MANY_CALLS; k++) {
+    int threads = ld_choose_width(&call, AVAILABLE, alone);
+    int64_t time = time_on(threads, alone, useful, each);
+    ld_note_width(&call, AVAILABLE, threads, SMALL, k % 37 ? time : 5 * time);
+    total += k < MANY_CALLS ? 0 : time;
+  }
+  CHECK(total / MANY_CALLS <= best + best / 12);
+}
+
+static void test_team_sizes(void) {
+  ld_site site = {0};
+  CHECK(ld_choose_width(&(ld_call){&site}, 64, 12 * MICRO) == 2);
+  CHECK(ld_choose_width(&(ld_call){&site}, 64, 100 * MICRO) == 16);
+  CHECK(ld_choose_width(&(ld_call){&site}, 64, MILLI) == 64);
+  check_team(&(ld_site){0}, 30 * MICRO, 64, 50);
+  check_team(&(ld_site){0}, 100LL * MILLI, 64, MICRO);
+  check_team(&site, MILLI, 4, 20 * MICRO);
+  /* The machine changes. */
+  check_team(&site, MILLI, 64, 50);
+}
+
 static const struct {
   const char *name;
   void (*test)(void);
@@ -222,6 +254,7 @@ static const struct {
     {"interruptions", test_interruptions},
     {"uneven-calls", test_uneven_calls},
     {"abandoned-lap", test_abandoned_lap},
+    {"team-sizes", test_team_sizes},
     {"slow-copy", test_slow_copy},
     {"several-callers", test_several_callers},
 };

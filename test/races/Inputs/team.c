@@ -22,6 +22,7 @@ typedef struct {
 
 ld_runtime_state ld_this_runtime;
 _Atomic bool ld_runtime_is_off;
+int team_size = THREADS;
 static _Atomic bool taken;
 static _Atomic int shared_forks;
 static _Thread_local region *unmet; /* Until this thread has run a body in it. */
@@ -51,7 +52,7 @@ bool ld_runtime_with_stack(void (*action)(void *), void *argument, uint64_t byte
 
 int ld_team_acquire(const ld_call *call) {
   (void)call;
-  return atomic_exchange_explicit(&taken, true, memory_order_acquire) ? 1 : THREADS;
+  return atomic_exchange_explicit(&taken, true, memory_order_acquire) ? 1 : team_size;
 }
 
 void ld_team_release(void) { atomic_store_explicit(&taken, false, memory_order_release); }
@@ -82,7 +83,7 @@ int ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
   (void)forced;
   int error = errno;
   region r = {task, argument, .active = threads};
-  member members[THREADS];
+  member members[MOST_THREADS];
   for (int k = 0; k < threads; k++)
     members[k] = (member){&r, k};
   for (int k = 1; k < threads; k++)

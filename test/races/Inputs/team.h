@@ -2,7 +2,9 @@
 #ifndef TEAM_H
 #define TEAM_H
 
-enum { THREADS = 4 };
+enum { THREADS = 4, MOST_THREADS = 64 };
+
+extern int team_size; /* THREADS at first. */
 
 /* For the start of a body. It waits until a second thread is in a body too, or none is left to
  * come. Its atomics are relaxed, so it orders nothing that could hide a race. */
