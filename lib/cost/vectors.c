@@ -9,6 +9,10 @@
 enum { MOST_LANES = 32, MOST_STRIDED_LANES = 8, MASKING_VECTOR_BYTES = 32, FREE_REGISTERS = 8 };
 /* The operations that take a strip's elements from a transposed copy. */
 enum { COPIED_LOAD = 6 };
+/* Those that take a lane's operand to a call, and its result back. */
+enum { LANE_CALL = 3, MASKED_LANE_CALL = 18 };
+/* Cycles of a scalar iteration's arithmetic that go by during its calls. */
+enum { HIDDEN_BY_CALLS = 4 };
 
 /* Out of order, a chain overlaps with the start of the next one. Half of the masked lanes are idle.
  */
@@ -70,6 +74,11 @@ static double operations_in_lanes(const timer *t, LLVMValueRef instruction) {
     return 2.0 * own * t->count;
   if (!ld_varies(t->lanes->strides.divergence, instruction))
     return own;
+  if (ld_is_called_by_lane(t->program, instruction))
+    return (double)t->count *
+           (own + (ld_diverges(t->lanes->strides.divergence, LLVMGetInstructionParent(instruction))
+                       ? MASKED_LANE_CALL
+                       : LANE_CALL));
   if (is_access(instruction))
     return operations_for_access(t, instruction, registers);
   if (opcode == LLVMBr)
@@ -254,6 +263,9 @@ static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
     LD_EACH_INSTRUCTION (instruction, *block)
       if (ld_ir_loop_of(t->program->analyses, *block) == loop->origin) {
         own.alone += (double)operations_in(t->program, instruction) / LD_ISSUE_WIDTH;
+        if (ld_is_called_by_lane(t->program, instruction) &&
+            ld_varies(t->lanes->strides.divergence, instruction))
+          own.calls += (double)operations_in(t->program, instruction) / LD_ISSUE_WIDTH;
         double operations = operations_in_lanes(t, instruction);
         if (ld_values_contain(t->lanes->repeated, instruction))
           operations = COPIED_LOAD + operations / ld_guess_trips(loop->parent);
@@ -265,16 +277,22 @@ static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
   /* LLVM does the same, and knows better how. */
   if (is_vector && loop == t->vectorized)
     return (ld_lane_times){1, 1};
+  if (own.calls > 0)
+    own.alone = own.alone - HIDDEN_BY_CALLS > own.calls ? own.alone - HIDDEN_BY_CALLS : own.calls;
   own.alone = is_vector ? own.alone / (gain_in_vectors(t->nest, loop) > 4 ? 6 : 4)
               : own.alone > OVERLAP * latency ? own.alone
                                               : OVERLAP * latency;
+  /* Idle lanes make no calls. */
   own.together =
-      (own.together > waits ? own.together : waits) / t->count / (is_masked ? BUSY_LANES : 1);
+      own.calls + ((own.together > waits ? own.together : waits) / t->count - own.calls) /
+                      (is_masked ? BUSY_LANES : 1);
+  own.calls = is_vector ? 0 : own.calls;
   LD_EACH (inner, t->nest->loops)
     if ((*inner)->parent == loop) {
       ld_lane_times more = time_loop(t, *inner);
       double trips = ld_guess_trips(*inner);
-      own = (ld_lane_times){own.alone + trips * more.alone, own.together + trips * more.together};
+      own = (ld_lane_times){own.alone + trips * more.alone, own.together + trips * more.together,
+                            own.calls + trips * more.calls};
     }
   return own;
 }

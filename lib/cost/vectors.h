@@ -14,6 +14,7 @@ int ld_vector_gain(const ld_nest *nest, const ld_loop *loop);
 /* About the cycles for one iteration, with a guess at the loops inside it. */
 typedef struct {
   double alone, together;
+  double calls; /* The part of both that goes to calls which each lane makes. */
 } ld_lane_times;
 
 /* The number of lanes that suits the registers. */

@@ -25,4 +25,7 @@ ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store);
 /* Is it a call of sqrt that sets errno? */
 bool ld_is_checked_root(ld_program *program, LLVMValueRef instruction);
 
+/* Is it a call that each lane has to make in turn? */
+bool ld_is_called_by_lane(ld_program *program, LLVMValueRef instruction);
+
 #endif

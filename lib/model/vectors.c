@@ -1,3 +1,4 @@
+#include "model/hazards.h"
 #include "model/lifter.h"
 #include "model/runs.h"
 #include "model/vector_form.h"
@@ -33,10 +34,38 @@ static bool fits_in_lane(LLVMTypeRef type) {
   }
 }
 
+static bool is_number(LLVMValueRef value) {
+  LLVMTypeRef type = LLVMTypeOf(value);
+  return fits_in_lane(type) &&
+         (ld_is_float(type) ||
+          (LLVMGetTypeKind(type) == LLVMIntegerTypeKind && LLVMGetIntTypeWidth(type) >= 8));
+}
+
+bool ld_is_called_by_lane(ld_program *program, LLVMValueRef instruction) {
+  return LLVMIsACallInst(instruction) && !is_lanewise_call(instruction) &&
+         !ld_is_intrinsic(instruction, "assume") && !ld_is_checked_root(program, instruction);
+}
+
+/* A function from numbers to a number, which may set errno. Where it has a vector form, LLVM uses
+ * that. Without errno, the code generator makes one call of a sine and a cosine, with other bits.
+ */
+static bool can_call_by_lane(ld_program *program, LLVMValueRef call) {
+  static const char *const paired[] = {"sin", "cos"};
+  ld_call_effects effects = ld_effects_of(program->analyses, call);
+  bool takes_numbers = is_number(call) && ld_callee_of(call);
+  for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
+    takes_numbers &= is_number(LLVMGetOperand(call, k));
+  return takes_numbers && !ld_known_effects(program, call).touches_other &&
+         !effects.touches_other && effects.will_return && !effects.may_throw &&
+         !effects.has_vector_form && !ld_is_intrinsic_among(call, paired, LD_COUNT(paired)) &&
+         (effects.writes_errno || !effects.is_library_function);
+}
+
 static bool can_widen(ld_program *program, LLVMValueRef instruction) {
+  if (ld_is_called_by_lane(program, instruction))
+    return can_call_by_lane(program, instruction);
   if (LLVMIsACallInst(instruction))
-    return ld_is_intrinsic(instruction, "assume") || ld_is_checked_root(program, instruction) ||
-           (is_lanewise_call(instruction) && fits_in_lane(LLVMTypeOf(instruction)));
+    return fits_in_lane(LLVMTypeOf(instruction));
   bool fits = fits_in_lane(LLVMTypeOf(instruction));
   for (int k = 0; k < LLVMGetNumOperands(instruction); k++)
     fits &= fits_in_lane(LLVMTypeOf(LLVMGetOperand(instruction, (unsigned)k)));

@@ -2,13 +2,17 @@
  * iterations, so inner loops may have bounds from memory: such a loop goes on while any lane is in
  * it, and no time goes to iterations that no lane has. Each lane keeps its own order. */
 #include "cost/vectors.h"
+#include "model/lifter.h"
+#include "model/summary.h"
 #include "model/updates.h"
 #include "model/vector_form.h"
 #include "plan/strategy.h"
 
 enum { CACHE_LINE = 64, MASKING_VECTOR_BYTES = 32 };
 
-static const double WORTHWHILE_GAIN = 1.6;
+/* The first leaves room for errors in the estimate, which has none for calls that stay as they are.
+ * With those, the second is enough. */
+static const double WORTHWHILE_GAIN = 1.6, GAIN_WITH_CALLS = 1.07;
 
 static bool is_innermost(const ld_nest *nest, const ld_loop *loop) {
   LD_EACH (other, nest->loops)
@@ -72,14 +76,32 @@ static bool is_left_to_interior(const ld_plan *plan, const ld_loop *loop) {
   return false;
 }
 
-/* The share of the nest's time that is left with this loop in lanes, and how many those are. */
+/* Other strategies inline what they have to check. */
+static bool keeps_calls(const ld_plan *plan, const ld_loop *loop) {
+  ld_blocks blocks = ld_blocks_of(plan->nest->lifter->program, loop->origin);
+  LD_EACH (block, blocks)
+    LD_EACH_INSTRUCTION (call, *block)
+      if (plan->strategy != &ld_doall_strategy && ld_is_defined_here(ld_callee_of(call)))
+        return false;
+  return true;
+}
+
+static bool is_worthwhile(const ld_plan *plan, ld_lane_times times) {
+  return plan->forced
+             ? times.together < times.alone
+             : (times.together - times.calls) * WORTHWHILE_GAIN < times.alone - times.calls &&
+                   times.together * GAIN_WITH_CALLS < times.alone;
+}
+
+/* The share of the nest's time that is left with this loop in lanes, and how many those are. 1 if
+ * that is not worthwhile. */
 static double share_left(const ld_plan *plan, const ld_loop *loop, const ld_settings *settings,
                          int *count) {
   const ld_nest *nest = plan->nest;
-  ld_lanes *lanes =
-      (loop->depth == 1 || plan->freedom == LD_ANY_LOOP) && !is_left_to_interior(plan, loop)
-          ? ld_find_lanes(nest, loop)
-          : NULL;
+  ld_lanes *lanes = (loop->depth == 1 || plan->freedom == LD_ANY_LOOP) &&
+                            !is_left_to_interior(plan, loop) && keeps_calls(plan, loop)
+                        ? ld_find_lanes(nest, loop)
+                        : NULL;
   if (lanes)
     ld_find_repeated(lanes, ld_reads_of_constants(plan));
   *count = lanes ? ld_lane_count(lanes, nest, loop, settings->machine.vector_bytes) : 0;
@@ -90,7 +112,7 @@ static double share_left(const ld_plan *plan, const ld_loop *loop, const ld_sett
   double share = times.together / times.alone;
   if (mends_jumps(plan, lanes, loop, settings))
     return share < 1 / (2 * WORTHWHILE_GAIN) ? share : 1 / (2 * WORTHWHILE_GAIN);
-  return share;
+  return is_worthwhile(plan, times) ? share : 1;
 }
 
 static ld_transformation name_of(const ld_nest *nest, const ld_loop *loop) {
@@ -98,14 +120,14 @@ static ld_transformation name_of(const ld_nest *nest, const ld_loop *loop) {
 }
 
 double ld_plan_vectorization(ld_plan *plan, const ld_settings *settings) {
-  double limit = plan->forced ? 1 : 1 / WORTHWHILE_GAIN, best = limit;
+  double best = 1;
   LD_EACH (loop, plan->nest->loops) {
     int count = 0;
     double share = plan->freedom && !(settings->disabled & name_of(plan->nest, *loop))
                        ? share_left(plan, *loop, settings, &count)
                        : 1;
     /* An inner loop leaves the threads more to share, and has neighbours that are more alike. */
-    if (share < limit &&
+    if (share < 1 &&
         share <=
             best *
                 (plan->tree->vectorized && ld_encloses(plan->tree->vectorized, *loop) ? 1.1 : 1)) {

@@ -4,8 +4,6 @@
 #include "emit/vector/loop.h"
 #include "ir/operators.h"
 
-#include <errno.h>
-
 /* The roles of variables: of a block, of what a phi is about to be, and of one that is in order. */
 static const char ACTIVE, MASK, NEXT_FIRST, NEXT_ALL, CARRIED;
 
@@ -248,6 +246,7 @@ static void emit_strip(stepper *s, LLVMValueRef done) {
   emit_blocks(s, blocks);
   for (unsigned lane = 0; lane < w->lanes; lane++)
     take_turn(s, lane);
+  ld_collect_errors(w);
 }
 
 /* Returns the number of iterations that they take, and leaves the builder after them. */
@@ -256,8 +255,7 @@ static LLVMValueRef emit_strips(stepper *s, LLVMValueRef trips) {
   ld_emitter *e = w->emitter;
   LLVMBasicBlockRef start = LLVMGetInsertBlock(w->builder),
                     strips = ld_new_block(e, w->function, "strips");
-  w->negative = ld_variable_for(w, w, &CARRIED, mask_type(s));
-  LLVMBuildStore(w->builder, LLVMConstNull(mask_type(s)), w->negative);
+  ld_start_errors(w);
   LD_EACH_PHI (phi, ld_ir_loop_header(s->loop))
     if (is_in_order(s, phi))
       LLVMBuildStore(w->builder, ld_incoming(phi, ld_ir_loop_entering(s->loop)), carried(s, phi));
@@ -271,10 +269,7 @@ static LLVMValueRef emit_strips(stepper *s, LLVMValueRef trips) {
   ld_mark_final(LLVMBuildBr(w->builder, strips));
 
   LLVMPositionBuilderAtEnd(w->builder, rest);
-  LLVMBasicBlockRef after = begin_if(s, ld_any_lane(w, ld_read_variable(w, w->negative)));
-  LLVMBuildStore(w->builder, LLVMConstInt(e->i32, EDOM, false),
-                 ld_call_named(e, w->builder, "__errno_location", e->pointer, NULL, 0));
-  continue_in(s, after);
+  ld_end_errors(w);
   return done;
 }
 

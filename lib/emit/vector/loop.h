@@ -13,8 +13,8 @@ typedef struct {
   ld_lanes *form;
   unsigned lanes;
   ld_table variables;
-  LLVMValueRef mask;     /* Of the current block; NULL if all lanes run it. */
-  LLVMValueRef negative; /* A variable for the lanes in which a square root has failed. */
+  LLVMValueRef mask;  /* Of the current block; NULL if all lanes run it. */
+  LLVMValueRef error; /* The address of errno, if more than square roots may set it. */
 } ld_widener;
 
 /* A variable for `key`. `role` tells several apart. */
@@ -35,6 +35,15 @@ LLVMValueRef ld_clone_with(ld_widener *w, LLVMValueRef instruction, const LLVMVa
                            bool is_wide);
 /* accesses.c: a load or a store. */
 LLVMValueRef ld_widen_access(ld_widener *w, LLVMValueRef access);
+/* calls.c: before the first strip, after each, and after the last. */
+void ld_start_errors(ld_widener *w);
+void ld_collect_errors(ld_widener *w);
+void ld_end_errors(ld_widener *w);
+/* A square root has failed in those lanes. */
+void ld_note_negative(ld_widener *w, LLVMValueRef lanes);
+/* For an instruction that is the same in all lanes. */
+LLVMValueRef ld_run_once(ld_widener *w, LLVMValueRef instruction, const LLVMValueRef *operands);
+LLVMValueRef ld_call_each_lane(ld_widener *w, LLVMValueRef call);
 /* repeats.c: for the loads in `form->repeated`. */
 typedef LLVMValueRef ld_gatherer(ld_widener *w, LLVMValueRef load);
 LLVMValueRef ld_load_once(ld_widener *w, LLVMValueRef load, ld_gatherer *gather);

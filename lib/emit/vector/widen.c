@@ -129,8 +129,7 @@ static LLVMValueRef widen_root(ld_widener *w, LLVMValueRef call) {
                                     LLVMBuildFCmp(w->builder, LLVMRealUNO, root, root, ""), "");
   fails =
       LLVMBuildSelect(w->builder, ld_current_mask(w), fails, LLVMConstNull(LLVMTypeOf(fails)), "");
-  LLVMBuildStore(w->builder, LLVMBuildOr(w->builder, ld_read_variable(w, w->negative), fails, ""),
-                 w->negative);
+  ld_note_negative(w, fails);
   return root;
 }
 
@@ -225,7 +224,7 @@ void ld_widen(ld_widener *w, LLVMValueRef instruction) {
     return;
   LLVMValueRef first = NULL, all = NULL;
   if (ld_has_first_lane(w, instruction)) {
-    first = ld_clone_with(w, instruction, first_lanes(w, instruction, 0), false);
+    first = ld_run_once(w, instruction, first_lanes(w, instruction, 0));
     if (varies(w, instruction))
       ld_drop_poison_flags(first);
   }
@@ -233,6 +232,8 @@ void ld_widen(ld_widener *w, LLVMValueRef instruction) {
     widen_check(w, instruction);
   else if (varies(w, instruction) && ld_is_checked_root(w->emitter->program, instruction))
     all = widen_root(w, instruction);
+  else if (varies(w, instruction) && ld_is_called_by_lane(w->emitter->program, instruction))
+    all = ld_call_each_lane(w, instruction);
   else if (varies(w, instruction))
     all = LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction)
               ? ld_widen_access(w, instruction)
