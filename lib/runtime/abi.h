@@ -62,8 +62,9 @@ extern _Atomic uint32_t ld_runtime_lots[];
  */
 extern _Atomic bool ld_runtime_is_off;
 
-/* The thread that has had the team last, as its thread pointer, or NULL. Only that one calls the
- * next two: at the start of each step of a sequential loop, and where a region in it has to end. */
+/* The thread that has had the team last, or would like it, as its thread pointer, or NULL. Only
+ * that one calls the next two: at the start of each step of a sequential loop, and where a region
+ * in it has to end. */
 extern const void *_Atomic ld_runtime_forker;
 #ifdef __clang__
 __attribute__((preserve_most)) void ld_runtime_step(uint64_t loop);

@@ -14,8 +14,10 @@
 
 /* Nanoseconds. */
 enum {
-  /* A fork and a join take 1 to 2 microseconds, and moving the data between caches takes more. */
+  /* A fork and a join take 2 to 3 microseconds, and a step of a region under one. Moving the data
+   * between caches takes more. */
   WORTH_A_FORK = 12000,
+  WORTH_A_STEP = 5000,
   /* Waking workers that sleep takes some 50 microseconds. */
   WORTH_A_WAKE_UP = 200000,
   /* Starting libomp takes up to 2 milliseconds. Either this call wins that back, or the loops that
@@ -81,7 +83,9 @@ uint32_t ld_draw_lot(void) {
   return lot;
 }
 
-bool ld_is_worth_a_fork(int64_t time) { return time >= WORTH_A_FORK; }
+bool ld_is_worth_a_fork(int64_t time) {
+  return time >= WORTH_A_FORK || (time >= WORTH_A_STEP && ld_expects_region());
+}
 
 void ld_note_forgone(int64_t time) {
   if (ld_is_worth_a_fork(time) && forgone < (int64_t)FORGONE_DISCOUNT * WORTH_STARTING * FAIR_SHARE)
@@ -103,7 +107,7 @@ bool ld_runtime_wanted(ld_site *site, uint64_t work) {
     return false;
   }
   int64_t predicted = ld_predict(site, work);
-  if (predicted < WORTH_A_FORK)
+  if (!ld_is_worth_a_fork(predicted))
     return ld_draw_lot() >= site->least_lot;
   if (site->back_off <= (site->lack ? predicted : 0))
     return true;
@@ -116,7 +120,7 @@ bool ld_runtime_wanted(ld_site *site, uint64_t work) {
 }
 
 bool ld_pays(int64_t remaining, int64_t sampled) {
-  if (remaining < WORTH_A_FORK || sampled < SAMPLE_FOR_FORKING)
+  if (!ld_is_worth_a_fork(remaining) || sampled < SAMPLE_FOR_FORKING)
     return false;
   int64_t waiting = forgone;
   if (ld_team_is_running())
@@ -151,7 +155,7 @@ void ld_note_sequential(ld_site *site, uint64_t work, int64_t elapsed) {
   /* Look at a loop that keeps being short ever more rarely. */
   uint32_t short_calls =
       (uint32_t)smaller(site->short_calls + 1, FREE_SHORT_CALLS + LONGEST_SKIP_SHIFT);
-  if (elapsed >= WORTH_A_FORK) {
+  if (ld_is_worth_a_fork(elapsed)) {
     atomic_fetch_add_explicit(&forgone, elapsed, memory_order_relaxed);
     note_worthwhile_loop(ld_now(), elapsed, elapsed);
     short_calls = 0;

@@ -96,14 +96,24 @@ static void forget_forker(void) {
                                  NULL);
 }
 
+bool ld_expects_region(void) {
+  const void *own = __builtin_thread_pointer();
+  if (!RELAXED(ld_runtime_forker))
+    atomic_compare_exchange_strong(&ld_runtime_forker, &(const void *){NULL}, own);
+  if (RELAXED(ld_runtime_forker) != own)
+    return false;
+  SET(last.idle_steps, 0);
+  return RELAXED(last.loop);
+}
+
 __attribute__((preserve_most, noinline)) void ld_runtime_step(uint64_t loop) {
   ld_pool *pool = ld_this_runtime.pool;
-  uint64_t ticks = RELAXED(pool->ticks), forks = ld_team_forks();
+  uint64_t ticks = pool ? RELAXED(pool->ticks) : 0, forks = ld_team_forks();
   bool is_kept = ld_keeps_pool(), goes_on = is_kept || RELAXED(last.loop) == loop;
   uint64_t idle_steps = goes_on && forks == RELAXED(last.forks) ? RELAXED(last.idle_steps) + 1 : 0;
   if (is_kept && (is_overdue(pool) || idle_steps > MOST_IDLE_STEPS))
     end_region(pool);
-  else if (!is_kept && goes_on && !idle_steps && ticks == RELAXED(last.ticks) &&
+  else if (!is_kept && goes_on && !idle_steps && pool && ticks == RELAXED(last.ticks) &&
            !ld_this_runtime.is_sealed)
     open_region(pool, loop);
   SET(last.loop, loop);
@@ -117,8 +127,10 @@ __attribute__((preserve_most, noinline)) void ld_runtime_step(uint64_t loop) {
 __attribute__((preserve_most, noinline)) void ld_runtime_end_steps(uint64_t loop) {
   ld_pool *pool = ld_this_runtime.pool;
   bool is_kept = ld_keeps_pool();
-  if (is_kept && pool->region.loop == loop)
+  if (is_kept && pool->region.loop != loop)
+    return;
+  if (is_kept)
     end_region(pool);
-  else if (!is_kept && RELAXED(last.loop) == loop)
+  if (is_kept || RELAXED(last.loop) == loop)
     SET(last.loop, 0);
 }

@@ -140,5 +140,7 @@ bool ld_team_has_signal(void);
 
 /* region.c */
 void ld_team_release(void);
+/* Would the caller's loops be steps of a region? It finds out by the next step. */
+bool ld_expects_region(void);
 
 #endif

@@ -37,6 +37,8 @@ uint64_t ld_team_forks(void) { return 0; }
 
 bool ld_team_is_possible(void) { return true; }
 
+bool ld_expects_region(void) { return false; }
+
 bool ld_find_pool(void) { return true; }
 
 bool ld_team_has_signal(void) { return false; }
