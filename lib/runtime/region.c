@@ -10,17 +10,21 @@
 #include <stdatomic.h>
 
 /* So many steps in a row may go by without a fork. */
-enum { MOST_IDLE_STEPS = 3 };
+enum { MOST_IDLE_STEPS = 4, LOOPS = 4 };
 
 #define RELAXED(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
 #define SET(variable, value) atomic_store_explicit(&(variable), value, memory_order_relaxed)
 
 _Alignas(LD_CACHE_LINE) const void *_Atomic ld_runtime_forker;
 
-/* As things were at the last step. Threads may overwrite each other's. */
-static struct {
-  _Atomic uint64_t loop, forks, ticks, idle_steps;
-} last;
+/* As things were at the last step of the loops that are under way, which may be nested. Threads may
+ * overwrite each other's. */
+typedef struct {
+  _Atomic uint64_t loop, forks, ticks;
+} last_step;
+
+static last_step last_steps[LOOPS];
+static _Atomic uint64_t idle_steps, forks_seen;
 
 bool ld_keeps_pool(void) {
   const ld_pool *pool = ld_this_runtime.pool;
@@ -91,7 +95,8 @@ static void open_region(ld_pool *pool, uint64_t loop) {
 
 /* Another thread may have a region by now, and must find its own name there. */
 static void forget_forker(void) {
-  SET(last.loop, 0);
+  for (int k = 0; k < LOOPS; k++)
+    SET(last_steps[k].loop, 0);
   atomic_compare_exchange_strong(&ld_runtime_forker, &(const void *){__builtin_thread_pointer()},
                                  NULL);
 }
@@ -102,35 +107,39 @@ bool ld_expects_region(void) {
     atomic_compare_exchange_strong(&ld_runtime_forker, &(const void *){NULL}, own);
   if (RELAXED(ld_runtime_forker) != own)
     return false;
-  SET(last.idle_steps, 0);
-  return RELAXED(last.loop);
+  SET(idle_steps, 0);
+  uint64_t any = 0;
+  for (int k = 0; k < LOOPS; k++)
+    any |= RELAXED(last_steps[k].loop);
+  return any;
 }
 
 __attribute__((preserve_most, noinline)) void ld_runtime_step(uint64_t loop) {
   ld_pool *pool = ld_this_runtime.pool;
+  last_step *last = &last_steps[loop % LOOPS];
   uint64_t ticks = pool ? RELAXED(pool->ticks) : 0, forks = ld_team_forks();
-  bool is_kept = ld_keeps_pool(), goes_on = is_kept || RELAXED(last.loop) == loop;
-  uint64_t idle_steps = goes_on && forks == RELAXED(last.forks) ? RELAXED(last.idle_steps) + 1 : 0;
-  if (is_kept && (is_overdue(pool) || idle_steps > MOST_IDLE_STEPS))
-    end_region(pool);
-  else if (!is_kept && goes_on && !idle_steps && pool && ticks == RELAXED(last.ticks) &&
-           !ld_this_runtime.is_sealed)
+  uint64_t idle = forks == RELAXED(forks_seen) ? RELAXED(idle_steps) + 1 : 0;
+  if (ld_keeps_pool()) {
+    if (is_overdue(pool) || idle > MOST_IDLE_STEPS)
+      end_region(pool);
+  } else if (RELAXED(last->loop) == loop && forks != RELAXED(last->forks) && pool &&
+             ticks == RELAXED(last->ticks) && idle <= MOST_IDLE_STEPS &&
+             !ld_this_runtime.is_sealed && !ld_team_is_taken()) {
     open_region(pool, loop);
-  SET(last.loop, loop);
-  SET(last.forks, ld_team_forks());
-  SET(last.ticks, ticks);
-  SET(last.idle_steps, idle_steps);
-  if (idle_steps > MOST_IDLE_STEPS)
+  }
+  forks = ld_team_forks();
+  SET(last->loop, loop);
+  SET(last->forks, forks);
+  SET(last->ticks, ticks);
+  SET(forks_seen, forks);
+  SET(idle_steps, idle > MOST_IDLE_STEPS ? 0 : idle);
+  if (idle > MOST_IDLE_STEPS)
     forget_forker();
 }
 
 __attribute__((preserve_most, noinline)) void ld_runtime_end_steps(uint64_t loop) {
   ld_pool *pool = ld_this_runtime.pool;
-  bool is_kept = ld_keeps_pool();
-  if (is_kept && pool->region.loop != loop)
-    return;
-  if (is_kept)
+  SET(last_steps[loop % LOOPS].loop, 0);
+  if (ld_keeps_pool() && pool->region.loop == loop)
     end_region(pool);
-  if (is_kept || RELAXED(last.loop) == loop)
-    SET(last.loop, 0);
 }
