@@ -134,6 +134,11 @@ void ld_prefetch_rows(const ld_instance *at) {
       ld_emit_prefetch(at->scope->builder, address_of(&below, cell, row));
 }
 
+void ld_prefetch_cell(const ld_instance *at, const ld_cell *cell) {
+  if (layout_of(at, cell) == CONTIGUOUS)
+    ld_emit_prefetch(at->scope->builder, address_of(at, cell, 0));
+}
+
 LLVMValueRef ld_load_cell(const ld_instance *at, const ld_cell *cell) {
   if (is_transposed(at, cell))
     return load_transposed(at, cell);

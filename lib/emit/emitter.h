@@ -211,6 +211,8 @@ ld_instance ld_instance_of(ld_writer *w, ld_evaluator *scope, const ld_step *ste
 void ld_move_ahead(ld_instance *at, const ld_symbol *sweep, int ahead, ld_table *columns);
 /* For a transposed kernel: fetches a part of what the kernel below it will read. */
 void ld_prefetch_rows(const ld_instance *at);
+/* Only where its lanes are side by side. */
+void ld_prefetch_cell(const ld_instance *at, const ld_cell *cell);
 /* These two give a scalar if all lanes are the same. */
 LLVMValueRef ld_emit_operand(ld_instance *at, const ld_operand *operand);
 LLVMValueRef ld_load_cell(const ld_instance *at, const ld_cell *cell);

@@ -167,24 +167,56 @@ static void emit_sweep(ld_writer *w, ld_evaluator *scope, const ld_step *kernel,
   }
 }
 
+/* Rows are too far apart for the processor's prefetcher. This asks for the next strip. */
+static void prefetch_next_strip(ld_writer *w, ld_evaluator *scope, const ld_step *step, int row,
+                                const ld_cell *cell) {
+  enum { CACHE_LINE = 64 };
+  int width = step->vectors * step->lanes, line = CACHE_LINE / (int)ld_constant_term(cell->size);
+  for (int column = 2 * width - 1; step->vectors > 1 && column >= width; column -= line) {
+    ld_instance at = ld_instance_of(w, scope, step, row, column);
+    ld_prefetch_cell(&at, cell);
+  }
+}
+
+static LLVMValueRef without_overlap(const ld_instance *at, LLVMValueRef old, LLVMValueRef updated) {
+  ld_emitter *e = at->scope->emitter;
+  LLVMBuilderRef builder = at->scope->builder;
+  LLVMValueRef *numbers = LD_NEW_ARRAY(e->arena, LLVMValueRef, at->lanes);
+  for (int lane = 0; lane < at->lanes; lane++)
+    numbers[lane] = LLVMConstInt(e->i32, (uint64_t)lane, false);
+  LLVMValueRef count =
+      LLVMBuildTrunc(builder, ld_evaluate(at->scope, at->step.overlap), e->i32, "");
+  return LLVMBuildSelect(builder,
+                         LLVMBuildICmp(builder, LLVMIntSLT,
+                                       LLVMConstVector(numbers, (unsigned)at->lanes),
+                                       ld_widened(at, count), ""),
+                         old, updated, "");
+}
+
 static void emit_kernel(ld_writer *w, ld_evaluator *scope, const ld_step *kernel) {
   const ld_cell *target = &kernel->assignment->stores.items[0].cell;
   LLVMValueRef values[MAX_ACCUMULATORS];
+  for (int row = 0; row < kernel->height && kernel->buffers.count; row++)
+    prefetch_next_strip(w, scope, kernel, row, target);
   for (int storing = 0; storing < 2; storing++) {
     if (storing)
       emit_sweeps(w, scope, kernel, kernel->body, values);
     for (int k = 0; k < kernel->height * kernel->vectors; k++) {
       ld_instance at = ld_instance_of(w, scope, kernel, k / kernel->vectors,
                                       k % kernel->vectors * kernel->lanes);
-      if (storing)
-        ld_store_cell(&at, target, values[k]);
-      else
+      if (!storing)
         values[k] = ld_load_cell(&at, target);
+      else if (kernel->overlap && kernel->lanes > 1)
+        ld_store_cell(&at, target, without_overlap(&at, ld_load_cell(&at, target), values[k]));
+      else
+        ld_store_cell(&at, target, values[k]);
     }
   }
 }
 
 static void emit_pack(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
+  LD_EACH (buffer, step->buffers)
+    prefetch_next_strip(w, scope, step, 0, (*buffer)->cell);
   LD_EACH (buffer, step->buffers)
     for (int k = 0; k < step->vectors; k++) {
       ld_instance at = ld_instance_of(w, scope, step, 0, k * step->lanes);

@@ -62,6 +62,8 @@ typedef struct ld_step {
    * outermost loop, and the innermost one has no body. */
   const ld_symbol *down, *across;
   int height, vectors, lanes;
+  /* LD_MICROKERNEL: if not NULL, its first so many lanes are a later kernel's, and not stored. */
+  const ld_poly *overlap;
   /* LD_MICROKERNEL: if not 0, each lane walks along a row of its own, and its innermost loop
    * takes this many iterations at a time. */
   int transposed;

@@ -323,13 +323,24 @@ static ld_step *in_strips(const generator *g, int axis, const ld_poly **from, in
   return loop;
 }
 
+static int usual_height(const ld_reorderer *r) {
+  int height = r->settings->machine.vector_registers / 2 / VECTORS;
+  return height > MAX_HEIGHT ? MAX_HEIGHT : height < 4 ? 2 : height & ~3;
+}
+
+bool ld_wants_wide_kernels(const ld_reorderer *r) { return usual_height(r) == MAX_HEIGHT / 2; }
+
+int ld_kernel_width(const ld_reorderer *r, const ld_member *member) {
+  return (VECTORS + member->is_wide) * ld_lanes_of(r, member->statement);
+}
+
 /* All rows of one strip of columns. */
-static ld_step *column(const generator *g, int vectors, int lanes) {
+static ld_step *column(const generator *g, int vectors, int lanes, const ld_poly *overlap) {
   ld_algebra *algebra = g->r->algebra;
   int height =
-      g->member->across < 0 ? MAX_HEIGHT : g->r->settings->machine.vector_registers / 2 / VECTORS;
-  height = height > MAX_HEIGHT ? MAX_HEIGHT : height < 4 ? 2 : height & ~3;
+      g->member->across < 0 || (g->member->is_wide && overlap) ? MAX_HEIGHT : usual_height(g->r);
   ld_step kernel = g->pattern, *steps = NULL;
+  kernel.overlap = overlap;
   kernel.vectors = vectors;
   kernel.lanes = lanes;
   if (kernel.buffers.count) {
@@ -347,6 +358,26 @@ static ld_step *column(const generator *g, int vectors, int lanes) {
         ld_then(algebra, steps,
                 in_strips(g, g->member->down, &from, kernel.height, ld_new_step(algebra, kernel)));
   return steps;
+}
+
+/* The columns from `from` on, a vector at a time from the last. That one is moved back until it
+ * fits, so it computes some lanes of the one before it, from the same values as that will. */
+static ld_step *last_columns(const generator *g, const ld_poly *from) {
+  ld_algebra *algebra = g->r->algebra;
+  int axis = g->member->across, lanes = ld_lanes_of(g->r, g->member->statement);
+  const ld_poly *high = g->box.high[axis], *latest = ld_plus(algebra, high, 1 - lanes);
+  const ld_poly *last = ld_div(algebra, ld_sub(algebra, high, from), ld_constant(algebra, lanes));
+  const ld_symbol *number = ld_new_variable(algebra), *start = ld_new_variable(algebra);
+  ld_step *vectors = column(g, 1, lanes, ld_sub(algebra, start->poly, g->variables[axis]->poly));
+  vectors = ld_let(algebra, g->variables[axis], ld_min(algebra, start->poly, latest), vectors);
+  vectors =
+      ld_let(algebra, start,
+             ld_add(algebra, from, ld_times(algebra, ld_sub(algebra, last, number->poly), lanes)),
+             vectors);
+  vectors = ld_if(algebra, ld_at_most(algebra, from, high),
+                  ld_for(algebra, number, algebra->zero, last, algebra->one, vectors), NULL);
+  return ld_if(algebra, ld_at_most(algebra, g->box.low[axis], latest), vectors,
+               over_axis(g, axis, column(g, 1, 1, NULL)));
 }
 
 static ld_step *transposed_rows(const generator *g) {
@@ -383,7 +414,7 @@ static void add_buffers(generator *g, int sweep) {
     *buffer = (ld_buffer){
         cell,
         member->packs_strips ? STRIP_ROWS : g->group->size[row_of(g->r, g->group, member, sweep)],
-        VECTORS * ld_lanes_of(g->r, s),
+        ld_kernel_width(g->r, member),
         ld_sub(g->r->algebra, g->variables[sweep]->poly, g->box.low[sweep])};
     LD_PUSH(g->r->algebra->arena, g->pattern.buffers, buffer);
   }
@@ -410,7 +441,7 @@ ld_step *ld_steps_for_kernels(ld_reorderer *r, const ld_group *group, const ld_m
   g.pattern.down = member->down < 0 ? NULL : g.variables[member->down];
   ld_step *steps = NULL;
   if (member->across < 0) {
-    steps = member->transposed ? transposed_rows(&g) : column(&g, 1, 1);
+    steps = member->transposed ? transposed_rows(&g) : column(&g, 1, 1, NULL);
   } else {
     g.pattern.across = g.variables[member->across];
     int sweep = last_sweep(r, s);
@@ -424,12 +455,10 @@ ld_step *ld_steps_for_kernels(ld_reorderer *r, const ld_group *group, const ld_m
     if (member->packs_strips || ld_packs(r, group, member))
       add_buffers(&g, sweep);
     int lanes = ld_lanes_of(r, s);
-    const int shapes[][2] = {{VECTORS, lanes}, {1, lanes}, {1, 1}};
+    int width = ld_kernel_width(r, member);
     const ld_poly *from = g.box.low[member->across];
-    for (int k = 0; k < LD_COUNT(shapes); k++)
-      steps = ld_then(algebra, steps,
-                      in_strips(&g, member->across, &from, shapes[k][0] * shapes[k][1],
-                                column(&g, shapes[k][0], shapes[k][1])));
+    steps = in_strips(&g, member->across, &from, width, column(&g, width / lanes, lanes, NULL));
+    steps = ld_then(algebra, last_columns(&g, from), steps);
     if (member->packs_strips)
       steps = ld_for(algebra, strip, first, last, ld_constant(algebra, STRIP_ROWS), steps);
   }

@@ -323,6 +323,19 @@ static int row_along(const ld_group *group, const ld_member *member, int axis) {
   return found;
 }
 
+/* A packed strip stays in the first-level cache, and the rows that meet it in the second. Along
+ * other rows, as through a batch of matrices, nothing is used again. */
+static int size_for_packing(const ld_reorderer *r, const ld_group *group, const ld_member *member,
+                            int k, int side) {
+  enum { BATCH = 4 };
+  int width = ld_kernel_width(r, member);
+  if (!group->parallel[k])
+    return (member->is_wide ? 3 : 4) * side;
+  if (k == row_along(group, member, member->across))
+    return (2 * side + width - 1) / width * width;
+  return k == row_along(group, member, member->down) ? 2 * side : BATCH;
+}
+
 void ld_choose_tiles(ld_reorderer *r, ld_group *group) {
   enum { PAGE = 4096, STREAMS = 8 };
   const ld_member *heaviest = ld_heaviest(group);
@@ -342,12 +355,16 @@ void ld_choose_tiles(ld_reorderer *r, ld_group *group) {
   bool is_large = ld_packs(r, group, heaviest) && is_parallel;
   for (const ld_loop *loop = statement->assignment->at.loop; loop; loop = loop->parent)
     is_large &= ld_is_invariant(loop->counter->last);
+  group->members.items[heaviest - group->members.items].is_wide =
+      is_large && ld_wants_wide_kernels(r);
   for (int k = 0; k < group->rows; k++) {
     /* A kernel of one row has no reuse, but keeps as many streams going as the prefetcher can. */
     if (heaviest->jammed && heaviest->down < 0)
       group->size[k] = group->parallel[k] ? 2 * PAGE / element : STREAMS;
+    else if (is_large)
+      group->size[k] = size_for_packing(r, group, heaviest, k, side);
     else if (heaviest->jammed && heaviest->across >= 0)
-      group->size[k] = side * (!is_large ? 1 : group->parallel[k] ? 2 : 4);
+      group->size[k] = side;
     else if (is_strided)
       group->size[k] = group->rows == 1 ? 2 * side : side / 2;
     else if (k == inner) /* Long enough for the prefetcher, while a few such rows fit the cache. */

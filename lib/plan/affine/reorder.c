@@ -179,8 +179,8 @@ static const ld_poly *pays_if(ld_reorderer *r, const ld_schedule *schedule) {
                   member->jammed ? member->down : -1};
     for (int k = 0; k < 2 && s->instances > NEGLIGIBLE_SHARE * total; k++) {
       const ld_poly *axis = axes[k] >= 0 ? s->axis[axes[k]]->poly : NULL;
-      const ld_poly *least =
-          ld_constant(algebra, (k ? SHORTEST_INNER_LOOP / 4 : SHORTEST_INNER_LOOP) - 1);
+      int shortest = SHORTEST_INNER_LOOP / (k ? 4 : ld_packs(r, group, member) ? 2 : 1);
+      const ld_poly *least = ld_constant(algebra, shortest - 1);
       if (axis && (k || is_interchanged(member) || member->jammed || group->wavefront))
         pays = ld_and(
             algebra, pays,

@@ -39,6 +39,7 @@ typedef struct {
   bool diagonal;    /* It runs along the diagonals of the last two rows instead. */
   int down, across; /* For a microkernel, the axes that it spans; -1 for none. */
   bool jammed;
+  bool is_wide; /* Its tiles suit kernels that are a vector wider. */
   /* If not 0, the kernel's rows are vector lanes, and load so many elements at once. */
   int transposed;
   bool packs_strips; /* Its kernels take only the last sweep, a strip at a time. */
@@ -160,6 +161,10 @@ ld_step *ld_steps_for_part(ld_reorderer *r, const ld_group *group, int part, con
 void ld_choose_kernel(ld_reorderer *r, const ld_group *group, ld_member *member);
 /* Is there any sizeable tile that they can take? */
 bool ld_kernels_apply(ld_reorderer *r, const ld_group *group, const ld_member *member);
+/* Its kernels would keep too few vectors in flight for two units, and have room for more. */
+bool ld_wants_wide_kernels(const ld_reorderer *r);
+/* In elements. */
+int ld_kernel_width(const ld_reorderer *r, const ld_member *member);
 bool ld_packs(const ld_reorderer *r, const ld_group *group, const ld_member *member);
 /* When microkernels can do all that the member's part has to do in the tile. */
 const ld_poly *ld_kernel_condition(ld_reorderer *r, const ld_group *group, const ld_member *member,

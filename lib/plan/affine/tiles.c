@@ -131,6 +131,29 @@ static const ld_poly *count_shares(const ld_reorderer *r) {
   return ld_min(algebra, processors->poly, ld_constant(algebra, MOST_SHARES));
 }
 
+/* Tiles for packed kernels are large. So they get one size, lest a small last one leave threads
+ * idle; and the rows of one small product are divided among the processors. */
+static const ld_poly *even_size(const ld_reorderer *r, const ld_group *group, int k,
+                                const ld_poly *extent) {
+  enum { LEAST_HEIGHT = 32 };
+  ld_algebra *algebra = r->algebra;
+  const ld_member *m = ld_heaviest(group);
+  const ld_poly *size = ld_constant(algebra, group->size[k]);
+  if (!ld_packs(r, group, m) || !group->parallel[k])
+    return size;
+  bool is_across = ld_mentions(m->row[k], m->statement->axis[m->across]);
+  int alignment = is_across ? ld_kernel_width(r, m) : SIZE_ALIGNMENT;
+  if (group->size[k] % alignment)
+    return size;
+  const ld_poly *count = ld_max(algebra, divide_up(algebra, extent, size), algebra->one);
+  if (!is_across && m->statement->depth == 3)
+    count = ld_max(algebra, count,
+                   ld_min(algebra, count_shares(r),
+                          ld_div(algebra, extent, ld_constant(algebra, LEAST_HEIGHT))));
+  return ld_max(algebra, round_up(algebra, divide_up(algebra, extent, count), alignment),
+                algebra->one);
+}
+
 static cut cut_row(const ld_reorderer *r, const ld_group *group, int k, bool evenly) {
   ld_algebra *algebra = r->algebra;
   cut c = {.size = ld_constant(algebra, group->size[k]), .number = ld_new_variable(algebra)};
@@ -150,6 +173,8 @@ static cut cut_row(const ld_reorderer *r, const ld_group *group, int k, bool eve
                algebra->one);
     c.size = ld_max(algebra, round_up(algebra, divide_up(algebra, extent, shares), SIZE_ALIGNMENT),
                     algebra->one);
+  } else {
+    c.size = even_size(r, group, k, extent);
   }
   c.count = ld_max(algebra, divide_up(algebra, extent, c.size), algebra->one);
   return c;
