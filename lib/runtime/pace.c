@@ -57,6 +57,7 @@ _Alignas(LD_CACHE_LINE) _Atomic uint32_t
 static _Atomic int64_t awake_until; /* The workers spin until then. */
 static _Atomic int64_t
     forgone; /* Sequential time that threads could have shared since they last did. */
+static _Atomic uint64_t calls_alone; /* Of loops that are worth a fork. */
 static _Atomic bool has_started; /* The next fork is not the first since the team was started. */
 /* Of the last loop that was worth a fork: for how long to spin after it, and until when that is. */
 static _Atomic int64_t spin = LONGEST_SPIN, next_due;
@@ -91,6 +92,8 @@ void ld_note_forgone(int64_t time) {
   if (ld_is_worth_a_fork(time) && forgone < (int64_t)FORGONE_DISCOUNT * WORTH_STARTING * FAIR_SHARE)
     atomic_fetch_add_explicit(&forgone, time, memory_order_relaxed);
 }
+
+uint64_t ld_shareable_calls(void) { return ld_team_forks() + calls_alone; }
 
 int64_t ld_predict(const ld_site *site, uint64_t work) {
   /* Before any measurement, assume a fast processor. */
@@ -157,6 +160,7 @@ void ld_note_sequential(ld_site *site, uint64_t work, int64_t elapsed) {
       (uint32_t)smaller(site->short_calls + 1, FREE_SHORT_CALLS + LONGEST_SKIP_SHIFT);
   if (ld_is_worth_a_fork(elapsed)) {
     atomic_fetch_add_explicit(&forgone, elapsed, memory_order_relaxed);
+    SET(calls_alone, calls_alone + 1);
     note_worthwhile_loop(ld_now(), elapsed, elapsed);
     short_calls = 0;
   }

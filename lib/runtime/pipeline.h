@@ -49,7 +49,7 @@ typedef struct {
   int64_t start, since;         /* The times of the first call, and of the last. */
   int64_t alone_time;           /* Of the iterations that have lately run without tasks, */
   uint64_t alone_count;         /* and their number. */
-  uint64_t forks;               /* Those of the process, at the last call. */
+  uint64_t forks;               /* ld_shareable_calls, at the last call. */
   int64_t rested;               /* The time of the last loss. */
   int64_t length;               /* Of the next batch, as the time of its iterations. */
   uint64_t batches;

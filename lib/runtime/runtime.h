@@ -93,6 +93,9 @@ uint32_t ld_draw_lot(void);
 bool ld_is_worth_a_fork(int64_t time);
 /* A loop has run alone for that long, which threads might have shortened. */
 void ld_note_forgone(int64_t time);
+/* It grows with each fork, and with each call that would have made one if threads had been at hand.
+ */
+uint64_t ld_shareable_calls(void);
 /* The sequential time that `work` is expected to take. */
 int64_t ld_predict(const ld_site *site, uint64_t work);
 /* Is `remaining` time worth threads? The estimate rests on `sampled` nanoseconds of this call. */

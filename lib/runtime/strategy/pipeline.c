@@ -169,7 +169,7 @@ __attribute__((preserve_most)) void ld_runtime_advance(const ld_pipeline *pipeli
   enum { RETRY_AFTER = 20000000 };
   ld_site *site = pipeline->site;
   int64_t now = ld_now();
-  uint64_t forks = ld_team_forks();
+  uint64_t forks = ld_shareable_calls();
   if (!p->state) {
     *p = (ld_progress){
         .state = LD_IS_OPEN, .start = now, .since = now, .rested = now, .forks = forks};
