@@ -216,6 +216,11 @@ void ld_mark_regions(ld_output *output, ld_values functions) {
   marker m = {ld_emitter_for(output, &arena), {&arena, output->analyses}};
   ld_table callers = find_callers(&arena, output->generated);
   hooks all = {0};
+  /* Other hooks may be loud, but seldom run. */
+  ld_branch_around_calls(output);
+  LD_EACH_FUNCTION (function, output->module)
+    if (ld_get(&callers, function))
+      ld_analyses_forget(output->analyses, function);
   LD_EACH (function, functions)
     if (ld_get(&callers, *function))
       plan_regions(&m, *function, &all);
