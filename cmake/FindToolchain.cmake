@@ -68,3 +68,18 @@ if(NOT LOOPDEP_ISL OR NOT LOOPDEP_ISL_INCLUDE)
 endif()
 
 message(STATUS "Using LLVM ${LLVM_PACKAGE_VERSION} in ${LLVM_INSTALL_PREFIX}")
+
+# The answer is not cached, so that the next run finds headers that were installed meanwhile.
+option(LOOPDEP_CROSS "Embed a runtime for AArch64 too, if clang finds that target's headers" ON)
+set(LOOPDEP_CROSS_TRIPLE "")
+if(LOOPDEP_CROSS AND AArch64 IN_LIST LLVM_TARGETS_TO_BUILD AND NOT LLVM_HOST_TRIPLE MATCHES ^aarch64)
+  execute_process(COMMAND ${LOOPDEP_CLANG} --target=aarch64-linux-gnu -fsyntax-only
+                          ${CMAKE_CURRENT_LIST_DIR}/aarch64.cpp
+                  RESULT_VARIABLE lacks_headers OUTPUT_QUIET ERROR_QUIET)
+  if(lacks_headers)
+    message(STATUS "No runtime for AArch64: clang finds no C and C++ headers for it")
+  else()
+    set(LOOPDEP_CROSS_TRIPLE aarch64-linux-gnu)
+    message(STATUS "With a runtime for ${LOOPDEP_CROSS_TRIPLE}")
+  endif()
+endif()

@@ -4,53 +4,67 @@ function(loopdep_sources variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
-# The plugin embeds the runtime, as bitcode and as assembly.
-loopdep_sources(runtime_sources runtime)
-file(GLOB_RECURSE runtime_headers CONFIGURE_DEPENDS runtime/*.h)
-set(runtime ${CMAKE_CURRENT_BINARY_DIR}/runtime)
-# Every object file gets the runtime, so what runs only when threads start is kept small.
-set(seldom_run census faults files libomp limits lone objects output peek pool raw system)
-foreach(source IN LISTS runtime_sources)
-  cmake_path(GET source STEM stem)
-  cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)
-  set(level -O2)
-  if(stem IN_LIST seldom_run)
-    set(level -Oz)
-  endif()
-  list(APPEND runtime_parts ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bc)
-  add_custom_command(
-    OUTPUT ${stem}.bc
-    COMMAND ${LOOPDEP_CLANG} -std=gnu17 ${level} -fno-vectorize -fno-unroll-loops -fPIC -fno-plt -D_GNU_SOURCE
-            "-DLD_LIBOMP_PATH=\"${LOOPDEP_LIBOMP}\""
-            ${LOOPDEP_WARNINGS} -I. -c -emit-llvm ${relative} -o ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bc
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-    DEPENDS ${source} ${runtime_headers}
-    VERBATIM)
-endforeach()
 add_executable(loopdep_pack pack/pack.c)
 set_target_properties(loopdep_pack PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(loopdep_pack PRIVATE loopdep_headers LLVM)
-add_custom_command(
-  OUTPUT ${runtime}.bc ${runtime}.s
-  COMMAND ${LOOPDEP_LLVM_LINK} ${runtime_parts} -o ${runtime}.linked.bc
-  COMMAND loopdep_pack ${runtime}.linked.bc ${runtime}.bc ${runtime}.s
-  DEPENDS ${runtime_parts} loopdep_pack
-  VERBATIM)
-set_source_files_properties(emit/runtime.c PROPERTIES
-  OBJECT_DEPENDS "${runtime}.bc;${runtime}.s"
-  COMPILE_DEFINITIONS "LD_RUNTIME_STEM=\"${runtime}\";LD_RUNTIME_TRIPLE=\"${LLVM_HOST_TRIPLE}\"")
 
-# As libstdc++ is built: with exceptions, and without sized deallocation.
-set(strings ${CMAKE_CURRENT_BINARY_DIR}/cxx-strings.bc)
-add_custom_command(
-  OUTPUT ${strings}
-  COMMAND ${LOOPDEP_CLANG} -std=gnu++17 -O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -fPIC
-          -fno-sized-deallocation -Xclang -mno-constructor-aliases -c -emit-llvm strings/strings.cpp -o ${strings}
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-  DEPENDS strings/strings.cpp
-  VERBATIM)
-set_source_files_properties(driver/strings.c PROPERTIES
-  OBJECT_DEPENDS ${strings} COMPILE_DEFINITIONS "LD_STRINGS=\"${strings}\"")
+loopdep_sources(runtime_sources runtime)
+file(GLOB_RECURSE runtime_headers CONFIGURE_DEPENDS runtime/*.h)
+# Every object file gets the runtime, so what runs only when threads start is kept small.
+set(seldom_run census faults files libomp limits lone objects output peek pool raw system)
+
+# Has emit/targets.c embed what it needs for a target: the runtime, as bitcode and as assembly, and
+# the members of std::string. `libomp` is where programs look last.
+function(loopdep_embed name triple libomp)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  file(MAKE_DIRECTORY ${folder})
+  set(compile ${LOOPDEP_CLANG} --target=${triple} -fno-vectorize -fno-unroll-loops -fPIC -c -emit-llvm)
+  if(triple MATCHES ^aarch64)
+    # A program with branch protection faults on a call through a pointer to code that has none.
+    list(APPEND compile -mbranch-protection=bti)
+  endif()
+  foreach(source IN LISTS runtime_sources)
+    cmake_path(GET source STEM stem)
+    cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)
+    set(level -O2)
+    if(stem IN_LIST seldom_run)
+      set(level -Oz)
+    endif()
+    list(APPEND parts ${folder}/${stem}.bc)
+    add_custom_command(
+      OUTPUT ${folder}/${stem}.bc
+      COMMAND ${compile} -std=gnu17 ${level} -fno-plt -D_GNU_SOURCE "-DLD_LIBOMP_PATH=\"${libomp}\""
+              ${LOOPDEP_WARNINGS} -I. ${relative} -o ${folder}/${stem}.bc
+      WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+      DEPENDS ${source} ${runtime_headers}
+      VERBATIM)
+  endforeach()
+  set(runtime ${folder}/runtime)
+  add_custom_command(
+    OUTPUT ${runtime}.bc ${runtime}.s
+    COMMAND ${LOOPDEP_LLVM_LINK} ${parts} -o ${runtime}.linked.bc
+    COMMAND loopdep_pack ${runtime}.linked.bc ${runtime}.bc ${runtime}.s
+    DEPENDS ${parts} loopdep_pack
+    VERBATIM)
+  # As libstdc++ is built: with exceptions, and without sized deallocation.
+  add_custom_command(
+    OUTPUT ${folder}/cxx-strings.bc
+    COMMAND ${compile} -std=gnu++17 -O2 -fno-slp-vectorize -fno-sized-deallocation
+            -Xclang -mno-constructor-aliases strings/strings.cpp -o ${folder}/cxx-strings.bc
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS strings/strings.cpp
+    VERBATIM)
+  string(TOUPPER ${name} NAME)
+  set_property(SOURCE emit/targets.c APPEND PROPERTY OBJECT_DEPENDS
+               ${runtime}.bc ${runtime}.s ${folder}/cxx-strings.bc)
+  set_property(SOURCE emit/targets.c APPEND PROPERTY COMPILE_DEFINITIONS
+               "LD_${NAME}_FOLDER=\"${folder}\"" "LD_${NAME}_TRIPLE=\"${triple}\"")
+endfunction()
+
+loopdep_embed(host ${LLVM_HOST_TRIPLE} ${LOOPDEP_LIBOMP})
+if(LOOPDEP_CROSS_TRIPLE)
+  loopdep_embed(cross ${LOOPDEP_CROSS_TRIPLE} "")
+endif()
 
 add_library(loopdep_headers INTERFACE)
 target_include_directories(loopdep_headers INTERFACE . ${PROJECT_SOURCE_DIR}/include)

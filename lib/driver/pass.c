@@ -2,6 +2,7 @@
  * transform is left exactly as it was. Clones replace their originals only at the very end, since a
  * loop's model includes the code of its callees. */
 #include "driver/driver.h"
+#include "emit/targets.h"
 
 #include "emit/emit.h"
 #include "ir/checks.h"
@@ -24,7 +25,7 @@ static ld_refusal check_function(LLVMValueRef function, const ld_options *option
   if (options->unoptimized || ld_has_attribute(function, "optnone"))
     return (ld_refusal){.reason = LD_UNOPTIMIZED,
                         .obstacle = "its function is not being optimized"};
-  if (!ld_runtime_supports(LLVMGetGlobalParent(function)))
+  if (!ld_runtime_for(LLVMGetGlobalParent(function)))
     return (ld_refusal){.reason = LD_TARGET, .obstacle = "loopdep has no runtime for this target"};
   if (ld_is_freestanding(function))
     return (ld_refusal){.reason = LD_FREESTANDING,
@@ -230,7 +231,7 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
     if (has_own_loops(function))
       LD_PUSH(&arena, candidates, function);
   bool borrows = candidates.count && !options->unoptimized && options->bisect != 0 &&
-                 ld_runtime_supports(module) && ld_borrow_strings(module);
+                 ld_runtime_for(module) && ld_borrow_strings(module);
   LD_EACH (function, candidates) {
     LLVMValueRef clone = transform(&t, *function);
     if (clone) {
@@ -246,12 +247,12 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
     ld_adopt_body(changed.items[k], clones.items[k]);
   /* Even a program with nothing to instrument leaves a profile, for scripts that expect one. */
   LLVMValueRef main = LLVMGetNamedFunction(module, "main");
-  bool instruments = options->instruments && ld_runtime_supports(module) &&
+  bool instruments = options->instruments && ld_runtime_for(module) &&
                      (changed.count || (main && !LLVMIsDeclaration(main)));
   if (instruments)
     ld_finish_instrumenting(&t.output, changed);
-  bool announces = options->phase != LD_AT_LINK && options->bisect != 0 &&
-                   ld_runtime_supports(module) && ld_announce_lone_calls(&t.output);
+  bool announces = options->phase != LD_AT_LINK && options->bisect != 0 && ld_runtime_for(module) &&
+                   ld_announce_lone_calls(&t.output);
   bool needs_runtime = changed.count || instruments || announces;
   if (needs_runtime)
     ld_finish_module(&t.output, changed);

@@ -2,16 +2,10 @@
  * not be analysed. Their definitions are lent to it for the time of the pass. The program's own
  * calls still go to its library. */
 #include "driver/driver.h"
+#include "emit/targets.h"
 
 #include <llvm-c/Comdat.h>
 #include <string.h>
-
-__asm__(".section .rodata\n"
-        ".balign 16\n"
-        "ld_strings: .incbin \"" LD_STRINGS "\"\n"
-        "ld_strings_end:\n"
-        ".previous\n");
-__attribute__((visibility("hidden"))) extern const char ld_strings[], ld_strings_end[];
 
 static const char BORROWED[] = "loopdep-borrowed";
 
@@ -23,7 +17,8 @@ static bool is_missing_member(LLVMValueRef function) {
 }
 
 static bool link_members(LLVMModuleRef module) {
-  LLVMModuleRef library = ld_read_library(module, ld_strings, ld_strings_end);
+  const ld_embedded *target = ld_runtime_for(module);
+  LLVMModuleRef library = ld_read_library(module, target->strings, target->strings_end);
   if (!library)
     return false;
   /* Only what the module lacks keeps its name, so that nothing of the module's is replaced. */

@@ -27,9 +27,6 @@ typedef struct {
   LD_LIST(ld_resumption) resumptions;             /* So do these. */
 } ld_output;
 
-/* Was the runtime built for this module's target? */
-bool ld_runtime_supports(LLVMModuleRef module);
-
 /* Has it no C library to count on? */
 bool ld_is_freestanding(LLVMValueRef function);
 

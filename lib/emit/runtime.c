@@ -1,20 +1,11 @@
 /* Puts the runtime into the user's module. Compiling its bitcode again for each file would take
  * longer than most files do, so where nothing speaks against it, assembly takes its place. */
 #include "emit/emitter.h"
+#include "emit/targets.h"
 
 #include <ctype.h>
 #include <llvm-c/Comdat.h>
 #include <string.h>
-
-__asm__(".section .rodata\n"
-        ".balign 16\n"
-        "ld_bitcode: .incbin \"" LD_RUNTIME_STEM ".bc\"\n"
-        "ld_bitcode_end:\n"
-        "ld_assembly: .incbin \"" LD_RUNTIME_STEM ".s\"\n"
-        ".byte 0\n"
-        ".previous\n");
-__attribute__((visibility("hidden"))) extern const char ld_bitcode[], ld_bitcode_end[],
-    ld_assembly[];
 
 enum { PREFIX_LENGTH = sizeof(LD_RUNTIME_PREFIX "01234567.") - 1 };
 
@@ -24,10 +15,19 @@ static const char *const HARMLESS_FLAGS[] = {
     "uwtable",       "frame-pointer",      "openmp",
     "Dwarf Version", "Debug Info Version", "debug-info-assignment-tracking"};
 
+static const char *assembly_of(const ld_output *output) {
+  return ld_runtime_for(output->module)->assembly;
+}
+
+/* Its first PREFIX_LENGTH characters start each of the runtime's names. */
+static const char *prefix_of(const ld_output *output) {
+  return strstr(assembly_of(output), LD_RUNTIME_PREFIX);
+}
+
 /* By the time of a link, some of what the compiler has added is dropped, made private or given
  * other arguments. So the link gets a runtime of its own. */
 const char *ld_runtime_name(const ld_output *output, const char *name) {
-  return ld_format(output->arena, "%.*s%s%s", PREFIX_LENGTH, strstr(ld_assembly, LD_RUNTIME_PREFIX),
+  return ld_format(output->arena, "%.*s%s%s", PREFIX_LENGTH, prefix_of(output),
                    output->phase == LD_AT_LINK ? "link." : "", name);
 }
 
@@ -46,14 +46,6 @@ static ld_values globals_of(ld_arena *arena, LLVMModuleRef module) {
   for (LLVMValueRef global = LLVMGetFirstGlobal(module); global; global = LLVMGetNextGlobal(global))
     LD_PUSH(arena, all, global);
   return all;
-}
-
-bool ld_runtime_supports(LLVMModuleRef module) {
-  const char *triple = LLVMGetTarget(module), *own = LD_RUNTIME_TRIPLE;
-  /* IR that names no target is compiled for this machine. */
-  return !*triple || (!strncmp(triple, own, strcspn(own, "-") + 1) && strstr(triple, "-linux") &&
-                      !strstr(triple, "android") && !strstr(triple, "musl") &&
-                      LLVMPointerSize(LLVMGetModuleDataLayout(module)) == sizeof(void *));
 }
 
 /* -fno-builtin alone leaves the unwind tables. */
@@ -76,8 +68,8 @@ static bool uses_assembly(const ld_output *output) {
          (output->phase == LD_FINAL && has_only_harmless_flags(output->module));
 }
 
-static bool is_of_runtime(LLVMValueRef global) {
-  return !strncmp(ld_ir_name(global), strstr(ld_assembly, LD_RUNTIME_PREFIX), PREFIX_LENGTH);
+static bool is_of_runtime(const ld_output *output, LLVMValueRef global) {
+  return !strncmp(ld_ir_name(global), prefix_of(output), PREFIX_LENGTH);
 }
 
 static bool is_inlined(const ld_output *output, LLVMValueRef global) {
@@ -101,7 +93,8 @@ static void make_way_for(const ld_output *output, LLVMValueRef import) {
 }
 
 void ld_link_runtime(ld_output *output) {
-  LLVMModuleRef runtime = ld_read_library(output->module, ld_bitcode, ld_bitcode_end);
+  const ld_embedded *target = ld_runtime_for(output->module);
+  LLVMModuleRef runtime = ld_read_library(output->module, target->runtime, target->runtime_end);
   bool failed = !runtime;
   if (runtime) {
     ld_values globals = globals_of(output->arena, runtime);
@@ -112,7 +105,7 @@ void ld_link_runtime(ld_output *output) {
       if (output->phase == LD_AT_LINK)
         rename_for_link(output, *global);
       /* Even to read the bodies would take as long as to compile a small file. */
-      if (is_compiled && is_of_runtime(*global) && !is_inlined(output, *global))
+      if (is_compiled && is_of_runtime(output, *global) && !is_inlined(output, *global))
         ld_make_declaration(*global);
     }
     failed = !ld_link_needed(output->module, runtime);
@@ -131,10 +124,10 @@ typedef struct {
 
 typedef LD_LIST(paragraph) paragraphs;
 
-static paragraphs split_assembly(ld_arena *arena) {
+static paragraphs split_assembly(ld_arena *arena, const char *assembly) {
   static const char SIZE[] = "\t.size\t";
   paragraphs all = {0};
-  for (const char *from = ld_assembly, *name; (name = strstr(from, SIZE));) {
+  for (const char *from = assembly, *name; (name = strstr(from, SIZE));) {
     name += strlen(SIZE);
     int length = (int)strcspn(name, ",");
     const char *start = strstr(from, ld_format(arena, "\n%.*s:\n", length, name));
@@ -169,16 +162,16 @@ static void include(const ld_output *output, paragraphs all, const char *name) {
 void ld_use_compiled_runtime(ld_output *output) {
   if (!uses_assembly(output))
     return;
-  LLVMInitializeNativeAsmParser(); /* flang has not. */
-#ifdef __x86_64__
-  LLVMAppendModuleInlineAsm(output->module, ".att_syntax", strlen(".att_syntax"));
-#endif
-  LLVMAppendModuleInlineAsm(output->module, ld_assembly,
-                            (size_t)(strstr(ld_assembly, "\n\n") - ld_assembly));
-  paragraphs all = split_assembly(output->arena);
+  const char *assembly = assembly_of(output);
+  LLVMInitializeAllAsmParsers(); /* flang has not. */
+  if (!ld_is_for_aarch64(output->module))
+    LLVMAppendModuleInlineAsm(output->module, ".att_syntax", strlen(".att_syntax"));
+  LLVMAppendModuleInlineAsm(output->module, assembly,
+                            (size_t)(strstr(assembly, "\n\n") - assembly));
+  paragraphs all = split_assembly(output->arena, assembly);
   ld_values globals = globals_of(output->arena, output->module);
   LD_EACH (global, globals)
-    if (is_of_runtime(*global)) {
+    if (is_of_runtime(output, *global)) {
       ld_make_declaration(*global);
       LLVMSetVisibility(*global, LLVMHiddenVisibility);
       if (LLVMIsAFunction(*global))

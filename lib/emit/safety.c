@@ -1,6 +1,7 @@
 /* Code that runs ahead may get values that the program never computes. It must then neither fault,
  * trap nor loop for ever, and leave no trace; where that is in doubt, the chunk gives up. */
 #include "emit/outline.h"
+#include "emit/targets.h"
 #include "ir/divergence.h"
 #include "ir/operators.h"
 
@@ -121,13 +122,10 @@ static LLVMValueRef conversion_back(const guardian *g, LLVMValueRef instruction)
 
 /* It does what a freeze does, which LLVM would move up to the integer. */
 static LLVMValueRef hide_float(LLVMBuilderRef builder, LLVMValueRef value) {
-#ifdef __x86_64__
-  static const char REGISTER[] = "=x,0";
-#else
-  static const char REGISTER[] = "=w,0";
-#endif
+  LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder));
+  const char *registers = ld_is_for_aarch64(LLVMGetGlobalParent(function)) ? "=w,0" : "=x,0";
   LLVMTypeRef type = LLVMTypeOf(value), signature = LLVMFunctionType(type, &type, 1, false);
-  LLVMValueRef nothing = LLVMGetInlineAsm(signature, "", 0, REGISTER, sizeof REGISTER - 1, false,
+  LLVMValueRef nothing = LLVMGetInlineAsm(signature, "", 0, registers, strlen(registers), false,
                                           false, LLVMInlineAsmDialectATT, false);
   LLVMValueRef call = LLVMBuildCall2(builder, signature, nothing, &value, 1, "");
   LLVMAddCallSiteAttribute(

@@ -44,7 +44,8 @@ static const struct {
     [LD_TOO_SMALL] = {"too-small", "nothing needs to change: threads would make it slower"},
     [LD_INNER_BETTER] = {"inner-better", "nothing needs to change"},
     [LD_TOO_COMPLEX] = {"too-complex", "split it into smaller loops"},
-    [LD_TARGET] = {"target", "compile for the machine type that loopdep was built on"},
+    [LD_TARGET] = {"target", "compile for x86-64 or AArch64 Linux with glibc; to cross-compile for "
+                             "AArch64, build loopdep with that target's headers installed"},
     [LD_SANITIZER] = {"sanitizer", "compile without -fsanitize"},
     [LD_UNOPTIMIZED] = {"unoptimized", "compile with -O1 or higher"},
     [LD_FREESTANDING] = {"freestanding", "compile without -ffreestanding"},

@@ -67,10 +67,12 @@ static void write_assembly(LLVMModuleRef module, const char *path, const char *p
   LLVMTargetRef target = NULL;
   LLVMMemoryBufferRef code;
   char *error = NULL;
-  require(!LLVMInitializeNativeTarget() && !LLVMInitializeNativeAsmPrinter() &&
-              !LLVMInitializeNativeAsmParser() &&
-              !LLVMGetTargetFromTriple(LLVMGetTarget(module), &target, &error),
-          "find the target");
+  LLVMInitializeAllTargetInfos();
+  LLVMInitializeAllTargets();
+  LLVMInitializeAllTargetMCs();
+  LLVMInitializeAllAsmPrinters();
+  LLVMInitializeAllAsmParsers();
+  require(!LLVMGetTargetFromTriple(LLVMGetTarget(module), &target, &error), "find the target");
   LLVMTargetMachineRef machine =
       LLVMCreateTargetMachine(target, LLVMGetTarget(module), "", "", LLVMCodeGenLevelDefault,
                               LLVMRelocPIC, LLVMCodeModelDefault);
@@ -78,9 +80,12 @@ static void write_assembly(LLVMModuleRef module, const char *path, const char *p
   require(!LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMAssemblyFile, &error, &code),
           "compile the runtime");
   const char *text = LLVMGetBufferStart(code), *end = text + LLVMGetBufferSize(code);
-  /* An empty line comes before each definition, in place of the first line's file name too. */
+  /* An empty line comes before each definition. For the first, it takes the place of the file's
+   * name and properties, which are for the module to state. */
+  static const char FIRST[] = "\n\t.section\t.text.";
   fputc('\n', file);
-  text = memchr(text, '\n', (size_t)(end - text));
+  text = memmem(text, (size_t)(end - text), FIRST, strlen(FIRST));
+  require(text, "find the first definition");
   for (const char *label; (label = memmem(text, (size_t)(end - text), ".L", 2)); text = label + 2)
     fprintf(file, "%.*s.Lloopdep", (int)(label - text), text);
   fwrite(text, 1, (size_t)(end - text), file);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <linux/close_range.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -66,6 +67,8 @@ static int run_errand(void *argument) {
   const errand *e = argument;
   ld_leave_descriptors();
   e->action(e->argument);
+  /* The kernel tells the caller that this thread has ended by a plain store. */
+  atomic_thread_fence(memory_order_release);
   return 0;
 }
 

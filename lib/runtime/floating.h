@@ -45,8 +45,11 @@ static inline ld_floating_state ld_get_floating(void) {
 }
 
 static inline void ld_set_floating(ld_floating_state state) {
-  __builtin_arm_wsr64("fpcr", state.modes);
-  __builtin_arm_wsr64("fpsr", state.flags);
+  ld_floating_state now = ld_get_floating();
+  if (now.modes != state.modes)
+    __builtin_arm_wsr64("fpcr", state.modes);
+  if (now.flags != state.flags)
+    __builtin_arm_wsr64("fpsr", state.flags);
 }
 
 static inline bool ld_has_traps(void) {

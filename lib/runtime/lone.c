@@ -11,6 +11,16 @@
 
 #define NOTE_NAME "loopdep"
 
+#ifdef __aarch64__
+enum { ON_AARCH64 = true };
+#else
+enum { ON_AARCH64 = false };
+#endif
+
+#define CHECK_NUMBER(name, x86_64, aarch64)                                                        \
+  _Static_assert(SYS_##name == (ON_AARCH64 ? (aarch64) : (x86_64)), #name);
+LD_LONE_CALLS(CHECK_NUMBER)
+
 /* The type is the version. The offset is from the field itself. */
 typedef struct {
   ElfW(Nhdr) header;
@@ -75,7 +85,7 @@ static void stop_threads(void) {
 }
 
 void ld_runtime_before_call(int64_t number, int64_t first) {
-  ld_call_kind kind = ld_kind_of_call(number, first);
+  ld_call_kind kind = ld_kind_of_call(ld_call_of_number(number, ON_AARCH64), first);
   if (kind == LD_IS_HARMLESS || ld_this_runtime.is_sealed)
     return;
   ld_runtime_is_off = false;

@@ -14,7 +14,7 @@ enum { SLOTS = 256, GRAIN = 1 << 16, LARGEST_KEPT = 64 << 20 };
  * cannot share an address, so the next owner at the same place takes the region over. */
 typedef struct ld_slot {
   _Alignas(LD_CACHE_LINE) const ld_region *_Atomic owner;
-  char *start;
+  char *_Atomic start; /* Others than the owner may look whether there is any. */
   uint64_t bytes;
   bool is_kept;
 } slot;

@@ -3,6 +3,9 @@
 #include "runtime/batches.h"
 #include "runtime/system.h"
 
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 enum { PAGE_SHIFT = 12, CHUNK_SHIFT = 18, CHUNKS = 1024, PAGES = 256, LONGEST = 1 << 28 };
@@ -14,8 +17,36 @@ typedef struct {
 
 _Static_assert(sizeof(known) <= LD_READABLE_BYTES, "workers reserve LD_READABLE_BYTES");
 
+static bool populate(uintptr_t page, uint64_t bytes) {
+  return !ld_syscall(SYS_madvise, page, bytes, MADV_POPULATE_READ);
+}
+
+/* qemu-user ignores the advice, and reports success even for the page at 0. */
+static bool ignores_advice(void) {
+  enum { UNKNOWN, YES, NO };
+  static _Atomic int verdict;
+  if (verdict == UNKNOWN)
+    verdict = populate(0, 1) ? YES : NO;
+  return verdict == YES;
+}
+
+/* This has the kernel compare a word, and neither waits nor wakes anyone. */
+static bool kernel_can_load(uintptr_t word) {
+  long result = ld_syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, 0);
+  return !result || result == -EAGAIN;
+}
+
 bool ld_can_read(uintptr_t page, uint64_t bytes) {
-  return !ld_this_runtime.is_sealed && !ld_syscall(SYS_madvise, page, bytes, MADV_POPULATE_READ);
+  uintptr_t end = page + bytes;
+  if (ld_this_runtime.is_sealed || end < page)
+    return false;
+  /* The kernel's pages may be larger than LD_PAGE. */
+  uintptr_t size = getauxval(AT_PAGESZ), start = page & -size;
+  if (!ignores_advice())
+    return populate(start, end - start);
+  while (start < end && kernel_can_load(start))
+    start += size;
+  return start >= end;
 }
 
 static bool can_read(uintptr_t number, int shift) {
