@@ -15,6 +15,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 using namespace llvm;
@@ -325,6 +326,14 @@ bool ld_accesses_allow_vectors(ld_analyses *analyses, ld_ir_loop *loop) {
   return analyses->get<LoopAccessAnalysis>(L->getHeader()->getParent())
       .getInfo(*L)
       .canVectorizeMemory();
+}
+
+bool ld_vectorizes_in_order(ld_analyses *analyses, LLVMValueRef function) {
+  static const auto *const Forced =
+      static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup("force-ordered-reductions"));
+  if (Forced && Forced->getNumOccurrences())
+    return *Forced;
+  return analyses->get<TargetIRAnalysis>(unwrap<Function>(function)).enableOrderedReductions();
 }
 
 bool ld_is_speculatable(LLVMValueRef instruction) {

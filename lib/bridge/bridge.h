@@ -102,6 +102,8 @@ int ld_table_cost(ld_analyses *analyses, LLVMValueRef instruction, ld_cost_kind 
 int ld_table_cost_in_lanes(ld_analyses *analyses, LLVMValueRef instruction, unsigned lanes);
 /* Do the accesses of this innermost loop let LLVM vectorize it, if need be with checks? */
 bool ld_accesses_allow_vectors(ld_analyses *analyses, ld_ir_loop *loop);
+/* May the vectorizer take a floating-point sum that must keep its order? */
+bool ld_vectorizes_in_order(ld_analyses *analyses, LLVMValueRef function);
 /* Can it run where the program would not run it? */
 bool ld_is_speculatable(LLVMValueRef instruction);
 

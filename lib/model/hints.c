@@ -23,13 +23,68 @@ static bool may_accumulate(ld_ir_loop *loop, LLVMValueRef instruction) {
   return !ld_is_computed_in(loop, LLVMGetOperand(instruction, 1));
 }
 
-bool ld_is_hinted_sum(ld_program *program, ld_ir_loop *loop) {
-  ld_blocks blocks = asks_for_vectors(loop) ? ld_blocks_of(program, loop) : (ld_blocks){0};
+static bool has_accumulator(ld_program *program, ld_ir_loop *loop) {
+  ld_blocks blocks = ld_blocks_of(program, loop);
   LD_EACH (block, blocks)
     LD_EACH_INSTRUCTION (instruction, *block)
       if (may_accumulate(loop, instruction))
         return true;
   return false;
+}
+
+static LLVMValueRef function_of(ld_ir_loop *loop) {
+  return LLVMGetBasicBlockParent(ld_ir_loop_header(loop));
+}
+
+static bool is_contractible(LLVMValueRef value, LLVMOpcode opcode) {
+  return ld_opcode(value) == opcode && LLVMGetFastMathFlags(value) & LLVMFastMathAllowContract;
+}
+
+/* What the instruction adds a product to, in order and with one rounding; NULL if it does not. */
+static LLVMValueRef fused_addend(ld_program *program, ld_ir_loop *loop, LLVMValueRef value) {
+  LLVMValueRef addend = ld_is_intrinsic(value, "fmuladd") ? LLVMGetOperand(value, 2) : NULL;
+  for (unsigned k = 0; k < 2 && is_contractible(value, LLVMFAdd); k++)
+    if (is_contractible(LLVMGetOperand(value, k), LLVMFMul))
+      addend = LLVMGetOperand(value, !k);
+  return addend && !(LLVMGetFastMathFlags(value) & LLVMFastMathAllowReassoc) &&
+                 ld_fuses(program, function_of(loop), LLVMTypeOf(value))
+             ? addend
+             : NULL;
+}
+
+static bool is_innermost(ld_program *program, ld_ir_loop *loop) {
+  ld_blocks blocks = ld_blocks_of(program, loop);
+  LD_EACH (block, blocks)
+    if (ld_ir_loop_of(program->analyses, *block) != loop)
+      return false;
+  return true;
+}
+
+/* Is it `sum += a * b`, which the vectorizer may take as it stands? */
+static bool may_unfuse(ld_program *program, ld_ir_loop *loop) {
+  if (!ld_vectorizes_in_order(program->analyses, function_of(loop)))
+    return false;
+  LD_EACH_PHI (phi, ld_ir_loop_header(loop))
+    for (unsigned k = 0; k < LLVMCountIncoming(phi); k++)
+      if (fused_addend(program, loop, LLVMGetIncomingValue(phi, k)) == phi)
+        return is_innermost(program, loop);
+  return false;
+}
+
+/* The link may yet keep a cell in a register, or unroll the loops inside. */
+static bool may_unfuse_at_link(ld_program *program, ld_ir_loop *loop) {
+  if (!ld_vectorizes_in_order(program->analyses, function_of(loop)))
+    return false;
+  ld_blocks blocks = ld_blocks_of(program, loop);
+  LD_EACH (block, blocks)
+    LD_EACH_INSTRUCTION (instruction, *block)
+      if (fused_addend(program, loop, instruction))
+        return has_accumulator(program, loop);
+  return false;
+}
+
+bool ld_is_hinted_sum(ld_program *program, ld_ir_loop *loop) {
+  return asks_for_vectors(loop) ? has_accumulator(program, loop) : may_unfuse(program, loop);
 }
 
 bool ld_is_in_hinted_sum(const ld_nest *nest, LLVMValueRef instruction) {
@@ -78,8 +133,9 @@ static ld_refusal refusal_for(ld_program *program, ld_ir_loop *sum, ld_place own
   return (ld_refusal){
       LD_HINTED_SUM,
       ld_format(program->arena,
-                "a pragma lets the vectorizer regroup the sum%s, which a change here "
-                "might make it do otherwise, since %s",
+                "%s the sum%s, which a change here might make it do otherwise, since %s",
+                asks_for_vectors(sum) ? "a pragma lets the vectorizer regroup"
+                                      : "the vectorizer may round apart the products of",
                 ld_at(program->arena, place, own), why),
       {place}};
 }
@@ -110,11 +166,20 @@ static bool has_shortcut(const ld_nest *nest, const ld_loop *loop) {
   return false;
 }
 
+static bool stores(const ld_nest *nest, const ld_loop *loop) {
+  LD_EACH (access, nest->accesses)
+    if (access->loop == loop && LLVMIsAStoreInst(access->instruction))
+      return true;
+  return false;
+}
+
 /* NULL if nothing would. */
 static const char *what_would_differ(const ld_nest *nest, const ld_loop *loop, bool link_follows) {
   if (link_follows)
     return "the link may yet learn more about it";
-
+  /* Their cost, which depends on the loops around, sets the fewest iterations that get vectors. */
+  if (!asks_for_vectors(loop->origin) && stores(nest, loop))
+    return "its stores need checks for overlap";
   if (has_stride_from_outer_loop(nest, loop))
     return "a loop around it changes its stride";
   return has_shortcut(nest, loop) ? "it loads a bound or a pointer again and again" : NULL;
@@ -124,10 +189,11 @@ ld_refusal ld_check_hinted_sums(const ld_nest *nest, bool link_follows) {
   ld_program *program = nest->lifter->program;
   LD_EACH (each, nest->loops) {
     const ld_loop *loop = *each;
-    const char *why =
-        loop->is_hinted_sum && !loop->in_callee && has_strict_arithmetic(program, loop->origin)
-            ? what_would_differ(nest, loop, link_follows)
-            : NULL;
+    bool is_delicate = loop->is_hinted_sum ||
+                       (link_follows && loop->origin && may_unfuse_at_link(program, loop->origin));
+    const char *why = is_delicate && !loop->in_callee && has_strict_arithmetic(program, loop->origin)
+                          ? what_would_differ(nest, loop, link_follows)
+                          : NULL;
     if (why)
       return refusal_for(program, loop->origin, nest->place, why);
   }

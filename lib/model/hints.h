@@ -1,6 +1,8 @@
 /* Floating-point sums that a pragma lets the vectorizer regroup, as `omp simd` does. Their bits
  * follow from what the vectorizer decides, so it has to see in a copy what it sees in the original.
- */
+ *
+ * On AArch64 the same goes for `sum += a[i] * b[i]` with no pragma. The vectorizer keeps its order,
+ * but rounds each product, while the iterations that are left over use a fused multiply-add. */
 #ifndef LD_MODEL_HINTS_H
 #define LD_MODEL_HINTS_H
 

@@ -2,6 +2,8 @@
 
 usage: compare.py SOURCE [COMPILER-FLAG...]
 
+With --target=aarch64-linux-gnu among the flags, it runs under qemu, and only at -O2.
+
 Comments in the program (with ! for // in Fortran):
   // expect: WORD, WORD   on a loop: forced, remarks in its nest have each word (A|B is either),
                           and if they say "parallelized", that code really forks a team
@@ -22,6 +24,8 @@ from pathlib import Path
 SUPPORT = Path(__file__).resolve().parent
 source = Path(sys.argv[1]).resolve()
 is_fortran = source.suffix == ".f90"
+emulator = ["qemu-aarch64"] * ("--target=aarch64-linux-gnu" in sys.argv)
+LEVELS = [["-O2", "-g"]] + [["-O3", "-march=native"]] * (not emulator)
 text = source.read_text().replace(f"expect {os.environ['LLVM_MAJOR']}:", "expect:")
 lines = (text.replace("! ", "// ") if is_fortran else text).splitlines()
 
@@ -48,7 +52,7 @@ def build(binary, flags):
 
 def run(binary, threads, **environment):
     done = subprocess.run(
-        [binary, *header("check-args")],
+        [*emulator, binary, *header("check-args")],
         capture_output=True,
         timeout=120,
         check=False,
@@ -108,7 +112,7 @@ def main():
     plugin += ["-fverify-intermediate-code"] * (not is_fortran)
     plugin += [word for option in header("options") for word in ("-mllvm", option)]
     has_marks = any("// expect:" in line for line in lines)
-    for level in (["-O2", "-g"], ["-O3", "-march=native"]):
+    for level in LEVELS:
         with tempfile.TemporaryDirectory() as folder:
             plain, default, forced = (
                 Path(folder, f"{name}{level[0]}") for name in ("plain", "default", "forced")
