@@ -52,10 +52,30 @@ static LLVMValueRef fused_addend(ld_program *program, ld_ir_loop *loop, LLVMValu
              : NULL;
 }
 
-static bool is_innermost(ld_program *program, ld_ir_loop *loop) {
+static bool defeats_vectorizer(ld_program *program, LLVMValueRef instruction) {
+  if (!ld_is_call(instruction) || LLVMIsAIntrinsicInst(instruction))
+    return false;
+  ld_call_effects effects = ld_effects_of(program->analyses, instruction);
+  return effects.is_library_function && effects.writes_errno && !effects.has_vector_form;
+}
+
+static bool may_get_vectors(ld_program *program, ld_ir_loop *loop) {
   ld_blocks blocks = ld_blocks_of(program, loop);
-  LD_EACH (block, blocks)
+  LD_EACH (block, blocks) {
     if (ld_ir_loop_of(program->analyses, *block) != loop)
+      return false;
+    LD_EACH_INSTRUCTION (instruction, *block)
+      if (defeats_vectorizer(program, instruction))
+        return false;
+  }
+  return true;
+}
+
+/* The vectorizer takes no sum whose running values the loop needs, except to store to one cell. */
+static bool is_used_only_by(ld_ir_loop *loop, LLVMValueRef value, LLVMValueRef next) {
+  LD_EACH_USER (user, value)
+    if (user != next && ld_is_computed_in(loop, user) &&
+        !(LLVMIsAStoreInst(user) && !ld_is_computed_in(loop, LLVMGetOperand(user, 1))))
       return false;
   return true;
 }
@@ -65,9 +85,12 @@ static bool may_unfuse(ld_program *program, ld_ir_loop *loop) {
   if (!ld_vectorizes_in_order(program->analyses, function_of(loop)))
     return false;
   LD_EACH_PHI (phi, ld_ir_loop_header(loop))
-    for (unsigned k = 0; k < LLVMCountIncoming(phi); k++)
-      if (fused_addend(program, loop, LLVMGetIncomingValue(phi, k)) == phi)
-        return is_innermost(program, loop);
+    for (unsigned k = 0; k < LLVMCountIncoming(phi); k++) {
+      LLVMValueRef next = LLVMGetIncomingValue(phi, k);
+      if (fused_addend(program, loop, next) == phi && is_used_only_by(loop, phi, next) &&
+          is_used_only_by(loop, next, phi))
+        return may_get_vectors(program, loop);
+    }
   return false;
 }
 
