@@ -70,7 +70,8 @@ endif()
 message(STATUS "Using LLVM ${LLVM_PACKAGE_VERSION} in ${LLVM_INSTALL_PREFIX}")
 
 # The answer is not cached, so that the next run finds headers that were installed meanwhile.
-option(LOOPDEP_CROSS "Embed a runtime for AArch64 too, if clang finds that target's headers" ON)
+option(LOOPDEP_CROSS "Embed a runtime for AArch64 too, if clang finds that target's headers"
+       ${PROJECT_IS_TOP_LEVEL})
 set(LOOPDEP_CROSS_TRIPLE "")
 if(LOOPDEP_CROSS AND AArch64 IN_LIST LLVM_TARGETS_TO_BUILD AND NOT LLVM_HOST_TRIPLE MATCHES ^aarch64)
   execute_process(COMMAND ${LOOPDEP_CLANG} --target=aarch64-linux-gnu -fsyntax-only

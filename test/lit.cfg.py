@@ -32,6 +32,8 @@ config.environment["ASAN_OPTIONS"] = "verify_asan_link_order=0:intercept_tls_get
 
 config.available_features.add(platform.machine())
 config.available_features.add(f"llvm-{config.llvm_major}")
+if config.cross_triple:
+    config.available_features.add("cross")
 if config.sanitized:
     config.available_features.add("sanitized")
 # Debian can install libomp's header for only one LLVM at a time.

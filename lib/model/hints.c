@@ -214,9 +214,10 @@ ld_refusal ld_check_hinted_sums(const ld_nest *nest, bool link_follows) {
     const ld_loop *loop = *each;
     bool is_delicate = loop->is_hinted_sum ||
                        (link_follows && loop->origin && may_unfuse_at_link(program, loop->origin));
-    const char *why = is_delicate && !loop->in_callee && has_strict_arithmetic(program, loop->origin)
-                          ? what_would_differ(nest, loop, link_follows)
-                          : NULL;
+    const char *why =
+        is_delicate && !loop->in_callee && has_strict_arithmetic(program, loop->origin)
+            ? what_would_differ(nest, loop, link_follows)
+            : NULL;
     if (why)
       return refusal_for(program, loop->origin, nest->place, why);
   }

@@ -27,7 +27,8 @@ static const struct {
                                              "compile with -ffp-contract=off"},
     [LD_HINTED_SUM] = {"hinted-sum",
                        "if other rounding is acceptable, allow it with '#pragma clang fp "
-                       "reassociate(on)' or -ffast-math; if not, remove the pragma, or where there is none compile with -ffp-contract=off"},
+                       "reassociate(on)' or -ffast-math; if not, remove the pragma, or where there "
+                       "is none compile with -ffp-contract=off"},
     [LD_EARLY_EXIT] = {"early-exit", "find the last iteration first, or record the event in a "
                                      "variable and act on it after the loop"},
     [LD_UNCOUNTED] = {"uncounted", "count from a start to a bound that does not change, in equal "
