@@ -20,8 +20,9 @@ function(loopdep_embed name triple libomp)
   file(MAKE_DIRECTORY ${folder})
   set(compile ${LOOPDEP_CLANG} --target=${triple} -fno-vectorize -fno-unroll-loops -fPIC -c -emit-llvm)
   if(triple MATCHES ^aarch64)
-    # A program with branch protection faults on a call through a pointer to code that has none.
-    list(APPEND compile -mbranch-protection=bti)
+    # A program with branch protection faults on a call through a pointer to code that has none,
+    # as libgcc's atomics may be.
+    list(APPEND compile -mbranch-protection=bti -mno-outline-atomics)
   endif()
   foreach(source IN LISTS runtime_sources)
     cmake_path(GET source STEM stem)
