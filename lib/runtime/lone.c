@@ -13,12 +13,11 @@
 
 #ifdef __aarch64__
 enum { ON_AARCH64 = true };
+#define CHECK_NUMBER(name, x86_64, aarch64) _Static_assert(SYS_##name == (aarch64), #name);
 #else
 enum { ON_AARCH64 = false };
+#define CHECK_NUMBER(name, x86_64, aarch64) _Static_assert(SYS_##name == (x86_64), #name);
 #endif
-
-#define CHECK_NUMBER(name, x86_64, aarch64)                                                        \
-  _Static_assert(SYS_##name == (ON_AARCH64 ? (aarch64) : (x86_64)), #name);
 LD_LONE_CALLS(CHECK_NUMBER)
 
 /* The type is the version. The offset is from the field itself. */
