@@ -27,7 +27,8 @@ static const struct {
                                              "compile with -ffp-contract=off"},
     [LD_HINTED_SUM] = {"hinted-sum",
                        "if other rounding is acceptable, allow it with '#pragma clang fp "
-                       "reassociate(on)' or -ffast-math; if not, remove the pragma"},
+                       "reassociate(on)' or -ffast-math; if not, remove the pragma, or where there "
+                       "is none compile with -ffp-contract=off"},
     [LD_EARLY_EXIT] = {"early-exit", "find the last iteration first, or record the event in a "
                                      "variable and act on it after the loop"},
     [LD_UNCOUNTED] = {"uncounted", "count from a start to a bound that does not change, in equal "
@@ -44,7 +45,8 @@ static const struct {
     [LD_TOO_SMALL] = {"too-small", "nothing needs to change: threads would make it slower"},
     [LD_INNER_BETTER] = {"inner-better", "nothing needs to change"},
     [LD_TOO_COMPLEX] = {"too-complex", "split it into smaller loops"},
-    [LD_TARGET] = {"target", "compile for the machine type that loopdep was built on"},
+    [LD_TARGET] = {"target", "compile for x86-64 or AArch64 Linux with glibc; to cross-compile for "
+                             "AArch64, build loopdep with that target's headers installed"},
     [LD_SANITIZER] = {"sanitizer", "compile without -fsanitize"},
     [LD_UNOPTIMIZED] = {"unoptimized", "compile with -O1 or higher"},
     [LD_FREESTANDING] = {"freestanding", "compile without -ffreestanding"},
