@@ -24,6 +24,8 @@ void ld_back_off(uint64_t attempts) {
   if (attempts < SPINS) {
 #ifdef __x86_64__
     __builtin_ia32_pause();
+#else
+    __asm__ volatile("isb"); /* `yield` takes no time on most cores. */
 #endif
     return;
   }
