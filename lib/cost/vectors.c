@@ -17,6 +17,8 @@ enum { HIDDEN_BY_CALLS = 4 };
 /* Out of order, a chain overlaps with the start of the next one. Half of the masked lanes are idle.
  */
 static const double OVERLAP = 0.75, BUSY_LANES = 0.5;
+/* LLVM's vectors in a short loop over scratch: ends in scalars, and loads that wait for stores. */
+static const double SHORT_LOOP_LOSS = 2.5;
 
 typedef struct {
   ld_lanes *lanes;
@@ -24,6 +26,7 @@ typedef struct {
   const ld_nest *nest;
   const ld_loop *vectorized;
   int count, vector_bytes;
+  bool has_short_loops;
 } timer;
 
 static bool is_wide(ld_lanes *lanes, LLVMValueRef value) {
@@ -64,14 +67,25 @@ static double operations_for_access(const timer *t, LLVMValueRef access, double 
   }
 }
 
+/* Of memset or memcpy, which become loops. */
+static double operations_for_bulk(const timer *t, LLVMValueRef call) {
+  double each =
+      2.0 * (double)ld_scratch_of(&t->lanes->memory, call)->size * t->count / t->vector_bytes;
+  for (unsigned k = 0; k < 2; k++)
+    each += ld_varies(t->lanes->strides.divergence, LLVMGetOperand(call, k)) ? 2.0 * t->count : 0;
+  return each * LD_GUESSED_TRIPS;
+}
+
 /* For a whole strip. */
 static double operations_in_lanes(const timer *t, LLVMValueRef instruction) {
   int own = operations_in(t->program, instruction), bytes = bytes_of(t->program, instruction);
   double registers =
       bytes * t->count > t->vector_bytes ? (double)bytes * t->count / t->vector_bytes : 1;
   LLVMOpcode opcode = ld_opcode(instruction);
-  if (ld_get(&t->lanes->in_order, instruction))
+  if (ld_get(&t->lanes->in_order, instruction) || ld_get(&t->lanes->memory.updates, instruction))
     return 2.0 * own * t->count;
+  if (LLVMIsAMemIntrinsic(instruction))
+    return operations_for_bulk(t, instruction);
   if (!ld_varies(t->lanes->strides.divergence, instruction))
     return own;
   if (ld_is_called_by_lane(t->program, instruction))
@@ -263,7 +277,7 @@ static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
     LD_EACH_INSTRUCTION (instruction, *block)
       if (ld_ir_loop_of(t->program->analyses, *block) == loop->origin) {
         own.alone += (double)operations_in(t->program, instruction) / LD_ISSUE_WIDTH;
-        if (ld_is_called_by_lane(t->program, instruction) &&
+        if (ld_is_called_by_lane(t->program, instruction) && !LLVMIsAMemIntrinsic(instruction) &&
             ld_varies(t->lanes->strides.divergence, instruction))
           own.calls += (double)operations_in(t->program, instruction) / LD_ISSUE_WIDTH;
         double operations = operations_in_lanes(t, instruction);
@@ -279,7 +293,8 @@ static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
     return (ld_lane_times){1, 1};
   if (own.calls > 0)
     own.alone = own.alone - HIDDEN_BY_CALLS > own.calls ? own.alone - HIDDEN_BY_CALLS : own.calls;
-  own.alone = is_vector ? own.alone / (gain_in_vectors(t->nest, loop) > 4 ? 6 : 4)
+  own.alone = is_vector ? own.alone / (gain_in_vectors(t->nest, loop) > 4 ? 6 : 4) *
+                              (t->has_short_loops ? SHORT_LOOP_LOSS : 1)
               : own.alone > OVERLAP * latency ? own.alone
                                               : OVERLAP * latency;
   /* Idle lanes make no calls. */
@@ -298,8 +313,10 @@ static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
 }
 
 ld_lane_times ld_time_lanes(ld_lanes *lanes, const ld_nest *nest, const ld_loop *loop, int count,
-                            int vector_bytes) {
-  return time_loop(&(timer){lanes, nest->lifter->program, nest, loop, count, vector_bytes}, loop);
+                            int vector_bytes, bool has_short_loops) {
+  return time_loop(
+      &(timer){lanes, nest->lifter->program, nest, loop, count, vector_bytes, has_short_loops},
+      loop);
 }
 
 /* Several vectors hide each other's latency, as far as there are registers for them. */

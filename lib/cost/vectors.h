@@ -20,6 +20,6 @@ typedef struct {
 /* The number of lanes that suits the registers. */
 int ld_lane_count(ld_lanes *lanes, const ld_nest *nest, const ld_loop *loop, int vector_bytes);
 ld_lane_times ld_time_lanes(ld_lanes *lanes, const ld_nest *nest, const ld_loop *loop, int count,
-                            int vector_bytes);
+                            int vector_bytes, bool has_short_loops);
 
 #endif

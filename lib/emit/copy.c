@@ -18,6 +18,8 @@ void ld_start_copying(ld_copier *copier, ld_evaluator *invariants) {
     LLVMValueRef own = LLVMInstructionClone(*local);
     LLVMInsertIntoBuilderWithName(copier->entry, own, ld_ir_name(*local));
     ld_put(e->arena, &copier->copies, *local, own);
+    if (plan->tree && plan->tree->vectorized)
+      ld_set_mark(own, LD_SCRATCH);
   }
   LD_EACH (shortcut, plan->nest->shortcuts)
     if (shortcut->same_as || ld_guard_implies(plan, shortcut->valid))

@@ -94,6 +94,11 @@ LLVMValueRef ld_close_over_context(ld_emitter *e, LLVMValueRef function, LLVMBui
 LLVMValueRef ld_close_over_arguments(ld_emitter *e, LLVMValueRef function, const char *suffix,
                                      LLVMBuilderRef caller);
 
+/* For vector lanes, these mark where a body's own memory starts: scratch, and an array reduction.
+ */
+#define LD_SCRATCH "loopdep.scratch"
+#define LD_UPDATED "loopdep.updated"
+
 /* copy.c: copies instructions of the nest into a generated function. */
 typedef struct {
   ld_emitter *emitter;

@@ -6,7 +6,11 @@ static const ld_stride NOT_LINEAR = {0};
 static const ld_stride FLAT = {true, true, 0, true, true, false, 0};
 
 ld_strides ld_strides_in(ld_program *program, ld_ir_loop *loop, ld_values fixed) {
-  ld_values seeds = {0};
+  return ld_strides_from(program, loop, (ld_values){0}, fixed);
+}
+
+ld_strides ld_strides_from(ld_program *program, ld_ir_loop *loop, ld_values seeds,
+                           ld_values fixed) {
   LD_EACH_PHI (phi, ld_ir_loop_header(loop))
     LD_PUSH(program->arena, seeds, phi);
   return (ld_strides){program, .divergence = ld_find_divergence(program, loop, seeds, fixed)};

@@ -26,6 +26,8 @@ typedef struct {
 
 /* What varies is what follows from the header's phis, but for the values in `fixed`. */
 ld_strides ld_strides_in(ld_program *program, ld_ir_loop *loop, ld_values fixed);
+/* The same, where `seeds` vary too. */
+ld_strides ld_strides_from(ld_program *program, ld_ir_loop *loop, ld_values seeds, ld_values fixed);
 ld_stride ld_stride_of(ld_strides *strides, LLVMValueRef value);
 /* Do consecutive iterations access adjacent elements, even if some of them make no access? */
 bool ld_is_side_by_side(ld_strides *strides, LLVMValueRef address, uint64_t bytes, bool is_masked);

@@ -3,6 +3,7 @@
 #define LD_MODEL_VECTOR_FORM_H
 
 #include "ir/strides.h"
+#include "model/lane_memory.h"
 #include "model/vectors.h"
 
 struct ld_lanes {
@@ -13,10 +14,14 @@ struct ld_lanes {
   /* Loads whose lanes are apart, and which read the same sequence of values in each iteration of
    * the loop around their own. */
   ld_values repeated;
+  ld_lane_memory memory;
 };
 
 /* NULL if the loop has not that form. The phis in `fixed` keep their values. */
-ld_lanes *ld_lanes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed);
+ld_lanes *ld_lanes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed,
+                      const ld_lane_memory *memory);
+/* Do lanes go without it? */
+bool ld_is_only_hint(LLVMValueRef instruction);
 /* Fills in `repeated`. Nothing writes what the loads in `constant` read. */
 void ld_find_repeated(ld_lanes *lanes, ld_values constant);
 /* The header phi whose next value this is; NULL if there is none. */

@@ -41,9 +41,13 @@ static bool is_number(LLVMValueRef value) {
           (LLVMGetTypeKind(type) == LLVMIntegerTypeKind && LLVMGetIntTypeWidth(type) >= 8));
 }
 
+bool ld_is_only_hint(LLVMValueRef instruction) {
+  return ld_is_intrinsic(instruction, "assume") || ld_is_intrinsic(instruction, "lifetime");
+}
+
 bool ld_is_called_by_lane(ld_program *program, LLVMValueRef instruction) {
   return LLVMIsACallInst(instruction) && !is_lanewise_call(instruction) &&
-         !ld_is_intrinsic(instruction, "assume") && !ld_is_checked_root(program, instruction);
+         !ld_is_only_hint(instruction) && !ld_is_checked_root(program, instruction);
 }
 
 /* A function from numbers to a number, which may set errno. Where it has a vector form, LLVM uses
@@ -89,6 +93,8 @@ static bool put_in_order(ld_lanes *lanes, ld_ir_loop *loop, LLVMValueRef value) 
     LLVMBasicBlockRef block = LLVMGetInstructionParent(user);
     if (!ld_ir_loop_contains(loop, block) || ld_get(&lanes->in_order, user))
       continue;
+    if (ld_get(&lanes->memory.updates, user))
+      return false;
     bool is_plain = LLVMIsAPHINode(user)
                         ? block == ld_ir_loop_header(loop)
                         : ld_is_pure(program, user) &&
@@ -107,12 +113,23 @@ LLVMValueRef ld_phi_fed_by(ld_ir_loop *loop, LLVMValueRef value) {
   return NULL;
 }
 
-ld_lanes *ld_lanes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed) {
+ld_lanes *ld_lanes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed,
+                      const ld_lane_memory *memory) {
   LLVMBasicBlockRef latch = ld_ir_loop_latch(loop), exit = ld_ir_loop_exit(loop);
   if (!latch || !exit || !ld_ir_loop_entering(loop) || ld_ir_loop_exiting(loop) != latch)
     return NULL;
   ld_lanes *lanes = LD_NEW(program->arena, ld_lanes);
-  lanes->strides = lanes->piecewise = ld_strides_in(program, loop, fixed);
+  ld_values seeds = {0};
+  lanes->memory = *memory;
+  LD_EACH (load, memory->loads)
+    LD_PUSH(program->arena, seeds, *load);
+  LD_EACH (scratch, memory->scratch)
+    LD_EACH (access, scratch->accesses) {
+      if (!ld_is_computed_in(loop, *access))
+        return NULL;
+      LD_PUSH(program->arena, seeds, *access);
+    }
+  lanes->strides = lanes->piecewise = ld_strides_from(program, loop, seeds, fixed);
   lanes->piecewise.is_piecewise = true;
   LD_EACH_PHI (phi, ld_ir_loop_header(loop))
     if (!ld_values_contain(fixed, phi) && !ld_increment_of(program, phi).amount &&
@@ -126,11 +143,27 @@ ld_lanes *ld_lanes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed) {
   return lanes;
 }
 
-ld_lanes *ld_find_lanes(const ld_nest *nest, const ld_loop *loop) {
+/* Only the outermost loop's iterations have their own. */
+static bool add_locals(const ld_nest *nest, const ld_loop *loop, ld_lane_memory *memory) {
+  ld_program *program = nest->lifter->program;
+  LD_EACH (local, nest->locals) {
+    ld_values all = {0}, inside = {0};
+    if (loop->parent || !ld_collect_accesses(program, *local, &all))
+      return false;
+    LD_EACH (access, all)
+      if (ld_is_computed_in(loop->origin, *access))
+        LD_PUSH(program->arena, inside, *access);
+    if (!ld_add_lane_scratch(program, memory, *local, inside))
+      return false;
+  }
+  return true;
+}
+
+ld_lanes *ld_find_lanes(const ld_nest *nest, const ld_loop *loop, ld_lane_memory *memory) {
   ld_lifter *lifter = nest->lifter;
   ld_values fixed = {0};
-  if (lifter->instruction_count > MAX_INSTRUCTIONS || nest->locals.count || loop->in_callee ||
-      !loop->exact)
+  if (lifter->instruction_count > MAX_INSTRUCTIONS || loop->in_callee || !loop->exact ||
+      !add_locals(nest, loop, memory))
     return NULL;
   LD_EACH (shortcut, nest->shortcuts)
     LD_PUSH(lifter->arena, fixed, (LLVMValueRef)shortcut->instruction);
@@ -140,14 +173,17 @@ ld_lanes *ld_find_lanes(const ld_nest *nest, const ld_loop *loop) {
   ld_blocks blocks = ld_blocks_of(lifter->program, loop->origin);
   LD_EACH (block, blocks)
     LD_EACH_INSTRUCTION (instruction, *block)
-      if (!can_widen(lifter->program, instruction))
+      if (!can_widen(lifter->program, instruction) &&
+          !(LLVMIsAMemIntrinsic(instruction) && ld_scratch_of(memory, instruction)))
         return NULL;
-  return ld_lanes_in(lifter->program, loop->origin, fixed);
+  return ld_lanes_in(lifter->program, loop->origin, fixed, memory);
 }
 
 ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store) {
   bool writes = LLVMIsAStoreInst(load_or_store);
   LLVMValueRef pointer = LLVMGetOperand(load_or_store, writes);
+  if (ld_scratch_of(&lanes->memory, load_or_store))
+    return ld_varies(lanes->strides.divergence, pointer) ? LD_SCATTERED : LD_SIDE_BY_SIDE;
   if (!ld_varies(lanes->strides.divergence, pointer))
     return LD_SAME_FOR_ALL;
   uint64_t bytes =
@@ -198,7 +234,7 @@ void ld_find_repeated(ld_lanes *lanes, ld_values constant) {
 }
 
 ld_layout ld_layout_of(ld_lanes *lanes, const ld_access *access) {
-  return ld_layout_of_instruction(lanes, access->instruction);
+  return access->is_bulk ? LD_SCATTERED : ld_layout_of_instruction(lanes, access->instruction);
 }
 
 bool ld_is_masked(const ld_lanes *lanes, const ld_loop *loop) {

@@ -16,8 +16,9 @@ typedef enum {
 typedef struct ld_lanes ld_lanes;
 
 /* NULL if the loop has something that vectors lack. Its dependences through memory are not looked
- * at. */
-ld_lanes *ld_find_lanes(const ld_nest *nest, const ld_loop *loop);
+ * at. `memory` has the arrays that a plan makes private, and gets the nest's locals. */
+struct ld_lane_memory;
+ld_lanes *ld_find_lanes(const ld_nest *nest, const ld_loop *loop, struct ld_lane_memory *memory);
 ld_layout ld_layout_of(ld_lanes *lanes, const ld_access *access);
 /* May some lanes be idle in it? */
 bool ld_is_masked(const ld_lanes *lanes, const ld_loop *loop);

@@ -128,9 +128,12 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings, ld_demand dem
     return plan;
   plan->conditionals = ld_find_conditionals(plan->nest, plan->strategy->splits_body);
   plan->tree = ld_new_step(plan->nest->algebra, (ld_step){.kind = LD_OUTLINE});
-  if (plan->nest->is_rigid || plan->data.privates.count || plan->data.cells.count ||
-      plan->grouping.size)
+  if (plan->nest->is_rigid || plan->data.cells.count || plan->grouping.size ||
+      ((plan->data.privates.count || plan->nest->locals.count) &&
+       plan->strategy != &ld_doall_strategy))
     plan->freedom = LD_NO_LOOP;
+  else if (plan->data.privates.count)
+    plan->freedom = LD_OUTERMOST_LOOP;
   double share_left = ld_plan_vectorization(plan, settings);
   ld_plan_collapse(plan);
   if (plan->strategy == &ld_doall_strategy)

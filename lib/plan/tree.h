@@ -42,6 +42,7 @@ typedef struct ld_step {
   /* LD_OUTLINE: a loop of which `lanes` iterations run at once, and one whose iterations threads
    * may share too. Either may be NULL. */
   const ld_loop *vectorized, *collapsed;
+  int64_t scratch_bytes; /* LD_OUTLINE: lanes run only if no private array has more. */
   LD_LIST(const ld_border *)
   borders; /* LD_OUTLINE: the tests that the loops' interiors go without. */
   /* LD_FOR: its body is one LD_ASSIGN, and no iteration depends on another. */

@@ -9,6 +9,8 @@
 #include "plan/strategy.h"
 
 enum { CACHE_LINE = 64, MASKING_VECTOR_BYTES = 32 };
+/* Bytes for each lane. Up to the second, all lanes' fit into the first-level cache. */
+enum { LARGEST_SCRATCH = 32 << 10, SHORT_SCRATCH = 1 << 10 };
 
 /* The first leaves room for errors in the estimate, which has none for calls that stay as they are.
  * With those, the second is enough. */
@@ -93,26 +95,64 @@ static bool is_worthwhile(const ld_plan *plan, ld_lane_times times) {
                    times.together * GAIN_WITH_CALLS < times.alone;
 }
 
-/* The share of the nest's time that is left with this loop in lanes, and how many those are. 1 if
- * that is not worthwhile. */
-static double share_left(const ld_plan *plan, const ld_loop *loop, const ld_settings *settings,
-                         int *count) {
+static bool add_privates(const ld_plan *plan, ld_lane_memory *memory) {
+  ld_program *program = plan->nest->lifter->program;
+  LD_EACH (own, plan->data.privates) {
+    ld_values accesses = {0};
+    LD_EACH (access, own->accesses) {
+      if (!ld_is_direct(*access) && !((*access)->is_bulk && ld_is_own_instruction(*access)))
+        return false;
+      LD_PUSH(program->arena, accesses, (LLVMValueRef)(*access)->instruction);
+    }
+    if (own->grows || own->is_checked ||
+        !(own->operation ? ld_add_lane_updates(program, memory, accesses)
+                         : ld_add_lane_scratch(program, memory, NULL, accesses)))
+      return false;
+  }
+  return true;
+}
+
+/* As far as that is known before it runs. */
+static bool has_room(const ld_plan *plan, int64_t bytes) {
+  bool has = ld_range_of(plan->nest->stack).high <= bytes;
+  LD_EACH (own, plan->data.privates)
+    has &= own->operation || ld_range_of(own->bytes).low <= bytes;
+  return has;
+}
+
+typedef struct {
+  double share; /* Of the loop's time, that is left; 1 if lanes are not worthwhile. */
+  int lanes;
+  int64_t scratch_bytes;
+} outcome;
+
+static outcome try_lanes(const ld_plan *plan, const ld_loop *loop, const ld_settings *settings) {
   const ld_nest *nest = plan->nest;
+  ld_lane_memory memory = {0};
   ld_lanes *lanes = (loop->depth == 1 || plan->freedom == LD_ANY_LOOP) &&
-                            !is_left_to_interior(plan, loop) && keeps_calls(plan, loop)
-                        ? ld_find_lanes(nest, loop)
+                            !is_left_to_interior(plan, loop) && keeps_calls(plan, loop) &&
+                            add_privates(plan, &memory)
+                        ? ld_find_lanes(nest, loop, &memory)
                         : NULL;
   if (lanes)
     ld_find_repeated(lanes, ld_reads_of_constants(plan));
-  *count = lanes ? ld_lane_count(lanes, nest, loop, settings->machine.vector_bytes) : 0;
-  if (*count < 2 || loop->counter->range.high + 1 < *count ||
+  int bytes = settings->machine.vector_bytes;
+  int count = lanes ? ld_lane_count(lanes, nest, loop, bytes) : 0;
+  if (count < 2 || loop->counter->range.high + 1 < count ||
+      (memory.scratch.count && !has_room(plan, LARGEST_SCRATCH)) ||
       (loop->depth > 1 && !ld_is_independent_within(plan, loop, loop)))
-    return 1;
-  ld_lane_times times = ld_time_lanes(lanes, nest, loop, *count, settings->machine.vector_bytes);
-  double share = times.together / times.alone;
-  if (mends_jumps(plan, lanes, loop, settings))
-    return share < 1 / (2 * WORTHWHILE_GAIN) ? share : 1 / (2 * WORTHWHILE_GAIN);
-  return is_worthwhile(plan, times) ? share : 1;
+    return (outcome){1};
+  ld_lane_times times = ld_time_lanes(lanes, nest, loop, count, bytes, false);
+  outcome o = {times.together / times.alone, count, LARGEST_SCRATCH};
+  if (mends_jumps(plan, lanes, loop, settings)) {
+    o.share = o.share < 1 / (2 * WORTHWHILE_GAIN) ? o.share : 1 / (2 * WORTHWHILE_GAIN);
+    return o;
+  }
+  if (!is_worthwhile(plan, times) && memory.scratch.count && has_room(plan, SHORT_SCRATCH)) {
+    times = ld_time_lanes(lanes, nest, loop, count, bytes, true);
+    o = (outcome){times.together / times.alone, count, SHORT_SCRATCH};
+  }
+  return is_worthwhile(plan, times) ? o : (outcome){1};
 }
 
 static ld_transformation name_of(const ld_nest *nest, const ld_loop *loop) {
@@ -122,18 +162,16 @@ static ld_transformation name_of(const ld_nest *nest, const ld_loop *loop) {
 double ld_plan_vectorization(ld_plan *plan, const ld_settings *settings) {
   double best = 1;
   LD_EACH (loop, plan->nest->loops) {
-    int count = 0;
-    double share = plan->freedom && !(settings->disabled & name_of(plan->nest, *loop))
-                       ? share_left(plan, *loop, settings, &count)
-                       : 1;
+    outcome o = plan->freedom && !(settings->disabled & name_of(plan->nest, *loop))
+                    ? try_lanes(plan, *loop, settings)
+                    : (outcome){1};
     /* An inner loop leaves the threads more to share, and has neighbours that are more alike. */
-    if (share < 1 &&
-        share <=
-            best *
-                (plan->tree->vectorized && ld_encloses(plan->tree->vectorized, *loop) ? 1.1 : 1)) {
-      best = share;
+    bool is_inner = plan->tree->vectorized && ld_encloses(plan->tree->vectorized, *loop);
+    if (o.share < 1 && o.share <= best * (is_inner ? 1.1 : 1)) {
+      best = o.share;
       plan->tree->vectorized = *loop;
-      plan->tree->lanes = count;
+      plan->tree->lanes = o.lanes;
+      plan->tree->scratch_bytes = o.scratch_bytes;
     }
   }
   if (plan->tree->vectorized)

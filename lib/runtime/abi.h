@@ -252,6 +252,7 @@ bool ld_runtime_probe_extent(ld_worker *worker, uint64_t array, int64_t offset, 
 
 /* What a body calls. Where the result is false or NULL, it must return at once. */
 char *ld_runtime_copy(ld_worker *worker, uint64_t index);
+uint64_t ld_runtime_copy_bytes(ld_worker *worker, uint64_t index);
 /* Makes that element of a copy that grows ready. If that fails, the whole batch is void. */
 bool ld_runtime_extend(ld_worker *worker, uint64_t offset, uint64_t index);
 /* Keeps what those bytes hold, for undoing the chunk, unless it has done so before. Unless

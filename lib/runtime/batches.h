@@ -77,6 +77,7 @@ struct ld_worker {
   uintptr_t unsettled[2], own[2]; /* The bytes that chunks from that one on write, and this one. */
   uintptr_t near, near_bytes;     /* The first of those, with a margin. */
   char *copies[LD_MAX_COPIES];
+  const ld_copy *described;               /* What those are copies of. */
   uint64_t cleared[LD_MAX_COPIES];        /* The bytes of each that are in use. */
   uint8_t *shadows[LD_MAX_COPIES], stamp; /* See scratch.c. */
   bool lacks_room;                        /* That is why it has failed. */

@@ -150,6 +150,9 @@ static LLVMValueRef in_memory(ld_widener *w, LLVMValueRef access) {
 }
 
 LLVMValueRef ld_widen_access(ld_widener *w, LLVMValueRef access) {
+  const ld_lane_scratch *scratch = ld_scratch_of(&w->form->memory, access);
+  if (scratch)
+    return ld_widen_scratch(w, access, scratch);
   return ld_values_contain(w->form->repeated, access) ? ld_load_once(w, access, in_memory)
                                                       : in_memory(w, access);
 }

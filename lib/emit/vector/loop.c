@@ -295,9 +295,12 @@ static void resume(stepper *s, LLVMValueRef done, LLVMValueRef trips) {
 }
 
 bool ld_vectorize_loop(ld_emitter *e, LLVMValueRef function) {
+  ld_split_bulk_accesses(e, function);
   ld_marked_loop vectorized = ld_find_marked(e, function, LD_VECTOR_LOOP);
-  ld_lanes *form =
-      vectorized.trips ? ld_lanes_in(e->program, vectorized.loop, (ld_values){0}) : NULL;
+  ld_lane_memory memory;
+  ld_lanes *form = vectorized.trips && ld_find_lane_memory(e, function, &memory)
+                       ? ld_lanes_in(e->program, vectorized.loop, (ld_values){0}, &memory)
+                       : NULL;
   if (!form)
     return false;
   ld_values constant = {0};
@@ -312,7 +315,7 @@ bool ld_vectorize_loop(ld_emitter *e, LLVMValueRef function) {
   stepper s = {
       {e, function, ld_builder_at_end(e, start), form, .lanes = (unsigned)e->plan->tree->lanes},
       vectorized.loop};
-  resume(&s, emit_strips(&s, vectorized.trips), vectorized.trips);
+  resume(&s, emit_strips(&s, ld_trips_with_room(&s.w, vectorized.trips)), vectorized.trips);
   LLVMSetSuccessor(entry, 0, start);
   LLVMDisposeBuilder(s.w.builder);
   ld_canonicalize(e, function,

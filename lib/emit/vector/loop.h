@@ -35,7 +35,13 @@ LLVMValueRef ld_clone_with(ld_widener *w, LLVMValueRef instruction, const LLVMVa
                            bool is_wide);
 /* accesses.c: a load or a store. */
 LLVMValueRef ld_widen_access(ld_widener *w, LLVMValueRef access);
-/* calls.c: before the first strip, after each, and after the last. */
+/* scratch.c: the first comes before the function is analysed, and the second after. */
+void ld_split_bulk_accesses(ld_emitter *e, LLVMValueRef function);
+bool ld_find_lane_memory(ld_emitter *e, LLVMValueRef function, ld_lane_memory *memory);
+/* `trips`, or 0 if some scratch is too large for the lanes. */
+LLVMValueRef ld_trips_with_room(ld_widener *w, LLVMValueRef trips);
+LLVMValueRef ld_widen_scratch(ld_widener *w, LLVMValueRef access, const ld_lane_scratch *scratch);
+/* turns.c: before the first strip, after each, and after the last. */
 void ld_start_errors(ld_widener *w);
 void ld_collect_errors(ld_widener *w);
 void ld_end_errors(ld_widener *w);
@@ -43,7 +49,8 @@ void ld_end_errors(ld_widener *w);
 void ld_note_negative(ld_widener *w, LLVMValueRef lanes);
 /* For an instruction that is the same in all lanes. */
 LLVMValueRef ld_run_once(ld_widener *w, LLVMValueRef instruction, const LLVMValueRef *operands);
-LLVMValueRef ld_call_each_lane(ld_widener *w, LLVMValueRef call);
+/* Returns the results of the last instruction, unless that is a store. */
+LLVMValueRef ld_run_by_lane(ld_widener *w, ld_values instructions);
 /* repeats.c: for the loads in `form->repeated`. */
 typedef LLVMValueRef ld_gatherer(ld_widener *w, LLVMValueRef load);
 LLVMValueRef ld_load_once(ld_widener *w, LLVMValueRef load, ld_gatherer *gather);

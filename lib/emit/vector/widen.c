@@ -220,7 +220,10 @@ static void widen_check(ld_widener *w, LLVMValueRef check) {
 }
 
 void ld_widen(ld_widener *w, LLVMValueRef instruction) {
-  if (ld_is_intrinsic(instruction, "assume") || ld_get(&w->form->in_order, instruction))
+  const ld_values *update = ld_get(&w->form->memory.updates, instruction);
+  if (update && LLVMIsAStoreInst(instruction))
+    ld_run_by_lane(w, *update);
+  if (update || ld_is_only_hint(instruction) || ld_get(&w->form->in_order, instruction))
     return;
   LLVMValueRef first = NULL, all = NULL;
   if (ld_has_first_lane(w, instruction)) {
@@ -233,7 +236,7 @@ void ld_widen(ld_widener *w, LLVMValueRef instruction) {
   else if (varies(w, instruction) && ld_is_checked_root(w->emitter->program, instruction))
     all = widen_root(w, instruction);
   else if (varies(w, instruction) && ld_is_called_by_lane(w->emitter->program, instruction))
-    all = ld_call_each_lane(w, instruction);
+    all = ld_run_by_lane(w, (ld_values){&instruction, 1, 1});
   else if (varies(w, instruction))
     all = LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction)
               ? ld_widen_access(w, instruction)

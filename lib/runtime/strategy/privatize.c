@@ -22,6 +22,10 @@ typedef struct leftover {
 
 char *ld_runtime_copy(ld_worker *worker, uint64_t index) { return worker->copies[index]; }
 
+uint64_t ld_runtime_copy_bytes(ld_worker *worker, uint64_t index) {
+  return worker->described[index].bytes;
+}
+
 /* Reading a page that was never written takes no memory. */
 static bool is_clear(const char *start, uint64_t bytes) {
   return !*start && !memcmp(start, start + 1, bytes - 1);
@@ -61,6 +65,7 @@ uint64_t ld_room_for_copies(const ld_call *call) {
 void ld_make_copies(ld_worker *worker) {
   const ld_call *call = worker->batches->call;
   char *memory = worker->memory + LD_PAGE;
+  worker->described = call->copies;
   for (uint64_t k = 0; k < call->copy_count; k++) {
     const ld_copy *copy = &call->copies[k];
     worker->copies[k] = memory + (uintptr_t)copy->start % LD_PAGE;
@@ -143,7 +148,7 @@ static void run_with_scratch(void *context, uint64_t first, uint64_t end, void *
   (void)unused;
   const scratch *s = context;
   char *memory = __builtin_alloca(s->bytes);
-  ld_worker worker = {0};
+  ld_worker worker = {.described = s->call->copies};
   for (uint64_t k = 0; k < s->call->copy_count; k++) {
     const ld_copy *copy = &s->call->copies[k];
     worker.copies[k] = memory + ((uintptr_t)copy->start - (uintptr_t)memory) % LD_PAGE;

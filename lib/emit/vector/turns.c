@@ -1,5 +1,5 @@
-/* Calls that have no vector form are made lane after lane, which gives the bits of the scalar loop.
- * They do not wait for each other, so the processor overlaps them.
+/* What lanes do one after the other: updates of an array, and calls that have no vector form. Those
+ * have the bits of the scalar loop, and the processor overlaps them as none waits for another.
  *
  * That changes their order. So errno is kept at 0, and what a call leaves there goes to its lane
  * until the strip ends. */
@@ -7,7 +7,7 @@
 
 #include <errno.h>
 
-static const char LANE_ERRORS, LAST_ERROR, NEGATIVE, RESULTS;
+static const char LANE_ERRORS, LAST_ERROR, NEGATIVE, SPILLED, RESULTS;
 
 static LLVMTypeRef lanes_of(const ld_widener *w, LLVMTypeRef type) {
   return LLVMVectorType(type, w->lanes);
@@ -180,31 +180,59 @@ LLVMValueRef ld_run_once(ld_widener *w, LLVMValueRef instruction, const LLVMValu
   return result;
 }
 
-LLVMValueRef ld_call_each_lane(ld_widener *w, LLVMValueRef call) {
-  unsigned count = (unsigned)LLVMGetNumOperands(call);
-  LLVMValueRef *operands = LD_NEW_ARRAY(w->emitter->arena, LLVMValueRef, count),
-               *buffers = LD_NEW_ARRAY(w->emitter->arena, LLVMValueRef, count);
-  for (unsigned k = 0; k < count; k++) {
-    LLVMValueRef operand = LLVMGetOperand(call, k);
-    if (ld_varies(w->form->strides.divergence, operand)) {
-      buffers[k] = ld_variable_for(w, call, operand, lanes_of(w, LLVMTypeOf(operand)));
-      LLVMBuildStore(w->builder, ld_all_lanes(w, operand), buffers[k]);
-    } else {
-      operands[k] = ld_first_lane(w, operand);
+/* Vectors of conditions have no place in memory for each lane. */
+static bool is_condition(const ld_widener *w, LLVMValueRef value) {
+  return LLVMTypeOf(value) == w->emitter->i1;
+}
+
+static void spill_operands(ld_widener *w, ld_values instructions, ld_table *buffers) {
+  LD_EACH (instruction, instructions)
+    for (unsigned k = 0; k < (unsigned)LLVMGetNumOperands(*instruction); k++) {
+      LLVMValueRef operand = LLVMGetOperand(*instruction, k);
+      if (ld_values_contain(instructions, operand) || is_condition(w, operand) ||
+          !ld_varies(w->form->strides.divergence, operand))
+        continue;
+      LLVMValueRef buffer = ld_variable_for(w, operand, &SPILLED, lanes_of(w, LLVMTypeOf(operand)));
+      LLVMBuildStore(w->builder, ld_all_lanes(w, operand), buffer);
+      ld_put(w->emitter->arena, buffers, operand, buffer);
     }
-  }
+}
+
+static LLVMValueRef operand_in(ld_widener *w, lane_loop l, const ld_table *buffers,
+                               LLVMValueRef operand) {
+  if (!ld_varies(w->form->strides.divergence, operand))
+    return ld_first_lane(w, operand);
+  return is_condition(w, operand)
+             ? LLVMBuildExtractElement(w->builder, ld_all_lanes(w, operand), l.lane, "")
+             : read_lane(w, ld_get(buffers, operand), l);
+}
+
+LLVMValueRef ld_run_by_lane(ld_widener *w, ld_values instructions) {
+  LLVMValueRef last = instructions.items[instructions.count - 1];
+  ld_table buffers = {0}, copies = {0};
+  spill_operands(w, instructions, &buffers);
+  LLVMValueRef results = LLVMIsAStoreInst(last)
+                             ? NULL
+                             : ld_variable_for(w, last, &RESULTS, lanes_of(w, LLVMTypeOf(last)));
   /* Idle lanes get NaNs, as from any other arithmetic. */
-  LLVMValueRef results = ld_variable_for(w, call, &RESULTS, lanes_of(w, LLVMTypeOf(call)));
-  if (w->mask)
+  if (results && w->mask)
     LLVMBuildStore(w->builder, LLVMConstAllOnes(LLVMGetAllocatedType(results)), results);
-
   lane_loop l = begin_lanes(w, ld_current_mask(w));
-  for (unsigned k = 0; k < count; k++)
-    operands[k] = buffers[k] ? read_lane(w, buffers[k], l) : operands[k];
-
-  LLVMBuildStore(w->builder, ld_clone_with(w, call, operands, false), place_in(w, results, l));
-  if (sets_errno(w, call))
+  LD_EACH (instruction, instructions) {
+    unsigned count = (unsigned)LLVMGetNumOperands(*instruction);
+    LLVMValueRef *operands = LD_NEW_ARRAY(w->emitter->arena, LLVMValueRef, count);
+    for (unsigned k = 0; k < count; k++) {
+      LLVMValueRef operand = LLVMGetOperand(*instruction, k);
+      operands[k] =
+          ld_get(&copies, operand) ? ld_get(&copies, operand) : operand_in(w, l, &buffers, operand);
+    }
+    ld_put(w->emitter->arena, &copies, *instruction,
+           ld_clone_with(w, *instruction, operands, false));
+  }
+  if (results)
+    LLVMBuildStore(w->builder, ld_get(&copies, last), place_in(w, results, l));
+  if (sets_errno(w, last))
     take_errno(w, l.lane);
   end_lanes(w, l);
-  return ld_read_variable(w, results);
+  return results ? ld_read_variable(w, results) : NULL;
 }
