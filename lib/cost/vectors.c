@@ -287,7 +287,8 @@ static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
       }
   int latency = latency_of(t->program, loop),
       waits = loop == t->vectorized ? latency * t->count : latency;
-  bool is_vector = vectorizes(t->nest, loop, true);
+  bool is_vector =
+      vectorizes(t->nest, loop, true) && !(loop == t->vectorized && t->lanes->memory.scratch.count);
   /* LLVM does the same, and knows better how. */
   if (is_vector && loop == t->vectorized)
     return (ld_lane_times){1, 1};

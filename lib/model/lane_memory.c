@@ -55,13 +55,24 @@ static bool is_aligned(LLVMValueRef call, unsigned argument, uint64_t size) {
   return (alignment ? LLVMGetEnumAttributeValue(alignment) : 1) >= size;
 }
 
-static bool takes_whole_elements(LLVMValueRef access, uint64_t size) {
+static bool takes_whole_elements(LLVMValueRef access, const ld_lane_scratch *scratch) {
   enum { FUEL = 4 };
+  uint64_t size = scratch->size;
   if (is_access(access))
-    return LLVMGetAlignment(access) >= size;
+    return LLVMGetAlignment(access) >= size ||
+           (LLVMGetOperand(access, LLVMIsAStoreInst(access) != NULL) == scratch->start &&
+            LLVMGetAlignment(scratch->start) >= size);
   return is_multiple(LLVMGetOperand(access, 2), size, FUEL) && is_aligned(access, 0, size) &&
          (LLVMIsAMemSetInst(access) ? LLVMIsAConstantInt(LLVMGetOperand(access, 1)) != NULL
                                     : LLVMIsAMemCpyInst(access) && is_aligned(access, 1, size));
+}
+
+bool ld_has_whole_elements(const ld_lane_memory *memory) {
+  LD_EACH (scratch, memory->scratch)
+    LD_EACH (access, scratch->accesses)
+      if (!takes_whole_elements(*access, scratch))
+        return false;
+  return true;
 }
 
 bool ld_add_lane_scratch(ld_program *program, ld_lane_memory *memory, LLVMValueRef start,
@@ -79,8 +90,7 @@ bool ld_add_lane_scratch(ld_program *program, ld_lane_memory *memory, LLVMValueR
   }
   LD_EACH (access, accesses) {
     const ld_lane_scratch *other = ld_scratch_of(memory, *access);
-    if (__builtin_popcountll(size) != 1 || size > sizeof(double) ||
-        !takes_whole_elements(*access, size) || (other && other->size != size))
+    if (__builtin_popcountll(size) != 1 || size > sizeof(double) || (other && other->size != size))
       return false;
   }
   LD_PUSH(program->arena, memory->scratch, (ld_lane_scratch){start, accesses, size});

@@ -22,9 +22,11 @@ typedef struct ld_lane_memory {
 
 /* Adds all that uses the memory at `start`. False if its address goes anywhere else. */
 bool ld_collect_accesses(ld_program *program, LLVMValueRef start, ld_values *accesses);
-/* False unless all take whole elements of one size. */
+/* False unless the loads and stores have one size. */
 bool ld_add_lane_scratch(ld_program *program, ld_lane_memory *memory, LLVMValueRef start,
                          ld_values accesses);
+/* Does no access to scratch take a part of an element? */
+bool ld_has_whole_elements(const ld_lane_memory *memory);
 /* False unless each load leads to just one of the stores, by arithmetic in its own block. */
 bool ld_add_lane_updates(ld_program *program, ld_lane_memory *memory, ld_values accesses);
 /* NULL if the instruction accesses none. */

@@ -163,7 +163,7 @@ ld_lanes *ld_find_lanes(const ld_nest *nest, const ld_loop *loop, ld_lane_memory
   ld_lifter *lifter = nest->lifter;
   ld_values fixed = {0};
   if (lifter->instruction_count > MAX_INSTRUCTIONS || loop->in_callee || !loop->exact ||
-      !add_locals(nest, loop, memory))
+      !add_locals(nest, loop, memory) || !ld_has_whole_elements(memory))
     return NULL;
   LD_EACH (shortcut, nest->shortcuts)
     LD_PUSH(lifter->arena, fixed, (LLVMValueRef)shortcut->instruction);
