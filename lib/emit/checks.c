@@ -145,18 +145,37 @@ static LLVMValueRef bytes_checked_by(const ld_emitter *e, LLVMBuilderRef builder
              : LLVMBuildSub(builder, LLVMGetOperand(check, 2), LLVMGetOperand(check, 1), "");
 }
 
-/* One comparison, with all but one addition outside the loop. */
+/* LLVM would compute the whole address first, where base - origin could be left outside the loop.
+ */
+static LLVMValueRef distance(LLVMBuilderRef builder, LLVMValueRef address, LLVMValueRef origin) {
+  LLVMValueRef step = LLVMIsAPtrToIntInst(address) ? LLVMGetOperand(address, 0) : NULL;
+  LLVMTypeRef type = LLVMTypeOf(address);
+  if (!LLVMIsAGetElementPtrInst(step) || LLVMGetNumOperands(step) != 2)
+    return LLVMBuildSub(builder, address, origin, "");
+  LLVMValueRef base = LLVMBuildPtrToInt(builder, LLVMGetOperand(step, 0), type, "");
+  LLVMValueRef offset =
+      LLVMBuildMul(builder, LLVMBuildIntCast2(builder, LLVMGetOperand(step, 1), type, true, ""),
+                   LLVMSizeOf(LLVMGetGEPSourceElementType(step)), "");
+  return LLVMBuildAdd(builder, LLVMBuildSub(builder, base, origin, ""), offset, "");
+}
+
+/* The bytes must lie in the gap from the span's end round to its start. An empty span counts as one
+ * byte, and one that lacks just a byte as all. For a constant size, that is one subtraction and one
+ * comparison in the loop. */
 LLVMValueRef ld_keeps_out(LLVMBuilderRef builder, LLVMValueRef low, LLVMValueRef bytes,
                           LLVMValueRef from, LLVMValueRef to) {
-  LLVMValueRef one = LLVMConstNeg(LLVMConstAllOnes(LLVMTypeOf(low))),
-               lengths[] = {bytes, LLVMBuildSub(builder, to, from, "")};
-  for (int k = 0; k < 2; k++)
-    lengths[k] = ld_call_intrinsic(builder, "llvm.usub.sat", (LLVMValueRef[]){lengths[k], one}, 2);
-  LLVMValueRef shift = LLVMBuildSub(builder, lengths[0], from, "");
-  if (LLVMIsAConstant(bytes))
-    shift = LLVMBuildFreeze(builder, shift, "");
-  return LLVMBuildICmp(builder, LLVMIntUGT, LLVMBuildAdd(builder, low, shift, ""),
-                       ld_call_intrinsic(builder, "llvm.uadd.sat", lengths, 2), "");
+  LLVMValueRef none = LLVMConstNull(LLVMTypeOf(low)), all = LLVMConstAllOnes(LLVMTypeOf(low)),
+               one = LLVMConstNeg(all), gap = LLVMBuildSub(builder, from, to, "");
+  gap = LLVMBuildSelect(
+      builder, LLVMBuildIsNull(builder, gap, ""), all,
+      LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntEQ, gap, one, ""), none, gap, ""), "");
+  LLVMValueRef start = distance(builder, low, to), end = LLVMBuildAdd(builder, start, bytes, "");
+  if (!LLVMIsAConstant(bytes))
+    return LLVMBuildAnd(builder, LLVMBuildICmp(builder, LLVMIntULE, start, end, ""),
+                        LLVMBuildICmp(builder, LLVMIntULE, end, gap, ""), "");
+  LLVMValueRef places = ld_call_intrinsic(
+      builder, "llvm.usub.sat", (LLVMValueRef[]){gap, LLVMBuildSub(builder, bytes, one, "")}, 2);
+  return LLVMBuildICmp(builder, LLVMIntULT, start, places, "");
 }
 
 static LLVMValueRef keeps_out(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef check) {

@@ -23,6 +23,45 @@ static void cut_down_to_slice(ld_outline *o) {
     }
 }
 
+static bool is_write(LLVMValueRef touch) {
+  return LLVMConstIntGetZExtValue(LLVMGetOperand(touch, 3)) % LD_TOUCH_KINDS == LD_TOUCH_WRITE;
+}
+
+static bool has_same_bytes(ld_emitter *e, LLVMValueRef function, LLVMValueRef a, LLVMValueRef b) {
+  bool has = LLVMGetOperand(a, 4) == LLVMGetOperand(b, 4);
+  for (unsigned k = 1; k < 3; k++) {
+    int64_t gap = 1;
+    has = has &&
+          ld_scev_gap(e->program->analyses, function, LLVMGetOperand(a, k), LLVMGetOperand(b, k),
+                      &gap) &&
+          !gap;
+  }
+  return has;
+}
+
+/* What an iteration has written, it may touch again with no record: as in a second pass over a row.
+ */
+static void drop_repeated_touches(ld_emitter *e, LLVMValueRef function) {
+  ld_values writes = {0}, repeated = {0};
+  LD_EACH (block, ld_order_of(e->program, function)->blocks)
+    LD_EACH_INSTRUCTION (touch, *block) {
+      if (!ld_is_check(touch) || !ld_check_is(touch, "touch"))
+        continue;
+      bool repeats = false;
+      LD_EACH (write, writes)
+        repeats =
+            repeats || (ld_ir_loop_of(e->program->analyses, LLVMGetInstructionParent(*write)) ==
+                            ld_ir_loop_of(e->program->analyses, *block) &&
+                        ld_instruction_dominates(e->program->analyses, *write, touch) &&
+                        has_same_bytes(e, function, *write, touch));
+      if (repeats || is_write(touch))
+        LD_PUSH(e->arena, *(repeats ? &repeated : &writes), touch);
+    }
+  LD_EACH (touch, repeated)
+    LLVMInstructionEraseFromParent(*touch);
+  ld_forget_function(e->program, function);
+}
+
 static void emit_inspection(const ld_parallel_loop *s, ld_launch *launch) {
   const ld_inspection *inspection = s->emitter->plan->details;
   ld_emitter *e = s->emitter;
@@ -43,6 +82,7 @@ static void emit_inspection(const ld_parallel_loop *s, ld_launch *launch) {
   ld_canonicalize(e, o.function,
                   "simplifycfg,early-cse<memssa>,loop-mssa(licm),early-cse<memssa>,adce");
   ld_hoist_checks(e, o.function, true);
+  drop_repeated_touches(e, o.function);
   if (inspection->is_doubtful) {
     ld_canonicalize(e, o.function, "simplifycfg,adce,loop(loop-deletion),adce");
     if (ld_make_speculation_safe(e, o.function, &(ld_doubts){.is_total = true}))

@@ -58,19 +58,30 @@ static void clear(summary *s) {
 
 /* False if some bytes lie where no program has any, as where a condition has been left out. */
 static bool summarize(const ld_chunk_state *state, summary *s) {
+  const ld_touch *end = (const ld_touch *)state->log_end;
+  uint64_t widest = 0, write_count = 0, odd_bits = 0;
   bool is_sane = true;
   clear(s);
-  LD_EACH_TOUCH (touch, state) {
-    unsigned access = touch->tag / LD_TOUCH_KINDS, kind = touch->tag % LD_TOUCH_KINDS;
-    is_sane &= touch->bytes.low <= touch->bytes.high;
-    s->hulls[access] = hull(s->hulls[access], touch->bytes);
-    s->kinds[access] = (uint8_t)kind;
-    if (kind == LD_TOUCH_WRITE) {
-      s->widest = larger(s->widest, touch->bytes.high - touch->bytes.low);
-      s->odd_bits |= touch->bytes.low | touch->bytes.high;
-      s->write_count++;
+  /* An access that comes again and again stays in registers. */
+  for (const ld_touch *touch = (const ld_touch *)state->log; touch != end;) {
+    unsigned tag = touch->tag, access = tag / LD_TOUCH_KINDS;
+    bool writes = tag % LD_TOUCH_KINDS == LD_TOUCH_WRITE;
+    ld_bytes all = s->hulls[access];
+    for (; touch != end && touch->tag == tag; touch++) {
+      is_sane &= touch->bytes.low <= touch->bytes.high;
+      all = hull(all, touch->bytes);
+      if (writes) {
+        widest = larger(widest, touch->bytes.high - touch->bytes.low);
+        odd_bits |= touch->bytes.low | touch->bytes.high;
+        write_count++;
+      }
     }
+    s->hulls[access] = all;
+    s->kinds[access] = (uint8_t)(tag % LD_TOUCH_KINDS);
   }
+  s->widest = widest;
+  s->write_count = write_count;
+  s->odd_bits = odd_bits;
   return is_sane;
 }
 
