@@ -97,6 +97,7 @@ typedef struct {
   _Atomic uint32_t lack;   /* If it backs off for lack of threads, the ld_outcome that says why. */
   _Atomic uint32_t growth; /* How often the room for its logs and heaps has had to double. */
   uint64_t forced_forks;   /* Those asked for. */
+  _Atomic uint64_t logged; /* Bytes of undo log for each iteration; 0 if not known. */
   ld_width width;
 } ld_site;
 

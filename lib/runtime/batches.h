@@ -6,7 +6,7 @@
 #define LD_RUNTIME_BATCHES_H
 
 #include "runtime/heap.h"
-#include "runtime/runtime.h"
+#include "runtime/queues.h"
 
 enum { LD_MAX_WORKERS = 256, LD_MAX_CHUNKS = 1024 };
 
@@ -104,8 +104,10 @@ typedef struct ld_ordered {
   void *argument;
   bool leaves_no_trace; /* Not even in errno and the exception flags. */
   bool keeps_places;   /* Threads try to take their first chunks in the order of a doall's parts. */
+  bool has_parts;      /* No chunk waits for another, so they need not start in order (queues.h). */
   bool all_or_nothing; /* If one chunk fails, none counts. */
 
+  ld_queues parts;
   ld_chunk_state *states;
   char *partials;
   ld_chunk_state only; /* Without a team there is one chunk. */

@@ -13,6 +13,8 @@ enum { SPINS = 64, YIELDS = 2000, SLEEP_NANOSECONDS = 50000 };
 /* They belong to whoever holds the team. */
 static ld_chunk_state states[LD_MAX_CHUNKS];
 static _Alignas(LD_CACHE_LINE) char partials[LD_PARTIAL_BYTES];
+static ld_queue queues[LD_MAX_WORKERS];
+static ld_emptied emptied;
 
 static bool still_counts(const ld_worker *worker) {
   return worker->chunk < atomic_load_explicit(&worker->schedule->valid, memory_order_relaxed);
@@ -117,8 +119,11 @@ static void take_chunks(void *argument, int thread) {
   if (schedule->keeps_places)
     await_place(schedule, thread);
   int64_t start = ld_now();
-  while (!worker.failed) {
-    worker.chunk = atomic_fetch_add_explicit(&schedule->next, 1, memory_order_relaxed);
+  int place = ld_place_of_thread(batches->call->flags, thread, schedule->parts.count);
+  for (ld_taker taker = {place, place}; !worker.failed;) {
+    worker.chunk = schedule->parts.count
+                       ? ld_take_chunk(&schedule->parts, &taker)
+                       : atomic_fetch_add_explicit(&schedule->next, 1, memory_order_relaxed);
     if (!still_counts(&worker))
       break;
     worker.fuel = UINT64_MAX;
@@ -173,13 +178,21 @@ void ld_run_chunks(ld_ordered *schedule) {
   atomic_init(&schedule->valid, schedule->chunks);
   for (uint64_t chunk = 0; chunk < schedule->chunks; chunk++)
     schedule->states[chunk] = (ld_chunk_state){0};
-  int error = errno;
+  int error = errno,
+      threads = (int)smaller((uint64_t)batches->threads, larger(schedule->chunks, 2));
+  schedule->parts = (ld_queues){queues, &emptied, has_team && schedule->has_parts ? threads : 0};
+  ld_fill_queues(&schedule->parts, schedule->chunks);
   if (has_team)
-    ld_team_run((int)smaller((uint64_t)batches->threads, larger(schedule->chunks, 2)), take_chunks,
-                schedule, batches->call->flags & LD_RUN_FORCED);
+    ld_team_run(threads, take_chunks, schedule, batches->call->flags & LD_RUN_FORCED);
   else
     take_chunks(schedule, 0);
   errno = error;
+  /* After a failure, a part may have been left to a thread that never came. */
+  for (uint64_t chunk = 0;
+       schedule->parts.count && chunk < schedule->valid && schedule->valid < schedule->chunks;
+       chunk++)
+    if (schedule->states[chunk].passed != LD_END_OF_CHUNK)
+      schedule->valid = chunk;
   if (!schedule->leaves_no_trace)
     take_over(schedule);
   batches->busy += schedule->busy;

@@ -149,10 +149,36 @@ static void run_logged(ld_worker *worker) {
   worker->state->log_end = worker->log;
 }
 
+/* Chunks before its own may not even have started, so a thread keeps all that it logs. */
+static void run_in_part(ld_worker *worker) {
+  if (!worker->log) {
+    worker->log = worker->memory;
+    worker->log_end = worker->memory + worker->batches->own_bytes;
+  }
+  worker->state->log = worker->log;
+  ld_run_own_range(worker);
+  worker->state->log_end = worker->log;
+}
+
+static uint64_t bytes_logged(const ld_ordered *schedule) {
+  uint64_t bytes = 0;
+  for (uint64_t chunk = 0; chunk < schedule->valid; chunk++)
+    bytes += (uint64_t)(schedule->states[chunk].log_end - schedule->states[chunk].log);
+  return bytes;
+}
+
+/* In order, a log is used again while it is still in the cache, and a failure loses less. */
 static void checked_batch(ld_batches *batches, uint64_t count) {
-  ld_ordered schedule = {.batches = batches, .run = run_logged};
+  const ld_call *call = batches->call;
+  uint64_t first = batches->done, logged = call->site->logged;
+  bool has_parts = !call->stride && !(call->flags & LD_RUN_FIXED_CHUNKS) && logged &&
+                   logged <= LEAST_LOG * (uint64_t)batches->threads / larger(count, 1);
+  ld_ordered schedule = {
+      .batches = batches, .run = has_parts ? run_in_part : run_logged, .has_parts = has_parts};
   ld_run_consecutive(&schedule, count);
   ld_undo_invalid(&schedule);
+  call->site->logged =
+      batches->failed ? 0 : bytes_logged(&schedule) / larger(batches->done - first, 1) + 1;
 }
 
 uint64_t ld_runtime_checked(const ld_call *call) {

@@ -1,5 +1,5 @@
 /* Runs a loop in chunks: the first ones alone, to measure it, and the rest on a team. */
-#include "runtime/runtime.h"
+#include "runtime/queues.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -29,8 +29,6 @@ enum {
   KEPT_NANOSECONDS = 40000,
   FEW_BATCHES = 8,
   PARTS_PER_PROCESSOR = 16,
-  FEW_QUEUES = 4, /* It costs less to look at them all than to keep track. */
-  WORD_BITS = 64,
 };
 
 typedef struct {
@@ -43,30 +41,20 @@ typedef struct {
   uint64_t trips, parts; /* Iterations are counted in parts, of which each has one or more. */
 } loop;
 
-/* The chunks that one thread starts on. Whoever runs out takes from the others, so that a thread
- * keeps its part of the data from call to call when the load is even. */
-typedef struct {
-  _Alignas(LD_CACHE_LINE) _Atomic uint64_t next;
-  uint64_t end;
-} queue;
-
 typedef struct {
   /* Workers wait for each line of this that they read, so it has what they need, not pointers to
    * it. */
   _Alignas(LD_CACHE_LINE) loop whole;
-  queue *queues;
+  ld_queues all;
   uint64_t chunk_size, chunks;
   char *partials;
-  int queue_count;
-  uint32_t flags, kept_chunks;
+  uint32_t flags;
   bool has_team, steals;
   _Atomic bool paused;
   _Alignas(LD_CACHE_LINE) _Atomic uint64_t
       last_error;      /* The chunk in the upper half, errno below. */
   uint64_t own_chunks; /* Those that thread 0 ran, and in what time. */
   int64_t own_time;
-  _Alignas(LD_CACHE_LINE) _Atomic uint64_t
-      emptied[LD_MAX_THREADS / WORD_BITS]; /* A bit for each queue. */
 } team_loop;
 
 static void run_range(const loop *l, uint64_t first, uint64_t end, void *partial) {
@@ -109,58 +97,26 @@ static void run_chunk(team_loop *s, uint64_t chunk) {
     continue;
 }
 
-static uint64_t first_chunk_of(const team_loop *s, int thread) {
-  return divide_up(s->chunks * (uint64_t)thread, (uint64_t)s->queue_count);
-}
-
 static uint64_t take_own_chunks(team_loop *s, int place) {
-  uint64_t first = first_chunk_of(s, place), end = first_chunk_of(s, place + 1);
+  uint64_t first = ld_start_of_part(s->chunks, place, s->all.count),
+           end = ld_start_of_part(s->chunks, place + 1, s->all.count);
   for (uint64_t chunk = first; chunk < end; chunk++)
     run_chunk(s, chunk);
   return end - first;
 }
 
-static uint64_t take_from(team_loop *s, queue *from, uint64_t kept, int thread) {
-  uint64_t count = 0;
-  while (atomic_load_explicit(&from->next, memory_order_relaxed) + kept < from->end && !s->paused) {
-    uint64_t chunk = atomic_fetch_add_explicit(&from->next, 1, memory_order_relaxed);
-    if (chunk < from->end) {
-      run_chunk(s, chunk);
-      count++;
-    }
-    if (!thread && s->has_team && ld_team_has_signal())
-      s->paused = true;
-  }
-  return count;
-}
-
-/* The queue to go on with after one that has no more to give, or `own` if there is none. */
-static int next_queue(team_loop *s, int emptied, int own) {
-  if (s->paused)
-    return own;
-  if (s->queue_count <= FEW_QUEUES || !s->has_team)
-    return (emptied + 1) % s->queue_count;
-  atomic_fetch_or_explicit(&s->emptied[emptied / WORD_BITS], (uint64_t)1 << emptied % WORD_BITS,
-                           memory_order_relaxed);
-  for (int at = emptied, rest = s->queue_count, skipped; rest > 0; rest -= skipped) {
-    uint64_t open =
-        ~atomic_load_explicit(&s->emptied[at / WORD_BITS], memory_order_relaxed) >> at % WORD_BITS;
-    skipped = (int)smaller((uint64_t)(WORD_BITS - at % WORD_BITS), (uint64_t)(s->queue_count - at));
-    if (open && __builtin_ctzll(open) < skipped)
-      return at + __builtin_ctzll(open);
-    at = (at + skipped) % s->queue_count;
-  }
-  return own;
-}
-
 static void take_chunks(void *argument, int thread) {
   team_loop *s = argument;
   int64_t start = thread ? 0 : ld_now();
-  int place = ld_place_of_thread(s->flags, thread % s->queue_count, s->queue_count);
-  uint64_t count =
-      s->steals ? take_from(s, &s->queues[place], 0, thread) : take_own_chunks(s, place);
-  for (int from = place; s->steals && (from = next_queue(s, from, place)) != place;)
-    count += take_from(s, &s->queues[from], s->has_team ? s->kept_chunks : 0, thread);
+  int place = ld_place_of_thread(s->flags, thread % s->all.count, s->all.count);
+  uint64_t count = s->steals ? 0 : take_own_chunks(s, place), chunk;
+  for (ld_taker taker = {place, place};
+       s->steals && !s->paused && (chunk = ld_take_chunk(&s->all, &taker)) != LD_NO_CHUNK;
+       count++) {
+    run_chunk(s, chunk);
+    if (!thread && s->has_team && ld_team_has_signal())
+      s->paused = true;
+  }
   if (!thread) {
     s->own_chunks += count;
     s->own_time += ld_now() - start;
@@ -201,10 +157,12 @@ static void take_all_chunks(team_loop *s, int threads) {
   /* What is left if there is no team, or one that is smaller than it was asked to be. */
   int error = errno;
   s->has_team = false;
-  if (s->steals && (threads < 2 || size < s->queue_count))
+  if (s->steals && (threads < 2 || size < s->all.count)) {
+    ld_reopen_queues(&s->all);
     take_chunks(s, 0);
-  for (; !s->steals && size < s->queue_count; size++)
-    take_own_chunks(s, ld_place_of_thread(s->flags, size, s->queue_count));
+  }
+  for (; !s->steals && size < s->all.count; size++)
+    take_own_chunks(s, ld_place_of_thread(s->flags, size, s->all.count));
   errno = error;
 }
 
@@ -212,28 +170,27 @@ static void take_all_chunks(team_loop *s, int threads) {
  * share. */
 static int64_t run_together(loop *l, int threads, int64_t remaining) {
   team_loop s = {.whole = *l,
-                 .queue_count = threads,
+                 .all.count = threads,
                  .flags = (uint32_t)l->call->flags,
                  .steals = remaining >= TOO_SHORT_TO_STEAL || !(l->call->flags & LD_RUN_EVEN)};
   s.chunk_size = choose_chunk_size(l, threads, remaining, s.steals);
   s.chunks = divide_up(l->trips - l->done, s.chunk_size);
   if (l->call->flags & LD_RUN_EVEN)
-    s.kept_chunks = (uint32_t)smaller(s.chunks * KEPT_NANOSECONDS / larger((uint64_t)remaining, 1),
-                                      s.chunks / (uint64_t)threads / 5);
+    s.all.kept = (uint32_t)smaller(s.chunks * KEPT_NANOSECONDS / larger((uint64_t)remaining, 1),
+                                   s.chunks / (uint64_t)threads / 5);
   ld_region memory;
-  if (!ld_take_memory(&memory,
-                      (uint64_t)threads * sizeof(queue) + s.chunks * l->call->result_bytes)) {
+  if (!ld_take_memory(&memory, sizeof(ld_emptied) + (uint64_t)threads * sizeof(ld_queue) +
+                                   s.chunks * l->call->result_bytes)) {
     ld_team_release();
     ld_note(LD_HAD_NO_MEMORY);
     run_alone(l, l->trips);
     return remaining;
   }
-  s.queues = (queue *)memory.start;
-  s.partials = (char *)(s.queues + threads);
-  for (int k = 0; s.steals && k < threads; k++) {
-    atomic_store_explicit(&s.queues[k].next, first_chunk_of(&s, k), memory_order_relaxed);
-    s.queues[k].end = first_chunk_of(&s, k + 1);
-  }
+  s.all.emptied = (ld_emptied *)memory.start;
+  s.all.queues = (ld_queue *)(s.all.emptied + 1);
+  s.partials = (char *)(s.all.queues + threads);
+  if (s.steals)
+    ld_fill_queues(&s.all, s.chunks);
   take_all_chunks(&s, threads);
   for (uint64_t chunk = 0; l->call->merge && chunk < s.chunks; chunk++)
     l->call->merge(l->call->result, s.partials + chunk * l->call->result_bytes);

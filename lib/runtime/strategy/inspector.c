@@ -239,7 +239,7 @@ static void inspected_batch(ld_batches *batches, uint64_t count) {
   if (safe && counts[1])
     run_levels(batches, safe, counts);
   else if (safe)
-    ld_run_consecutive(&(ld_ordered){.batches = batches}, safe);
+    ld_run_consecutive(&(ld_ordered){.batches = batches, .has_parts = true}, safe);
   bool has_gained =
       safe > batches->chunk || (safe && (batches->threads < 2 || batches->done == batches->end));
   batches->failed = !has_gained && !(batches->call->flags & LD_RUN_FIXED_CHUNKS);

@@ -130,6 +130,7 @@ static void private_batch(ld_batches *batches, uint64_t count) {
     schedule.run = run_and_fold;
   else
     schedule.finish = hand_in;
+  schedule.has_parts = schedule.finish && call->flags & LD_RUN_INDEPENDENT;
   for (uint64_t k = 0; k < call->copy_count; k++)
     schedule.all_or_nothing |= call->copies[k].grows && schedule.finish;
   ld_run_consecutive(&schedule, count);
