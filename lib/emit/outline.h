@@ -239,6 +239,8 @@ bool ld_check_is(LLVMValueRef check, const char *name);
 /* spans.c: has one check before a loop stand for those of all its iterations. If the function does
  * nothing but check, loops are also cut down to one iteration. */
 void ld_hoist_checks(ld_emitter *e, LLVMValueRef function, bool only_checks);
+/* sinking.c, for a body whose chunks are undone if a check fails. */
+void ld_sink_stores(ld_emitter *e, LLVMValueRef function);
 
 /* intervals.c */
 /* Marks a load of memory that nothing writes while the body runs. */

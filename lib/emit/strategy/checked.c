@@ -262,6 +262,7 @@ ld_emitted ld_emit_checked(const ld_parallel_loop *s, ld_launch *launch) {
   ld_check_callees(&b.outline, pending);
   ld_secure_body(&b);
   ld_hoist_checks(s->emitter, b.outline.function, false);
+  ld_sink_stores(s->emitter, b.outline.function);
   ld_finish_body(&b);
   ld_emit_plain_body(s, launch);
   return (ld_emitted){.executor = "checked"};
