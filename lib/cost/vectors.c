@@ -332,7 +332,7 @@ int ld_lane_count(ld_lanes *lanes, const ld_nest *nest, const ld_loop *loop, int
         continue;
       widest = (int)ld_wide_max(widest, bytes_of(program, instruction));
       carried += LLVMIsAPHINode(instruction) && ld_loop_headed_by(program, *block);
-      if (LLVMIsALoadInst(instruction) && !ld_values_contain(lanes->repeated, instruction) &&
+      if (is_access(instruction) && !ld_values_contain(lanes->repeated, instruction) &&
           ld_layout_of_instruction(lanes, instruction) == LD_STRIDED &&
           ld_ir_loop_of(program->analyses, *block) != loop->origin)
         most = MOST_STRIDED_LANES;

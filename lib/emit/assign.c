@@ -17,7 +17,11 @@ static void shift(ld_instance *at, const ld_symbol *variable, const ld_poly *by)
 ld_instance ld_instance_of(ld_writer *w, ld_evaluator *scope, const ld_step *step, int down,
                            int across) {
   ld_algebra *algebra = scope->emitter->plan->nest->algebra;
-  ld_instance at = {w, scope, .step = *step, .column = across,
+  ld_instance at = {w,
+                    scope,
+                    .step = *step,
+                    .row = down,
+                    .column = across,
                     .lanes = step->lanes ? step->lanes : 1};
   if (down)
     shift(&at, step->down, ld_constant(algebra, down));
@@ -170,23 +174,37 @@ void ld_store_cell(const ld_instance *at, const ld_cell *cell, LLVMValueRef valu
   }
 }
 
-LLVMValueRef ld_buffer_address(const ld_instance *at, const ld_buffer *buffer) {
+static LLVMValueRef element_of(const ld_instance *at, const void *buffer, LLVMTypeRef type,
+                               int64_t elements, const ld_poly *place) {
   enum { CACHE_LINE = 64 };
   ld_emitter *e = at->scope->emitter;
-  ld_algebra *algebra = algebra_of(at);
-  LLVMTypeRef type = type_of(buffer->cell);
   LLVMValueRef memory = ld_get(&at->writer->buffers, buffer);
   if (!memory) {
-    memory = ld_entry_alloca(
-        e, at->writer->function,
-        LLVMArrayType2(type, (uint64_t)buffer->rows * (uint64_t)buffer->columns), "packed");
+    memory = ld_entry_alloca(e, at->writer->function, LLVMArrayType2(type, (uint64_t)elements),
+                             "packed");
     LLVMSetAlignment(memory, CACHE_LINE);
     ld_put(e->arena, &at->writer->buffers, buffer, memory);
     e->packed_bytes += LLVMABISizeOfType(e->program->layout, LLVMGetAllocatedType(memory));
   }
-  LLVMValueRef index = ld_evaluate(
-      at->scope, ld_plus(algebra, ld_times(algebra, buffer->row, buffer->columns), at->column));
+  LLVMValueRef index = ld_evaluate(at->scope, place);
   return LLVMBuildGEP2(at->scope->builder, type, memory, &index, 1, "");
+}
+
+LLVMValueRef ld_buffer_address(const ld_instance *at, const ld_buffer *buffer) {
+  ld_algebra *algebra = algebra_of(at);
+  return element_of(at, buffer, type_of(buffer->cell), (int64_t)buffer->rows * buffer->columns,
+                    ld_plus(algebra, ld_times(algebra, buffer->row, buffer->columns), at->column));
+}
+
+static LLVMValueRef factor_address(const ld_instance *at) {
+  const ld_factor *f = at->step.factor;
+  return element_of(at, f, LLVMTypeOf(f->operand->value), (int64_t)f->rows * f->columns,
+                    ld_plus(algebra_of(at), f->index, (ld_wide)at->row * f->columns));
+}
+
+void ld_store_factor(ld_instance *at) {
+  LLVMBuildStore(at->scope->builder, ld_emit_operand(at, at->step.factor->operand),
+                 factor_address(at));
 }
 
 static bool same_cell(const ld_cell *a, const ld_cell *b) {
@@ -255,7 +273,10 @@ LLVMValueRef ld_emit_operand(ld_instance *at, const ld_operand *operand) {
     value = address_of(at, &operand->cell, 0);
     break;
   case LD_APPLIED:
-    value = apply(at, operand);
+    value =
+        at->step.kind == LD_MICROKERNEL && at->step.factor && at->step.factor->operand == operand
+            ? LLVMBuildLoad2(at->scope->builder, LLVMTypeOf(operand->value), factor_address(at), "")
+            : apply(at, operand);
     break;
   }
   ld_put(at->scope->emitter->arena, &at->values, operand, value);

@@ -199,7 +199,7 @@ typedef struct {
   ld_writer *writer;
   ld_evaluator *scope;
   ld_step step;
-  int column, lanes;
+  int row, column, lanes;
   LLVMValueRef accumulator; /* If not NULL, what the cell that it writes holds. */
   /* In a transposed kernel: its innermost loop's variable, how many iterations the instance is past
    * that, and the columns that have been loaded for these lanes. NULL elsewhere. */
@@ -224,6 +224,7 @@ LLVMValueRef ld_load_cell(const ld_instance *at, const ld_cell *cell);
 LLVMValueRef ld_widened(const ld_instance *at, LLVMValueRef value);
 void ld_store_cell(const ld_instance *at, const ld_cell *cell, LLVMValueRef value);
 LLVMValueRef ld_buffer_address(const ld_instance *at, const ld_buffer *buffer);
+void ld_store_factor(ld_instance *at);
 void ld_emit_assignment(ld_instance *at);
 /* Makes the reads whose addresses do not depend on `variable` now. */
 void ld_hoist_reads(ld_instance *at, const ld_symbol *variable);

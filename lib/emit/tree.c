@@ -71,7 +71,7 @@ static void emit_for(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
     enter_loop(&l, step->variable);
     emit(w, &l.inside, step->body);
     LLVMValueRef branch = close_loop(&l);
-    if (step->is_diagonal || (step->body && step->body->kind == LD_PACK))
+    if (step->is_diagonal || (step->body && step->body->kind >= LD_PACK))
       ld_mark_final(branch);
     return;
   }
@@ -281,6 +281,11 @@ static void emit(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
   case LD_MICROKERNEL:
     emit_kernel(w, scope, step);
     break;
+  case LD_FACTOR: {
+    ld_instance at = ld_instance_of(w, scope, step, 0, 0);
+    ld_store_factor(&at);
+    break;
+  }
   case LD_PACK:
     emit_pack(w, scope, step);
     break;
@@ -288,7 +293,7 @@ static void emit(ld_writer *w, ld_evaluator *scope, const ld_step *step) {
 }
 
 static bool packs(const ld_step *step) {
-  return step && (step->kind == LD_PACK || packs(step->body) || packs(step->otherwise));
+  return step && (step->kind >= LD_PACK || packs(step->body) || packs(step->otherwise));
 }
 
 static void emit_all(ld_emitter *e, LLVMBuilderRef builder, ld_evaluator *invariants) {

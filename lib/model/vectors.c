@@ -192,10 +192,10 @@ ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store) 
   bool is_masked = ld_diverges(lanes->strides.divergence, LLVMGetInstructionParent(load_or_store));
   if (ld_is_side_by_side(&lanes->strides, pointer, bytes, is_masked))
     return LD_SIDE_BY_SIDE;
+  if (!is_masked && ld_stride_of(&lanes->strides, pointer).is_linear)
+    return LD_STRIDED;
   if (writes || is_masked)
     return LD_SCATTERED;
-  if (ld_stride_of(&lanes->strides, pointer).is_linear)
-    return LD_STRIDED;
   if (ld_is_side_by_side(&lanes->piecewise, pointer, bytes, false))
     return LD_PIECEWISE;
   return ld_stride_of(&lanes->piecewise, pointer).wraps ? LD_STRIDED : LD_SCATTERED;

@@ -132,8 +132,7 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings, ld_demand dem
       ((plan->data.privates.count || plan->nest->locals.count) &&
        plan->strategy != &ld_doall_strategy))
     plan->freedom = LD_NO_LOOP;
-  else if (plan->data.privates.count)
-    plan->freedom = LD_OUTERMOST_LOOP;
+
   double share_left = ld_plan_vectorization(plan, settings);
   ld_plan_collapse(plan);
   if (plan->strategy == &ld_doall_strategy)

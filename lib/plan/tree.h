@@ -18,6 +18,7 @@ typedef enum {
   LD_ASSIGN,   /* One instance of an assignment. */
   LD_MICROKERNEL, /* A microkernel: instances whose results stay in registers during its loops. */
   LD_PACK,        /* Copies what some instances read into a row of a buffer. */
+  LD_FACTOR,      /* Computes one element of `factor`. */
 } ld_step_kind;
 
 /* What a transposed kernel loads from a row at once. */
@@ -29,6 +30,14 @@ typedef struct {
   int rows, columns;
   const ld_poly *row;
 } ld_buffer;
+
+/* A part of a kernel's expression that is the same all along a row, as alpha * a[i][k] is. It is
+ * computed once for a tile, into a matrix with a column for each iteration of the kernel's loop. */
+typedef struct {
+  const ld_operand *operand;
+  int rows, columns;
+  const ld_poly *index;
+} ld_factor;
 
 typedef struct ld_step {
   ld_step_kind kind;
@@ -69,6 +78,7 @@ typedef struct ld_step {
    * takes this many iterations at a time. */
   int transposed;
   LD_LIST(ld_buffer *) buffers;
+  const ld_factor *factor; /* NULL if there is none. */
 } ld_step;
 
 typedef LD_LIST(ld_step *) ld_versions;

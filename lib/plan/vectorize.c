@@ -95,17 +95,21 @@ static bool is_worthwhile(const ld_plan *plan, ld_lane_times times) {
                    times.together * GAIN_WITH_CALLS < times.alone;
 }
 
-static bool add_privates(const ld_plan *plan, ld_lane_memory *memory) {
+/* To an inner loop, a thread's copies are arrays like any other. */
+static bool add_privates(const ld_plan *plan, const ld_loop *loop, ld_lane_memory *memory) {
   ld_program *program = plan->nest->lifter->program;
   LD_EACH (own, plan->data.privates) {
+    if (own->grows || own->is_checked || own->needs_inlining)
+      return false;
+    if (loop->parent)
+      continue;
     ld_values accesses = {0};
     LD_EACH (access, own->accesses) {
       if (!ld_is_direct(*access) && !((*access)->is_bulk && ld_is_own_instruction(*access)))
         return false;
       LD_PUSH(program->arena, accesses, (LLVMValueRef)(*access)->instruction);
     }
-    if (own->grows || own->is_checked ||
-        !(own->operation ? ld_add_lane_updates(program, memory, accesses)
+    if (!(own->operation ? ld_add_lane_updates(program, memory, accesses)
                          : ld_add_lane_scratch(program, memory, NULL, accesses)))
       return false;
   }
@@ -131,7 +135,7 @@ static outcome try_lanes(const ld_plan *plan, const ld_loop *loop, const ld_sett
   ld_lane_memory memory = {0};
   ld_lanes *lanes = (loop->depth == 1 || plan->freedom == LD_ANY_LOOP) &&
                             !is_left_to_interior(plan, loop) && keeps_calls(plan, loop) &&
-                            add_privates(plan, &memory)
+                            add_privates(plan, loop, &memory)
                         ? ld_find_lanes(nest, loop, &memory)
                         : NULL;
   if (lanes)

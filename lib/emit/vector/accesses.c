@@ -56,6 +56,17 @@ static LLVMValueRef load_one_by_one(ld_widener *w, LLVMValueRef load) {
   return all;
 }
 
+static LLVMValueRef store_one_by_one(ld_widener *w, LLVMValueRef store) {
+  LLVMValueRef all = ld_all_lanes(w, LLVMGetOperand(store, 0));
+  for (unsigned lane = 0; lane < w->lanes; lane++) {
+    LLVMValueRef operands[] = {
+        LLVMBuildExtractElement(w->builder, all, ld_i64(w->emitter, lane), ""),
+        in_lane(&(tracker){w, lane}, LLVMGetOperand(store, 1))};
+    ld_clone_with(w, store, operands, false);
+  }
+  return NULL;
+}
+
 static bool is_unsigned(LLVMValueRef comparison) {
   LLVMIntPredicate predicate =
       LLVMIsAICmpInst(comparison) ? LLVMGetICmpPredicate(comparison) : LLVMIntEQ;
@@ -142,6 +153,8 @@ static LLVMValueRef in_memory(ld_widener *w, LLVMValueRef access) {
   bool writes = LLVMIsAStoreInst(access);
   LLVMValueRef pointer = LLVMGetOperand(access, writes);
   ld_layout layout = ld_layout_of_instruction(w->form, access);
+  if (layout == LD_STRIDED && writes)
+    return store_one_by_one(w, access);
   if (layout == LD_STRIDED || layout == LD_PIECEWISE)
     return (layout == LD_STRIDED ? load_one_by_one : load_piecewise)(w, access);
   return ld_build_masked(

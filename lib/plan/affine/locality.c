@@ -356,7 +356,7 @@ void ld_choose_tiles(ld_reorderer *r, ld_group *group) {
   for (const ld_loop *loop = statement->assignment->at.loop; loop; loop = loop->parent)
     is_large &= ld_is_invariant(loop->counter->last);
   group->members.items[heaviest - group->members.items].is_wide =
-      is_large && ld_wants_wide_kernels(r);
+      is_large && ld_wants_wide_kernels(r, heaviest);
   for (int k = 0; k < group->rows; k++) {
     /* A kernel of one row has no reuse, but keeps as many streams going as the prefetcher can. */
     if (heaviest->jammed && heaviest->down < 0)

@@ -159,10 +159,11 @@ ld_step *ld_steps_for_part(ld_reorderer *r, const ld_group *group, int part, con
 
 /* jam.c: unroll-and-jam. */
 void ld_choose_kernel(ld_reorderer *r, const ld_group *group, ld_member *member);
+/* kernels.c */
 /* Is there any sizeable tile that they can take? */
 bool ld_kernels_apply(ld_reorderer *r, const ld_group *group, const ld_member *member);
 /* Its kernels would keep too few vectors in flight for two units, and have room for more. */
-bool ld_wants_wide_kernels(const ld_reorderer *r);
+bool ld_wants_wide_kernels(const ld_reorderer *r, const ld_member *member);
 /* In elements. */
 int ld_kernel_width(const ld_reorderer *r, const ld_member *member);
 bool ld_packs(const ld_reorderer *r, const ld_group *group, const ld_member *member);
