@@ -25,8 +25,9 @@ typedef struct {
   ld_emitter emitter;
   ld_program program;
   ld_table functions; /* What each does. */
+  ld_table states;    /* Of the loops that have hooks. */
   int depth;
-  uint64_t loops; /* Those that have been marked. */
+
 } marker;
 
 static unsigned traits_of_function(marker *m, LLVMValueRef function);
@@ -83,34 +84,12 @@ static bool forks_in(marker *m, ld_ir_loop *loop) {
   return false;
 }
 
-/* A signal may be meant to end a loop that does not. It waits for the iterations of a parallel loop
- * in any case. */
-static bool may_not_end(marker *m, ld_ir_loop *loop) {
-  LLVMBasicBlockRef latch = ld_ir_loop_latch(loop);
-  for (ld_ir_loop *around = loop; around; around = ld_ir_loop_parent(around))
-    if (ld_ir_loop_is_marked(around, LD_DONE))
-      return false;
-  return !ld_has_attribute(LLVMGetBasicBlockParent(ld_ir_loop_header(loop)), LD_QUIET) &&
-         !(latch && ld_leaves_loop(loop, latch) &&
-           ld_scev_exit_count(m->program.analyses, loop, latch));
-}
-
 /* The first instruction of the block that is loud, if any. Whatever follows in the block runs
  * outside a region, or in one that a callee opens and ends. */
 static LLVMValueRef first_loud(marker *m, LLVMBasicBlockRef block) {
   LD_EACH_INSTRUCTION (instruction, block)
     if (traits_of(m, instruction) & IS_LOUD)
       return instruction;
-  LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
-  for (unsigned k = 0; k < LLVMGetNumSuccessors(branch); k++) {
-    LLVMBasicBlockRef next = LLVMGetSuccessor(branch, k);
-    ld_ir_loop *entered = ld_loop_headed_by(&m->program, next);
-    if (entered ? !ld_ir_loop_contains(entered, block) && may_not_end(m, entered) &&
-                      !forks_in(m, entered)
-                : ld_get(&ld_order_of(&m->program, LLVMGetBasicBlockParent(block))->tangled,
-                         next) != NULL)
-      return branch;
-  }
   return NULL;
 }
 
@@ -136,8 +115,8 @@ static unsigned traits_of_function(marker *m, LLVMValueRef function) {
 
 typedef struct {
   LLVMValueRef before;
-  const char *name;
-  uint64_t loop;
+  ld_ir_loop *loop;
+  enum { ENDS, STEPS_INSIDE, STEPS } kind;
 } hook;
 
 typedef LD_LIST(hook) hooks;
@@ -153,17 +132,17 @@ static bool plan_region(marker *m, ld_ir_loop *loop, hooks *all) {
   ld_blocks blocks = ld_blocks_of(&m->program, loop), exits = ld_exits_of(&m->program, loop);
   LLVMBasicBlockRef latch = ld_ir_loop_latch(loop);
   int before = all->count, ends = exits.count;
-  uint64_t number = ++m->loops;
+
   LD_EACH (exit, exits)
-    LD_PUSH(arena, *all, (hook){start_of(*exit), "end_steps", number});
+    LD_PUSH(arena, *all, (hook){start_of(*exit), loop, ENDS});
   LD_EACH (block, blocks) {
     ld_ir_loop *inner = ld_loop_headed_by(&m->program, *block);
     LLVMValueRef loud = first_loud(m, *block);
     if (inner && forks_in(m, inner))
-      LD_PUSH(arena, *all, (hook){start_of(*block), "step", number});
+      LD_PUSH(arena, *all, (hook){start_of(*block), loop, inner == loop ? STEPS : STEPS_INSIDE});
     if (!loud)
       continue;
-    LD_PUSH(arena, *all, (hook){loud, "end_steps", number});
+    LD_PUSH(arena, *all, (hook){loud, loop, ENDS});
     ends += !latch || ld_dominates(m->program.analyses, *block, latch) ? MOST_ENDS : 1;
   }
   if (ends > MOST_ENDS)
@@ -184,11 +163,15 @@ static void plan_regions(marker *m, LLVMValueRef function, hooks *all) {
 static void insert(marker *m, const hook *h) {
   ld_emitter *e = &m->emitter;
   e->source = LLVMGetBasicBlockParent(LLVMGetInstructionParent(h->before));
+  e->name = ld_ir_name(e->source);
+  if (!ld_get(&m->states, h->loop))
+    ld_put(e->arena, &m->states, h->loop, ld_new_state(e, ".loopdep.steps", LD_STEPS_BYTES));
+  LLVMValueRef arguments[] = {ld_get(&m->states, h->loop), ld_i64(e, h->kind == STEPS)};
   LLVMBuilderRef builder = ld_builder_before(e, h->before);
   LLVMValueRef forker = LLVMBuildLoad2(builder, e->pointer, ld_runtime_variable(e, "forker"), "");
   LLVMSetOrdering(forker, LLVMAtomicOrderingUnordered);
   ld_add_hook(e, builder, LLVMBuildICmp(builder, LLVMIntEQ, forker, ld_thread_pointer(builder), ""),
-              h->name, (LLVMValueRef[]){ld_i64(e, (int64_t)h->loop)}, 1);
+              h->kind == ENDS ? "end_steps" : "step", arguments, h->kind == ENDS ? 1 : 2);
   LLVMDisposeBuilder(builder);
 }
 

@@ -50,6 +50,15 @@ bool ld_is_called_by_lane(ld_program *program, LLVMValueRef instruction) {
          !ld_is_only_hint(instruction) && !ld_is_checked_root(program, instruction);
 }
 
+/* LLVM makes `c ? log(x) : y` unconditional, and its code generator conditional again. */
+static bool may_be_passed_over(LLVMValueRef value, int fuel) {
+  LD_EACH_USER (user, value)
+    if (LLVMIsASelectInst(user) ||
+        (fuel && !LLVMIsAPHINode(user) && may_be_passed_over(user, fuel - 1)))
+      return true;
+  return false;
+}
+
 /* A function from numbers to a number, which may set errno. Where it has a vector form, LLVM uses
  * that. Without errno, the code generator makes one call of a sine and a cosine, with other bits.
  */
@@ -59,9 +68,10 @@ static bool can_call_by_lane(ld_program *program, LLVMValueRef call) {
   bool takes_numbers = is_number(call) && ld_callee_of(call);
   for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
     takes_numbers &= is_number(LLVMGetOperand(call, k));
-  return takes_numbers && !ld_known_effects(program, call).touches_other &&
-         !effects.touches_other && effects.will_return && !effects.may_throw &&
-         !effects.has_vector_form && !ld_is_intrinsic_among(call, paired, LD_COUNT(paired)) &&
+  return takes_numbers && !(ld_is_speculatable(call) && may_be_passed_over(call, 1)) &&
+         !ld_known_effects(program, call).touches_other && !effects.touches_other &&
+         effects.will_return && !effects.may_throw && !effects.has_vector_form &&
+         !ld_is_intrinsic_among(call, paired, LD_COUNT(paired)) &&
          (effects.writes_errno || !effects.is_library_function);
 }
 
@@ -148,7 +158,9 @@ static bool add_locals(const ld_nest *nest, const ld_loop *loop, ld_lane_memory 
   ld_program *program = nest->lifter->program;
   LD_EACH (local, nest->locals) {
     ld_values all = {0}, inside = {0};
-    if (loop->parent || !ld_collect_accesses(program, *local, &all))
+    if (loop->parent)
+      return true;
+    if (!ld_collect_accesses(program, *local, &all))
       return false;
     LD_EACH (access, all)
       if (ld_is_computed_in(loop->origin, *access))
@@ -157,6 +169,14 @@ static bool add_locals(const ld_nest *nest, const ld_loop *loop, ld_lane_memory 
       return false;
   }
   return true;
+}
+
+/* The model leaves out an iteration's own memory, so nothing else would see lanes meet there. */
+static bool is_shared_by_lanes(ld_lifter *lifter, const ld_lane_memory *memory,
+                               LLVMValueRef instruction) {
+  bool writes = LLVMIsAStoreInst(instruction);
+  return (writes || LLVMIsALoadInst(instruction)) && !ld_scratch_of(memory, instruction) &&
+         ld_is_local(lifter->root, LLVMGetOperand(instruction, writes));
 }
 
 ld_lanes *ld_find_lanes(const ld_nest *nest, const ld_loop *loop, ld_lane_memory *memory) {
@@ -173,8 +193,9 @@ ld_lanes *ld_find_lanes(const ld_nest *nest, const ld_loop *loop, ld_lane_memory
   ld_blocks blocks = ld_blocks_of(lifter->program, loop->origin);
   LD_EACH (block, blocks)
     LD_EACH_INSTRUCTION (instruction, *block)
-      if (!can_widen(lifter->program, instruction) &&
-          !(LLVMIsAMemIntrinsic(instruction) && ld_scratch_of(memory, instruction)))
+      if ((!can_widen(lifter->program, instruction) &&
+           !(LLVMIsAMemIntrinsic(instruction) && ld_scratch_of(memory, instruction))) ||
+          is_shared_by_lanes(lifter, memory, instruction))
         return NULL;
   return ld_lanes_in(lifter->program, loop->origin, fixed, memory);
 }

@@ -66,9 +66,13 @@ extern _Atomic bool ld_runtime_is_off;
  * that one calls the next two: at the start of each step of a sequential loop, and where a region
  * in it has to end. */
 extern const void *_Atomic ld_runtime_forker;
+/* What is known about such a loop; LD_STEPS_BYTES of zeros at first. The steps of the loops inside
+ * it count too, but are not its own. */
+struct ld_steps;
+enum { LD_STEPS_BYTES = 128 };
 #ifdef __clang__
-__attribute__((preserve_most)) void ld_runtime_step(uint64_t loop);
-__attribute__((preserve_most)) void ld_runtime_end_steps(uint64_t loop);
+__attribute__((preserve_most)) void ld_runtime_step(struct ld_steps *loop, uint64_t is_own);
+__attribute__((preserve_most)) void ld_runtime_end_steps(struct ld_steps *loop);
 #endif
 
 /* What width.c has learnt about the size of a loop's team. */

@@ -58,6 +58,7 @@ static _Atomic int64_t awake_until; /* The workers spin until then. */
 static _Atomic int64_t
     forgone; /* Sequential time that threads could have shared since they last did. */
 static _Atomic uint64_t calls_alone; /* Of loops that are worth a fork. */
+static _Atomic uint64_t held_back;
 static _Atomic bool has_started; /* The next fork is not the first since the team was started. */
 /* Of the last loop that was worth a fork: for how long to spin after it, and until when that is. */
 static _Atomic int64_t spin = LONGEST_SPIN, next_due;
@@ -85,7 +86,7 @@ uint32_t ld_draw_lot(void) {
 }
 
 bool ld_is_worth_a_fork(int64_t time) {
-  return time >= WORTH_A_FORK || (time >= WORTH_A_STEP && ld_expects_region());
+  return time >= WORTH_A_STEP && (ld_expects_region() || time >= WORTH_A_FORK);
 }
 
 void ld_note_forgone(int64_t time) {
@@ -94,6 +95,10 @@ void ld_note_forgone(int64_t time) {
 }
 
 uint64_t ld_shareable_calls(void) { return ld_team_forks() + calls_alone; }
+
+void ld_note_held_back(void) { SET(held_back, held_back + 1); }
+
+uint64_t ld_calls_held_back(void) { return held_back; }
 
 int64_t ld_predict(const ld_site *site, uint64_t work) {
   /* Before any measurement, assume a fast processor. */
@@ -112,13 +117,15 @@ bool ld_runtime_wanted(ld_site *site, uint64_t work) {
   int64_t predicted = ld_predict(site, work);
   if (!ld_is_worth_a_fork(predicted))
     return ld_draw_lot() >= site->least_lot;
-  if (site->back_off <= (site->lack ? predicted : 0))
+  if (site->back_off <= (site->lack ? predicted : 0) || (!site->lack && ld_is_together()))
     return true;
   ld_note(site->lack ? site->lack : LD_BACKED_OFF);
   SET(site->back_off, site->back_off - predicted);
   /* So that the next try need not run the copy alone, to show that threads are worth starting. */
   if (site->lack)
     ld_note_forgone(predicted);
+  else
+    ld_note_held_back();
   return false;
 }
 
@@ -127,7 +134,8 @@ bool ld_pays(int64_t remaining, int64_t sampled) {
     return false;
   int64_t waiting = forgone;
   if (ld_team_is_running())
-    return remaining + waiting / FORGONE_DISCOUNT >= WORTH_A_WAKE_UP || ld_now() < awake_until;
+    return remaining + waiting / FORGONE_DISCOUNT >= WORTH_A_WAKE_UP || ld_is_together() ||
+           ld_now() < awake_until;
   SET(has_started, false);
   return remaining + waiting / FORGONE_DISCOUNT >= WORTH_STARTING &&
          sampled + waiting >= SAMPLE_FOR_STARTING &&
@@ -135,7 +143,7 @@ bool ld_pays(int64_t remaining, int64_t sampled) {
 }
 
 bool ld_needs_timing(const ld_site *site, int64_t predicted) {
-  return site->calls_since_timing >= TIMING_INTERVAL && predicted < SHORT_CALL;
+  return site->calls_since_timing >= TIMING_INTERVAL && predicted < SHORT_CALL && !ld_is_together();
 }
 
 void ld_ask_for_timing(ld_site *site, uint32_t calls_later) {
@@ -190,6 +198,8 @@ bool ld_note_fork(int64_t expected, int64_t elapsed) {
 
 void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed) {
   int64_t gain = site->gain + (ld_note_fork(expected, elapsed) ? expected - elapsed : 0);
+  if (ld_is_together())
+    return;
   /* A call alone also takes the data from the other caches, so it is rare while threads do well. */
   if (gain < AMPLE_GAIN || ld_draw_lot() < UINT32_MAX / RARER_TIMING)
     SET(site->calls_since_timing, site->calls_since_timing + 1);

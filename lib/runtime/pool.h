@@ -62,9 +62,9 @@ typedef struct {
 typedef enum { LD_FREE, LD_HELD_FOR_LOOP, LD_HELD_TO_STOP } ld_hold;
 
 typedef struct {
-  uint64_t loop;  /* The one that has opened it; 0 if none is open. */
-  uint64_t ticks; /* As they were then. */
-  int size;       /* Of libomp's team; 0 until its first parallel loop. */
+  const struct ld_steps *loop; /* The one that has opened it; NULL if none is open. */
+  uint64_t ticks;              /* As they were then. */
+  int size;                    /* Of libomp's team; 0 until its first parallel loop. */
 } ld_open_region;
 
 typedef struct ld_pool {

@@ -10,21 +10,36 @@
 #include <stdatomic.h>
 
 /* So many steps in a row may go by without a fork. */
-enum { MOST_IDLE_STEPS = 4, LOOPS = 4 };
+enum { MOST_IDLE_STEPS = 4 };
+/* Asking for the handlers costs about as much as a region saves on so many forks. */
+enum { FORKS_TO_PAY = 16 };
+/* A loop with longer steps leaves the lead to those inside it. */
+enum { LONGEST_STEP = 40000000, LEADING_TICKS = 6 };
 
 #define RELAXED(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
 #define SET(variable, value) atomic_store_explicit(&(variable), value, memory_order_relaxed)
 
 _Alignas(LD_CACHE_LINE) const void *_Atomic ld_runtime_forker;
 
-/* As things were at the last step of the loops that are under way, which may be nested. Threads may
- * overwrite each other's. */
-typedef struct {
-  _Atomic uint64_t loop, forks, ticks;
-} last_step;
+/* What follows is only ever a hint, and threads may overwrite each other's. */
+struct ld_steps {
+  _Atomic bool is_under_way, has_handlers, was_long;
+  _Atomic uint64_t first_fork;
+  _Atomic uint64_t forks, ticks; /* At its last step, or that of a loop in it. */
+  _Atomic int64_t started;       /* When its own last step has; 0 if that is not known. */
+  _Atomic uint64_t held_back;    /* The count by then. */
+  ld_trial trial;
+};
 
-static last_step last_steps[LOOPS];
+_Static_assert(sizeof(struct ld_steps) <= LD_STEPS_BYTES, "generated code reserves LD_STEPS_BYTES");
+
+static struct ld_steps *_Atomic leader; /* The outermost that is under way. */
 static _Atomic uint64_t idle_steps, forks_seen;
+
+static uint64_t ticks_now(void) {
+  const ld_pool *pool = ld_this_runtime.pool;
+  return pool ? RELAXED(pool->ticks) : 0;
+}
 
 bool ld_keeps_pool(void) {
   const ld_pool *pool = ld_this_runtime.pool;
@@ -66,7 +81,7 @@ int ld_fork_region(int threads) {
 
 static void end_region(ld_pool *pool) {
   ld_join_region();
-  pool->region.loop = 0;
+  pool->region.loop = NULL;
   SET(pool->keeper, NULL);
   ld_let_pool_go();
 }
@@ -82,8 +97,16 @@ void ld_team_release(void) {
     end_region(pool);
 }
 
-static void open_region(ld_pool *pool, uint64_t loop) {
-  if (!ld_hold_pool())
+static uint64_t forks_in(const struct ld_steps *loop) {
+  return ld_team_forks() - RELAXED(loop->first_fork);
+}
+
+static void open_region(ld_pool *pool, struct ld_steps *loop) {
+  if (RELAXED(loop->has_handlers) ||
+      (!RELAXED(loop->was_long) && forks_in(loop) < 2 * FORKS_TO_PAY))
+    return;
+  SET(loop->has_handlers, ld_handles_blocked_signals());
+  if (RELAXED(loop->has_handlers) || !ld_hold_pool())
     return;
   pool->region = (ld_open_region){loop, RELAXED(pool->ticks)};
   SET(pool->keeper, __builtin_thread_pointer());
@@ -93,53 +116,96 @@ static void open_region(ld_pool *pool, uint64_t loop) {
     end_region(pool);
 }
 
+static void leave(struct ld_steps *loop) {
+  if (RELAXED(loop->is_under_way))
+    SET(loop->was_long, !RELAXED(loop->has_handlers) && forks_in(loop) >= 2 * FORKS_TO_PAY);
+  SET(loop->is_under_way, false);
+  SET(loop->has_handlers, false);
+  SET(loop->started, 0);
+  if (RELAXED(leader) == loop)
+    SET(leader, NULL);
+}
+
 /* Another thread may have a region by now, and must find its own name there. */
-static void forget_forker(void) {
-  for (int k = 0; k < LOOPS; k++)
-    SET(last_steps[k].loop, 0);
+static void give_up_name(void) {
   atomic_compare_exchange_strong(&ld_runtime_forker, &(const void *){__builtin_thread_pointer()},
                                  NULL);
+}
+
+static const struct ld_steps *own_leader(void) {
+  const struct ld_steps *loop = RELAXED(leader);
+  return loop && RELAXED(ld_runtime_forker) == __builtin_thread_pointer() &&
+                 ticks_now() - RELAXED(loop->ticks) < LEADING_TICKS
+             ? loop
+             : NULL;
 }
 
 bool ld_expects_region(void) {
   const void *own = __builtin_thread_pointer();
   if (!RELAXED(ld_runtime_forker))
     atomic_compare_exchange_strong(&ld_runtime_forker, &(const void *){NULL}, own);
-  if (RELAXED(ld_runtime_forker) != own)
-    return false;
-  SET(idle_steps, 0);
-  uint64_t any = 0;
-  for (int k = 0; k < LOOPS; k++)
-    any |= RELAXED(last_steps[k].loop);
-  return any;
+  if (RELAXED(ld_runtime_forker) == own)
+    SET(idle_steps, 0);
+  const struct ld_steps *loop = own_leader();
+  return loop && !RELAXED(loop->has_handlers);
 }
 
-__attribute__((preserve_most, noinline)) void ld_runtime_step(uint64_t loop) {
+bool ld_is_together(void) {
+  const struct ld_steps *loop = own_leader();
+  return loop && RELAXED(loop->trial.is_together);
+}
+
+static void time_step(struct ld_steps *loop) {
+  int64_t now = ld_now(), started = RELAXED(loop->started);
+  uint64_t held_back = ld_calls_held_back();
+  bool is_long = started && now - started > LONGEST_STEP;
+  if (RELAXED(leader) == loop && started && !is_long)
+    ld_note_step(&loop->trial, now - started, held_back != RELAXED(loop->held_back));
+  if (RELAXED(leader) == loop ? is_long : !is_long && !own_leader())
+    SET(leader, is_long ? NULL : loop);
+  SET(loop->started, now);
+  SET(loop->held_back, held_back);
+}
+
+__attribute__((preserve_most, noinline)) void ld_runtime_step(struct ld_steps *loop,
+                                                              uint64_t is_own) {
   ld_pool *pool = ld_this_runtime.pool;
-  last_step *last = &last_steps[loop % LOOPS];
-  uint64_t ticks = pool ? RELAXED(pool->ticks) : 0, forks = ld_team_forks();
+  uint64_t ticks = ticks_now(), forks = ld_team_forks();
   uint64_t idle = forks == RELAXED(forks_seen) ? RELAXED(idle_steps) + 1 : 0;
+  /* It is inside a parallel loop, whose end will name it again. */
+  if (ld_team_is_taken()) {
+    give_up_name();
+    return;
+  }
   if (ld_keeps_pool()) {
     if (is_overdue(pool) || idle > MOST_IDLE_STEPS)
       end_region(pool);
-  } else if (RELAXED(last->loop) == loop && forks != RELAXED(last->forks) && pool &&
-             ticks == RELAXED(last->ticks) && idle <= MOST_IDLE_STEPS &&
-             !ld_this_runtime.is_sealed && !ld_team_is_taken()) {
+  } else if (RELAXED(loop->is_under_way) && forks != RELAXED(loop->forks) && pool &&
+             ticks == RELAXED(loop->ticks) && idle <= MOST_IDLE_STEPS &&
+             !ld_this_runtime.is_sealed) {
     open_region(pool, loop);
   }
+  if (is_own)
+    time_step(loop);
   forks = ld_team_forks();
-  SET(last->loop, loop);
-  SET(last->forks, forks);
-  SET(last->ticks, ticks);
+  if (!RELAXED(loop->is_under_way))
+    SET(loop->first_fork, forks);
+  SET(loop->is_under_way, true);
+  SET(loop->forks, forks);
+  SET(loop->ticks, ticks);
   SET(forks_seen, forks);
   SET(idle_steps, idle > MOST_IDLE_STEPS ? 0 : idle);
-  if (idle > MOST_IDLE_STEPS)
-    forget_forker();
+  if (idle > MOST_IDLE_STEPS) {
+    struct ld_steps *outermost = RELAXED(leader);
+    leave(outermost ? outermost : loop);
+    leave(loop);
+    give_up_name();
+  }
 }
 
-__attribute__((preserve_most, noinline)) void ld_runtime_end_steps(uint64_t loop) {
+__attribute__((preserve_most, noinline)) void ld_runtime_end_steps(struct ld_steps *loop) {
   ld_pool *pool = ld_this_runtime.pool;
-  SET(last_steps[loop % LOOPS].loop, 0);
+  leave(loop);
   if (ld_keeps_pool() && pool->region.loop == loop)
     end_region(pool);
 }

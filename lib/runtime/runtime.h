@@ -96,6 +96,9 @@ void ld_note_forgone(int64_t time);
 /* It grows with each fork, and with each call that would have made one if threads had been at hand.
  */
 uint64_t ld_shareable_calls(void);
+/* For a call that goes without threads since they have lost, and the number of those. */
+void ld_note_held_back(void);
+uint64_t ld_calls_held_back(void);
 /* The sequential time that `work` is expected to take. */
 int64_t ld_predict(const ld_site *site, uint64_t work);
 /* Is `remaining` time worth threads? The estimate rests on `sampled` nanoseconds of this call. */
@@ -118,6 +121,18 @@ int64_t ld_spin_time(void);
 /* width.c: so many of the `available` threads are best for a loop that takes `expected` alone. */
 int ld_choose_width(const ld_call *call, int available, int64_t expected);
 void ld_note_width(const ld_call *call, int available, int threads, uint64_t work, int64_t elapsed);
+
+/* together.c: whether all loops of a sequential loop's steps are to take threads. Zeros at first.
+ */
+typedef struct {
+  _Atomic int64_t credit, spent; /* Nanoseconds until the next trial, and since this one began. */
+  _Atomic int64_t time, least,
+      to_beat; /* Of the current round; of a step, in the last two heats. */
+  _Atomic int32_t steps, rounds, patience;
+  _Atomic bool is_together, is_trying;
+} ld_trial;
+
+void ld_note_step(ld_trial *trial, int64_t elapsed, bool has_held_back);
 
 /* ordered.c: one turn of a loop that waits for another thread. */
 void ld_back_off(uint64_t attempts);
@@ -145,5 +160,7 @@ bool ld_team_has_signal(void);
 void ld_team_release(void);
 /* Would the caller's loops be steps of a region? It finds out by the next step. */
 bool ld_expects_region(void);
+/* Are they to take threads, whatever each has lost by itself? */
+bool ld_is_together(void);
 
 #endif

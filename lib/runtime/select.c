@@ -82,7 +82,10 @@ static void release(size_class *size) {
 static uint64_t run_winner(size_class *size, uint64_t work) {
   int64_t time = scale(RELAXED(size->rate), work, 1 << RATE_SHIFT) + 1;
   version winner = RELAXED(size->winner);
-  if (ld_is_worth_a_fork(time))
+  bool is_long = ld_is_worth_a_fork(time);
+  if (is_long && winner == ORIGINAL)
+    ld_note_held_back();
+  if (is_long)
     SET(size->credit, RELAXED(size->credit) - time);
   else if (ld_draw_lot() < UINT32_MAX / CHARGED_BY_LOT)
     SET(size->credit, RELAXED(size->credit) - CHARGED_BY_LOT * time);
@@ -101,6 +104,8 @@ uint64_t ld_runtime_select(struct ld_race *race, uint64_t work, uint64_t ratio, 
       SET(ld_runtime_is_off, true);
     return untimed(ORIGINAL);
   }
+  if (ld_is_together())
+    return untimed(GENERATED);
   uint64_t index = size_of(work);
   size_class *size = &race->sizes[index];
   if (RELAXED(size->credit) > 0 || ld_this_runtime.is_sealed || !take(size))

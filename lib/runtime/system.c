@@ -57,11 +57,18 @@ ld_signals ld_change_mask(int how, ld_signals signals) {
   return before;
 }
 
-ld_signals ld_block_signals(void) {
+static const ld_signals NEVER_BLOCKED = LD_SIGNAL(SIGSEGV) | LD_SIGNAL(SIGBUS) | LD_SIGNAL(SIGFPE) |
+                                        LD_SIGNAL(SIGILL) | LD_SIGNAL(SIGTRAP) | LD_SIGNAL(SIGSYS) |
+                                        LD_SIGNAL(LD_GLIBC_CANCEL) | LD_SIGNAL(LD_GLIBC_SETXID);
 
-  return ld_change_mask(SIG_BLOCK, ~(LD_SIGNAL(SIGSEGV) | LD_SIGNAL(SIGBUS) | LD_SIGNAL(SIGFPE) |
-                                     LD_SIGNAL(SIGILL) | LD_SIGNAL(SIGTRAP) | LD_SIGNAL(SIGSYS) |
-                                     LD_SIGNAL(LD_GLIBC_CANCEL) | LD_SIGNAL(LD_GLIBC_SETXID)));
+ld_signals ld_block_signals(void) { return ld_change_mask(SIG_BLOCK, ~NEVER_BLOCKED); }
+
+bool ld_handles_blocked_signals(void) {
+  for (int signal = 1; signal < _NSIG; signal++)
+    if (!(NEVER_BLOCKED & LD_SIGNAL(signal)) &&
+        ld_disposition_of(signal).handler > (uintptr_t)SIG_IGN)
+      return true;
+  return false;
 }
 
 ld_signals ld_pending_signals(void) {

@@ -36,6 +36,8 @@ typedef uint64_t ld_signals;
 ld_signals ld_change_mask(int how, ld_signals signals);
 /* The same, for all but faults and glibc's own. New threads inherit that. */
 ld_signals ld_block_signals(void);
+/* Has the program a handler for one of those? It makes a system call for each. */
+bool ld_handles_blocked_signals(void);
 ld_signals ld_pending_signals(void);
 
 typedef struct {

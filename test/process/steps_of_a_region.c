@@ -44,8 +44,8 @@ KERNEL uint64_t get_stuck(long at, long n) {
   uint64_t x = 1;
   for (long t = 0; x; t++) {
     relax(b, a, n);
-    while (t == at && x != a[0])
-      x = x * 3 | 1;
+    for (long k = 0; k < (t == at ? n << 40 : 0); k++)
+      x = x * x | 1;
     relax(a, b, n);
   }
   return x;
@@ -70,7 +70,7 @@ int main(int argc, char **argv) {
   for (int attempt = 0; attempt < 2; attempt++) {
     if (!sigsetjmp(out, 1)) {
       setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 50000}}, NULL);
-      a[1] = get_stuck(opaque(attempt ? 5 : -1), opaque(CELLS));
+      a[1] = get_stuck(opaque(attempt ? 40 : -1), opaque(CELLS));
     }
     memcpy(seen, a, sizeof a);
     usleep(10000);

@@ -60,6 +60,19 @@ KERNEL void tally(int count, int steps, const double *a, long *bins, int *least)
   }
 }
 
+// The passes depend on each other through an array that the model leaves out.
+KERNEL void smooth(int count, int n, const double *a, double *out) {
+  for (int s = 0; s < count; s++) { // expect: doall
+    double row[n];
+    for (int k = 0; k < n; k++)
+      row[k] = a[s];
+    for (int pass = 0; pass < 64; pass++)
+      for (int k = 1; k < n; k++)
+        row[k] = row[k - 1] / (row[k] * row[k] + 2) + 1;
+    out[s] = row[s % n];
+  }
+}
+
 int main(void) {
   static const int counts[] = {1, 7, 16, 33, 130, 997};
   static double x[ROOM], upper[ROOM], rest[ROOM];
@@ -78,6 +91,8 @@ int main(void) {
     digest("rows", out, sizeof out);
     wander(count, n, a, x);
     digest("wandered", x, sizeof x);
+    smooth(count, n, a, x);
+    digest("smoothed", x, sizeof x);
     tally(count * 9, n, a, bins, least);
     printf("%ld %ld %ld %d %d\n", bins[1], bins[2], bins[3], least[0], least[1]);
   }

@@ -239,6 +239,30 @@ static void test_team_sizes(void) {
   check_team(&site, MILLI, 64, 50);
 }
 
+/* The time of so many steps, over that of the faster way. The first ones after a change are slow. */
+static double time_steps(ld_trial *trial, int64_t apart, int64_t together, bool holds_back) {
+  enum { STEPS = 20000 };
+  int64_t total = 0;
+  for (int k = 0, cold = 0; k < STEPS; k++) {
+    bool was_together = trial->is_together;
+    int64_t time = (was_together ? together : apart) * (cold ? 2 : 1);
+    ld_note_step(trial, time + (k % 997 ? 0 : MILLI), holds_back && !was_together);
+    cold = was_together != trial->is_together ? 3 : cold - (cold > 0);
+    total += time;
+  }
+  return (double)total / (double)(STEPS * (apart < together ? apart : together));
+}
+
+static void test_together(void) {
+  for (int64_t step = 30 * MICRO; step < 50LL * MILLI; step *= 10) {
+    ld_trial trial = {0};
+    CHECK(time_steps(&trial, step, step * 6 / 10, true) < 1.05);
+    CHECK(time_steps(&trial, step, 3 * step, true) < 2.5 && !trial.is_together);
+    CHECK(time_steps(&(ld_trial){0}, step, 2 * step, true) < 1.03);
+    CHECK(time_steps(&(ld_trial){0}, step, 2 * step, false) == 1);
+  }
+}
+
 static const struct {
   const char *name;
   void (*test)(void);
@@ -255,6 +279,7 @@ static const struct {
     {"uneven-calls", test_uneven_calls},
     {"abandoned-lap", test_abandoned_lap},
     {"team-sizes", test_team_sizes},
+    {"together", test_together},
     {"slow-copy", test_slow_copy},
     {"several-callers", test_several_callers},
 };

@@ -39,6 +39,8 @@ bool ld_team_is_possible(void) { return true; }
 
 bool ld_expects_region(void) { return false; }
 
+bool ld_is_together(void) { return false; }
+
 bool ld_find_pool(void) { return true; }
 
 bool ld_team_has_signal(void) { return false; }
