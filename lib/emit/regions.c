@@ -8,7 +8,7 @@
  *     end_steps(loop);
  *
  * Signals are blocked meanwhile. So the region ends before anything loud: what could show that,
- * wait for a handler, or leave the loop unseen. Only the thread that has forked last makes the
+ * set a handler, or leave the loop unseen. Only the thread that has forked last makes the
  * calls. */
 #include "emit/emitter.h"
 #include "ir/library.h"
@@ -126,6 +126,14 @@ static LLVMValueRef start_of(LLVMBasicBlockRef block) {
   return LLVMIsALandingPadInst(first) ? LLVMGetNextInstruction(first) : first;
 }
 
+/* Such a loop runs where threads have not paid, and then has none of its own either. */
+static bool is_fallback(ld_ir_loop *inner, ld_ir_loop *outer) {
+  for (; inner != outer; inner = ld_ir_loop_parent(inner))
+    if (ld_ir_loop_is_marked(inner, LD_DONE))
+      return true;
+  return false;
+}
+
 /* Adds the hooks for a loop that forks. False if each step is loud, or there are too many. */
 static bool plan_region(marker *m, ld_ir_loop *loop, hooks *all) {
   ld_arena *arena = m->program.arena;
@@ -138,7 +146,7 @@ static bool plan_region(marker *m, ld_ir_loop *loop, hooks *all) {
   LD_EACH (block, blocks) {
     ld_ir_loop *inner = ld_loop_headed_by(&m->program, *block);
     LLVMValueRef loud = first_loud(m, *block);
-    if (inner && forks_in(m, inner))
+    if (inner && (inner == loop || (!is_fallback(inner, loop) && forks_in(m, inner))))
       LD_PUSH(arena, *all, (hook){start_of(*block), loop, inner == loop ? STEPS : STEPS_INSIDE});
     if (!loud)
       continue;

@@ -3,7 +3,10 @@
  *
  * emit/regions.c marks the sequential loops in which the program cannot tell. A region opens in
  * such a loop after a short step that has forked. It ends with the loop, or at the monitor's next
- * tick so that signals and other threads get their turn. */
+ * tick so that other threads get their turn.
+ *
+ * Signals stay blocked, for a step of any length. The monitor takes those that have no handler, so
+ * a program gets regions only while it has none. */
 #include "runtime/pool.h"
 #include "runtime/steps.h"
 
@@ -11,8 +14,8 @@
 
 /* So many steps in a row may go by without a fork. */
 enum { MOST_IDLE_STEPS = 4 };
-/* Asking for the handlers costs about as much as a region saves on so many forks. */
-enum { FORKS_TO_PAY = 16 };
+/* Asking for the handlers costs about half of what a region saves on so many forks. */
+enum { FORKS_TO_PAY = 32 };
 /* A loop with longer steps leaves the lead to those inside it. */
 enum { LONGEST_STEP = 40000000, LEADING_TICKS = 6 };
 
@@ -102,8 +105,7 @@ static uint64_t forks_in(const struct ld_steps *loop) {
 }
 
 static void open_region(ld_pool *pool, struct ld_steps *loop) {
-  if (RELAXED(loop->has_handlers) ||
-      (!RELAXED(loop->was_long) && forks_in(loop) < 2 * FORKS_TO_PAY))
+  if (RELAXED(loop->has_handlers) || (!RELAXED(loop->was_long) && forks_in(loop) < FORKS_TO_PAY))
     return;
   SET(loop->has_handlers, ld_handles_blocked_signals());
   if (RELAXED(loop->has_handlers) || !ld_hold_pool())
@@ -118,7 +120,7 @@ static void open_region(ld_pool *pool, struct ld_steps *loop) {
 
 static void leave(struct ld_steps *loop) {
   if (RELAXED(loop->is_under_way))
-    SET(loop->was_long, !RELAXED(loop->has_handlers) && forks_in(loop) >= 2 * FORKS_TO_PAY);
+    SET(loop->was_long, !RELAXED(loop->has_handlers) && forks_in(loop) >= FORKS_TO_PAY);
   SET(loop->is_under_way, false);
   SET(loop->has_handlers, false);
   SET(loop->started, 0);

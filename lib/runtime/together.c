@@ -6,7 +6,7 @@
 #include "runtime/runtime.h"
 
 /* Nanoseconds. A heat has two rounds, since interruptions only ever add to a time. */
-enum { WARM_UP = 400000, ROUND = 500000 };
+enum { WARM_UP = 400000, ROUND = 500000, LONGEST_TRIAL = 8000000 };
 enum { ROUNDS = 2, MARGIN = 16 };
 /* The loop runs for this many times what a trial has lost before the next. */
 enum { LEAST_PATIENCE = 24, MOST_PATIENCE = 384 };
@@ -16,10 +16,18 @@ static void start_heat(ld_trial *t) {
   t->time = 0;
 }
 
+static bool is_ahead(const ld_trial *t) { return t->least + t->least / MARGIN < t->to_beat; }
+
+/* Workers that have slept take some milliseconds to come up to speed. */
+static bool may_catch_up(const ld_trial *t) {
+  return t->is_trying && t->is_together && !is_ahead(t) && t->spent < LONGEST_TRIAL &&
+         t->least < t->to_beat + t->to_beat / 4;
+}
+
 static void judge(ld_trial *t) {
-  bool is_better = t->least + t->least / MARGIN < t->to_beat;
+  bool is_better = is_ahead(t);
   int64_t gap = is_better ? t->to_beat - t->least : t->least - t->to_beat;
-  int64_t loss = scale(t->spent, larger((uint64_t)(gap > 0 ? gap : 0), (uint64_t)t->least / 4),
+  int64_t loss = scale(t->spent, larger((uint64_t)(gap > 0 ? gap : 0), (uint64_t)t->least / 8),
                        larger((uint64_t)(is_better ? t->to_beat : t->least), 1));
   t->patience = is_better || !t->patience
                     ? LEAST_PATIENCE
@@ -50,7 +58,7 @@ void ld_note_step(ld_trial *t, int64_t elapsed, bool has_held_back) {
   int32_t rounds = t->rounds + 1;
   t->least = rounds > 1 && t->least < mean ? t->least : mean;
   start_heat(t);
-  if (rounds < ROUNDS) {
+  if (rounds < ROUNDS || may_catch_up(t)) {
     t->rounds = rounds;
   } else if (t->is_trying) {
     judge(t);

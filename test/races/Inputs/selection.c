@@ -247,7 +247,7 @@ static double time_steps(ld_trial *trial, int64_t apart, int64_t together, bool 
     bool was_together = trial->is_together;
     int64_t time = (was_together ? together : apart) * (cold ? 2 : 1);
     ld_note_step(trial, time + (k % 997 ? 0 : MILLI), holds_back && !was_together);
-    cold = was_together != trial->is_together ? 3 : cold - (cold > 0);
+    cold = was_together != trial->is_together ? 1 + (int)(300 * MICRO / time) : cold - (cold > 0);
     total += time;
   }
   return (double)total / (double)(STEPS * (apart < together ? apart : together));
@@ -256,7 +256,7 @@ static double time_steps(ld_trial *trial, int64_t apart, int64_t together, bool 
 static void test_together(void) {
   for (int64_t step = 30 * MICRO; step < 50LL * MILLI; step *= 10) {
     ld_trial trial = {0};
-    CHECK(time_steps(&trial, step, step * 6 / 10, true) < 1.05);
+    CHECK(time_steps(&trial, step, step * 6 / 10, true) < 1.04);
     CHECK(time_steps(&trial, step, 3 * step, true) < 2.5 && !trial.is_together);
     CHECK(time_steps(&(ld_trial){0}, step, 2 * step, true) < 1.03);
     CHECK(time_steps(&(ld_trial){0}, step, 2 * step, false) == 1);
