@@ -198,9 +198,8 @@ __attribute__((preserve_most, noinline)) void ld_runtime_step(struct ld_steps *l
   SET(forks_seen, forks);
   SET(idle_steps, idle > MOST_IDLE_STEPS ? 0 : idle);
   if (idle > MOST_IDLE_STEPS) {
-    struct ld_steps *outermost = RELAXED(leader);
-    leave(outermost ? outermost : loop);
-    leave(loop);
+    if (is_own)
+      leave(loop);
     give_up_name();
   }
 }
