@@ -8,7 +8,7 @@ enum {
   REFINEMENT = 4,
   /* Where one row is all that threads can share, it is cut into a multiple of so many tiles. */
   FIXED_SHARES = 4,
-  MOST_SHARES = 16,
+  MOST_SHARES = 128,
   SIZE_ALIGNMENT = 8,
 };
 
