@@ -142,7 +142,7 @@ static const ld_access *pointers_for(ld_lifter *lifter, const ld_access *load) {
 static bool can_scan(ld_lifter *lifter, const ld_access *load, bool is_independent) {
   const ld_nest *nest = lifter->nest;
   if (!value_of(load) || value_of(load)->last || (ld_as(load->base, LD_ROWS) && !is_tight(load)) ||
-      !(is_tight(load) || (is_independent && load->loop->parent &&
+      !(is_tight(load) || (is_independent && load->loop && load->loop->parent &&
                            (ld_contains(load->offset, LD_UNKNOWN) ||
                             (nest->outer_depth && has_ragged_rows(load))))) ||
       ld_content(load->offset) % ld_constant_term(load->size) || !ld_content(load->offset) ||
