@@ -193,11 +193,16 @@ static LLVMValueRef held_back(const ld_emitter *e, LLVMBuilderRef builder, LLVMV
   return value;
 }
 
+static LLVMValueRef pinned_operand(const ld_plan *plan, LLVMValueRef instruction) {
+  LLVMValueRef operand = ld_get(&plan->conditionals.pinned, instruction);
+  return operand && (plan->strategy->splits_body || plan->data.cells.count) ? operand : NULL;
+}
+
 LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,
                                  LLVMValueRef instruction, LLVMValueRef *operands) {
   LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(instruction));
   const ld_plan *plan = copier->emitter->plan;
-  LLVMValueRef pin = ld_get(&plan->conditionals.pinned, instruction);
+  LLVMValueRef pin = pinned_operand(plan, instruction);
   for (int k = 0; pin && k < LLVMGetNumOperands(instruction); k++)
     if (LLVMGetOperand(instruction, (unsigned)k) == pin)
       operands[k] = held_back(copier->emitter, builder, operands[k]);

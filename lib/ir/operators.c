@@ -88,6 +88,13 @@ bool ld_may_raise(LLVMValueRef instruction) {
            LLVMGetFastMathFlags(instruction) & LLVMFastMathNoNaNs);
 }
 
+bool ld_becomes_call(LLVMValueRef value) {
+  static const char *const names[] = {"log",   "log2", "log10", "exp",  "exp2", "exp10", "pow",
+                                      "powi",  "sin",  "cos",   "tan",  "asin", "acos",  "atan",
+                                      "atan2", "sinh", "cosh",  "tanh", "ldexp"};
+  return ld_opcode(value) == LLVMFRem || ld_is_intrinsic_among(value, names, LD_COUNT(names));
+}
+
 bool ld_is_unmarked_math(LLVMValueRef function) {
   static const char *const names[] = {
       "lround", "llround", "lrint", "llrint", "erfc",   "tgamma", "cabs",  "carg",  "cexp",

@@ -20,6 +20,8 @@ bool ld_is_inexact(ld_program *program, LLVMValueRef instruction);
 
 /* May it raise a floating-point exception? Not if the program says that it has no use for NaNs. */
 bool ld_may_raise(LLVMValueRef instruction);
+/* Is it an operation of LLVM's own for which the code generator calls libm? */
+bool ld_becomes_call(LLVMValueRef value);
 /* Is it a mathematical function that LLVM has no attributes for? At most it sets errno. */
 bool ld_is_unmarked_math(LLVMValueRef function);
 

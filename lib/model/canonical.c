@@ -2,6 +2,7 @@
 
 #include "ir/liberties.h"
 #include "ir/operators.h"
+#include "model/branches.h"
 #include "model/hints.h"
 
 #include <string.h>
@@ -156,68 +157,18 @@ static bool contract_in_loops(ld_program *program, LLVMValueRef function) {
   return changed;
 }
 
-static bool is_dear_arm(LLVMValueRef select, unsigned operand, LLVMBasicBlockRef block) {
-  LLVMValueRef arm = LLVMGetOperand(select, operand);
-  return (ld_opcode(arm) == LLVMFDiv || ld_is_intrinsic(arm, "sqrt")) && ld_may_raise(arm) &&
-         !LLVMGetNextUse(LLVMGetFirstUse(arm)) && LLVMGetInstructionParent(arm) == block;
-}
-
-/* LLVM turns d != 0 ? x / d : 0 into a division and a select, and its code generator turns that
- * back. A copy in vectors would divide by zero, so this restores the branch. */
-static void restore_branch(LLVMValueRef select) {
-  LLVMContextRef context = LLVMGetValueContext(select);
-  LLVMBasicBlockRef before = LLVMGetInstructionParent(select), after = ld_split_at(select),
-                    sides[2];
-  LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
-  LLVMValueRef arms[2];
-  for (unsigned k = 0; k < 2; k++) {
-    arms[k] = LLVMGetOperand(select, k + 1);
-    sides[k] = LLVMInsertBasicBlockInContext(context, after, "");
-    LLVMPositionBuilderAtEnd(builder, sides[k]);
-    if (is_dear_arm(select, k + 1, before)) {
-      LLVMInstructionRemoveFromParent(arms[k]);
-      LLVMInsertIntoBuilder(builder, arms[k]);
-    }
-    LLVMBuildBr(builder, after);
-  }
-  LLVMPositionBuilderAtEnd(builder, before);
-  LLVMBuildCondBr(builder, LLVMBuildFreeze(builder, LLVMGetOperand(select, 0), ""), sides[0],
-                  sides[1]);
-  LLVMPositionBuilderBefore(builder, select);
-  LLVMValueRef phi = LLVMBuildPhi(builder, LLVMTypeOf(select), "");
-  LLVMAddIncoming(phi, arms, sides, 2);
-  LLVMDisposeBuilder(builder);
-  LLVMReplaceAllUsesWith(select, phi);
-  LLVMInstructionEraseFromParent(select);
-}
-
-static bool restore_branches(ld_program *program, LLVMValueRef function) {
-  ld_values selects = {0};
-  LD_EACH_BLOCK (block, function) {
-    ld_ir_loop *loop = ld_ir_loop_of(program->analyses, block);
-    LD_EACH_INSTRUCTION (select, block)
-      if (loop && LLVMIsASelectInst(select) &&
-          LLVMGetTypeKind(LLVMTypeOf(select)) != LLVMVectorTypeKind &&
-          (is_dear_arm(select, 1, block) || is_dear_arm(select, 2, block)) &&
-          !ld_is_hinted_sum(program, loop))
-        LD_PUSH(program->arena, selects, select);
-  }
-  /* Last to first, so that each is still in the block of its arms. */
-  for (int k = selects.count - 1; k >= 0; k--)
-    restore_branch(selects.items[k]);
-  return selects.count;
-}
-
 void ld_make_canonical(ld_analyses *analyses, LLVMValueRef function) {
   ld_arena arena = {0};
-  ld_program program = {.arena = &arena, .analyses = analyses};
+  ld_program program = {.arena = &arena,
+                        .analyses = analyses,
+                        .layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(function))};
   LD_EACH_BLOCK (block, function)
     if (LLVMIsASwitchInst(LLVMGetBasicBlockTerminator(block)))
       close_switch(LLVMGetBasicBlockTerminator(block));
   ld_run_passes(analyses, function, "loop-simplify,lcssa,loop(loop-rotate),loop-simplify,lcssa");
   bool changed = restore_loads(&program, function);
   changed |= contract_in_loops(&program, function);
-  if (restore_branches(&program, function) || changed) {
+  if (ld_restore_branches(&program, function) || changed) {
     ld_analyses_forget(analyses, function);
     ld_run_passes(analyses, function, "adce,loop-simplify,lcssa");
   }

@@ -9,8 +9,9 @@
 typedef struct {
   ld_table scalar_latches; /* The back edges of the loops that LLVM must not vectorize. */
   ld_table fixed_loads;    /* If they left their loop, such an operation would follow them. */
-  ld_table
-      pinned; /* In a split loop, for such an operation the operand that is to keep it in place. */
+  /* For such an operation, the operand that is to keep it in place in a copy that lacks some of the
+   * stores: one that is split, or has private cells. */
+  ld_table pinned;
 } ld_conditionals;
 
 /* If `is_split`, copies have only parts of the outermost loop. */
