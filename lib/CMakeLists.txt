@@ -11,7 +11,9 @@ target_link_libraries(loopdep_pack PRIVATE loopdep_headers LLVM)
 loopdep_sources(runtime_sources runtime)
 file(GLOB_RECURSE runtime_headers CONFIGURE_DEPENDS runtime/*.h)
 # Every object file gets the runtime, so what runs only when threads start is kept small.
-set(seldom_run census faults files libomp limits lone objects output peek pool raw system)
+set(seldom_run census cuda faults files libomp limits lone objects output peek pool raw system)
+# These are compiled again for the GPU, which has no use for the host's vectors.
+set(for_kernels elementary helpers)
 
 # Has emit/targets.c embed what it needs for a target: the runtime, as bitcode and as assembly, and
 # the members of std::string. `libomp` is where programs look last.
@@ -30,6 +32,8 @@ function(loopdep_embed name triple libomp)
     set(level -O2)
     if(stem IN_LIST seldom_run)
       set(level -Oz)
+    elseif(stem IN_LIST for_kernels)
+      list(APPEND level -fno-slp-vectorize)
     endif()
     list(APPEND parts ${folder}/${stem}.bc)
     add_custom_command(
@@ -94,7 +98,7 @@ add_library(loopdep SHARED ${plugin_sources}
   bridge/analyses.cpp bridge/diagnostics.cpp bridge/edit.cpp bridge/older.cpp bridge/plugin.cpp bridge/scev.cpp)
 # By its file, so that a project that uses the C API need not find LLVM's package too.
 get_target_property(llvm_library LLVM LOCATION)
-target_link_libraries(loopdep PRIVATE loopdep_profile ${CMAKE_DL_LIBS} PUBLIC ${llvm_library})
+target_link_libraries(loopdep PRIVATE loopdep_profile ${CMAKE_DL_LIBS} m PUBLIC ${llvm_library})
 # Whole, or libLLVM, which comes first among the libraries, would supply isl's symbols.
 target_link_options(loopdep PRIVATE LINKER:--whole-archive,${LOOPDEP_ISL},--no-whole-archive)
 # For deps/quota.c.

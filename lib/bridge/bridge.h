@@ -217,6 +217,13 @@ void ld_new_scopes(LLVMContextRef context, LLVMMetadataRef *scopes, int count);
 /* Drops the definition of a function or a variable. */
 void ld_make_declaration(LLVMValueRef global);
 void ld_strip_module_metadata(LLVMModuleRef module);
+void ld_strip_debug_info(LLVMValueRef function);
+/* Those of the function itself, not of its arguments. */
+void ld_clear_attributes(LLVMValueRef function);
+/* Says that the call returns, and touches no memory. */
+void ld_make_pure_call(LLVMValueRef call);
+/* A new module that defines only copies of these, which take their places in the array. */
+LLVMModuleRef ld_extract_functions(LLVMModuleRef module, LLVMValueRef *functions, int count);
 /* Links in what `module` refers to, and disposes of `library`. False on failure. */
 bool ld_link_needed(LLVMModuleRef module, LLVMModuleRef library);
 /* Does the code generator turn llvm.fmuladd on this type into one instruction? */

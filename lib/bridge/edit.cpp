@@ -275,6 +275,35 @@ void ld_strip_module_metadata(LLVMModuleRef module) {
     Node.eraseFromParent();
 }
 
+void ld_strip_debug_info(LLVMValueRef function) { stripDebugInfo(*unwrap<Function>(function)); }
+
+void ld_clear_attributes(LLVMValueRef function) {
+  auto *F = unwrap<Function>(function);
+  F->setAttributes(F->getAttributes().removeFnAttributes(F->getContext()));
+}
+
+void ld_make_pure_call(LLVMValueRef call) {
+  ld_isolate_call(call, true);
+  unwrap<CallBase>(call)->setMemoryEffects(MemoryEffects::none());
+}
+
+LLVMModuleRef ld_extract_functions(LLVMModuleRef module, LLVMValueRef *functions, int count) {
+  const MutableArrayRef<LLVMValueRef> Kept(functions, count);
+  ValueToValueMapTy Map;
+  std::unique_ptr<Module> Part = CloneModule(*unwrap(module), Map, [&](const GlobalValue *Global) {
+    return is_contained(Kept, wrap(Global));
+  });
+  Part->setModuleInlineAsm("");
+  StripDebugInfo(*Part);
+  ld_strip_module_metadata(wrap(Part.get()));
+  for (LLVMValueRef &Each : Kept)
+    Each = wrap(static_cast<Value *>(Map[unwrap(Each)]));
+  for (GlobalValue &Global : make_early_inc_range(Part->global_values()))
+    if (Global.isDeclaration() && Global.use_empty())
+      Global.eraseFromParent();
+  return wrap(Part.release());
+}
+
 bool ld_link_needed(LLVMModuleRef module, LLVMModuleRef library) {
   return !Linker::linkModules(*unwrap(module), std::unique_ptr<Module>(unwrap(library)),
                               Linker::LinkOnlyNeeded);

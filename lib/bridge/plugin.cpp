@@ -46,6 +46,14 @@ cl::opt<Speculation> Speculate(
 cl::opt<unsigned> BufferKiB("loopdep-buffer-kib", cl::value_desc("size"),
                             cl::desc("A thread's speculative buffer (default: the L2 size)"));
 
+cl::opt<ld_gpu_mode>
+    Gpu("loopdep-gpu", cl::ValueOptional, cl::desc("Also compile suitable nests for NVIDIA GPUs"),
+        cl::values(clEnumValN(LD_CUDA, "", "Use a GPU where there is one, and it pays"),
+                   clEnumValN(LD_SIMULATED_GPU, "host",
+                              "Run the same kernels on the CPU (for tests)")));
+cl::opt<std::string> Ptx("loopdep-gpu-ptx", cl::value_desc("path"),
+                         cl::desc("Write the kernels' PTX to this file, or into this folder"));
+
 cl::list<ld_transformation> Disabled(
     "loopdep-disable", cl::CommaSeparated, cl::desc("Transformations not to use"),
     cl::values(
@@ -78,6 +86,8 @@ ld_options currentOptions() {
   Options.profile_path = ProfileUse.c_str();
   Options.report = Report.c_str();
   Options.dot = Dot.c_str();
+  Options.gpu = Gpu;
+  Options.ptx = Ptx.c_str();
   return Options;
 }
 

@@ -148,6 +148,9 @@ void ld_decide(ld_job *job, const ld_options *options, bool for_emission) {
   give_verdicts(job);
   LD_EACH (verdict, job->verdicts)
     check_vouching(job, verdict);
+  if (options->gpu && !options->instruments && options->phase != LD_AT_LINK)
+    job->kernels = ld_select_kernels(&job->planner, job->function, job->tree);
+  ld_give_gpu_verdicts(job);
   ld_lift_limit();
   find_outdated(job, options->profile_path);
   if (options->instruments)

@@ -3,7 +3,7 @@
 #define LD_DRIVER_DRIVER_H
 
 #include "driver/pass.h"
-#include "plan/loops.h"
+#include "plan/gpu/gpu.h"
 #include "report/report.h"
 
 typedef struct {
@@ -30,6 +30,7 @@ typedef struct {
   LD_LIST(ld_notice) warnings;
   ld_planner planner;
   ld_step *tree; /* A version whose plan has a refusal is not to be emitted. */
+  ld_kernels kernels;
   LD_LIST(ld_pipeline_candidate) pipelines;
   ld_table source; /* If there are any, the function's instructions before emission. */
 } ld_job;
@@ -43,6 +44,11 @@ ld_listing *ld_analyze(ld_job *job);
 /* decide.c: gives each loop its verdict. If `for_emission`, a loop must also have the form that the
  * emitter needs. */
 void ld_decide(ld_job *job, const ld_options *options, bool for_emission);
+
+/* gpu.c. The loops must still be valid. */
+void ld_give_gpu_verdicts(ld_job *job);
+/* Is it a kernel, or in one, or around one? */
+bool ld_meets_kernel(const ld_job *job, ld_ir_loop *loop);
 
 /* pipelines.c: the first comes before emission, and the second after it. That gives the loop its
  * plan, if it can have one. */
@@ -83,5 +89,6 @@ typedef struct {
 bool ld_open_outputs(ld_outputs *outputs, LLVMModuleRef module, const ld_options *options);
 void ld_add_to_outputs(ld_outputs *outputs, ld_findings findings);
 void ld_close_outputs(ld_outputs *outputs);
+void ld_write_ptx(const ld_outputs *outputs, const char *text);
 
 #endif

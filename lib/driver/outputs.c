@@ -96,3 +96,7 @@ void ld_close_outputs(ld_outputs *outputs) {
     write_file(outputs, outputs->options->dot, "dot", outputs->dot_text);
   free(outputs->dot_text);
 }
+
+void ld_write_ptx(const ld_outputs *outputs, const char *text) {
+  write_file(outputs, outputs->options->ptx, "ptx", text);
+}

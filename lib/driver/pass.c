@@ -48,7 +48,7 @@ static void remark(const ld_job *job, const ld_verdict *verdict) {
   ld_remark_kind kind = LD_REMARK_ANALYSIS;
   const char *id = "inside";
   if (verdict->plan) {
-    ld_reason reason = verdict->plan->refusal.reason;
+    ld_reason reason = verdict->has_kernel ? LD_OK : verdict->plan->refusal.reason;
     kind = reason ? LD_REMARK_MISSED : LD_REMARK_PASSED;
     id = reason ? ld_reason_id(reason) : verdict->plan->run ? "transformed" : "parallelized";
   }
@@ -82,17 +82,36 @@ static const char *name_for(ld_job *job, const ld_plan *plan) {
   return ld_format(&job->arena, "%s.loopdep.%u", ld_ir_name(job->original), plan->nest->place.line);
 }
 
-/* Returns whether there are any. */
+/* Those that come right before `version`, or with NULL after all. Returns whether there are any. */
+static bool emit_kernels(transformer *t, ld_job *job, const ld_step *version) {
+  bool any = false;
+  LD_EACH (kernel, job->kernels) {
+    if (kernel->follows != version || kernel->plan->refusal.reason)
+      continue;
+    kernel->mapping =
+        ld_emit_gpu_version(&t->output, &job->program, kernel, name_for(job, kernel->plan));
+    if (!kernel->mapping)
+      ld_keep_on_cpu(kernel->plan,
+                     "it has too many values or arrays, or ones that cannot be moved");
+    any = true;
+  }
+  return any;
+}
+
+/* The same. */
 static bool emit_versions(transformer *t, ld_job *job, ld_versions versions) {
   bool any = false;
   LD_EACH (version, versions) {
     ld_plan *plan = (*version)->plan;
+    any |= emit_kernels(t, job, *version);
     if (plan->refusal.reason)
       continue;
     plan->transformations =
         ld_emit_version(&t->output, &job->program, *version, name_for(job, plan));
     any = true;
   }
+  any |= emit_kernels(t, job, NULL);
+  ld_give_gpu_verdicts(job);
   ld_connect_resumptions(&t->output);
   return any;
 }
@@ -168,6 +187,8 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   ld_list_versions(&job.arena, job.tree, &versions);
   LD_EACH (version, versions)
     bisect(t, &job, (*version)->plan);
+  LD_EACH (kernel, job.kernels)
+    bisect(t, &job, kernel->plan);
   ld_findings findings = {t->wants_files ? ld_analyze(&job) : NULL, job.verdicts.items};
   bool changed = clone && emit(t, &job, versions);
 
@@ -227,14 +248,33 @@ static void mark_regions(transformer *t, ld_values candidates) {
     ld_mark_regions(&t->output, allowed);
 }
 
+/* Loops around kernels may be in callers that have no plan. */
+static void finish_kernels(transformer *t, ld_values *changed) {
+  ld_values allowed = {0};
+  LD_EACH_FUNCTION (function, t->output.module)
+    if (t->output.kernels.count && !LLVMIsDeclaration(function) &&
+        !ld_has_attribute(function, LD_DONE) && !check_function(function, t->options).reason)
+      LD_PUSH(t->module.arena, allowed, function);
+  if (allowed.count)
+    ld_keep_data_resident(&t->output, allowed, changed);
+  bool wants_ptx =
+      *t->options->ptx && t->options->phase != LD_AT_LINK && ld_runtime_for(t->output.module);
+  const char *ptx = ld_finish_kernels(&t->output, wants_ptx);
+  if (ptx && wants_ptx)
+    ld_write_ptx(&t->outputs, ptx);
+}
+
 static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
   ld_arena arena = {0};
-  transformer t = {
-      .options = options,
-      .profile = read_profile(&arena, module, options),
-      .module = {.arena = &arena},
-      .wants_remarks = ld_remarks_enabled(LLVMGetModuleContext(module)),
-      .output = {.arena = &arena, .analyses = analyses, .module = module, .phase = options->phase}};
+  transformer t = {.options = options,
+                   .profile = read_profile(&arena, module, options),
+                   .module = {.arena = &arena},
+                   .wants_remarks = ld_remarks_enabled(LLVMGetModuleContext(module)),
+                   .output = {.arena = &arena,
+                              .analyses = analyses,
+                              .module = module,
+                              .phase = options->phase,
+                              .simulates_gpu = options->gpu == LD_SIMULATED_GPU}};
   t.wants_files = ld_open_outputs(&t.outputs, module, options);
   ld_values candidates = {0}, changed = {0}, clones = {0};
   LD_EACH_FUNCTION (function, module)
@@ -255,6 +295,8 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
     ld_analyses_forget(analyses, *function);
   for (int k = 0; k < changed.count; k++)
     ld_adopt_body(changed.items[k], clones.items[k]);
+  if (options->gpu)
+    finish_kernels(&t, &changed);
   if (changed.count)
     mark_regions(&t, candidates);
   /* Even a program with nothing to instrument leaves a profile, for scripts that expect one. */
@@ -280,6 +322,7 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
 bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
   ld_arena arena = {0};
   ld_options own = *options;
+  own.gpu = !own.gpu && *own.ptx ? LD_CUDA : own.gpu;
   bool changed = options->phase == LD_ALONE && ld_read_annotations(analyses, module);
   changed |= (options->phase != LD_AT_LINK || ld_take_options_over(&arena, module, &own)) &&
              transform_all(analyses, module, &own);

@@ -8,6 +8,8 @@
 
 LLVM_C_EXTERN_C_BEGIN
 
+typedef enum { LD_NO_GPU, LD_CUDA, LD_SIMULATED_GPU } ld_gpu_mode;
+
 typedef struct {
   unsigned disabled;   /* A set of ld_transformation. */
   unsigned buffer_kib; /* 0 for the default. */
@@ -15,7 +17,8 @@ typedef struct {
   bool force, instruments, always_speculates, embeds_report, times_all;
   bool unoptimized; /* The pipeline is that of -O0. */
   ld_phase phase;
-  const char *report, *dot, *profile_path; /* Paths; empty if not wanted. */
+  ld_gpu_mode gpu;
+  const char *report, *dot, *ptx, *profile_path; /* Paths; empty if not wanted. */
 } ld_options;
 
 /* Returns whether the module changed. */

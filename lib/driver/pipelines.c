@@ -7,7 +7,7 @@
 void ld_find_pipeline_candidates(ld_job *job) {
   ld_program *program = &job->program;
   LD_EACH (verdict, job->verdicts)
-    if (verdict->plan &&
+    if (verdict->plan && !ld_meets_kernel(job, verdict->loop) &&
         ld_may_be_pipeline(program, verdict->loop, verdict->plan, &job->planner.settings))
       LD_PUSH(&job->arena, job->pipelines,
               (ld_pipeline_candidate){verdict, ld_ir_loop_header(verdict->loop)});

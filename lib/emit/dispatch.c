@@ -208,6 +208,8 @@ static void insert_bypass(dispatcher *d, LLVMValueRef dispatch) {
     }
   LLVMMetadataRef location = e->plan->nest->place.location;
   LLVMSetCurrentDebugLocation2(builder, location ? location : ld_no_line(e));
+  if (d->version->gate)
+    ld_emit_gate(e, builder, d->version, original);
   emit_entrance(d, builder, original);
   LLVMValueRef outcome = ld_close_over_arguments(e, dispatch, "", builder);
   ld_mark_call(outcome, LD_STAND_IN);
@@ -258,7 +260,8 @@ unsigned ld_emit_version(ld_output *output, ld_program *program, const ld_step *
                   loop,
                   run,
                   version,
-                  .timer = ld_new_timer(&e, loop, ld_is_exact(plan) && !plan->forced),
+                  .timer = ld_new_timer(&e, loop, ld_plan_summary(e.arena, plan),
+                                        ld_is_exact(plan) && !plan->forced),
                   .exit = run                       ? run->exit
                           : plan->strategy->resumes ? NULL
                                                     : ld_ir_loop_exit(loop),

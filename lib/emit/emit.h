@@ -4,7 +4,7 @@
 
 #include "emit/phase.h"
 #include "pack/names.h"
-#include "plan/loops.h"
+#include "plan/gpu/gpu.h"
 
 typedef struct {
   LLVMValueRef call, condition;
@@ -13,6 +13,12 @@ typedef struct {
 typedef struct {
   LLVMBasicBlockRef from, header;
 } ld_resumption;
+
+typedef struct {
+  LLVMValueRef thread;
+  const char *name;
+  uint64_t lanes, shared_bytes;
+} ld_emitted_kernel;
 
 /* What emission adds to one module. */
 typedef struct {
@@ -25,6 +31,11 @@ typedef struct {
   ld_values lent;      /* Stack variables that generated code uses outside their lifetimes. */
   LD_LIST(ld_conditional_call) conditional_calls; /* These await their branches. */
   LD_LIST(ld_resumption) resumptions;             /* So do these. */
+
+  bool simulates_gpu;
+  LD_LIST(ld_emitted_kernel) kernels; /* These await ld_finish_kernels. */
+  LLVMValueRef kernel_module;         /* Their ld_gpu_module. */
+  ld_values dispatches;               /* The functions that launch them. */
 } ld_output;
 
 /* Has it no C library to count on? */
@@ -38,6 +49,16 @@ bool ld_announce_lone_calls(ld_output *output);
  * new functions. Returns the transformations that it has made. */
 unsigned ld_emit_version(ld_output *output, ld_program *program, const ld_step *version,
                          const char *name);
+
+/* The same for a kernel. Returns how its loops are mapped, or NULL if there can be none after all.
+ */
+const char *ld_emit_gpu_version(ld_output *output, ld_program *program, const ld_kernel *kernel,
+                                const char *name);
+/* After all plans: gives hooks to those of the functions that lead to kernels, and adds them to
+ * `changed`. */
+void ld_keep_data_resident(ld_output *output, ld_values functions, ld_values *changed);
+/* Before ld_finish_module. Returns the PTX if it was needed or wanted. */
+const char *ld_finish_kernels(ld_output *output, bool wants_ptx);
 
 /* Adds a pipeline's hooks to its loop, after all versions and with no check hidden. The function's
  * analyses are forgotten. Instructions that now stand for the program's are added to `source`. */

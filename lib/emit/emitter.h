@@ -282,8 +282,8 @@ LLVMValueRef ld_call_if(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRe
                         const char *name, LLVMValueRef *arguments, int count);
 /* The same for one that keeps the integer registers, so that the code around it is none the worse.
  */
-void ld_add_hook(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
-                 const char *name, LLVMValueRef *arguments, int count);
+LLVMValueRef ld_add_hook(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
+                         const char *name, LLVMValueRef *arguments, int count);
 void ld_keep_registers(LLVMValueRef call);
 void ld_branch_around_calls(ld_output *output);
 /* A private constant, with a zero after them. */
@@ -297,7 +297,7 @@ typedef struct {
   LLVMValueRef lap;  /* A variable, which is 0 unless the timer runs. */
 } ld_timer;
 
-ld_timer ld_new_timer(const ld_emitter *e, ld_ir_loop *loop, bool races);
+ld_timer ld_new_timer(const ld_emitter *e, ld_ir_loop *loop, const char *plan, bool races);
 /* An i1: is LOOPDEP_STATS set? */
 LLVMValueRef ld_emit_is_counting(const ld_emitter *e, LLVMBuilderRef builder);
 void ld_start_timer(const ld_emitter *e, const ld_timer *timer, LLVMBuilderRef builder);
@@ -307,6 +307,10 @@ void ld_set_lap(const ld_emitter *e, const ld_timer *timer, LLVMBuilderRef build
 void ld_stop_timer(const ld_emitter *e, const ld_timer *timer, ld_ir_loop *loop,
                    LLVMBasicBlockRef exit);
 void ld_emit_outcome(const ld_emitter *e, LLVMBuilderRef builder, ld_outcome outcome);
+
+/* gpu/version.c: goes on in a new block where the CPU's version is to be tried. */
+void ld_emit_gate(ld_emitter *e, LLVMBuilderRef builder, const ld_step *version,
+                  LLVMBasicBlockRef original);
 
 /* checks.c: is it a check by the runtime? */
 bool ld_is_check(LLVMValueRef instruction);

@@ -36,9 +36,8 @@ void ld_branch_around_calls(ld_output *output) {
   output->conditional_calls.count = 0;
 }
 
-static LLVMValueRef new_record(const ld_emitter *e, ld_ir_loop *loop) {
+static LLVMValueRef new_record(const ld_emitter *e, ld_ir_loop *loop, const char *plan) {
   ld_place place = ld_place_at(e->program, ld_ir_loop_location(loop));
-  const char *plan = e->plan ? ld_plan_summary(e->arena, e->plan) : "left sequential";
   const char *name =
       ld_format(e->arena, "%s" LD_STATS_NAME,
                 place.line ? ld_format(e->arena, LD_STATS_PLACE, place.file, place.line) : "",
@@ -79,9 +78,10 @@ static void restate_entry_conditions(const ld_emitter *e, ld_ir_loop *loop) {
   LLVMDisposeBuilder(builder);
 }
 
-ld_timer ld_new_timer(const ld_emitter *e, ld_ir_loop *loop, bool races) {
+ld_timer ld_new_timer(const ld_emitter *e, ld_ir_loop *loop, const char *plan, bool races) {
   restate_entry_conditions(e, loop);
-  ld_timer timer = {new_record(e, loop), races ? ld_new_state(e, ".race", LD_RACE_BYTES) : NULL,
+  ld_timer timer = {new_record(e, loop, plan),
+                    races ? ld_new_state(e, ".race", LD_RACE_BYTES) : NULL,
                     ld_entry_alloca(e, e->source, e->i64, "lap")};
   LLVMBuilderRef builder = ld_builder_before(e, LLVMGetNextInstruction(timer.lap));
   LLVMBuildStore(builder, ld_i64(e, 0), timer.lap);
@@ -94,13 +94,14 @@ void ld_keep_registers(LLVMValueRef call) {
   LLVMSetFunctionCallConv(LLVMGetCalledValue(call), LLVMPreserveMostCallConv);
 }
 
-void ld_add_hook(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
-                 const char *name, LLVMValueRef *arguments, int count) {
+LLVMValueRef ld_add_hook(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
+                         const char *name, LLVMValueRef *arguments, int count) {
   if (!LLVMGetCurrentDebugLocation2(builder))
     LLVMSetCurrentDebugLocation2(builder, ld_no_line(e));
   LLVMValueRef call = ld_call_if(e, builder, condition, name, arguments, count);
   ld_keep_registers(call);
   ld_mark_call(call, LD_STAND_IN);
+  return call;
 }
 
 LLVMValueRef ld_emit_is_counting(const ld_emitter *e, LLVMBuilderRef builder) {
@@ -141,7 +142,7 @@ void ld_time_loop(ld_output *output, ld_program *program, ld_ir_loop *loop) {
   ld_emitter e = ld_emitter_for(output, program->arena);
   e.program = program;
   e.source = LLVMGetBasicBlockParent(ld_ir_loop_header(loop));
-  ld_timer timer = ld_new_timer(&e, loop, false);
+  ld_timer timer = ld_new_timer(&e, loop, "left sequential", false);
   LLVMBuilderRef builder =
       ld_builder_before(&e, LLVMGetBasicBlockTerminator(ld_ir_loop_entering(loop)));
   ld_start_timer(&e, &timer, builder);

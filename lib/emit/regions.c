@@ -51,6 +51,8 @@ static unsigned traits_of_call(marker *m, LLVMValueRef call) {
   LLVMValueRef callee = ld_callee_of(call);
   if (!callee)
     return IS_LOUD;
+  if (ld_is_marked_call(call, LD_FOR_GPU))
+    return 0;
   if (ld_has_attribute(LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)), LD_QUIET))
     return is_runtime(m, call, "ld_runtime_run") ? FORKS : 0;
   if (ld_has_attribute(callee, LD_QUIET))

@@ -10,6 +10,8 @@
 /* Marks a call that does, as far as the program can tell, what the loop after it would, or nothing.
  */
 #define LD_STAND_IN "loopdep.stand-in"
+/* Marks the calls of the GPU's runtime, and of a kernel's dispatch. */
+#define LD_FOR_GPU "loopdep.gpu"
 /* Eight hexadecimal digits and a dot follow it in each of the runtime's names. */
 #define LD_RUNTIME_PREFIX "__loopdep."
 

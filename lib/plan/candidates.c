@@ -80,6 +80,10 @@ static ld_plan *start_plan(ld_graph *graph, const ld_settings *settings, unsigne
   return plan;
 }
 
+ld_plan *ld_plan_with_conflicts(ld_graph *graph, const ld_settings *settings) {
+  return start_plan(graph, settings, COLLECTS | IN_PLACE);
+}
+
 static void check_size(ld_plan *plan) {
   ld_algebra *algebra = plan->nest->algebra;
   /* Such a loop cannot be measured to decide whether it is tried, so it is tried sooner. */

@@ -24,13 +24,13 @@ static walk walk_of(const ld_nest *nest, const ld_access *access, const ld_loop 
                 ld_upper(algebra, ld_add(algebra, rest, access->size), access->facts)};
 }
 
-/* Do both keep to the same stretch in each iteration, and to another in the next? */
-static bool keep_step(const ld_plan *plan, const ld_access *a, const ld_access *b,
-                      const ld_loop *loop) {
+bool ld_keep_step(const ld_plan *plan, const ld_access *a, const ld_access *b, const ld_loop *loop,
+                  const ld_loop *scope) {
   ld_algebra *algebra = plan->nest->algebra;
   const ld_poly *guarded = ld_and(algebra, plan->nest->context, plan->guard.condition);
   walk walks[] = {walk_of(plan->nest, a, loop), walk_of(plan->nest, b, loop)};
-  if (!walks[0].start || walks[0].start != walks[1].start || walks[0].stride != walks[1].stride ||
+  if (!walks[0].start || walks[0].start->depth > scope->depth || walks[0].start != walks[1].start ||
+      walks[0].stride != walks[1].stride ||
       !ld_proves(algebra, ld_and(algebra, a->assumes, b->assumes), guarded))
     return false;
   const ld_poly *stride = walks[0].stride,
@@ -60,7 +60,7 @@ bool ld_is_independent_within(const ld_plan *plan, const ld_loop *loop, const ld
       /* Arrays that are not separate are apart or coincide, unless that is taken on trust. */
       if (ld_is_exhausted() || !ld_encloses(loop, write->loop) || !ld_encloses(loop, other->loop) ||
           !ld_is_invariant(write->base) || (other->base != write->base && plan->trusts) ||
-          !keep_step(plan, write, other, loop))
+          !ld_keep_step(plan, write, other, loop, scope))
         return false;
     }
   return true;

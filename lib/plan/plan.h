@@ -199,6 +199,10 @@ bool ld_check_scratch(ld_plan *plan, ld_accesses firsts);
 void ld_group_iterations(ld_plan *plan);
 
 /* collapse.c, for a finished plan */
+/* Throughout an iteration of `scope`, do both keep to the same stretch in each iteration of `loop`,
+ * and to another in the next? */
+bool ld_keep_step(const ld_plan *plan, const ld_access *a, const ld_access *b, const ld_loop *loop,
+                  const ld_loop *scope);
 /* Do different iterations of the inner `loop` keep clear of each other's writes, and of all other
  * accesses in the same iteration of `scope`? */
 bool ld_is_independent_within(const ld_plan *plan, const ld_loop *loop, const ld_loop *scope);

@@ -48,6 +48,9 @@ typedef struct ld_step {
   struct ld_plan *plan; /* LD_TRY */
   bool is_fallback;     /* LD_TRY: it is in a loop that another version usually replaces. */
   double rival_time;    /* LD_TRY: what `otherwise` is expected to take, if the original takes 1. */
+  /* LD_TRY: if not NULL, the GPU may have the loops inside it instead, and this is their work. */
+  const ld_poly *gate;
+  bool is_gate_raced;
   /* LD_OUTLINE: a loop of which `lanes` iterations run at once, and one whose iterations threads
    * may share too. Either may be NULL. */
   const ld_loop *vectorized, *collapsed;

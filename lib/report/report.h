@@ -16,6 +16,8 @@ typedef struct ld_verdict {
   const struct ld_verdict *within; /* The transformed loop around it. */
   void *loop;
   const ld_plan *fallback; /* For when the plan that it is `within` does not run; or NULL. */
+  const char *gpu;         /* What there is to say about the GPU, or NULL. */
+  bool has_kernel;
 } ld_verdict;
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-const char *ld_verdict_message(ld_arena *arena, const ld_verdict *verdict) {
+static const char *on_cpu(ld_arena *arena, const ld_verdict *verdict) {
   if (verdict->plan)
     return ld_verdict_text(arena, verdict->plan);
   const char *text = ld_format(arena, "runs as part of the loop%s",
@@ -12,6 +12,14 @@ const char *ld_verdict_message(ld_arena *arena, const ld_verdict *verdict) {
     return text;
   return ld_format(arena, "%s; or else by a plan of its own (%s)", text,
                    ld_plan_summary(arena, verdict->fallback));
+}
+
+const char *ld_verdict_message(ld_arena *arena, const ld_verdict *verdict) {
+  const char *text = on_cpu(arena, verdict);
+  if (verdict->has_kernel && verdict->plan && verdict->plan->refusal.reason)
+    return ld_format(arena, "parallelized: %s; on the CPU, %s", verdict->gpu,
+                     verdict->plan->refusal.obstacle);
+  return verdict->gpu ? ld_join(arena, text, "; ", verdict->gpu) : text;
 }
 
 const char *ld_directions_text(ld_arena *arena, const ld_dependence *dependence) {

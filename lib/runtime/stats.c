@@ -27,10 +27,12 @@ static const char OUTCOME_NAMES[LD_OUTCOMES][sizeof "paused after a loss"] = {
     [LD_TIMED_ORIGINAL] = "original timed",
     [LD_LOST_RACE] = "original is faster",
     [LD_HAD_NO_MEMORY] = "no memory",
+    [LD_STAYED_ON_CPU] = "on cpu",
     [LD_FAILED_GUARD] = "guard failed",
     [LD_HAD_TRAPS] = "traps enabled",
     [LD_WAS_PARALLEL] = "parallel",
-    [LD_FAILED_CHECK] = "check failed"};
+    [LD_FAILED_CHECK] = "check failed",
+    [LD_WAS_ON_GPU] = "on gpu"};
 
 static const char FATE_NAMES[LD_FATES][sizeof " mispredicted"] = {" used", " mispredicted",
                                                                   " stale", " given up"};
@@ -105,6 +107,17 @@ __attribute__((noinline)) void ld_runtime_note_failure(const char *clauses, uint
     own.open[own.depth - 1].record->clause = clauses + failure - 1;
 }
 
+__attribute__((noinline)) void ld_note_on_gpu(void) {
+  for (int k = 0; ld_runtime_counts && k < own.depth; k++)
+    own.open[k].outcome = LD_WAS_ON_GPU;
+}
+
+__attribute__((noinline)) void ld_note_on_cpu(const char *refusal) {
+  ld_runtime_note(LD_STAYED_ON_CPU);
+  if (ld_runtime_counts && own.depth)
+    own.open[own.depth - 1].record->refusal = refusal;
+}
+
 __attribute__((preserve_most, noinline)) void ld_runtime_enter_sequential(ld_record *record) {
   ld_runtime_enter(record);
   ld_runtime_note(LD_WAS_SEQUENTIAL);
@@ -131,9 +144,12 @@ static void print(const ld_record *record) {
       ld_add_number(&out, "; ", record->counts[outcome]);
       ld_add_text(&out, " ");
       ld_add_text(&out, OUTCOME_NAMES[outcome]);
-      if (outcome == LD_FAILED_GUARD && record->clause) {
-        ld_add_text(&out, " (needs ");
-        ld_add_text(&out, record->clause);
+      const char *cause = outcome == LD_FAILED_GUARD    ? record->clause
+                          : outcome == LD_STAYED_ON_CPU ? record->refusal
+                                                        : NULL;
+      if (cause) {
+        ld_add_text(&out, outcome == LD_FAILED_GUARD ? " (needs " : " (");
+        ld_add_text(&out, cause);
         ld_add_text(&out, ")");
       }
     }

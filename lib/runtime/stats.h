@@ -24,10 +24,12 @@ typedef enum {
   LD_TIMED_ORIGINAL,
   LD_LOST_RACE,
   LD_HAD_NO_MEMORY,
+  LD_STAYED_ON_CPU,
   LD_FAILED_GUARD,
   LD_HAD_TRAPS,
   LD_WAS_PARALLEL,
   LD_FAILED_CHECK,
+  LD_WAS_ON_GPU,
   LD_OUTCOMES,
 } ld_outcome;
 
@@ -49,7 +51,8 @@ extern _Atomic uint64_t ld_expenses[LD_EXPENSES];
 typedef struct ld_record {
   const char *name;
   struct ld_record *next;
-  const char *_Atomic clause; /* Of the guard, that failed last. */
+  const char *_Atomic clause;  /* Of the guard, that failed last. */
+  const char *_Atomic refusal; /* Why it last stayed on the CPU. */
   _Atomic uint64_t calls, time, time_alone, counts[LD_OUTCOMES], fates[LD_FATES];
 } ld_record;
 
@@ -71,6 +74,9 @@ void ld_note_shared(int64_t time);
 void ld_forget_outcome(void);
 /* The clause is the text that starts `failure` - 1 bytes into `clauses`. */
 void ld_runtime_note_failure(const char *clauses, uint64_t failure);
+/* The first is for the loops around too. */
+void ld_note_on_gpu(void);
+void ld_note_on_cpu(const char *refusal);
 void ld_leave_loop(const ld_record *record);
 
 #endif

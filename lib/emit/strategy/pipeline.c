@@ -273,7 +273,7 @@ void ld_emit_pipeline(ld_output *output, ld_program *program, const ld_plan *pla
   ld_blocks exits = ld_exits_of(program, s.plan.loop);
   const LLVMValueRef *variables = demote_outputs(&s, later, source);
   bool gives_notice = ld_add_notices(&s, progress);
-  ld_timer timer = ld_new_timer(&e, s.plan.loop, false);
+  ld_timer timer = ld_new_timer(&e, s.plan.loop, ld_plan_summary(e.arena, e.plan), false);
   ld_stop_timer(&e, &timer, s.plan.loop, NULL);
 
   LLVMValueRef inputs = add_recall(&s, progress, variables);

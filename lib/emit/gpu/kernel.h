@@ -1,0 +1,147 @@
+/* What the files that emit a kernel have in common.
+ *
+ * A kernel is built in the host's module, for no machine in particular. The *point* is a function
+ * that runs one point of the grid. A *thread*, an ld_gpu_thread, finds its point and runs that. */
+#ifndef LD_EMIT_GPU_KERNEL_H
+#define LD_EMIT_GPU_KERNEL_H
+
+#include "emit/outline.h"
+#include "plan/gpu/gpu.h"
+
+/* The parameters of a thread, and the further ones of a point. There, X, Y and Z are its own. */
+enum {
+  LD_FRAME,
+  LD_CONTEXT,
+  LD_X,
+  LD_Y,
+  LD_Z,
+  LD_THREAD,
+  LD_SHARED,
+  LD_GROUP,
+  LD_THREAD_PARAMETERS,
+  /* With results: where they go, and the end of the iterations that start at X. In a tile: the
+   * point's variables, and what it is to do. */
+  LD_STATE = LD_THREAD_PARAMETERS,
+  LD_END,
+  LD_PHASE = LD_END,
+  LD_ROW, /* In a tile: the places of its operands. */
+  LD_COLUMN,
+  LD_POINT_PARAMETERS,
+};
+
+/* Shared memory starts with flags. */
+enum { LD_FLAG_BYTES = 1024 };
+
+typedef struct {
+  ld_emitter *emitter;
+  const ld_offload *offload;
+  ld_launch call; /* Its record is an ld_gpu_call. */
+  LLVMValueRef merge;
+  uint64_t result_bytes;
+  bool commutes;
+  LD_LIST(ld_gpu_data) arrays; /* The plan's, and one for each access that the model lacks. */
+  uint64_t lanes;              /* Of the thread that is being built. */
+  uint64_t shared_bytes;
+  const char *mapping; /* In words. */
+} ld_kernel_builder;
+
+#define LD_GPU_SET(k, field, value) ld_set_at(&(k)->call, offsetof(ld_gpu_call, field), value)
+
+/* Marks of loops. */
+#define LD_AXIS "loopdep.axis."
+#define LD_SHARED_LOOP "loopdep.shared"
+#define LD_STAGED_LOOP "loopdep.staged"
+/* Marks a store of a factor to shared memory, and the loads of it. */
+#define LD_FACTOR_MARK "loopdep.factor"
+
+/* parts.c */
+LLVMValueRef ld_new_kernel_part(ld_kernel_builder *k, const char *suffix, int parameters);
+void ld_delete_kernel_part(ld_kernel_builder *k, LLVMValueRef function);
+/* Calls the point from a thread. Arguments that are NULL are the thread's own, or else zeros. */
+LLVMValueRef ld_call_point(LLVMBuilderRef builder, LLVMValueRef point,
+                           LLVMValueRef arguments[LD_POINT_PARAMETERS]);
+void ld_inline_parts(ld_kernel_builder *k, LLVMValueRef function);
+LLVMValueRef ld_parameter_at(LLVMBuilderRef builder, unsigned number);
+LLVMValueRef ld_bytes_after(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef pointer,
+                            LLVMValueRef offset);
+/* An element of an array that starts `start` bytes into shared memory. */
+LLVMValueRef ld_shared_element(const ld_emitter *e, LLVMBuilderRef builder, uint64_t start,
+                               LLVMTypeRef type, LLVMValueRef index);
+LLVMValueRef ld_load_from_frame(const ld_emitter *e, LLVMBuilderRef builder, LLVMTypeRef type,
+                                size_t offset);
+#define LD_FRAME_WORD(e, builder, field)                                                           \
+  ld_load_from_frame(e, builder, (e)->i64, offsetof(ld_gpu_frame, field))
+void ld_emit_sync(const ld_emitter *e, LLVMBuilderRef builder);
+bool ld_is_sync(LLVMValueRef instruction);
+/* Goes on in a new block if the condition holds. ld_end_if takes what this returns. */
+LLVMBasicBlockRef ld_start_if(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition);
+void ld_end_if(LLVMBuilderRef builder, LLVMBasicBlockRef after);
+/* A builder for code with branches, which ld_rejoin leads back to the instruction. */
+typedef struct {
+  LLVMBuilderRef builder;
+  LLVMBasicBlockRef rest;
+} ld_detour;
+
+ld_detour ld_start_detour(const ld_emitter *e, LLVMValueRef before);
+void ld_rejoin(ld_detour detour);
+ld_values ld_instructions_of(ld_arena *arena, LLVMValueRef function);
+static inline bool ld_is_invariant_load(LLVMValueRef load) {
+  return LLVMIsALoadInst(load) && ld_has_mark(load, "invariant.load");
+}
+
+/* point.c: NULL if the copy has something that a device cannot run. Fills in the context. */
+LLVMValueRef ld_emit_point(ld_kernel_builder *k, const ld_parallel_loop *s);
+/* Has a loop that hands nothing on take only its iteration `first`, if it has that; and with a
+ * `stride`, every so many after it. */
+void ld_take_iterations(ld_emitter *e, ld_marked_loop inner, LLVMValueRef first,
+                        LLVMValueRef stride, bool needs_test);
+void ld_optimize_point(ld_kernel_builder *k, LLVMValueRef point);
+
+/* windows.c */
+/* Says which array a load, a store or a memory intrinsic accesses; -1 takes that back. */
+void ld_tag_access(const ld_emitter *e, LLVMValueRef access, bool writes, int array);
+/* Sends a point's accesses to the device's memory. False if it cannot. */
+bool ld_use_windows(ld_kernel_builder *k, LLVMValueRef point);
+/* Adds a thread's checks of learnt windows, which are calls until then. */
+void ld_check_windows(ld_kernel_builder *k, LLVMValueRef thread);
+
+/* slices.c: values of an innermost loop that another thread can compute for any iteration. */
+enum { LD_BY_ROW = 1, LD_BY_COLUMN = 2, LD_IN_ORDER = 4, LD_LOADS = 8 };
+
+typedef struct {
+  ld_emitter *emitter;
+  ld_ir_loop *loop;
+  bool is_for_tile; /* What comes before the loop has to be computed again too. */
+  ld_table traits;
+} ld_slicer;
+
+unsigned ld_traits_of(ld_slicer *s, LLVMValueRef value);
+/* The last of those that load, before code that cannot be moved. */
+ld_values ld_find_staged(ld_slicer *s);
+/* `copies` has the point's parameters, in a tile. */
+LLVMValueRef ld_recompute(const ld_slicer *s, LLVMBuilderRef builder, ld_table *copies,
+                          LLVMValueRef value, LLVMValueRef iteration);
+
+/* groups.c: lets a group of threads run an optimized point, and sets `lanes`. */
+void ld_share_point(ld_kernel_builder *k, LLVMValueRef point);
+
+/* tiles.c: a thread with several points, or NULL. */
+LLVMValueRef ld_emit_tiled_thread(ld_kernel_builder *k, LLVMValueRef point);
+
+/* threads.c: returns the address of its ld_gpu_kernel. */
+LLVMValueRef ld_emit_kernel_for(ld_kernel_builder *k, LLVMValueRef point, bool is_careful);
+
+/* doubts.c: has a thread report where the host might raise a flag. */
+void ld_watch_floats(ld_kernel_builder *k, LLVMValueRef thread, bool is_careful);
+
+/* ptx.c: adds a finished thread to the module's kernels. */
+LLVMValueRef ld_register_kernel(ld_kernel_builder *k, LLVMValueRef thread, bool is_careful);
+
+/* version.c */
+/* As ld_add_hook, but a link does not take it for a stand-in. */
+void ld_add_gpu_hook(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
+                     const char *name, LLVMValueRef *arguments, int count);
+/* An i1: does the runtime's variable hold the thread's pointer? */
+LLVMValueRef ld_emit_is_mine(const ld_emitter *e, LLVMBuilderRef builder, const char *variable);
+
+#endif
