@@ -31,6 +31,7 @@ typedef struct {
   ld_planner planner;
   ld_step *tree; /* A version whose plan has a refusal is not to be emitted. */
   ld_kernels kernels;
+  const ld_table *offloading; /* The functions that are known to lead to a kernel, or NULL. */
   LD_LIST(ld_pipeline_candidate) pipelines;
   ld_table source; /* If there are any, the function's instructions before emission. */
 } ld_job;
@@ -47,8 +48,10 @@ void ld_decide(ld_job *job, const ld_options *options, bool for_emission);
 
 /* gpu.c. The loops must still be valid. */
 void ld_give_gpu_verdicts(ld_job *job);
+/* In an order in which each comes after those that it calls, but for recursion. */
+ld_values ld_callees_first(ld_arena *arena, ld_values functions);
 /* Is it a kernel, or in one, or around one? */
-bool ld_meets_kernel(const ld_job *job, ld_ir_loop *loop);
+bool ld_meets_kernel(ld_job *job, ld_ir_loop *loop);
 
 /* pipelines.c: the first comes before emission, and the second after it. That gives the loop its
  * plan, if it can have one. */

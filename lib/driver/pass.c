@@ -63,6 +63,7 @@ typedef struct {
   bool wants_remarks, wants_files;
   int changes; /* Under -loopdep-bisect, those that have been listed. */
   ld_output output;
+  ld_table offloading;
 } transformer;
 
 static void bisect(transformer *t, ld_job *job, ld_plan *plan) {
@@ -90,7 +91,9 @@ static bool emit_kernels(transformer *t, ld_job *job, const ld_step *version) {
       continue;
     kernel->mapping =
         ld_emit_gpu_version(&t->output, &job->program, kernel, name_for(job, kernel->plan));
-    if (!kernel->mapping)
+    if (kernel->mapping)
+      ld_add_users(t->module.arena, &t->offloading, job->original);
+    else
       ld_keep_on_cpu(kernel->plan,
                      "it has too many values or arrays, or ones that cannot be moved");
     any = true;
@@ -169,6 +172,7 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   ld_job job = {.original = function,
                 .module = &t->module,
                 .profile = t->profile,
+                .offloading = t->options->gpu ? &t->offloading : NULL,
                 .refusal = check_function(function, t->options)};
   if (job.refusal.reason && !t->wants_remarks && !t->wants_files)
     return NULL;
@@ -280,6 +284,8 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
   LD_EACH_FUNCTION (function, module)
     if (has_own_loops(function))
       LD_PUSH(&arena, candidates, function);
+  if (options->gpu)
+    candidates = ld_callees_first(&arena, candidates);
   bool borrows = candidates.count && !options->unoptimized && options->bisect != 0 &&
                  ld_runtime_for(module) && ld_borrow_strings(module);
   LD_EACH (function, candidates) {

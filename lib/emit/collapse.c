@@ -33,6 +33,13 @@ ld_marked_loop ld_find_marked(ld_emitter *e, LLVMValueRef function, const char *
   return found;
 }
 
+static bool hands_nothing_on(const ld_emitter *e, ld_ir_loop *loop) {
+  LD_EACH_PHI (phi, ld_ir_loop_header(loop))
+    if (!ld_increment_of(e->program, phi).amount)
+      return false;
+  return !LLVMIsAPHINode(LLVMGetFirstInstruction(ld_ir_loop_exit(loop)));
+}
+
 static LLVMValueRef after_parts(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef trips,
                                 LLVMValueRef parts) {
   return LLVMBuildUDiv(builder, LLVMBuildNUWMul(builder, trips, parts, ""), ld_i64(e, LD_PARTS),
@@ -41,7 +48,7 @@ static LLVMValueRef after_parts(const ld_emitter *e, LLVMBuilderRef builder, LLV
 
 bool ld_run_in_parts(ld_emitter *e, LLVMValueRef function) {
   ld_marked_loop inner = ld_find_marked(e, function, LD_COLLAPSED);
-  if (!inner.trips || !ld_hands_nothing_on(e->program, inner.loop))
+  if (!inner.trips || !hands_nothing_on(e, inner.loop))
     return false;
   LLVMBasicBlockRef header = ld_ir_loop_header(inner.loop),
                     before = ld_ir_loop_entering(inner.loop), latch = ld_ir_loop_latch(inner.loop),

@@ -185,29 +185,13 @@ static void insert(marker *m, const hook *h) {
   LLVMDisposeBuilder(builder);
 }
 
-/* The functions that lead to a parallel loop. */
-static ld_table find_callers(ld_arena *arena, ld_values generated) {
-  ld_values pending = {0};
-  ld_table found = {0};
-  LD_EACH (function, generated)
-    if (ld_has_attribute(*function, LD_QUIET))
-      LD_PUSH(arena, pending, *function);
-  while (pending.count) {
-    LLVMValueRef function = pending.items[--pending.count];
-    if (ld_get(&found, function))
-      continue;
-    ld_put(arena, &found, function, function);
-    LD_EACH_USER (call, function)
-      if (ld_callee_of(call) == function)
-        LD_PUSH(arena, pending, LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)));
-  }
-  return found;
-}
-
 void ld_mark_regions(ld_output *output, ld_values functions) {
   ld_arena arena = {0};
   marker m = {ld_emitter_for(output, &arena), {&arena, output->analyses}};
-  ld_table callers = find_callers(&arena, output->generated);
+  ld_table callers = {0};
+  LD_EACH (function, output->generated)
+    if (ld_has_attribute(*function, LD_QUIET))
+      ld_add_users(&arena, &callers, *function);
   hooks all = {0};
   /* Other hooks may be loud, but seldom run. */
   ld_branch_around_calls(output);

@@ -375,3 +375,17 @@ LLVMModuleRef ld_read_library(LLVMModuleRef module, const char *start, const cha
   LLVMSetDataLayout(library, LLVMGetDataLayoutStr(module));
   return library;
 }
+
+void ld_add_users(ld_arena *arena, ld_table *found, LLVMValueRef function) {
+  ld_values pending = {0};
+  LD_PUSH(arena, pending, function);
+  while (pending.count) {
+    function = pending.items[--pending.count];
+    if (ld_get(found, function))
+      continue;
+    ld_put(arena, found, function, function);
+    LD_EACH_USER (user, function)
+      if (LLVMIsAInstruction(user))
+        LD_PUSH(arena, pending, LLVMGetBasicBlockParent(LLVMGetInstructionParent(user)));
+  }
+}

@@ -126,6 +126,8 @@ LLVMValueRef ld_incoming(LLVMValueRef phi, LLVMBasicBlockRef from);
 LLVMValueRef ld_object_of(LLVMValueRef value);
 /* Bitcode that is to be linked into `module`; NULL if it cannot be read. */
 LLVMModuleRef ld_read_library(LLVMModuleRef module, const char *start, const char *end);
+/* Adds the function to `found`, and all whose code leads to it. */
+void ld_add_users(ld_arena *arena, ld_table *found, LLVMValueRef function);
 bool ld_values_contain(ld_values values, LLVMValueRef value);
 
 #endif

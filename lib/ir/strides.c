@@ -38,13 +38,6 @@ ld_increment ld_increment_of(ld_program *program, LLVMValueRef phi) {
              : (ld_increment){0};
 }
 
-bool ld_hands_nothing_on(ld_program *program, ld_ir_loop *loop) {
-  LD_EACH_PHI (phi, ld_ir_loop_header(loop))
-    if (!ld_increment_of(program, phi).amount)
-      return false;
-  return !LLVMIsAPHINode(LLVMGetFirstInstruction(ld_ir_loop_exit(loop)));
-}
-
 static ld_stride checked(ld_stride stride) {
   stride.is_known &= stride.step >= -LARGEST_STEP && stride.step <= LARGEST_STEP;
   stride.step = stride.is_known ? stride.step : 0;

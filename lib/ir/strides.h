@@ -43,7 +43,5 @@ typedef struct {
 } ld_increment;
 
 ld_increment ld_increment_of(ld_program *program, LLVMValueRef phi);
-/* For a loop with one exit: has it only such phis, and no value that is used after it? */
-bool ld_hands_nothing_on(ld_program *program, ld_ir_loop *loop);
 
 #endif

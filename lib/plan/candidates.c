@@ -81,7 +81,7 @@ static ld_plan *start_plan(ld_graph *graph, const ld_settings *settings, unsigne
 }
 
 ld_plan *ld_plan_with_conflicts(ld_graph *graph, const ld_settings *settings) {
-  return start_plan(graph, settings, COLLECTS | IN_PLACE);
+  return start_plan(graph, settings, COLLECTS);
 }
 
 static void check_size(ld_plan *plan) {

@@ -153,7 +153,7 @@ ld_plan *ld_plan_independent(ld_graph *graph, const ld_settings *settings);
 ld_plan *ld_plan_dependent(ld_graph *graph, const ld_settings *settings, ld_reason obstacle,
                            ld_advice *advice);
 
-/* What a strategy starts from that runs whole iterations in place, and copies nothing. */
+/* What a strategy starts from that copies nothing. */
 ld_plan *ld_plan_with_conflicts(ld_graph *graph, const ld_settings *settings);
 
 /* For a plan whose guard asks that a row which all iterations read is none that they write: one

@@ -107,8 +107,7 @@ enum {
   LD_GPU_FLOATS = 8,     /* It has floating-point operations. */
   LD_GPU_FLUSHES = 16,   /* It reports as tiny whatever could lead to a subnormal number. */
   LD_GPU_COMMUTES = 32,  /* A point merges the results of every so many iterations. */
-  LD_GPU_IS_GUESS = 64,  /* Its work is. */
-  LD_GPU_SIMULATED = 128 /* -loopdep-gpu=host */
+  LD_GPU_SIMULATED = 64, /* -loopdep-gpu=host */
 };
 
 /* What is known about one loop; LD_GPU_SITE_BYTES of zeros at first. */
@@ -137,9 +136,10 @@ typedef struct {
 
 /* There is no GPU, and nobody wants to know why. */
 extern _Atomic bool ld_runtime_gpu_is_off;
-/* Thread pointers, or NULL: the thread that is to call ld_runtime_gpu_step, and the one whose
- * region is open. Only the second calls the other hooks of a region. */
-extern const void *_Atomic ld_runtime_gpu_user, *_Atomic ld_runtime_gpu_keeper;
+/* No loop has wanted the GPU lately, so that ld_runtime_gpu_step is not called. */
+extern _Atomic bool ld_runtime_gpu_is_idle;
+/* The pointer of the thread whose region is open, or NULL. Only that one calls the other hooks. */
+extern const void *_Atomic ld_runtime_gpu_keeper;
 
 /* Is the GPU to be tried? The CPU's version takes `share` of the original's time on one thread, in
  * LD_GPU_SHARE_UNIT. */

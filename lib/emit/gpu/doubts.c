@@ -11,6 +11,8 @@
 #include <float.h>
 #include <math.h>
 
+static const char FACTOR[] = "loopdep.factor";
+
 typedef struct {
   ld_emitter *emitter;
   LLVMBuilderRef builder;
@@ -42,11 +44,15 @@ static LLVMValueRef phi_taking(LLVMBasicBlockRef block, LLVMValueRef value,
 }
 
 /* Is it sure to reach another value that is tested? Phis that it goes to are added to `chain`. */
-static bool is_handed_on(ld_arena *arena, LLVMValueRef value, ld_values *chain) {
+static bool is_handed_on(ld_program *program, LLVMValueRef value, ld_values *chain) {
   LLVMBasicBlockRef block = LLVMGetInstructionParent(value);
-  LD_EACH_USER (user, value)
-    if (LLVMGetInstructionParent(user) == block && hands_on(user, value))
+  LD_EACH_USER (user, value) {
+    LLVMBasicBlockRef own = LLVMGetInstructionParent(user);
+    if (hands_on(user, value) && (own == block || (ld_ir_loop_of(program->analyses, own) ==
+                                                       ld_ir_loop_of(program->analyses, block) &&
+                                                   ld_always_reaches(program, block, own))))
       return true;
+  }
   LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
   unsigned count = LLVMGetNumSuccessors(branch);
   for (unsigned n = 0; n < count; n++)
@@ -58,7 +64,7 @@ static bool is_handed_on(ld_arena *arena, LLVMValueRef value, ld_values *chain) 
   for (unsigned n = 0; n < count; n++) {
     LLVMValueRef phi = phi_taking(LLVMGetSuccessor(branch, n), value, block);
     if (!ld_values_contain(*chain, phi))
-      LD_PUSH(arena, *chain, phi);
+      LD_PUSH(program->arena, *chain, phi);
   }
   return true;
 }
@@ -93,7 +99,7 @@ static void watch_chains(const watcher *w, ld_values all) {
       LD_PUSH(w->emitter->arena, chain, *each);
   ld_values last = {0};
   for (int n = 0; n < chain.count; n++)
-    if (!is_handed_on(w->emitter->arena, chain.items[n], &chain))
+    if (!is_handed_on(w->emitter->program, chain.items[n], &chain))
       LD_PUSH(w->emitter->arena, last, chain.items[n]);
   LD_EACH (value, last) {
     stand_after(w, *value);
@@ -118,8 +124,21 @@ static void doubt_if_below(const watcher *w, LLVMValueRef value, double least, L
            LD_GPU_TINY);
 }
 
+bool ld_is_factor(LLVMValueRef value) {
+  LD_EACH_USER (user, value)
+    if (ld_opcode(user) == LLVMFMul || ld_is_intrinsic(user, "fma"))
+      return true;
+  return false;
+}
+
+LLVMValueRef ld_mark_staged(LLVMValueRef access, bool is_factor) {
+  if (is_factor)
+    ld_set_mark(access, FACTOR);
+  return access;
+}
+
 static bool is_tested_factor(LLVMValueRef value) {
-  return LLVMIsALoadInst(value) && ld_has_mark(value, LD_FACTOR_MARK);
+  return LLVMIsALoadInst(value) && ld_has_mark(value, FACTOR);
 }
 
 static void watch_size(const watcher *w, LLVMValueRef each) {
@@ -132,7 +151,7 @@ static void watch_size(const watcher *w, LLVMValueRef each) {
                      least_size(w, each, opcode == LLVMFMul ? 1 : 2), a, b);
   } else if (opcode == LLVMFDiv || opcode == LLVMFPTrunc) {
     doubt_if_below(w, each, least_size(w, each, 1), a, a);
-  } else if (opcode == LLVMStore && ld_has_mark(each, LD_FACTOR_MARK)) {
+  } else if (opcode == LLVMStore && ld_has_mark(each, FACTOR)) {
     doubt_if_below(w, a, sqrt(least_size(w, a, 2)), a, a);
   } else if (opcode == LLVMLoad && w->may_flush && ld_is_float(LLVMTypeOf(each)) &&
              !is_tested_factor(each)) {

@@ -17,7 +17,7 @@ static LLVMValueRef lane_of(const ld_kernel_builder *k, LLVMBuilderRef builder,
 
 static bool share_loop(ld_kernel_builder *k, ld_marked_loop inner) {
   ld_emitter *e = k->emitter;
-  if (!inner.trips || !ld_hands_nothing_on(e->program, inner.loop))
+  if (!inner.trips || !ld_can_start_anywhere(e->program, inner.loop, NULL))
     return false;
   ld_blocks blocks = ld_blocks_of(e->program, inner.loop);
   LD_EACH (block, blocks)
@@ -63,7 +63,7 @@ static LLVMValueRef slot_for(const ld_emitter *e, LLVMBuilderRef builder, ld_val
 static bool stage_loop(ld_kernel_builder *k, LLVMValueRef point) {
   ld_emitter *e = k->emitter;
   ld_marked_loop inner = ld_find_marked(e, point, LD_STAGED_LOOP);
-  ld_slicer slicer = {e, .loop = inner.loop};
+  ld_slicer slicer = {e->program, .loop = inner.loop};
   ld_values staged = inner.trips ? ld_find_staged(&slicer) : (ld_values){0};
   bool fits = staged.count && staged.count <= MOST_STAGED &&
               !ld_has_mark(ld_first_non_phi(ld_ir_loop_header(inner.loop)), IS_SHARED);
@@ -79,10 +79,12 @@ static bool stage_loop(ld_kernel_builder *k, LLVMValueRef point) {
   LLVMValueRef own = LLVMBuildAdd(builder, counter, lane_of(k, builder, thread), "");
   LLVMBasicBlockRef end =
       ld_start_if(e, builder, LLVMBuildICmp(builder, LLVMIntULT, own, inner.trips, ""));
-  ld_table copies = {0};
-  for (int n = 0; n < staged.count; n++)
-    LLVMBuildStore(builder, ld_recompute(&slicer, builder, &copies, staged.items[n], own),
-                   slot_for(e, builder, staged, n, thread));
+  ld_replica ahead = {e, builder, inner.loop, .iteration = own};
+  for (int n = 0; n < staged.count; n++) {
+    LLVMValueRef value = ld_recompute(&ahead, staged.items[n]);
+    ld_mark_staged(LLVMBuildStore(builder, value, slot_for(e, builder, staged, n, thread)),
+                   ld_is_factor(staged.items[n]));
+  }
   ld_end_if(builder, end);
   ld_emit_sync(e, builder);
 
@@ -97,9 +99,9 @@ static bool stage_loop(ld_kernel_builder *k, LLVMValueRef point) {
   LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, place, ""), start, rest);
   for (int n = 0; n < staged.count; n++) {
     LLVMPositionBuilderBefore(builder, staged.items[n]);
-    LLVMReplaceAllUsesWith(staged.items[n],
-                           LLVMBuildLoad2(builder, LLVMTypeOf(staged.items[n]),
-                                          slot_for(e, builder, staged, n, source), ""));
+    LLVMValueRef load = LLVMBuildLoad2(builder, LLVMTypeOf(staged.items[n]),
+                                       slot_for(e, builder, staged, n, source), "");
+    LLVMReplaceAllUsesWith(staged.items[n], ld_mark_staged(load, ld_is_factor(staged.items[n])));
   }
   LLVMDisposeBuilder(builder);
   k->shared_bytes = LD_FLAG_BYTES + (uint64_t)staged.count * STAGED_BYTES;

@@ -6,6 +6,7 @@
 #define LD_EMIT_GPU_KERNEL_H
 
 #include "emit/outline.h"
+#include "ir/slices.h"
 #include "plan/gpu/gpu.h"
 
 /* The parameters of a thread, and the further ones of a point. There, X, Y and Z are its own. */
@@ -51,11 +52,13 @@ typedef struct {
 #define LD_AXIS "loopdep.axis."
 #define LD_SHARED_LOOP "loopdep.shared"
 #define LD_STAGED_LOOP "loopdep.staged"
-/* Marks a store of a factor to shared memory, and the loads of it. */
-#define LD_FACTOR_MARK "loopdep.factor"
 
 /* parts.c */
 LLVMValueRef ld_new_kernel_part(ld_kernel_builder *k, const char *suffix, int parameters);
+/* Removes the attributes that come from -ffast-math and its kin. */
+void ld_drop_liberties(LLVMValueRef function);
+/* Under -ffp-contract=fast, the host's code generator fuses whatever it can. */
+void ld_keep_products_apart(const ld_emitter *e, LLVMValueRef function);
 void ld_delete_kernel_part(ld_kernel_builder *k, LLVMValueRef function);
 /* Calls the point from a thread. Arguments that are NULL are the thread's own, or else zeros. */
 LLVMValueRef ld_call_point(LLVMBuilderRef builder, LLVMValueRef point,
@@ -85,16 +88,15 @@ typedef struct {
 ld_detour ld_start_detour(const ld_emitter *e, LLVMValueRef before);
 void ld_rejoin(ld_detour detour);
 ld_values ld_instructions_of(ld_arena *arena, LLVMValueRef function);
-static inline bool ld_is_invariant_load(LLVMValueRef load) {
-  return LLVMIsALoadInst(load) && ld_has_mark(load, "invariant.load");
-}
 
 /* point.c: NULL if the copy has something that a device cannot run. Fills in the context. */
 LLVMValueRef ld_emit_point(ld_kernel_builder *k, const ld_parallel_loop *s);
-/* Has a loop that hands nothing on take only its iteration `first`, if it has that; and with a
+/* Has a loop that can start anywhere take only its iteration `first`, if it has that; and with a
  * `stride`, every so many after it. */
 void ld_take_iterations(ld_emitter *e, ld_marked_loop inner, LLVMValueRef first,
                         LLVMValueRef stride, bool needs_test);
+/* For a closed copy of a loop whose flags would let the host round otherwise. */
+void ld_round_as_device(ld_emitter *e, LLVMValueRef function);
 void ld_optimize_point(ld_kernel_builder *k, LLVMValueRef point);
 
 /* windows.c */
@@ -105,22 +107,18 @@ bool ld_use_windows(ld_kernel_builder *k, LLVMValueRef point);
 /* Adds a thread's checks of learnt windows, which are calls until then. */
 void ld_check_windows(ld_kernel_builder *k, LLVMValueRef thread);
 
-/* slices.c: values of an innermost loop that another thread can compute for any iteration. */
-enum { LD_BY_ROW = 1, LD_BY_COLUMN = 2, LD_IN_ORDER = 4, LD_LOADS = 8 };
-
-typedef struct {
+/* recompute.c: one iteration of a loop, as far as it has been computed again. */
+typedef struct ld_replica {
   ld_emitter *emitter;
+  LLVMBuilderRef builder;
   ld_ir_loop *loop;
-  bool is_for_tile; /* What comes before the loop has to be computed again too. */
-  ld_table traits;
-} ld_slicer;
+  LLVMValueRef iteration;
+  bool is_elsewhere; /* It is in another function, and `copies` has the loop's arguments. */
+  ld_table copies;
+  struct ld_replica *previous;
+} ld_replica;
 
-unsigned ld_traits_of(ld_slicer *s, LLVMValueRef value);
-/* The last of those that load, before code that cannot be moved. */
-ld_values ld_find_staged(ld_slicer *s);
-/* `copies` has the point's parameters, in a tile. */
-LLVMValueRef ld_recompute(const ld_slicer *s, LLVMBuilderRef builder, ld_table *copies,
-                          LLVMValueRef value, LLVMValueRef iteration);
+LLVMValueRef ld_recompute(ld_replica *r, LLVMValueRef value);
 
 /* groups.c: lets a group of threads run an optimized point, and sets `lanes`. */
 void ld_share_point(ld_kernel_builder *k, LLVMValueRef point);
@@ -133,6 +131,9 @@ LLVMValueRef ld_emit_kernel_for(ld_kernel_builder *k, LLVMValueRef point, bool i
 
 /* doubts.c: has a thread report where the host might raise a flag. */
 void ld_watch_floats(ld_kernel_builder *k, LLVMValueRef thread, bool is_careful);
+/* For the store of a value to shared memory, and each load of it: a factor is tested only once. */
+LLVMValueRef ld_mark_staged(LLVMValueRef access, bool is_factor);
+bool ld_is_factor(LLVMValueRef value);
 
 /* ptx.c: adds a finished thread to the module's kernels. */
 LLVMValueRef ld_register_kernel(ld_kernel_builder *k, LLVMValueRef thread, bool is_careful);
@@ -141,7 +142,8 @@ LLVMValueRef ld_register_kernel(ld_kernel_builder *k, LLVMValueRef thread, bool 
 /* As ld_add_hook, but a link does not take it for a stand-in. */
 void ld_add_gpu_hook(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef condition,
                      const char *name, LLVMValueRef *arguments, int count);
-/* An i1: does the runtime's variable hold the thread's pointer? */
-LLVMValueRef ld_emit_is_mine(const ld_emitter *e, LLVMBuilderRef builder, const char *variable);
+/* Both give an i1: is that flag of the runtime false, and has the thread a region open? */
+LLVMValueRef ld_emit_is_clear(const ld_emitter *e, LLVMBuilderRef builder, const char *flag);
+LLVMValueRef ld_emit_is_keeper(const ld_emitter *e, LLVMBuilderRef builder);
 
 #endif

@@ -5,10 +5,28 @@
 
 static const char PART[] = "loopdep.part";
 
-LLVMValueRef ld_new_kernel_part(ld_kernel_builder *k, const char *suffix, int parameters) {
-  /* With these, LLVM would take the tests of doubts.c for needless. */
+void ld_drop_liberties(LLVMValueRef function) {
   static const char *const LIBERTIES[] = {"unsafe-fp-math", "no-nans-fp-math", "no-infs-fp-math",
                                           "denormal-fp-math", "no-signed-zeros-fp-math"};
+  for (int n = 0; n < LD_COUNT(LIBERTIES); n++)
+    LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, LIBERTIES[n],
+                                     (unsigned)strlen(LIBERTIES[n]));
+}
+
+void ld_keep_products_apart(const ld_emitter *e, LLVMValueRef function) {
+  ld_values all = ld_instructions_of(e->arena, function);
+  LD_EACH (product, all) {
+    if (ld_opcode(*product) != LLVMFMul)
+      continue;
+    LLVMBuilderRef builder = ld_builder_before(e, LLVMGetNextInstruction(*product));
+    LLVMValueRef fence = ld_call_intrinsic(builder, "llvm.arithmetic.fence", product, 1);
+    LLVMReplaceAllUsesWith(*product, fence);
+    LLVMSetOperand(fence, 0, *product);
+    LLVMDisposeBuilder(builder);
+  }
+}
+
+LLVMValueRef ld_new_kernel_part(ld_kernel_builder *k, const char *suffix, int parameters) {
   ld_emitter *e = k->emitter;
   LLVMTypeRef types[LD_POINT_PARAMETERS];
   for (int n = 0; n < parameters; n++)
@@ -18,9 +36,7 @@ LLVMValueRef ld_new_kernel_part(ld_kernel_builder *k, const char *suffix, int pa
                                                                ? e->i1
                                                                : LLVMVoidTypeInContext(e->context),
                                                            types, (unsigned)parameters, false));
-  for (int n = 0; n < LD_COUNT(LIBERTIES); n++)
-    LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, LIBERTIES[n],
-                                     (unsigned)strlen(LIBERTIES[n]));
+  ld_drop_liberties(function);
   ld_new_block(e, function, "entry");
   return function;
 }

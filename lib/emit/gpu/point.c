@@ -77,24 +77,22 @@ static LLVMValueRef call_own_version(ld_emitter *e, LLVMBuilderRef builder, LLVM
 /* False for a call that a device cannot make. */
 static bool make_portable(ld_emitter *e, LLVMValueRef call) {
   ld_portable_call known = ld_portable_call_of(e->program, call);
-  LLVMValueRef operands[3];
-  for (unsigned n = 0; n < 3 && n < LLVMGetNumArgOperands(call); n++)
-    operands[n] = LLVMGetOperand(call, n);
+
   LLVMBuilderRef builder = ld_builder_before(e, call);
   if (known.kind == LD_NEEDLESS && !ld_is_intrinsic(call, "experimental.noalias.scope.decl"))
     ld_replace(call, NULL);
   else if (known.kind == LD_ROOT)
-    ld_replace(call, ld_call_intrinsic(builder, "llvm.sqrt", operands, 1));
+    ld_replace(call, ld_call_intrinsic(builder, "llvm.sqrt",
+                                       (LLVMValueRef[]){LLVMGetOperand(call, 0)}, 1));
   else if (known.kind == LD_APPROXIMATED)
     ld_replace(call, call_own_version(e, builder, call, known.name));
-  else if (ld_is_intrinsic(call, "fmuladd"))
-    ld_replace(call, ld_call_intrinsic(builder, "llvm.fma", operands, 3));
+
   LLVMDisposeBuilder(builder);
   return known.kind != LD_NOT_PORTABLE;
 }
 
-static bool make_all_portable(ld_emitter *e, LLVMValueRef point) {
-  ld_values all = ld_instructions_of(e->arena, point);
+static bool make_all_portable(ld_emitter *e, LLVMValueRef function) {
+  ld_values all = ld_instructions_of(e->arena, function);
   bool can = true;
   LD_EACH (instruction, all) {
     if (LLVMCanValueUseFastMathFlags(*instruction))
@@ -102,7 +100,15 @@ static bool make_all_portable(ld_emitter *e, LLVMValueRef point) {
     if (LLVMIsACallInst(*instruction))
       can &= make_portable(e, *instruction);
   }
+  ld_pin_multiply_adds(e, function);
   return can;
+}
+
+void ld_round_as_device(ld_emitter *e, LLVMValueRef function) {
+  ld_inline_callees(e, function, NULL);
+  make_all_portable(e, function);
+  ld_drop_liberties(function);
+  ld_keep_products_apart(e, function);
 }
 
 void ld_take_iterations(ld_emitter *e, ld_marked_loop inner, LLVMValueRef first,
@@ -116,9 +122,11 @@ void ld_take_iterations(ld_emitter *e, ld_marked_loop inner, LLVMValueRef first,
   LLVMBuilderRef builder = ld_builder_before(e, LLVMGetFirstInstruction(header));
   LLVMValueRef counter = LLVMBuildPhi(builder, e->i64, "own");
   LLVMPositionBuilderBefore(builder, ld_first_non_phi(header));
+  ld_replica own = {e, builder, inner.loop, .iteration = counter};
   LD_EACH (phi, phis)
-    ld_replace(*phi, ld_advance(e, builder, ld_incoming(*phi, before),
-                                ld_increment_of(e->program, *phi), counter));
+    ld_recompute(&own, *phi);
+  LD_EACH (phi, phis)
+    ld_replace(*phi, ld_get(&own.copies, *phi));
   LLVMValueRef branch = LLVMGetBasicBlockTerminator(latch);
   LLVMPositionBuilderBefore(builder, branch);
   LLVMValueRef next = stride ? LLVMBuildNUWAdd(builder, counter, stride, "") : first;
@@ -147,7 +155,7 @@ static bool take_axes(ld_kernel_builder *k, LLVMValueRef point) {
       if (axis->loop->depth != depth)
         continue;
       ld_marked_loop inner = ld_find_marked(e, point, axis_mark(e, number));
-      if (!inner.loop || !ld_hands_nothing_on(e->program, inner.loop) ||
+      if (!inner.loop || !ld_can_start_anywhere(e->program, inner.loop, NULL) ||
           (!inner.trips && axis->kind != LD_IS_TRIPS))
         return false;
       ld_take_iterations(e, inner, LLVMGetParam(point, LD_X + (unsigned)number),
@@ -180,9 +188,9 @@ LLVMValueRef ld_emit_point(ld_kernel_builder *k, const ld_parallel_loop *s) {
   LLVMValueRef body = emit_body(k, s), point = body ? wrap(k, body) : NULL;
   if (!point)
     return NULL;
-  if (make_all_portable(k->emitter, point) && take_axes(k, point)) {
+  if (make_all_portable(k->emitter, point)) {
     ld_canonicalize(k->emitter, point, "sroa,adce");
-    if (ld_use_windows(k, point))
+    if (ld_use_windows(k, point) && take_axes(k, point))
       return point;
   }
   ld_delete_kernel_part(k, point);

@@ -232,10 +232,12 @@ const char *ld_finish_kernels(ld_output *output, bool wants_ptx) {
   }
   LD_EACH (kernel, output->kernels) {
     ld_analyses_forget(output->analyses, kernel->thread);
-    if (output->simulates_gpu)
-      LD_PUSH(output->arena, output->generated, kernel->thread);
-    else
+    if (!output->simulates_gpu) {
       LLVMDeleteFunction(kernel->thread);
+      continue;
+    }
+    ld_keep_products_apart(&e, kernel->thread);
+    LD_PUSH(output->arena, output->generated, kernel->thread);
   }
   return ptx;
 }

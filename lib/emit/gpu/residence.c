@@ -34,20 +34,6 @@ static LLVMValueRef function_of(LLVMValueRef instruction) {
   return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
 }
 
-static void find_leading(marker *m, LLVMValueRef function) {
-  ld_values pending = {0};
-  LD_PUSH(m->program.arena, pending, function);
-  while (pending.count) {
-    function = pending.items[--pending.count];
-    if (ld_get(&m->leads, function))
-      continue;
-    ld_put(m->program.arena, &m->leads, function, function);
-    LD_EACH_USER (user, function)
-      if (LLVMIsAInstruction(user))
-        LD_PUSH(m->program.arena, pending, function_of(user));
-  }
-}
-
 static bool is_watched_call(const marker *m, LLVMValueRef call) {
   bool is = ld_callee_of(call) && ld_get(&m->can_watch, ld_callee_of(call));
   for (unsigned n = 0; is && n < LLVMGetNumArgOperands(call); n++)
@@ -133,7 +119,8 @@ static void add_hook(marker *m, LLVMValueRef before, const char *name, LLVMValue
   e->source = function_of(before);
   LLVMBuilderRef builder = ld_builder_before(e, before);
   ld_add_gpu_hook(e, builder,
-                  ld_emit_is_mine(e, builder, strcmp(name, "gpu_step") ? "gpu_keeper" : "gpu_user"),
+                  strcmp(name, "gpu_step") ? ld_emit_is_keeper(e, builder)
+                                           : ld_emit_is_clear(e, builder, "gpu_is_idle"),
                   name, arguments, count);
   LLVMDisposeBuilder(builder);
 }
@@ -290,7 +277,7 @@ void ld_keep_data_resident(ld_output *output, ld_values functions, ld_values *ch
   ld_branch_around_calls(output);
   ld_values own = {0};
   LD_EACH (dispatch, output->dispatches) {
-    find_leading(&m, *dispatch);
+    ld_add_users(&arena, &m.leads, *dispatch);
     ld_put(&arena, &m.can_watch, *dispatch, *dispatch);
   }
   LD_EACH (function, functions) {

@@ -41,13 +41,6 @@ static bool is_by_column(tiler *t, LLVMValueRef value) {
   return ld_traits_of(&t->slicer, value) & LD_BY_COLUMN;
 }
 
-static bool is_factor(LLVMValueRef value) {
-  LD_EACH_USER (user, value)
-    if (ld_opcode(user) == LLVMFMul || ld_is_intrinsic(user, "fma"))
-      return true;
-  return false;
-}
-
 /* Marks the point's loop, if it has just one, of one block. */
 static bool mark_only_loop(ld_emitter *e, LLVMValueRef point) {
   ld_ir_loop *only = NULL;
@@ -71,10 +64,7 @@ static bool can_tile(tiler *t) {
     can &= LLVMGetTypeKind(LLVMTypeOf(*value)) != LLVMStructTypeKind;
   }
   LD_EACH_INSTRUCTION (each, ld_ir_loop_header(t->slicer.loop)) {
-    unsigned traits = ld_traits_of(&t->slicer, each);
-    bool is_staged =
-        traits & LD_LOADS && !(traits & LD_IN_ORDER) && (~traits & (LD_BY_ROW | LD_BY_COLUMN));
-    can &= is_staged || LLVMIsAPHINode(each) || LLVMIsABranchInst(each) ||
+    can &= ld_can_stage(&t->slicer, each) || LLVMIsAPHINode(each) || LLVMIsABranchInst(each) ||
            (ld_is_pure(t->emitter->program, each) && ld_is_speculatable(each) &&
             ld_opcode(each) != LLVMFDiv && !ld_is_intrinsic(each, "sqrt"));
   }
@@ -100,9 +90,7 @@ static void read_from_tiles(tiler *t, LLVMBasicBlockRef body) {
       LLVMValueRef index = LLVMGetParam(t->phases, is_by_column(t, original) ? LD_COLUMN : LD_ROW),
                    load = LLVMBuildLoad2(builder, LLVMTypeOf(copy),
                                          tile_element(t, builder, n, index), "");
-      if (is_factor(original))
-        ld_set_mark(load, LD_FACTOR_MARK);
-      LLVMReplaceAllUsesWith(copy, load);
+      LLVMReplaceAllUsesWith(copy, ld_mark_staged(load, ld_is_factor(original)));
       LLVMDisposeBuilder(builder);
     }
     copy = LLVMGetNextInstruction(copy);
@@ -221,13 +209,13 @@ static LLVMValueRef enter(const tiler *t, int point, LLVMValueRef state) {
 /* A value of the point's, for that column and row. */
 static LLVMValueRef recompute(tiler *t, LLVMValueRef value, LLVMValueRef column, LLVMValueRef row,
                               LLVMValueRef iteration) {
-  ld_table copies = {0};
+  ld_replica r = {t->emitter, t->builder, t->slicer.loop, iteration, .is_elsewhere = true};
   for (unsigned n = 0; n < LD_THREAD_PARAMETERS; n++)
-    ld_put(t->emitter->arena, &copies, LLVMGetParam(t->point, n),
+    ld_put(t->emitter->arena, &r.copies, LLVMGetParam(t->point, n),
            n == LD_X   ? column
            : n == LD_Y ? row
                        : ld_parameter_at(t->builder, n));
-  return ld_recompute(&t->slicer, t->builder, &copies, value, iteration);
+  return ld_recompute(&r, value);
 }
 
 /* Is it computed from a load that the loop takes along a row of memory? */
@@ -272,9 +260,7 @@ static void fill_tile(tiler *t, int number, LLVMValueRef first) {
     LLVMValueRef phi = LLVMBuildPhi(builder, LLVMTypeOf(value), "");
     ld_add_incoming(phi, computed, inside);
     ld_add_incoming(phi, LLVMConstNull(LLVMTypeOf(value)), before);
-    LLVMValueRef store = LLVMBuildStore(builder, phi, slot);
-    if (is_factor(value))
-      ld_set_mark(store, LD_FACTOR_MARK);
+    ld_mark_staged(LLVMBuildStore(builder, phi, slot), ld_is_factor(value));
   }
 }
 
@@ -352,7 +338,9 @@ LLVMValueRef ld_emit_tiled_thread(ld_kernel_builder *k, LLVMValueRef point) {
   if (k->offload->axes.count < 2 || e->plan->nest->locals.count || !mark_only_loop(e, point))
     return NULL;
   ld_marked_loop inner = ld_find_marked(e, point, TILED);
-  tiler t = {k, e, point, inner.trips, .slicer = {e, inner.loop, .is_for_tile = true}};
+  tiler t = {k, e, point, inner.trips,
+             .slicer = {e->program, inner.loop, .column = LLVMGetParam(point, LD_X),
+                        .row = LLVMGetParam(point, LD_Y)}};
   if (!inner.trips)
     return NULL;
   t.staged = ld_find_staged(&t.slicer);

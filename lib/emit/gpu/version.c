@@ -33,8 +33,12 @@ static LLVMValueRef load_shared(const ld_emitter *e, LLVMBuilderRef builder, LLV
   return value;
 }
 
-LLVMValueRef ld_emit_is_mine(const ld_emitter *e, LLVMBuilderRef builder, const char *variable) {
-  LLVMValueRef thread = load_shared(e, builder, e->pointer, variable);
+LLVMValueRef ld_emit_is_clear(const ld_emitter *e, LLVMBuilderRef builder, const char *flag) {
+  return LLVMBuildIsNull(builder, load_shared(e, builder, e->i8, flag), "");
+}
+
+LLVMValueRef ld_emit_is_keeper(const ld_emitter *e, LLVMBuilderRef builder) {
+  LLVMValueRef thread = load_shared(e, builder, e->pointer, "gpu_keeper");
   return LLVMBuildICmp(builder, LLVMIntEQ, thread, ld_thread_pointer(builder), "");
 }
 
@@ -48,18 +52,17 @@ typedef struct {
   int64_t flags;
 } entrance;
 
-static entrance new_entrance(ld_emitter *e, ld_ir_loop *loop, LLVMBasicBlockRef exit,
-                             bool is_raced) {
+static entrance new_entrance(ld_emitter *e, ld_ir_loop *loop, LLVMBasicBlockRef exit, bool is_raced,
+                             bool is_gate) {
   bool simulates = e->output->simulates_gpu;
   return (entrance){e,
                     loop,
                     exit,
                     ld_new_state(e, ".gpu.site", LD_GPU_SITE_BYTES),
-                    .timer = ld_new_timer(e, loop, "gpu", false),
+                    .timer = ld_new_timer(e, loop, is_gate ? "gpu inside" : "gpu", false),
                     .flags = (simulates ? LD_GPU_SIMULATED : 0) |
                              (simulates || e->plan->forced ? LD_GPU_ALWAYS : 0) |
-                             (is_raced ? 0 : LD_GPU_NOT_RACED) |
-                             (e->plan->cost.is_guess ? LD_GPU_IS_GUESS : 0)};
+                             (is_raced ? 0 : LD_GPU_NOT_RACED) | (is_gate ? LD_GPU_IS_GATE : 0)};
 }
 
 /* Returns a variable that says whether the runtime has been asked. */
@@ -84,16 +87,16 @@ static LLVMValueRef finish_at_exits(const entrance *in) {
 static LLVMValueRef emit_worth_asking(const entrance *in, LLVMBuilderRef builder) {
   enum { LEAST_SIMULATED = LD_LEAST_WORK / 16 };
   ld_emitter *e = in->emitter;
-  int64_t least = e->plan->forced               ? 0
-                  : in->flags & LD_GPU_ALWAYS   ? LEAST_SIMULATED
-                  : in->flags & LD_GPU_IS_GUESS ? LD_LEAST_WORK
-                                                : LD_GPU_LEAST_WORK;
+  int64_t least = e->plan->forced             ? 0
+                  : in->flags & LD_GPU_ALWAYS ? LEAST_SIMULATED
+                  : e->plan->cost.is_guess    ? LD_LEAST_WORK
+                                              : LD_GPU_LEAST_WORK;
   if (in->flags & LD_GPU_ALWAYS && in->flags & LD_GPU_IS_GATE)
     least = 0;
-  LLVMValueRef is_on = LLVMBuildIsNull(builder, load_shared(e, builder, e->i8, "gpu_is_off"), ""),
+  LLVMValueRef is_on = ld_emit_is_clear(e, builder, "gpu_is_off"),
                is_large = LLVMBuildICmp(builder, LLVMIntSGE, in->work, ld_i64(e, least), "");
   if (!(in->flags & (LD_GPU_IS_GATE | LD_GPU_NOT_RACED)))
-    is_large = LLVMBuildOr(builder, is_large, ld_emit_is_mine(e, builder, "gpu_keeper"), "");
+    is_large = LLVMBuildOr(builder, is_large, ld_emit_is_keeper(e, builder), "");
   return LLVMBuildAnd(builder, is_on, is_large, "");
 }
 
@@ -126,8 +129,7 @@ void ld_emit_gate(ld_emitter *e, LLVMBuilderRef builder, const ld_step *version,
                   LLVMBasicBlockRef original) {
   const ld_plan *plan = e->plan;
   entrance in = new_entrance(e, plan->nest->loops.items[0]->origin,
-                             plan->run ? plan->run->exit : NULL, version->is_gate_raced);
-  in.flags |= LD_GPU_IS_GATE;
+                             plan->run ? plan->run->exit : NULL, version->is_gate_raced, true);
   ld_stop_timer(e, &in.timer, in.loop, in.exit);
   LLVMBasicBlockRef cpu = LLVMInsertBasicBlockInContext(e->context, original, "loopdep.cpu");
   emit_question(&in, builder, version->gate, plan->time.on[0], cpu);
@@ -162,6 +164,8 @@ static bool emit_plain(ld_kernel_builder *k, const ld_parallel_loop *s) {
   LLVMValueRef plain = ld_end_outline(&b.outline),
                context = ld_close_over_context(e, plain, s->builder);
   uint64_t bytes = LLVMABISizeOfType(e->program->layout, LLVMGetAllocatedType(context));
+  if (!ld_is_exact(e->plan))
+    ld_round_as_device(e, plain);
   LD_GPU_SET(k, plain, plain);
   LD_GPU_SET(k, plain_context, context);
   LD_GPU_SET(k, plain_bytes, ld_i64(e, (int64_t)bytes));
@@ -256,7 +260,7 @@ const char *ld_emit_gpu_version(ld_output *output, ld_program *program, const ld
   e.source = LLVMGetBasicBlockParent(ld_ir_loop_header(loop));
   if (ld_is_exact(e.plan))
     ld_drop_spare_liberties(program, ld_blocks_of(program, loop));
-  entrance in = new_entrance(&e, loop, NULL, ld_is_exact(e.plan));
+  entrance in = new_entrance(&e, loop, NULL, ld_is_exact(e.plan), false);
   LLVMBasicBlockRef exit = ld_ir_loop_exit(loop), before = ld_ir_loop_entering(loop);
   ld_values phis = {0};
   LD_EACH_PHI (phi, exit)

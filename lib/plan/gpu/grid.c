@@ -3,8 +3,10 @@
  * A loop with a count from memory gets a static upper bound as its extent where there is one, and
  * each thread tests its own count, after Zhao, Kruse and Cohen's "A Polyhedral Compilation
  * Framework for Loops with Dynamic Data-Dependent Bounds". */
+#include "ir/slices.h"
 #include "ir/strides.h"
 #include "model/lifter.h"
+#include "model/updates.h"
 #include "model/vectors.h"
 #include "plan/gpu/gpu.h"
 
@@ -35,12 +37,23 @@ static bool meet_in_step(ld_plan *plan, const ld_access *a, const ld_access *b, 
          ld_try_assuming(plan, (ld_assumption){LD_ASSUME_BOUNDS, needs, {a->name}});
 }
 
+static bool can_start_anywhere(const ld_plan *plan, const ld_offload *offload,
+                               const ld_loop *loop) {
+  ld_program *program = plan->nest->lifter->program;
+  ld_table steady = {0};
+  LD_EACH (array, offload->arrays)
+    LD_EACH (read, array->accesses)
+      if (array->is_constant)
+        ld_put(program->arena, &steady, (*read)->instruction, *read);
+  return ld_can_start_anywhere(program, loop->origin, &steady);
+}
+
 /* As ld_is_independent_within. Loops between the two may carry dependences, which then stay within
  * a thread. */
 static bool is_independent(ld_plan *plan, const ld_offload *offload, const ld_loop *loop,
                            const ld_loop *scope) {
   if (loop->in_callee || !loop->exact || !loop->counter->last || !ld_tests_at_end(loop->origin) ||
-      !ld_hands_nothing_on(plan->nest->lifter->program, loop->origin))
+      !can_start_anywhere(plan, offload, loop))
     return false;
   LD_EACH (write, plan->nest->accesses)
     LD_EACH (other, plan->nest->accesses) {
@@ -87,16 +100,27 @@ static bool jumps(const ld_nest *nest, const ld_access *access, const ld_loop *l
     return true;
   LD_EACH_TERM (term, parts.remainder)
     for (int k = 0; k < term->degree; k++)
-      if (term->factor[k]->depth == loop->depth)
+      if (term->factor[k]->kind != LD_COUNTER && term->factor[k]->depth >= loop->depth)
         return true;
   return false;
+}
+
+/* The model knows nothing of a subscript that may wrap around. */
+static bool steps_closely(const ld_nest *nest, const ld_access *access, const ld_loop *loop) {
+  if (!ld_is_own_instruction(access) || !access->operation->pointer)
+    return false;
+  ld_strides strides = ld_strides_in(nest->lifter->program, loop->origin, (ld_values){0});
+  strides.is_piecewise = true;
+  ld_stride stride = ld_stride_of(&strides, access->operation->pointer);
+  return stride.is_linear && stride.is_known && ld_wide_abs(stride.step) <= NEAR_BYTES;
 }
 
 /* For the accesses in `within`, if neighbouring threads differ in `loop`. */
 static double scatter_of(const ld_nest *nest, const ld_loop *loop, const ld_loop *within) {
   double sum = 0;
   LD_EACH (access, nest->accesses)
-    if (!access->preloaded && ld_encloses(within, access->loop) && jumps(nest, access, loop))
+    if (!access->preloaded && ld_encloses(within, access->loop) && jumps(nest, access, loop) &&
+        !steps_closely(nest, access, loop))
       sum += pow(INNER_WEIGHT, access->loop->depth);
   return sum;
 }

@@ -89,7 +89,7 @@ static void check_call(survey *s, LLVMValueRef call, int depth) {
     if (!(LLVMGetFastMathFlags(call) & LLVMFastMathApproxFunc))
       ld_keep_on_cpu(s->plan,
                      ld_format(arena, "'%s' would give other bits there; -fapprox-func allows that",
-                               known.name));
+                               LLVMIsAIntrinsicInst(call) ? known.name : ld_callee_name(call)));
   } else if (known.kind) {
     return;
   } else if (!callee || LLVMIsDeclaration(callee) || ld_is_interposable(callee)) {

@@ -176,21 +176,63 @@ static buffer *buffer_around(ld_gpu_span span) {
 
 bool ld_is_resident(ld_gpu_span span) { return buffer_around(span); }
 
+/* The kernel reads the memory for us, since a span may reach beyond what the loop accesses. */
+static const char *refresh(buffer *b) {
+  ld_region staging;
+  if (!bytes_in(b->stale))
+    return NULL;
+  const char *refusal = ld_take_memory(&staging, PIECE_BYTES) ? NULL : "no memory";
+  while (!refusal && bytes_in(b->stale)) {
+    uint64_t bytes = smaller(bytes_in(b->stale), PIECE_BYTES);
+    if (!ld_copy_safely(staging.start, (void *)b->stale.low, bytes))
+      refusal = "an array's span cannot be read";
+    else if (!ld_gpu_check(
+                 ld_gpu->upload(place_in(b->memory, b, b->stale.low), staging.start, bytes),
+                 FAILED))
+      refusal = FAILED;
+    else
+      b->stale.low += bytes;
+  }
+  ld_return_memory(&staging);
+  return refusal;
+}
+
+static buffer *lowest_in(ld_gpu_span span) {
+  buffer *lowest = NULL;
+  EACH_BUFFER(b)
+  lowest = overlaps(b->span, span) && (!lowest || b->span.low < lowest->span.low) ? b : lowest;
+  return lowest;
+}
+
+/* Fills it up to the end of the old one, from that if it can. */
+static void absorb(buffer *b, buffer *old) {
+  ld_gpu_span rest = b->stale;
+  b->stale.high = old->span.low;
+  if (!bytes_in(old->stale) && !refresh(b) &&
+      ld_gpu->copy(place_in(b->memory, b, old->span.low), place_in(old->memory, old, old->span.low),
+                   bytes_in(old->span)))
+    rest.low = old->span.high;
+  b->stale = rest;
+  release(old);
+}
+
 /* Buffers never overlap: a new one takes the place of those in its way. */
 static bool make_buffer(ld_gpu_span span) {
   if (!bytes_in(span) || buffer_around(span))
     return true;
-  if (ld_is_at_stake(span, true))
+  buffer made = {span};
+  EACH_BUFFER(b)
+  made.span = overlaps(b->span, span) ? hull(made.span, b->span) : made.span;
+  if (ld_is_at_stake(made.span, false))
     ld_write_back();
-  for (uint64_t k = count; k--;)
-    if (overlaps(buffers[k].span, span)) {
-      span = hull(span, buffers[k].span);
-      release(&buffers[k]);
-    }
-  uint64_t memory = count < MOST_BUFFERS ? allocate_for(span) : 0;
-  if (memory)
-    buffers[count++] = (buffer){span, .stale = span, .memory = memory};
-  return memory;
+  made.stale = made.span;
+  made.memory = count < MOST_BUFFERS ? allocate_for(made.span) : 0;
+  if (!made.memory)
+    return false;
+  while (lowest_in(span))
+    absorb(&made, lowest_in(span));
+  buffers[count++] = made;
+  return true;
 }
 
 /* Does it write all of its span, and have the buffer to itself? */
@@ -219,27 +261,6 @@ static bool make_buffers(const ld_gpu_array *arrays, uint64_t all) {
       return false;
   }
   return true;
-}
-
-/* The kernel reads the memory for us, since a span may reach beyond what the loop accesses. */
-static const char *refresh(buffer *b) {
-  ld_region staging;
-  if (!bytes_in(b->stale))
-    return NULL;
-  const char *refusal = ld_take_memory(&staging, PIECE_BYTES) ? NULL : "no memory";
-  while (!refusal && bytes_in(b->stale)) {
-    uint64_t bytes = smaller(bytes_in(b->stale), PIECE_BYTES);
-    if (!ld_copy_safely(staging.start, (void *)b->stale.low, bytes))
-      refusal = "an array's span cannot be read";
-    else if (!ld_gpu_check(
-                 ld_gpu->upload(place_in(b->memory, b, b->stale.low), staging.start, bytes),
-                 FAILED))
-      refusal = FAILED;
-    else
-      b->stale.low += bytes;
-  }
-  ld_return_memory(&staging);
-  return refusal;
 }
 
 static bool preserve(const buffer *b, uintptr_t low, uintptr_t high) {

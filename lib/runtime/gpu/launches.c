@@ -162,9 +162,7 @@ static void offload(void *argument) {
                    : ld_gpu_failure;
   int64_t start = ld_now();
   a->refusal = a->refusal ? a->refusal : complete(a, &frame);
-  /* The CPU would repeat it with other bits. */
-  if (a->call->flags & LD_GPU_NOT_RACED)
-    ld_write_back();
+
   if (ld_gpu_failure || !ld_may_stay())
     ld_drop_buffers();
   a->elapsed = ld_now() - start;

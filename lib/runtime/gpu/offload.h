@@ -100,7 +100,7 @@ bool ld_forget_windows(ld_gpu_site *site);
 
 /* The caller's, or NULL. */
 ld_gpu_region *ld_open_region_of_gpu(void);
-/* Has the caller's next step open a region. */
+/* Has the next step open a region. */
 void ld_ask_for_gpu_regions(void);
 /* May data stay on the device when this kernel has run? */
 bool ld_may_stay(void);

@@ -9,7 +9,8 @@
 /* After so many steps with no call for the GPU, steps are left alone again. */
 enum { IDLE_STEPS = 1024 };
 
-const void *_Atomic ld_runtime_gpu_user, *_Atomic ld_runtime_gpu_keeper;
+_Atomic bool ld_runtime_gpu_is_idle;
+const void *_Atomic ld_runtime_gpu_keeper;
 
 static _Atomic int idle_steps;
 /* The keeper's. */
@@ -22,7 +23,7 @@ ld_gpu_region *ld_open_region_of_gpu(void) {
 
 void ld_ask_for_gpu_regions(void) {
   idle_steps = 0;
-  ld_runtime_gpu_user = __builtin_thread_pointer();
+  ld_runtime_gpu_is_idle = false;
 }
 
 /* A signal's handler could leave the region unseen. */
@@ -37,7 +38,7 @@ bool ld_may_stay(void) {
 __attribute__((preserve_most, noinline)) void ld_runtime_gpu_step(ld_gpu_region *region) {
   const void *nobody = NULL;
   if (++idle_steps > IDLE_STEPS)
-    ld_runtime_gpu_user = NULL;
+    ld_runtime_gpu_is_idle = true;
   if (!atomic_compare_exchange_strong(&ld_runtime_gpu_keeper, &nobody, __builtin_thread_pointer()))
     return;
   open_region = region;
