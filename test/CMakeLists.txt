@@ -16,6 +16,21 @@ elseif(LLVM_VERSION_MAJOR EQUAL 19)
   endforeach()
 endif()
 
+# With the CUDA toolkit, the tests of test/gpu also run the kernels' PTX.
+find_program(LOOPDEP_PTXAS ptxas PATHS /usr/local/cuda/bin)
+find_path(LOOPDEP_CUDA_INCLUDE cuda.h PATHS /usr/local/cuda/include)
+if(LOOPDEP_PTXAS AND LOOPDEP_CUDA_INCLUDE)
+  set(driver ${CMAKE_CURRENT_BINARY_DIR}/driver)
+  file(MAKE_DIRECTORY ${driver})
+  add_custom_command(
+    OUTPUT ${driver}/libcuda.so.1
+    COMMAND ${LOOPDEP_CLANG} -O1 -shared -fPIC -isystem ${LOOPDEP_CUDA_INCLUDE}
+            ${CMAKE_CURRENT_SOURCE_DIR}/gpu/Inputs/libcuda.c -o ${driver}/libcuda.so.1
+    DEPENDS gpu/Inputs/libcuda.c
+    VERBATIM)
+  add_custom_target(stand-in-driver ALL DEPENDS ${driver}/libcuda.so.1)
+endif()
+
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
 find_program(LOOPDEP_LIT NAMES lit lit.py llvm-lit NAMES_PER_DIR

@@ -34,6 +34,11 @@ config.available_features.add(platform.machine())
 config.available_features.add(f"llvm-{config.llvm_major}")
 if config.cross_triple:
     config.available_features.add("cross")
+if config.driver:
+    config.available_features.add("cuda-toolkit")
+    config.environment["STAND_IN_DRIVER"] = config.driver
+    config.environment["FAKE_CUDA_TRANSLATOR"] = f"{config.test_source_root}/gpu/Inputs/ptx_to_c.py"
+    config.environment["PATH"] += os.pathsep + os.path.dirname(config.ptxas)
 if config.sanitized:
     config.available_features.add("sanitized")
 # Debian can install libomp's header for only one LLVM at a time.
@@ -60,6 +65,9 @@ with_plugin = f"-fverify-intermediate-code -fpass-plugin={shlex.quote(plugin)}"
 opt = f"opt -load-pass-plugin={shlex.quote(plugin)}"
 config.substitutions += [
     ("%compare", f"{python} {shlex.quote(os.path.join(support, 'compare.py'))}"),
+    ("%offload", f"{python} {shlex.quote(os.path.join(support, 'offload.py'))}"),
+    ("%driver", f"LD_LIBRARY_PATH={shlex.quote(config.driver)} FAKE_CUDA_LOG=1"),
+    ("%cuda-include", shlex.quote(config.cuda_include)),
     ("%python", python),
     ("%plugin", shlex.quote(plugin)),
     ("%build", shlex.quote(config.build_root)),

@@ -21,7 +21,8 @@ static void give_verdict(ld_job *job, ld_verdict *verdict) {
   if (verdict->has_kernel)
     verdict->gpu = ld_format(&job->arena, "gpu (%s)", own->mapping ? own->mapping : "a kernel");
   else if (has_inner && !is_sequential)
-    verdict->gpu = "or on the gpu, by the loops inside it";
+    verdict->gpu = ld_format(&job->arena, "or on the gpu, by the loops inside it%s%s",
+                             own ? ", since " : "", own ? own->plan->refusal.obstacle : "");
   else if (own && !has_outer && !has_inner &&
            ((verdict->plan && !is_sequential) || own->plan->refusal.reason == LD_TARGET))
     verdict->gpu = ld_format(&job->arena, "stays on the CPU: %s", own->plan->refusal.obstacle);

@@ -30,6 +30,13 @@ bool ld_is_link(const ld_scalar *scalar, const void *value) {
   return value == scalar->phi;
 }
 
+bool ld_is_innermost(const ld_nest *nest, const ld_loop *loop) {
+  LD_EACH (other, nest->loops)
+    if ((*other)->parent == loop)
+      return false;
+  return true;
+}
+
 ld_span ld_hull(ld_algebra *algebra, ld_span all, ld_span more) {
   return all.low || all.high
              ? (ld_span){ld_min(algebra, all.low, more.low), ld_max(algebra, all.high, more.high)}

@@ -257,6 +257,7 @@ const ld_poly *ld_certain_context(const ld_nest *nest);
 const ld_loop *ld_common_loop(const ld_loop *a, const ld_loop *b);
 /* Is `inner` in `outer`, or the same? NULL stands for the whole nest. */
 bool ld_encloses(const ld_loop *outer, const ld_loop *inner);
+bool ld_is_innermost(const ld_nest *nest, const ld_loop *loop);
 static inline int ld_depth_of(const ld_loop *loop) { return loop ? loop->depth : 0; }
 /* As in the source: `a[2*i1 + 1]`, or `a[@8*i1 + 4]` with an offset in bytes. */
 const char *ld_access_text(const ld_nest *nest, const ld_access *access);

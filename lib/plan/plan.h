@@ -7,6 +7,7 @@
 #include "model/conditionals.h"
 #include "model/lift.h"
 #include "model/runs.h"
+#include "model/updates.h"
 #include "plan/transformations.h"
 #include "plan/tree.h"
 #include "profile/profile.h"
@@ -183,6 +184,8 @@ void ld_add_address_check(ld_plan *plan, const ld_access *access, const ld_acces
 
 /* privatize.c: removes conflicts by giving threads storage of their own. */
 void ld_privatize(ld_plan *plan, bool only_cells);
+/* The one operator with which the group only ever updates whole elements, if there is one. */
+ld_cell_update ld_common_update(const ld_plan *plan, ld_accesses group);
 bool ld_is_last_private(const ld_plan *plan, const ld_access *access);
 /* For scratch that the guard's probe vouches for. */
 void ld_privatize_probed(ld_plan *plan, const ld_array *array);

@@ -86,8 +86,7 @@ static bool make_last_private(ld_plan *plan, ld_accesses group) {
   return true;
 }
 
-/* The one operator with which the group only ever updates whole elements, if there is one. */
-static ld_cell_update update_of(const ld_plan *plan, ld_accesses group) {
+ld_cell_update ld_common_update(const ld_plan *plan, ld_accesses group) {
   ld_algebra *algebra = plan->nest->algebra;
   ld_cell_update common = {0};
   int stores = 0;
@@ -156,7 +155,7 @@ static bool needs_inlining(const ld_plan *plan, ld_accesses group) {
 }
 
 static bool reduce_array(ld_plan *plan, ld_accesses group) {
-  ld_cell_update update = update_of(plan, group);
+  ld_cell_update update = ld_common_update(plan, group);
   ld_private own = {.accesses = group};
   if (!update.load || needs_inlining(plan, group) || !find_extent(plan, &own, update.load->size) ||
       !isolate(plan, group, plan->nest->algebra->one))
@@ -274,7 +273,7 @@ void ld_privatize_unbounded(ld_plan *plan) {
       add_access(plan, &own.accesses, access);
     else if (access->writes)
       return;
-  ld_cell_update update = update_of(plan, own.accesses);
+  ld_cell_update update = ld_common_update(plan, own.accesses);
   if (!update.load || !ld_is_invariant(base) || plan->nest->rows.count)
     return;
   LD_EACH (read, plan->nest->accesses) {

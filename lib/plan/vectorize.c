@@ -16,13 +16,6 @@ enum { LARGEST_SCRATCH = 32 << 10, SHORT_SCRATCH = 1 << 10 };
  * With those, the second is enough. */
 static const double WORTHWHILE_GAIN = 1.6, GAIN_WITH_CALLS = 1.07;
 
-static bool is_innermost(const ld_nest *nest, const ld_loop *loop) {
-  LD_EACH (other, nest->loops)
-    if ((*other)->parent == loop)
-      return false;
-  return true;
-}
-
 /* Does each iteration of its own loop take the access to another cache line? */
 static bool jumps(const ld_nest *nest, const ld_access *access) {
   ld_division parts = ld_divide(nest->algebra, access->offset, access->loop->counter->poly);
@@ -38,7 +31,7 @@ static bool mends_jumps(const ld_plan *plan, ld_lanes *lanes, const ld_loop *vec
   const ld_nest *nest = plan->nest;
   int mended = 0, gathers = 0;
   LD_EACH (loop, nest->loops) {
-    if (*loop == vectorized || !ld_encloses(vectorized, *loop) || !is_innermost(nest, *loop))
+    if (*loop == vectorized || !ld_encloses(vectorized, *loop) || !ld_is_innermost(nest, *loop))
       continue;
     int before = mended;
     LD_EACH (access, nest->accesses) {
@@ -160,7 +153,7 @@ static outcome try_lanes(const ld_plan *plan, const ld_loop *loop, const ld_sett
 }
 
 static ld_transformation name_of(const ld_nest *nest, const ld_loop *loop) {
-  return is_innermost(nest, loop) ? LD_VECTORIZED : LD_INTERCHANGED;
+  return ld_is_innermost(nest, loop) ? LD_VECTORIZED : LD_INTERCHANGED;
 }
 
 double ld_plan_vectorization(ld_plan *plan, const ld_settings *settings) {

@@ -108,6 +108,7 @@ enum {
   LD_GPU_FLUSHES = 16,   /* It reports as tiny whatever could lead to a subnormal number. */
   LD_GPU_COMMUTES = 32,  /* A point merges the results of every so many iterations. */
   LD_GPU_SIMULATED = 64, /* -loopdep-gpu=host */
+  LD_GPU_ATOMICS = 128,  /* Its iterations update the same elements. */
 };
 
 /* What is known about one loop; LD_GPU_SITE_BYTES of zeros at first. */
@@ -128,7 +129,7 @@ typedef struct {
   ld_merge *merge;
   void *result;
   uint64_t result_bytes, trips, work, flags;
-  uint64_t extents[LD_GPU_DIMENSIONS];
+  uint64_t axes, extents[LD_GPU_DIMENSIONS];
   uint64_t globals[LD_GPU_MAX_GLOBALS];
   uint64_t array_count;
   ld_gpu_array arrays[LD_GPU_MAX_ARRAYS];

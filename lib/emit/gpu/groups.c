@@ -110,8 +110,9 @@ static bool stage_loop(ld_kernel_builder *k, LLVMValueRef point) {
 }
 
 static bool is_in_array(LLVMValueRef point, LLVMValueRef access, bool writes) {
-  LLVMValueRef object = ld_object_of(LLVMGetOperand(access, ld_address_operand(access, writes)));
-  return !LLVMIsAAllocaInst(object) && object != LLVMGetParam(point, LD_SHARED) &&
+  LLVMValueRef pointer = LLVMGetOperand(access, ld_address_operand(access, writes)),
+               object = ld_object_of(pointer);
+  return !ld_is_local_pointer(pointer) && object != LLVMGetParam(point, LD_SHARED) &&
          object != LLVMGetParam(point, LD_STATE);
 }
 
@@ -124,8 +125,9 @@ static void leave_stores_to_first(ld_kernel_builder *k, LLVMValueRef point, bool
     waits |= (LLVMIsALoadInst(*each) || LLVMIsAMemCpyInst(*each)) && !ld_is_invariant_load(*each) &&
              is_in_array(point, *each, false);
   LD_EACH (store, all) {
-    if (!(LLVMIsAStoreInst(*store) || LLVMIsAMemIntrinsic(*store)) ||
-        ld_has_mark(*store, IS_SHARED) || !is_in_array(point, *store, true))
+    bool stores = LLVMIsAStoreInst(*store) || LLVMIsAMemIntrinsic(*store);
+    if (!(stores ? is_in_array(point, *store, true) : LLVMIsAAtomicRMWInst(*store) != NULL) ||
+        ld_has_mark(*store, IS_SHARED))
       continue;
     ld_detour d = ld_start_detour(e, *store);
     if (waits)

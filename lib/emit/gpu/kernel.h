@@ -92,7 +92,8 @@ ld_values ld_instructions_of(ld_arena *arena, LLVMValueRef function);
 /* point.c: NULL if the copy has something that a device cannot run. Fills in the context. */
 LLVMValueRef ld_emit_point(ld_kernel_builder *k, const ld_parallel_loop *s);
 /* Has a loop that can start anywhere take only its iteration `first`, if it has that; and with a
- * `stride`, every so many after it. */
+ * `stride`, every so many after it. A reduction
+ * starts as it does before the loop. */
 void ld_take_iterations(ld_emitter *e, ld_marked_loop inner, LLVMValueRef first,
                         LLVMValueRef stride, bool needs_test);
 /* For a closed copy of a loop whose flags would let the host round otherwise. */
@@ -102,6 +103,8 @@ void ld_optimize_point(ld_kernel_builder *k, LLVMValueRef point);
 /* windows.c */
 /* Says which array a load, a store or a memory intrinsic accesses; -1 takes that back. */
 void ld_tag_access(const ld_emitter *e, LLVMValueRef access, bool writes, int array);
+/* Does it lead into a variable of its function, whichever? */
+bool ld_is_local_pointer(LLVMValueRef pointer);
 /* Sends a point's accesses to the device's memory. False if it cannot. */
 bool ld_use_windows(ld_kernel_builder *k, LLVMValueRef point);
 /* Adds a thread's checks of learnt windows, which are calls until then. */

@@ -38,7 +38,7 @@ static LLVMValueRef emit_body(ld_kernel_builder *k, const ld_parallel_loop *s) {
   tag_accesses(k, NULL, true);
   ld_copy_whole_loop(&b);
   tag_accesses(k, NULL, false);
-  if (!k->result_bytes)
+  if (!k->result_bytes || offload->axes.count > 1)
     run_once(o);
   LLVMValueRef body = ld_end_outline(o), context = ld_close_over_context(e, body, s->builder);
   e->output->generated.count--;
@@ -123,8 +123,12 @@ void ld_take_iterations(ld_emitter *e, ld_marked_loop inner, LLVMValueRef first,
   LLVMValueRef counter = LLVMBuildPhi(builder, e->i64, "own");
   LLVMPositionBuilderBefore(builder, ld_first_non_phi(header));
   ld_replica own = {e, builder, inner.loop, .iteration = counter};
+  ld_slicer slicer = {e->program, inner.loop, .looks_back = true};
   LD_EACH (phi, phis)
-    ld_recompute(&own, *phi);
+    if (ld_traits_of(&slicer, *phi) & LD_IN_ORDER)
+      ld_put(e->arena, &own.copies, *phi, ld_incoming(*phi, before));
+    else
+      ld_recompute(&own, *phi);
   LD_EACH (phi, phis)
     ld_replace(*phi, ld_get(&own.copies, *phi));
   LLVMValueRef branch = LLVMGetBasicBlockTerminator(latch);
@@ -155,7 +159,8 @@ static bool take_axes(ld_kernel_builder *k, LLVMValueRef point) {
       if (axis->loop->depth != depth)
         continue;
       ld_marked_loop inner = ld_find_marked(e, point, axis_mark(e, number));
-      if (!inner.loop || !ld_can_start_anywhere(e->program, inner.loop, NULL) ||
+      if (!inner.loop ||
+          (!k->result_bytes && !ld_can_start_anywhere(e->program, inner.loop, NULL)) ||
           (!inner.trips && axis->kind != LD_IS_TRIPS))
         return false;
       ld_take_iterations(e, inner, LLVMGetParam(point, LD_X + (unsigned)number),

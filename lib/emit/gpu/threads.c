@@ -1,10 +1,10 @@
 /* Gives each thread, or each group, its point. */
 #include "emit/gpu/kernel.h"
 
-/* A point with results has a chunk of the iterations. Where they commute, it has single ones, a
- * whole grid apart, so that neighbours read neighbouring elements. */
+/* In a grid of one loop, a point with results has a chunk of the iterations. Where they commute, it
+ * has single ones, a whole grid apart, so that neighbours read neighbouring elements. */
 static void run_with_results(ld_kernel_builder *k, LLVMBuilderRef builder, LLVMValueRef point,
-                             LLVMValueRef x) {
+                             LLVMValueRef x, LLVMValueRef y) {
   ld_emitter *e = k->emitter;
   LLVMValueRef thread = LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)),
                bytes = ld_i64(e, (int64_t)k->result_bytes),
@@ -20,7 +20,7 @@ static void run_with_results(ld_kernel_builder *k, LLVMBuilderRef builder, LLVMV
                    (LLVMValueRef[]){LLVMBuildAdd(builder, first, chunk, ""), trips}, 2);
   ld_call_point(builder, point,
                 (LLVMValueRef[LD_POINT_PARAMETERS]){
-                    [LD_X] = first, [LD_STATE] = partials[0], [LD_END] = end});
+                    [LD_X] = first, [LD_Y] = y, [LD_STATE] = partials[0], [LD_END] = end});
   if (k->commutes) {
     LLVMBasicBlockRef before = LLVMGetInsertBlock(builder),
                       header = ld_new_block(e, thread, "more");
@@ -42,8 +42,13 @@ static void run_with_results(ld_kernel_builder *k, LLVMBuilderRef builder, LLVMV
     ld_end_if(builder, after);
   }
   LLVMValueRef all = ld_load_from_frame(e, builder, e->pointer, offsetof(ld_gpu_frame, partials));
-  LLVMBuildMemCpy(builder, ld_bytes_after(e, builder, all, LLVMBuildMul(builder, x, bytes, "")), 1,
-                  partials[0], sizeof(int64_t), bytes);
+  LLVMValueRef plane = LLVMBuildMul(builder, ld_parameter_at(builder, LD_Z),
+                                    LD_FRAME_WORD(e, builder, extents[1]), ""),
+               row = LLVMBuildMul(builder, LLVMBuildAdd(builder, plane, y, ""),
+                                  LD_FRAME_WORD(e, builder, extents[0]), ""),
+               place = LLVMBuildMul(builder, LLVMBuildAdd(builder, row, x, ""), bytes, "");
+  LLVMBuildMemCpy(builder, ld_bytes_after(e, builder, all, place), 1, partials[0], sizeof(int64_t),
+                  bytes);
 }
 
 static LLVMValueRef emit_thread(ld_kernel_builder *k, LLVMValueRef point) {
@@ -68,7 +73,7 @@ static LLVMValueRef emit_thread(ld_kernel_builder *k, LLVMValueRef point) {
                    LLVMBuildICmp(builder, LLVMIntULT, y, LD_FRAME_WORD(e, builder, extents[1]), "");
   LLVMBasicBlockRef after = ld_start_if(e, builder, LLVMBuildAnd(builder, has_x, has_y, ""));
   if (k->result_bytes)
-    run_with_results(k, builder, point, x);
+    run_with_results(k, builder, point, x, y);
   else
     ld_call_point(builder, point, (LLVMValueRef[LD_POINT_PARAMETERS]){[LD_X] = x, [LD_Y] = y});
   ld_end_if(builder, after);

@@ -335,7 +335,8 @@ static LLVMValueRef emit_thread(tiler *t) {
 
 LLVMValueRef ld_emit_tiled_thread(ld_kernel_builder *k, LLVMValueRef point) {
   ld_emitter *e = k->emitter;
-  if (k->offload->axes.count < 2 || e->plan->nest->locals.count || !mark_only_loop(e, point))
+  if (k->offload->axes.count < 2 || k->result_bytes || e->plan->nest->locals.count ||
+      !mark_only_loop(e, point))
     return NULL;
   ld_marked_loop inner = ld_find_marked(e, point, TILED);
   tiler t = {k, e, point, inner.trips,

@@ -177,11 +177,17 @@ static bool fill_in_call(ld_kernel_builder *k, ld_parallel_loop *s, const entran
   ld_emitter *e = k->emitter;
   const ld_nest *nest = e->plan->nest;
   const ld_offload *offload = k->offload;
-  LD_EACH (array, offload->arrays)
+  bool has_atomics = false;
+  LD_EACH (array, offload->arrays) {
     LD_PUSH(e->arena, k->arrays, *array);
+    has_atomics |= array->atomic != LD_OP_NONE;
+  }
   k->merge = ld_emit_merge(s);
   k->result_bytes = LLVMABISizeOfType(e->program->layout, s->results_type);
-  k->commutes = k->result_bytes && ld_results_commute(nest);
+  k->commutes = k->result_bytes && offload->axes.count == 1 && !e->plan->data.cells.count &&
+                ld_results_commute(nest);
+  LD_EACH (scalar, e->plan->data.scalars)
+    k->commutes &= !scalar->cell;
   LLVMValueRef point = emit_plain(k, s) ? ld_emit_point(k, s) : NULL;
   if (!point)
     return false;
@@ -190,6 +196,7 @@ static bool fill_in_call(ld_kernel_builder *k, ld_parallel_loop *s, const entran
   LD_GPU_SET(k, kernel, ld_emit_kernel_for(k, point, false));
   ld_delete_kernel_part(k, point);
   LD_GPU_SET(k, site, in->site);
+  LD_GPU_SET(k, axes, ld_i64(e, offload->axes.count));
   LD_GPU_SET(k, merge, k->merge);
   LD_GPU_SET(k, result, s->total);
   LD_GPU_SET(k, result_bytes, ld_i64(e, (int64_t)k->result_bytes));
@@ -200,12 +207,28 @@ static bool fill_in_call(ld_kernel_builder *k, ld_parallel_loop *s, const entran
   LD_GPU_SET(k, flags,
              ld_i64(e, in->flags | (offload->has_floats ? LD_GPU_FLOATS : 0) |
                            (offload->may_flush ? LD_GPU_FLUSHES : 0) |
-                           (k->commutes ? LD_GPU_COMMUTES : 0)));
+                           (k->commutes ? LD_GPU_COMMUTES : 0) |
+                           (has_atomics ? LD_GPU_ATOMICS : 0)));
   for (size_t d = 0; d < (size_t)offload->axes.count; d++)
     ld_set_at(&k->call, offsetof(ld_gpu_call, extents) + d * sizeof(uint64_t),
               ld_evaluate(s->invariants, offload->axes.items[d].extent));
   describe_arrays(k, s->invariants);
   return true;
+}
+
+static const char *describe(const ld_kernel_builder *k) {
+  ld_arena *arena = k->emitter->arena;
+  int axes = k->offload->axes.count;
+  const char *text = ld_format(arena, "a grid of %d loop%s", axes, axes > 1 ? "s" : "");
+  text = k->mapping ? ld_join(arena, text, ", ", k->mapping) : text;
+  LD_EACH (array, k->offload->arrays)
+    if (array->element)
+      text = ld_format(arena, "%s, if no iterations share an element of '%s'", text,
+                       array->accesses.items[0]->name);
+    else if (array->atomic)
+      text = ld_format(arena, "%s, atomic %s on '%s'", text, ld_operator_text(array->atomic),
+                       array->accesses.items[0]->name);
+  return text;
 }
 
 /* It returns whether the kernel has run, and the values for the phis. Sets `mapping` if it can. */
@@ -234,13 +257,12 @@ static LLVMValueRef emit_dispatch(const entrance *in, ld_values phis, const char
                   sizeof(int64_t));
   ld_parallel_loop s = {e, in->loop, builder, .invariants = &checked};
   ld_start_results(&s);
-  if (fill_in_call(&k, &s, in)) {
-    int axes = k.offload->axes.count;
-    *mapping = ld_format(e->arena, "a grid of %d loop%s%s%s", axes, axes > 1 ? "s" : "",
-                         k.mapping ? ", " : "", k.mapping ? k.mapping : "");
-  }
-  outcome[0] =
-      *mapping ? call_for_gpu(e, builder, "gpu_run", &k.call.record, 1) : LLVMConstNull(e->i1);
+  *mapping = fill_in_call(&k, &s, in) ? describe(&k) : NULL;
+  outcome[0] = call_for_gpu(e, builder, "gpu_run", &k.call.record, 1);
+  LLVMBasicBlockRef ran = ld_new_block(e, dispatch, "ran");
+  LLVMBuildCondBr(builder, outcome[0], ran, decline);
+  LLVMPositionBuilderAtEnd(builder, ran);
+  ld_store_cells(&s);
   for (int n = 0; n < phis.count; n++)
     outcome[1 + n] = ld_final_value(&s, ld_incoming(phis.items[n], ld_ir_loop_latch(in->loop)));
   LLVMBuildAggregateRet(builder, outcome, 1 + (unsigned)phis.count);

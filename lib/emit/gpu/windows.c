@@ -51,20 +51,29 @@ static bool pass_globals(ld_kernel_builder *k, LLVMBuilderRef entry, ld_values i
   return true;
 }
 
-/* Does each access through it go to this variable alone? */
-static bool stays_local(LLVMValueRef variable, LLVMValueRef pointer, ld_arena *arena,
-                        ld_table *seen) {
+bool ld_is_local_pointer(LLVMValueRef pointer) {
+  enum { MOST_OBJECTS = 64 };
+  LLVMValueRef objects[MOST_OBJECTS];
+  int count = ld_is_pointer(pointer) ? ld_underlying_objects(pointer, objects, MOST_OBJECTS) : 0;
+  bool is = count && count <= MOST_OBJECTS;
+  for (int n = 0; is && n < count; n++)
+    is = LLVMIsAAllocaInst(objects[n]);
+  return is;
+}
+
+/* Is each access through it known to be to a local variable? */
+static bool stays_local(LLVMValueRef pointer, ld_arena *arena, ld_table *seen) {
   if (ld_get(seen, pointer))
     return true;
   ld_put(arena, seen, pointer, pointer);
   LD_EACH_USER (user, pointer) {
     bool is_fine = LLVMIsALoadInst(user) || LLVMIsAMemIntrinsic(user) || LLVMIsAICmpInst(user) ||
                    (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != pointer) ||
-                   (ld_object_of(user) == variable && stays_local(variable, user, arena, seen));
+                   (ld_is_local_pointer(user) && stays_local(user, arena, seen));
     if (!is_fine)
       return false;
   }
-  return ld_object_of(pointer) == variable;
+  return true;
 }
 
 static size_t window_field(int array, size_t field) {
@@ -99,6 +108,21 @@ static LLVMValueRef locate(const translator *t, LLVMBuilderRef builder, LLVMValu
   return call;
 }
 
+/* With the neutral value in place of its load, an update stores just what it contributes. */
+static void make_atomic(LLVMBuilderRef builder, LLVMValueRef store, ld_operator operation) {
+  static const LLVMAtomicRMWBinOp KINDS[] = {
+      [LD_OP_ADD] = LLVMAtomicRMWBinOpAdd,   [LD_OP_AND] = LLVMAtomicRMWBinOpAnd,
+      [LD_OP_OR] = LLVMAtomicRMWBinOpOr,     [LD_OP_XOR] = LLVMAtomicRMWBinOpXor,
+      [LD_OP_MIN] = LLVMAtomicRMWBinOpMin,   [LD_OP_MAX] = LLVMAtomicRMWBinOpMax,
+      [LD_OP_UMIN] = LLVMAtomicRMWBinOpUMin, [LD_OP_UMAX] = LLVMAtomicRMWBinOpUMax};
+  LLVMValueRef value = LLVMGetOperand(store, 0);
+  if (LLVMIsAInstruction(value))
+    ld_drop_poison_flags(value);
+  LLVMBuildAtomicRMW(builder, KINDS[operation], LLVMGetOperand(store, 1), value,
+                     LLVMAtomicOrderingMonotonic, false);
+  LLVMInstructionEraseFromParent(store);
+}
+
 /* False if there are too many arrays. */
 static bool translate(translator *t, LLVMValueRef access, bool writes) {
   ld_kernel_builder *k = t->kernel;
@@ -110,22 +134,27 @@ static bool translate(translator *t, LLVMValueRef access, bool writes) {
       object == LLVMGetParam(t->point, LD_CONTEXT) || object == LLVMGetParam(t->point, LD_FRAME);
   if (is_given)
     ld_set_mark(access, "invariant.load");
-  if (is_given || LLVMIsAAllocaInst(object) || object == LLVMGetParam(t->point, LD_STATE))
+  if (is_given || ld_is_local_pointer(pointer) || object == LLVMGetParam(t->point, LD_STATE))
     return true;
   int array = tag ? (int)LLVMConstIntGetZExtValue(LLVMGetOperand(tag, 0)) : k->arrays.count;
   if (array == LD_GPU_MAX_ARRAYS)
     return false;
   if (!tag)
     LD_PUSH(e->arena, k->arrays, (ld_gpu_data){.is_written = writes});
+  ld_operator atomic = k->arrays.items[array].atomic;
   LLVMBuilderRef builder = ld_builder_before(e, access);
   LLVMSetOperand(access, operand, locate(t, builder, access, pointer, array));
-  LLVMDisposeBuilder(builder);
-  if (LLVMIsALoadInst(access) && k->arrays.items[array].is_constant) {
+  if (atomic && writes) {
+    make_atomic(builder, access, atomic);
+  } else if (atomic) {
+    ld_replace(access, ld_identity(atomic, LLVMTypeOf(access)));
+  } else if (LLVMIsALoadInst(access) && k->arrays.items[array].is_constant) {
     ld_set_mark(access, "invariant.load");
     ld_append_scopes(access, "alias.scope", &t->constants, 1);
   } else if (LLVMIsAStoreInst(access)) {
     ld_append_scopes(access, "noalias", &t->constants, 1);
   }
+  LLVMDisposeBuilder(builder);
   return true;
 }
 
@@ -139,10 +168,11 @@ bool ld_use_windows(ld_kernel_builder *k, LLVMValueRef point) {
   LD_EACH (each, all) {
     if (LLVMIsAAllocaInst(*each))
       can &= LLVMIsAConstantInt(LLVMGetOperand(*each, 0)) &&
-             stays_local(*each, *each, e->arena, &(ld_table){0});
+             stays_local(*each, e->arena, &(ld_table){0});
+    bool writes = LLVMIsAStoreInst(*each) || LLVMIsAMemIntrinsic(*each);
     if (can && (LLVMIsALoadInst(*each) || LLVMIsAMemCpyInst(*each)))
       can = translate(&t, *each, false);
-    if (can && (LLVMIsAStoreInst(*each) || LLVMIsAMemIntrinsic(*each)))
+    if (can && writes)
       can = translate(&t, *each, true);
   }
   LLVMDisposeBuilder(t.entry);

@@ -2,7 +2,8 @@
  * and is otherwise learnt at run time (runtime/gpu/windows.c).
  *
  * That also settles the conflicts that come from subscripts in memory. Windows of two arrays must
- * not overlap; and within one, an iteration claims each element before it touches it. */
+ * not overlap; and within one, updates of integers are atomic, or else an iteration claims each
+ * element before it touches it. */
 #include "ir/divergence.h"
 #include "model/lifter.h"
 #include "model/rows.h"
@@ -17,11 +18,19 @@ static ld_gpu_data *data_of(const ld_offload *offload, const ld_access *access) 
   return NULL;
 }
 
+/* A variable stands for it, which the host loads and stores. */
+static bool is_cell(const ld_plan *plan, const ld_access *access) {
+  LD_EACH (scalar, plan->data.scalars)
+    if (scalar->cell == access)
+      return true;
+  return ld_is_last_private(plan, access);
+}
+
 /* An instruction that chooses among several arrays has a window of its own. */
 static void group_accesses(const ld_plan *plan, ld_offload *offload) {
   ld_arena *arena = plan->nest->algebra->arena;
   LD_EACH (access, plan->nest->accesses) {
-    if (access->preloaded)
+    if (access->preloaded || is_cell(plan, access))
       continue;
     bool has_one_base = ld_can_move(access);
     const void *key = has_one_base ? (const void *)access->base : access->operation;
@@ -60,6 +69,15 @@ static int64_t element_of(const ld_gpu_data *array) {
   return __builtin_popcountll((uint64_t)ld_constant_term(size)) == 1 ? ld_constant_term(size) : 0;
 }
 
+static ld_operator atomic_for(const ld_plan *plan, const ld_gpu_data *array) {
+  ld_cell_update update = ld_common_update(plan, array->accesses);
+  bool can = update.load && !update.is_float && update.operation != LD_OP_MUL &&
+             element_of(array) >= (int64_t)sizeof(int32_t);
+  LD_EACH (access, array->accesses)
+    can &= ld_is_direct(*access);
+  return can ? update.operation : LD_OP_NONE;
+}
+
 static void resolve(ld_plan *plan, ld_offload *offload, const ld_edge *conflict) {
   ld_gpu_data *a = data_of(offload, conflict->source), *b = data_of(offload, conflict->sink);
   bool is_irregular =
@@ -67,6 +85,8 @@ static void resolve(ld_plan *plan, ld_offload *offload, const ld_edge *conflict)
   if (a && b && a != b && conflict->source->base != conflict->sink->base) {
     a->apart |= 1ULL << (b - offload->arrays.items);
     b->apart |= 1ULL << (a - offload->arrays.items);
+  } else if (a && a == b && (a->atomic || atomic_for(plan, a))) {
+    a->atomic = a->atomic ? a->atomic : atomic_for(plan, a);
   } else if (a && a == b && is_irregular && a->base && element_of(a)) {
     a->element = element_of(a);
   } else if (!plan->refusal.reason) {
@@ -119,7 +139,8 @@ static bool can_read_stale(const ld_plan *plan, const ld_offload *offload) {
 bool ld_are_apart(const ld_plan *plan, const ld_offload *offload, const ld_access *a,
                   const ld_access *b) {
   const ld_gpu_data *own = data_of(offload, a), *other = data_of(offload, b);
-  return !own || !other || own->apart >> (other - offload->arrays.items) & 1 ||
+  return !own || !other || (own == other && own->atomic) ||
+         own->apart >> (other - offload->arrays.items) & 1 ||
          (a->base != b->base &&
           ld_get2(&plan->guard.separate, ld_array_of(plan->graph, a), ld_array_of(plan->graph, b)));
 }

@@ -15,6 +15,7 @@ typedef struct {
   const ld_poly *stored; /* The rest is as an ld_gpu_array has it. */
   int64_t element;
   uint64_t apart;
+  ld_operator atomic;           /* With which iterations update shared elements, if they do. */
   bool is_written, is_constant; /* The second: nothing that the loop writes can be in it. */
 } ld_gpu_data;
 

@@ -6,6 +6,7 @@
 #include "ir/slices.h"
 #include "ir/strides.h"
 #include "model/lifter.h"
+#include "model/rows.h"
 #include "model/updates.h"
 #include "model/vectors.h"
 #include "plan/gpu/gpu.h"
@@ -37,15 +38,39 @@ static bool meet_in_step(ld_plan *plan, const ld_access *a, const ld_access *b, 
          ld_try_assuming(plan, (ld_assumption){LD_ASSUME_BOUNDS, needs, {a->name}});
 }
 
-static bool can_start_anywhere(const ld_plan *plan, const ld_offload *offload,
-                               const ld_loop *loop) {
+static bool is_reduced(const ld_plan *plan, LLVMValueRef value) {
+  LD_EACH (scalar, plan->data.scalars)
+    if (scalar->kind == LD_REDUCTION && ld_is_link(scalar, value))
+      return true;
+  return false;
+}
+
+/* With `reduces`, each iteration may start the plan's reductions anew. */
+static bool can_start_anywhere(const ld_plan *plan, const ld_offload *offload, const ld_loop *loop,
+                               bool reduces) {
   ld_program *program = plan->nest->lifter->program;
   ld_table steady = {0};
   LD_EACH (array, offload->arrays)
     LD_EACH (read, array->accesses)
       if (array->is_constant)
         ld_put(program->arena, &steady, (*read)->instruction, *read);
-  return ld_can_start_anywhere(program, loop->origin, &steady);
+  if (!reduces)
+    return ld_can_start_anywhere(program, loop->origin, &steady);
+  ld_slicer slicer = {program, loop->origin, &steady, .looks_back = true};
+  LD_EACH_PHI (phi, ld_ir_loop_header(loop->origin))
+    if (!is_reduced(plan, phi) && ld_traits_of(&slicer, phi) & LD_IN_ORDER)
+      return false;
+  LD_EACH_PHI (phi, ld_ir_loop_exit(loop->origin))
+    if (!is_reduced(plan, phi))
+      return false;
+  return true;
+}
+
+/* Two arrays of rows may be one where the loop has the same element of both. */
+static bool are_twins(const ld_nest *nest, const ld_access *a, const ld_access *b) {
+  return a->base != b->base && ld_rows_at(a->base) && ld_rows_at(b->base) && a->size == b->size &&
+         ld_is_same_element(nest->algebra, ld_rows_at(a->base), a->offset, ld_rows_at(b->base),
+                            b->offset);
 }
 
 /* As ld_is_independent_within. Loops between the two may carry dependences, which then stay within
@@ -53,7 +78,7 @@ static bool can_start_anywhere(const ld_plan *plan, const ld_offload *offload,
 static bool is_independent(ld_plan *plan, const ld_offload *offload, const ld_loop *loop,
                            const ld_loop *scope) {
   if (loop->in_callee || !loop->exact || !loop->counter->last || !ld_tests_at_end(loop->origin) ||
-      !can_start_anywhere(plan, offload, loop))
+      !can_start_anywhere(plan, offload, loop, offload->has_results && loop != scope))
     return false;
   LD_EACH (write, plan->nest->accesses)
     LD_EACH (other, plan->nest->accesses) {
@@ -62,7 +87,8 @@ static bool is_independent(ld_plan *plan, const ld_offload *offload, const ld_lo
         continue;
       if (ld_is_exhausted() || !ld_encloses(loop, write->loop) || !ld_encloses(loop, other->loop) ||
           (other->base != write->base && plan->trusts) ||
-          !((ld_is_invariant(write->base) && ld_keep_step(plan, write, other, loop, scope)) ||
+          !(are_twins(plan->nest, write, other) ||
+            (ld_is_invariant(write->base) && ld_keep_step(plan, write, other, loop, scope)) ||
             meet_in_step(plan, write, other, loop, scope)))
         return false;
     }
@@ -83,9 +109,36 @@ static ld_axis axis_for(const ld_nest *nest, const ld_loop *loop) {
                   : (ld_axis){loop, ld_constant(algebra, LD_GPU_WARP), LD_IS_GUESS};
 }
 
+static bool is_mirror(const ld_plan *plan, LLVMValueRef store) {
+  LD_EACH (cell, plan->data.cells)
+    LD_EACH (access, cell->stores)
+      if (cell->mirrored && (*access)->instruction == store)
+        return true;
+  return false;
+}
+
+/* As ld_can_run_in_parts. The host merges the points' results in the order of the iterations, so
+ * that there must be few of them, and each must have its updates to itself. */
+static bool can_reduce_in_parts(const ld_plan *plan, const ld_loop *loop, const ld_loop *scope) {
+  const ld_nest *nest = plan->nest;
+  bool can = loop->parent == scope && !loop->in_callee && !ld_is_innermost(nest, loop) &&
+             !nest->locals.count && ld_is_invariant(loop->counter->last);
+  LD_EACH (scalar, plan->data.scalars)
+    can &= !scalar->cell &&
+           (scalar->operation != LD_OP_LAST || (scalar->leader && !scalar->takes_ties));
+  LD_EACH (block, nest->lifter->root->blocks)
+    LD_EACH_INSTRUCTION (each, *block)
+      can = can && (ld_ir_loop_contains(loop->origin, *block) || LLVMIsAPHINode(each) ||
+                    LLVMIsABranchInst(each) || LLVMIsALoadInst(each) || is_mirror(plan, each) ||
+                    (ld_is_pure(nest->lifter->program, each) && !is_reduced(plan, each)));
+  return can;
+}
+
 static const ld_loop *next_axis(ld_plan *plan, const ld_offload *offload, const ld_loop *scope) {
   LD_EACH (loop, plan->nest->loops)
-    if (*loop != scope && ld_encloses(scope, *loop) && ld_can_run_in_parts(plan->nest, *loop) &&
+    if (*loop != scope && ld_encloses(scope, *loop) &&
+        (offload->has_results ? can_reduce_in_parts(plan, *loop, scope)
+                              : ld_can_run_in_parts(plan->nest, *loop)) &&
         is_independent(plan, offload, *loop, scope))
       return *loop;
   return NULL;
@@ -142,18 +195,17 @@ static void plan_groups(ld_plan *plan, ld_offload *offload, const ld_loop *last_
   double most = 0;
   LD_EACH (loop, nest->loops) {
     bool is_free = *loop != last_axis && ld_encloses(last_axis, *loop) && !(*loop)->in_callee &&
-                   (*loop)->counter->range.high + 1 >= FEW_TRIPS,
-         is_innermost = true;
+                   (*loop)->counter->range.high + 1 >= FEW_TRIPS;
     LD_EACH (shared, offload->shared)
       is_free &= !ld_encloses(*shared, *loop);
-    LD_EACH (other, nest->loops)
-      is_innermost &= (*other)->parent != *loop;
+
     double gain = is_free ? scatter_of(nest, offload->axes.items[0].loop, *loop) -
                                 scatter_of(nest, *loop, *loop)
                           : 0;
-    if (gain > 0 && !nest->locals.count && is_independent(plan, offload, *loop, *loop)) {
+    if (gain > 0 && !nest->locals.count && !plan->data.cells.count &&
+        is_independent(plan, offload, *loop, *loop)) {
       LD_PUSH(nest->algebra->arena, offload->shared, (const ld_loop *)*loop);
-    } else if (gain > most && is_innermost) {
+    } else if (gain > most && ld_is_innermost(nest, *loop)) {
       most = gain;
       offload->staged = *loop;
     }
@@ -163,7 +215,7 @@ static void plan_groups(ld_plan *plan, ld_offload *offload, const ld_loop *last_
 void ld_plan_grid(ld_plan *plan, ld_offload *offload) {
   const ld_loop *loops[LD_GPU_DIMENSIONS] = {plan->nest->loops.items[0]};
   int count = 1;
-  while (count < LD_GPU_DIMENSIONS && !offload->has_results) {
+  while (count < LD_GPU_DIMENSIONS) {
     loops[count] = next_axis(plan, offload, loops[count - 1]);
     if (!loops[count])
       break;
@@ -171,6 +223,7 @@ void ld_plan_grid(ld_plan *plan, ld_offload *offload) {
   }
   for (int k = count - 1; k >= 0; k--)
     LD_PUSH(plan->nest->algebra->arena, offload->axes, axis_for(plan->nest, loops[k]));
-  put_best_first(plan->nest, offload);
+  if (!offload->has_results)
+    put_best_first(plan->nest, offload);
   plan_groups(plan, offload, loops[count - 1]);
 }

@@ -14,6 +14,7 @@ void ld_keep_on_cpu(ld_plan *plan, const char *obstacle) {
 
 static bool has_results(const ld_plan *plan) {
   bool has =
+      plan->data.cells.count ||
       LLVMIsAPHINode(LLVMGetFirstInstruction(ld_ir_loop_exit(plan->nest->loops.items[0]->origin)));
   LD_EACH (scalar, plan->data.scalars)
     has |= scalar->kind == LD_REDUCTION;
@@ -61,19 +62,22 @@ static ld_plan *plan_for(ld_planner *planner, ld_ir_loop *loop) {
   if (!found->graph || reason == LD_TOO_SMALL)
     return NULL;
   ld_start_task();
-  bool may_yield = (reason == LD_MAY_OVERLAP || reason == LD_UNKNOWN_SUBSCRIPT ||
-                    reason == LD_DEPENDENCE || reason == LD_NAME_REUSE) &&
-                   !found->graph->nest->effects.count && ld_tests_at_end(loop);
+  bool may_yield =
+      (reason == LD_MAY_OVERLAP || reason == LD_UNKNOWN_SUBSCRIPT || reason == LD_DEPENDENCE ||
+       reason == LD_NAME_REUSE || reason == LD_RUNNING_VALUE) &&
+      !found->graph->nest->effects.count && ld_tests_at_end(loop);
   ld_plan *plan = may_yield ? ld_plan_with_conflicts(found->graph, &planner->settings)
                             : ld_copy_plan(found->independent);
+  if (may_yield && !plan->refusal.reason && !(planner->settings.disabled & LD_PRIVATIZED))
+    ld_privatize(plan, true);
   if (!plan->refusal.reason)
     complete(plan, &planner->settings);
   return plan;
 }
 
-static bool claims(const ld_plan *plan) {
+static bool shares_elements(const ld_plan *plan) {
   LD_EACH (array, ((const ld_offload *)plan->details)->arrays)
-    if (array->element)
+    if (array->element || array->atomic)
       return true;
   return false;
 }
@@ -106,8 +110,8 @@ static bool find_kernels(ld_planner *planner, ld_blocks blocks, ld_ir_loop *pare
     bool is_kernel = plan && !plan->refusal.reason;
     if (plan)
       LD_PUSH(program->arena, *all, (ld_kernel){loop, plan, .share = 1});
-    /* What is certain comes before what the device has to find out. */
-    bool has_inner = (!is_kernel || claims(plan)) &&
+    /* Independent iterations come before those that may meet. */
+    bool has_inner = (!is_kernel || shares_elements(plan)) &&
                      find_kernels(planner, ld_blocks_of(program, loop), loop, all);
     if (is_kernel && has_inner)
       ld_keep_on_cpu(plan, "its iterations may share elements");

@@ -309,8 +309,9 @@ const char *ld_provide_arrays(const ld_gpu_array *arrays, uint64_t all, ld_gpu_w
 
 void ld_log_launch(const ld_gpu_call *call, int64_t expected) {
   entry *e = (entry *)(launches.start + launches.used);
-  *e = (entry){call->plain, call->site && !call->result_bytes ? &call->site->replays : NULL,
-               call->trips, call->work, round_up(sizeof *e + call->plain_bytes, sizeof *e)};
+  bool can_share = call->site && !call->result_bytes && !(call->flags & LD_GPU_ATOMICS);
+  *e = (entry){call->plain, can_share ? &call->site->replays : NULL, call->trips, call->work,
+               round_up(sizeof *e + call->plain_bytes, sizeof *e)};
   memcpy(e + 1, call->plain_context, call->plain_bytes);
   launches.used += e->bytes;
   launches.time += expected;

@@ -18,12 +18,17 @@ typedef struct {
 
 static const char FAILED[] = "a launch failed";
 
+static uint64_t count_partials(const attempt *a, const ld_gpu_frame *frame) {
+  return a->call->result_bytes ? frame->extents[0] * frame->extents[1] * frame->extents[2] : 0;
+}
+
 /* False if it is too large for a launch. */
 static bool lay_out_grid(const attempt *a, ld_gpu_frame *frame) {
   const ld_gpu_call *call = a->call;
   for (int d = 0; d < LD_GPU_DIMENSIONS; d++)
     frame->extents[d] = (int64_t)call->extents[d] > 0 ? call->extents[d] : 1;
-  if (call->result_bytes) {
+  frame->chunk = 1;
+  if (call->result_bytes && call->axes == 1) {
     frame->chunk = call->flags & LD_GPU_COMMUTES ? 1 : divide_up(call->trips, MOST_PARTIALS);
     frame->extents[0] = smaller(divide_up(call->trips, frame->chunk), MOST_PARTIALS);
   }
@@ -55,7 +60,7 @@ static uint64_t lay_out_scratch(const attempt *a, ld_gpu_frame *frame, uint64_t 
                       LD_GPU_ALIGNMENT);
   }
   frame->partials = (char *)end;
-  return end - start + frame->extents[0] * a->call->result_bytes;
+  return end - start + count_partials(a, frame) * a->call->result_bytes;
 }
 
 /* It only grows. */
@@ -99,7 +104,7 @@ static const char *judge(const attempt *a) {
 }
 
 static bool fetch_partials(const attempt *a, const ld_gpu_frame *frame, ld_region *partials) {
-  uint64_t bytes = frame->extents[0] * a->call->result_bytes;
+  uint64_t bytes = count_partials(a, frame) * a->call->result_bytes;
   return !bytes ||
          (ld_take_memory(partials, bytes) &&
           ld_gpu_check(ld_gpu->download(partials->start, (uintptr_t)frame->partials, bytes),
@@ -142,7 +147,7 @@ static const char *complete(attempt *a, ld_gpu_frame *frame) {
     ld_recover();
     refusal = ld_gpu_failure ? ld_gpu_failure : "no memory";
   }
-  for (uint64_t k = 0; !refusal && call->result_bytes && k < frame->extents[0]; k++)
+  for (uint64_t k = 0; !refusal && k < count_partials(a, frame); k++)
     call->merge(call->result, partials.start + k * call->result_bytes);
   ld_return_memory(&partials);
   if (!refusal)
