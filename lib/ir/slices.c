@@ -1,13 +1,32 @@
 #include "ir/slices.h"
 
-#include "ir/strides.h"
-
 enum { IS_KNOWN = 16, BY_BOTH = LD_BY_ROW | LD_BY_COLUMN };
+
+static LLVMValueRef constant_added(LLVMValueRef value, LLVMValueRef phi, int fuel) {
+  if (ld_opcode(value) == LLVMAdd && LLVMGetOperand(value, 0) == phi)
+    return LLVMIsAConstantInt(LLVMGetOperand(value, 1));
+  LLVMValueRef added = fuel && LLVMIsAPHINode(value) &&
+                               LLVMGetInstructionParent(value) != LLVMGetInstructionParent(phi)
+                           ? constant_added(LLVMGetOperand(value, 0), phi, fuel - 1)
+                           : NULL;
+  for (int n = 1; added && n < LLVMGetNumOperands(value); n++)
+    added =
+        constant_added(LLVMGetOperand(value, (unsigned)n), phi, fuel - 1) == added ? added : NULL;
+  return added;
+}
+
+ld_increment ld_joined_increment_of(ld_program *program, LLVMValueRef phi) {
+  enum { FUEL = 3 };
+  ld_increment plain = ld_increment_of(program, phi);
+  LLVMValueRef next =
+      ld_incoming(phi, ld_ir_loop_latch(ld_loop_headed_by(program, LLVMGetInstructionParent(phi))));
+  return plain.amount ? plain : (ld_increment){constant_added(next, phi, FUEL), 1};
+}
 
 static unsigned traits_of_phi(ld_slicer *s, LLVMValueRef phi) {
   if (LLVMGetInstructionParent(phi) != ld_ir_loop_header(s->loop))
     return LD_IN_ORDER;
-  LLVMValueRef amount = ld_increment_of(s->program, phi).amount;
+  LLVMValueRef amount = ld_joined_increment_of(s->program, phi).amount;
   if (!amount && !s->looks_back)
     return LD_IN_ORDER;
   return ld_traits_of(s, ld_incoming(phi, ld_ir_loop_entering(s->loop))) |

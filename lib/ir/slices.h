@@ -3,7 +3,7 @@
 #ifndef LD_IR_SLICES_H
 #define LD_IR_SLICES_H
 
-#include "ir/ir.h"
+#include "ir/strides.h"
 
 enum { LD_BY_COLUMN = 1, LD_BY_ROW = 2, LD_IN_ORDER = 4, LD_LOADS = 8 };
 
@@ -18,6 +18,8 @@ typedef struct {
   ld_table traits;
 } ld_slicer;
 
+/* As ld_increment_of, also where each of several ways round the loop makes the same addition. */
+ld_increment ld_joined_increment_of(ld_program *program, LLVMValueRef phi);
 unsigned ld_traits_of(ld_slicer *s, LLVMValueRef value);
 /* Is it in the loop, computed from a load, and not by both row and column? */
 bool ld_can_stage(ld_slicer *s, LLVMValueRef value);

@@ -75,15 +75,15 @@ KERNEL void through_pointers(double **rows, double **from, int n) {
       rows[i][j] = from[i][j] * 2 + i;
 }
 
-// The greatest change is kept in memory.
-KERNEL void sweep(int n, double (*to)[n][n], const double (*from)[n][n], float *restrict change) {
+KERNEL double sweep(int n, double (*to)[n][n], const double (*from)[n][n]) {
+  double most = 0;
   for (int k = 0; k < n; k++) // gpu: a grid of 2 loops
     for (int j = 0; j < n; j++)
       for (int i = 1; i < n; i++) {
         to[k][j][i] = from[k][j][i] + from[k][j][i - 1];
-        float own = (float)fabs(to[k][j][i]);
-        *change = own > *change ? own : *change;
+        most = to[k][j][i] > most ? to[k][j][i] : most;
       }
+  return most;
 }
 
 static __attribute__((noinline)) double median(const double *a) {
@@ -132,9 +132,7 @@ int main(void) {
   for (int i = 0; i < side; i++)
     rows[i] = a + opaque(SIDE - i) * 200;
   through_pointers(rows, rows, side);
-  float change = 0;
-  sweep((int)opaque(31), (void *)c, (void *)a, &change);
-  printf("%a\n", change);
+  printf("%a\n", sweep((int)opaque(31), (void *)c, (void *)a));
   medians(b, c, n);
   extended(zeroed(N, sizeof(long double)), n);
   digest("a", a, N * sizeof *a);

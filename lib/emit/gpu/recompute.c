@@ -23,7 +23,7 @@ LLVMValueRef ld_recompute(ld_replica *r, LLVMValueRef value) {
       (!r->is_elsewhere && !ld_is_computed_in(r->loop, value)))
     return copy ? copy : value;
   if (LLVMIsAPHINode(value)) {
-    ld_increment increment = ld_increment_of(e->program, value);
+    ld_increment increment = ld_joined_increment_of(e->program, value);
     LLVMValueRef start = ld_recompute(r, ld_incoming(value, ld_ir_loop_entering(r->loop)));
     increment.amount = increment.amount ? ld_recompute(r, increment.amount) : NULL;
     copy = increment.amount ? ld_advance(e, r->builder, start, increment, r->iteration)
