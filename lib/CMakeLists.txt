@@ -109,3 +109,5 @@ target_include_directories(loopdep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
                            $<INSTALL_INTERFACE:include>)
 target_include_directories(loopdep SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
 target_link_options(loopdep PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+# opt's --print-passes keeps a callback of ours until the process ends.
+target_link_options(loopdep PRIVATE LINKER:-z,nodelete)

@@ -14,9 +14,11 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PrintPasses.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 using namespace llvm;
 
@@ -82,6 +84,14 @@ bool ld_has_cycle(LLVMValueRef function) {
   SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> Edges;
   FindFunctionBackedges(*unwrap<Function>(function), Edges);
   return !Edges.empty();
+}
+
+bool ld_is_promotable(LLVMValueRef variable) {
+  return isAllocaPromotable(unwrap<AllocaInst>(variable));
+}
+
+bool ld_is_in_print_list(LLVMValueRef function) {
+  return isFunctionInPrintList(unwrap(function)->getName());
 }
 
 bool ld_takes_label_address(LLVMValueRef function) {

@@ -27,6 +27,10 @@ void ld_run_passes(ld_analyses *analyses, LLVMValueRef function, const char *pip
 
 bool ld_has_cycle(LLVMValueRef function);
 bool ld_takes_label_address(LLVMValueRef function);
+/* Would mem2reg keep the stack variable in registers? */
+bool ld_is_promotable(LLVMValueRef variable);
+/* Does -filter-print-funcs let it through? */
+bool ld_is_in_print_list(LLVMValueRef function);
 ld_ir_loop *ld_ir_loop_of(ld_analyses *analyses, LLVMBasicBlockRef block);
 ld_ir_loop *ld_ir_loop_parent(ld_ir_loop *loop);
 int ld_ir_loop_depth(ld_ir_loop *loop); /* 1 for an outermost loop, 0 for NULL. */

@@ -5,6 +5,7 @@
 #include "ir/pragmas.h"
 #include "model/fortran.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
@@ -95,24 +96,62 @@ ld_analyses borrow(Module &M, ModuleAnalysisManager &Modules) {
   return {Modules.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager(), Modules};
 }
 
-struct LoopdepPass : PassInfoMixin<LoopdepPass> {
-  bool Unoptimized;
-  ld_phase Phase;
+// The parameters of loopdep<...>. A pipeline of -O2 and its kin has all but the first.
+struct Parameters {
+  bool Force = false, Unoptimized = false;
+  ld_phase Phase = LD_ALONE;
+};
 
-  LoopdepPass(bool Unoptimized, ld_phase Phase) : Unoptimized(Unoptimized), Phase(Phase) {}
+constexpr StringLiteral ParameterList = "force;O0;final;before-link;at-link";
+constexpr std::pair<StringLiteral, ld_phase> Phases[] = {
+    {"final", LD_FINAL}, {"before-link", LD_BEFORE_LINK}, {"at-link", LD_AT_LINK}};
+
+Expected<Parameters> parseParameters(StringRef Text) {
+  Parameters Found;
+  for (const StringRef Word : split(Text, ';')) {
+    const auto *Phase = find_if(Phases, [&](const auto &Each) { return Each.first == Word; });
+    if (Phase != std::end(Phases))
+      Found.Phase = Phase->second;
+    else if (Word == "force")
+      Found.Force = true;
+    else if (Word == "O0")
+      Found.Unoptimized = true;
+    else if (!Word.empty())
+      return createStringError("loopdep has no parameter '" + Word + "', but " + ParameterList);
+  }
+  return Found;
+}
+
+struct LoopdepPass : PassInfoMixin<LoopdepPass> {
+  Parameters Given;
+
+  explicit LoopdepPass(Parameters Given) : Given(Given) {}
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Modules) const {
     ld_analyses Analyses = borrow(M, Modules);
     ld_options Options = currentOptions();
-    Options.unoptimized = Unoptimized;
-    Options.phase = Phase;
+    Options.force |= Given.Force;
+    Options.unoptimized = Given.Unoptimized;
+    Options.phase = Given.Phase;
 #if LLVM_VERSION_MAJOR == 19
     // Its pipelines do not say that a link is to follow, but clang does with this flag.
-    if (Phase == LD_FINAL && M.getModuleFlag("EnableSplitLTOUnit"))
+    if (Given.Phase == LD_FINAL && M.getModuleFlag("EnableSplitLTOUnit"))
       Options.phase = LD_BEFORE_LINK;
 #endif
     return ld_transform_module(&Analyses, wrap(&M), &Options) ? PreservedAnalyses::none()
                                                               : PreservedAnalyses::all();
+  }
+
+  void printPipeline(raw_ostream &Out, function_ref<StringRef(StringRef)> /*Names*/) const {
+    SmallVector<StringRef> Words;
+    if (Given.Force)
+      Words.push_back("force");
+    if (Given.Unoptimized)
+      Words.push_back("O0");
+    for (const auto &[Word, Phase] : Phases)
+      if (Phase == Given.Phase)
+        Words.push_back(Word);
+    Out << "loopdep" << (Words.empty() ? "" : "<" + join(Words, ";") + ">");
   }
 };
 
@@ -158,19 +197,69 @@ struct LoopdepPrinterPass : PassInfoMixin<LoopdepPrinterPass> {
   static bool isRequired() { return true; }
 };
 
-bool parsePass(StringRef Name, ModulePassManager &Passes,
-               ArrayRef<PassBuilder::PipelineElement> /*Inner*/) {
-  if (Name == "loopdep")
-    Passes.addPass(LoopdepPass(false, LD_ALONE));
-  else if (Name == "print<loopdep>")
-    Passes.addPass(LoopdepPrinterPass());
-  else
+struct LoopdepFunctionPrinterPass : PassInfoMixin<LoopdepFunctionPrinterPass> {
+  static PreservedAnalyses run(Function &F, FunctionAnalysisManager &Functions) {
+    ModuleAnalysisManager Unused;
+    ld_analyses Analyses{Functions, Unused};
+    const ld_options Options = currentOptions();
+    ld_print_function(&Analyses, wrap(&F), &Options);
+    return PreservedAnalyses::all();
+  }
+
+  static bool isRequired() { return true; }
+};
+
+template <typename Pass, typename Manager> void addName(PassBuilder &Builder, StringRef Name) {
+  if (PassInstrumentationCallbacks *Callbacks = Builder.getPassInstrumentationCallbacks())
+    Callbacks->addClassToPassName(Pass::name(), Name);
+  Builder.registerPipelineParsingCallback(
+      [Name](StringRef Given, Manager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (Given == Name)
+          Passes.addPass(Pass());
+        return Given == Name;
+      });
+}
+
+bool parseLoopdep(StringRef Name, ModulePassManager &Passes,
+                  ArrayRef<PassBuilder::PipelineElement> /*Inner*/) {
+  if (!PassBuilder::checkParametrizedPassName(Name, "loopdep"))
     return false;
+  Expected<Parameters> Given = PassBuilder::parsePassParameters(parseParameters, Name, "loopdep");
+  if (!Given)
+    report_fatal_error(Given.takeError(), /*gen_crash_diag=*/false);
+  Passes.addPass(LoopdepPass(*Given));
   return true;
 }
 
+void addNames(PassBuilder &Builder) {
+  if (PassInstrumentationCallbacks *Callbacks = Builder.getPassInstrumentationCallbacks())
+    Callbacks->addClassToPassName(LoopdepPass::name(), "loopdep");
+  Builder.registerPipelineParsingCallback(parseLoopdep);
+  addName<LoopdepAnnotationsPass, ModulePassManager>(Builder, "loopdep-annotations");
+  addName<LoopdepPrinterPass, ModulePassManager>(Builder, "print<loopdep>");
+  addName<LoopdepMarksPass, FunctionPassManager>(Builder, "loopdep-marks");
+  addName<LoopdepLatePass, FunctionPassManager>(Builder, "loopdep-late");
+  addName<LoopdepFunctionPrinterPass, FunctionPassManager>(Builder, "print<loopdep>");
+}
+
+// opt lists only its own passes. The option may come before the one that loads the plugin, or
+// after.
+void answerPrintPasses() {
+  const auto List = [](const bool &IsAsked) {
+    if (IsAsked)
+      outs() << "Module passes of loopdep:\n  loopdep<" << ParameterList
+             << ">\n  loopdep-annotations\n  print<loopdep>\nFunction passes of loopdep:\n"
+                "  loopdep-late\n  loopdep-marks\n  print<loopdep>\n";
+  };
+  if (auto *Option =
+          static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup("print-passes"))) {
+    List(*Option);
+    Option->setCallback(List);
+  }
+}
+
 void registerPasses(PassBuilder &Builder) {
-  Builder.registerPipelineParsingCallback(parsePass);
+  addNames(Builder);
   // The pipelines of a link are those without this point.
   const auto IsCompiling = std::make_shared<bool>();
   Builder.registerPipelineStartEPCallback([=](ModulePassManager &Passes, OptimizationLevel) {
@@ -183,12 +272,12 @@ void registerPasses(PassBuilder &Builder) {
                                                auto... Phase) {
     const bool LinkFollows = ((Phase != ThinOrFullLTOPhase::None) || ...); // LLVM 19 passes none.
     const ld_phase Compiling = LinkFollows ? LD_BEFORE_LINK : LD_FINAL;
-    Passes.addPass(LoopdepPass(Level == OptimizationLevel::O0,
-                               std::exchange(*IsCompiling, false) ? Compiling : LD_AT_LINK));
+    Passes.addPass(LoopdepPass({false, Level == OptimizationLevel::O0,
+                                std::exchange(*IsCompiling, false) ? Compiling : LD_AT_LINK}));
   });
   Builder.registerFullLinkTimeOptimizationEarlyEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel Level) {
-        Passes.addPass(LoopdepPass(Level == OptimizationLevel::O0, LD_AT_LINK));
+        Passes.addPass(LoopdepPass({false, Level == OptimizationLevel::O0, LD_AT_LINK}));
       });
   const auto Last = [](ModulePassManager &Passes, auto...) {
     Passes.addPass(createModuleToFunctionPassAdaptor(LoopdepLatePass()));
@@ -217,5 +306,6 @@ extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPl
     // The result has another size in other versions, so there is no safe way to return one.
     _Exit(EXIT_FAILURE);
   }
+  answerPrintPasses();
   return {LLVM_PLUGIN_API_VERSION, "loopdep", LD_VERSION, registerPasses};
 }

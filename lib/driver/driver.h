@@ -36,6 +36,15 @@ typedef struct {
   ld_table source; /* If there are any, the function's instructions before emission. */
 } ld_job;
 
+/* pass.c */
+bool ld_has_own_loops(LLVMValueRef function);
+/* NULL if none is asked for, or after an error. */
+const ld_profile *ld_read_given_profile(ld_arena *arena, LLVMModuleRef module,
+                                        const ld_options *options);
+
+/* print.c: tells someone who runs `opt` if the function is in no form to be analysed. */
+void ld_hint_at_form(LLVMValueRef function);
+
 /* job.c */
 void ld_start_job(ld_job *job, ld_analyses *analyses, LLVMValueRef function, bool describe);
 void ld_end_job(ld_job *job);

@@ -1,4 +1,4 @@
-/* The two passes. The transformation works on a clone of each function, so that one with nothing to
+/* The transforming pass. It works on a clone of each function, so that one with nothing to
  * transform is left exactly as it was. Clones replace their originals only at the very end, since a
  * loop's model includes the code of its callees. */
 #include "driver/driver.h"
@@ -11,7 +11,7 @@
 #include "model/canonical.h"
 #include "model/lift.h"
 
-static bool has_own_loops(LLVMValueRef function) {
+bool ld_has_own_loops(LLVMValueRef function) {
   return !LLVMIsDeclaration(function) &&
          LLVMGetLinkage(function) != LLVMAvailableExternallyLinkage &&
          !ld_has_attribute(function, LD_DONE) && ld_has_cycle(function);
@@ -214,9 +214,8 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
   return changed ? clone : NULL;
 }
 
-/* NULL if none is asked for, or after an error. */
-static const ld_profile *read_profile(ld_arena *arena, LLVMModuleRef module,
-                                      const ld_options *options) {
+const ld_profile *ld_read_given_profile(ld_arena *arena, LLVMModuleRef module,
+                                        const ld_options *options) {
   if (!*options->profile_path)
     return NULL;
   ld_profile *profile = LD_NEW(arena, ld_profile);
@@ -271,7 +270,7 @@ static void finish_kernels(transformer *t, ld_values *changed) {
 static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
   ld_arena arena = {0};
   transformer t = {.options = options,
-                   .profile = read_profile(&arena, module, options),
+                   .profile = ld_read_given_profile(&arena, module, options),
                    .module = {.arena = &arena},
                    .wants_remarks = ld_remarks_enabled(LLVMGetModuleContext(module)),
                    .output = {.arena = &arena,
@@ -282,13 +281,15 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
   t.wants_files = ld_open_outputs(&t.outputs, module, options);
   ld_values candidates = {0}, changed = {0}, clones = {0};
   LD_EACH_FUNCTION (function, module)
-    if (has_own_loops(function))
+    if (ld_has_own_loops(function))
       LD_PUSH(&arena, candidates, function);
   if (options->gpu)
     candidates = ld_callees_first(&arena, candidates);
   bool borrows = candidates.count && !options->unoptimized && options->bisect != 0 &&
                  ld_runtime_for(module) && ld_borrow_strings(module);
   LD_EACH (function, candidates) {
+    if (options->phase == LD_ALONE)
+      ld_hint_at_form(*function);
     LLVMValueRef clone = transform(&t, *function);
     if (clone) {
       LD_PUSH(&arena, changed, *function);
@@ -336,26 +337,4 @@ bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_o
     changed |= ld_pass_options_on(module, options);
   ld_arena_release(&arena);
   return changed;
-}
-
-void ld_print_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
-  ld_arena arena = {0};
-  const ld_profile *profile = read_profile(&arena, module, options);
-  ld_outputs outputs;
-  ld_open_outputs(&outputs, module, options);
-  LD_EACH_FUNCTION (function, module) {
-    if (!has_own_loops(function))
-      continue;
-    ld_job job = {.original = function, .profile = profile};
-    ld_start_job(&job, analyses, function, true);
-    ld_decide(&job, options, false);
-    ld_findings findings = {ld_analyze(&job), job.verdicts.items};
-    ld_print_findings(stderr, findings);
-    ld_add_to_outputs(&outputs, findings);
-    ld_end_job(&job);
-  }
-  fputs("total ", stderr);
-  ld_print_totals(stderr, outputs.totals);
-  ld_close_outputs(&outputs);
-  ld_arena_release(&arena);
 }

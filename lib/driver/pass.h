@@ -25,6 +25,9 @@ typedef struct {
 bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options);
 void ld_print_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options);
 
+/* The same in a pipeline of function passes, with no total and no files. */
+void ld_print_function(ld_analyses *analyses, LLVMValueRef function, const ld_options *options);
+
 LLVM_C_EXTERN_C_END
 
 #endif

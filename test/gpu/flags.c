@@ -56,6 +56,18 @@ KERNEL void rounds_upward(long n) {
     c[i] = a[i] / (b[i] + 7);
 }
 
+static double chosen(double x, double y) { return y > 0 ? x * y : 0; }
+
+KERNEL void skips_product(long n) {
+  for (long i = 0; i < n; i++) // cpu: it may be inexact
+    c[i] = chosen(a[i], b[i]);
+}
+
+KERNEL void negates(long n) {
+  for (long i = 0; i < n; i++) // cpu: infinity or a NaN
+    c[i] = -a[i];
+}
+
 // One element of each operand is special.
 static void try(const char *name, void (*kernel)(long), int raised, double x, double y) {
   for (int i = 0; i < N; i++) {
@@ -75,6 +87,8 @@ static void try(const char *name, void (*kernel)(long), int raised, double x, do
 int main(void) {
   try("exact", whole_numbers, 0, 3, 4);
   try("inexact", one_inexact, 0, 1, 0x1p-60);
+  try("skipped", skips_product, 0, 0.1, -0.3);
+  try("sign of a NaN", negates, FE_INEXACT, NAN, 0);
   try("overflow", overflows, FE_INEXACT, DBL_MAX, 4);
   try("invalid", negative_root, FE_INEXACT, -1, 0);
   try("division by zero", divides_by_zero, FE_INEXACT, 0, 1);

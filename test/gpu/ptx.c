@@ -1,6 +1,6 @@
 // The PTX rounds as the host does, and has what each mapping needs.
 // REQUIRES: x86_64
-// RUN: %clang -O2 -c %s -o %t.o -mllvm -loopdep-gpu -mllvm -loopdep-gpu-ptx=%t.ptx
+// RUN: %clang -O2 -Werror -c %s -o %t.o -mllvm -loopdep-gpu -mllvm -loopdep-gpu-ptx=%t.ptx
 // RUN: FileCheck %s --input-file=%t.ptx -check-prefixes=CHECK,APART --implicit-check-not='{{\.approx|\.ftz|\.full|\.extern|call}}'
 // RUN: %clang -O2 -mfma -c %s -o %t.o -mllvm -loopdep-gpu-ptx=%t.ptx
 // RUN: FileCheck %s --input-file=%t.ptx -check-prefixes=CHECK,FUSED
@@ -52,5 +52,17 @@ void sparse(int n, const int *start, const int *column, const double *a, const d
     for (int k = start[i]; k < start[i + 1]; k++)
       sum += a[k] * x[column[k]];
     y[i] = sum;
+  }
+}
+
+// The device has no use for the pragma, and must not warn about it.
+// CHECK-LABEL: .entry hinted_loopdep
+void hinted(long n, int m, long *restrict a, const long *restrict b) {
+  for (long i = 0; i < n; i++) {
+    long sum = 0;
+#pragma clang loop vectorize(enable)
+    for (int k = 0; k < m; k++)
+      sum += b[i * m + k];
+    a[i] = sum;
   }
 }

@@ -18,6 +18,7 @@ typedef struct {
   LLVMBuilderRef builder;
   LLVMValueRef doubts; /* A variable. */
   bool may_flush;
+  bool is_optional; /* The host may skip the operation that is being watched. */
 } watcher;
 
 static bool is_own_function(LLVMValueRef value) {
@@ -161,7 +162,7 @@ static void watch_size(const watcher *w, LLVMValueRef each) {
 
 /* Operations that take a NaN and give none, or that the two machines define differently. */
 static void watch_operands(const watcher *w, LLVMValueRef each) {
-  static const char *const ROUNDING[] = {"floor", "ceil", "trunc"};
+  static const char *const KEEPS_NAN[] = {"floor", "ceil", "trunc", "fabs", "copysign"};
   LLVMBuilderRef builder = w->builder;
   LLVMOpcode opcode = ld_opcode(each);
   LLVMValueRef a = LLVMGetOperand(each, 0);
@@ -169,7 +170,7 @@ static void watch_operands(const watcher *w, LLVMValueRef each) {
   if (opcode == LLVMFCmp || is_extremum)
     doubt_if(w, LLVMBuildFCmp(builder, LLVMRealUNO, a, LLVMGetOperand(each, 1), ""),
              LD_GPU_NOT_FINITE);
-  if (ld_is_intrinsic_among(each, ROUNDING, LD_COUNT(ROUNDING)))
+  if (opcode == LLVMFNeg || ld_is_intrinsic_among(each, KEEPS_NAN, LD_COUNT(KEEPS_NAN)))
     doubt_if(w, LLVMBuildFCmp(builder, LLVMRealUNO, a, a, ""), LD_GPU_NOT_FINITE);
   if (opcode == LLVMFPToSI || opcode == LLVMFPToUI)
     doubt_if(
@@ -177,6 +178,9 @@ static void watch_operands(const watcher *w, LLVMValueRef each) {
         compare_size(w, a, LLVMRealUGE,
                      ldexp(1, (int)LLVMGetIntTypeWidth(LLVMTypeOf(each)) - (opcode == LLVMFPToSI))),
         LD_GPU_NOT_FINITE);
+  if (opcode == LLVMFPToUI)
+    doubt_if(w, LLVMBuildFCmp(builder, LLVMRealOLE, a, LLVMConstReal(LLVMTypeOf(a), -1), ""),
+             LD_GPU_NOT_FINITE);
   if (!is_extremum)
     return;
   /* Zeros of different signs. */
@@ -198,10 +202,13 @@ static void compare(const watcher *w, LLVMValueRef a, LLVMValueRef b, LLVMValueR
                               b ? b : LLVMConstReal(wide, 1), c ? c : LLVMConstNull(wide), d};
   for (int n = 1; n < LD_COUNT(arguments); n++)
     arguments[n] = LLVMBuildFPCast(w->builder, arguments[n], wide, "");
-  LLVMBuildStore(
-      w->builder,
-      ld_call_runtime(e, w->builder, "gpu_compare", e->i32, arguments, LD_COUNT(arguments)),
-      w->doubts);
+  LLVMValueRef doubts =
+      ld_call_runtime(e, w->builder, "gpu_compare", e->i32, arguments, LD_COUNT(arguments));
+  if (w->is_optional)
+    doubt_if(w, LLVMBuildICmp(w->builder, LLVMIntNE, doubts, arguments[0], ""),
+             LD_GPU_MAYBE_INEXACT);
+  else
+    LLVMBuildStore(w->builder, doubts, w->doubts);
 }
 
 /* Each half of an integer is exact as a double. */
@@ -237,7 +244,18 @@ static void watch_exactness(const watcher *w, LLVMValueRef each) {
     compare_integer(w, LLVMBuildFreeze(w->builder, each, ""), opcode == LLVMFPToSI, a);
 }
 
+/* Does only a choice use it? The host's code generator may put that behind a branch. */
+static bool is_only_chosen(LLVMValueRef value, int fuel) {
+  LD_EACH_USER (user, value)
+    if (LLVMIsASelectInst(user) ? LLVMGetOperand(user, 0) == value
+                                : !fuel || LLVMIsAPHINode(user) || !LLVMGetFirstUse(user) ||
+                                      !is_only_chosen(user, fuel - 1))
+      return false;
+  return true;
+}
+
 void ld_watch_floats(ld_kernel_builder *k, LLVMValueRef thread, bool is_careful) {
+  enum { FUEL = 4 };
   ld_emitter *e = k->emitter;
   ld_values all = ld_instructions_of(e->arena, thread);
   watcher w = {e, ld_builder_before(e, all.items[0]), ld_entry_alloca(e, thread, e->i32, "doubts"),
@@ -248,6 +266,10 @@ void ld_watch_floats(ld_kernel_builder *k, LLVMValueRef thread, bool is_careful)
                  is_careful ? ld_call_runtime(e, w.builder, "gpu_doubts", e->i32, &status, 1)
                             : LLVMConstNull(e->i32),
                  w.doubts);
+  ld_table optional = {0};
+  LD_EACH (each, all)
+    if (is_careful && is_only_chosen(*each, FUEL))
+      ld_put(e->arena, &optional, *each, *each);
   watch_chains(&w, all);
   LD_EACH (each, all) {
     if (LLVMIsAReturnInst(*each)) {
@@ -258,6 +280,7 @@ void ld_watch_floats(ld_kernel_builder *k, LLVMValueRef thread, bool is_careful)
     if (LLVMIsATerminatorInst(*each) || LLVMIsAPHINode(*each))
       continue;
     stand_after(&w, *each);
+    w.is_optional = ld_get(&optional, *each);
     watch_operands(&w, *each);
     if (ld_is_exact(e->plan))
       watch_size(&w, *each);

@@ -194,6 +194,7 @@ LLVMValueRef ld_emit_point(ld_kernel_builder *k, const ld_parallel_loop *s) {
   if (!point)
     return NULL;
   if (make_all_portable(k->emitter, point)) {
+    ld_drop_requests(k->emitter->output, point);
     ld_canonicalize(k->emitter, point, "sroa,adce");
     if (ld_use_windows(k, point) && take_axes(k, point))
       return point;
