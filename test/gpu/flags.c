@@ -28,7 +28,7 @@ KERNEL void overflows(long n) {
 
 KERNEL void negative_root(long n) {
   for (long i = 0; i < n; i++) // cpu: infinity or a NaN
-    c[i] = sqrt(a[i]) > 2 ? 1 : 0;
+    c[i] = (sqrt(a[i]), b[i]);
 }
 
 KERNEL void divides_by_zero(long n) {

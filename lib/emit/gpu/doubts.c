@@ -11,7 +11,7 @@
 #include <float.h>
 #include <math.h>
 
-static const char FACTOR[] = "loopdep.factor";
+static const char FACTOR[] = "loopdep.factor", ANCHOR[] = "loopdep.anchor";
 
 typedef struct {
   ld_emitter *emitter;
@@ -123,6 +123,16 @@ static void doubt_if_below(const watcher *w, LLVMValueRef value, double least, L
                                    compare_size(w, b, LLVMRealUNE, 0), "");
   doubt_if(w, LLVMBuildAnd(w->builder, compare_size(w, value, LLVMRealOLT, least), both, ""),
            LD_GPU_TINY);
+}
+
+void ld_anchor_result(const ld_emitter *e, LLVMValueRef call) {
+  LLVMBuilderRef builder = ld_builder_before(e, LLVMGetNextInstruction(call));
+  bool is_float = LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMFloatTypeKind;
+  LLVMValueRef anchor = ld_call_named(e, builder, ld_format(e->arena, "%s.%d", ANCHOR, is_float),
+                                      LLVMVoidTypeInContext(e->context), &call, 1);
+  ld_isolate_call(anchor, true);
+  ld_mark_call(anchor, ANCHOR);
+  LLVMDisposeBuilder(builder);
 }
 
 bool ld_is_factor(LLVMValueRef value) {
@@ -280,6 +290,12 @@ void ld_watch_floats(ld_kernel_builder *k, LLVMValueRef thread, bool is_careful)
     if (LLVMIsATerminatorInst(*each) || LLVMIsAPHINode(*each))
       continue;
     stand_after(&w, *each);
+    if (ld_is_marked_call(*each, ANCHOR)) {
+      doubt_if(&w, compare_size(&w, LLVMGetOperand(*each, 0), LLVMRealUEQ, INFINITY),
+               LD_GPU_NOT_FINITE);
+      LLVMInstructionEraseFromParent(*each);
+      continue;
+    }
     w.is_optional = ld_get(&optional, *each);
     watch_operands(&w, *each);
     if (ld_is_exact(e->plan))

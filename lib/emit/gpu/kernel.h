@@ -134,6 +134,8 @@ LLVMValueRef ld_emit_kernel_for(ld_kernel_builder *k, LLVMValueRef point, bool i
 
 /* doubts.c: has a thread report where the host might raise a flag. */
 void ld_watch_floats(ld_kernel_builder *k, LLVMValueRef thread, bool is_careful);
+/* For a call that may set errno: its result is tested, whether or not it is used. */
+void ld_anchor_result(const ld_emitter *e, LLVMValueRef call);
 /* For the store of a value to shared memory, and each load of it: a factor is tested only once. */
 LLVMValueRef ld_mark_staged(LLVMValueRef access, bool is_factor);
 bool ld_is_factor(LLVMValueRef value);

@@ -75,9 +75,11 @@ static LLVMValueRef call_own_version(ld_emitter *e, LLVMBuilderRef builder, LLVM
 }
 
 /* False for a call that a device cannot make. */
-static bool make_portable(ld_emitter *e, LLVMValueRef call) {
+static bool make_portable(ld_emitter *e, LLVMValueRef call, bool is_watched) {
   ld_portable_call known = ld_portable_call_of(e->program, call);
 
+  if (is_watched && known.kind >= LD_ROOT && !ld_only_reads(call))
+    ld_anchor_result(e, call);
   LLVMBuilderRef builder = ld_builder_before(e, call);
   if (known.kind == LD_NEEDLESS && !ld_is_intrinsic(call, "experimental.noalias.scope.decl"))
     ld_replace(call, NULL);
@@ -91,14 +93,14 @@ static bool make_portable(ld_emitter *e, LLVMValueRef call) {
   return known.kind != LD_NOT_PORTABLE;
 }
 
-static bool make_all_portable(ld_emitter *e, LLVMValueRef function) {
+static bool make_all_portable(ld_emitter *e, LLVMValueRef function, bool is_watched) {
   ld_values all = ld_instructions_of(e->arena, function);
   bool can = true;
   LD_EACH (instruction, all) {
     if (LLVMCanValueUseFastMathFlags(*instruction))
       ld_drop_fast_math_flags(*instruction, LLVMFastMathAll);
     if (LLVMIsACallInst(*instruction))
-      can &= make_portable(e, *instruction);
+      can &= make_portable(e, *instruction, is_watched);
   }
   ld_pin_multiply_adds(e, function);
   return can;
@@ -106,7 +108,7 @@ static bool make_all_portable(ld_emitter *e, LLVMValueRef function) {
 
 void ld_round_as_device(ld_emitter *e, LLVMValueRef function) {
   ld_inline_callees(e, function, NULL);
-  make_all_portable(e, function);
+  make_all_portable(e, function, false);
   ld_drop_liberties(function);
   ld_keep_products_apart(e, function);
 }
@@ -193,7 +195,7 @@ LLVMValueRef ld_emit_point(ld_kernel_builder *k, const ld_parallel_loop *s) {
   LLVMValueRef body = emit_body(k, s), point = body ? wrap(k, body) : NULL;
   if (!point)
     return NULL;
-  if (make_all_portable(k->emitter, point)) {
+  if (make_all_portable(k->emitter, point, true)) {
     ld_drop_requests(k->emitter->output, point);
     ld_canonicalize(k->emitter, point, "sroa,adce");
     if (ld_use_windows(k, point) && take_axes(k, point))

@@ -69,6 +69,18 @@ static int64_t element_of(const ld_gpu_data *array) {
   return __builtin_popcountll((uint64_t)ld_constant_term(size)) == 1 ? ld_constant_term(size) : 0;
 }
 
+/* Reads elsewhere, as in a triangular solver, are all but sure to meet. */
+static bool reads_only_what_it_writes(const ld_gpu_data *array) {
+  LD_EACH (read, array->accesses) {
+    bool is_written = false;
+    LD_EACH (write, array->accesses)
+      is_written |= (*write)->writes && (*write)->offset == (*read)->offset;
+    if (!is_written)
+      return false;
+  }
+  return true;
+}
+
 static ld_operator atomic_for(const ld_plan *plan, const ld_gpu_data *array) {
   ld_cell_update update = ld_common_update(plan, array->accesses);
   bool can = update.load && !update.is_float && update.operation != LD_OP_MUL &&
@@ -87,7 +99,8 @@ static void resolve(ld_plan *plan, ld_offload *offload, const ld_edge *conflict)
     b->apart |= 1ULL << (a - offload->arrays.items);
   } else if (a && a == b && (a->atomic || atomic_for(plan, a))) {
     a->atomic = a->atomic ? a->atomic : atomic_for(plan, a);
-  } else if (a && a == b && is_irregular && a->base && element_of(a)) {
+  } else if (a && a == b && is_irregular && a->base && element_of(a) &&
+             reads_only_what_it_writes(a)) {
     a->element = element_of(a);
   } else if (!plan->refusal.reason) {
     ld_refuse_edge(plan, conflict);

@@ -5,7 +5,10 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
+
+enum { PAUSE = 50000, MOST_PAUSES = 400 };
 
 const ld_gpu_device *ld_gpu;
 const char *_Atomic ld_gpu_failure;
@@ -46,19 +49,27 @@ static void enter(void *argument) {
     ld_gpu->leave();
 }
 
+static void pause_briefly(void) { ld_syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE}); }
+
 static bool take(bool waits) {
-  enum { PAUSE = 50000 };
   const void *self = __builtin_thread_pointer(), *found = NULL;
   for (; !atomic_compare_exchange_strong(&holder, &found, self); found = NULL) {
     if (found == self || !waits)
       return found == self && !is_entered;
-    ld_syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE});
+    pause_briefly();
   }
   return true;
 }
 
+/* Another thread may be looking for it just now. */
+static bool find_pool(void) {
+  for (int tries = 0; !ld_find_pool() && !ld_this_runtime.is_sealed && tries < MOST_PAUSES; tries++)
+    pause_briefly();
+  return ld_find_pool();
+}
+
 static const char *check_process(void) {
-  if (ld_this_runtime.is_sealed || !ld_find_pool())
+  if (!find_pool())
     return "seccomp filter, or no /proc";
   long own = ld_syscall(SYS_getpid), first = 0;
   return atomic_compare_exchange_strong(&process, &first, own) || first == own
@@ -66,14 +77,7 @@ static const char *check_process(void) {
              : "the driver does not survive fork";
 }
 
-const char *ld_with_gpu(ld_action *action, void *argument, uint64_t flags) {
-  request r = {action, argument, flags & LD_GPU_SIMULATED ? &ld_simulator : &ld_cuda};
-  bool is_held = ld_holds_gpu();
-  const char *refusal = check_process();
-  if (!ld_gpu_check(!refusal, refusal) || (ld_gpu_failure && !is_held))
-    return ld_gpu_failure;
-  if (!take(flags & LD_GPU_NOT_RACED))
-    return "the device is busy";
+static const char *use(request *r) {
   is_entered = true;
   int error = errno, cancellation;
   ld_floating_state floating = ld_get_floating();
@@ -85,7 +89,7 @@ const char *ld_with_gpu(ld_action *action, void *argument, uint64_t flags) {
   static char *stack;
   stack = stack ? stack : ld_map(LD_LEAST_STACK, 0);
   if (stack)
-    ld_call_on_stack(&r, enter, stack + LD_LEAST_STACK);
+    ld_call_on_stack(r, enter, stack + LD_LEAST_STACK);
   ld_gpu_check(stack, "no memory");
   pthread_setcancelstate(cancellation, NULL);
   ld_set_floating(floating);
@@ -94,4 +98,19 @@ const char *ld_with_gpu(ld_action *action, void *argument, uint64_t flags) {
   if (!ld_has_buffers())
     holder = NULL;
   return ld_gpu ? NULL : ld_gpu_failure;
+}
+
+const char *ld_with_gpu(ld_action *action, void *argument, uint64_t flags) {
+  request r = {action, argument, flags & LD_GPU_SIMULATED ? &ld_simulator : &ld_cuda};
+  bool is_held = ld_holds_gpu();
+  const char *refusal = check_process();
+  if (!ld_gpu_check(!refusal, refusal) || (ld_gpu_failure && !is_held))
+    return ld_gpu_failure;
+  /* A handler that jumps out would leave the device half way. With data there, there is none. */
+  bool blocks = !is_held && ld_handles_blocked_signals();
+  ld_signals blocked = blocks ? ld_block_signals() : 0;
+  refusal = take(flags & LD_GPU_NOT_RACED) ? use(&r) : "the device is busy";
+  if (blocks)
+    ld_change_mask(SIG_SETMASK, blocked);
+  return refusal;
 }
