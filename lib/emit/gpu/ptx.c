@@ -179,7 +179,7 @@ static const char *compile(ld_arena *arena, LLVMModuleRef device, LLVMTargetMach
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   LLVMPassBuilderOptionsSetLoopVectorization(options, false);
   LLVMPassBuilderOptionsSetSLPVectorization(options, false);
-  LLVMCantFail(LLVMRunPasses(device, "globaldce,always-inline,default<O2>", machine, options));
+  LLVMConsumeError(LLVMRunPasses(device, "globaldce,always-inline,default<O2>", machine, options));
   LLVMDisposePassBuilderOptions(options);
   LLVMMemoryBufferRef code;
   char *error = NULL;

@@ -13,7 +13,7 @@ enum {
   SIDE = THREADS * POINTS,
   DEPTH = 16,       /* Iterations at a time. */
   PITCH = SIDE + 1, /* It spreads a column over the banks. */
-  TILE_BYTES = DEPTH * PITCH * sizeof(int64_t),
+  TILE_BYTES = sizeof(int64_t) * DEPTH * PITCH,
   MOST_TILES = (LD_GPU_SHARED_BYTES - LD_FLAG_BYTES) / TILE_BYTES,
 };
 

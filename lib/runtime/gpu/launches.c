@@ -29,7 +29,7 @@ static bool lay_out_grid(const attempt *a, ld_gpu_frame *frame) {
     frame->extents[d] = (int64_t)call->extents[d] > 0 ? call->extents[d] : 1;
   frame->chunk = 1;
   if (call->result_bytes && call->axes == 1) {
-    frame->chunk = call->flags & LD_GPU_COMMUTES ? 1 : divide_up(call->trips, MOST_PARTIALS);
+    frame->chunk = call->flags & LD_GPU_COMMUTES ? 1 : call->trips / MOST_PARTIALS + 1;
     frame->extents[0] = smaller(divide_up(call->trips, frame->chunk), MOST_PARTIALS);
   }
   bool is_tiled = a->kernel->is_tiled;
@@ -38,7 +38,7 @@ static bool lay_out_grid(const attempt *a, ld_gpu_frame *frame) {
     width *= 2;
   frame->shift = (uint64_t)__builtin_ctzll(width);
   uint64_t points = is_tiled ? LD_GPU_TILE_POINTS : 1,
-           sides[] = {width * points, slots / width * points, 1};
+           sides[] = {width * points, larger(slots / width, 1) * points, 1};
   for (int d = 0; d < LD_GPU_DIMENSIONS; d++) {
     frame->blocks[d] = divide_up(frame->extents[d], sides[d]);
     if (__builtin_mul_overflow(all, frame->blocks[d], &all))
@@ -114,14 +114,14 @@ static bool fetch_partials(const attempt *a, const ld_gpu_frame *frame, ld_regio
 /* Runs the kernel until it misses nothing. */
 static const char *run_rounds(attempt *a, ld_gpu_frame *frame) {
   const ld_gpu_call *call = a->call;
-  bool has_learnt = false;
+  bool has_forgotten = false, was_held = ld_has_buffers();
   for (int round = 0; round < MOST_ROUNDS; round++) {
     ld_gpu_array arrays[LD_GPU_MAX_ARRAYS];
-    ld_gpu_status status;
+    ld_gpu_status status = {0};
     const char *refusal = ld_place_windows(call, arrays);
     /* What it remembers may be of other data. */
-    if (refusal && ld_forget_windows(call->site) && !has_learnt) {
-      has_learnt = true;
+    if (refusal && ld_forget_windows(call->site) && !has_forgotten) {
+      has_forgotten = true;
       continue;
     }
     refusal = refusal ? refusal : ld_provide_arrays(arrays, call->array_count, frame->windows);
@@ -134,6 +134,9 @@ static const char *run_rounds(attempt *a, ld_gpu_frame *frame) {
       ld_recover();
     if (!(a->doubts & LD_GPU_MISSED) || a->doubts & LD_GPU_CONFLICT)
       return refusal;
+    /* Otherwise the windows of a loop that moves through its arrays would only grow. */
+    if (!round && !was_held)
+      ld_forget_windows(call->site);
     ld_learn_windows(call, &status);
   }
   return "its accesses are too scattered";
@@ -147,7 +150,7 @@ static const char *complete(attempt *a, ld_gpu_frame *frame) {
     ld_recover();
     refusal = ld_gpu_failure ? ld_gpu_failure : "no memory";
   }
-  for (uint64_t k = 0; !refusal && k < count_partials(a, frame); k++)
+  for (uint64_t k = 0; !refusal && partials.start && k < count_partials(a, frame); k++)
     call->merge(call->result, partials.start + k * call->result_bytes);
   ld_return_memory(&partials);
   if (!refusal)
@@ -173,14 +176,17 @@ static void offload(void *argument) {
   a->elapsed = ld_now() - start;
 }
 
-/* Of a learnt array, as many as last time. */
+/* A learnt array is taken to have an element for each iteration, or as many as last time. */
 static uint64_t bytes_to_move(const ld_gpu_call *call) {
   uint64_t all = 0;
   for (uint64_t k = 0; k < call->array_count; k++) {
     const ld_gpu_array *array = &call->arrays[k];
     uint64_t bytes = smaller(bytes_in(array->span), (uint64_t)1 << 48);
     if (array->flags & LD_GPU_LEARNT)
-      bytes = call->trips * sizeof(double);
+      bytes = larger(call->trips * sizeof(double),
+                     call->flags & LD_GPU_NOT_RACED
+                         ? 0
+                         : call->site->learnt[k].high - call->site->learnt[k].low);
     all += bytes * (array->flags & LD_GPU_WRITTEN && array->stored != bytes ? 3 : 1);
   }
   return all;

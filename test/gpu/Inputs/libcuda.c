@@ -322,10 +322,12 @@ static void *compile(const char *ptx) {
            "d='%s'; python3 \"$FAKE_CUDA_TRANSLATOR\" <\"$d/m.ptx\" >\"$d/m.c\" && clang -O0 -w "
            "-fwrapv -ffp-contract=off -shared -fPIC \"$d/m.c\" -o \"$d/m.so\" -lm",
            folder);
+  // NOLINTNEXTLINE(bugprone-command-processor): the paths are the test's own.
   system(text);
   snprintf(text, sizeof text, "%s/m.so", folder);
   void *library = dlopen(text, RTLD_NOW);
   snprintf(text, sizeof text, "rm -r '%s'", folder);
+  // NOLINTNEXTLINE(bugprone-command-processor): the paths are the test's own.
   system(text);
   if (!library)
     die("cannot translate the PTX");
