@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import time
@@ -13,6 +14,7 @@ import verdicts
 from verdicts import nest_of
 
 INPUTS = Path(__file__).resolve().parent / "Inputs"
+GPU_INPUTS = INPUTS.parent.parent / "gpu" / "Inputs"
 SLOWDOWN = 20  # A build with the plugin may take this many times as long, and `--patience` more.
 TIMED_OUT = 124  # the status of timeout(1)
 
@@ -22,12 +24,17 @@ class Run:
     threads: int
     large: bool = False  # with the large inputs too
     traps: bool = False
+    forward: bool = False  # The stand-in driver runs a block's threads from first to last.
 
 
 RUNS = {
     "forced": [Run(1), Run(2, large=True), Run(3), Run(8), Run(3, traps=True)],
     "default": [Run(2, large=True), Run(2, large=True, traps=True)],
+    "gpu": [Run(2, large=True), Run(3, traps=True)],
+    "ptx": [Run(2), Run(1, forward=True)],
 }
+USUAL_MODES = ["forced", "default"]
+GPU_MODES = ["gpu", "ptx"]  # on the simulator, and on the stand-in for NVIDIA's driver
 
 
 class Failure(Exception):
@@ -80,9 +87,25 @@ class Toolchain:
         forced += ["-mllvm", "-loopdep-speculate=always"] * options.speculate
         self.flags = {"plain": plain, "O0": [*plain, "-O0"], "forced": forced, "default": default}
         self.flags["branchless"] = [*plain, "-mllvm", "-x86-cmov-converter=false"]
+        self.flags["gpu"] = [*forced, "-mllvm", "-loopdep-gpu=host"]
+        self.flags["ptx"] = [*forced, "-mllvm", "-loopdep-gpu"]
         self.sanitizers = [flag for flag in plain if flag.startswith("-fsanitize")]
         self.driver = [self.compile_c(INPUTS / name) for name in ("driver.c", "arrays.c")]
         self.starter = self.compile_c(INPUTS / "start_team.c", *plugin)
+        self.stand_in = self.build_stand_in() if "ptx" in options.modes else {}
+
+    def build_stand_in(self):
+        """Returns the variables that make a program load it in place of NVIDIA's driver."""
+        headers = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
+        command = ["clang", "-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", f"-I{headers}"]
+        command += [GPU_INPUTS / "libcuda.c", "-o", self.folder / "libcuda.so.1"]
+        subprocess.run(command, check=True)
+        paths = filter(None, [str(self.folder), os.environ.get("LD_LIBRARY_PATH")])
+        return {
+            "LD_LIBRARY_PATH": os.pathsep.join(paths),
+            "FAKE_CUDA_TRANSLATOR": str(GPU_INPUTS / "ptx_to_c.py"),
+            "TMPDIR": str(self.folder),
+        }
 
     def compile_c(self, source, *flags):
         target = self.folder / f"{source.stem}.o"
@@ -109,6 +132,8 @@ class File:
         tools, start = self.tools, time.monotonic()
         command = [*tools.language.compiler, "-fopenmp", "-Rpass=loopdep", *self.level]
         command += [*tools.flags[kind], "-c", self.path, "-o", f"{self.stem}.{kind}.o"]
+        ptx = tools.folder / f"{self.stem}.ptx"
+        command += ["-mllvm", f"-loopdep-gpu-ptx={ptx}"] * (kind == "ptx")
         if kind in RUNS:
             seconds = self.options.patience + SLOWDOWN * self.plain_seconds
             what = f"{kind} build, against {self.plain_seconds:.1f} s without the plugin"
@@ -122,6 +147,8 @@ class File:
             raise
         if kind == "plain":
             self.plain_seconds = time.monotonic() - start
+        if kind == "ptx" and ptx.exists() and ptx.stat().st_size and shutil.which("ptxas"):
+            must("ptxas", ["ptxas", "-arch=sm_90", ptx, "-o", f"{ptx}.cubin"], 300, tools.folder)
         return printed
 
     def compile_table(self):
@@ -160,6 +187,12 @@ class File:
         calls = (call for call in plain if nest_of(call) not in skipped)
         return {call: verdicts.Expectation(plain[call], unoptimized[call]) for call in calls}
 
+    def note_statistics(self, kind, printed):
+        if kind == "default":
+            self.words |= {(n, "unforced", "forked") for n in verdicts.nests_that_forked(printed)}
+        elif kind in GPU_MODES:
+            self.words |= {(n, "ran on", kind) for n in verdicts.nests_on_gpu(self.text, printed)}
+
     def compare(self, kind, binary, run, expected):
         """Notes each nest's first fault. After a crash or hang, the remaining calls run again."""
         # Static arrays last from call to call, so only a nest's last calls may be left out.
@@ -170,12 +203,14 @@ class File:
         }
         variables = {
             "OMP_NUM_THREADS": str(run.threads),
-            "LOOPDEP_STATS": str(int(kind == "default")),
+            "LOOPDEP_STATS": str(int(kind != "forced")),
+            "FAKE_CUDA_FORWARD": str(int(run.forward)),
+            **(self.tools.stand_in if kind == "ptx" else {}),
         }
         while left := {c: word for c, word in left.items() if nest_of(c) not in self.problems}:
             command = [binary, *left.values()]
             out, err, trouble = execute(command, self.options.timeout, None, **variables)
-            self.words |= {(name, "unforced", "forked") for name in verdicts.nests_that_forked(err)}
+            self.note_statistics(kind, err)
             actual = verdicts.lines_by_call(out)
             for call in list(left):
                 word, line = left.pop(call), actual.get(call)

@@ -307,22 +307,53 @@ def sweeps(nest):
             nest.emit(*calls)
 
 
+def stepped(nest):
+    """A time loop around kernels, with statements for the host between them."""
+    tables, rows = [nest.table(0) for _ in range(nest.pick(2, 2, 3))], nest.width
+    nest.declarations.append("integer :: j, k")
+    with nest.block(f"do round = 1, {nest.pick('mod(m, 5)', '3')}", "end do"):
+        for _ in range(nest.pick(2, 3, 4, 5)):
+            y, x = nest.rng.sample(tables, 2)
+            cell = nest.blend(
+                f"{x}(j, {nest.pick('i', 'i + 1')})", f"{y}(j, i - {nest.pick(0, 0, 1)})"
+            )
+            term = nest.blend(f"{y}(j, i)", f"{x}(k, i)")
+            term = nest.blend(f"({term})", f"{x}(j, min(k, n))")
+            heads = nest.rng.sample(["do i = 1, n", f"do j = 1, {rows}"], 2)
+            deep = nest.rng.sample([*heads, f"do k = 1, {rows}"], 3)
+            lines = nest.pick(
+                *[[*heads, f"{y}(j, i) = {cell}", "end do", "end do"]] * 2,
+                [*deep, f"{y}(j, i) = {term}", *["end do"] * 3],
+                [f"do concurrent (i = 1:n, j = 1:{rows})", f"{y}(j, i) = {x}(j, i - 1)", "end do"],
+                [f"{y}(:, 1:n) = {nest.blend(f'{x}(:, 0:n - 1)', f'{y}(:, 2:n + 1)')}"],
+                [f"where ({x}(:, 1:n) > 0) {y}(:, 1:n) = {x}(:, 1:n) / 2"],
+                [f"{y}(:, 0:n / 2) = {nest.pick('0', f'{x}(:, 0:n / 2)')}"],
+                [f"{y}(1, mod(round, n + 1)) = {x}(2, n / 2)"],
+                [f"{y}(2, 0) = {nest.pick('maxval', 'minval')}({x}(:, 0:n))"],
+                [f"{y}(1, 0) = {nest.pick(f'count({x}(:, 0:n) > 0)', f'maxloc({x}(1, 0:n), 1)')}"],
+            )
+            nest.emit(*lines)
+
+
 FAMILIES = [independent, independent, inherit, inherit, swapped, through_module, carried]
 FAMILIES += [sweeps, sweeps]
 
 
-def generate(seed, name, focus):
+def generate(seed, name, focus, for_gpu):
     """One nest, which depends on nothing but the arguments."""
     rng = random.Random(f"{seed} {name}")
     families = rng.choices(FAMILIES, k=rng.choice([1, 1, 1, 2, 3]))
+    if focus == stepped.__name__ or (for_gpu and not focus and rng.random() < 0.5):
+        families = [stepped]
     families[0] = next((each for each in FAMILIES if each.__name__ == focus), families[0])
     nest = Module(name, rng)
-    if in_loop := [family for family in families if family is not sweeps]:
+    if in_loop := [family for family in families if family not in (sweeps, stepped)]:
         with nest.block(f"do i = {nest.pick(*['1, n'] * 4, 'n, 1, -1', '1, n, 2')}", "end do"):
             for family in in_loop:
                 family(nest)
-    for _ in range(families.count(sweeps)):
-        sweeps(nest)
+    for family in families:
+        if family not in in_loop:
+            family(nest)
     title = f"! {name}: {', '.join(family.__name__ for family in families)}\n"
     return runner.Source(title + nest.text(), doubtful=True, about=nest.about())
 
@@ -333,7 +364,7 @@ FORTRAN = runner.Language(
     compiler=["flang", "-ffp-contract=off"],
     prelude="",
     generate=generate,
-    topics=sorted({family.__name__ for family in FAMILIES}),
+    topics=sorted({family.__name__ for family in [*FAMILIES, stepped]}),
 )
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import sys
 import blowups
 import callees
 import effects
+import kernels
 import pragmas
 import retyping
 import runner
@@ -24,6 +25,7 @@ FAMILIES = [family for group in GROUPS for family in group.FAMILIES]
 WEIGHTS = [{shapes: 4, blowups: 2}.get(group, 3) for group in GROUPS for _ in group.FAMILIES]
 ORDERED = set().union(*(group.ORDERED for group in GROUPS))
 ONCE = set().union(*(group.ONCE for group in GROUPS))
+SHARE_OF_KERNELS = 0.6  # of the nests for the GPU; the others are of the usual families
 
 
 def choose_families(rng, focus):
@@ -37,9 +39,12 @@ def choose_families(rng, focus):
     return [family for family in families if family is not pragmas.vouched]
 
 
-def generate(seed, name, focus):
+def generate(seed, name, focus, for_gpu):
     """One nest, which depends on nothing but the arguments."""
     rng = random.Random(f"{seed} {name}")
+    if focus in kernels.TOPICS or (for_gpu and not focus and rng.random() < SHARE_OF_KERNELS):
+        nest, family = kernels.generate(name, rng, focus)
+        return runner.Source(f"// {name}: {family.__name__}\n{nest.source()}", nest.doubtful)
     families = choose_families(rng, focus)
     ordered, repeatable = not ORDERED.isdisjoint(families), ONCE.isdisjoint(families)
     nest = Terms(name, rng, ordered, repeatable, pragmas.vouched in families)
@@ -58,7 +63,7 @@ C = runner.Language(
     ],
     prelude='#include "driver.h"\n',
     generate=generate,
-    topics=sorted({name for each in FAMILIES for name in (each.__name__, each.__module__)}),
+    topics=sorted(kernels.TOPICS.union(*((each.__name__, each.__module__) for each in FAMILIES))),
 )
 
 if __name__ == "__main__":

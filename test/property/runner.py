@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from builds import RUNS, SLOWDOWN, CompilerStalls, Failure, File, Toolchain
+from builds import GPU_MODES, RUNS, SLOWDOWN, USUAL_MODES, CompilerStalls, Failure, File, Toolchain
 
 NESTS_PER_FILE = 50
 LEVELS = [["-O2"], ["-O3", "-march=native"]]
@@ -31,8 +31,12 @@ class Language:
     suffix: str
     compiler: list[str]
     prelude: str
-    generate: Callable[[int, str, str | None], Source]  # from a seed, a name and a topic
+    generate: Callable[[int, str, str | None, bool], Source]  # seed, name, topic; for the GPU?
     topics: list[str]
+
+
+def generate(language, options, name):
+    return language.generate(options.seed, name, options.focus, options.mode in GPU_MODES)
 
 
 def check(tools, sources, level):
@@ -93,7 +97,7 @@ def check_numbers(tools, numbers):
     """The words about these nests, and a report on each that is wrong."""
     options = tools.options
     names = (f"n{k}" for k in numbers)
-    sources = {name: tools.language.generate(options.seed, name, options.focus) for name in names}
+    sources = {name: generate(tools.language, options, name) for name in names}
     level = LEVELS[(options.seed + numbers[0] // NESTS_PER_FILE) % 2]
     words, problems = check(tools, sources, level)
     return words, [
@@ -108,7 +112,15 @@ def parse_options(language, description):
     parser.add_argument("seed", type=int)
     parser.add_argument("count", type=int, help="the number of nests")
     parser.add_argument("--focus", choices=language.topics, help="a family for every nest to have")
-    parser.add_argument("--mode", choices=RUNS, help="make only this build with the plugin")
+    parser.add_argument(
+        "--mode",
+        choices=RUNS,
+        help="make only this build with the plugin; gpu runs kernels on the simulator, and ptx on "
+        "a stand-in for the driver, which needs cuda.h; neither is made unless it is named",
+    )
+    parser.add_argument(
+        "--on-gpu", type=int, default=0, metavar="N", help="nests that must run there"
+    )
     parser.add_argument("--speculate", action="store_true", help="forced, and wherever possible")
     parser.add_argument("--flags", default="", help="more flags; only the plugin gets loopdep's")
     parser.add_argument("--require", default="", metavar="WORD,WORD", help="words that must appear")
@@ -128,7 +140,9 @@ def parse_options(language, description):
         at = arguments.index("--flags")
         arguments[at : at + 2] = [f"--flags={arguments[at + 1]}"]
     options = parser.parse_args(arguments)
-    options.modes = ["forced"] if options.speculate else [options.mode] if options.mode else [*RUNS]
+    options.modes = [options.mode] if options.mode else USUAL_MODES
+    if options.speculate and options.mode not in GPU_MODES:
+        options.modes = ["forced"]
     return options
 
 
@@ -152,12 +166,18 @@ def main(language, description):
             wrong += len(reports)
             print(*reports, sep="", end="", flush=True)
     if options.only and not wrong:
-        print(language.generate(options.seed, f"n{numbers[0]}", options.focus).text)
-    print(f"{len(numbers)} nests, {wrong} wrong")
+        print(generate(language, options, f"n{numbers[0]}").text)
+    on_gpu = sum(fired["ran on", mode] for mode in GPU_MODES)
+    print(
+        f"{len(numbers)} nests, {wrong} wrong"
+        + f", {on_gpu} on the GPU" * (options.mode in GPU_MODES)
+    )
     for (heading, word), count in sorted(fired.items()):
         print(f"{heading + ':':14}{word:14}{count:6}")
     seen = {word for _, word in +fired}
     missing = [word for word in required_words(options, len(numbers)) if word not in seen]
     if missing:
         print(f"never appeared: {', '.join(missing)}")
-    return bool(wrong or missing)
+    if on_gpu < options.on_gpu:
+        print(f"fewer than {options.on_gpu} ran on the GPU")
+    return bool(wrong or missing or on_gpu < options.on_gpu)

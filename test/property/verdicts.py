@@ -54,12 +54,18 @@ class Expectation:
         return "a lost flag" if plain & unoptimized - flags_of(line) else None
 
 
-def diagnostics(text, printed, kind):
-    """Yields (nest, message) for those of this kind about `text`; no nest if it has no place."""
+def owners_of_lines(text):
+    """The nest that each line belongs to, by its number."""
     owners = [None]
     for line in text.splitlines():
         begins = re.match(r"(?://|!) (n\d+):", line)
         owners.append(begins[1] if begins else owners[-1])
+    return owners
+
+
+def diagnostics(text, printed, kind):
+    """Yields (nest, message) for those of this kind about `text`; no nest if it has no place."""
+    owners = owners_of_lines(text)
     for number, message in re.findall(rf"(?:\.(?:c|f90):(\d+):\d+: )?{kind}: (.*)", printed):
         yield owners[int(number or 0)], message
 
@@ -85,3 +91,14 @@ def failed_passes(text, printed):
 def nests_that_forked(statistics):
     """Those with a loop that LOOPDEP_STATS counts as parallel at least once."""
     return set(re.findall(r"in \S*?(n\d+)\S* \(.*; [1-9]\d* parallel", statistics))
+
+
+def nests_on_gpu(text, statistics):
+    """Those with a loop that LOOPDEP_STATS counts as run on the GPU at least once."""
+    owners = owners_of_lines(text)
+    pattern = r"^loopdep: (?:\S*\.(?:c|f90):(\d+): )?(.*)\b[1-9]\d* on gpu"
+    nests = set()
+    for number, rest in re.findall(pattern, statistics, re.MULTILINE):
+        named = re.search(r"in \S*?(n\d+)", rest)
+        nests.add(named[1] if named else owners[int(number or 0)])
+    return nests - {None}
