@@ -24,14 +24,15 @@ class Run:
     threads: int
     large: bool = False  # with the large inputs too
     traps: bool = False
+    inexact: bool = False  # That flag is up from the start, so kernels need not look for it.
     forward: bool = False  # The stand-in driver runs a block's threads from first to last.
 
 
 RUNS = {
     "forced": [Run(1), Run(2, large=True), Run(3), Run(8), Run(3, traps=True)],
     "default": [Run(2, large=True), Run(2, large=True, traps=True)],
-    "gpu": [Run(2, large=True), Run(3, traps=True)],
-    "ptx": [Run(2), Run(1, forward=True)],
+    "gpu": [Run(2, large=True, inexact=True), Run(1), Run(3, traps=True)],
+    "ptx": [Run(2), Run(1, inexact=True, forward=True)],
 }
 USUAL_MODES = ["forced", "default"]
 GPU_MODES = ["gpu", "ptx"]  # on the simulator, and on the stand-in for NVIDIA's driver
@@ -204,6 +205,7 @@ class File:
         variables = {
             "OMP_NUM_THREADS": str(run.threads),
             "LOOPDEP_STATS": str(int(kind != "forced")),
+            "START_INEXACT": str(int(run.inexact)),
             "FAKE_CUDA_FORWARD": str(int(run.forward)),
             **(self.tools.stand_in if kind == "ptx" else {}),
         }

@@ -1,5 +1,6 @@
 // Calls random nests on many kinds of input and prints one line per call.
 // usage: PROGRAM [NEST:SCENARIO[:TRAPS]...], as in n17:3:IO; without arguments, all without traps
+// With START_INEXACT=1, that flag is up before each call, as it is in most programs.
 #include "arrays.h"
 #include <errno.h>
 #include <fenv.h>
@@ -56,6 +57,12 @@ static void print_flags(int raised, struct scenario scenario) {
   putchar('\n');
 }
 
+// Unlike feraiseexcept, this uses the unit that the nests use.
+static void raise_inexact(void) {
+  volatile double third = 1;
+  third /= 3;
+}
+
 static void try_nest(const struct nest *nest, int number, int traps) {
   struct scenario scenario = scenarios[number];
   void *arrays[MAX_ARRAYS];
@@ -63,6 +70,9 @@ static void try_nest(const struct nest *nest, int number, int traps) {
   struct results results = {0};
   observed = ticket = 1;
   feclearexcept(FE_ALL_EXCEPT);
+  const char *inexact = getenv("START_INEXACT");
+  if (inexact && *inexact == '1')
+    raise_inexact();
   feenableexcept(traps);
   errno = 0;
   long returned = nest->call(sizes, arrays, &results);
