@@ -74,18 +74,20 @@ bool ld_is_inexact(ld_program *program, LLVMValueRef instruction) {
                   LLVMTypeOf(instruction));
 }
 
-bool ld_may_raise(LLVMValueRef instruction) {
+bool ld_may_trap(LLVMValueRef instruction) {
   static const char *const quiet[] = {"fabs", "copysign", "is.fpclass"};
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   bool computes =
       LLVMIsABinaryOperator(instruction) || opcode == LLVMFCmp ||
       (LLVMIsACastInst(instruction) && opcode != LLVMBitCast) ||
       (opcode == LLVMCall && !ld_is_intrinsic_among(instruction, quiet, LD_COUNT(quiet)));
-  return computes &&
-         (ld_is_float(LLVMTypeOf(instruction)) ||
-          ld_is_float(LLVMTypeOf(LLVMGetOperand(instruction, 0)))) &&
-         !(LLVMCanValueUseFastMathFlags(instruction) &&
-           LLVMGetFastMathFlags(instruction) & LLVMFastMathNoNaNs);
+  return computes && (ld_is_float(LLVMTypeOf(instruction)) ||
+                      ld_is_float(LLVMTypeOf(LLVMGetOperand(instruction, 0))));
+}
+
+bool ld_may_raise(LLVMValueRef instruction) {
+  return ld_may_trap(instruction) && !(LLVMCanValueUseFastMathFlags(instruction) &&
+                                       LLVMGetFastMathFlags(instruction) & LLVMFastMathNoNaNs);
 }
 
 bool ld_becomes_call(LLVMValueRef value) {

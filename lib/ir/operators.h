@@ -18,7 +18,9 @@ bool ld_may_only_contract(LLVMValueRef instruction);
  */
 bool ld_is_inexact(ld_program *program, LLVMValueRef instruction);
 
-/* May it raise a floating-point exception? Not if the program says that it has no use for NaNs. */
+/* May it raise a floating-point exception? */
+bool ld_may_trap(LLVMValueRef instruction);
+/* The same, but not if the program says that it has no use for NaNs. */
 bool ld_may_raise(LLVMValueRef instruction);
 /* Is it an operation of LLVM's own for which the code generator calls libm? */
 bool ld_becomes_call(LLVMValueRef value);

@@ -153,7 +153,7 @@ static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
   nest->is_inexact |=
       ld_is_inexact(frame->lifter->program, instruction) &&
       (frame->caller || !ld_has_spare_liberties(frame->lifter->program, instruction));
-  nest->may_trap |= ld_may_raise(instruction);
+  nest->may_trap |= ld_may_trap(instruction);
   nest->has_alien_callee |= fuses_otherwise(frame, instruction);
   ld_hazard hazard = ld_hazard_of(instruction);
   if (hazard.reason)

@@ -12,8 +12,8 @@ typedef struct {
 #if defined(__x86_64__)
 
 enum { LD_EXCEPTION_FLAGS = 0x3f, LD_UNDERFLOW_FLAG = 0x10, LD_INEXACT_FLAG = 0x20 };
-/* By default, all these bits of the modes are clear. */
-enum { LD_ROUNDING_MODES = 0x6000, LD_FLUSHING_MODES = 0x8040 };
+/* The default has none of the other two. */
+enum { LD_DEFAULT_MODES = 0x1f80, LD_ROUNDING_MODES = 0x6000, LD_FLUSHING_MODES = 0x8040 };
 
 /* The x87 unit keeps its flags in the same bits, and fetestexcept reads both. libomp passes the x87
  * modes on by itself. */
@@ -43,7 +43,7 @@ static inline bool ld_has_traps(void) {
 #elif defined(__aarch64__)
 
 enum { LD_UNDERFLOW_FLAG = 0x08, LD_INEXACT_FLAG = 0x10 };
-enum { LD_ROUNDING_MODES = 0xc00000, LD_FLUSHING_MODES = 0x1000001 };
+enum { LD_DEFAULT_MODES = 0, LD_ROUNDING_MODES = 0xc00000, LD_FLUSHING_MODES = 0x1000001 };
 
 static inline ld_floating_state ld_get_floating(void) {
   return (ld_floating_state){__builtin_arm_rsr64("fpcr"), __builtin_arm_rsr64("fpsr")};

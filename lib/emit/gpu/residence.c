@@ -65,6 +65,11 @@ static bool is_exposed(const marker *m, LLVMValueRef object) {
   return false;
 }
 
+static bool is_static(LLVMValueRef variable) {
+  return LLVMIsAAllocaInst(variable) && LLVMIsAConstantInt(LLVMGetOperand(variable, 0)) &&
+         LLVMGetInstructionParent(variable) == LLVMGetEntryBasicBlock(function_of(variable));
+}
+
 static effect effect_of_call(const marker *m, LLVMValueRef call) {
   LLVMValueRef callee = ld_callee_of(call);
   if (ld_is_marked_call(call, LD_FOR_GPU) || is_watched_call(m, call))
@@ -81,8 +86,9 @@ static effect effect_of_call(const marker *m, LLVMValueRef call) {
     return ld_calls_runtime(call)               ? NOTHING
            : ld_has_attribute(callee, LD_QUIET) ? WRITES
                                                 : ANYTHING;
-  if (LLVMIsAMemIntrinsic(call) || ld_is_intrinsic(call, "stackrestore") ||
-      ld_is_intrinsic(call, "lifetime.end"))
+  if (LLVMIsAMemIntrinsic(call))
+    return LLVMIsNull(LLVMGetOperand(call, 3)) ? WRITES : ANYTHING;
+  if (ld_is_intrinsic(call, "stackrestore") || ld_is_intrinsic(call, "lifetime"))
     return WRITES;
   ld_call_effects effects = ld_effects_of(m->program.analyses, call);
   if (ld_is_marker(call))
@@ -99,6 +105,8 @@ static effect effect_of_call(const marker *m, LLVMValueRef call) {
 static effect effect_of(const marker *m, LLVMValueRef instruction) {
   if (ld_is_call(instruction))
     return effect_of_call(m, instruction);
+  if (LLVMIsAAllocaInst(instruction))
+    return is_static(instruction) ? NOTHING : WRITES;
   bool writes = LLVMIsAStoreInst(instruction);
   if (!writes && !LLVMIsALoadInst(instruction))
     return LLVMIsAAtomicRMWInst(instruction) || LLVMIsAAtomicCmpXchgInst(instruction) ||
@@ -136,8 +144,9 @@ static void announce(marker *m, LLVMValueRef before, effect what, LLVMValueRef p
              what == ANYTHING ? 1 : 3);
 }
 
-/* What is left on the device of a variable must not be written back over another. */
-static void announce_death(marker *m, LLVMValueRef before, LLVMValueRef variable) {
+/* At both ends of a variable's life. Outside it, its bytes change unannounced, and must not be
+ * written back. */
+static void announce_variable(marker *m, LLVMValueRef before, LLVMValueRef variable) {
   LLVMValueRef local, bytes = ld_size_of_local(&m->emitter, variable, &local);
   if (is_exposed(m, variable))
     announce(m, before, WRITES, bytes ? local : NULL, bytes);
@@ -181,11 +190,11 @@ static void hook_instruction(marker *m, LLVMValueRef instruction) {
   else if (what && what != ANYTHING && is_access)
     announce(m, instruction, what, LLVMGetOperand(instruction, what == WRITES),
              ld_bytes_of(&m->emitter, instruction));
-  else if (what && LLVMIsAMemIntrinsic(instruction))
+  else if (what == WRITES && LLVMIsAMemIntrinsic(instruction))
     announce_move(m, instruction);
-  else if (what && ld_is_intrinsic(instruction, "lifetime.end"))
-    announce_death(m, instruction,
-                   LLVMGetOperand(instruction, LLVMGetNumArgOperands(instruction) - 1));
+  else if (what && ld_is_intrinsic(instruction, "lifetime"))
+    announce_variable(m, instruction,
+                      LLVMGetOperand(instruction, LLVMGetNumArgOperands(instruction) - 1));
   else
     announce(m, instruction, what, NULL, NULL);
 }
@@ -222,18 +231,21 @@ static void hook_blocks(marker *m, ld_blocks blocks) {
 }
 
 static void hook_function(marker *m, LLVMValueRef function) {
-  hook_blocks(m, ld_order_of(&m->program, function)->blocks);
-  ld_values all = ld_instructions_of(m->program.arena, function);
-  LD_EACH (exit, all) {
-    if (!LLVMIsAReturnInst(*exit) && !LLVMIsAResumeInst(*exit))
-      continue;
-    LD_EACH (variable, all)
-      if (LLVMIsAAllocaInst(*variable) &&
-          LLVMGetInstructionParent(*variable) == LLVMGetEntryBasicBlock(function))
-        announce_death(m, *exit, *variable);
-      else if (LLVMIsAAllocaInst(*variable))
-        announce(m, *exit, WRITES, NULL, NULL);
+  ld_values all = ld_instructions_of(m->program.arena, function), ends = {0};
+  LLVMValueRef start = all.items[0];
+  LD_EACH (each, all) {
+    start = is_static(*each) ? LLVMGetNextInstruction(*each) : start;
+    if (LLVMIsAReturnInst(*each) || LLVMIsAResumeInst(*each))
+      LD_PUSH(m->program.arena, ends, *each);
   }
+  hook_blocks(m, ld_order_of(&m->program, function)->blocks);
+  LD_PUSH(m->program.arena, ends, start);
+  LD_EACH (end, ends)
+    LD_EACH (variable, all)
+      if (is_static(*variable))
+        announce_variable(m, *end, *variable);
+      else if (LLVMIsAAllocaInst(*variable) && *end != start)
+        announce(m, *end, WRITES, NULL, NULL);
 }
 
 static LLVMValueRef start_of(LLVMBasicBlockRef block) {

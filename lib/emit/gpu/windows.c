@@ -188,8 +188,11 @@ static LLVMValueRef flag_of_group(const ld_kernel_builder *k, LLVMBuilderRef bui
 }
 
 static void give_up(const ld_kernel_builder *k, LLVMBuilderRef builder, LLVMBasicBlockRef after) {
-  if (k->lanes > 1)
+  if (k->lanes > 1) {
     LLVMBuildStore(builder, LLVMConstAllOnes(k->emitter->i32), flag_of_group(k, builder));
+    /* A barrier orders memory only for the threads that reach it. */
+    LLVMBuildFence(builder, LLVMAtomicOrderingSequentiallyConsistent, false, "");
+  }
   LLVMBuildRetVoid(builder);
   ld_end_if(builder, after);
 }

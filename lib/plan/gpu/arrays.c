@@ -116,21 +116,31 @@ static bool may_hang_or_trap(ld_program *program, const ld_divergence *stale,
                  ld_is_defined_here(ld_callee_of(instruction)) ||
                  (LLVMIsATerminatorInst(instruction) &&
                   ld_leaves_loop(ld_ir_loop_of(program->analyses, block), block));
+  if (matters && ld_diverges(stale, block))
+    return true;
   for (int k = 0; matters && k < LLVMGetNumOperands(instruction); k++)
     if (ld_varies(stale, LLVMGetOperand(instruction, (unsigned)k)))
       return true;
   return false;
 }
 
-/* A thread may claim an element that an earlier iteration is yet to write, and only that one then
- * notices. Meanwhile the value must do no harm. */
+/* A thread may read what an earlier iteration is yet to claim, or to miss its window for. */
+static bool may_be_stale(const ld_offload *offload, const ld_gpu_data *array) {
+  bool may = array->element;
+  LD_EACH (other, offload->arrays)
+    may |= array->apart >> (other - offload->arrays.items) & 1 && other->is_written &&
+           !other->span.low;
+  return may;
+}
+
+/* That shows only later, and meanwhile the value must do no harm. */
 static bool can_read_stale(const ld_plan *plan, const ld_offload *offload) {
   ld_program *program = plan->nest->lifter->program;
   ld_ir_loop *loop = plan->nest->loops.items[0]->origin;
   ld_values loads = {0};
   LD_EACH (array, offload->arrays)
     LD_EACH (access, array->accesses)
-      if (array->element && !(*access)->writes) {
+      if (may_be_stale(offload, array) && !(*access)->writes) {
         if (!ld_is_own_instruction(*access))
           return false;
         LD_PUSH(program->arena, loads, (LLVMValueRef)(*access)->instruction);
@@ -166,8 +176,7 @@ void ld_plan_windows(ld_plan *plan, ld_offload *offload) {
   }
   LD_EACH (conflict, plan->conflicts)
     resolve(plan, offload, conflict);
-  if (!plan->refusal.reason && !can_read_stale(plan, offload))
-    ld_keep_on_cpu(plan, "its course depends on elements that iterations may share");
+
   LD_EACH (array, offload->arrays) {
     if (!array->element)
       find_span(plan, array);
@@ -176,6 +185,17 @@ void ld_plan_windows(ld_plan *plan, ld_offload *offload) {
       LD_EACH (write, plan->nest->accesses)
         array->is_constant &= !write->writes || ld_are_apart(plan, offload, write, *read);
   }
+  if (!plan->refusal.reason && !can_read_stale(plan, offload))
+    ld_keep_on_cpu(plan, "its course depends on elements that iterations may share");
+}
+
+ld_table ld_steady_loads(ld_arena *arena, const ld_offload *offload) {
+  ld_table steady = {0};
+  LD_EACH (array, offload->arrays)
+    LD_EACH (read, array->accesses)
+      if (array->is_constant)
+        ld_put(arena, &steady, (*read)->instruction, *read);
+  return steady;
 }
 
 static const ld_axis *axis_of(const ld_offload *offload, const ld_loop *loop) {

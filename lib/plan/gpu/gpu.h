@@ -83,6 +83,8 @@ void ld_plan_windows(ld_plan *plan, ld_offload *offload);
 /* Can the two never meet, while the kernel runs? */
 bool ld_are_apart(const ld_plan *plan, const ld_offload *offload, const ld_access *a,
                   const ld_access *b);
+/* The instructions that read constant arrays. */
+ld_table ld_steady_loads(ld_arena *arena, const ld_offload *offload);
 /* Once there is a grid. */
 void ld_find_overwritten(const ld_plan *plan, ld_offload *offload);
 

@@ -49,11 +49,7 @@ static bool is_reduced(const ld_plan *plan, LLVMValueRef value) {
 static bool can_start_anywhere(const ld_plan *plan, const ld_offload *offload, const ld_loop *loop,
                                bool reduces) {
   ld_program *program = plan->nest->lifter->program;
-  ld_table steady = {0};
-  LD_EACH (array, offload->arrays)
-    LD_EACH (read, array->accesses)
-      if (array->is_constant)
-        ld_put(program->arena, &steady, (*read)->instruction, *read);
+  ld_table steady = ld_steady_loads(program->arena, offload);
   if (!reduces)
     return ld_can_start_anywhere(program, loop->origin, &steady);
   ld_slicer slicer = {program, loop->origin, &steady, .looks_back = true};

@@ -1,7 +1,9 @@
 /* Whether a GPU can run a loop's instructions, with the same bits. */
+#include "ir/divergence.h"
 #include "ir/operators.h"
 #include "model/hazards.h"
 #include "model/lifter.h"
+#include "model/summary.h"
 #include "plan/gpu/gpu.h"
 
 #include <string.h>
@@ -76,6 +78,7 @@ typedef struct {
   ld_offload *offload;
   ld_program *program;
   int calls, instructions;
+  bool approximates;
 } survey;
 
 static void check_blocks(survey *s, ld_blocks blocks, int depth);
@@ -85,7 +88,7 @@ static void check_call(survey *s, LLVMValueRef call, int depth) {
   LLVMValueRef callee = ld_callee_of(call);
   ld_portable_call known = ld_portable_call_of(s->program, call);
   if (known.kind == LD_APPROXIMATED) {
-    s->plan->regroups = true;
+    s->plan->regroups = s->approximates = true;
     if (!(LLVMGetFastMathFlags(call) & LLVMFastMathApproxFunc))
       ld_keep_on_cpu(s->plan,
                      ld_format(arena, "'%s' would give other bits there; -fapprox-func allows that",
@@ -130,6 +133,30 @@ static void check_blocks(survey *s, ld_blocks blocks, int depth) {
         check_instruction(s, instruction, depth);
 }
 
+/* Has it a loop with no limit, whose end may follow from a floating-point value? */
+static bool may_not_end(const ld_nest *nest, const ld_offload *offload) {
+  ld_program *program = nest->lifter->program;
+  ld_ir_loop *root = nest->loops.items[0]->origin;
+  ld_table steady = ld_steady_loads(program->arena, offload);
+  ld_blocks blocks = ld_blocks_of(program, root);
+  ld_values seeds = {0};
+  LD_EACH (block, blocks)
+    LD_EACH_INSTRUCTION (each, *block)
+      if (ld_may_trap(each) || ld_is_defined_here(ld_callee_of(each)) ||
+          (LLVMIsALoadInst(each) && !ld_get(&steady, each)))
+        LD_PUSH(program->arena, seeds, each);
+  const ld_divergence *rounded = ld_find_divergence(program, root, seeds, (ld_values){0});
+  LD_EACH (loop, nest->loops) {
+    if ((*loop)->counter->last)
+      continue;
+    LLVMBasicBlockRef exiting = (*loop)->in_callee ? NULL : ld_ir_loop_exiting((*loop)->origin);
+    LLVMValueRef branch = exiting ? LLVMIsABranchInst(LLVMGetBasicBlockTerminator(exiting)) : NULL;
+    if (!branch || ld_varies(rounded, LLVMGetCondition(branch)) || ld_diverges(rounded, exiting))
+      return true;
+  }
+  return false;
+}
+
 void ld_check_portability(ld_plan *plan, ld_offload *offload) {
   const ld_nest *nest = plan->nest;
   ld_program *program = nest->lifter->program;
@@ -140,6 +167,9 @@ void ld_check_portability(ld_plan *plan, ld_offload *offload) {
   bool is_hinted = false;
   LD_EACH (loop, nest->loops)
     is_hinted |= (*loop)->is_hinted_sum;
+  /* As in `for (x = 1; x > 0; x *= 0.75)`, which ends only where subnormal numbers are flushed. */
+  if ((offload->may_flush || s.approximates) && may_not_end(nest, offload))
+    ld_keep_on_cpu(plan, "a loop in it has no limit, and might not end with other rounding");
   if (is_hinted || nest->is_rigid || nest->has_alien_callee || nest->has_summarized_calls)
     ld_keep_on_cpu(plan, "a copy of it might not give the same bits");
   else if (nest->has_any_depth || ld_range_of(nest->stack).high > LD_GPU_LOCAL_BYTES)

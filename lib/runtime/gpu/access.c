@@ -81,9 +81,8 @@ static const char *use(request *r) {
   is_entered = true;
   int error = errno, cancellation;
   ld_floating_state floating = ld_get_floating();
-  /* What the host repeats or simulates must round as the device does. */
-  ld_set_floating((ld_floating_state){
-      floating.modes & ~(uint64_t)(LD_ROUNDING_MODES | LD_FLUSHING_MODES), floating.flags});
+  /* What the host repeats or simulates must round as the device does, and the driver not trap. */
+  ld_set_floating((ld_floating_state){LD_DEFAULT_MODES, floating.flags});
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
   /* It lasts, so that data on the device can always be fetched. */
   static char *stack;

@@ -12,10 +12,12 @@ enum { PATIENCE = 32 };
 enum { RATE_SHIFT = 16 };
 /* Until it is timed, a processor is taken to do this much work in a nanosecond. */
 enum { WORK_PER_NANOSECOND = 4 };
-/* Where timing may not decide: the work that starts the driver, and that for each byte to move. */
+/* Where timing may not decide: the least work of a call, and that for each byte to move. */
 static const uint64_t STARTING_WORK = (uint64_t)1 << 32, WORK_PER_BYTE = 16;
 
 static _Atomic int64_t time_on_cpu;
+/* A nest that is not raced has decided for all the kernels inside it. */
+static _Thread_local const ld_gpu_site *open_gate;
 
 static const char TOO_SHORT[] = "too short", SLOWER[] = "the CPU is faster";
 
@@ -63,11 +65,10 @@ static const char *choose(ld_gpu_site *site, uint64_t work, uint64_t flags) {
   if (ld_gpu_failure)
     return ld_gpu_failure;
   const char *refusal = NULL;
-  if (!(flags & (LD_GPU_ALWAYS | LD_GPU_NOT_RACED)))
+  if (!(flags & (LD_GPU_ALWAYS | LD_GPU_NOT_RACED)) && !open_gate)
     refusal = race(site, site->expected, flags & LD_GPU_IS_GATE);
   else if (!(flags & LD_GPU_ALWAYS))
-    refusal =
-        work < LD_GPU_LEAST_WORK || (site->all_work += work) < STARTING_WORK ? TOO_SHORT : NULL;
+    refusal = work < STARTING_WORK && !open_gate ? TOO_SHORT : NULL;
   if (!refusal)
     ld_ask_for_gpu_regions();
   /* The CPU's plan for a whole nest is not passed over for a device that is not there. */
@@ -80,6 +81,8 @@ bool ld_runtime_gpu_wanted(ld_gpu_site *site, uint64_t work, uint64_t share, uin
   site->expected = predict(site, work, share);
   const char *refusal = choose(site, work, flags);
   site->is_open = !refusal && flags & LD_GPU_IS_GATE;
+  if (!refusal && flags & LD_GPU_IS_GATE && flags & LD_GPU_NOT_RACED && !open_gate)
+    open_gate = site;
   site->started = ld_now();
   if (refusal || site->is_open)
     ld_note_on_cpu(refusal ? refusal : "so did the loops inside it");
@@ -93,7 +96,7 @@ const char *ld_weigh_transfers(const ld_gpu_call *call, uint64_t bytes) {
       call->flags & LD_GPU_NOT_RACED
           ? call->work / WORK_PER_BYTE >= bytes
           : call->site->expected + (region ? region->waited : 0) > 2 * ld_transfer_time(bytes);
-  return pays ? NULL : "not worth its transfers";
+  return pays || open_gate ? NULL : "not worth its transfers";
 }
 
 static void book(ld_gpu_account *account, int64_t gain, int64_t most) {
@@ -123,6 +126,7 @@ void ld_note_refusal(ld_gpu_site *site, const char *refusal, int64_t lost) {
 
 __attribute__((preserve_most, noinline)) void ld_runtime_gpu_finish(ld_gpu_site *site) {
   int64_t started = atomic_exchange(&site->started, 0), elapsed = ld_now() - started;
+  open_gate = open_gate == site ? NULL : open_gate;
   if (!started)
     return;
   if (site->is_open) {

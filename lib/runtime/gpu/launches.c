@@ -197,8 +197,7 @@ static const char *check_call(attempt *a) {
   uint64_t modes = ld_get_floating().modes, threads = call->kernel->lanes;
   a->flushes = modes & LD_FLUSHING_MODES;
   if (call->flags & LD_GPU_FLOATS &&
-      (modes & LD_ROUNDING_MODES ||
-       (a->flushes && !(call->flags & (LD_GPU_FLUSHES | LD_GPU_NOT_RACED)))))
+      (modes & LD_ROUNDING_MODES || (a->flushes && !(call->flags & LD_GPU_FLUSHES))))
     return "the floating-point modes are not the default";
   if (call->flags & LD_GPU_ALWAYS || (ld_holds_gpu() && !(call->flags & LD_GPU_NOT_RACED)))
     return NULL;

@@ -38,7 +38,7 @@ typedef struct ld_gpu_site {
   _Atomic int64_t rate;              /* The CPU's time for 2^16 units of work; 0 if not known. */
   _Atomic int64_t expected, started; /* Of the latest call; the second is 0 unless it is timed. */
   _Atomic int64_t untested;          /* The GPU's time, while the rate is not known. */
-  _Atomic uint64_t work, all_work;
+  _Atomic uint64_t work;
   const char *_Atomic refusal; /* What it backs off for. */
   _Atomic bool is_open;        /* Of a gate: the latest call runs its kernels. */
   /* The rest belongs to whoever holds the device. */

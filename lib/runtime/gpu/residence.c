@@ -3,6 +3,7 @@
  */
 #include "runtime/gpu/offload.h"
 
+#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -26,12 +27,20 @@ void ld_ask_for_gpu_regions(void) {
   ld_runtime_gpu_is_idle = false;
 }
 
+static bool handles_signals(void) {
+  for (int signal = 1; signal < _NSIG; signal++)
+    if (signal != LD_GLIBC_CANCEL && signal != LD_GLIBC_SETXID &&
+        ld_disposition_of(signal).handler > (uintptr_t)SIG_IGN)
+      return true;
+  return false;
+}
+
 /* A signal's handler could leave the region unseen. */
 bool ld_may_stay(void) {
   if (!ld_open_region_of_gpu())
     return false;
   if (has_handlers == UNKNOWN)
-    has_handlers = ld_handles_blocked_signals() ? YES : NO;
+    has_handlers = handles_signals() ? YES : NO;
   return has_handlers == NO;
 }
 
