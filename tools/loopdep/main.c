@@ -13,6 +13,7 @@ static const char HELP[] =
     "usage: loopdep explain [OPTION]... FILE... [-- COMPILER-FLAG...]\n"
     "       loopdep explain [OPTION]... -p DATABASE [FILE]... [-- COMPILER-FLAG...]\n"
     "       loopdep report -o PAGE [--profile FILE]... [--stats FILE]... REPORT...\n"
+    "       loopdep report -o PAGE [--open] --build COMMAND --run COMMAND PROGRAM...\n"
     "       loopdep merge -o FILE [[-w WEIGHT] PROFILE]...\n"
     "       loopdep show [[-w WEIGHT] PROFILE]...\n"
     "       loopdep flags [--lto]\n"
@@ -34,6 +35,10 @@ static const char HELP[] =
     "  -o, --output FILE    where report and merge write\n"
     "      --profile FILE   add the histograms of a profile\n"
     "      --stats FILE     add what a program printed under LOOPDEP_STATS=1\n"
+    "      --build COMMAND  build the programs first, with clang or flang, for reports and "
+    "timings\n"
+    "      --run COMMAND    run this, and add its timings\n"
+    "      --open           show the page, with $BROWSER or xdg-open\n"
     "  -w, --weight N       count each run of the next profile N times\n"
     "      --lto            give the plugin to lld too; for the link of a build with -flto\n"
     "  -h, --help           print this help\n"
@@ -46,7 +51,7 @@ static const char HELP[] =
 static const struct {
   const char *name, *options, *operand;
 } VERBS[] = {[EXPLAIN] = {"explain", "pkc", "a source file, or -p and a compile_commands.json"},
-             [REPORT] = {"report", "oPswc", "a JSON report, a folder of them, or a program"},
+             [REPORT] = {"report", "oPswcpBRO", "a JSON report, a folder of them, or a program"},
              [MERGE] = {"merge", "owc", "a profile"},
              [SHOW] = {"show", "wc", "a profile"},
              [FLAGS] = {"flags", "l"},
@@ -58,6 +63,9 @@ static const struct option OPTIONS[] = {{"database", required_argument, NULL, 'p
                                         {"output", required_argument, NULL, 'o'},
                                         {"profile", required_argument, NULL, 'P'},
                                         {"stats", required_argument, NULL, 's'},
+                                        {"build", required_argument, NULL, 'B'},
+                                        {"run", required_argument, NULL, 'R'},
+                                        {"open", no_argument, NULL, 'O'},
                                         {"weight", required_argument, NULL, 'w'},
                                         {"lto", no_argument, NULL, 'l'},
                                         {"help", no_argument, NULL, 'h'},
@@ -143,8 +151,8 @@ static bool is_complete(const request *r, const bool *given) {
     return complain("%s needs -o and a file to write", name);
   if (r->weight)
     return complain("--weight must come before a profile");
-  return !VERBS[r->verb].operand || r->files.count || r->database ||
-         (r->profiles.count && r->verb != REPORT) ||
+  return !VERBS[r->verb].operand || r->files.count ||
+         ((r->database || r->profiles.count) && r->verb != REPORT) ||
          complain("%s needs %s", name, VERBS[r->verb].operand);
 }
 
@@ -153,6 +161,9 @@ static bool take_option(ld_arena *arena, request *r, int option) {
   r->for_linker |= option == 'l';
   r->database = option == 'p' ? optarg : r->database;
   r->output = option == 'o' ? optarg : r->output;
+  r->build = option == 'B' ? optarg : r->build;
+  r->run = option == 'R' ? optarg : r->run;
+  r->opens |= option == 'O';
   if (option == 'P')
     add_profile(arena, r, optarg);
   if (option == 's')

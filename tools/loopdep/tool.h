@@ -31,6 +31,8 @@ typedef struct {
   verb verb;
   const char *database, *output;
   bool check, color, for_linker;
+  const char *build, *run; /* Commands for a shell, which `report` runs first. */
+  bool opens;
   words files, flags, statistics;
   weighted_files profiles;
   int64_t weight; /* For the next profile; 0 if none is given. */
