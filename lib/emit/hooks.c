@@ -138,6 +138,13 @@ void ld_stop_timer(const ld_emitter *e, const ld_timer *timer, ld_ir_loop *loop,
     stop_in(e, timer, *each);
 }
 
+static void count_trips(const ld_emitter *e, const ld_timer *timer, ld_ir_loop *loop) {
+  LLVMBuilderRef builder = ld_builder_in(e, ld_ir_loop_header(loop));
+  LLVMValueRef lap = LLVMBuildLoad2(builder, e->i64, timer->lap, "");
+  LLVMBuildStore(builder, LLVMBuildAdd(builder, lap, ld_i64(e, LD_LAP_PER_TRIP), ""), timer->lap);
+  LLVMDisposeBuilder(builder);
+}
+
 void ld_time_loop(ld_output *output, ld_program *program, ld_ir_loop *loop) {
   ld_emitter e = ld_emitter_for(output, program->arena);
   e.program = program;
@@ -147,6 +154,7 @@ void ld_time_loop(ld_output *output, ld_program *program, ld_ir_loop *loop) {
       ld_builder_before(&e, LLVMGetBasicBlockTerminator(ld_ir_loop_entering(loop)));
   ld_start_timer(&e, &timer, builder);
   LLVMDisposeBuilder(builder);
+  count_trips(&e, &timer, loop);
   ld_stop_timer(&e, &timer, loop, NULL);
 }
 

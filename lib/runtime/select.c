@@ -242,5 +242,5 @@ ld_runtime_finish(ld_record *record, struct ld_race *race, uint64_t lap) {
   if (lap & IS_TIMED)
     end_lap(race, lap);
   if (ld_runtime_counts)
-    ld_leave_loop(record);
+    ld_leave_loop(record, race ? 0 : lap / LD_LAP_PER_TRIP);
 }

@@ -1,13 +1,16 @@
 /* LOOPDEP_STATS: counts what becomes of each execution of each loop, and prints that at exit. */
 #include "runtime/output.h"
 #include "runtime/runtime.h"
+#include "runtime/system.h"
 
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-enum { DEEPEST = 12 };
+/* Sequential loops leave room for the transformed ones inside them. */
+enum { DEEPEST = 16, DEEPEST_SEQUENTIAL = 12 };
 
 static const char OUTCOME_NAMES[LD_OUTCOMES][sizeof "paused after a loss"] = {
     [LD_WAS_SMALL] = "too small",
@@ -50,6 +53,9 @@ typedef struct {
 bool ld_runtime_counts;
 _Atomic uint64_t ld_expenses[LD_EXPENSES];
 static bool prints_expenses;
+static _Atomic bool times_all;
+static _Atomic int teams; /* That are at work. */
+static int64_t start_of_run;
 static ld_record *_Atomic records;
 
 static _Thread_local struct {
@@ -60,28 +66,53 @@ static _Thread_local struct {
 
 static void close_innermost(void) {
   const execution *ended = &own.open[--own.depth];
-  int64_t time = ld_now() - ended->start;
+  int64_t time = ld_now() - ended->start, alone = time - (own.shared - ended->shared);
 
   ended->record->time += (uint64_t)time;
-  ended->record->time_alone += (uint64_t)(time - (own.shared - ended->shared));
+  ended->record->time_alone += (uint64_t)alone;
   ended->record->counts[ended->outcome]++;
+  /* What a team runs is part of the self time of the loop that forked it. */
+  if (teams)
+    return;
+  ended->record->self += time;
+  ended->record->self_alone += alone;
+  if (own.depth) {
+    ended[-1].record->self -= time;
+    ended[-1].record->self_alone -= alone;
+  }
 }
 
 /* Those above it were left by longjmp or an exception. */
-__attribute__((noinline)) void ld_leave_loop(const ld_record *record) {
+static void close_down_to(const ld_record *record) {
   for (int k = own.depth - 1; k >= 0; k--)
     while (own.open[k].record == record && own.depth > k)
       close_innermost();
 }
 
-__attribute__((preserve_most, noinline)) void ld_runtime_enter(ld_record *record) {
-  ld_leave_loop(record);
-  if (own.depth == DEEPEST)
+/* A lock would take longer than a brief loop. Threads that run it at once may lose counts. */
+static void add_unlocked(_Atomic uint64_t *count, uint64_t more) {
+  atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + more,
+                        memory_order_relaxed);
+}
+
+__attribute__((noinline)) void ld_leave_loop(ld_record *record, uint64_t trips) {
+  if (trips && !teams)
+    add_unlocked(&record->trips, trips);
+  close_down_to(record);
+}
+
+__attribute__((noinline)) static void open_loop(ld_record *record, int deepest, uint64_t outcome) {
+  close_down_to(record);
+  if (own.depth >= deepest)
     return;
   if (!record->calls++)
     for (record->next = records; !atomic_compare_exchange_weak(&records, &record->next, record);)
       continue;
-  own.open[own.depth++] = (execution){record, ld_now(), own.shared, LD_WAS_SMALL};
+  own.open[own.depth++] = (execution){record, ld_now(), own.shared, outcome};
+}
+
+__attribute__((preserve_most, noinline)) void ld_runtime_enter(ld_record *record) {
+  open_loop(record, DEEPEST, LD_WAS_SMALL);
 }
 
 __attribute__((noinline)) void ld_runtime_note(uint64_t outcome) {
@@ -94,7 +125,15 @@ __attribute__((noinline)) void ld_note_fate(ld_fate fate, uint64_t count) {
     own.open[own.depth - 1].record->fates[fate] += count;
 }
 
-__attribute__((noinline)) void ld_note_shared(int64_t time) { own.shared += time; }
+__attribute__((noinline)) int64_t ld_start_shared(void) {
+  teams++;
+  return ld_now();
+}
+
+__attribute__((noinline)) void ld_note_shared(int64_t time) {
+  teams--;
+  own.shared += time;
+}
 
 void ld_forget_outcome(void) {
   if (ld_runtime_counts && own.depth)
@@ -118,15 +157,48 @@ __attribute__((noinline)) void ld_note_on_cpu(const char *refusal) {
     own.open[own.depth - 1].record->refusal = refusal;
 }
 
-__attribute__((preserve_most, noinline)) void ld_runtime_enter_sequential(ld_record *record) {
-  ld_runtime_enter(record);
-  ld_runtime_note(LD_WAS_SEQUENTIAL);
+/* The clock would distort such calls. A sample of them is timed, in case they grow. */
+static bool is_brief(const ld_record *record) {
+  enum { FIRST_CALLS = 256, THEN_EVERY = 251, NANOSECONDS = 2000 };
+  uint64_t calls = record->calls;
+  return calls >= FIRST_CALLS && calls % THEN_EVERY &&
+         record->time < (calls - record->untimed) * NANOSECONDS;
 }
 
-static void add_milliseconds(ld_text *out, uint64_t nanoseconds) {
-  ld_add_number(out, ", ", nanoseconds / 1000000);
+/* The time of a call that is not timed stays with the loop around it. */
+__attribute__((preserve_most, noinline)) void ld_runtime_enter_sequential(ld_record *record) {
+  if (teams)
+    return;
+  if (is_brief(record) && own.depth) {
+    add_unlocked(&record->calls, 1);
+    add_unlocked(&record->untimed, 1);
+    add_unlocked(&record->counts[LD_WAS_SEQUENTIAL], 1);
+    return;
+  }
+  atomic_store_explicit(&times_all, true, memory_order_relaxed);
+  open_loop(record, DEEPEST_SEQUENTIAL, LD_WAS_SEQUENTIAL);
+}
+
+static void add_milliseconds(ld_text *out, const char *before, uint64_t nanoseconds) {
+  ld_add_number(out, before, nanoseconds / 1000000);
   uint64_t rest = nanoseconds / 1000 % 1000;
   ld_add_number(out, rest < 10 ? ".00" : rest < 100 ? ".0" : ".", rest);
+}
+
+/* A self time is negative while another thread is still in the loop. */
+static void add_self(ld_text *out, const ld_record *record) {
+  int64_t self = record->self, alone = record->self_alone;
+  add_milliseconds(out, LD_STATS_SELF, self > 0 ? (uint64_t)self : 0);
+  add_milliseconds(out, " ms (", alone > 0 ? (uint64_t)alone : 0);
+  ld_add_text(out, " alone)");
+  if (record->trips) {
+    ld_add_number(out, "; ", record->trips);
+    ld_add_text(out, LD_STATS_TRIPS);
+  }
+  if (record->untimed) {
+    ld_add_number(out, "; ", record->untimed);
+    ld_add_text(out, LD_STATS_UNTIMED);
+  }
 }
 
 static void print(const ld_record *record) {
@@ -135,9 +207,9 @@ static void print(const ld_record *record) {
   ld_add_text(&out, record->name);
   ld_add_number(&out, ": ", record->calls);
   ld_add_text(&out, record->calls == 1 ? " call" : " calls");
-  add_milliseconds(&out, record->time);
+  add_milliseconds(&out, ", ", record->time);
   ld_add_text(&out, " ms");
-  add_milliseconds(&out, record->time_alone);
+  add_milliseconds(&out, ", ", record->time_alone);
   ld_add_text(&out, " ms alone");
   for (int outcome = LD_OUTCOMES - 1; outcome >= 0; outcome--)
     if (record->counts[outcome] || outcome == LD_WAS_PARALLEL) {
@@ -160,6 +232,16 @@ static void print(const ld_record *record) {
       ld_add_text(&out, FATE_NAMES[fate]);
       before = ", ";
     }
+  if (times_all)
+    add_self(&out, record);
+  ld_add_text(&out, "\n");
+  ld_flush(&out);
+}
+
+static void print_run(void) {
+  ld_text out = {.file = STDERR_FILENO};
+  add_milliseconds(&out, LD_STATS_RUN, (uint64_t)(ld_now() - start_of_run));
+  ld_add_number(&out, LD_STATS_PROCESS, (uint64_t)ld_syscall(SYS_getpid));
   ld_add_text(&out, "\n");
   ld_flush(&out);
 }
@@ -179,6 +261,8 @@ __attribute__((constructor(LD_LAST_PRIORITY))) static void start_counting(void) 
   const char *value = secure_getenv("LOOPDEP_STATS");
   ld_runtime_counts = value && *value && (*value != '0' || value[1]);
   prints_expenses = ld_runtime_counts && *value == '2';
+  if (ld_runtime_counts && !start_of_run)
+    start_of_run = ld_now();
 }
 
 /* The loops that took longest come first. */
@@ -195,6 +279,8 @@ __attribute__((destructor(LD_LAST_PRIORITY))) static void print_all(void) {
     print(*longest);
     *longest = (*longest)->next;
   }
+  if (atomic_exchange(&times_all, false))
+    print_run();
   if (prints_expenses)
     print_expenses();
   prints_expenses = false;

@@ -46,6 +46,16 @@ extern _Atomic uint64_t ld_expenses[LD_EXPENSES];
 /* The name: file, line, function and plan. Without debug locations, the first two are left out. */
 #define LD_STATS_PLACE "%s:%u: "
 #define LD_STATS_NAME "in %s (%s)"
+/* Once a sequential loop has been timed, each line gets these, and one more gives the run's time.
+ */
+#define LD_STATS_SELF "; self "
+#define LD_STATS_TRIPS " iterations"
+#define LD_STATS_UNTIMED " untimed"
+#define LD_STATS_RUN "loopdep run: "
+#define LD_STATS_PROCESS " ms in process "
+
+/* A sequential loop has no race, so its lap counts its iterations, in this unit. */
+enum { LD_LAP_PER_TRIP = 256 };
 
 /* One for each loop. All fields have 8 bytes, and all but the name are zeros at first. */
 typedef struct ld_record {
@@ -54,6 +64,8 @@ typedef struct ld_record {
   const char *_Atomic clause;  /* Of the guard, that failed last. */
   const char *_Atomic refusal; /* Why it last stayed on the CPU. */
   _Atomic uint64_t calls, time, time_alone, counts[LD_OUTCOMES], fates[LD_FATES];
+  _Atomic int64_t self, self_alone; /* The times, less those of the loops that ran inside. */
+  _Atomic uint64_t trips, untimed;  /* Of a sequential loop. */
 } ld_record;
 
 /* Generated code tests this before it calls the next two. */
@@ -68,7 +80,9 @@ __attribute__((preserve_most)) void ld_runtime_finish(ld_record *record, struct 
 #endif
 void ld_runtime_note(uint64_t outcome);
 void ld_note_fate(ld_fate fate, uint64_t count);
-/* The caller has spent that time in a team. */
+/* The caller is about to join a team. Returns the time. */
+int64_t ld_start_shared(void);
+/* It has spent that time there. */
 void ld_note_shared(int64_t time);
 /* After threads have run a part of the guard, which says nothing of the loop. */
 void ld_forget_outcome(void);
@@ -77,6 +91,6 @@ void ld_runtime_note_failure(const char *clauses, uint64_t failure);
 /* The first is for the loops around too. */
 void ld_note_on_gpu(void);
 void ld_note_on_cpu(const char *refusal);
-void ld_leave_loop(const ld_record *record);
+void ld_leave_loop(ld_record *record, uint64_t trips);
 
 #endif

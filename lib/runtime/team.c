@@ -307,7 +307,7 @@ int ld_team_run(int threads, ld_task *task, void *argument, bool forced) {
   const ld_pool *pool = ld_this_runtime.pool;
   int error = errno;
   launch l = {{task, argument, context, ld_get_floating()}, threads, forced && starts_together()};
-  int64_t start = ld_runtime_counts ? ld_now() : 0;
+  int64_t start = ld_runtime_counts ? ld_start_shared() : 0;
   ld_call_on_stack(&l, pool->region.loop ? run_step : fork_team, pool->memory + pool->stack_bytes);
   if (ld_runtime_counts)
     ld_note_shared(ld_now() - start);

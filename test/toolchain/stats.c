@@ -30,7 +30,7 @@ KERNEL void large(int n, double *to, const double *from) {
 }
 
 KERNEL void small(int n, double *to) {
-  // CHECK-DAG: in small (doall): 1000 calls, {{.*}}; 0 parallel; 1000 too small{{$}}
+  // CHECK-DAG: in small (doall): 1000 calls, {{.*}}; 0 parallel; 1000 too small{{$|; self}}
   for (int i = 0; i < n; i++)
     to[i] += 1;
 }
