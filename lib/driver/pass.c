@@ -133,7 +133,7 @@ static bool emit_pipelines(transformer *t, ld_job *job) {
   return any;
 }
 
-/* Only outermost ones: the clock would take longer than many an inner loop. */
+/* Inner ones too: the runtime stops reading the clock for those that turn out to be brief. */
 static bool time_sequential_loops(transformer *t, ld_job *job, ld_blocks headers) {
   bool any = false;
   for (int k = 0; k < headers.count; k++) {
@@ -141,7 +141,7 @@ static bool time_sequential_loops(transformer *t, ld_job *job, ld_blocks headers
     ld_reason reason = plan ? plan->refusal.reason : LD_OK;
     ld_ir_loop *loop = ld_loop_headed_by(&job->program, headers.items[k]);
     if (reason && reason != LD_TOO_SMALL && reason != LD_ALREADY_DONE && reason != LD_HINTED_SUM &&
-        loop && !ld_ir_loop_parent(loop) && ld_ir_loop_entering(loop)) {
+        loop && ld_ir_loop_entering(loop)) {
       ld_time_loop(&t->output, &job->program, loop);
       any = true;
     }
