@@ -8,19 +8,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* More could not be read, and would take seconds to lay out. */
-enum { MOST_STATEMENTS = 40, MOST_EDGES = 120 };
+/* More could not be read, so a larger graph shows only its main cycles. */
+enum { MOST_STATEMENTS = 16, MOST_EDGES = 32 };
 
+/* An idle copy is the one for when the inner loops do not run. */
 const ld_json *chief_copy(const source_loop *loop) {
-  LD_EACH (copy, loop->reported)
-    if (outcome_of(*copy) == loop->best)
+  const ld_json *idle = NULL;
+  LD_EACH (copy, loop->reported) {
+    if (outcome_of(*copy) != loop->best)
+      continue;
+    if (!ld_json_is_true(ld_json_member(*copy, "idle")))
       return *copy;
-  return NULL;
+    idle = idle ? idle : *copy;
+  }
+  return idle;
 }
 
 bool is_carried(const ld_json *edge) { return ld_json_is_true(ld_json_member(edge, "carried")); }
 
-const char *edge_text(ld_arena *arena, const ld_json *edge) {
+/* "flow a (<, =)" and so on. */
+static const char *edge_text(ld_arena *arena, const ld_json *edge) {
   const ld_json *directions = ld_json_member(edge, "direction");
   const char *vector = "";
   for (int k = 0; k < ld_json_length(directions); k++) {
@@ -43,7 +50,7 @@ static int64_t end_of(const ld_json *edge, const char *end) {
   return number_in(ld_json_member(edge, end), "statement");
 }
 
-static bool is_certain(ld_arena *arena, const ld_json *edge) {
+bool is_certain(ld_arena *arena, const ld_json *edge) {
   return !strcmp(member_text(arena, edge, "certainty"), "must");
 }
 
@@ -55,16 +62,16 @@ static bool are_joined(ld_arena *arena, const ld_json *a, const ld_json *b) {
 }
 
 /* One arrow stands for the edge and the later ones like it. */
-static void write_edge(ld_arena *arena, FILE *out, const ld_json *edges, int index,
-                       bool is_control) {
-  const ld_json *edge = ld_json_element(edges, index);
+static void write_edge(ld_arena *arena, FILE *out, arrows all, const arrow *drawn) {
+  const ld_json *edge = drawn->edge;
+  bool is_control = drawn->is_control;
   const char *label = "";
   bool carried = false, certain[2] = {0}; /* By whether they are carried. */
-  for (int k = 0; k < ld_json_length(edges); k++) {
-    const ld_json *other = ld_json_element(edges, k);
-    if (!are_joined(arena, edge, other))
+  LD_EACH (each, all) {
+    const ld_json *other = each->edge;
+    if (each->is_control != is_control || !are_joined(arena, edge, other))
       continue;
-    if (k < index)
+    if (each < drawn)
       return;
     label = ld_join(arena, label, "\n",
                     ld_format(arena, " %s", printable(arena, edge_text(arena, other))));
@@ -80,18 +87,59 @@ static void write_edge(ld_arena *arena, FILE *out, const ld_json *edges, int ind
   fputs("];\n", out);
 }
 
-static bool write_graph(ld_arena *arena, FILE *out, const ld_json *loop) {
-  const ld_json *statements = ld_json_member(loop, "statements"),
-                *edges = ld_json_member(loop, "dependences"),
-                *control = ld_json_member(loop, "control");
-  if (ld_json_length(statements) < 1 || ld_json_length(statements) > MOST_STATEMENTS ||
-      ld_json_length(edges) + ld_json_length(control) > MOST_EDGES)
+/* Statements are listed in the order of their numbers. -1 if that one is not there. */
+static int position_of(const ld_json *statements, int64_t number) {
+  for (int low = 0, high = ld_json_length(statements); low < high;) {
+    int middle = (low + high) / 2;
+    int64_t found = number_in(ld_json_element(statements, middle), "number");
+    if (found == number)
+      return middle;
+    *(found < number ? &low : &high) = middle + (found < number);
+  }
+  return -1;
+}
+
+static arrows arrows_of(ld_arena *arena, const ld_json *loop) {
+  static const char *const LISTS[] = {"dependences", "control", "effects"};
+  const ld_json *statements = ld_json_member(loop, "statements");
+  arrows all = {0};
+  for (int list = 0; list < LD_COUNT(LISTS); list++) {
+    const ld_json *edges = ld_json_member(loop, LISTS[list]);
+    for (int k = 0; k < ld_json_length(edges); k++) {
+      const ld_json *edge = ld_json_element(edges, k);
+      arrow each = {edge, position_of(statements, end_of(edge, "source")),
+                    position_of(statements, end_of(edge, "sink")), !strcmp(LISTS[list], "control")};
+      if (each.source >= 0 && each.sink >= 0)
+        LD_PUSH(arena, all, each);
+    }
+  }
+  return all;
+}
+
+static bool touches(arrows all, int statement) {
+  LD_EACH (each, all)
+    if (each->source == statement || each->sink == statement)
+      return true;
+  return false;
+}
+
+static bool write_graph(ld_arena *arena, FILE *out, card *each) {
+  const ld_json *loop = chief_copy(each->loop), *statements = ld_json_member(loop, "statements");
+  int count = ld_json_length(statements);
+  arrows all = arrows_of(arena, loop);
+  bool is_large = count > MOST_STATEMENTS || all.count > MOST_EDGES;
+  if (is_large)
+    all = main_cycles(arena, each->loop, all, count);
+  if (count < 1 || (is_large && !all.count))
     return false;
   fputs("digraph {\nbgcolor=transparent; nodesep=0.3; ranksep=0.25;\n"
         "node [shape=box, fontname=Helvetica, fontsize=10, height=0.3];\n"
         "edge [fontname=Helvetica, fontsize=10, arrowsize=0.7];\n",
         out);
-  for (int k = 0; k < ld_json_length(statements); k++) {
+  for (int k = 0; k < count; k++) {
+    if (is_large && !touches(all, k))
+      continue;
+    each->shown += is_large;
     const ld_json *statement = ld_json_element(statements, k);
     fprintf(out, "%" PRId64 " [", number_in(statement, "number"));
     const char *text = printable(arena, member_text(arena, statement, "text"));
@@ -99,10 +147,8 @@ static bool write_graph(ld_arena *arena, FILE *out, const ld_json *loop) {
     ld_write_label(out, line ? ld_format(arena, "line %" PRId64 ": %s", line, text) : text);
     fputs("];\n", out);
   }
-  for (int k = 0; k < ld_json_length(edges); k++)
-    write_edge(arena, out, edges, k, false);
-  for (int k = 0; k < ld_json_length(control); k++)
-    write_edge(arena, out, control, k, true);
+  LD_EACH (drawn, all)
+    write_edge(arena, out, all, drawn);
   fputs("}\n", out);
   return true;
 }
@@ -126,7 +172,7 @@ static bool share_out(ld_arena *arena, FILE *pictures, cards all) {
 
 static bool draw_through(ld_arena *arena, cards all, FILE *graphs, FILE *pictures) {
   LD_EACH (each, all)
-    each->graph = write_graph(arena, graphs, chief_copy(each->loop)) ? "" : NULL;
+    each->graph = write_graph(arena, graphs, each) ? "" : NULL;
   if (!ftell(graphs))
     return true;
   if (fseek(graphs, 0, SEEK_SET))

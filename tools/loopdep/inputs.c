@@ -1,8 +1,7 @@
-/* Reads JSON reports, from files, folders and objects, and what LOOPDEP_STATS has printed. */
+/* Reads JSON reports, from files, folders and objects. */
 #include "report.h"
 
 #include "report/section.h"
-#include "runtime/stats.h"
 #include "support/source.h"
 
 #include <dirent.h>
@@ -95,37 +94,4 @@ bool read_reports(ld_arena *arena, const char *path, documents *found) {
   }
   free(entries);
   return ok;
-}
-
-/* The name may hold anything, so the line is split at its last colon. The program's own output may
- * come before it. */
-static void add_timing(ld_arena *arena, const char *line, timings *found) {
-  const char *name = strstr(line, LD_STATS_PREFIX), *counts = strstr(line, " ms alone; ");
-  const char *colon = counts ? memrchr(line, ':', (size_t)(counts - line)) : NULL;
-  const char *time = name && colon ? strchr(colon, ',') : NULL;
-  if (!time || colon < name + strlen(LD_STATS_PREFIX))
-    return;
-  name += strlen(LD_STATS_PREFIX);
-  char *rest;
-  timing each = {ld_format(arena, "%.*s", (int)(colon - name), name),
-                 ld_format(arena, "%.*s", (int)strcspn(colon + 2, "\r\n"), colon + 2),
-                 strtod(time + 1, &rest)};
-  each.alone = strtod(rest + strcspn(rest, "0123456789"), NULL);
-  LD_PUSH(arena, *found, each);
-}
-
-bool read_timings(ld_arena *arena, const char *path, timings *found) {
-  FILE *file = fopen(path, "r");
-  if (!file)
-    return complain("cannot read '%s': %s", path, strerror(errno));
-  int before = found->count;
-  char *line = NULL;
-  for (size_t room = 0; getline(&line, &room, file) >= 0;)
-    add_timing(arena, line, found);
-  bool ok = !ferror(file) || complain("cannot read '%s': %s", path, strerror(errno));
-  free(line);
-  fclose(file);
-  return ok && (found->count > before || complain("'%s' has no statistics; it should be the "
-                                                  "standard error of a run with LOOPDEP_STATS=1",
-                                                  path));
 }

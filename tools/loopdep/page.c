@@ -13,13 +13,7 @@ __asm__(".section .rodata\n"
         ".previous\n");
 __attribute__((visibility("hidden"))) extern const char page_style[];
 
-typedef struct {
-  ld_arena *arena;
-  FILE *out;
-  ld_table sources;
-} page;
-
-static const char *escaped(const page *p, const char *text) {
+const char *escaped(const page *p, const char *text) {
   char *valid = ld_valid_utf8(printable(p->arena, text));
   char *result = LD_NEW_ARRAY(p->arena, char, strlen(valid) * strlen("&#38;") + 1), *end = result;
   for (const char *at = valid; *at; at++)
@@ -31,9 +25,14 @@ static const char *escaped(const page *p, const char *text) {
   return result;
 }
 
-static const char *file_name(const page *p, const source_loop *loop) {
+const char *file_name(const page *p, const source_loop *loop) {
   return loop->start.line ? escaped(p, short_path(p->arena, loop->start.path))
                           : "Loops without lines (compile with -g)";
+}
+
+const char *function_name(const page *p, const source_loop *loop) {
+  const char *name = member_text(p->arena, chief_copy(loop), "written_in");
+  return escaped(p, *name ? name : loop->function);
 }
 
 static void write_histogram(const page *p, const char *title, const ld_conflicts *conflicts) {
@@ -68,43 +67,60 @@ static void write_profile(const page *p, const ld_loop_profile *profile) {
 }
 
 static void write_dependences(const page *p, const card *each) {
-  const ld_json *edges = ld_json_member(chief_copy(each->loop), "dependences");
-  if (!each->graph && ld_json_length(edges) < 1)
+  const ld_json *copy = chief_copy(each->loop);
+  int statements = ld_json_length(ld_json_member(copy, "statements"));
+  if (!each->graph) {
+    if (each->loop->best == SEQUENTIAL)
+      fprintf(p->out, "<p class=note>No graph: %s.</p>\n",
+              statements > 0 && ld_json_is_true(ld_json_member(copy, "analyzed"))
+                  ? "the loop is large, and carries no dependence"
+                  : "the loop's body was not analyzed");
     return;
-  fprintf(p->out, "<details%s><summary>Dependence graph</summary>\n",
-          each->graph && each->loop->best == SEQUENTIAL ? " open" : "");
-  if (each->graph)
-    fprintf(p->out, "<figure>%s</figure>\n", each->graph);
-  else
-    fputs("<p class=note>It is too large to draw. The loop carries these:</p>\n", p->out);
-  for (int k = 0; !each->graph && k < ld_json_length(edges); k++) {
-    const ld_json *edge = ld_json_element(edges, k);
-    if (is_carried(edge))
-      fprintf(p->out, "<p>%s, line %" PRId64 " to %" PRId64 "</p>\n",
-              escaped(p, edge_text(p->arena, edge)),
-              ld_json_number(ld_json_member(ld_json_member(edge, "source"), "line")),
-              ld_json_number(ld_json_member(ld_json_member(edge, "sink"), "line")));
   }
-  fputs("</details>\n", p->out);
+  fprintf(p->out, "<details%s><summary>Dependence graph",
+          each->loop->best == SEQUENTIAL ? " open" : "");
+  if (each->shown)
+    fprintf(p->out, ": the main cycles, through %d of its %d statements", each->shown, statements);
+  fprintf(p->out, "</summary>\n<figure>%s</figure>\n</details>\n", each->graph);
+}
+
+static void write_obstacle(const page *p, const char *text, const char *remedy) {
+  fprintf(p->out, "<p>Obstacle: %s</p><p class=remedy>Remedy: %s</p>\n", escaped(p, text),
+          escaped(p, remedy));
+}
+
+/* All those of the copy that the loop's obstacle is from, if its report lists them. */
+static void write_obstacles(const page *p, const source_loop *loop) {
+  const ld_json *all = NULL;
+  LD_EACH (copy, loop->reported)
+    if (!all &&
+        !strcmp(member_text(p->arena, ld_json_member(*copy, "obstacle"), "text"), loop->obstacle))
+      all = ld_json_member(*copy, "obstacles");
+  if (ld_json_length(all) < 1)
+    write_obstacle(p, loop->obstacle, loop->remedy);
+  for (int k = 0; k < ld_json_length(all); k++)
+    write_obstacle(p, member_text(p->arena, ld_json_element(all, k), "text"),
+                   member_text(p->arena, ld_json_element(all, k), "remedy"));
 }
 
 static void write_card(const page *p, const card *each) {
-  static const char *const classes[] = {
-      [SEQUENTIAL] = "sequential", [INSIDE] = "inside", [PARALLEL] = "parallel"};
+  static const char *const classes[] = {[REMOVED] = "removed",
+                                        [SEQUENTIAL] = "sequential",
+                                        [INSIDE] = "inside",
+                                        [PARALLEL] = "parallel"};
   const source_loop *loop = each->loop;
+  const char *verdict = loop->best == REMOVED      ? "removed by the optimizer"
+                        : loop->best == SEQUENTIAL ? "left sequential"
+                                                   : loop->verdict;
   fprintf(p->out, "<div class='loop %s' id=loop%d><p><b>%s</b> <span class=note>in %s</span></p>\n",
-          classes[loop->best], each->number,
-          loop->best == SEQUENTIAL ? "left sequential" : escaped(p, loop->verdict),
-          escaped(p, loop->function));
+          classes[loop->best], each->number, escaped(p, verdict), function_name(p, loop));
   if (loop->obstacle && loop->best != SEQUENTIAL)
     fprintf(p->out, "<p>Left sequential in %d of the compiler's %d copies.</p>\n",
             loop->sequential_copies, loop->copies);
   if (loop->obstacle)
-    fprintf(p->out, "<p>Obstacle: %s</p><p>Remedy: %s</p>\n", escaped(p, loop->obstacle),
-            escaped(p, loop->remedy));
-  LD_EACH (run, each->runs)
-    fprintf(p->out, "<p class=run>Measured %s: %s</p>\n", escaped(p, strrchr(run->name, '(')),
-            escaped(p, run->counts));
+    write_obstacles(p, loop);
+  if (each->runs.count)
+    fprintf(p->out, "<p class=run>Measured: %s</p>\n", escaped(p, measures_text(p, each)));
   write_dependences(p, each);
   LD_EACH (profile, each->profiles)
     write_profile(p, *profile);
@@ -145,57 +161,26 @@ static const card *write_file(page *p, const card *each, const card *end) {
   return each;
 }
 
-static int by_time(const void *a, const void *b) {
-  const card *x = a, *y = b;
-  return x->alone != y->alone ? (x->alone < y->alone) - (x->alone > y->alone)
-                              : x->number - y->number;
-}
-
-/* A transformed loop counts for the time in which it fell back. */
-static void write_ranking(const page *p, cards all, bool has_timings) {
-  cards ranked = {0};
-  LD_EACH (each, all)
-    if (each->loop->best == SEQUENTIAL || each->alone > 0)
-      LD_PUSH(p->arena, ranked, *each);
-  if (!ranked.count)
-    return;
-  qsort(ranked.items, (size_t)ranked.count, sizeof *ranked.items, by_time);
-  fprintf(p->out, "<h2>Sequential loops%s</h2>\n",
-          has_timings ? ", by their time on one thread" : "");
-  if (!has_timings)
-    fputs("<p class=note>To rank them by time, compile with -mllvm -loopdep-time-all, run with "
-          "LOOPDEP_STATS=1, and give the standard error to --stats.</p>\n",
-          p->out);
-  fprintf(p->out, "<table class=ranking><tr><th>Loop%s<th>Why\n",
-          has_timings ? "<th class=number>ms" : "");
-  LD_EACH (each, ranked) {
-    const source_loop *loop = each->loop;
-    fprintf(p->out, "<tr><td><a href=#loop%d>%s</a> in %s", each->number,
-            loop->start.line ? ld_format(p->arena, "%s:%u", file_name(p, loop), loop->start.line)
-                             : "a loop",
-            escaped(p, loop->function));
-    if (has_timings)
-      fprintf(p->out, "<td class=number>%s",
-              each->runs.count ? ld_format(p->arena, "%.1f", each->alone) : "not timed");
-    const char *why = loop->best == SEQUENTIAL ? loop->obstacle : "";
-    LD_EACH (run, each->runs)
-      why = loop->best == SEQUENTIAL ? why
-                                     : ld_join(p->arena, why, "; ", strstr(run->counts, "; ") + 2);
-    fprintf(p->out, "<td>%s%s\n",
-            loop->best == SEQUENTIAL ? "" : "transformed; calls: ", escaped(p, why));
-  }
-  fputs("</table>\n", p->out);
-}
-
-static void write_summary(const page *p, cards all) {
+static void write_summary(const page *p) {
   int counts[PARALLEL + 1] = {0};
-  LD_EACH (each, all)
+  LD_EACH (each, p->all)
     counts[each->loop->best]++;
   fprintf(p->out,
           "<h1>loopdep report</h1>\n<p>%d loop%s: %d transformed, %d inside those, %d left "
-          "sequential</p>\n<p>",
-          all.count, all.count == 1 ? "" : "s", counts[PARALLEL], counts[INSIDE],
+          "sequential",
+          p->all.count, p->all.count == 1 ? "" : "s", counts[PARALLEL], counts[INSIDE],
           counts[SEQUENTIAL]);
+  if (p->has_removed || counts[REMOVED])
+    fprintf(p->out, ", %d removed</p>\n", counts[REMOVED]);
+  else
+    fputs(" <span class=note>(to count those that the optimizer has removed too, as explain does, "
+          "add -p or --build)</span></p>\n",
+          p->out);
+}
+
+static void write_contents(const page *p) {
+  cards all = p->all;
+  fputs("<h2>Sources</h2>\n<p>", p->out);
   LD_EACH (each, all)
     if (each == all.items || strcmp(each[-1].loop->start.path, each->loop->start.path) != 0)
       fprintf(p->out, "%s<a href=#file%d>%s</a>", each == all.items ? "" : ", ", each->number,
@@ -206,18 +191,19 @@ static void write_summary(const page *p, cards all) {
       p->out);
 }
 
-void write_page(ld_arena *arena, FILE *out, cards all, bool has_timings) {
-  page p = {arena, out};
-  fprintf(out,
+void write_page(page *p) {
+  cards all = p->all;
+  fprintf(p->out,
           "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n"
           "<meta name=viewport content='width=device-width, initial-scale=1'>\n"
           "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src "
           "'unsafe-inline'\">\n"
           "<title>loopdep report</title>\n<style>\n%s</style>\n",
           page_style);
-  write_summary(&p, all);
-  write_ranking(&p, all, has_timings);
+  write_summary(p);
+  write_ranking(p);
+  write_contents(p);
   for (const card *each = all.items; each && each != all.items + all.count;)
-    each = write_file(&p, each, all.items + all.count);
-  fputs("</html>\n", out);
+    each = write_file(p, each, all.items + all.count);
+  fputs("</html>\n", p->out);
 }
