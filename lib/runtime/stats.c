@@ -159,7 +159,7 @@ __attribute__((noinline)) void ld_note_on_cpu(const char *refusal) {
 
 /* The clock would distort such calls. A sample of them is timed, in case they grow. */
 static bool is_brief(const ld_record *record) {
-  enum { FIRST_CALLS = 256, THEN_EVERY = 251, NANOSECONDS = 2000 };
+  enum { FIRST_CALLS = 256, THEN_EVERY = 251, NANOSECONDS = 1000 };
   uint64_t calls = record->calls;
   return calls >= FIRST_CALLS && calls % THEN_EVERY &&
          record->time < (calls - record->untimed) * NANOSECONDS;

@@ -111,7 +111,23 @@ static bool is_wanted(const chooser *c, const candidate *each) {
   return c->variables.count < MOST_CYCLES && !has_word(c->variables, each->variable);
 }
 
-arrows main_cycles(ld_arena *arena, const source_loop *loop, arrows all, int statements) {
+/* An edge that a loop further out carries closes no cycle in this one. */
+static bool is_within(ld_arena *arena, const ld_json *edge, int64_t depth) {
+  const ld_json *directions = ld_json_member(edge, "direction");
+  for (int level = 1; level < depth && level <= ld_json_length(directions); level++) {
+    const char *direction = text_of(arena, ld_json_element(directions, level - 1));
+    if (direction && !strpbrk(direction, "=*"))
+      return false;
+  }
+  return true;
+}
+
+arrows main_cycles(ld_arena *arena, const source_loop *loop, arrows listed, int statements) {
+  int64_t depth = ld_json_number(ld_json_member(chief_copy(loop), "depth"));
+  arrows all = {0};
+  LD_EACH (each, listed)
+    if (is_within(arena, each->edge, depth))
+      LD_PUSH(arena, all, *each);
   chooser c = {arena, all, .statements = statements,
                .is_shown = LD_NEW_ARRAY(arena, bool, statements)};
   candidates ranked = carried_edges(arena, loop, all);

@@ -15,8 +15,8 @@ static const char *count_text(ld_arena *arena, double count) {
   return text;
 }
 
-/* Most of its time has then been left to the loop around it. */
-static bool is_brief(const measures *m) { return m->untimed > m->calls / 2; }
+/* Nearly all its time has then been left to the loop around it. */
+static bool is_brief(const measures *m) { return m->untimed > 0.9 * m->calls; }
 
 /* Only sequential calls count their iterations. 0 if there were none. */
 static double trips_of(const measures *m) {
@@ -68,6 +68,9 @@ const char *measures_text(const page *p, const card *each) {
     return ld_format(p->arena, "%s, too brief to time: they count for the loop around them", text);
   text = ld_format(p->arena, "%s; %.1f ms self (%.1f%%), %.1f ms in all", text, m->self.all,
                    percent(p, m->self.all), m->time.all);
+  if (m->untimed > 0)
+    text = ld_format(p->arena, "%s, without %s calls that were too brief to time", text,
+                     count_text(p->arena, m->untimed));
   return each->loop->best == SEQUENTIAL || !m->outcomes.count
              ? text
              : ld_join(p->arena, text, "; ", outcomes_text(p, m));
@@ -129,7 +132,8 @@ static void write_table(const page *p, const card *first, int count) {
 static void write_how_to_time(const page *p) {
   fprintf(p->out,
           "<div class=hint><p><b>%s</b> This rebuilds a program, runs it, and ranks its loops by "
-          "time:</p>\n<pre>loopdep report -o report.html --open --build 'make clean &amp;&amp; make' --run ./app app"
+          "time:</p>\n<pre>loopdep report -o report.html --open --build 'make clean &amp;&amp; "
+          "make' --run ./app app"
           "</pre>\n<p>Or compile with -g -mllvm -loopdep-time-all, run with LOOPDEP_STATS=1, and "
           "give the standard error to --stats. In CMake, write \"SHELL:-mllvm -loopdep-time-all\"."
           "</p></div>\n",

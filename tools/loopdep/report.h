@@ -95,7 +95,7 @@ bool add_removed_loops(ld_arena *arena, commands all, const char *folder, source
 void open_page(ld_arena *arena, const request *r);
 
 /* cycles.c: few enough to read, and those behind the loop's obstacle first. */
-arrows main_cycles(ld_arena *arena, const source_loop *loop, arrows all, int statements);
+arrows main_cycles(ld_arena *arena, const source_loop *loop, arrows listed, int statements);
 
 /* graphs.c */
 /* The copy of the loop that stands for it. */
