@@ -173,8 +173,8 @@ static void write_summary(const page *p) {
   if (p->has_removed || counts[REMOVED])
     fprintf(p->out, ", %d removed</p>\n", counts[REMOVED]);
   else
-    fputs(" <span class=note>(to count those that the optimizer has removed too, as explain does, "
-          "add -p or --build)</span></p>\n",
+    fputs(" <span class=note>(explain also counts those that the optimizer has removed; for C and "
+          "C++, -p or --build adds them here)</span></p>\n",
           p->out);
 }
 

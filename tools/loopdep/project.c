@@ -15,7 +15,7 @@
 
 void show_progress(const request *r, const char *step, const char *subject) {
   if (r->build || r->run)
-    complain("%s%s%s", step, *subject ? ": " : "", subject);
+    complain("%s%s%s", step, subject ? ": " : "", subject ? subject : "");
 }
 
 /* The drivers edit their command lines by these words, so the project's files need no change: `^`
@@ -149,7 +149,8 @@ static bool add_loops_of(ld_arena *arena, invocation how, const char *folder, bo
 static bool add_removed_of(ld_arena *arena, const command *what, const char *folder,
                            source_loops *loops) {
   const char *path = ld_path_in(arena, what->directory, what->file);
-  if (language_of(what) != C_OR_CPP || access(path, R_OK))
+  /* What a build compiles to try the compiler is gone by now. */
+  if (language_of(what) != C_OR_CPP || access(path, R_OK) || access(what->directory, X_OK))
     return true;
   invocation how = clang_invocation(arena, what, folder);
   source_loops kept = {0};

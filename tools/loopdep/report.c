@@ -103,7 +103,7 @@ static bool gather(ld_arena *arena, const request *r, const scratch *folder, mat
       return false;
   if (!m->compiled.count)
     return true;
-  show_progress(r, "looking for loops that the optimizer has removed", "");
+  show_progress(r, "looking for loops that the optimizer has removed", NULL);
   m->has_removed = add_removed_loops(arena, m->compiled, folder->path, &m->loops);
   if (!m->has_removed)
     complain("warning: the page may lack loops that the optimizer has removed");

@@ -85,7 +85,7 @@ bool read_timings(ld_arena *arena, const char *path, statistics *found);
 void share_timings(ld_arena *arena, cards all, timings lines);
 
 /* project.c */
-/* Says what is being done, if the request is for more than a page. */
+/* Says what is being done, if the request is for more than a page. `subject` may be NULL. */
 void show_progress(const request *r, const char *step, const char *subject);
 /* `compiled` gets the commands that the build has run. */
 bool build_project(ld_arena *arena, const request *r, const scratch *folder, commands *compiled);
