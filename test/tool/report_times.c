@@ -48,9 +48,9 @@ int main(void) {
     smooth(b);
   }
   double x = a[N - 1];
-  for (int k = 0; k < 20000; k++)
-    // PAGE: steps.c:[[@LINE+2]]</a> in main<td {{.*}}too brief to time<td class=number>20,000<td
-    // STATS-DAG: steps.c:[[@LINE+1]]: in main (left sequential): 20000 calls, {{.*}} iterations; {{[0-9]+}} untimed{{$}}
+  for (int k = 0; k < 2000000; k++)
+    // PAGE: steps.c:[[@LINE+2]]</a> in main<td {{.*}}too brief to time<td class=number>2,000,000<td
+    // STATS-DAG: steps.c:[[@LINE+1]]: in main (left sequential): 2000000 calls, {{.*}} iterations; {{[0-9]+}} untimed{{$}}
     for (int j = 0; j < few; j++)
       x = 1 / (x + 1);
   for (int k = 0; k < 2; k++)
