@@ -57,7 +57,8 @@ typedef struct ld_symbol {
    * them are too many to walk. */
   const struct ld_symbol *lacks;
   const char *name;
-  void *origin; /* For the emitter: the value, the loop or the load that it stands for. */
+  int64_t first; /* The variable of that name is the symbol plus this. */
+  void *origin;  /* For the emitter: the value, the loop or the load that it stands for. */
 } ld_symbol;
 
 typedef struct {

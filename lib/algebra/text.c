@@ -16,7 +16,8 @@ static const char *poly_text(printer *out, const ld_poly *p, int depth);
 
 static const char *operand_text(printer *out, const ld_poly *p, int depth) {
   const char *text = poly_text(out, p, depth);
-  bool bare = ld_is_constant(p) || (ld_as_symbol(p) && ld_as_symbol(p)->kind < LD_NONNEGATIVE);
+  const ld_symbol *symbol = ld_as_symbol(p);
+  bool bare = ld_is_constant(p) || (symbol && symbol->kind < LD_NONNEGATIVE && !symbol->first);
   return bare ? text : ld_format(out->algebra->arena, "(%s)", text);
 }
 
@@ -60,27 +61,45 @@ static const char *symbol_text(printer *out, const ld_symbol *symbol, int depth)
   }
 }
 
+static bool is_shifted(const ld_term *term) { return term->degree == 1 && term->factor[0]->first; }
+
+/* That of `p` in terms of the variables that its shifted terms stand for. */
+static ld_wide constant_of(const ld_poly *p) {
+  ld_wide constant = 0;
+  LD_EACH_TERM (term, p)
+    if (!term->degree)
+      constant += term->coefficient;
+    else if (is_shifted(term))
+      constant -= (ld_wide)term->coefficient * term->factor[0]->first;
+  return constant;
+}
+
 /* Without its sign. */
 static const char *term_text(printer *out, const ld_term *term, int depth) {
   uint64_t size = (uint64_t)ld_wide_abs(term->coefficient);
   const char *text =
       size != 1 || !term->degree ? ld_format(out->algebra->arena, "%" PRIu64, size) : "";
   for (int k = term->degree - 1; k >= 0; k--)
-    text = ld_join(out->algebra->arena, text, "*", operand_text(out, term->factor[k]->poly, depth));
+    text = ld_join(out->algebra->arena, text, "*",
+                   is_shifted(term) ? term->factor[k]->name
+                                    : operand_text(out, term->factor[k]->poly, depth));
   return text;
 }
 
 static const char *poly_text(printer *out, const ld_poly *p, int depth) {
   if (!p || depth > DEEPEST || out->parts_left-- <= 0)
     return "...";
-  if (ld_as_symbol(p))
+  if (ld_as_symbol(p) && !ld_as_symbol(p)->first)
     return symbol_text(out, ld_as_symbol(p), depth);
   const char *text = NULL;
+  const ld_term constant = {(int64_t)constant_of(p)};
   /* People write the positive terms first, and the outer loops before the inner ones. */
   for (int group = 0; group < 3; group++)
     for (int degree = LD_MAX_DEGREE; degree >= 0; degree--)
-      for (int t = p->count - 1; t >= 0; t--) {
-        const ld_term *term = &p->terms[t];
+      for (int t = p->count; t >= 0; t--) {
+        const ld_term *term = t < p->count ? &p->terms[t] : &constant;
+        if (!term->coefficient || (!term->degree && term != &constant))
+          continue;
         bool negative = term->coefficient < 0;
         int place = negative ? 2 : !term->degree;
         if (term->degree != degree || place != group)

@@ -18,23 +18,27 @@ bool ld_remarks_enabled(LLVMContextRef context) {
 }
 
 template <typename Remark>
-static void emit(const char *Id, Function *F, DILocation *Location, const char *Message) {
+static void emit(const char *Id, Function *F, DILocation *Location, const char *Message,
+                 const ld_remark_field *Fields) {
   Remark R(PassName, Id, DebugLoc(Location), &F->getEntryBlock());
-  R << Message;
+  R << Message << ore::setExtraArgs();
+  for (; Fields->key; Fields++)
+    if (Fields->value && *Fields->value)
+      R << ore::NV(Fields->key, Fields->value);
   F->getContext().diagnose(R);
 }
 
 void ld_remark(ld_remark_kind kind, const char *id, LLVMValueRef function, LLVMMetadataRef location,
-               const char *message) {
+               const char *message, const ld_remark_field *fields) {
   auto *F = unwrap<Function>(function);
   auto *Location = cast_or_null<DILocation>(unwrap(location));
   switch (kind) {
   case LD_REMARK_PASSED:
-    return emit<OptimizationRemark>(id, F, Location, message);
+    return emit<OptimizationRemark>(id, F, Location, message, fields);
   case LD_REMARK_MISSED:
-    return emit<OptimizationRemarkMissed>(id, F, Location, message);
+    return emit<OptimizationRemarkMissed>(id, F, Location, message, fields);
   case LD_REMARK_ANALYSIS:
-    return emit<OptimizationRemarkAnalysis>(id, F, Location, message);
+    return emit<OptimizationRemarkAnalysis>(id, F, Location, message, fields);
   }
 }
 
@@ -82,3 +86,11 @@ const char *ld_variable_name(LLVMValueRef value, size_t *length) {
 }
 
 char *ld_demangle(const char *name) { return strdup(demangle(name).c_str()); }
+
+char *ld_function_at(LLVMMetadataRef location) {
+  const DISubprogram *Function = unwrap<DILocation>(location)->getScope()->getSubprogram();
+  if (!Function || Function->getName().empty())
+    return nullptr;
+  StringRef Symbol = Function->getLinkageName();
+  return ld_demangle((Symbol.starts_with("_Z") ? Symbol : Function->getName()).str().c_str());
+}

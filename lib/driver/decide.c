@@ -133,8 +133,60 @@ static void only_instrument(ld_job *job) {
     }
 }
 
+/* Can one run of the function, or one iteration of the loop around them, get to both? */
+static bool leads_to(ld_program *program, ld_ir_loop *from, ld_ir_loop *to) {
+  LLVMBasicBlockRef start = ld_ir_loop_header(from);
+  ld_table reached = {0};
+  ld_put(program->arena, &reached, start, start);
+  LD_EACH (block, ld_order_of(program, LLVMGetBasicBlockParent(start))->blocks) {
+    ld_blocks before = ld_predecessors(program, *block);
+    LD_EACH (each, before)
+      if (ld_get(&reached, *each))
+        ld_put(program->arena, &reached, *block, *block);
+  }
+  return ld_get(&reached, ld_ir_loop_header(to));
+}
+
+static int instructions_in(ld_program *program, ld_ir_loop *loop) {
+  ld_blocks blocks = ld_blocks_of(program, loop);
+  int count = 0;
+  LD_EACH (block, blocks)
+    LD_EACH_INSTRUCTION (instruction, *block)
+      count++;
+  return count;
+}
+
+/* Verdicts come in the order of the loop tree. */
+static bool has_inner_loops(const ld_job *job, const ld_verdict *verdict) {
+  return verdict + 1 < job->verdicts.items + job->verdicts.count &&
+         ld_ir_loop_parent(verdict[1].loop) == verdict->loop;
+}
+
+/* Unswitching on the trip count of an inner loop leaves such a copy. */
+static bool is_idle(ld_job *job, const ld_verdict *verdict) {
+  ld_program *program = &job->program;
+  if (!verdict->place.location || has_inner_loops(job, verdict))
+    return false;
+  LD_EACH (other, job->verdicts)
+    if (ld_is_same_place(other->place, verdict->place) && has_inner_loops(job, other) &&
+        2 * instructions_in(program, verdict->loop) < instructions_in(program, other->loop) &&
+        !leads_to(program, other->loop, verdict->loop) &&
+        !leads_to(program, verdict->loop, other->loop))
+      return true;
+  return false;
+}
+
+static void describe(ld_job *job, ld_verdict *verdict) {
+  verdict->function = ld_written_in(&job->program, verdict->place);
+  verdict->is_idle = is_idle(job, verdict);
+  const ld_candidates *found = ld_get(&job->planner.known, verdict->loop);
+  if (found && found->graph && verdict->plan == found->independent && verdict->plan->refusal.reason)
+    ld_find_remedy(found->graph, &found->independent->refusal);
+}
+
 void ld_decide(ld_job *job, const ld_options *options, bool for_emission) {
   ld_program *program = &job->program;
+  program->names_counters = for_emission && program->describe;
   job->planner = (ld_planner){program, job->isl, settings_for(job, options, for_emission),
                               .refusal = job->refusal,
                               .short_sums = ld_find_short_sums(program, job->function)};
@@ -152,6 +204,9 @@ void ld_decide(ld_job *job, const ld_options *options, bool for_emission) {
     job->kernels = ld_select_kernels(&job->planner, job->function, job->tree);
   ld_give_gpu_verdicts(job);
   ld_lift_limit();
+  LD_EACH (verdict, job->verdicts)
+    if (program->describe)
+      describe(job, verdict);
   find_outdated(job, options->profile_path);
   if (options->instruments)
     only_instrument(job);

@@ -43,7 +43,8 @@ typedef struct {
   LLVMTargetDataRef layout;
   LLVMValueRef original; /* The function as the module has it; a clone may stand for it. */
   bool describe; /* Somebody will read the names, so it is worth opening source files for them. */
-  bool outline_only; /* Loops are listed, and their contents not looked at. */
+  bool names_counters; /* They go by the variables of the source, and not by their depths. */
+  bool outline_only;   /* Loops are listed, and their contents not looked at. */
   ld_table orders, sources, fusing, cycles;
   ld_table checks;   /* Those that are hidden (checks.h). */
   ld_table counters; /* Those that generated code has given to loops. */

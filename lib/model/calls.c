@@ -101,9 +101,9 @@ static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef 
     return;
   }
   if (!is_safe || effects.may_throw) {
-    const char *name =
-        callee ? ld_format(lifter->arena, "'%s'", ld_function_name(lifter->program, callee))
-               : "a function through a pointer";
+    const char *name = ld_callee_of(call)
+                           ? ld_format(lifter->arena, "'%s'", ld_called_name(lifter->program, call))
+                           : "a function through a pointer";
     ld_note_effect(frame, call, is_safe ? LD_THROWS : LD_CALL,
                    ld_format(lifter->arena, "calls %s, which may %s,", name,
                              is_safe ? "throw" : "have side effects"));
@@ -130,10 +130,9 @@ static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef 
 }
 
 static const char *calls(const ld_frame *frame, LLVMValueRef call) {
-  return ld_callee_of(call)
-             ? ld_format(frame->lifter->arena, "calls '%s'",
-                         ld_function_name(frame->lifter->program, ld_callee_of(call)))
-             : "calls a function through a pointer";
+  return ld_callee_of(call) ? ld_format(frame->lifter->arena, "calls '%s'",
+                                        ld_called_name(frame->lifter->program, call))
+                            : "calls a function through a pointer";
 }
 
 /* The survey starts again at the first sign of it, since pointers then mean something else. */

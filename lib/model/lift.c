@@ -231,8 +231,8 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
     check_exits(lifter);
     bool may_be_search = nest->effects.count == 1 && !has_writes(lifter) &&
                          nest->effects.items[0].refusal.reason == LD_EARLY_EXIT;
-    if (nest->incomplete ||
-        (ld_firm_effect(nest) && !may_be_search && thoroughness == LD_STOP_AT_EFFECT))
+    if (nest->incomplete || (ld_firm_effect(nest) && !may_be_search &&
+                             thoroughness == LD_STOP_AT_EFFECT && !lessons->passes_effects))
       return nest;
     bool is_final = lift_contents(lifter);
     check_budget(nest);
@@ -258,6 +258,10 @@ bool ld_is_whole(const ld_nest *nest) {
 
 ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness thoroughness) {
   return lift(program, blocks, thoroughness, NULL, (ld_lessons){0});
+}
+
+ld_nest *ld_lift_past_effects(const ld_nest *nest) {
+  return lift_again(nest, (ld_lessons){.passes_effects = true, .has_tried_bounds = true});
 }
 
 ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest) {
@@ -353,6 +357,6 @@ ld_nest *ld_lift_as_contiguous(const ld_nest *nest) {
   const ld_lifter *lifter = nest->lifter;
   const ld_table *sizes = ld_find_element_sizes(lifter);
   return sizes->count ? lift(lifter->program, lifter->root->blocks, lifter->thoroughness, sizes,
-                             (ld_lessons){0})
+                             (ld_lessons){.passes_effects = lifter->lessons->passes_effects})
                       : NULL;
 }

@@ -19,6 +19,9 @@ ld_nest *ld_lift_nest(ld_program *program, ld_blocks blocks, ld_thoroughness tho
  * unless a section was passed. NULL if that would change nothing. */
 ld_nest *ld_lift_as_contiguous(const ld_nest *nest);
 
+/* The same again, going on after each effect as if it touched no memory. The result is not for
+ * planning. */
+ld_nest *ld_lift_past_effects(const ld_nest *nest);
 /* The same again, with rows that may differ in length, and objects that may be shared. A large nest
  * whose plan was `refused` gets coarser too. NULL if that would change nothing. */
 ld_nest *ld_lift_otherwise(const ld_nest *nest, ld_reason refused);

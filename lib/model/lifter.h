@@ -69,6 +69,7 @@ typedef struct {
   bool confines;           /* See records.c. */
   LLVMValueRef unconfined; /* The first access for which that would be. */
   bool had_indices;        /* Their bounds might have saved a load that is now distrusted. */
+  bool passes_effects;     /* See ld_lift_past_effects. */
 } ld_lessons;
 
 /* The two pointers of a row, whose distance the model takes to be `bytes`. */

@@ -43,9 +43,15 @@ ld_loop *ld_loop_for(ld_frame *frame, ld_ir_loop *loop) {
   model->counter = ld_symbol_new(lifter->algebra, inside ? LD_COUNTER : LD_OUTER_COUNTER,
                                  model->depth, (ld_range){0, LONGEST_LOOP});
   model->counter->origin = loop;
-  model->counter->name =
-      ld_format(lifter->arena, "i%d",
-                inside ? lifter->nest->outer_depth + model->depth : ld_ir_loop_depth(loop));
+  ld_counter_name name = lifter->program->names_counters ? ld_name_counter(lifter->program, loop)
+                                                         : (ld_counter_name){0};
+  if (!name.variable)
+    name.variable = name.text =
+        ld_format(lifter->arena, "i%d",
+                  inside ? lifter->nest->outer_depth + model->depth : ld_ir_loop_depth(loop));
+  model->variable = name.variable;
+  model->counter->name = name.text;
+  model->counter->first = name.first;
   return model;
 }
 

@@ -23,7 +23,8 @@ typedef struct ld_loop {
   bool in_callee;
   bool is_hinted_sum; /* See ld_is_hinted_sum. */
   const ld_poly *assumes;
-  int cost; /* Of one iteration without its inner loops, in about a cycle each. */
+  int cost;             /* Of one iteration without its inner loops, in about a cycle each. */
+  const char *variable; /* What it counts with in the source. */
   void *origin;
 } ld_loop;
 

@@ -7,17 +7,15 @@ static const struct {
 } reasons[] = {
     [LD_OK] = {"none", ""},
     [LD_DEPENDENCE] = {"dependence", "compute each element from values that the loop does not "
-                                     "write, or move the recurrence into a loop of its own"},
-    [LD_NAME_REUSE] = {"storage-reuse", "write the results to a separate array, or declare scratch "
-                                        "storage inside the loop"},
+                                     "write; if it needs the earlier results, nothing will help"},
+    [LD_NAME_REUSE] = {"storage-reuse", "write the results to a separate array"},
     [LD_MAY_OVERLAP] = {"may-overlap",
                         "if they never overlap, pass them to the function as 'restrict' pointers"},
     [LD_UNKNOWN_SUBSCRIPT] =
         {"unknown-subscript",
-         "index what the loop writes by a linear function of its counter, or if iterations rarely "
-         "meet, show that with -loopdep-profile-generate"},
-    [LD_RECURRENCE] = {"recurrence", "compute it from the loop counter, or move its update into a "
-                                     "loop of its own"},
+         "index what the loop writes by a linear function of a signed counter"},
+    [LD_RECURRENCE] = {"recurrence", "compute its values first, into an array that the loop reads; "
+                                     "if that is most of the work, nothing will help"},
     [LD_RUNNING_VALUE] = {"running-value", "use it only after the loop, or compute the running "
                                            "values in a loop of their own"},
     [LD_STRICT_FLOAT] = {"strict-float",
@@ -29,18 +27,21 @@ static const struct {
                        "if other rounding is acceptable, allow it with '#pragma clang fp "
                        "reassociate(on)' or -ffast-math; if not, remove the pragma, or where there "
                        "is none compile with -ffp-contract=off"},
-    [LD_EARLY_EXIT] = {"early-exit", "find the last iteration first, or record the event in a "
-                                     "variable and act on it after the loop"},
-    [LD_UNCOUNTED] = {"uncounted", "count from a start to a bound that does not change, in equal "
-                                   "steps"},
-    [LD_CALL] = {"call", "move the call out of the loop, define the function in this file, or "
-                         "declare it __attribute__((const)) if it is"},
-    [LD_THROWS] = {"may-throw", "check for the error before the loop, or make the callee noexcept"},
-    [LD_CHECK] = {"check", "test the data before the loop, or build without the check"},
+    [LD_EARLY_EXIT] =
+        {"early-exit",
+         "find the last iteration first, or record the event in a variable and act on it after the "
+         "loop; if each iteration needs the one before, nothing will help"},
+    [LD_UNCOUNTED] = {"uncounted",
+                      "find that number first, and count up to it in a local variable; if only the "
+                      "iterations themselves tell, nothing will help"},
+    [LD_CALL] = {"call", "move the call out of the loop"},
+    [LD_THROWS] = {"may-throw", "declare the function noexcept, if it never throws"},
+    [LD_CHECK] = {"check", "test the data before the loop instead, or build without the check"},
     [LD_ORDERED_MEMORY] = {"ordered-memory", "use a plain variable in the loop and publish the "
                                              "result after it"},
-    [LD_THREAD_STATE] = {"thread-state", "read it before the loop and pass the value in"},
-    [LD_ERRNO] = {"errno", "test errno after the loop, or compile with -fno-math-errno"},
+    [LD_THREAD_STATE] = {"thread-state",
+                         "do that before the loop, and keep the result in a local variable"},
+    [LD_ERRNO] = {"errno", "test errno after the loop"},
     [LD_CONTROL_FLOW] = {"control-flow", "write it with for, while and if"},
     [LD_TOO_SMALL] = {"too-small", "nothing needs to change: threads would make it slower"},
     [LD_INNER_BETTER] = {"inner-better", "nothing needs to change"},
@@ -62,7 +63,13 @@ static const struct {
 
 const char *ld_reason_id(ld_reason reason) { return reasons[reason].id; }
 
-const char *ld_reason_remedy(ld_reason reason) { return reasons[reason].remedy; }
+const char *ld_refusal_id(const ld_refusal *refusal) {
+  return reasons[refusal->shown ? refusal->shown : refusal->reason].id;
+}
+
+const char *ld_remedy_of(const ld_refusal *refusal) {
+  return refusal->remedy ? refusal->remedy : reasons[refusal->reason].remedy;
+}
 
 const char *ld_at(ld_arena *arena, ld_place place, ld_place from) {
   if (!place.line)

@@ -78,9 +78,7 @@ static void describe(ld_lifter *lifter, ld_scalar *scalar) {
   }
   if (!scalar->read.line)
     scalar->read = scalar->written;
-  scalar->name = ld_name_in_source(program, scalar->phi, scalar->written, true);
-  if (!scalar->name)
-    scalar->name = "(unnamed)";
+  scalar->name = ld_carried_name(program, lifter->root_loop, scalar->phi, scalar->written);
 }
 
 void ld_classify_scalars(ld_lifter *lifter) {

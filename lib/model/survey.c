@@ -40,7 +40,8 @@ static void note_effect(ld_frame *frame, LLVMValueRef instruction, ld_reason rea
     via = ld_format(arena, " (inside '%s')", ld_function_name(lifter->program, frame->function));
   const char *obstacle =
       ld_format(arena, "it %s%s%s", what, ld_at(arena, place, lifter->nest->place), via);
-  LD_PUSH(arena, lifter->nest->effects, (ld_effect){{reason, obstacle, {place}}, site, is_tame});
+  LD_PUSH(arena, lifter->nest->effects,
+          (ld_effect){{reason, obstacle, {place}, .instruction = instruction}, site, is_tame});
 }
 
 void ld_note_effect(ld_frame *frame, LLVMValueRef instruction, ld_reason reason, const char *what) {
@@ -96,6 +97,8 @@ static void add_typed(ld_frame *frame, LLVMValueRef instruction, LLVMValueRef po
 }
 
 void ld_add_anything(ld_frame *frame, LLVMValueRef instruction, bool writes) {
+  if (frame->lifter->lessons->passes_effects)
+    return;
   ld_add_operation((ld_operation){frame, instruction, .writes = false});
   if (writes)
     ld_add_operation((ld_operation){frame, instruction, .writes = true});
@@ -213,7 +216,7 @@ static bool has_seen_enough(const ld_lifter *lifter) {
   const ld_nest *nest = lifter->nest;
   return nest->incomplete || lifter->has_learnt ||
          (nest->effects.count && !nest->effects.items[nest->effects.count - 1].is_tame &&
-          lifter->thoroughness == LD_STOP_AT_EFFECT);
+          lifter->thoroughness == LD_STOP_AT_EFFECT && !lifter->lessons->passes_effects);
 }
 
 /* Generated code never runs a block that leads to a failure, nor what the library does rarely. */

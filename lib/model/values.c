@@ -60,7 +60,7 @@ static const char *name_or_position(ld_frame *frame, LLVMValueRef value) {
   const char *name = ld_name_of(program, value);
   for (unsigned k = 0; !name && k < LLVMCountParams(frame->function); k++)
     if (LLVMGetParam(frame->function, k) == value)
-      name = ld_format(program->arena, "argument%u", k + 1);
+      name = ld_argument_name(program, value, k + 1);
   return name;
 }
 
@@ -83,7 +83,7 @@ static const char *symbol_name(ld_frame *frame, LLVMValueRef value, bool inside)
                                                        : name_or_position(frame, value);
   if (inside)
     return name ? ld_format(program->arena, "%s?", name) : "?";
-  return name ? name : ld_format(program->arena, "value%d", frame->lifter->algebra->symbol_count);
+  return name ? name : ld_expression_text(program, value, frame->lifter->algebra->symbol_count);
 }
 
 /* Will the value be missing here once the new order of earlier loops runs in their place? */

@@ -19,9 +19,7 @@ bool ld_can_run_ahead(const ld_nest *nest) {
 static void check_trips(ld_plan *plan) {
   const ld_loop *root = plan->nest->loops.items[0];
   if (ld_firm_effect(plan->nest) ? !root->counter->last : !root->exact) {
-    plan->refusal =
-        (ld_refusal){.reason = LD_UNCOUNTED,
-                     .obstacle = "the number of its iterations is not known when it starts"};
+    plan->refusal = (ld_refusal){.reason = LD_UNCOUNTED, .obstacle = LD_NOT_COUNTED};
     return;
   }
   ld_assume(plan, (ld_assumption){.kind = LD_ASSUME_BOUNDS, .condition = root->assumes});

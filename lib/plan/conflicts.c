@@ -30,10 +30,11 @@ void ld_add_conflict(ld_plan *plan, ld_edge edge) {
   if (ld_is_refused(plan))
     return;
   bool is_firm = ld_is_hoisted(plan, edge.source) || ld_is_hoisted(plan, edge.sink);
-  if (plan->nest->is_vouched_for && !plan->collects && !is_firm && !is_proved(edge.answer))
+  if (plan->nest->is_vouched_for && (!plan->collects || plan->only_lists) && !is_firm &&
+      !is_proved(edge.answer))
     plan->trusts = true;
-  else if (plan->collects && !is_firm && plan->conflicts.count < MAX_CONFLICTS &&
-           !misleads_vectorizer(plan->nest, &edge))
+  else if (plan->collects && plan->conflicts.count < MAX_CONFLICTS &&
+           (plan->only_lists || (!is_firm && !misleads_vectorizer(plan->nest, &edge))))
     LD_PUSH(plan->nest->algebra->arena, plan->conflicts, edge);
   else
     ld_refuse_edge(plan, &edge);

@@ -40,7 +40,8 @@ static void refuse_dependence(ld_plan *plan, const ld_access *source, const ld_a
     reason = LD_UNKNOWN_SUBSCRIPT;
     obstacle = ld_format(arena, "%s, since its subscript is not known in advance", obstacle);
   }
-  plan->refusal = (ld_refusal){reason, obstacle, {source->place, sink->place}};
+  plan->refusal = (ld_refusal){
+      reason, obstacle, {source->place, sink->place}, {source, sink}, .is_proved = must};
 }
 
 static void refuse_overlap(ld_plan *plan, const ld_access *write, const ld_access *other) {
@@ -62,7 +63,8 @@ static void refuse_overlap(ld_plan *plan, const ld_access *write, const ld_acces
   }
   plan->refusal = (ld_refusal){write->base == other->base ? LD_UNKNOWN_SUBSCRIPT : LD_MAY_OVERLAP,
                                obstacle,
-                               {write->place, other->place}};
+                               {write->place, other->place},
+                               {write, other}};
 }
 
 void ld_refuse_edge(ld_plan *plan, const ld_edge *edge) {
@@ -85,7 +87,8 @@ void ld_refuse_edge(ld_plan *plan, const ld_edge *edge) {
 void ld_refuse_scalar(ld_plan *plan, const ld_scalar *scalar) {
   ld_arena *arena = plan->nest->algebra->arena;
   const char *written = ld_at(arena, scalar->written, plan->nest->place);
-  plan->refusal = (ld_refusal){.places = {scalar->written, scalar->read}};
+  plan->refusal = (ld_refusal){.places = {scalar->written, scalar->read},
+                               .scalar = ld_scalar_for(plan->nest->scalars, scalar->phi)};
   if (scalar->kind == LD_REDUCTION) {
     plan->refusal.reason = LD_STRICT_FLOAT;
     plan->refusal.obstacle = ld_format(
@@ -159,8 +162,7 @@ const char *ld_probe_text(const ld_plan *plan) {
   return ld_format(arena, "an iteration reads only what it has written of %s", names);
 }
 
-/* Short enough for a remark; the report has the conditions themselves. */
-static const char *guard_text(const ld_plan *plan) {
+const char *ld_guard_text(const ld_plan *plan) {
   ld_arena *arena = plan->nest->algebra->arena;
   const char *text = "", *apart = "";
   bool bounds = false;
@@ -179,7 +181,7 @@ static const char *guard_text(const ld_plan *plan) {
     text = ld_join(arena, text, ", ", ld_format(arena, "no overlap among %s", apart));
   if (bounds)
     text = ld_join(arena, text, ", ", "no index wraps around");
-  return *text ? ld_format(arena, "; guard: %s", text) : "";
+  return text;
 }
 
 const char *ld_transformations_text(ld_arena *arena, const ld_plan *plan) {
@@ -251,7 +253,7 @@ static const char *techniques_text(ld_arena *arena, const ld_plan *plan) {
 const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan) {
   if (plan->refusal.reason)
     return ld_format(arena, "left sequential: %s; %s", plan->refusal.obstacle,
-                     ld_reason_remedy(plan->refusal.reason));
+                     ld_remedy_of(&plan->refusal));
   const char *text =
       plan->techniques ? ld_format(arena, "parallelized: %s", techniques_text(arena, plan)) : "";
   if (plan->transformations)
@@ -269,5 +271,7 @@ const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan) {
     text = ld_format(arena, "%s; trusts that the iterations are independent", text);
   if (plan->least_threads > 2 && !plan->forced)
     text = ld_format(arena, "%s; needs %d threads", text, plan->least_threads);
-  return ld_format(arena, "%s%s%s", text, checks_text(arena, plan), guard_text(plan));
+  const char *guard = ld_guard_text(plan);
+  return ld_format(arena, "%s%s%s%s", text, checks_text(arena, plan), *guard ? "; guard: " : "",
+                   guard);
 }

@@ -36,7 +36,11 @@ ld_refusal ld_check_form(const ld_plan *plan) {
                    : 3 * LLVMABISizeOfType(program->layout, type);
     }
   if (bytes > LD_MAX_RESULT_BYTES)
-    return (ld_refusal){.reason = LD_TOO_COMPLEX,
-                        .obstacle = "too many of its values are used after it"};
+    return (ld_refusal){
+        .reason = LD_TOO_COMPLEX,
+        .obstacle =
+            ld_format(program->arena,
+                      "too many of its values are used after it (more than %d bytes, with padding)",
+                      LD_MAX_RESULT_BYTES)};
   return (ld_refusal){0};
 }

@@ -201,8 +201,11 @@ void ld_separate_arrays(ld_plan *plan, bool in_place) {
   LD_EACH (array, plan->graph->arrays)
     pairs += array->is_written ? plan->graph->arrays.count : 0;
   if (pairs > MAX_ARRAY_PAIRS && !plan->refusal.reason)
-    plan->refusal = (ld_refusal){.reason = LD_TOO_COMPLEX,
-                                 .obstacle = "it has too many arrays to check for overlap"};
+    plan->refusal = (ld_refusal){
+        .reason = LD_TOO_COMPLEX,
+        .obstacle = ld_format(plan->nest->algebra->arena,
+                              "it has too many arrays to check for overlap (more than %d pairs)",
+                              MAX_ARRAY_PAIRS)};
   LD_EACH (a, plan->graph->arrays)
     for (const ld_array *b = a + 1; b != plan->graph->arrays.items + plan->graph->arrays.count;
          b++) {
@@ -330,8 +333,12 @@ void ld_check_guard_size(ld_plan *plan) {
           .obstacle = "the test that it is safe would need a value from an earlier loop or branch"};
   plan->guard.size = ld_size_of(plan->nest->algebra, plan->guard.condition);
   if (!ld_is_refused(plan) && plan->guard.size > MAX_GUARD_SIZE)
-    plan->refusal = (ld_refusal){.reason = LD_TOO_COMPLEX,
-                                 .obstacle = "the test that it is safe would be too long"};
+    plan->refusal =
+        (ld_refusal){.reason = LD_TOO_COMPLEX,
+                     .obstacle = ld_format(
+                         plan->nest->algebra->arena,
+                         "the test that it is safe would be too long (more than %d operations)",
+                         MAX_GUARD_SIZE)};
 }
 
 bool ld_guard_may_fail(const ld_plan *plan) {

@@ -149,6 +149,7 @@ typedef struct ld_plan {
   /* While it is being made. */
   bool collects;      /* An edge that the guard cannot rule out is no refusal, */
   ld_edges conflicts; /* but one of these, which the strategy has to deal with. */
+  bool only_lists;    /* It is made for its conflicts, and so collects all of them. */
   ld_freedom freedom;
 } ld_plan;
 
@@ -255,6 +256,15 @@ int64_t ld_cost_of_guard(const ld_plan *plan);
 /* Could the guard fail for a loop that is in no way unusual? */
 bool ld_guard_may_fail(const ld_plan *plan);
 
+/* remedies.c: fits the words and the remedy of a refusal to what it is about. The loop must still
+ * be as it was lifted. */
+void ld_find_remedy(const ld_graph *graph, ld_refusal *refusal);
+/* Is it too small for threads, whatever else is done? */
+bool ld_is_too_small(const ld_graph *graph);
+
+/* obstacles.c: all that keeps the loop of a refused plan sequential, with the remedies. */
+ld_refusals ld_list_obstacles(ld_arena *arena, const ld_plan *refused, const ld_settings *settings);
+
 /* explain.c */
 void ld_refuse_scalar(ld_plan *plan, const ld_scalar *scalar);
 void ld_refuse_edge(ld_plan *plan, const ld_edge *edge);
@@ -273,6 +283,8 @@ const char *ld_verdict_text(ld_arena *arena, const ld_plan *plan);
 const char *ld_assumption_text(const ld_plan *plan, const ld_assumption *assumption);
 /* The same, but short. */
 const char *ld_clause_text(const ld_plan *plan, const ld_assumption *assumption);
+/* Short enough for a remark; the report has the conditions themselves. */
+const char *ld_guard_text(const ld_plan *plan);
 const char *ld_rows_text(const ld_plan *plan);
 const char *ld_probe_text(const ld_plan *plan);
 

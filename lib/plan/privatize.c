@@ -203,8 +203,11 @@ void ld_privatize_probed(ld_plan *plan, const ld_array *array) {
                     .is_seen_after =
                         nest->outer_depth || !ld_is_dead_after(nest, array->accesses.items[0])};
   if (plan->data.privates.count == LD_MAX_COPIES || !find_extent(plan, &own, nest->algebra->one))
-    plan->refusal =
-        (ld_refusal){.reason = LD_TOO_COMPLEX, .obstacle = "it has too many scratch arrays"};
+    plan->refusal = (ld_refusal){
+        .reason = LD_TOO_COMPLEX,
+        .obstacle = ld_format(
+            nest->algebra->arena,
+            "it has too many scratch arrays (more than %d), or one with no bounds", LD_MAX_COPIES)};
   else
     LD_PUSH(nest->algebra->arena, plan->data.privates, own);
   plan->transformations |= LD_PRIVATIZED;

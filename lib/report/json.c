@@ -57,11 +57,11 @@ static void write_dependences(ld_json_writer *json, const char *key, const ld_li
   ld_json_close(json);
 }
 
-static void write_obstacle(ld_json_writer *json, const ld_refusal *refusal) {
-  ld_json_open_object(json, "obstacle");
-  ld_json_string(json, "reason", ld_reason_id(refusal->reason));
+static void write_obstacle(ld_json_writer *json, const char *key, const ld_refusal *refusal) {
+  ld_json_open_object(json, key);
+  ld_json_string(json, "reason", ld_refusal_id(refusal));
   ld_json_string(json, "text", refusal->obstacle);
-  ld_json_string(json, "remedy", ld_reason_remedy(refusal->reason));
+  ld_json_string(json, "remedy", ld_remedy_of(refusal));
   ld_json_open_array(json, "places");
   for (int k = 0; k < LD_COUNT(refusal->places); k++)
     if (refusal->places[k].line) {
@@ -81,13 +81,24 @@ static void write_verdict(ld_json_writer *json, ld_arena *arena, const ld_verdic
   if (!plan) {
     ld_json_integer(json, "within", verdict->within->place.line);
   } else if (plan->refusal.reason) {
-    write_obstacle(json, &plan->refusal);
+    write_obstacle(json, "obstacle", &plan->refusal);
+    ld_json_open_array(json, "obstacles");
+    LD_EACH (obstacle, verdict->obstacles)
+      write_obstacle(json, NULL, obstacle);
+    if (!verdict->obstacles.count)
+      write_obstacle(json, NULL, &plan->refusal);
+    ld_json_close(json);
   } else {
     ld_json_string(json, "transformed",
                    plan->transformations ? ld_transformations_text(arena, plan) : NULL);
     ld_json_open_array(json, "guard");
     LD_EACH (assumption, plan->guard.assumptions)
       ld_json_string(json, NULL, ld_assumption_text(plan, assumption));
+    ld_json_close(json);
+    ld_json_open_array(json, "code");
+    ld_lines code = ld_pseudo_code(arena, plan);
+    LD_EACH (line, code)
+      ld_json_string(json, NULL, *line);
     ld_json_close(json);
   }
 }
@@ -138,6 +149,15 @@ static void write_components(ld_json_writer *json, const ld_listed_loop *loop) {
   ld_json_close(json);
 }
 
+static bool encloses_transformed(ld_findings findings, const ld_listed_loop *outer) {
+  LD_EACH (loop, findings.listing->loops) {
+    const ld_plan *plan = findings.verdicts[(*loop)->index].plan;
+    if (*loop != outer && plan && !plan->refusal.reason && ld_loop_encloses(outer, *loop))
+      return true;
+  }
+  return false;
+}
+
 ld_json_writer *ld_start_report(void) {
   ld_json_writer *json = ld_json_start();
   ld_json_open_object(json, NULL);
@@ -154,11 +174,14 @@ void ld_report_findings(ld_json_writer *json, ld_findings findings) {
     ld_json_open_object(json, NULL);
     ld_json_string(json, "function", listing->name);
     ld_json_string(json, "symbol", listing->symbol);
+    ld_json_string(json, "written_in", verdict->function ? verdict->function : listing->name);
+    ld_json_boolean(json, "idle", verdict->is_idle);
     write_place(json, verdict->place);
     ld_json_string(json, "directory", verdict->place.directory);
     ld_json_integer(json, "depth", loop->depth);
     ld_json_boolean(json, "analyzed", !loop->nest->incomplete);
     ld_json_string(json, "assumes", ld_loop_assumptions(loop));
+    ld_json_boolean(json, "encloses_transformed", encloses_transformed(findings, loop));
     write_verdict(json, listing->arena, verdict);
     write_scalars(json, loop->nest);
     write_statements(json, listing, loop);

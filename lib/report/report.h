@@ -18,6 +18,10 @@ typedef struct ld_verdict {
   const ld_plan *fallback; /* For when the plan that it is `within` does not run; or NULL. */
   const char *gpu;         /* What there is to say about the GPU, or NULL. */
   bool has_kernel;
+  /* The rest is filled in only if somebody reads it. */
+  const char *function;  /* The one that the loop was written in, or NULL. */
+  bool is_idle;          /* It is the copy of a loop for when its inner loops do not run. */
+  ld_refusals obstacles; /* For a report: all that there are, if the plan is a refusal. */
 } ld_verdict;
 
 typedef struct {
@@ -27,6 +31,10 @@ typedef struct {
 
 /* The text of its remark. */
 const char *ld_verdict_message(ld_arena *arena, const ld_verdict *verdict);
+void ld_remark_on(ld_arena *arena, LLVMValueRef function, const ld_verdict *verdict);
+/* code.c: the lines of pseudo-code for what a plan runs. */
+typedef LD_LIST(const char *) ld_lines;
+ld_lines ld_pseudo_code(ld_arena *arena, const ld_plan *plan);
 /* "(=, <)" and "(0, ?)". */
 const char *ld_directions_text(ld_arena *arena, const ld_dependence *dependence);
 const char *ld_distances_text(ld_arena *arena, const ld_dependence *dependence);

@@ -22,6 +22,37 @@ const char *ld_verdict_message(ld_arena *arena, const ld_verdict *verdict) {
   return verdict->gpu ? ld_join(arena, text, "; ", verdict->gpu) : text;
 }
 
+void ld_remark_on(ld_arena *arena, LLVMValueRef function, const ld_verdict *verdict) {
+  const ld_plan *plan = verdict->plan;
+  bool is_refused = plan && plan->refusal.reason, is_planned = plan && !is_refused;
+  bool is_missed = is_refused && !verdict->has_kernel;
+  const char *id = !plan       ? "inside"
+                   : is_missed ? ld_refusal_id(&plan->refusal)
+                   : plan->run ? "transformed"
+                               : "parallelized";
+  const char *message = ld_verdict_message(arena, verdict);
+  ld_remark_kind kind = !plan       ? LD_REMARK_ANALYSIS
+                        : is_missed ? LD_REMARK_MISSED
+                                    : LD_REMARK_PASSED;
+  if (verdict->is_idle) {
+    kind = is_missed ? LD_REMARK_ANALYSIS : kind;
+    message = ld_format(arena, "%s; this is only its copy for when the loops inside it do not run",
+                        message);
+  }
+  const ld_remark_field fields[] = {
+      {"WrittenIn", verdict->function},
+      {"Strategy", plan ? ld_technique_text(plan) : NULL},
+      {"Transformed", is_planned ? ld_transformations_text(arena, plan) : NULL},
+      {"Guard", is_planned ? ld_guard_text(plan) : NULL},
+      {"Reason", is_refused ? ld_refusal_id(&plan->refusal) : NULL},
+      {"Obstacle", is_refused ? plan->refusal.obstacle : NULL},
+      {"Remedy", is_refused ? ld_remedy_of(&plan->refusal) : NULL},
+      {"Within", plan ? NULL : ld_format(arena, "%u", verdict->within->place.line)},
+      {"GPU", verdict->gpu},
+      {0}};
+  ld_remark(kind, id, function, verdict->place.location, message, fields);
+}
+
 const char *ld_directions_text(ld_arena *arena, const ld_dependence *dependence) {
   const char *text = "";
   for (int level = 0; level < dependence->scope->depth; level++)

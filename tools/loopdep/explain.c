@@ -69,6 +69,23 @@ static bool examine_all(ld_arena *arena, commands all, const char *folder, sourc
   return ok;
 }
 
+/* Sources are compiled at -O2 if their flags do not say, but the build would not do that. */
+static void mention_unoptimized(commands all) {
+  const char *first = NULL;
+  int count = 0;
+  LD_EACH (each, all) {
+    bool has_level = false;
+    LD_EACH (flag, each->flags)
+      has_level |= after_prefix(*flag, "-O") != NULL;
+    if (each->is_asked_for && !has_level && !count++)
+      first = each->file;
+  }
+  if (count)
+    complain("note: the build compiles '%s'%s without optimization, and so parallelizes nothing "
+             "there; these verdicts are for -O2",
+             first, count > 1 ? " and other files" : "");
+}
+
 int explain(ld_arena *arena, const request *r) {
   commands all = {0};
   scratch folder;
@@ -80,7 +97,9 @@ int explain(ld_arena *arena, const request *r) {
   close_scratch(&folder);
   sort_loops(loops);
   if (loops.count || !failed)
-    show_loops(arena, loops, r->color);
+    show_loops(arena, loops, r->color, r->shows_code);
+  if (r->database)
+    mention_unoptimized(all);
   if (failed)
     return STATUS_FAILED;
   LD_EACH (loop, loops)

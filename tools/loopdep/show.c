@@ -10,7 +10,7 @@
 
 typedef struct {
   ld_arena *arena;
-  bool color;
+  bool color, shows_code;
   ld_table sources;
 } printer;
 
@@ -56,17 +56,22 @@ static void quote(printer *p, place at, place loop) {
 
 static bool same_line(place a, place b) { return a.line == b.line && !strcmp(a.path, b.path); }
 
+static bool comes_before(place a, place b) {
+  return a.line != b.line ? a.line < b.line : strcmp(a.path, b.path) < 0;
+}
+
+/* The loop's own line, and then each that an obstacle refers to, from the top. */
 static void quote_lines(printer *p, const source_loop *loop) {
   quote(p, loop->start, loop->start);
-  if (!loop->evidence.count)
-    return;
-  place first = loop->evidence.items[0], last = loop->evidence.items[loop->evidence.count - 1];
-  place upper = first.line <= last.line ? first : last,
-        lower = first.line <= last.line ? last : first;
-  if (!same_line(upper, loop->start))
-    quote(p, upper, loop->start);
-  if (!same_line(lower, loop->start) && !same_line(lower, upper))
-    quote(p, lower, loop->start);
+  for (const place *last = NULL, *next = NULL;; last = next, next = NULL) {
+    LD_EACH (each, loop->evidence)
+      if ((!last || comes_before(*last, *each)) && (!next || comes_before(*each, *next)))
+        next = each;
+    if (!next)
+      return;
+    if (!same_line(*next, loop->start))
+      quote(p, *next, loop->start);
+  }
 }
 
 static void print_note(const printer *p, const char *label, const char *text) {
@@ -92,17 +97,34 @@ static void show_loop(printer *p, const source_loop *loop) {
   if (loop->obstacle) {
     if (loop->best != SEQUENTIAL)
       print_note(p, "note",
-                 ld_format(p->arena, "%d of the compiler's %d copies of it stay%s sequential",
+                 ld_format(p->arena,
+                           "%d of the compiler's %d copies of it stay%s sequential, as in %s",
                            loop->sequential_copies, loop->copies,
-                           loop->sequential_copies == 1 ? "s" : ""));
-    print_note(p, "obstacle", loop->obstacle);
-    print_note(p, "remedy", loop->remedy);
+                           loop->sequential_copies == 1 ? "s" : "", loop->sequential_in));
+    for (int k = 0; k < loop->obstacles.count; k++) {
+      print_note(p, "obstacle", loop->obstacles.items[k]);
+      /* Obstacles in a row share their remedy. */
+      if (k + 1 == loop->obstacles.count ||
+          strcmp(loop->remedies.items[k], loop->remedies.items[k + 1]) != 0)
+        print_note(p, "remedy", loop->remedies.items[k]);
+    }
+    if (loop->encloses_transformed && !loop->is_slight)
+      print_note(p, "note",
+                 "loops inside it are transformed, which is enough if they do most of the work");
+  }
+  if (p->shows_code && loop->code.count) {
+    print_styled(p, "1", "  runs as:");
+    LD_EACH (line, loop->code) {
+      fputs("\n    ", stdout);
+      print_text(p, *line);
+    }
+    putchar('\n');
   }
   putchar('\n');
 }
 
-void show_loops(ld_arena *arena, source_loops loops, bool color) {
-  printer p = {arena, .color = color};
+void show_loops(ld_arena *arena, source_loops loops, bool color, bool shows_code) {
+  printer p = {arena, color, shows_code};
   int counts[PARALLEL + 1] = {0};
   LD_EACH (loop, loops) {
     show_loop(&p, loop);

@@ -37,23 +37,58 @@ outcome outcome_of(const ld_json *copy) {
                                           : PARALLEL;
 }
 
+static void take_obstacles(ld_arena *arena, source_loop *loop, const ld_json *copy) {
+  const ld_json *all = ld_json_member(copy, "obstacles");
+  int count = ld_json_length(all) > 0 ? ld_json_length(all) : 1;
+  loop->obstacles.count = loop->remedies.count = loop->evidence.count = 0;
+  for (int k = 0; k < count; k++) {
+    const ld_json *obstacle =
+        ld_json_length(all) > 0 ? ld_json_element(all, k) : ld_json_member(copy, "obstacle");
+    LD_PUSH(arena, loop->obstacles, member_text(arena, obstacle, "text"));
+    LD_PUSH(arena, loop->remedies, member_text(arena, obstacle, "remedy"));
+    const ld_json *places = ld_json_member(obstacle, "places");
+    for (int at = 0; at < ld_json_length(places); at++)
+      LD_PUSH(arena, loop->evidence, place_of(arena, ld_json_element(places, at)));
+  }
+  loop->obstacle = loop->obstacles.items[0];
+  loop->remedy = loop->remedies.items[0];
+  loop->encloses_transformed = ld_json_is_true(ld_json_member(copy, "encloses_transformed"));
+  loop->sequential_in = member_text(arena, copy, "function");
+}
+
+static void take_verdict(ld_arena *arena, source_loop *loop, const ld_json *copy) {
+  const ld_json *code = ld_json_member(copy, "code");
+  const char *written_in = member_text(arena, copy, "written_in");
+  loop->best = outcome_of(copy);
+  loop->verdict = member_text(arena, copy, "verdict");
+  loop->function = *written_in ? written_in : member_text(arena, copy, "function");
+  loop->code.count = 0;
+  for (int k = 0; k < ld_json_length(code); k++) {
+    const char *line = text_of(arena, ld_json_element(code, k));
+    LD_PUSH(arena, loop->code, line ? line : "");
+  }
+}
+
+/* An idle copy counts only until there is one that does the work. */
 static void add_copy(ld_arena *arena, source_loop *loop, const ld_json *copy) {
-  const ld_json *obstacle = ld_json_member(copy, "obstacle");
-  outcome own = outcome_of(copy);
+  bool is_idle = ld_json_is_true(ld_json_member(copy, "idle"));
+  if (is_idle && loop->copies)
+    return;
+  if (loop->is_idle)
+    *loop = (source_loop){.start = loop->start};
+  loop->is_idle = is_idle;
   loop->copies++;
   LD_PUSH(arena, loop->reported, copy);
-  if (own > loop->best) {
-    loop->best = own;
-    loop->verdict = member_text(arena, copy, "verdict");
-    loop->function = member_text(arena, copy, "function");
-  }
-  if (!obstacle || loop->sequential_copies++)
+  if (outcome_of(copy) > loop->best)
+    take_verdict(arena, loop, copy);
+  const ld_json *obstacle = ld_json_member(copy, "obstacle");
+  if (!obstacle)
     return;
-  loop->obstacle = member_text(arena, obstacle, "text");
-  loop->remedy = member_text(arena, obstacle, "remedy");
-  const ld_json *places = ld_json_member(obstacle, "places");
-  for (int k = 0; k < ld_json_length(places); k++)
-    LD_PUSH(arena, loop->evidence, place_of(arena, ld_json_element(places, k)));
+  bool is_slight = after_prefix(member_text(arena, obstacle, "remedy"), "nothing needs to change");
+  if (!loop->sequential_copies++ || (loop->is_slight && !is_slight)) {
+    loop->is_slight = is_slight;
+    take_obstacles(arena, loop, copy);
+  }
 }
 
 void add_report(ld_arena *arena, source_loops *loops, const ld_json *report, bool optimized,
@@ -70,7 +105,7 @@ void add_report(ld_arena *arena, source_loops *loops, const ld_json *report, boo
     if (optimized)
       add_copy(arena, loop, copy);
     else /* Before inlining, the function is the one it was written in. */
-      loop->function = member_text(arena, copy, "function");
+      loop->function = member_text(arena, copy, "written_in");
   }
 }
 

@@ -249,6 +249,9 @@ static bool plan_steps(ld_reorderer *r) {
     plan->techniques |= ld_has_parallel_row(group) || group->wavefront ? LD_DOALL : 0;
   }
   plan->transformations = schedule.transformations;
+  ld_schedule *kept = LD_NEW(r->algebra->arena, ld_schedule);
+  *kept = schedule;
+  plan->details = kept;
   ld_estimate large = time_of(r, &schedule, false), small = time_of(r, &schedule, true);
   plan->time = ld_expected_time(small) > ld_expected_time(large) ? small : large;
   bool runs_when_small = gain_of(r, &schedule, true) >= WORTHWHILE_GAIN;

@@ -53,6 +53,7 @@ typedef struct {
   bool wavefront;
 } ld_group;
 
+/* The `details` of a plan that reorders. */
 typedef struct {
   LD_LIST(ld_group) groups;
   unsigned transformations;
