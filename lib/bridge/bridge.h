@@ -238,8 +238,13 @@ bool ld_target_fuses(LLVMValueRef function, LLVMTypeRef type);
 typedef enum { LD_REMARK_PASSED, LD_REMARK_MISSED, LD_REMARK_ANALYSIS } ld_remark_kind;
 
 bool ld_remarks_enabled(LLVMContextRef context);
+/* Optimization records have these beside the message. A NULL key ends a list of them. */
+typedef struct {
+  const char *key, *value; /* One whose value is NULL or empty is left out. */
+} ld_remark_field;
+
 void ld_remark(ld_remark_kind kind, const char *id, LLVMValueRef function, LLVMMetadataRef location,
-               const char *message);
+               const char *message, const ld_remark_field *fields);
 void ld_warning(LLVMValueRef function, LLVMMetadataRef location, const char *message);
 /* Makes the compilation fail. */
 void ld_error(LLVMContextRef context, const char *message);
@@ -247,6 +252,8 @@ void ld_error(LLVMContextRef context, const char *message);
 const char *ld_variable_name(LLVMValueRef value, size_t *length);
 /* The caller frees the result. */
 char *ld_demangle(const char *name);
+/* The name of the function that a location was written in, or NULL. The caller frees it. */
+char *ld_function_at(LLVMMetadataRef location);
 
 /* older.cpp: what llvm-c has gained since LLVM 19 ----------------------------------------------*/
 

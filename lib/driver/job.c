@@ -29,6 +29,9 @@ ld_listing *ld_analyze(ld_job *job) {
   listing->symbol = ld_ir_name(job->original);
 
   ld_list_edges(listing);
+  LD_EACH (verdict, job->verdicts)
+    if (verdict->plan && verdict->plan->refusal.reason)
+      verdict->obstacles = ld_list_obstacles(&job->arena, verdict->plan, &job->planner.settings);
   ld_lift_limit();
   ld_classify_components(listing);
   return listing;

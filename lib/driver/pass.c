@@ -43,18 +43,6 @@ static ld_refusal check_function(LLVMValueRef function, const ld_options *option
   return (ld_refusal){0};
 }
 
-static void remark(const ld_job *job, const ld_verdict *verdict) {
-  ld_arena *arena = job->program.arena;
-  ld_remark_kind kind = LD_REMARK_ANALYSIS;
-  const char *id = "inside";
-  if (verdict->plan) {
-    ld_reason reason = verdict->has_kernel ? LD_OK : verdict->plan->refusal.reason;
-    kind = reason ? LD_REMARK_MISSED : LD_REMARK_PASSED;
-    id = reason ? ld_reason_id(reason) : verdict->plan->run ? "transformed" : "parallelized";
-  }
-  ld_remark(kind, id, job->original, verdict->place.location, ld_verdict_message(arena, verdict));
-}
-
 typedef struct {
   const ld_options *options;
   const ld_profile *profile;
@@ -201,7 +189,7 @@ static LLVMValueRef transform(transformer *t, LLVMValueRef function) {
     ld_add_to_outputs(&t->outputs, findings);
   LD_EACH (verdict, job.verdicts)
     if (t->wants_remarks)
-      remark(&job, verdict);
+      ld_remark_on(&job.arena, function, verdict);
   LD_EACH (notice, job.warnings)
     ld_warning(function, notice->place.location,
                ld_format(&job.arena, "loopdep: %s", notice->text));
