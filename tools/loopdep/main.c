@@ -31,6 +31,7 @@ static const char HELP[] =
     "\n"
     "  -p, --database PATH  take files and flags from a compile_commands.json, or its folder\n"
     "      --check          exit with 1 if a loop is left sequential\n"
+    "      --code           show the guard and the loops of each plan, as pseudo-code\n"
     "      --color WHEN     always, never, or auto: on a terminal, unless NO_COLOR is set\n"
     "  -o, --output FILE    where report and merge write\n"
     "      --profile FILE   add the histograms of a profile\n"
@@ -50,7 +51,7 @@ static const char HELP[] =
 /* Each with the options that it takes, and what it needs as operands. */
 static const struct {
   const char *name, *options, *operand;
-} VERBS[] = {[EXPLAIN] = {"explain", "pkc", "a source file, or -p and a compile_commands.json"},
+} VERBS[] = {[EXPLAIN] = {"explain", "pkcC", "a source file, or -p and a compile_commands.json"},
              [REPORT] = {"report", "oPswcpBRO", "a JSON report, a folder of them, or a program"},
              [MERGE] = {"merge", "owc", "a profile"},
              [SHOW] = {"show", "wc", "a profile"},
@@ -59,6 +60,7 @@ static const struct {
 
 static const struct option OPTIONS[] = {{"database", required_argument, NULL, 'p'},
                                         {"check", no_argument, NULL, 'k'},
+                                        {"code", no_argument, NULL, 'C'},
                                         {"color", required_argument, NULL, 'c'},
                                         {"output", required_argument, NULL, 'o'},
                                         {"profile", required_argument, NULL, 'P'},
@@ -158,6 +160,7 @@ static bool is_complete(const request *r, const bool *given) {
 
 static bool take_option(ld_arena *arena, request *r, int option) {
   r->check |= option == 'k';
+  r->shows_code |= option == 'C';
   r->for_linker |= option == 'l';
   r->database = option == 'p' ? optarg : r->database;
   r->output = option == 'o' ? optarg : r->output;

@@ -32,7 +32,7 @@ typedef struct {
   const char *database, *output;
   bool check, color, for_linker;
   const char *build, *run; /* Commands for a shell, which `report` runs first. */
-  bool opens;
+  bool opens, shows_code;
   words files, flags, statistics;
   weighted_files profiles;
   int64_t weight; /* For the next profile; 0 if none is given. */
@@ -80,8 +80,14 @@ typedef struct {
   outcome best;
   const char *verdict; /* Of the best copy. */
   int copies, sequential_copies;
-  const char *obstacle, *remedy; /* Of the first sequential copy. */
+  const char *obstacle, *remedy; /* The first, of the sequential copy that matters most. */
   LD_LIST(place) evidence;
+  words obstacles, remedies; /* All of that copy's. */
+  const char *sequential_in; /* The function that has it. */
+  bool encloses_transformed;
+  bool is_slight; /* It would gain nothing, so another copy has more to tell. */
+  bool is_idle;   /* All copies so far are for when its inner loops do not run. */
+  words code;     /* Of the best copy. */
   LD_LIST(const ld_json *) reported; /* The copies, for as long as their reports are open. */
 } source_loop;
 
@@ -169,7 +175,7 @@ void sort_loops(source_loops loops);
 const char *printable(ld_arena *arena, const char *text);
 /* Relative to the current folder, if it is in it. */
 const char *short_path(ld_arena *arena, const char *path);
-void show_loops(ld_arena *arena, source_loops loops, bool color);
+void show_loops(ld_arena *arena, source_loops loops, bool color, bool shows_code);
 
 /* explain.c and report.c: each returns the exit status. */
 int explain(ld_arena *arena, const request *r);
