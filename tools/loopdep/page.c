@@ -89,18 +89,9 @@ static void write_obstacle(const page *p, const char *text, const char *remedy) 
           escaped(p, remedy));
 }
 
-/* All those of the copy that the loop's obstacle is from, if its report lists them. */
 static void write_obstacles(const page *p, const source_loop *loop) {
-  const ld_json *all = NULL;
-  LD_EACH (copy, loop->reported)
-    if (!all &&
-        !strcmp(member_text(p->arena, ld_json_member(*copy, "obstacle"), "text"), loop->obstacle))
-      all = ld_json_member(*copy, "obstacles");
-  if (ld_json_length(all) < 1)
-    write_obstacle(p, loop->obstacle, loop->remedy);
-  for (int k = 0; k < ld_json_length(all); k++)
-    write_obstacle(p, member_text(p->arena, ld_json_element(all, k), "text"),
-                   member_text(p->arena, ld_json_element(all, k), "remedy"));
+  for (int k = 0; k < loop->obstacles.count; k++)
+    write_obstacle(p, loop->obstacles.items[k], loop->remedies.items[k]);
 }
 
 static void write_card(const page *p, const card *each) {
