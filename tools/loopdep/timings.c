@@ -89,8 +89,9 @@ static const char *add_line(ld_arena *arena, const char *line, timings *found) {
     return NULL;
   timing each = {ld_format(arena, "%.*s", (int)(plan - name - 1), name),
                  ld_format(arena, "%.*s", (int)(rest - plan - 2), plan + 1)};
-  each.measured.calls = next_number(&rest);
-  each.measured.time = next_duration(&rest);
+  const char *numbers = rest;
+  each.measured.calls = next_number(&numbers);
+  each.measured.time = next_duration(&numbers);
   /* Without self times, only a gate is known to have other lines' time in its own. */
   if (!is_gate(&each))
     each.measured.self = each.measured.time;
