@@ -34,7 +34,7 @@ static volatile int few = 5;
 
 static inline __attribute__((always_inline)) void smooth(double *signal) {
   // PAGE: <th>Why
-  // PAGE-NEXT: steps.c:[[@LINE+3]]</a> in {{.*}}<td class=number>40<td class=number>99,999<td class=number>{{.*}}×
+  // PAGE-NEXT: steps.c:[[@LINE+3]]</a> in smooth<td{{.*}}<td class=number>40<td class=number>99,999<td class=number>{{.*}}×
   // STATS-DAG: steps.c:[[@LINE+2]]: in main (left sequential): 20 calls, [[T:[0-9.]+]] ms, [[T]] ms alone; 0 parallel; 20 sequential; self [[T]] ms ([[T]] alone); 1999980 iterations{{$}}
   // STATS-DAG: loopdep run: {{[0-9.]+}} ms in process {{[0-9]+$}}
   for (int i = 1; i < N; i++)
