@@ -70,9 +70,21 @@ const char *ld_distances_text(ld_arena *arena, const ld_dependence *dependence) 
   return ld_format(arena, "(%s)", text);
 }
 
+/* Without the clauses that follow from the others. NULL if none is left. */
+static const char *condition_text(ld_algebra *algebra, const ld_poly *condition) {
+  const ld_poly *kept = condition;
+  LD_EACH_CONJUNCT (clause, condition) {
+    const ld_poly *others = algebra->one;
+    LD_EACH_CONJUNCT (other, kept)
+      others = other == clause ? others : ld_and(algebra, others, other);
+    kept = others && ld_proves(algebra, clause, others) ? others : kept;
+  }
+  return kept == algebra->one ? NULL : ld_poly_text(algebra, kept);
+}
+
 const char *ld_loop_assumptions(const ld_listed_loop *loop) {
   ld_algebra *algebra = loop->nest->algebra;
-  const char *text = loop->assumes == algebra->one ? NULL : ld_poly_text(algebra, loop->assumes);
+  const char *text = condition_text(algebra, loop->assumes);
   LD_EACH (access, loop->nest->accesses) {
     const char *unchanged =
         ld_format(algebra->arena, "%s is not overwritten", ld_access_text(loop->nest, access));
@@ -100,6 +112,15 @@ static const char *assuming(ld_arena *arena, const char *condition) {
   return condition ? ld_format(arena, " if %s", condition) : "";
 }
 
+/* A loop that tests at its top does so once more than it runs its body. */
+static bool only_tests_last(ld_ir_loop *loop) {
+  LLVMBasicBlockRef header = ld_ir_loop_header(loop);
+  bool does = header == ld_ir_loop_exiting(loop) && header != ld_ir_loop_latch(loop);
+  LD_EACH_INSTRUCTION (each, header)
+    does &= !LLVMIsAStoreInst(each) && (!ld_is_call(each) || ld_only_reads(each));
+  return does;
+}
+
 static void print_model(FILE *out, const ld_listing *listing, const ld_listed_loop *loop) {
   const ld_nest *nest = loop->nest;
   ld_algebra *algebra = nest->algebra;
@@ -108,10 +129,10 @@ static void print_model(FILE *out, const ld_listing *listing, const ld_listed_lo
   const ld_loop *own = nest->loops.items[0];
   fprintf(out, "    counter %s: ", own->counter->name);
   if (own->counter->last)
-    fprintf(out, "0 to %s%s%s\n", own->exact ? "" : "at most ",
-            ld_poly_text(algebra, own->counter->last),
-            assuming(listing->arena,
-                     own->assumes == algebra->one ? NULL : ld_poly_text(algebra, own->assumes)));
+    fprintf(
+        out, "0 to %s%s%s\n", own->exact ? "" : "at most ",
+        ld_poly_text(algebra, ld_plus(algebra, own->counter->last, -only_tests_last(own->origin))),
+        assuming(listing->arena, condition_text(algebra, own->assumes)));
   else
     fputs("not counted\n", out);
   if (ld_loop_assumptions(loop))

@@ -5,6 +5,7 @@
 // CHECK: function scale
 // CHECK: verdict: parallelized: doall
 // CHECK: function few
+// CHECK: counter i1: 0 to 499
 // RUN: not %opt -passes='mem2reg,print<loopdep>' -loopdep-report=%t.json -disable-output %t.ll 2>&1 | FileCheck %s -check-prefix=FILES
 // FILES: a report needs the whole module
 
@@ -44,4 +45,11 @@ void scale(double *a, long n) {
 void few(double *a) {
   for (long i = 0; i < 500; i++)
     a[i] *= 3;
+}
+
+// CHECK: function pages
+// CHECK: assumes count*size >= 0 {{[^>]*$}}
+void pages(char *a, unsigned long count, unsigned long size) {
+  for (unsigned long at = 0; at < count * size; at += 4096)
+    a[at] = 0;
 }
