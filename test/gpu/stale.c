@@ -33,6 +33,7 @@ KERNEL void skips_the_seen(int *restrict is_seen, int n) {
 KERNEL void shrinks(int n) {
   for (int i = 0; i < n; i++) {
     steps[i] = 0;
+    // NOLINTNEXTLINE(bugprone-float-loop-counter)
     for (float size = sizes[i]; size > 0; size *= 0.75F)
       steps[i]++;
   }

@@ -39,14 +39,22 @@ Path("report.json").write_text(json.dumps({"version": 1, "loops": loops}))
 
 lines = [
     "1: in main (gpu inside): 1 call, 900.0 ms, 700.0 ms alone; 1 on gpu; self 0.0 ms (0.0 alone)",
-    "1: in main (left sequential): 1 call, 900.0 ms, 700.0 ms alone; 1 sequential; "
-    "self 100.0 ms (100.0 alone); 2 iterations",
-    "2: in main (left sequential): 10 calls, 200.0 ms, 200.0 ms alone; 10 sequential; "
-    "self 200.0 ms (200.0 alone); 10000 iterations",
-    "2: in step (left sequential): 20 calls, 300.0 ms, 300.0 ms alone; 20 sequential; "
-    "self 300.0 ms (300.0 alone); 20000 iterations",
-    "3: in kernel (gpu): 10 calls, 100.0 ms, 100.0 ms alone; 6 on gpu; 0 parallel; "
-    "4 on cpu (too small); self 100.0 ms (100.0 alone)",
+    (
+        "1: in main (left sequential): 1 call, 900.0 ms, 700.0 ms alone; 1 sequential; "
+        "self 100.0 ms (100.0 alone); 2 iterations"
+    ),
+    (
+        "2: in main (left sequential): 10 calls, 200.0 ms, 200.0 ms alone; 10 sequential; "
+        "self 200.0 ms (200.0 alone); 10000 iterations"
+    ),
+    (
+        "2: in step (left sequential): 20 calls, 300.0 ms, 300.0 ms alone; 20 sequential; "
+        "self 300.0 ms (300.0 alone); 20000 iterations"
+    ),
+    (
+        "3: in kernel (gpu): 10 calls, 100.0 ms, 100.0 ms alone; 6 on gpu; 0 parallel; "
+        "4 on cpu (too small); self 100.0 ms (100.0 alone)"
+    ),
     "3: in kernel (doall): 4 calls, 200.0 ms, 0.0 ms alone; 4 parallel; self 200.0 ms (0.0 alone)",
 ]
 runs = [(700, 7), (690, 7), (300, 8)]
