@@ -95,7 +95,8 @@ target_link_libraries(loopdep_profile PUBLIC loopdep_core loopdep_json)
 loopdep_sources(plugin_sources ir model deps cost plan emit report driver)
 list(REMOVE_ITEM plugin_sources ${core_sources})
 add_library(loopdep SHARED ${plugin_sources}
-  bridge/analyses.cpp bridge/diagnostics.cpp bridge/edit.cpp bridge/older.cpp bridge/plugin.cpp bridge/scev.cpp)
+  bridge/analyses.cpp bridge/diagnostics.cpp bridge/edit.cpp bridge/older.cpp bridge/plugin.cpp bridge/scev.cpp
+  bridge/variables.cpp)
 # By its file, so that a project that uses the C API need not find LLVM's package too.
 get_target_property(llvm_library LLVM LOCATION)
 target_link_libraries(loopdep PRIVATE loopdep_profile ${CMAKE_DL_LIBS} m PUBLIC ${llvm_library})
