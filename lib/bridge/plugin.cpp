@@ -26,6 +26,8 @@ cl::opt<int> Bisect("loopdep-bisect", cl::init(-1), cl::value_desc("count"),
                     cl::desc("Make only so many changes in each file, and list them all"));
 cl::opt<std::string> Report("loopdep-report", cl::value_desc("path"),
                             cl::desc("Write the JSON report to this file, or into this folder"));
+cl::opt<std::string> Clauses("loopdep-clauses", cl::Hidden, cl::value_desc("path"),
+                             cl::desc("Only write what loopdep suggest needs to this file"));
 cl::opt<bool> EmbedReport("loopdep-embed-report",
                           cl::desc("Keep the JSON report in the object file"));
 cl::opt<bool> TimeAll("loopdep-time-all",
@@ -85,6 +87,7 @@ ld_options currentOptions() {
   Options.buffer_kib = BufferKiB;
   Options.profile_path = ProfileUse.c_str();
   Options.report = Report.c_str();
+  Options.clauses = Clauses.c_str();
   Options.dot = Dot.c_str();
   Options.gpu = Gpu;
   Options.ptx = Ptx.c_str();

@@ -1,6 +1,7 @@
 /* The two passes. The transformation works on a clone of each function, so that one with nothing to
  * transform is left exactly as it was. Clones replace their originals only at the very end, since a
  * loop's model includes the code of its callees. */
+#include "driver/clauses.h"
 #include "driver/driver.h"
 #include "emit/targets.h"
 
@@ -326,6 +327,10 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
 }
 
 bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {
+  if (options->clauses && *options->clauses) {
+    ld_write_clauses(analyses, module, options);
+    return true;
+  }
   ld_arena arena = {0};
   ld_options own = *options;
   own.gpu = !own.gpu && *own.ptx ? LD_CUDA : own.gpu;

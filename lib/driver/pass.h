@@ -19,6 +19,7 @@ typedef struct {
   ld_phase phase;
   ld_gpu_mode gpu;
   const char *report, *dot, *ptx, *profile_path; /* Paths; empty if not wanted. */
+  const char *clauses; /* If there is this path, nothing else is done; see clauses.h. */
 } ld_options;
 
 /* Returns whether the module changed. */
