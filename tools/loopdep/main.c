@@ -12,6 +12,7 @@
 static const char HELP[] =
     "usage: loopdep explain [OPTION]... FILE... [-- COMPILER-FLAG...]\n"
     "       loopdep explain [OPTION]... -p DATABASE [FILE]... [-- COMPILER-FLAG...]\n"
+    "       loopdep suggest [OPTION]... FILE... [-- COMPILER-FLAG...]\n"
     "       loopdep report -o PAGE [--profile FILE]... [--stats FILE]... REPORT...\n"
     "       loopdep merge -o FILE [[-w WEIGHT] PROFILE]...\n"
     "       loopdep show [[-w WEIGHT] PROFILE]...\n"
@@ -21,6 +22,7 @@ static const char HELP[] =
     "explain   says for each loop of C, C++ and Fortran sources whether it runs in parallel, and\n"
     "          if not, why. Sources are compiled at -O2 unless the flags say otherwise, and\n"
     "          nothing is written into their folders or the build's.\n"
+    "suggest   prints a patch that adds OpenMP directives to them, for patch -p0.\n"
     "report    makes an HTML page of JSON reports, of folders of them, or of programs and\n"
     "          objects that were compiled with -loopdep-embed-report.\n"
     "merge     combines profiles, raw or combined, into one for -loopdep-profile-use.\n"
@@ -31,9 +33,12 @@ static const char HELP[] =
     "  -p, --database PATH  take files and flags from a compile_commands.json, or its folder\n"
     "      --check          exit with 1 if a loop is left sequential\n"
     "      --color WHEN     always, never, or auto: on a terminal, unless NO_COLOR is set\n"
+    "      --all            suggest directives for loops that are too small to gain, too\n"
+    "      --regroup        and floating-point reductions, which round differently\n"
+    "      --trust          and those whose assumptions only a comment can state\n"
     "  -o, --output FILE    where report and merge write\n"
     "      --profile FILE   add the histograms of a profile\n"
-    "      --stats FILE     add what a program printed under LOOPDEP_STATS=1\n"
+    "      --stats FILE     use what a program printed under LOOPDEP_STATS=1\n"
     "  -w, --weight N       count each run of the next profile N times\n"
     "      --lto            give the plugin to lld too; for the link of a build with -flto\n"
     "  -h, --help           print this help\n"
@@ -46,6 +51,7 @@ static const char HELP[] =
 static const struct {
   const char *name, *options, *operand;
 } VERBS[] = {[EXPLAIN] = {"explain", "pkc", "a source file, or -p and a compile_commands.json"},
+             [SUGGEST] = {"suggest", "agts", "a source file"},
              [REPORT] = {"report", "oPswc", "a JSON report, a folder of them, or a program"},
              [MERGE] = {"merge", "owc", "a profile"},
              [SHOW] = {"show", "wc", "a profile"},
@@ -55,6 +61,9 @@ static const struct {
 static const struct option OPTIONS[] = {{"database", required_argument, NULL, 'p'},
                                         {"check", no_argument, NULL, 'k'},
                                         {"color", required_argument, NULL, 'c'},
+                                        {"all", no_argument, NULL, 'a'},
+                                        {"regroup", no_argument, NULL, 'g'},
+                                        {"trust", no_argument, NULL, 't'},
                                         {"output", required_argument, NULL, 'o'},
                                         {"profile", required_argument, NULL, 'P'},
                                         {"stats", required_argument, NULL, 's'},
@@ -150,6 +159,9 @@ static bool is_complete(const request *r, const bool *given) {
 
 static bool take_option(ld_arena *arena, request *r, int option) {
   r->check |= option == 'k';
+  r->takes_all |= option == 'a';
+  r->regroups |= option == 'g';
+  r->trusts |= option == 't';
   r->for_linker |= option == 'l';
   r->database = option == 'p' ? optarg : r->database;
   r->output = option == 'o' ? optarg : r->output;
@@ -176,7 +188,7 @@ static int parse(ld_arena *arena, int argc, char **argv, request *r) {
       return usage_error();
   }
   for (; optind < argc; optind++)
-    if (r->verb == EXPLAIN)
+    if (r->verb == EXPLAIN || r->verb == SUGGEST)
       LD_PUSH(arena, r->flags, argv[optind]);
     else if (!add_operand(arena, r, argv[optind]))
       return usage_error();
@@ -187,6 +199,8 @@ static int carry_out(ld_arena *arena, const request *r) {
   switch (r->verb) {
   case EXPLAIN:
     return explain(arena, r);
+  case SUGGEST:
+    return suggest(arena, r);
   case MERGE:
     return merge_profiles(arena, r->profiles, r->output);
   case SHOW:

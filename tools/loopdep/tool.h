@@ -24,13 +24,14 @@ typedef struct {
 
 typedef LD_LIST(weighted_file) weighted_files;
 
-typedef enum { NO_VERB, EXPLAIN, REPORT, MERGE, SHOW, FLAGS, COMPILER } verb;
+typedef enum { NO_VERB, EXPLAIN, SUGGEST, REPORT, MERGE, SHOW, FLAGS, COMPILER } verb;
 
 /* The command line. */
 typedef struct {
   verb verb;
   const char *database, *output;
   bool check, color, for_linker;
+  bool regroups, trusts, takes_all; /* What a suggestion may do. */
   words files, flags, statistics;
   weighted_files profiles;
   int64_t weight; /* For the next profile; 0 if none is given. */
@@ -169,8 +170,9 @@ const char *printable(ld_arena *arena, const char *text);
 const char *short_path(ld_arena *arena, const char *path);
 void show_loops(ld_arena *arena, source_loops loops, bool color);
 
-/* explain.c and report.c: each returns the exit status. */
+/* explain.c, suggest.c and report.c: each returns the exit status. */
 int explain(ld_arena *arena, const request *r);
+int suggest(ld_arena *arena, const request *r);
 int make_report(ld_arena *arena, const request *r);
 
 #endif
