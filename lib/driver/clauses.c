@@ -12,6 +12,9 @@
 /* Bytes of private arrays that any thread's stack has room for. */
 enum { MOST_STACK = 256 * 1024 };
 
+/* With no more iterations, a loop leaves some threads of a large machine idle. */
+enum { FEW_TRIPS = 32 };
+
 typedef struct {
   ld_arena *arena;
   ld_json_writer *json;
@@ -92,6 +95,8 @@ static const char *check_plan(const ld_plan *plan) {
   const ld_nest *nest = plan->nest;
   if (plan->refusal.reason)
     return plan->refusal.obstacle;
+  if (!ld_if_plausible(plan->graph, plan->guard.condition, nest->context))
+    return "its iterations are known to be independent only if they are few";
   if (plan->repeats_stores)
     return "several iterations store to one place";
   if (nest->effects.count || nest->checks.count || nest->probe || nest->scans.count ||
@@ -137,8 +142,8 @@ static void write_variable(const writer *w, const char *name, const char *clause
 
 /* These three return an obstacle, or NULL. */
 static const char *write_scalars(const writer *w, const ld_scoping *scoping, const ld_plan *plan) {
-  static const char *const CLAUSES[LD_HANDED_ON + 1] = {
-      [LD_ONLY_READ] = "shared", "counter", "private", "lastprivate"};
+  static const char *const CLAUSES[] = {
+      [LD_ONLY_READ] = "shared", "counter", "private", "lastprivate", [LD_SUMMED] = "+"};
   bool reduces = false, keeps_last = false;
   LD_EACH (v, scoping->variables) {
     bool is_reduced = v->role == LD_HANDED_ON;
@@ -148,7 +153,7 @@ static const char *write_scalars(const writer *w, const ld_scoping *scoping, con
       return ld_format(w->arena, "'%s' passes between iterations, and no reduction clause fits it",
                        v->name);
     write_variable(w, v->name, clause, is_reduced && v->type == LD_REAL);
-    reduces |= is_reduced;
+    reduces |= is_reduced || v->role == LD_SUMMED;
     keeps_last |= v->role == LD_READ_AFTER;
   }
   return reduces && keeps_last ? "a variable that is read after it may hold part of a reduction"
@@ -245,6 +250,9 @@ static const char *write_plan(const writer *w, ld_job *job, const ld_scoping *sc
   write_assumptions(w, scoping, plan);
   if (!ld_is_constant(plan->pays))
     ld_json_string(w->json, "pays", ld_condition_in_c(scoping, plan->nest, plan->pays));
+  ld_json_boolean(w->json, "few",
+                  plan->nest->loops.items[0]->counter->range.high < FEW_TRIPS &&
+                      ld_is_constant(plan->nest->loops.items[0]->counter->last));
   ld_json_boolean(w->json, "uneven", is_uneven(plan->nest));
   ld_json_boolean(w->json, "compares_unsigned", scoping->compares_unsigned);
   ld_json_open_array(w->json, "variables");

@@ -15,6 +15,7 @@ typedef enum {
   LD_WRITTEN_FIRST, /* In each iteration that reads it. */
   LD_READ_AFTER,    /* The same, and each iteration writes it, for code after the loop. */
   LD_HANDED_ON,
+  LD_SUMMED, /* An integer that is only added to. The model may take it for an induction. */
 } ld_variable_role;
 
 /* A variable that is declared outside a loop, and named in it. */

@@ -87,6 +87,31 @@ static bool is_counter(const subject *s) {
   return stores == 1 && ((is_tested && is_stepped) || final_store(s));
 }
 
+static LLVMValueRef only_user(LLVMValueRef value) {
+  LLVMUseRef use = value ? LLVMGetFirstUse(value) : NULL;
+  return use && !LLVMGetNextUse(use) ? LLVMGetUser(use) : NULL;
+}
+
+/* Is each of its loads in the loop, and each store, part of a `sum += x`? */
+static bool is_summed(const subject *s) {
+  int unpaired = 0;
+  LD_EACH_USER (user, s->variable) {
+    if (!ld_is_computed_in(s->loop, user))
+      continue;
+    unpaired += stores_to(user, s->variable) - loads(user, s->variable);
+    if (!loads(user, s->variable))
+      continue;
+    LLVMValueRef sum = only_user(user), store = only_user(sum);
+    if (!store || ld_opcode(sum) != LLVMAdd || !stores_to(store, s->variable))
+      return false;
+    for (LLVMValueRef at = LLVMGetNextInstruction(user); at != store;
+         at = LLVMGetNextInstruction(at))
+      if (!at || stores_to(at, s->variable))
+        return false;
+  }
+  return !unpaired;
+}
+
 static bool compares_unsigned(LLVMBasicBlockRef header) {
   LLVMValueRef test = LLVMGetCondition(LLVMGetBasicBlockTerminator(header));
   return LLVMIsAICmpInst(test) && LLVMGetICmpPredicate(test) >= LLVMIntUGT &&
@@ -111,6 +136,8 @@ static const char *find_role(const subject *s, ld_variable *v) {
             : uses.read   ? LD_HANDED_ON
             : is_needed   ? LD_READ_AFTER
                           : LD_WRITTEN_FIRST;
+  if (v->role == LD_HANDED_ON && (v->type == LD_SIGNED || v->type == LD_UNSIGNED) && is_summed(s))
+    v->role = LD_SUMMED;
   if (!v->name)
     return v->role == LD_WRITTEN_FIRST ? NULL : "it assigns to a variable that has no name";
   if (v->role == LD_LOOP_COUNTER && is_needed)

@@ -59,6 +59,23 @@ static void scratch(void) {
   }
 }
 
+static int short_outer(void) {
+  int count = 0;
+  // CHECK: pragma omp parallel for collapse(2) reduction(+: count)
+  for (int k = 0; k < 3; k++)
+    for (int i = 0; i < 100000; i++) {
+      line[k * 100000 + i] += k;
+      count++;
+    }
+  // CHECK: pragma omp parallel for{{$}}
+  for (int k = 0; k < 3; k++) {
+    for (int i = 0; i < 100000; i++)
+      line[k * 100000 + i] += k;
+    grid[k][0] += 1;
+  }
+  return count;
+}
+
 void rows(double **a, int n) {
   // MORE: Right only if {{.*}}rows
   // WHY: a.c:[[@LINE+1]]: no directive: {{.*}}--trust
@@ -107,6 +124,7 @@ static double refused(void) {
 int main(void) {
   printf("%a %a\n", old_style(1), old_style(2));
   scratch();
+  printf("%d\n", short_outer());
   add(line + 1, line, N * N - 1);
   add(line, line, N * N);
   printf("%ld %a\n", reductions(), grid[N - 1][3]);

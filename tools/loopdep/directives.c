@@ -119,7 +119,8 @@ void write_directive(const source_text *source, const request *r, suggestion *lo
     notes = ld_join(arena, notes, " ",
                     ld_format(arena, "How '%s' is rounded depends on the threads.", regrouped));
   const char *text = ld_format(
-      arena, "parallel %s%s%s%s", source->is_fortran ? "do" : "for", data_clauses(source, loop),
+      arena, "parallel %s%s%s%s%s", source->is_fortran ? "do" : "for",
+      loop->is_collapsed ? " collapse(2)" : "", data_clauses(source, loop),
       ld_json_is_true(ld_json_member(loop->facts, "uneven")) ? " schedule(dynamic, 4)" : "",
       needs.test ? ld_format(arena, " if(%s)", needs.test) : "");
   const char *directive =

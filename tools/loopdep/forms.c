@@ -172,3 +172,30 @@ const char *check_form(const source_text *source, const suggestion *loop) {
     return "it continues the line before it";
   return source->is_fortran ? check_do(source, loop, first) : check_for(source, loop);
 }
+
+/* Each of the inner loop's iterations must do with the variables what one of the outer loop does.
+ */
+static bool have_same_clauses(ld_arena *arena, const suggestion *outer, const suggestion *inner) {
+  const ld_json *all = ld_json_member(outer->facts, "variables");
+  for (int k = 0; k < ld_json_length(all); k++) {
+    const char *own = member_text(arena, ld_json_element(all, k), "clause");
+    const char *other =
+        clause_of(arena, inner, member_text(arena, ld_json_element(all, k), "name"));
+    if (!strcmp(own, "lastprivate") || (strcmp(own, other) != 0 && strcmp(other, "counter") != 0 &&
+                                        !matches(own, WORDS("counter", "shared"))))
+      return false;
+  }
+  return true;
+}
+
+bool can_collapse(const source_text *source, const suggestion *outer, const suggestion *inner) {
+  ld_arena *arena = source->arena;
+  const char *part[MOST_GROUPS];
+  if (source->is_fortran || inner->line != outer->line + 1 ||
+      ld_json_length(ld_json_member(inner->facts, "assumptions")) ||
+      !find(arena, line_of(source, inner->line),
+            "for" GAP "\\([^=]*=([^][();]*);[^<>]*[<>]([^][();.>]*);", part))
+    return false;
+  return !strchr(part[2], '*') && uses_only_shared(source, outer, part[1]) &&
+         uses_only_shared(source, outer, part[2]) && have_same_clauses(arena, outer, inner);
+}

@@ -108,6 +108,7 @@ static void add_copy(task *t, suggestion copy) {
   LD_EACH (loop, t->loops) {
     if (loop->line != copy.line || loop->column != copy.column)
       continue;
+    loop->has_copies = true;
     if (!loop->obstacle && (copy.obstacle || strcmp(copy.added, loop->added) != 0))
       loop->obstacle = copy.obstacle ? copy.obstacle : "its copies need different directives";
     return;
@@ -156,7 +157,7 @@ static const char *write_patched(const task *t, int count) {
 }
 
 /* The copy is compiled in place of the source, which is the invocation's last word. */
-static bool compiles(const task *t, int count) {
+static bool compiles(const task *t, int count, const char *version) {
   ld_arena *arena = t->arena;
   const char *path = write_patched(t, count), *whole = absolute_path(arena, t->file);
   const char *copy = ld_format(arena, "%s/patched-%s", t->folder, basename(t->file));
@@ -166,7 +167,8 @@ static bool compiles(const task *t, int count) {
   how.arguments.count--;
   return try_to_compile(
       arena, how,
-      WORDS(copy, "-fsyntax-only", "-fopenmp", t->source.is_fortran ? "-I" : "-iquote",
+      WORDS(copy, "-fsyntax-only", "-fopenmp", version ? version : "-w",
+            t->source.is_fortran ? "-I" : "-iquote",
             ld_format(arena, "%.*s/", (int)(strrchr(whole, '/') - whole), whole)));
 }
 
@@ -175,12 +177,27 @@ static void drop_rejected(task *t) {
   bool any = false;
   LD_EACH (loop, t->loops)
     any |= !loop->obstacle;
-  if (!any || compiles(t, t->loops.count))
+  if (!any || compiles(t, t->loops.count, NULL))
     return;
   for (int k = 0; k < t->loops.count; k++) {
     suggestion *loop = &t->loops.items[k];
-    if (!loop->obstacle && !is_covered(t, loop) && !compiles(t, k + 1))
+    if (!loop->obstacle && !is_covered(t, loop) && !compiles(t, k + 1, NULL))
       loop->obstacle = "the file does not compile with -fopenmp and its directive";
+  }
+}
+
+/* Under OpenMP 4.5, the compiler rejects loops that are not perfectly nested. */
+static void collapse_short_loops(task *t) {
+  for (int k = 0; k + 1 < t->loops.count; k++) {
+    suggestion *outer = &t->loops.items[k], *inner = outer + 1, plain = *outer;
+    if (outer->obstacle || inner->obstacle || outer->has_copies || is_covered(t, outer) ||
+        !is_at_or_in(inner, outer->line) || !ld_json_is_true(ld_json_member(outer->facts, "few")) ||
+        !can_collapse(&t->source, outer, inner))
+      continue;
+    outer->is_collapsed = true;
+    write_directive(&t->source, t->request, outer);
+    if (!compiles(t, k + 1, "-fopenmp-version=45"))
+      *outer = plain;
   }
 }
 
@@ -248,6 +265,7 @@ static bool suggest_for(task t, fortran_project *project, const command *what) {
     return false;
   judge_all(&t, facts);
   drop_rejected(&t);
+  collapse_short_loops(&t);
   bool ok = print_patch(&t);
   ld_json_dispose(facts);
   return ok;
