@@ -19,7 +19,7 @@ typedef struct {
   ld_arena *arena;
   ld_json_writer *json;
   ld_table thread_bound; /* Functions that lead to a thread-local variable. */
-  bool reads_errno, uses_fenv, is_fortran;
+  bool minds_threads, reads_errno, uses_fenv, is_fortran;
 } writer;
 
 static bool calls_any(LLVMModuleRef module, const char *const *names) {
@@ -40,6 +40,9 @@ static bool has_thread_operand(LLVMValueRef instruction) {
 /* The plugin's runtime hands a thread's state to its own threads. OpenMP does not. */
 static void find_thread_state(writer *w, LLVMModuleRef module) {
   w->reads_errno = calls_any(module, (const char *[]){"__errno_location", "perror", NULL});
+  w->minds_threads = calls_any(
+      module, (const char *[]){"fork", "daemon", "pthread_exit", "thrd_exit", "sigwait",
+                               "sigwaitinfo", "sigtimedwait", "signalfd", "unshare", NULL});
   w->uses_fenv =
       calls_any(module, (const char *[]){"fesetround", "fesetenv", "fetestexcept", "feenableexcept",
                                          "fegetexceptflag", "llvm.set.rounding",
@@ -53,6 +56,8 @@ static void find_thread_state(writer *w, LLVMModuleRef module) {
 
 static const char *check_thread_state(const writer *w, ld_job *job, ld_ir_loop *loop,
                                       const ld_nest *nest) {
+  if (w->minds_threads)
+    return "this file forks, ends threads or waits for signals, which OpenMP's threads can upset";
   if (nest->writes_errno && w->reads_errno)
     return "it may set errno, which this file reads, and each thread has its own";
   if (nest->may_trap && w->uses_fenv)
@@ -207,6 +212,25 @@ static void write_assumption(const writer *w, const char *text, const char *test
   ld_json_close(w->json);
 }
 
+/* Are they the same but for the order of the operands of && and ||? */
+static bool is_same_test(const ld_poly *a, const ld_poly *b, int depth) {
+  const ld_symbol *x = ld_as_symbol(a), *y = ld_as_symbol(b);
+  if (a == b || !depth || !x || !y || x->kind != y->kind || x->kind < LD_AND)
+    return a == b;
+  for (int side = 0; side < 2; side++)
+    if (is_same_test(x->operand[0], y->operand[side], depth - 1) &&
+        is_same_test(x->operand[1], y->operand[!side], depth - 1))
+      return true;
+  return false;
+}
+
+static bool is_repeated(const ld_plan *plan, const ld_assumption *assumption) {
+  for (const ld_assumption *other = plan->guard.assumptions.items; other != assumption; other++)
+    if (other->kind == assumption->kind && is_same_test(other->condition, assumption->condition, 3))
+      return true;
+  return false;
+}
+
 static void write_assumptions(const writer *w, const ld_scoping *scoping, const ld_plan *plan) {
   ld_json_open_array(w->json, "assumptions");
   LD_EACH (each, plan->guard.assumptions) {
@@ -214,7 +238,8 @@ static void write_assumptions(const writer *w, const ld_scoping *scoping, const 
     if (rest.kind == LD_ASSUME_BOUNDS)
       rest.condition =
           ld_without_overflow_tests(plan->nest->algebra, rest.condition, !w->is_fortran);
-    if (rest.kind != LD_ASSUME_NOT_ERRNO && rest.condition != plan->nest->algebra->one)
+    if (rest.kind != LD_ASSUME_NOT_ERRNO && !is_repeated(plan, each) &&
+        rest.condition != plan->nest->algebra->one)
       write_assumption(w,
                        plan->nest->rows.count && rest.kind <= LD_ASSUME_DISTANCE
                            ? "its subscripts stay within their rows"
@@ -248,8 +273,14 @@ static const char *write_plan(const writer *w, ld_job *job, const ld_scoping *sc
   if (obstacle || (obstacle = check_thread_state(w, job, loop, plan->nest)))
     return obstacle;
   write_assumptions(w, scoping, plan);
-  if (!ld_is_constant(plan->pays))
-    ld_json_string(w->json, "pays", ld_condition_in_c(scoping, plan->nest, plan->pays));
+  bool is_sized = ld_is_constant(plan->pays);
+  const char *pays =
+      is_sized || w->is_fortran ? NULL : ld_condition_in_c(scoping, plan->nest, plan->pays);
+  int depth = ld_ir_loop_depth(loop);
+  if (!plan->forced && (plan->cost.is_guess || (!is_sized && !pays)) &&
+      (depth > 2 || (depth == 2 && plan->nest->loops.count == 1)))
+    return "it may be short and start often, and no 'if' clause can test its size; --all takes it";
+  ld_json_string(w->json, "pays", pays);
   ld_json_boolean(w->json, "few",
                   plan->nest->loops.items[0]->counter->range.high < FEW_TRIPS &&
                       ld_is_constant(plan->nest->loops.items[0]->counter->last));

@@ -82,9 +82,7 @@ typedef struct {
 static conditions conditions_of(const source_text *source, const suggestion *loop) {
   ld_arena *arena = source->arena;
   const ld_json *all = ld_json_member(loop->facts, "assumptions");
-  conditions found = {0};
-  if (!source->is_fortran)
-    found.test = text_of(arena, ld_json_member(loop->facts, "pays"));
+  conditions found = {.test = text_of(arena, ld_json_member(loop->facts, "pays"))};
   for (int k = 0; k < ld_json_length(all); k++) {
     const char *text = member_text(arena, ld_json_element(all, k), "text");
     const char *test = member_text(arena, ld_json_element(all, k), "test");
