@@ -15,6 +15,9 @@ enum { MOST_STACK = 256 * 1024 };
 /* With no more iterations, a loop leaves some threads of a large machine idle. */
 enum { FEW_TRIPS = 32 };
 
+/* Cache sizes matter only to plans that are not used here. */
+enum { LEVEL_1 = 32 * 1024, LEVEL_2 = 256 * 1024 };
+
 typedef struct {
   ld_arena *arena;
   ld_json_writer *json;
@@ -96,11 +99,28 @@ static const ld_plan *plan_for(ld_job *job, ld_ir_loop *loop) {
   return best;
 }
 
+/* As `n * n <= n + 1` does. isl cannot tell, since it is not linear. */
+static bool needs_tiny_size(const ld_poly *condition) {
+  LD_EACH_CONJUNCT (part, condition) {
+    const ld_symbol *atom = ld_as(part, LD_NONNEGATIVE);
+    const ld_poly *p = atom ? atom->operand[0] : NULL;
+    bool is_tiny = p && p->terms[0].degree > 1 && p->terms[0].coefficient < 0 &&
+                   ld_constant_term(p) < FEW_TRIPS;
+    for (int t = 0; is_tiny && t < p->count; t++)
+      for (int k = 0; k < p->terms[t].degree; k++)
+        is_tiny &= p->terms[t].factor[k] == p->terms[0].factor[0];
+    if (is_tiny)
+      return true;
+  }
+  return false;
+}
+
 static const char *check_plan(const ld_plan *plan) {
   const ld_nest *nest = plan->nest;
   if (plan->refusal.reason)
     return plan->refusal.obstacle;
-  if (!ld_if_plausible(plan->graph, plan->guard.condition, nest->context))
+  if (needs_tiny_size(plan->guard.condition) ||
+      !ld_if_plausible(plan->graph, plan->guard.condition, nest->context))
     return "its iterations are known to be independent only if they are few";
   if (plan->repeats_stores)
     return "several iterations store to one place";
@@ -231,6 +251,18 @@ static bool is_repeated(const ld_plan *plan, const ld_assumption *assumption) {
   return false;
 }
 
+/* Rows and descriptors have no names in the source. */
+static const char *assumption_text(const writer *w, const ld_plan *plan,
+                                   const ld_assumption *assumption) {
+  if (plan->nest->rows.count && assumption->kind <= LD_ASSUME_DISTANCE)
+    return "its subscripts stay within their rows";
+  if (w->is_fortran && assumption->kind == LD_ASSUME_BOUNDS && assumption->condition &&
+      ld_contains(assumption->condition, LD_LOADED))
+    return "each subscript stays within its dimension, and different subscripts name different "
+           "elements";
+  return ld_assumption_text(plan, assumption);
+}
+
 static void write_assumptions(const writer *w, const ld_scoping *scoping, const ld_plan *plan) {
   ld_json_open_array(w->json, "assumptions");
   LD_EACH (each, plan->guard.assumptions) {
@@ -240,10 +272,7 @@ static void write_assumptions(const writer *w, const ld_scoping *scoping, const 
           ld_without_overflow_tests(plan->nest->algebra, rest.condition, !w->is_fortran);
     if (rest.kind != LD_ASSUME_NOT_ERRNO && !is_repeated(plan, each) &&
         rest.condition != plan->nest->algebra->one)
-      write_assumption(w,
-                       plan->nest->rows.count && rest.kind <= LD_ASSUME_DISTANCE
-                           ? "its subscripts stay within their rows"
-                           : ld_assumption_text(plan, &rest),
+      write_assumption(w, assumption_text(w, plan, &rest),
                        protects_bound(plan, each)
                            ? NULL
                            : ld_condition_in_c(scoping, plan->nest, rest.condition));
@@ -325,11 +354,19 @@ static void allow_regrouping(LLVMValueRef function) {
 static void write_function(const writer *w, ld_analyses *analyses, ld_job job, ld_scopings all,
                            const ld_options *options) {
   ld_start_job(&job, analyses, job.original, true);
-  ld_decide(&job, options, false);
-  LD_EACH (verdict, job.verdicts)
+  ld_ir_target target = ld_target_of(analyses, job.function);
+  job.planner = (ld_planner){
+      &job.program, job.isl,
+      .settings = {.force = options->force,
+                   .disabled = LD_VECTORIZED,
+                   .machine = {target.vector_bytes, target.vector_registers, LEVEL_1, LEVEL_2},
+                   .buffer_bytes = LEVEL_2}};
+  LD_EACH (block, ld_order_of(&job.program, job.function)->blocks) {
+    ld_ir_loop *loop = ld_loop_headed_by(&job.program, *block);
     LD_EACH (scoping, all)
-      if (ld_ir_loop_is_marked(verdict->loop, scoping->mark))
-        write_loop(w, &job, scoping, verdict->loop);
+      if (loop && ld_ir_loop_is_marked(loop, scoping->mark))
+        write_loop(w, &job, scoping, loop);
+  }
   ld_lift_limit();
   ld_end_job(&job);
 }

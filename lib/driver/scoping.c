@@ -208,6 +208,36 @@ static void load_once(ld_arena *arena, LLVMValueRef argument) {
       LLVMReplaceAllUsesWith(user, value);
 }
 
+/* Is `address`, and what is derived from it, only loaded from, right after `copy`? */
+static bool is_read_at_once(LLVMValueRef address, LLVMValueRef copy) {
+  LD_EACH_USER (user, address) {
+    if (user == copy || (LLVMIsAGetElementPtrInst(user) && is_read_at_once(user, copy)))
+      continue;
+    LLVMValueRef at = LLVMGetNextInstruction(copy);
+    while (at && at != user && !LLVMIsAStoreInst(at) && !ld_is_call(at))
+      at = LLVMGetNextInstruction(at);
+    if (at != user || !loads(user, address))
+      return false;
+  }
+  return true;
+}
+
+/* flang copies an array's descriptor to a temporary for each access. */
+static void skip_copies(ld_arena *arena, LLVMValueRef function) {
+  ld_values copies = {0};
+  LD_EACH_BLOCK (block, function)
+    LD_EACH_INSTRUCTION (instruction, block)
+      if (ld_is_intrinsic(instruction, "memcpy"))
+        LD_PUSH(arena, copies, instruction);
+  LD_EACH (copy, copies) {
+    LLVMValueRef to = LLVMGetOperand(*copy, 0);
+    if (LLVMIsAAllocaInst(to) && !ld_declaration_of(to).block && is_read_at_once(to, *copy)) {
+      LLVMReplaceAllUsesWith(to, LLVMGetOperand(*copy, 1));
+      LLVMInstructionEraseFromParent(*copy);
+    }
+  }
+}
+
 static void promote(ld_arena *arena, ld_analyses *analyses, LLVMValueRef function,
                     ld_scopings all) {
   LD_EACH (scoping, all) {
@@ -220,6 +250,7 @@ static void promote(ld_arena *arena, ld_analyses *analyses, LLVMValueRef functio
                  : v->role == LD_HANDED_ON ? watch(v->value, ld_ir_loop_latch(loop))
                                            : NULL;
   }
+  skip_copies(arena, function);
   unsigned noalias = LLVMGetEnumAttributeKindForName("noalias", sizeof "noalias" - 1);
   for (unsigned k = 0; k < LLVMCountParams(function); k++)
     if (LLVMGetEnumAttributeAtIndex(function, k + 1, noalias))

@@ -82,12 +82,15 @@ typedef struct {
 static conditions conditions_of(const source_text *source, const suggestion *loop) {
   ld_arena *arena = source->arena;
   const ld_json *all = ld_json_member(loop->facts, "assumptions");
+  words said = {0};
   conditions found = {.test = text_of(arena, ld_json_member(loop->facts, "pays"))};
   for (int k = 0; k < ld_json_length(all); k++) {
     const char *text = member_text(arena, ld_json_element(all, k), "text");
     const char *test = member_text(arena, ld_json_element(all, k), "test");
     if (!*test || source->is_fortran) {
-      found.trusted = ld_join(arena, found.trusted, "; ", text);
+      if (!has_word(said, text))
+        found.trusted = ld_join(arena, found.trusted, "; ", text);
+      LD_PUSH(arena, said, text);
       continue;
     }
     found.test = ld_join(arena, found.test, " && ", test);

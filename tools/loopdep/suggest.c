@@ -39,7 +39,8 @@ static bool read_source(task *t) {
   return ok;
 }
 
-/* The caller disposes of it. flang leaves its IR alone only at -O0. */
+/* The caller disposes of it. flang tags accesses only when it optimizes, and has no flag that
+ * leaves out LLVM's passes. */
 static ld_json *ask_plugin(const task *t) {
   ld_arena *arena = t->arena;
   const char *code = ld_path_in(arena, t->folder, "plain.bc");
@@ -47,7 +48,9 @@ static ld_json *ask_plugin(const task *t) {
   words front = {0}, back = {0};
   add_words(arena, &front, WORDS("-g", "-fno-openmp", "-c", "-emit-llvm", "-o", code));
   add_words(arena, &front,
-            t->source.is_fortran ? WORDS("-O0") : WORDS("-O2", "-Xclang", "-disable-llvm-passes"));
+            t->source.is_fortran ? WORDS("-O2", "-mllvm", "-opt-bisect-limit=0", "-mllvm",
+                                         "-opt-bisect-verbose=false")
+                                 : WORDS("-O2", "-Xclang", "-disable-llvm-passes"));
   add_words(arena, &back,
             WORDS("-O0", "-fno-discard-value-names", "-c", "-emit-llvm", "-o",
                   ld_path_in(arena, t->folder, "used.bc"),
