@@ -174,7 +174,7 @@ static const ld_poly *guess_length(ld_lifter *lifter, const ld_access *first) {
                 &related);
   LD_EACH (block, lifter->root->blocks)
     LD_EACH_INSTRUCTION (each, *block)
-      if (ld_loop_around(lifter->root, *block)->parent)
+      if (ld_depth_of(ld_loop_around(lifter->root, *block)) > 1)
         LD_PUSH(lifter->arena, all, each);
   const ld_poly *own = greatest_limit(lifter, related);
   return own ? own : greatest_limit(lifter, all);
