@@ -10,6 +10,7 @@
 
 #define GAP "[[:space:]]*"
 #define NAME "[A-Za-z_][A-Za-z0-9_]*"
+#define OMP "^(" GAP "#" GAP "pragma" GAP "|([c*]|" GAP "!)[$])omp"
 #define NUMBER "[1-9][0-9]*[uUlL]*"
 
 enum { MOST_GROUPS = 8, MOST_HEADER_LINES = 6 };
@@ -61,6 +62,10 @@ const char *check_file(const source_text *source) {
                   source->is_fortran ? "_OPENMP|^([c*]|" GAP "!)\\$([[:space:]]|omp.*threadprivate)"
                                      : "^" GAP "#.*(\\<_OPENMP|omp.*threadprivate)"))
     return "-fopenmp changes what the file means";
+  /* An `omp for` or a barrier, also in a callee, would bind to the new region. */
+  if (count_lines(source, 1, last, OMP) >
+      count_lines(source, 1, last, OMP GAP "(&|(end" GAP ")?parallel)"))
+    return "the file has OpenMP directives other than 'parallel', which a new one could change";
   return NULL;
 }
 
