@@ -89,7 +89,7 @@ static LLVMValueRef variable_for(const ld_nest *nest, const ld_private *copy) {
 /* The plan with no copies, or else one with private arrays. */
 static const ld_plan *plan_for(ld_job *job, ld_ir_loop *loop) {
   const ld_candidates *found = ld_candidates_for(&job->planner, loop);
-  const ld_plan *best = found->best;
+  const ld_plan *best = ld_best_plan(&job->planner, loop);
   if (!found->independent->refusal.reason || !best || best->refusal.reason ||
       best->strategy != &ld_doall_strategy || !best->data.privates.count || best->conflicts.count)
     return found->independent;
