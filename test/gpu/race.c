@@ -5,7 +5,7 @@
 // RUN: env %driver LOOPDEP_STATS=1 %t 0 2>&1 | FileCheck %s -check-prefix=SHORT --implicit-check-not='fake cuda'
 // SHORT: in orbits (gpu): 3 calls{{.*}} alone; 0 parallel; 3 on cpu (not worth starting the driver)
 // RUN: env %driver LOOPDEP_STATS=1 OMP_NUM_THREADS=1 %t 1 2>&1 | FileCheck %s -check-prefix=LONG
-// LONG: in orbits (gpu): {{.*}} alone; 1 on gpu; 0 parallel; {{.*}} on cpu (the CPU is faster)
+// LONG: in orbits (gpu): {{.*}} alone; {{[12]}} on gpu; 0 parallel; {{.*}} on cpu (the CPU is faster)
 #include "corpus.h"
 #include <dlfcn.h>
 

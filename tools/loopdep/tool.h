@@ -24,7 +24,7 @@ typedef struct {
 
 typedef LD_LIST(weighted_file) weighted_files;
 
-typedef enum { NO_VERB, EXPLAIN, REPORT, MERGE, SHOW, FLAGS, COMPILER } verb;
+typedef enum { NO_VERB, EXPLAIN, SUGGEST, REPORT, MERGE, SHOW, FLAGS, COMPILER } verb;
 
 /* The command line. */
 typedef struct {
@@ -33,6 +33,7 @@ typedef struct {
   bool check, color, for_linker;
   const char *build, *run; /* Commands for a shell, which `report` runs first. */
   bool opens, shows_code;
+  bool regroups, trusts, takes_all; /* What a suggestion may do. */
   words files, flags, statistics;
   weighted_files profiles;
   int64_t weight; /* For the next profile; 0 if none is given. */
@@ -177,8 +178,9 @@ const char *printable(ld_arena *arena, const char *text);
 const char *short_path(ld_arena *arena, const char *path);
 void show_loops(ld_arena *arena, source_loops loops, bool color, bool shows_code);
 
-/* explain.c and report.c: each returns the exit status. */
+/* explain.c, suggest.c and report.c: each returns the exit status. */
 int explain(ld_arena *arena, const request *r);
+int suggest(ld_arena *arena, const request *r);
 int make_report(ld_arena *arena, const request *r);
 
 #endif

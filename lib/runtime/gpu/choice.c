@@ -99,17 +99,22 @@ const char *ld_weigh_transfers(const ld_gpu_call *call, uint64_t bytes) {
   return pays || open_gate ? NULL : "not worth its transfers";
 }
 
-static void book(ld_gpu_account *account, int64_t gain, int64_t most) {
+static void book(ld_gpu_account *account, int64_t gain) {
   int64_t balance = account->balance + gain;
-  account->balance = balance < 0 ? 0 : (int64_t)smaller((uint64_t)balance, (uint64_t)most);
-  if (balance < 0)
-    account->back_off = scale(-balance, PATIENCE, 1);
+  account->balance = balance < WORTH_STARTING ? balance : WORTH_STARTING;
+  if (balance >= -account->credit)
+    return;
+  account->back_off = scale(-balance, PATIENCE, 1);
+  account->balance = account->credit = 0;
 }
 
-void ld_note_gpu_time(ld_gpu_site *site, int64_t expected, int64_t elapsed, int64_t allowed) {
+void ld_note_gpu_time(ld_gpu_site *site, int64_t expected, int64_t elapsed, int64_t invested) {
   ld_gpu_account *account = account_of(site);
+  /* They have to come back too. */
+  if (account && invested)
+    account->credit = 2 * invested;
   if (account)
-    book(account, expected - elapsed + 2 * allowed, WORTH_STARTING);
+    book(account, expected - elapsed);
   if (site) {
     site->started = 0;
     site->refusal = NULL;
@@ -131,7 +136,7 @@ __attribute__((preserve_most, noinline)) void ld_runtime_gpu_finish(ld_gpu_site 
     return;
   if (site->is_open) {
     site->untested += elapsed;
-    book(&site->account, site->expected - elapsed, WORTH_STARTING);
+    book(&site->account, site->expected - elapsed);
     return;
   }
   site->rate = scale(elapsed, 1 << RATE_SHIFT, larger(site->work, 1)) + 1;

@@ -13,7 +13,7 @@ typedef struct {
   bool flushes;
   const char *refusal;
   uint32_t doubts;
-  int64_t elapsed;
+  int64_t elapsed, kernel_time; /* The second is that of the last launch. */
 } attempt;
 
 static const char FAILED[] = "a launch failed";
@@ -127,7 +127,9 @@ static const char *run_rounds(attempt *a, ld_gpu_frame *frame) {
     refusal = refusal ? refusal : ld_provide_arrays(arrays, call->array_count, frame->windows);
     if (refusal)
       return refusal;
+    int64_t start = ld_now();
     refusal = run_kernel(a, frame, &status);
+    a->kernel_time = ld_now() - start;
     a->doubts = refusal ? 0 : status.doubts;
     refusal = refusal ? refusal : judge(a);
     if (refusal || a->doubts & LD_GPU_MISSED)
@@ -222,8 +224,8 @@ bool ld_runtime_gpu_run(const ld_gpu_call *call) {
   floating.flags |= a.doubts & LD_GPU_INEXACT ? LD_INEXACT_FLAG : 0;
   ld_set_floating(floating);
   ld_note_on_gpu();
-  /* Data that stay pay for their transfer later. */
+
   ld_note_gpu_time(call->site, call->site->expected, a.elapsed,
-                   !was_held && ld_holds_gpu() ? a.elapsed : 0);
+                   !was_held && ld_holds_gpu() ? a.elapsed - a.kernel_time : 0);
   return true;
 }

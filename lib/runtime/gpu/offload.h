@@ -30,6 +30,7 @@ static inline ld_gpu_span hull(ld_gpu_span a, ld_gpu_span b) {
 /* How the GPU has done against the CPU, in nanoseconds. */
 typedef struct {
   _Atomic int64_t balance;  /* What it has saved lately. */
+  _Atomic int64_t credit;   /* How far that may fall below zero, for data that are to stay. */
   _Atomic int64_t back_off; /* For so long, the CPU is to run before it is tried again. */
 } ld_gpu_account;
 
@@ -109,8 +110,9 @@ bool ld_may_stay(void);
 
 /* Is it worth its transfers? */
 const char *ld_weigh_transfers(const ld_gpu_call *call, uint64_t bytes);
-/* The GPU has taken that long for what the CPU does in `expected`, and may be `allowed` to lose. */
-void ld_note_gpu_time(ld_gpu_site *site, int64_t expected, int64_t elapsed, int64_t allowed);
+/* The GPU has taken that long for what the CPU does in `expected`, of which `invested` went into
+ * data that stay. */
+void ld_note_gpu_time(ld_gpu_site *site, int64_t expected, int64_t elapsed, int64_t invested);
 /* The call goes to the CPU, after so much time was lost. */
 void ld_note_refusal(ld_gpu_site *site, const char *refusal, int64_t lost);
 
