@@ -71,6 +71,8 @@ static const char *choose(ld_gpu_site *site, uint64_t work, uint64_t flags) {
     refusal = work < STARTING_WORK && !open_gate ? TOO_SHORT : NULL;
   if (!refusal)
     ld_ask_for_gpu_regions();
+  else if (ld_open_region_of_gpu())
+    ld_note_gpu_idle();
   /* The CPU's plan for a whole nest is not passed over for a device that is not there. */
   return !refusal && flags & LD_GPU_IS_GATE && !ld_gpu ? ld_with_gpu(do_nothing, NULL, flags)
                                                        : refusal;

@@ -103,6 +103,8 @@ bool ld_forget_windows(ld_gpu_site *site);
 ld_gpu_region *ld_open_region_of_gpu(void);
 /* Has the next step open a region. */
 void ld_ask_for_gpu_regions(void);
+/* A step or a call has gone by that had no use for one. */
+void ld_note_gpu_idle(void);
 /* May data stay on the device when this kernel has run? */
 bool ld_may_stay(void);
 

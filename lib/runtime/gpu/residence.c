@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* After so many steps with no call for the GPU, steps are left alone again. */
+/* After so many steps with no call for the GPU, hooks are turned off again. */
 enum { IDLE_STEPS = 1024 };
 
 _Atomic bool ld_runtime_gpu_is_idle;
@@ -25,6 +25,14 @@ ld_gpu_region *ld_open_region_of_gpu(void) {
 void ld_ask_for_gpu_regions(void) {
   idle_steps = 0;
   ld_runtime_gpu_is_idle = false;
+}
+
+void ld_note_gpu_idle(void) {
+  if (++idle_steps <= IDLE_STEPS)
+    return;
+  ld_runtime_gpu_is_idle = true;
+  if (ld_open_region_of_gpu() && !ld_holds_gpu())
+    ld_runtime_gpu_end(NULL);
 }
 
 static bool handles_signals(void) {
@@ -46,9 +54,9 @@ bool ld_may_stay(void) {
 
 __attribute__((preserve_most, noinline)) void ld_runtime_gpu_step(ld_gpu_region *region) {
   const void *nobody = NULL;
-  if (++idle_steps > IDLE_STEPS)
-    ld_runtime_gpu_is_idle = true;
-  if (!atomic_compare_exchange_strong(&ld_runtime_gpu_keeper, &nobody, __builtin_thread_pointer()))
+  ld_note_gpu_idle();
+  if (ld_runtime_gpu_is_idle ||
+      !atomic_compare_exchange_strong(&ld_runtime_gpu_keeper, &nobody, __builtin_thread_pointer()))
     return;
   open_region = region;
   region->waited = 0;
