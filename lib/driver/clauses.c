@@ -6,6 +6,7 @@
 #include "support/files.h"
 
 #include <llvm-c/DebugInfo.h>
+#include <llvm-c/Transforms/PassBuilder.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -351,6 +352,13 @@ static void allow_regrouping(LLVMValueRef function) {
         LLVMSetFastMathFlags(instruction, LLVMFastMathAllowReassoc | LLVMFastMathNoSignedZeros);
 }
 
+/* Before optimization, a declaration such as sqrt's does not yet say what memory it touches. */
+static void describe_library_functions(LLVMModuleRef module) {
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMConsumeError(LLVMRunPasses(module, "inferattrs", NULL, options));
+  LLVMDisposePassBuilderOptions(options);
+}
+
 static void write_function(const writer *w, ld_analyses *analyses, ld_job job, ld_scopings all,
                            const ld_options *options) {
   ld_start_job(&job, analyses, job.original, true);
@@ -376,6 +384,7 @@ void ld_write_clauses(ld_analyses *analyses, LLVMModuleRef module, const ld_opti
   ld_module shared = {.arena = &arena};
   writer w = {.arena = &arena, .json = ld_json_start()};
   ld_table scopings = {0};
+  describe_library_functions(module);
   find_thread_state(&w, module);
   w.is_fortran = !strcmp(LLVMGetSourceFileName(module, &(size_t){0}), "FIRModule");
   /* All come first, since a loop's model includes the code of its callees. */
