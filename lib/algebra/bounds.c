@@ -223,6 +223,15 @@ const ld_poly *ld_lower(ld_algebra *algebra, const ld_poly *p, const ld_poly *fa
   return ld_times(algebra, ld_upper(algebra, ld_times(algebra, p, -1), facts), -1);
 }
 
+/* Do the facts say that p is not -1? Behind `if (n != 0)`, n >= 1 needs only n >= 0. */
+static bool skips_minus_one(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
+  LD_EACH_CONJUNCT (fact, p->depth && ld_contains(facts, LD_OR) ? facts : NULL)
+    if (ld_as(fact, LD_OR) && fact->filter & p->filter &&
+        fact == ld_not(algebra, ld_equal(algebra, p, ld_constant(algebra, -1))))
+      return true;
+  return false;
+}
+
 static const ld_poly *always(ld_algebra *algebra, const ld_symbol *symbol, const ld_poly *facts) {
   if (ld_evident(symbol->poly, facts))
     return algebra->one;
@@ -234,6 +243,7 @@ static const ld_poly *always(ld_algebra *algebra, const ld_symbol *symbol, const
   }
   if (prove_nonnegative(algebra, p, facts))
     return algebra->one;
+  p = facts && skips_minus_one(algebra, p, facts) ? ld_plus(algebra, p, 1) : p;
   const ld_poly *least = ld_lower(algebra, p, facts);
   if (least != p && prove_nonnegative(algebra, least, facts))
     return algebra->one;

@@ -4,6 +4,7 @@
 #include "ir/costs.h"
 #include "ir/operators.h"
 #include "model/lifter.h"
+#include "model/updates.h"
 #include "model/vector_form.h"
 
 enum { MOST_LANES = 32, MOST_STRIDED_LANES = 8, MASKING_VECTOR_BYTES = 32, FREE_REGISTERS = 8 };
@@ -106,23 +107,25 @@ static double operations_in_lanes(const timer *t, LLVMValueRef instruction) {
                                                                            : registers * own;
 }
 
-/* The cycles from `phi` to `value` within one iteration; negative if it does not depend on it. */
-static int latency_to(ld_program *program, ld_table *known, LLVMValueRef phi, LLVMValueRef value) {
-  ld_ir_loop *loop = ld_loop_headed_by(program, LLVMGetInstructionParent(phi));
-  if (value == phi || !LLVMIsAInstruction(value) ||
+/* The cycles from `source` to `value` within one iteration; negative if it does not depend on it.
+ */
+static int latency_to(ld_program *program, ld_table *known, LLVMValueRef source,
+                      LLVMValueRef value) {
+  ld_ir_loop *loop = ld_ir_loop_of(program->analyses, LLVMGetInstructionParent(source));
+  if (value == source || !LLVMIsAInstruction(value) ||
       !ld_ir_loop_contains(loop, LLVMGetInstructionParent(value)) ||
       (LLVMIsAPHINode(value) && ld_loop_headed_by(program, LLVMGetInstructionParent(value))))
-    return value == phi ? 0 : -1;
-  if (ld_get2(known, phi, value))
-    return (int)(intptr_t)ld_get2(known, phi, value) - 2;
+    return value == source ? 0 : -1;
+  if (ld_get2(known, source, value))
+    return (int)(intptr_t)ld_get2(known, source, value) - 2;
   int longest = -1;
   for (int k = 0; k < LLVMGetNumOperands(value); k++)
-    longest = (int)ld_wide_max(longest,
-                               latency_to(program, known, phi, LLVMGetOperand(value, (unsigned)k)));
+    longest = (int)ld_wide_max(
+        longest, latency_to(program, known, source, LLVMGetOperand(value, (unsigned)k)));
   if (longest >= 0)
     longest += ld_is_checked_root(program, value) ? operations_in(program, value)
                                                   : ld_latency_of_instruction(program, value);
-  ld_put2(program->arena, known, phi, value, (void *)(intptr_t)(longest + 2));
+  ld_put2(program->arena, known, source, value, (void *)(intptr_t)(longest + 2));
   return longest;
 }
 
@@ -203,15 +206,37 @@ static bool has_scalar_calls(ld_program *program, const ld_loop *loop) {
   return false;
 }
 
-/* Does the next iteration read it first? Where LLVM cannot see that, it makes vector code behind a
- * test that always fails. */
-static bool is_read_next(const ld_nest *nest, const ld_access *write, const ld_poly *stride) {
+/* The load with which the next iteration reads it first, or NULL. Where LLVM cannot see that, it
+ * makes vector code behind a test that always fails. */
+static const ld_access *read_next(const ld_nest *nest, const ld_access *write) {
+  const ld_poly *stride =
+      ld_divide(nest->algebra, write->offset, write->loop->counter->poly).quotient;
   const ld_poly *behind = ld_sub(nest->algebra, write->offset, stride);
-  for (const ld_access *read = nest->accesses.items; read != write; read++)
+  for (const ld_access *read = nest->accesses.items; behind && read != write; read++)
     if (!read->writes && read->loop == write->loop && read->base == write->base &&
         read->offset == behind)
-      return true;
-  return false;
+      return read;
+  return NULL;
+}
+
+/* Of the longest chain that goes round the loop through memory, as it does where the compiler
+ * cannot rule out aliasing. */
+static int latency_in_memory(const ld_nest *nest, const ld_loop *loop) {
+  enum { STORE_TO_LOAD = 5 };
+  ld_table known = {0};
+  int longest = 0;
+  LD_EACH (write, nest->accesses) {
+    const ld_access *read = write->writes && write->loop == loop && ld_is_direct(write) &&
+                                    !ld_contains(write->offset, LD_UNKNOWN)
+                                ? read_next(nest, write)
+                                : NULL;
+    int own = read && ld_is_direct(read)
+                  ? latency_to(nest->lifter->program, &known, read->instruction,
+                               LLVMGetOperand(write->instruction, 0))
+                  : -1;
+    longest = own >= 0 && own + STORE_TO_LOAD > longest ? own + STORE_TO_LOAD : longest;
+  }
+  return longest;
 }
 
 /* In a copy, LLVM is told what the guard has found out. */
@@ -225,7 +250,7 @@ static bool vectorizes(const ld_nest *nest, const ld_loop *loop, bool is_indepen
     if (access->loop == loop &&
         (!parts.remainder || parts.remainder->depth == loop->depth ||
          !ld_is_constant(parts.quotient) ||
-         (access->writes && parts.quotient->count && is_read_next(nest, access, parts.quotient))))
+         (access->writes && parts.quotient->count && read_next(nest, access))))
       return false;
   }
   /* LLVM would take long to say no. */
@@ -285,7 +310,8 @@ static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
           operations = COPIED_LOAD + operations / ld_guess_trips(loop->parent);
         own.together += operations / LD_ISSUE_WIDTH;
       }
-  int latency = latency_of(t->program, loop),
+  int latency = (int)ld_wide_max(latency_of(t->program, loop),
+                                 loop == t->vectorized ? 0 : latency_in_memory(t->nest, loop)),
       waits = loop == t->vectorized ? latency * t->count : latency;
   bool is_vector =
       vectorizes(t->nest, loop, true) && !(loop == t->vectorized && t->lanes->memory.scratch.count);

@@ -3,7 +3,7 @@
 #include "plan/plan.h"
 
 /* With more iterations, the outer loop is enough for any team; with fewer, the inner one adds
- * little. */
+ * little. So does one whose count comes from the data. */
 enum { MANY_TRIPS = 256, FEW_INNER_TRIPS = 16 };
 
 /* An offset as `start` + `stride` * counter, and the least and most that deeper loops add to it. */
@@ -77,6 +77,6 @@ void ld_plan_collapse(ld_plan *plan) {
       !plan->regroups && plan->tree->vectorized != root &&
       ld_range_of(root->counter->last).low < MANY_TRIPS &&
       inner->counter->range.high >= FEW_INNER_TRIPS && ld_can_run_in_parts(nest, inner) &&
-      ld_is_independent_within(plan, inner, root))
+      !ld_contains(inner->counter->last, LD_UNKNOWN) && ld_is_independent_within(plan, inner, root))
     plan->tree->collapsed = inner;
 }

@@ -209,8 +209,11 @@ void ld_separate_arrays(ld_plan *plan, bool in_place) {
   LD_EACH (a, plan->graph->arrays)
     for (const ld_array *b = a + 1; b != plan->graph->arrays.items + plan->graph->arrays.count;
          b++) {
-      bool may_coincide = in_place && !plan->repeats_stores && !is_in_conflict(plan, a) &&
-                          !is_in_conflict(plan, b) && !ld_is_probed_scratch(plan->nest, a->base) &&
+      /* Hardly anybody passes one array for two results, and allowing that hides from LLVM that
+       * they are apart. */
+      bool may_coincide = in_place && !(a->is_written && b->is_written) && !plan->repeats_stores &&
+                          !is_in_conflict(plan, a) && !is_in_conflict(plan, b) &&
+                          !ld_is_probed_scratch(plan->nest, a->base) &&
                           !ld_is_probed_scratch(plan->nest, b->base);
       bool separate = !plan->refusal.reason && separate_writes(plan, a, b, false, may_coincide);
       separate &= !plan->refusal.reason && separate_writes(plan, b, a, true, may_coincide);

@@ -30,7 +30,6 @@ enum {
   AMPLE_GAIN = 2000000,
   MOST_CREDIT = 50000000,
   TOLERATED_LOSS = 100000,
-  SHORT_CALL = 1000000,
   LEAST_SPIN = 50000,
   LONGEST_SPIN = 1000000,
 };
@@ -48,6 +47,8 @@ enum {
 enum { FAIR_SHARE = 10 };
 
 enum { MOST_MISSES = 3 };
+/* So many calls on threads may lose by fetching their data from the caller's cache. */
+enum { WARM_UP_CALLS = 3 };
 
 _Static_assert(sizeof(ld_site) <= LD_SITE_BYTES, "generated code reserves LD_SITE_BYTES");
 
@@ -143,7 +144,8 @@ bool ld_pays(int64_t remaining, int64_t sampled) {
 }
 
 bool ld_needs_timing(const ld_site *site, int64_t predicted) {
-  return site->calls_since_timing >= TIMING_INTERVAL && predicted < SHORT_CALL && !ld_is_together();
+  return site->calls_since_timing >= TIMING_INTERVAL && predicted < LD_SHORT_CALL &&
+         !ld_is_together();
 }
 
 void ld_ask_for_timing(ld_site *site, uint32_t calls_later) {
@@ -198,18 +200,19 @@ bool ld_note_fork(int64_t expected, int64_t elapsed) {
 
 void ld_note_parallel(ld_site *site, int64_t expected, int64_t elapsed) {
   int64_t gain = site->gain + (ld_note_fork(expected, elapsed) ? expected - elapsed : 0);
-  if (ld_is_together())
-    return;
   /* A call alone also takes the data from the other caches, so it is rare while threads do well. */
   if (gain < AMPLE_GAIN || ld_draw_lot() < UINT32_MAX / RARER_TIMING)
     SET(site->calls_since_timing, site->calls_since_timing + 1);
+  if (ld_is_together())
+    return;
   SET(site->lack, 0);
   SET(site->least_lot, 0);
   SET(site->short_calls, 0);
   SET(site->gain, gain < MOST_CREDIT ? gain : MOST_CREDIT);
   if (gain >= MOST_CREDIT) {
     SET(site->losses, 0);
-  } else if (gain < -TOLERATED_LOSS) {
+  } else if (elapsed > expected &&
+             gain < (site->calls_since_timing > WARM_UP_CALLS ? -TOLERATED_LOSS : -LD_SHORT_CALL)) {
     SET(site->back_off, ld_penalty(site, -gain));
     ld_ask_for_timing(site, 0);
   }

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 /* It costs less to look at so few than to keep track of them. */
-enum { FEW_QUEUES = 4, WORD_BITS = 64 };
+enum { FEW_QUEUES = 4, WORD_BITS = 64, THIEF_SHIFT = 32 };
 
 static void forget_emptied(const ld_queues *all) {
   for (int k = 0; all->count > FEW_QUEUES && k * WORD_BITS < all->count; k++)
@@ -12,9 +12,10 @@ static void forget_emptied(const ld_queues *all) {
 
 void ld_fill_queues(const ld_queues *all, uint64_t chunks) {
   for (int k = 0; k < all->count; k++) {
-    atomic_store_explicit(&all->queues[k].next, ld_start_of_part(chunks, k, all->count),
-                          memory_order_relaxed);
-    all->queues[k].end = ld_start_of_part(chunks, k + 1, all->count);
+    ld_queue *queue = &all->queues[k];
+    atomic_store_explicit(&queue->taken, 0, memory_order_relaxed);
+    queue->first = ld_start_of_part(chunks, k, all->count);
+    queue->count = ld_start_of_part(chunks, k + 1, all->count) - queue->first;
   }
   forget_emptied(all);
 }
@@ -42,14 +43,19 @@ static int next_queue(const ld_queues *all, ld_taker taker) {
   return taker.own;
 }
 
+static uint64_t in_all(uint64_t taken) { return (uint32_t)taken + (taken >> THIEF_SHIFT); }
+
 uint64_t ld_take_chunk(const ld_queues *all, ld_taker *taker) {
   do {
     ld_queue *from = &all->queues[taker->at];
-    uint64_t kept = taker->at == taker->own ? 0 : all->kept;
-    if (atomic_load_explicit(&from->next, memory_order_relaxed) + kept < from->end) {
-      uint64_t chunk = atomic_fetch_add_explicit(&from->next, 1, memory_order_relaxed);
-      if (chunk < from->end)
-        return chunk;
+    bool is_own = taker->at == taker->own;
+    if (in_all(atomic_load_explicit(&from->taken, memory_order_relaxed)) +
+            (is_own ? 0 : all->kept) <
+        from->count) {
+      uint64_t taken = atomic_fetch_add_explicit(
+          &from->taken, is_own ? 1 : (uint64_t)1 << THIEF_SHIFT, memory_order_relaxed);
+      if (in_all(taken) < from->count)
+        return from->first + (is_own ? (uint32_t)taken : from->count - 1 - (taken >> THIEF_SHIFT));
     }
   } while ((taker->at = next_queue(all, *taker)) != taker->own);
   return LD_NO_CHUNK;

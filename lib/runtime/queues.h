@@ -1,5 +1,6 @@
 /* Numbered chunks, of which each thread starts on a part of its own. Whoever runs out takes from
- * the others. So when the load is even, a thread keeps its part of the data from call to call. */
+ * the far end of another's. So from call to call, a thread keeps its part of the data, and mostly
+ * steals the same chunks. */
 #ifndef LD_RUNTIME_QUEUES_H
 #define LD_RUNTIME_QUEUES_H
 
@@ -8,8 +9,9 @@
 #define LD_NO_CHUNK UINT64_MAX
 
 typedef struct {
-  _Alignas(LD_CACHE_LINE) _Atomic uint64_t next;
-  uint64_t end;
+  /* Chunks that its own thread has asked for, and in the upper half those that others have. */
+  _Alignas(LD_CACHE_LINE) _Atomic uint64_t taken;
+  uint64_t first, count;
 } ld_queue;
 
 /* A bit for each queue that has no more to give. */
@@ -21,7 +23,7 @@ typedef struct {
   ld_queue *queues;
   ld_emptied *emptied;
   int count;
-  uint32_t kept; /* So many chunks at the end of each part are left to its own thread. */
+  uint32_t kept; /* The last so many chunks of each part are left to its own thread. */
 } ld_queues;
 
 /* One thread's place among them. Both start as its own queue. */

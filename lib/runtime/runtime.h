@@ -88,6 +88,9 @@ int64_t ld_processor_time(void); /* Of the whole process. */
 
 /* pace.c: decides from measured times whether generated code is better off with threads. */
 
+/* Nanoseconds. In a shorter call, it matters in which cache the data are. */
+enum { LD_SHORT_CALL = 1000000 };
+
 /* Evenly spread. It is the draw that generated code may just have made. */
 uint32_t ld_draw_lot(void);
 bool ld_is_worth_a_fork(int64_t time);

@@ -6,7 +6,6 @@
 #include <stddef.h>
 
 enum {
-
   /* A signal waits for the chunks that have started. */
   LONGEST_CHUNK = 20000000,
   LONGEST_FIXED_CHUNK = 1 << 24, /* Iterations. */
@@ -22,11 +21,14 @@ enum {
   VECTOR_ITERATIONS = 64,
   FIRST_SAMPLE_WORK = 8000,
   LONG_SAMPLE = 5000,
-  SHORT_CALL = 1000000,
   /* In a call as short as this, a stolen chunk spends more on fetching its data than it saves. */
   TOO_SHORT_TO_STEAL = 100000,
-  /* For the same reason, a thread keeps this much at the end of its part, up to a fifth of it. */
+  /* For the same reason, a thread keeps the last of its part: this much, up to one of these shares.
+   */
   KEPT_NANOSECONDS = 40000,
+  EVEN_KEPT_SHARE = 5,
+  KEPT_SHARE = 10,
+  COLD_CALLS = 2,
   FEW_BATCHES = 8,
   PARTS_PER_PROCESSOR = 16,
 };
@@ -166,18 +168,27 @@ static void take_all_chunks(team_loop *s, int threads) {
   errno = error;
 }
 
+/* While the workers are still fetching their data, the caller would take back what it has cached.
+ */
+static bool should_steal(const ld_call *call, int64_t remaining) {
+  if (remaining >= LD_SHORT_CALL || call->flags & LD_RUN_MEASURED)
+    return true;
+  return call->site->calls_since_timing >= COLD_CALLS &&
+         (remaining >= TOO_SHORT_TO_STEAL || !(call->flags & LD_RUN_EVEN));
+}
+
 /* Releases the team. Returns the time that the caller alone would have taken, going by its own
  * share. */
 static int64_t run_together(loop *l, int threads, int64_t remaining) {
   team_loop s = {.whole = *l,
                  .all.count = threads,
                  .flags = (uint32_t)l->call->flags,
-                 .steals = remaining >= TOO_SHORT_TO_STEAL || !(l->call->flags & LD_RUN_EVEN)};
+                 .steals = should_steal(l->call, remaining)};
   s.chunk_size = choose_chunk_size(l, threads, remaining, s.steals);
   s.chunks = divide_up(l->trips - l->done, s.chunk_size);
-  if (l->call->flags & LD_RUN_EVEN)
-    s.all.kept = (uint32_t)smaller(s.chunks * KEPT_NANOSECONDS / larger((uint64_t)remaining, 1),
-                                   s.chunks / (uint64_t)threads / 5);
+  s.all.kept = (uint32_t)smaller(s.chunks * KEPT_NANOSECONDS / larger((uint64_t)remaining, 1),
+                                 s.chunks / (uint64_t)threads /
+                                     (l->call->flags & LD_RUN_EVEN ? EVEN_KEPT_SHARE : KEPT_SHARE));
   ld_region memory;
   if (!ld_take_memory(&memory, sizeof(ld_emptied) + (uint64_t)threads * sizeof(ld_queue) +
                                    s.chunks * l->call->result_bytes)) {
@@ -201,7 +212,8 @@ static int64_t run_together(loop *l, int threads, int64_t remaining) {
 }
 
 /* Runs ever more iterations alone, until the rest is worth threads or there is none. Returns the
- * time that the rest is expected to take. */
+ * time that the rest is expected to take. A short first call would spend its gain on moving data,
+ * and alone it gives later ones something to be held against. */
 static int64_t sample(loop *l, uint64_t total_work, int64_t start) {
   uint64_t trips = l->trips;
   uint64_t count = larger((uint64_t)scale(FIRST_SAMPLE_WORK, trips, larger(total_work, 1)), 1);
@@ -215,7 +227,8 @@ static int64_t sample(loop *l, uint64_t total_work, int64_t start) {
     elapsed += latest;
     /* The iterations may be getting dearer, and then the rest should not go by in a step or two. */
     int64_t remaining = scale(latest, trips - l->done, larger(l->done - first, 1));
-    if (ld_pays(remaining, elapsed))
+    if (ld_pays(remaining, elapsed) &&
+        (l->call->site->rate || remaining + elapsed >= LD_SHORT_CALL))
       return remaining;
     count = smaller(3 * l->done, elapsed > LONG_SAMPLE ? divide_up(trips, 32) : trips);
   }
@@ -261,7 +274,7 @@ static bool run_paced(loop *l, ld_site *site, uint64_t total_work) {
   ld_note_width(l->call, available, threads, (uint64_t)scale((int64_t)total_work, left, l->trips),
                 elapsed);
   /* A short call is held against a real sequential one, which had the caches to itself. */
-  if (!is_known || remaining >= SHORT_CALL) {
+  if (!is_known || remaining >= LD_SHORT_CALL) {
     remaining = alone;
     ld_note_rate(site, total_work, scale(alone, l->trips, larger(left, 1)));
   }

@@ -74,16 +74,40 @@ static void test_original_wins(void) {
 
 static void test_few_calls(void) {
   loop l = {LARGE, .time = {3000LL * MILLI, 100LL * MILLI}, .expected_gain = 20};
-  CHECK(call(&(race){0}, l, 200).calls[0] == 0);
+  CHECK(call(&(race){0}, l, 150).calls[0] == 0);
 }
 
 static void test_clear_loser(void) {
-  loop l = {LARGE, .time = {600 * MICRO, 300 * MICRO}};
-  CHECK(call(&(race){0}, l, 20).calls[0] == 1);
-  l.time[0] = 400 * MICRO;
-  CHECK(call(&(race){0}, l, 20).calls[0] > 2);
-  l = (loop){SMALL, .time = {40 * MICRO, 22 * MICRO}, .after = {MICRO, MICRO}};
-  CHECK(call(&(race){0}, l, 100).calls[0] == 2);
+  loop l = {LARGE, .time = {2400 * MICRO, 1200 * MICRO}};
+  CHECK(call(&(race){0}, l, 100).calls[0] == 1);
+  l.time[0] = 1400 * MICRO;
+  CHECK(call(&(race){0}, l, 100).calls[0] > 2);
+}
+
+/* Short calls change version once, before threads have taken any data. */
+static void test_opening(void) {
+  race r = {0};
+  loop l = {LARGE, .time = {400 * MICRO, 220 * MICRO}};
+  CHECK(call(&r, l, 3).calls[0] == 2);
+  CHECK(call(&r, l, 200).calls[0] == 0);
+}
+
+/* Threads that start at twice the original's time, and end at half of it. */
+static void test_warm_up(void) {
+  race r = {0};
+  int generated = 0;
+  for (int64_t k = 0, time = 400; k < 100; k++)
+    if (call_once(&r, &(loop){LARGE, .time = {200 * MICRO, time * MICRO}}, 0)) {
+      generated++;
+      time = time > 110 ? time * 9 / 10 : 100;
+    }
+  CHECK(generated > 95);
+}
+
+/* The model expects a large gain, but the generated code is five times slower. */
+static void test_wrong_model(void) {
+  loop l = {LARGE, .time = {60 * MICRO, 300 * MICRO}, .expected_gain = 10};
+  CHECK(call(&(race){0}, l, 2000).calls[1] < 120);
 }
 
 static void test_ever_rarer(void) {
@@ -271,6 +295,9 @@ static const struct {
     {"original-wins", test_original_wins},
     {"few-calls", test_few_calls},
     {"clear-loser", test_clear_loser},
+    {"opening", test_opening},
+    {"warm-up", test_warm_up},
+    {"wrong-model", test_wrong_model},
     {"ever-rarer", test_ever_rarer},
     {"each-size", test_each_size},
     {"machine-changes", test_machine_changes},
