@@ -17,13 +17,6 @@ static void add_line(writer *w, int depth, const char *text) {
   LD_PUSH(w->arena, w->lines, ld_format(w->arena, "%*s%s", 2 * depth, "", text));
 }
 
-static const ld_loop *loop_of(const ld_member *member, int axis) {
-  const ld_loop *loop = member->statement->assignment->at.loop;
-  while (loop->depth > axis + 1)
-    loop = loop->parent;
-  return loop;
-}
-
 /* In the source's variables, and without its constant. Empty if that is all. */
 static const char *row_text(const writer *w, const ld_member *member, const ld_poly *row) {
   const char *text = "";
@@ -35,7 +28,7 @@ static const char *row_text(const writer *w, const ld_member *member, const ld_p
       const char *sign = term->coefficient < 0 ? (*text ? " - " : "-") : *text ? " + " : "";
       text = ld_format(w->arena, "%s%s%s%s", text, sign,
                        size == 1 ? "" : ld_format(w->arena, "%" PRId64 "*", size),
-                       loop_of(member, axis)->variable);
+                       member->statement->loop[axis]->variable);
     }
   return text;
 }
@@ -66,17 +59,19 @@ static void add_kernel(writer *w, const ld_member *member, const ld_step *kernel
     if (is_inner && member->across >= 0)
       add_line(w, depth++,
                ld_format(w->arena, "for %s, %d at a time",
-                         loop_of(member, member->across)->variable,
+                         member->statement->loop[member->across]->variable,
                          kernel->vectors * kernel->lanes));
     if (is_inner && member->down >= 0)
       add_line(
           w, depth++,
-          ld_format(w->arena, "for %s, %d at a time", loop_of(member, member->down)->variable,
+          ld_format(w->arena, "for %s, %d at a time",
+                    member->statement->loop[member->down]->variable,
                     kernel->height * (member->across < 0 ? kernel->vectors * kernel->lanes : 1)));
     for (int axis = 0; axis < member->statement->depth; axis++)
       if (axis != member->down && axis != member->across &&
-          ld_mentions(result, loop_of(member, axis)->counter) != is_inner)
-        add_line(w, depth++, ld_format(w->arena, "for %s", loop_of(member, axis)->variable));
+          ld_mentions(result, member->statement->loop[axis]->counter) != is_inner)
+        add_line(w, depth++,
+                 ld_format(w->arena, "for %s", member->statement->loop[axis]->variable));
   }
   add_statement(w, member, depth, kernel->buffers.count ? ", from packed operands" : "");
 }

@@ -58,6 +58,13 @@ typedef struct {
   bool has_effects; /* It may set errno. */
 } ld_assignment;
 
+/* Its stores, then its reads, and then NULL. */
+static inline const ld_cell *ld_cell_of(const ld_assignment *a, int k) {
+  if (k < a->stores.count)
+    return &a->stores.items[k].cell;
+  return k - a->stores.count < a->reads.count ? &a->reads.items[k - a->stores.count] : NULL;
+}
+
 typedef struct {
   LD_LIST(ld_assignment) all; /* By position. */
   const ld_poly *assumes;

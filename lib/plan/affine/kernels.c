@@ -335,7 +335,7 @@ ld_step *ld_steps_for_kernels(ld_reorderer *r, const ld_group *group, const ld_m
                  .pattern = {.assignment = s->assignment}};
   for (int axis = 0; axis < s->depth; axis++)
     g.variables[axis] = ld_new_variable(algebra);
-  for (int d = 0; d < s->depth; d++) {
+  for (int d = 0; d < ld_depth_of(s->assignment->at.loop); d++) {
     g.pattern.counters[d] = s->counter[d];
     for (int axis = 0; axis < s->depth; axis++)
       g.pattern.counters[d] =

@@ -32,12 +32,8 @@ static int element_bytes(const ld_cell *cell) {
   return cell->access->is_bulk ? 8 : (int)ld_constant_term(cell->size);
 }
 
-/* Its stores, and then its reads. */
 static const ld_cell *cell_of(const ld_affine *statement, int k) {
-  const ld_assignment *a = statement->assignment;
-  if (k < a->stores.count)
-    return &a->stores.items[k].cell;
-  return k - a->stores.count < a->reads.count ? &a->reads.items[k - a->stores.count] : NULL;
+  return ld_cell_of(statement->assignment, k);
 }
 
 /* Do the two walk through the same memory, a few elements or rows apart? */
@@ -92,10 +88,7 @@ static double scalar_cost(const ld_affine *statement) {
 }
 
 bool ld_is_short(const ld_reorderer *r, const ld_affine *statement, int axis) {
-  const ld_loop *loop = statement->assignment->at.loop;
-  while (loop->depth > axis + 1)
-    loop = loop->parent;
-  return loop->counter->range.high < 2 * (ld_wide)ld_lanes_of(r, statement);
+  return statement->most_trips[axis] <= 2 * (int64_t)ld_lanes_of(r, statement);
 }
 
 double ld_cost_along(const ld_reorderer *r, const ld_affine *statement, int axis,
@@ -352,9 +345,7 @@ void ld_choose_tiles(ld_reorderer *r, ld_group *group) {
   int side = square_side(r->settings->machine.level_1_bytes / element);
   /* A packed operand is needed there only a strip at a time, and larger tiles pack it less often.
    * But more of a triangle would be in tiles that kernels cannot take whole. */
-  bool is_large = ld_packs(r, group, heaviest) && is_parallel;
-  for (const ld_loop *loop = statement->assignment->at.loop; loop; loop = loop->parent)
-    is_large &= ld_is_invariant(loop->counter->last);
+  bool is_large = ld_packs(r, group, heaviest) && is_parallel && statement->is_box;
   group->members.items[heaviest - group->members.items].is_wide =
       is_large && ld_wants_wide_kernels(r, heaviest);
   for (int k = 0; k < group->rows; k++) {

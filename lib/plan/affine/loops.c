@@ -26,11 +26,11 @@ static ld_step *read_call(reader *in, __isl_keep isl_ast_node *node) {
   ld_step *step =
       statement ? ld_new_step(algebra, (ld_step){LD_ASSIGN, .assignment = statement->assignment})
                 : NULL;
-  for (int d = 0; step && d < statement->depth; d++)
+  for (int d = 0; step && d < ld_depth_of(step->assignment->at.loop); d++)
     step->counters[d] = statement->counter[d];
   for (int axis = 0; step && axis < statement->depth; axis++) {
     const ld_poly *value = expression(in, isl_ast_expr_op_get_arg(call, axis + 1));
-    for (int d = 0; d < statement->depth; d++)
+    for (int d = 0; d < ld_depth_of(step->assignment->at.loop); d++)
       step->counters[d] = ld_substitute(algebra, step->counters[d], statement->axis[axis], value);
   }
   in->failed |= !step;

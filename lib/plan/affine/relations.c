@@ -6,83 +6,6 @@
 #include <isl/space.h>
 #include <isl/union_map.h>
 
-/* The iterations that the cost model takes a loop of unknown length to have. */
-enum { NOMINAL_TRIPS = 1000 };
-
-typedef struct {
-  const ld_symbol *symbol;
-  const ld_poly *shift; /* axis = counter + shift, in the counters of outer loops. */
-} axis;
-
-static int count_counters(const ld_poly *p) {
-  int count = 0;
-  for (int t = 0; p && t < p->count; t++)
-    count += ld_term_depth(&p->terms[t]) > 0;
-  return p ? count : LD_MAX_TERMS;
-}
-
-/* The shift that makes the offsets simplest, of those that an offset suggests. Only a loop whose
- * length varies can have started at another loop's counter and kept its end. */
-static const ld_poly *find_shift(const ld_nest *nest, const ld_loop *loop) {
-  ld_algebra *algebra = nest->algebra;
-  const ld_poly *counter = loop->counter->poly, *best = algebra->zero;
-  int best_saving = 0;
-  LD_EACH_TERM (term, loop->counter->last) {
-    if (term->degree != 1 || term->factor[0]->kind != LD_COUNTER)
-      continue;
-    const ld_poly *shift = ld_sub(algebra, best, ld_monomial(algebra, term, term->coefficient));
-    int saving = 0;
-    LD_EACH (access, nest->accesses)
-      saving += count_counters(access->offset) -
-                count_counters(ld_substitute(algebra, access->offset, loop->counter,
-                                             ld_sub(algebra, counter, shift)));
-    if (saving > best_saving) {
-      best = shift;
-      best_saving = saving;
-    }
-  }
-  return best;
-}
-
-const ld_poly *ld_in_axes(const ld_reorderer *r, const ld_affine *statement, const ld_poly *p) {
-  for (const ld_loop *loop = statement->assignment->at.loop; loop; loop = loop->parent)
-    if (statement->counter[loop->depth - 1])
-      p = ld_substitute(r->algebra, p, loop->counter, statement->counter[loop->depth - 1]);
-  return p;
-}
-
-const ld_poly *ld_in_counters(const ld_reorderer *r, const ld_affine *statement, const ld_poly *p) {
-  for (int d = 0; d < statement->depth; d++)
-    p = ld_substitute(r->algebra, p, statement->axis[d], statement->axis_value[d]);
-  return p;
-}
-
-static void add_loop(ld_reorderer *r, ld_affine *statement, const ld_loop *loop, ld_table *axes) {
-  ld_algebra *algebra = r->algebra;
-  if (!loop)
-    return;
-  add_loop(r, statement, loop->parent, axes);
-  axis *own = ld_get(axes, loop);
-  if (!own) {
-    own = LD_NEW(algebra->arena, axis);
-    *own = (axis){ld_symbol_new(algebra, LD_COUNTER, loop->depth, ld_type_range(62, true)),
-                  find_shift(r->plan->nest, loop)};
-    ld_put(algebra->arena, axes, loop, own);
-  }
-  int d = loop->depth - 1;
-  const ld_poly *counter = ld_sub(algebra, own->symbol->poly, ld_in_axes(r, statement, own->shift));
-  const ld_poly *last = ld_in_axes(r, statement, ld_settle(algebra, loop->counter->last, r->facts));
-  statement->axis[d] = own->symbol;
-  statement->axis_value[d] = ld_add(algebra, loop->counter->poly, own->shift);
-  statement->counter[d] = counter;
-  statement->condition =
-      ld_and(algebra, statement->condition,
-             ld_and(algebra, ld_nonnegative(algebra, counter), ld_at_most(algebra, counter, last)));
-  double trips = (double)ld_wide_min(loop->counter->range.high + 1, INT32_MAX);
-  statement->instances *= (trips < NOMINAL_TRIPS || ld_is_constant(last) ? trips : NOMINAL_TRIPS) /
-                          (last && last->depth ? 2 : 1);
-}
-
 static isl_space *space_of(const ld_reorderer *r, const ld_affine *statement) {
   isl_id *id = isl_id_alloc(r->isl, ld_format(r->algebra->arena, "S%d", statement->index),
                             (void *)statement);
@@ -175,16 +98,16 @@ isl_map *ld_access_map(ld_reorderer *r, const ld_affine *statement, const ld_cel
   return isl_map_intersect_domain(map, isl_set_copy(statement->domain));
 }
 
-const ld_poly *ld_original_row(const ld_reorderer *r, const ld_affine *statement, int k) {
-  if (k >= 2 * statement->depth)
-    return ld_constant(r->algebra,
-                       k == 2 * statement->depth ? statement->assignment->at.position : 0);
-  if (k % 2)
-    return statement->axis[k / 2]->poly;
+const ld_poly *ld_original_row(ld_reorderer *r, const ld_affine *statement, int k) {
+  int depth = ld_depth_of(statement->assignment->at.loop);
+  if (k >= 2 * depth)
+    return ld_constant(r->algebra, k == 2 * depth ? statement->assignment->at.position : 0);
   const ld_loop *loop = statement->assignment->at.loop;
   while (loop->depth > k / 2 + 1)
     loop = loop->parent;
-  return ld_constant(r->algebra, (intptr_t)ld_get(&r->assignments->positions, loop));
+  if (k % 2 == 0)
+    return ld_constant(r->algebra, (intptr_t)ld_get(&r->assignments->positions, loop));
+  return ld_in_axes(r, statement, ld_add(r->algebra, loop->counter->poly, ld_shift_of(r, loop)));
 }
 
 /* For each sink, the sources since the last access among `kills`, and that one if it is a source.
@@ -207,7 +130,7 @@ static isl_union_map *find_dependences(ld_reorderer *r) {
   isl_union_map *order = isl_union_map_empty_ctx(r->isl);
   int length = 1;
   LD_EACH (statement, r->statements)
-    length = 2 * statement->depth + 1 > length ? 2 * statement->depth + 1 : length;
+    length = (int)ld_wide_max(length, 2 * ld_depth_of(statement->assignment->at.loop) + 1);
   LD_EACH (statement, r->statements) {
     const ld_poly *time[2 * LD_MAX_DEPTH + 1];
     for (int k = 0; k < length; k++)
@@ -245,23 +168,15 @@ static bool split_dependences(ld_reorderer *r, __isl_take isl_union_map *all) {
 bool ld_build_relations(ld_reorderer *r) {
   ld_algebra *algebra = r->algebra;
   int count = r->assignments->all.count;
-  ld_table axes = {0};
+
   r->translator = (ld_translator){.algebra = algebra};
   r->statements.items = LD_NEW_ARRAY(algebra->arena, ld_affine, count);
   r->statements.count = count;
   for (int k = 0; k < count; k++) {
-    const ld_assignment *assignment = &r->assignments->all.items[k];
     ld_affine *statement = &r->statements.items[k];
-    *statement = (ld_affine){k,
-                             ld_depth_of(assignment->at.loop),
-                             assignment,
-                             .condition = algebra->one,
-                             .to = LD_NEW_ARRAY(algebra->arena, isl_map *, count),
-                             .instances = 1};
-    add_loop(r, statement, assignment->at.loop, &axes);
-    statement->condition =
-        ld_and(algebra, statement->condition,
-               ld_in_axes(r, statement, ld_given(algebra, assignment->at.domain, r->facts)));
+    *statement = (ld_affine){k, .assignment = &r->assignments->all.items[k],
+                             .to = LD_NEW_ARRAY(algebra->arena, isl_map *, count)};
+    ld_find_axes(r, statement);
     statement->domain = isl_set_coalesce(ld_instances_where(r, statement, statement->condition));
   }
   r->context = ld_parameter_facts(&r->translator, r->facts);

@@ -14,11 +14,14 @@
 enum { LD_MAX_BAND = 6, LD_MAX_ORDER = 4 * LD_MAX_DEPTH };
 
 typedef struct {
-  int index, depth;
+  int index, depth; /* The second is the number of axes. */
   const ld_assignment *assignment;
   /* A loop's axis is its counter, shifted by outer ones so that j = i + 1 + counter is just j. */
   const ld_symbol *axis[LD_MAX_DEPTH];
-  const ld_poly *counter[LD_MAX_DEPTH];    /* In terms of the axes. */
+  const ld_loop *loop[LD_MAX_DEPTH];
+  int64_t most_trips[LD_MAX_DEPTH];
+  bool is_box;                             /* No axis has a length that depends on another. */
+  const ld_poly *counter[LD_MAX_DEPTH];    /* Of each loop, in terms of the axes. */
   const ld_poly *axis_value[LD_MAX_DEPTH]; /* In terms of the counters. */
   const ld_poly *condition;                /* On the axes: which instances there are. */
   isl_set *domain;
@@ -69,15 +72,22 @@ typedef struct {
   ld_translator translator;
   isl_set *context;
   LD_LIST(ld_affine) statements;
+  ld_table axes, shifts; /* By loop. */
   bool failed;
 } ld_reorderer;
+
+/* axes.c */
+/* Fills in the axes and the condition. */
+void ld_find_axes(ld_reorderer *r, ld_affine *statement);
+/* What the counters of outer loops add to its counter, to make its axis. */
+const ld_poly *ld_shift_of(ld_reorderer *r, const ld_loop *loop);
+const ld_poly *ld_in_axes(const ld_reorderer *r, const ld_affine *statement, const ld_poly *p);
+const ld_poly *ld_in_counters(const ld_reorderer *r, const ld_affine *statement, const ld_poly *p);
 
 /* relations.c */
 /* Sets up the statements, their domains and their dependences. False if any is not affine. */
 bool ld_build_relations(ld_reorderer *r);
 void ld_free_relations(ld_reorderer *r);
-const ld_poly *ld_in_axes(const ld_reorderer *r, const ld_affine *statement, const ld_poly *p);
-const ld_poly *ld_in_counters(const ld_reorderer *r, const ld_affine *statement, const ld_poly *p);
 /* These three take polynomials in the statement's axes. */
 __isl_give isl_set *ld_instances_where(ld_reorderer *r, const ld_affine *statement,
                                        const ld_poly *condition);
@@ -94,8 +104,8 @@ bool ld_any_pair(ld_reorderer *r, __isl_keep isl_map *pairs, const ld_affine *so
                  const ld_poly *later);
 /* From instances to the units of memory that `cell` covers. */
 __isl_give isl_map *ld_access_map(ld_reorderer *r, const ld_affine *statement, const ld_cell *cell);
-/* The original order, as 2 * depth + 1 values. */
-const ld_poly *ld_original_row(const ld_reorderer *r, const ld_affine *statement, int k);
+/* The original order, as two values for each loop and one more. */
+const ld_poly *ld_original_row(ld_reorderer *r, const ld_affine *statement, int k);
 
 /* bands.c: asks isl's scheduler for the groups and their bands. */
 bool ld_find_bands(ld_reorderer *r, bool fuse, ld_schedule *schedule);

@@ -277,8 +277,6 @@ ld_step *ld_steps_for_group(ld_reorderer *r, const ld_group *group) {
   if (!count)
     return steps;
   steps = share(algebra, cuts, parallel, count, work_of(r, group), steps);
-  for (const ld_loop *loop = ld_heaviest(group)->statement->assignment->at.loop; loop;
-       loop = loop->parent)
-    steps->is_uneven |= loop->counter->last->depth > 0;
+  steps->is_uneven |= !ld_heaviest(group)->statement->is_box;
   return steps;
 }
