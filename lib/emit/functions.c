@@ -67,7 +67,7 @@ static bool is_inherited(LLVMAttributeRef attribute) {
   return false;
 }
 
-/* Lanes that read from several rows do so with a load each. Gathers are no faster than that, and on
+/* Lanes that use several rows do so with an access each. Gathers and scatters are no faster, and on
  * processors with the microcode against Gather Data Sampling they take four times as long. */
 static void avoid_gathers(const ld_emitter *e, LLVMValueRef function) {
   static const char key[] = "target-features";
@@ -75,7 +75,8 @@ static void avoid_gathers(const ld_emitter *e, LLVMValueRef function) {
   LLVMAttributeRef known =
       LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, key, sizeof key - 1);
   const char *text = known ? LLVMGetStringAttributeValue(known, &length) : "";
-  const char *features = ld_format(e->arena, "%.*s,+prefer-no-gather", (int)length, text);
+  const char *features =
+      ld_format(e->arena, "%.*s,+prefer-no-gather,+prefer-no-scatter", (int)length, text);
   if (strstr(features, "+avx2"))
     LLVMAddTargetDependentFunctionAttr(function, key, features);
 }

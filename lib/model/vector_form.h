@@ -27,6 +27,8 @@ void ld_find_repeated(ld_lanes *lanes, ld_values constant);
 /* The header phi whose next value this is; NULL if there is none. */
 LLVMValueRef ld_phi_fed_by(ld_ir_loop *loop, LLVMValueRef value);
 ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store);
+/* Is it in an inner loop, where each lane goes along a row of its own? */
+bool ld_is_in_own_row(ld_lanes *lanes, LLVMValueRef load_or_store);
 /* Is it a call of sqrt that sets errno? */
 bool ld_is_checked_root(ld_program *program, LLVMValueRef instruction);
 

@@ -200,6 +200,25 @@ ld_lanes *ld_find_lanes(const ld_nest *nest, const ld_loop *loop, ld_lane_memory
   return ld_lanes_in(lifter->program, loop->origin, fixed, memory);
 }
 
+/* Does each lane add the same to a pointer that it has had since before `inner`? */
+static bool walks_own_row(ld_lanes *lanes, ld_ir_loop *inner, LLVMValueRef pointer) {
+  if (!ld_is_computed_in(inner, pointer) || ld_stride_of(&lanes->strides, pointer).is_linear)
+    return true;
+  bool walks = LLVMIsAGetElementPtrInst(pointer);
+  for (int k = 0; walks && k < LLVMGetNumOperands(pointer); k++)
+    walks = walks_own_row(lanes, inner, LLVMGetOperand(pointer, (unsigned)k));
+  return walks;
+}
+
+bool ld_is_in_own_row(ld_lanes *lanes, LLVMValueRef load_or_store) {
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(load_or_store);
+  ld_ir_loop *inner = ld_ir_loop_of(lanes->strides.program->analyses, block);
+  return inner != lanes->strides.divergence->loop &&
+         !ld_diverges(lanes->strides.divergence, block) &&
+         walks_own_row(lanes, inner,
+                       LLVMGetOperand(load_or_store, LLVMIsAStoreInst(load_or_store) != NULL));
+}
+
 ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store) {
   bool writes = LLVMIsAStoreInst(load_or_store);
   LLVMValueRef pointer = LLVMGetOperand(load_or_store, writes);
@@ -216,10 +235,12 @@ ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store) 
   if (!is_masked && ld_stride_of(&lanes->strides, pointer).is_linear)
     return LD_STRIDED;
   if (writes || is_masked)
-    return LD_SCATTERED;
+    return ld_is_in_own_row(lanes, load_or_store) ? LD_STRIDED : LD_SCATTERED;
   if (ld_is_side_by_side(&lanes->piecewise, pointer, bytes, false))
     return LD_PIECEWISE;
-  return ld_stride_of(&lanes->piecewise, pointer).wraps ? LD_STRIDED : LD_SCATTERED;
+  return ld_stride_of(&lanes->piecewise, pointer).wraps || ld_is_in_own_row(lanes, load_or_store)
+             ? LD_STRIDED
+             : LD_SCATTERED;
 }
 
 /* Does it depend on nothing that changes but the iteration of `loop`, in the loop around that? */

@@ -9,7 +9,7 @@ typedef enum {
   LD_SAME_FOR_ALL,
   LD_SIDE_BY_SIDE, /* The lanes' elements are adjacent. */
   LD_PIECEWISE,    /* They may be, but for a clamp or another choice. */
-  LD_STRIDED,
+  LD_STRIDED,      /* Their addresses are cheap to compute one by one. */
   LD_SCATTERED,
 } ld_layout;
 

@@ -5,6 +5,7 @@
 typedef struct {
   ld_widener *w;
   unsigned lane;
+  ld_ir_loop *row_loop; /* If not NULL, what is computed before it is taken from its vector. */
   ld_table values;
 } tracker;
 
@@ -32,7 +33,11 @@ static LLVMValueRef in_lane(tracker *t, LLVMValueRef value) {
   if (!ld_varies(w->form->strides.divergence, value) || (!t->lane && ld_has_first_lane(w, value)))
     return ld_first_lane(w, value);
   LLVMValueRef own = ld_get(&t->values, value);
-  if (!own && LLVMIsAPHINode(value)) {
+  if (!own && t->row_loop && !ld_is_computed_in(t->row_loop, value) &&
+      !ld_has_first_lane(w, value)) {
+    own = LLVMBuildExtractElement(w->builder, ld_all_lanes(w, value), ld_i64(w->emitter, t->lane),
+                                  "");
+  } else if (!own && LLVMIsAPHINode(value)) {
     own = phi_in_lane(t, value);
   } else if (!own) {
     LLVMValueRef *operands =
@@ -46,10 +51,16 @@ static LLVMValueRef in_lane(tracker *t, LLVMValueRef value) {
   return own;
 }
 
+static LLVMValueRef address_in_lane(ld_widener *w, LLVMValueRef access, unsigned lane) {
+  ld_ir_loop *loop = ld_ir_loop_of(w->emitter->program->analyses, LLVMGetInstructionParent(access));
+  return in_lane(&(tracker){w, lane, ld_is_in_own_row(w->form, access) ? loop : NULL},
+                 LLVMGetOperand(access, LLVMIsAStoreInst(access) != NULL));
+}
+
 static LLVMValueRef load_one_by_one(ld_widener *w, LLVMValueRef load) {
   LLVMValueRef all = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(load), w->lanes));
   for (unsigned lane = 0; lane < w->lanes; lane++) {
-    LLVMValueRef address = in_lane(&(tracker){w, lane}, LLVMGetOperand(load, 0));
+    LLVMValueRef address = address_in_lane(w, load, lane);
     all = LLVMBuildInsertElement(w->builder, all, ld_clone_with(w, load, &address, false),
                                  ld_i64(w->emitter, lane), "");
   }
@@ -61,7 +72,7 @@ static LLVMValueRef store_one_by_one(ld_widener *w, LLVMValueRef store) {
   for (unsigned lane = 0; lane < w->lanes; lane++) {
     LLVMValueRef operands[] = {
         LLVMBuildExtractElement(w->builder, all, ld_i64(w->emitter, lane), ""),
-        in_lane(&(tracker){w, lane}, LLVMGetOperand(store, 1))};
+        address_in_lane(w, store, lane)};
     ld_clone_with(w, store, operands, false);
   }
   return NULL;
