@@ -113,6 +113,45 @@ static const ld_poly *own_limit(search *s, const ld_symbol *symbol, int side,
   return ld_wide_abs(end) <= USEFUL_LIMIT ? ld_constant(algebra, end) : NULL;
 }
 
+/* For a fact that says x != v, where x is the latest symbol in it, that x and v; else zeros. */
+typedef struct {
+  const ld_symbol *symbol;
+  const ld_poly *value;
+} exclusion;
+
+static exclusion exclusion_in(ld_algebra *algebra, const ld_poly *fact) {
+  const ld_symbol *either = ld_as(fact, LD_OR);
+  const ld_symbol *a = either ? ld_as(either->operand[0], LD_NONNEGATIVE) : NULL,
+                  *b = either ? ld_as(either->operand[1], LD_NONNEGATIVE) : NULL;
+  if (!a || !b || !fact->depth || !ld_parallel(a->operand[0], b->operand[0], -1) ||
+      ld_constant_term(a->operand[0]) + (ld_wide)ld_constant_term(b->operand[0]) != -2)
+    return (exclusion){0};
+  const ld_symbol *symbol = latest(a->operand[0]);
+  ld_division parts = ld_divide(algebra, ld_plus(algebra, a->operand[0], 1), symbol->poly);
+  int64_t sign = ld_is_constant(parts.quotient) ? ld_constant_term(parts.quotient) : 0;
+  return (sign == 1 || sign == -1) && ld_is_invariant(parts.remainder)
+             ? (exclusion){symbol, ld_times(algebra, parts.remainder, -sign)}
+             : (exclusion){0};
+}
+
+/* Behind `if (y == 0 || y == n - 1) continue`, y is from 1 to n - 2. A value that is only likely to
+ * be the bound is tested. */
+static const ld_poly *past_exclusions(ld_algebra *algebra, const ld_symbol *symbol, int side,
+                                      const ld_poly *best, const ld_poly *facts) {
+  LD_EACH_CONJUNCT (fact,
+                    ld_is_invariant(best) && facts && ld_contains(facts, LD_OR) ? facts : NULL) {
+    exclusion out = exclusion_in(algebra, fact);
+    if (out.symbol != symbol)
+      continue;
+    bool is_likely = ld_is_constant(out.value) ? symbol->kind == LD_UNKNOWN && side < 0
+                                               : symbol->kind == LD_DIV && side > 0;
+    if (out.value == best || is_likely)
+      best = ld_select(algebra, ld_equal(algebra, best, out.value),
+                       ld_plus(algebra, out.value, -side), best);
+  }
+  return best;
+}
+
 /* A bound on `symbol` in terms of those that come before it. */
 static const ld_poly *limit(search *s, const ld_symbol *symbol, int side, const ld_poly *facts) {
   ld_algebra *algebra = s->algebra;
@@ -127,7 +166,7 @@ static const ld_poly *limit(search *s, const ld_symbol *symbol, int side, const 
       best = tighter(algebra, side, best,
                      ld_times(algebra, ld_div(algebra, parts.remainder, stride), side));
   }
-  return best;
+  return past_exclusions(algebra, symbol, side, best, facts);
 }
 
 static const ld_poly *upper_of_selection(search *s, ld_division parts, const ld_symbol *symbol,
@@ -223,15 +262,6 @@ const ld_poly *ld_lower(ld_algebra *algebra, const ld_poly *p, const ld_poly *fa
   return ld_times(algebra, ld_upper(algebra, ld_times(algebra, p, -1), facts), -1);
 }
 
-/* Do the facts say that p is not -1? Behind `if (n != 0)`, n >= 1 needs only n >= 0. */
-static bool skips_minus_one(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
-  LD_EACH_CONJUNCT (fact, p->depth && ld_contains(facts, LD_OR) ? facts : NULL)
-    if (ld_as(fact, LD_OR) && fact->filter & p->filter &&
-        fact == ld_not(algebra, ld_equal(algebra, p, ld_constant(algebra, -1))))
-      return true;
-  return false;
-}
-
 static const ld_poly *always(ld_algebra *algebra, const ld_symbol *symbol, const ld_poly *facts) {
   if (ld_evident(symbol->poly, facts))
     return algebra->one;
@@ -243,7 +273,7 @@ static const ld_poly *always(ld_algebra *algebra, const ld_symbol *symbol, const
   }
   if (prove_nonnegative(algebra, p, facts))
     return algebra->one;
-  p = facts && skips_minus_one(algebra, p, facts) ? ld_plus(algebra, p, 1) : p;
+
   const ld_poly *least = ld_lower(algebra, p, facts);
   if (least != p && prove_nonnegative(algebra, least, facts))
     return algebra->one;

@@ -111,8 +111,17 @@ static ld_reach lift_logic(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRe
   return result;
 }
 
+/* Unlike a limit, which may be SIZE_MAX, a value that is multiplied is a real size. */
+static bool is_scaled(const ld_symbol *symbol) {
+  if (symbol->origin && (symbol->kind == LD_PARAMETER || symbol->kind == LD_LOADED))
+    LD_EACH_USER (user, symbol->origin)
+      if (ld_opcode(user) == LLVMMul || ld_opcode(user) == LLVMShl)
+        return true;
+  return false;
+}
+
 /* Does `valid` ask, beyond what is provable, only that small sums stay within 32 bits, or that a
- * size in an int is positive? That fails too rarely to give up a condition for. */
+ * size is positive? That fails too rarely to give up a condition for. */
 static bool is_near_certain(ld_algebra *algebra, const ld_poly *valid, const ld_poly *facts) {
   LD_EACH_CONJUNCT (part, valid) {
     const ld_symbol *atom = ld_as(part, LD_NONNEGATIVE);
@@ -121,7 +130,8 @@ static bool is_near_certain(ld_algebra *algebra, const ld_poly *valid, const ld_
         margin >= INT32_MAX / 2 && margin <= UINT32_MAX && atom->operand[0]->terms[0].degree == 1;
     bool is_size = atom && ld_is_invariant(part) &&
                    ld_grows_from_zero(ld_plus(algebra, atom->operand[0], 1)) &&
-                   ld_range_of(atom->operand[0]).high < INT64_MAX / 2;
+                   (ld_range_of(atom->operand[0]).high < INT64_MAX / 2 ||
+                    is_scaled(atom->operand[0]->terms[0].factor[0]));
     if (!is_wide_margin && !is_size && !ld_proves(algebra, part, facts))
       return false;
   }

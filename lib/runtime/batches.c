@@ -324,7 +324,8 @@ static void remember(const driver *d, pace shared, account recent, int64_t rest)
   ld_site *site = r->call->site;
   ld_note_rate(site, r->call->work, time_for((pace){d->sequential, r->done}, r->end));
   if (shared.iterations > (site->shared_time ? r->end / 2 : 0))
-    site->shared_time = scale(time_for(shared, r->end), 1 << 16, larger(r->call->work, 1)) + 1;
+    site->shared_time =
+        scale(time_for(shared, r->end), 1 << LD_RATE_SHIFT, larger(r->call->work, 1)) + 1;
   site->back_off = 0;
   ld_note_parallel(site, recent.expected, recent.elapsed);
   site->back_off = PENALTY * site->back_off + (rest > 0 ? rest : 0);
@@ -346,8 +347,8 @@ static void run_paced(driver *d) {
   pace all = {0}, sampled = {0};
   int samples = 0;
   d->whole = is_known && !r->done ? (int64_t)whole : 0;
-  d->shared =
-      is_known ? (pace){scale(site->shared_time, r->call->work, 1 << 16), r->end} : d->alone;
+  d->shared = is_known ? (pace){scale(site->shared_time, r->call->work, 1 << LD_RATE_SHIFT), r->end}
+                       : d->alone;
   while (left(r) && (get_team(d) || (r->call->lanes && provide_for(d, 1)))) {
     uint64_t count = iterations_in(d->shared, length), first = r->done;
     time_batch(d, is_known || r->method->setup ? count : smaller(count, GROWTH * r->done), &recent);

@@ -34,13 +34,7 @@ enum {
   LONGEST_SPIN = 1000000,
 };
 
-enum {
-  RATE_SHIFT = 16,
-  TIMING_INTERVAL = 256,
-  RARER_TIMING = 16,
-  FREE_SHORT_CALLS = 16,
-  LONGEST_SKIP_SHIFT = 10
-};
+enum { TIMING_INTERVAL = 256, RARER_TIMING = 16, FREE_SHORT_CALLS = 16, LONGEST_SKIP_SHIFT = 10 };
 
 /* Once a process has had a second thread, glibc locks for good in getc, malloc and the like. So the
  * first one waits until loops take this share of the process's time. */
@@ -91,11 +85,14 @@ bool ld_is_worth_a_fork(int64_t time) {
 }
 
 void ld_note_forgone(int64_t time) {
-  if (ld_is_worth_a_fork(time) && forgone < (int64_t)FORGONE_DISCOUNT * WORTH_STARTING * FAIR_SHARE)
+  if (!ld_is_worth_a_fork(time))
+    return;
+  SET(calls_alone, calls_alone + 1);
+  if (forgone < (int64_t)FORGONE_DISCOUNT * WORTH_STARTING * FAIR_SHARE)
     atomic_fetch_add_explicit(&forgone, time, memory_order_relaxed);
 }
 
-uint64_t ld_shareable_calls(void) { return ld_team_forks() + calls_alone; }
+uint64_t ld_shareable_calls(void) { return ld_team_forks() + calls_alone + held_back; }
 
 void ld_note_held_back(void) { SET(held_back, held_back + 1); }
 
@@ -103,9 +100,9 @@ uint64_t ld_calls_held_back(void) { return held_back; }
 
 int64_t ld_predict(const ld_site *site, uint64_t work) {
   /* Before any measurement, assume a fast processor. */
-  uint64_t rate = site->rate ? site->rate : (1 << RATE_SHIFT) / 16, scaled;
-  return __builtin_mul_overflow(rate, work, &scaled) ? INT64_MAX >> RATE_SHIFT
-                                                     : (int64_t)(scaled >> RATE_SHIFT);
+  uint64_t rate = site->rate ? site->rate : LD_FASTEST_RATE, scaled;
+  return __builtin_mul_overflow(rate, work, &scaled) ? INT64_MAX >> LD_RATE_SHIFT
+                                                     : (int64_t)(scaled >> LD_RATE_SHIFT);
 }
 
 bool ld_runtime_wanted(ld_site *site, uint64_t work) {
@@ -153,7 +150,7 @@ void ld_ask_for_timing(ld_site *site, uint32_t calls_later) {
 }
 
 static uint64_t rate_of(uint64_t work, int64_t elapsed) {
-  return ((uint64_t)elapsed << RATE_SHIFT) / (work ? work : 1) + 1;
+  return ((uint64_t)elapsed << LD_RATE_SHIFT) / (work ? work : 1) + 1;
 }
 
 void ld_note_rate(ld_site *site, uint64_t work, int64_t elapsed) {

@@ -88,6 +88,8 @@ int64_t ld_processor_time(void); /* Of the whole process. */
 
 /* pace.c: decides from measured times whether generated code is better off with threads. */
 
+/* A rate is the nanoseconds for 2^16 units of work. The second is that of a fast processor. */
+enum { LD_RATE_SHIFT = 16, LD_FASTEST_RATE = (1 << LD_RATE_SHIFT) / 16 };
 /* Nanoseconds. In a shorter call, it matters in which cache the data are. */
 enum { LD_SHORT_CALL = 1000000 };
 

@@ -27,7 +27,6 @@ enum { FIRST_PATIENCE = 48, LEAST_PATIENCE = 16, MOST_PATIENCE = 256 };
 /* The same for what the model expects beyond a gain of two, in which it may be far out. */
 enum { DOUBTING_PATIENCE = 8 };
 enum {
-  RATE_SHIFT = 16,
   MARGIN = 64,         /* The original has to be faster by one part in so many. */
   GAP_NOISE = 16,      /* The code between two calls varies by one part in so many anyway. */
   MOST_AFTERMATH = 4,  /* Times the loop's own time, is what its cache misses can cost others. */
@@ -36,7 +35,7 @@ enum {
 
 typedef enum { GENERATED, ORIGINAL } version;
 
-/* Some calls in a row of one version. Rates are nanoseconds for 2^16 units of work. */
+/* Some calls in a row of one version. */
 typedef struct {
   int32_t calls, last_progress; /* The second is the call that last was clearly the fastest. */
   int64_t time, work;
@@ -95,7 +94,7 @@ static void release(size_class *size) {
 }
 
 static uint64_t run_winner(size_class *size, uint64_t work) {
-  int64_t time = scale(RELAXED(size->rate), work, 1 << RATE_SHIFT) + 1;
+  int64_t time = scale(RELAXED(size->rate), work, 1 << LD_RATE_SHIFT) + 1;
   version winner = RELAXED(size->winner);
   bool is_long = ld_is_worth_a_fork(time);
   if (is_long && winner == ORIGINAL && !RELAXED(size->is_beaten))
@@ -112,7 +111,7 @@ static uint64_t run_winner(size_class *size, uint64_t work) {
 }
 
 static bool has_opened(const heat *h) {
-  return h->calls >= FEW_CALLS || (h->calls > 1 && h->time >= OPENING_HEAT);
+  return h->calls >= FEW_CALLS || h->time >= (h->calls > 1 ? OPENING_HEAT : LONG_HEAT);
 }
 
 uint64_t ld_runtime_select(struct ld_race *race, uint64_t work, uint64_t ratio, uint64_t flags) {
@@ -150,7 +149,7 @@ uint64_t ld_runtime_select(struct ld_race *race, uint64_t work, uint64_t ratio, 
 
 /* Of that time in each of its calls. */
 static int64_t as_rate(const heat *h, int64_t time) {
-  return scale(time, (uint64_t)h->calls << RATE_SHIFT, (uint64_t)h->work);
+  return scale(time, (uint64_t)h->calls << LD_RATE_SHIFT, (uint64_t)h->work);
 }
 
 /* Has the generated code all that it needs for a fair heat? */
@@ -207,10 +206,19 @@ static int64_t loss_in(const size_class *size, int64_t time) {
                LD_RATIO_UNIT);
 }
 
+/* Is that twice as fast as the best processor would run the original? The count of its operations
+ * is surer than the model's gain. */
+static bool is_out_of_reach(const size_class *size, int64_t rate) {
+  return !size->is_guess && rate < LD_FASTEST_RATE / 2;
+}
+
 /* For how long the winner has to have run before the other is given a heat. */
 static int64_t wait_for(const size_class *size, const heat *winner) {
   if (size->patience)
     return scale(loss_in(size, winner->time), (uint64_t)size->patience, 1);
+  if (is_out_of_reach(size, winner->least_rate))
+    return scale((int64_t)FIRST_PATIENCE * LD_FASTEST_RATE, (uint64_t)size->work,
+                 1 << LD_RATE_SHIFT);
   int64_t modest = (int64_t)smaller((uint64_t)loss_in(size, winner->time), (uint64_t)winner->time);
   /* An original that is much slower is given up after one call. */
   int64_t great = loss_in(size, winner->time / winner->calls);
@@ -235,7 +243,7 @@ static void judge(size_class *size, int64_t now) {
   int64_t rates[] = {size->heats[GENERATED].least_rate + aftermath(size), original->least_rate};
   /* Where the work is a guess, the original's best call may just have had less to do. */
   if (size->is_guess)
-    rates[ORIGINAL] = scale(original->time, 1 << RATE_SHIFT, (uint64_t)original->work);
+    rates[ORIGINAL] = scale(original->time, 1 << LD_RATE_SHIFT, (uint64_t)original->work);
   version winner =
       rates[ORIGINAL] + rates[ORIGINAL] / MARGIN < rates[GENERATED] ? ORIGINAL : GENERATED;
   size->ratio = scale(rates[!winner], LD_RATIO_UNIT, larger((uint64_t)rates[winner], 1)) + 1;
@@ -277,11 +285,12 @@ static void end_heat(size_class *size, int64_t now) {
 
 static bool starts_opening(const size_class *size, int64_t time) {
   return !size->patience && !size->waited && !size->is_opening && !size->heats[GENERATED].calls &&
-         time < LD_SHORT_CALL && loss_in(size, time) < FREE_LOSS;
+         time < LD_SHORT_CALL && loss_in(size, time) < FREE_LOSS &&
+         !is_out_of_reach(size, scale(time, 1 << LD_RATE_SHIFT, (uint64_t)size->work));
 }
 
 static void count_call(heat *h, int64_t time, int64_t work) {
-  int64_t rate = scale(time, 1 << RATE_SHIFT, (uint64_t)work) + 1;
+  int64_t rate = scale(time, 1 << LD_RATE_SHIFT, (uint64_t)work) + 1;
   if (!h->calls++ || rate < h->least_rate - h->least_rate / PROGRESS)
     h->last_progress = h->calls;
   h->least_rate = h->calls > 1 && h->least_rate < rate ? h->least_rate : rate;

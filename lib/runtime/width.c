@@ -6,7 +6,7 @@
 /* Nanoseconds. */
 enum { LEAST_SHARE = 6000, LONG_HEAT = 20000000 };
 /* The first call on other threads finds its data in the wrong caches. */
-enum { HEAT_CALLS = 4, MARGIN = 16, RATE_SHIFT = 16 };
+enum { HEAT_CALLS = 4, MARGIN = 16 };
 /* So many times as long as a trial has taken, the loop runs before the next. */
 enum { AFTER_GAIN = 2, FIRST_PATIENCE = 16, MOST_PATIENCE = 512 };
 
@@ -61,7 +61,7 @@ void ld_note_width(const ld_call *call, int available, int threads, uint64_t wor
     w->credit = w->credit - elapsed;
     return;
   }
-  int64_t rate = scale(elapsed, 1 << RATE_SHIFT, larger(work, 1));
+  int64_t rate = scale(elapsed, 1 << LD_RATE_SHIFT, larger(work, 1));
   w->rate = w->calls && w->rate < rate ? w->rate : rate;
   w->time += elapsed;
   if (++w->calls >= HEAT_CALLS || w->time >= LONG_HEAT)

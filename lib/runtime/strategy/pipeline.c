@@ -180,7 +180,7 @@ __attribute__((preserve_most)) void ld_runtime_advance(const ld_pipeline *pipeli
   } else {
     end_stretch(pipeline, p, p->stretch, now);
   }
-  bool is_wanted = wants_batch(pipeline, p, !p->is_shared && forks - p->forks >= p->stretch);
+  bool is_wanted = wants_batch(pipeline, p, !p->is_shared && 2 * (forks - p->forks) >= p->stretch);
   bool was_shared = p->is_shared;
   p->is_shared = is_wanted && try_batch(pipeline, p, context);
   p->forks = forks;

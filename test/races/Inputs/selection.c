@@ -87,9 +87,17 @@ static void test_clear_loser(void) {
 /* Short calls change version once, before threads have taken any data. */
 static void test_opening(void) {
   race r = {0};
-  loop l = {LARGE, .time = {400 * MICRO, 220 * MICRO}};
+  loop l = {SMALL, .time = {400 * MICRO, 220 * MICRO}};
   CHECK(call(&r, l, 3).calls[0] == 2);
   CHECK(call(&r, l, 200).calls[0] == 0);
+}
+
+/* The model expects little, but no processor could run the original that fast. */
+static void test_out_of_reach(void) {
+  race r = {0};
+  loop l = {LARGE, .time = {4 * MILLI, 100 * MICRO}};
+  CHECK(call(&r, l, 200).calls[0] == 0);
+  CHECK(call(&r, l, 400).calls[0] == 1);
 }
 
 /* Threads that start at twice the original's time, and end at half of it. */
@@ -97,7 +105,7 @@ static void test_warm_up(void) {
   race r = {0};
   int generated = 0;
   for (int64_t k = 0, time = 400; k < 100; k++)
-    if (call_once(&r, &(loop){LARGE, .time = {200 * MICRO, time * MICRO}}, 0)) {
+    if (call_once(&r, &(loop){SMALL, .time = {200 * MICRO, time * MICRO}}, 0)) {
       generated++;
       time = time > 110 ? time * 9 / 10 : 100;
     }
@@ -106,7 +114,7 @@ static void test_warm_up(void) {
 
 /* The model expects a large gain, but the generated code is five times slower. */
 static void test_wrong_model(void) {
-  loop l = {LARGE, .time = {60 * MICRO, 300 * MICRO}, .expected_gain = 10};
+  loop l = {SMALL, .time = {60 * MICRO, 300 * MICRO}, .expected_gain = 10};
   CHECK(call(&(race){0}, l, 2000).calls[1] < 120);
 }
 
@@ -296,6 +304,7 @@ static const struct {
     {"few-calls", test_few_calls},
     {"clear-loser", test_clear_loser},
     {"opening", test_opening},
+    {"out-of-reach", test_out_of_reach},
     {"warm-up", test_warm_up},
     {"wrong-model", test_wrong_model},
     {"ever-rarer", test_ever_rarer},
