@@ -8,8 +8,8 @@
 #include "model/vector_form.h"
 
 enum { MOST_LANES = 32, MOST_STRIDED_LANES = 8, MASKING_VECTOR_BYTES = 32, FREE_REGISTERS = 8 };
-/* The operations that take a strip's elements from a transposed copy. */
-enum { COPIED_LOAD = 6 };
+/* The operations that take a strip's elements from a transposed copy, or find that it has them. */
+enum { COPIED_LOAD = 6, STEADY_LOAD = 3 };
 /* Those that take a lane's operand to a call, and its result back. */
 enum { LANE_CALL = 3, MASKED_LANE_CALL = 18 };
 /* Cycles of a scalar iteration's arithmetic that go by during its calls. */
@@ -308,6 +308,8 @@ static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
         double operations = operations_in_lanes(t, instruction);
         if (ld_values_contain(t->lanes->repeated, instruction))
           operations = COPIED_LOAD + operations / ld_guess_trips(loop->parent);
+        if (ld_values_contain(t->lanes->steady, instruction))
+          operations = STEADY_LOAD + operations / ld_guess_trips(loop) / 2;
         own.together += operations / LD_ISSUE_WIDTH;
       }
   int latency = (int)ld_wide_max(latency_of(t->program, loop),

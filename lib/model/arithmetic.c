@@ -49,6 +49,14 @@ static bool stays_unknown(const ld_frame *frame, const ld_poly *p, ld_table *see
   return false;
 }
 
+/* As `x < n ? x : n - 1` is for an unsigned x. */
+static bool is_clamped(ld_frame *frame, const ld_poly *p, LLVMBasicBlockRef block) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  return (ld_contains(p, LD_SELECT) || (ld_contains(p, LD_MIN) && ld_contains(p, LD_MAX))) &&
+         ld_upper(algebra, p, ld_facts_at(frame, block)) &&
+         ld_lower(algebra, p, ld_facts_at(frame, block));
+}
+
 /* LLVM may write x - 1 in 32 bits as x + 4294967295 in 64, and cut the sum down again. */
 static const ld_poly *least_residues(ld_algebra *algebra, const ld_poly *p, unsigned bits) {
   const ld_poly *reduced = algebra->zero;
@@ -102,7 +110,8 @@ static ld_lifted read_within(ld_frame *frame, ld_lifted x, unsigned bits, bool i
         ld_sub(algebra, x.value, ld_mul(algebra, lap, ld_div(algebra, x.value, lap))), x.valid,
         false, true};
   }
-  if (!fits || fits == algebra->zero || stays_unknown(frame, x.value, &(ld_table){0}) ||
+  if (!fits || fits == algebra->zero ||
+      (stays_unknown(frame, x.value, &(ld_table){0}) && !is_clamped(frame, x.value, block)) ||
       is_meant_to_wrap(x.value))
     return FAILED;
   frame->lifter->hopeful |= ld_contains(x.value, LD_UNKNOWN);

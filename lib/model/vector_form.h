@@ -8,12 +8,15 @@
 
 struct ld_lanes {
   ld_strides strides, piecewise;
+  ld_values fixed;
   /* What follows from the variables that one iteration hands to the next. It is plain arithmetic,
    * and runs lane after lane once the rest is done. */
   ld_table in_order;
   /* Loads whose lanes are apart, and which read the same sequence of values in each iteration of
    * the loop around their own. */
   ld_values repeated;
+  /* Loads under a mask, for which each lane has one address throughout their inner loop. */
+  ld_values steady;
   ld_lane_memory memory;
 };
 
@@ -22,7 +25,7 @@ ld_lanes *ld_lanes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed,
                       const ld_lane_memory *memory);
 /* Do lanes go without it? */
 bool ld_is_only_hint(LLVMValueRef instruction);
-/* Fills in `repeated`. Nothing writes what the loads in `constant` read. */
+/* Fills in `repeated` and `steady`. Nothing writes what the loads in `constant` read. */
 void ld_find_repeated(ld_lanes *lanes, ld_values constant);
 /* The header phi whose next value this is; NULL if there is none. */
 LLVMValueRef ld_phi_fed_by(ld_ir_loop *loop, LLVMValueRef value);

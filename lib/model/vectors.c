@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MAX_INSTRUCTIONS = 400, MOST_IN_ORDER = 24, MOST_REPEATED = 4 };
+enum { MAX_INSTRUCTIONS = 400, MOST_IN_ORDER = 24, MOST_REPEATED = 4, STEADY_FUEL = 7 };
 
 bool ld_is_checked_root(ld_program *program, LLVMValueRef instruction) {
   return !strncmp(ld_callee_name(instruction), "sqrt", strlen("sqrt")) &&
@@ -131,6 +131,7 @@ ld_lanes *ld_lanes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed,
   ld_lanes *lanes = LD_NEW(program->arena, ld_lanes);
   ld_values seeds = {0};
   lanes->memory = *memory;
+  lanes->fixed = fixed;
   LD_EACH (load, memory->loads)
     LD_PUSH(program->arena, seeds, *load);
   LD_EACH (scratch, memory->scratch)
@@ -259,12 +260,29 @@ static bool is_repeated(ld_program *program, ld_values constant, ld_ir_loop *loo
   return repeats;
 }
 
+/* Has it one value in each lane throughout `loop`? */
+static bool is_steady(const ld_lanes *lanes, ld_values constant, ld_ir_loop *loop,
+                      LLVMValueRef value, int fuel) {
+  if (!ld_is_computed_in(loop, value) || ld_values_contain(lanes->fixed, value))
+    return true;
+  bool is = fuel && (LLVMIsALoadInst(value)
+                         ? ld_values_contain(constant, value)
+                         : !LLVMIsAPHINode(value) && ld_is_pure(lanes->strides.program, value));
+  for (int k = 0; is && k < LLVMGetNumOperands(value); k++)
+    is = is_steady(lanes, constant, loop, LLVMGetOperand(value, (unsigned)k), fuel - 1);
+  return is;
+}
+
 void ld_find_repeated(ld_lanes *lanes, ld_values constant) {
   ld_program *program = lanes->strides.program;
   const ld_divergence *divergence = lanes->strides.divergence;
   LD_EACH (load, constant) {
     LLVMBasicBlockRef block = LLVMGetInstructionParent(*load);
     ld_ir_loop *loop = ld_ir_loop_of(program->analyses, block);
+    if (ld_ir_loop_contains(divergence->loop, block) && loop != divergence->loop &&
+        ld_diverges(divergence, block) && ld_varies(divergence, *load) &&
+        is_steady(lanes, constant, loop, *load, STEADY_FUEL))
+      LD_PUSH(program->arena, lanes->steady, *load);
     if (lanes->repeated.count < MOST_REPEATED && ld_ir_loop_contains(divergence->loop, block) &&
         loop != divergence->loop && ld_ir_loop_parent(loop) != divergence->loop &&
         !ld_diverges(divergence, block) && ld_ir_loop_latch(loop) &&

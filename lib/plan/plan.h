@@ -187,6 +187,8 @@ void ld_add_address_check(ld_plan *plan, const ld_access *access, const ld_acces
 void ld_privatize(ld_plan *plan, bool only_cells);
 /* The one operator with which the group only ever updates whole elements, if there is one. */
 ld_cell_update ld_common_update(const ld_plan *plan, ld_accesses group);
+/* As the results are of a computation that a loop repeats. */
+bool ld_is_only_written(const ld_private *own);
 bool ld_is_last_private(const ld_plan *plan, const ld_access *access);
 /* For scratch that the guard's probe vouches for. */
 void ld_privatize_probed(ld_plan *plan, const ld_array *array);

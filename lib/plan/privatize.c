@@ -298,3 +298,10 @@ void ld_privatize_unbounded(ld_plan *plan) {
   plan->data.doubtful = doubtful;
   add_reduction(plan, own, update);
 }
+
+bool ld_is_only_written(const ld_private *own) {
+  LD_EACH (access, own->accesses)
+    if (!(*access)->writes)
+      return false;
+  return true;
+}

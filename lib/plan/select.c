@@ -105,13 +105,10 @@ static const ld_poly *if_shorter(const ld_plan *plan, int64_t work) {
  * that it sums up or only writes? */
 static bool moves_arrays(const ld_plan *plan) {
   enum { CACHED_BYTES = 256 << 10 };
-  LD_EACH (copy, plan->data.privates) {
-    bool is_read = false;
-    LD_EACH (access, copy->accesses)
-      is_read |= !(*access)->writes;
-    if ((copy->operation || !is_read) && ld_range_of(copy->bytes).high > CACHED_BYTES)
+  LD_EACH (copy, plan->data.privates)
+    if ((copy->operation || ld_is_only_written(copy)) &&
+        ld_range_of(copy->bytes).high > CACHED_BYTES)
       return true;
-  }
   return plan->strategy == &ld_tentative_strategy &&
          ((const ld_tentative *)plan->details)->deferral.accesses.count;
 }

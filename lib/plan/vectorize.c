@@ -2,6 +2,7 @@
  * iterations, so inner loops may have bounds from memory: such a loop goes on while any lane is in
  * it, and no time goes to iterations that no lane has. Each lane keeps its own order. */
 #include "cost/vectors.h"
+#include "cost/work.h"
 #include "model/lifter.h"
 #include "model/summary.h"
 #include "model/updates.h"
@@ -92,7 +93,8 @@ static bool is_worthwhile(const ld_plan *plan, ld_lane_times times) {
 static bool add_privates(const ld_plan *plan, const ld_loop *loop, ld_lane_memory *memory) {
   ld_program *program = plan->nest->lifter->program;
   LD_EACH (own, plan->data.privates) {
-    if (own->grows || own->is_checked || own->needs_inlining)
+    if (own->grows || own->is_checked || own->needs_inlining ||
+        (!loop->parent && ld_is_only_written(own)))
       return false;
     if (loop->parent)
       continue;
@@ -115,6 +117,34 @@ static bool has_room(const ld_plan *plan, int64_t bytes) {
   LD_EACH (own, plan->data.privates)
     has &= own->operation || ld_range_of(own->bytes).low <= bytes;
   return has;
+}
+
+static bool follows_load(ld_ir_loop *loop, LLVMValueRef value, int fuel) {
+  if (!ld_is_computed_in(loop, value) || LLVMIsAPHINode(value))
+    return false;
+  bool follows = !fuel || LLVMIsALoadInst(value);
+  for (int k = 0; !follows && k < LLVMGetNumOperands(value); k++)
+    follows = follows_load(loop, LLVMGetOperand(value, (unsigned)k), fuel - 1);
+  return follows;
+}
+
+/* For each iteration, in cycles. Without lanes, a check that follows only counters leaves its inner
+ * loop. */
+static double time_of_checks(const ld_plan *plan, ld_lanes *lanes, const ld_loop *loop) {
+  enum { EACH = 2, FUEL = 10 };
+  double time = 0;
+  LD_EACH (check, plan->data.checks) {
+    const ld_access *access = check->access;
+    if (access->loop == loop || !ld_encloses(loop, access->loop) || access->writes ||
+        !ld_is_direct(access) || ld_layout_of(lanes, access) < LD_STRIDED ||
+        follows_load(access->loop->origin, LLVMGetOperand(access->instruction, 0), FUEL))
+      continue;
+    double runs = 1;
+    for (const ld_loop *inner = access->loop; inner != loop; inner = inner->parent)
+      runs *= ld_guess_trips(inner);
+    time += EACH * runs;
+  }
+  return time;
 }
 
 typedef struct {
@@ -140,6 +170,7 @@ static outcome try_lanes(const ld_plan *plan, const ld_loop *loop, const ld_sett
       (loop->depth > 1 && !ld_is_independent_within(plan, loop, loop)))
     return (outcome){1};
   ld_lane_times times = ld_time_lanes(lanes, nest, loop, count, bytes, false);
+  times.together += time_of_checks(plan, lanes, loop);
   outcome o = {times.together / times.alone, count, LARGEST_SCRATCH};
   if (mends_jumps(plan, lanes, loop, settings)) {
     o.share = o.share < 1 / (2 * WORTHWHILE_GAIN) ? o.share : 1 / (2 * WORTHWHILE_GAIN);

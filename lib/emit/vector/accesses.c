@@ -177,6 +177,8 @@ LLVMValueRef ld_widen_access(ld_widener *w, LLVMValueRef access) {
   const ld_lane_scratch *scratch = ld_scratch_of(&w->form->memory, access);
   if (scratch)
     return ld_widen_scratch(w, access, scratch);
+  if (ld_values_contain(w->form->steady, access))
+    return ld_load_steadily(w, access, in_memory);
   return ld_values_contain(w->form->repeated, access) ? ld_load_once(w, access, in_memory)
                                                       : in_memory(w, access);
 }

@@ -54,6 +54,8 @@ LLVMValueRef ld_run_by_lane(ld_widener *w, ld_values instructions);
 /* repeats.c: for the loads in `form->repeated`. */
 typedef LLVMValueRef ld_gatherer(ld_widener *w, LLVMValueRef load);
 LLVMValueRef ld_load_once(ld_widener *w, LLVMValueRef load, ld_gatherer *gather);
+/* For those in `form->steady`. */
+LLVMValueRef ld_load_steadily(ld_widener *w, LLVMValueRef load, ld_gatherer *gather);
 /* To be called ahead of each inner loop. */
 void ld_restart_copies(ld_widener *w, ld_ir_loop *loop);
 LLVMValueRef ld_current_mask(const ld_widener *w);
