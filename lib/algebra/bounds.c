@@ -61,6 +61,14 @@ static bool is_nonnegative(search *s, const ld_poly *p, const ld_poly *facts) {
       return is_nonnegative(s, at(algebra, parts, arm[1]), ld_and(algebra, facts, arm[0])) &&
              is_nonnegative(s, at(algebra, parts, arm[2]),
                             ld_and(algebra, facts, ld_not(algebra, arm[0])));
+    if (symbol->kind == LD_DIV && term->coefficient < 0 && ld_is_constant(arm[1]) &&
+        term->coefficient % ld_constant_term(arm[1]) == 0 &&
+        is_nonnegative(
+            s,
+            ld_add(algebra, parts.remainder,
+                   ld_times(algebra, arm[0], term->coefficient / ld_constant_term(arm[1]))),
+            facts))
+      return true;
     if (symbol->kind != LD_MIN && symbol->kind != LD_MAX)
       continue;
     bool one_suffices = (symbol->kind == LD_MAX) == (term->coefficient > 0);
@@ -250,12 +258,33 @@ void ld_set_last(ld_algebra *algebra, ld_symbol *counter, const ld_poly *last) {
   algebra->uppers = algebra->invariant_forms = (ld_table){0};
 }
 
+/* If the facts limit t / n, as a test for the first row does, `p` with t taken apart; else NULL. */
+static const ld_poly *in_parts(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
+  LD_EACH_CONJUNCT (fact, facts && ld_contains(facts, LD_DIV) ? facts : NULL) {
+    const ld_symbol *atom = ld_as(fact, LD_NONNEGATIVE);
+    const ld_symbol *quotient =
+        atom ? latest(atom->operand[0]) : exclusion_in(algebra, fact).symbol;
+    const ld_symbol *whole =
+        quotient && quotient->kind == LD_DIV && !ld_is_constant(quotient->operand[1])
+            ? ld_as(quotient->operand[0], LD_COUNTER)
+            : NULL;
+    ld_division parts = whole ? ld_divide(algebra, p, whole->poly) : (ld_division){0};
+    if (parts.quotient && parts.quotient != algebra->zero)
+      return at(algebra, parts,
+                ld_add(algebra, ld_mul(algebra, quotient->poly, quotient->operand[1]),
+                       ld_mod(algebra, whole->poly, quotient->operand[1])));
+  }
+  return NULL;
+}
+
 const ld_poly *ld_upper(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
   const ld_poly *known = p;
   if (!p || !p->depth || ld_recall(&algebra->uppers, p, facts, &known))
     return known;
-  return ld_remember(algebra, &algebra->uppers, p, facts,
-                     upper(&(search){algebra, BOUND_FUEL}, p, facts));
+  return ld_remember(
+      algebra, &algebra->uppers, p, facts,
+      tighter(algebra, 1, upper(&(search){algebra, BOUND_FUEL}, p, facts),
+              upper(&(search){algebra, BOUND_FUEL}, in_parts(algebra, p, facts), facts)));
 }
 
 const ld_poly *ld_lower(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {

@@ -76,6 +76,10 @@ ld_body_builder ld_start_body(const ld_parallel_loop *s, ld_launch *launch) {
 void ld_copy_whole_loop(ld_body_builder *b) {
   ld_outline *o = &b->outline;
   emit_whole(o);
+  const ld_strategy *strategy = o->emitter->plan->strategy;
+  if (strategy == &ld_doall_strategy || strategy == &ld_pivot_strategy ||
+      strategy == &ld_checked_strategy)
+    ld_straighten_walks(o);
   hoist_invariant_reads(o);
   ld_values reads =
       o->emitter->plan->tree->vectorized ? ld_reads_of_constants(o->emitter->plan) : (ld_values){0};

@@ -50,6 +50,8 @@ LLVMValueRef ld_evaluate_load(ld_evaluator *evaluator, const ld_symbol *symbol);
 LLVMValueRef ld_evaluate_base(ld_evaluator *evaluator, const ld_poly *base);
 /* The number of the iteration, for a loop of the original function. */
 LLVMValueRef ld_outer_counter(ld_emitter *e, ld_ir_loop *loop);
+/* A new phi that counts the iterations from 0. */
+LLVMValueRef ld_add_counter(const ld_emitter *e, LLVMBasicBlockRef header, LLVMBasicBlockRef latch);
 void ld_bind(ld_evaluator *evaluator, const ld_symbol *symbol, LLVMValueRef value);
 
 /* functions.c. A generated function is first built with direct references to the values of other

@@ -39,23 +39,26 @@ static LLVMValueRef to_integer(const ld_evaluator *v, LLVMValueRef value) {
   return LLVMBuildIntCast2(v->builder, value, e->i64, type != e->i1, "");
 }
 
-LLVMValueRef ld_outer_counter(ld_emitter *e, ld_ir_loop *loop) {
-  LLVMValueRef counter = ld_get(&e->program->counters, loop);
-  if (counter)
-    return counter;
-  LLVMBasicBlockRef header = ld_ir_loop_header(loop), latch = ld_ir_loop_latch(loop);
+LLVMValueRef ld_add_counter(const ld_emitter *e, LLVMBasicBlockRef header,
+                            LLVMBasicBlockRef latch) {
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(e->context);
   LLVMPositionBuilderBeforeInstrAndDbgRecords(builder, LLVMGetFirstInstruction(header));
-  counter = LLVMBuildPhi(builder, e->i64, "loopdep.counter");
+  LLVMValueRef counter = LLVMBuildPhi(builder, e->i64, "loopdep.counter");
   LLVMPositionBuilderBefore(builder, LLVMGetBasicBlockTerminator(latch));
-  LLVMValueRef next = LLVMBuildAdd(builder, counter, ld_i64(e, 1), "");
+  LLVMValueRef next = LLVMBuildNSWAdd(builder, counter, ld_i64(e, 1), "");
   LLVMDisposeBuilder(builder);
   LD_EACH_USER (branch, LLVMBasicBlockAsValue(header)) {
     LLVMBasicBlockRef from = LLVMGetInstructionParent(branch);
     ld_add_incoming(counter, from == latch ? next : ld_i64(e, 0), from);
   }
-  ld_put(e->arena, &e->program->counters, loop, counter);
   return counter;
+}
+
+LLVMValueRef ld_outer_counter(ld_emitter *e, ld_ir_loop *loop) {
+  if (!ld_get(&e->program->counters, loop))
+    ld_put(e->arena, &e->program->counters, loop,
+           ld_add_counter(e, ld_ir_loop_header(loop), ld_ir_loop_latch(loop)));
+  return ld_get(&e->program->counters, loop);
 }
 
 /* A value that the program never uses may be poison, and the guard must not branch on that. */

@@ -44,14 +44,7 @@ static outlined_loop find_copy(ld_outline *o, const ld_loop *loop, ld_evaluator 
     LD_PUSH(e->arena, l.blocks, ld_copy_of_block(&o->copier, *block));
   if (!loop->parent)
     return l;
-  LLVMBuilderRef builder = ld_builder_before(e, LLVMGetFirstInstruction(l.header));
-  l.counter = LLVMBuildPhi(builder, e->i64, "place");
-  LLVMPositionBuilderBefore(builder, LLVMGetBasicBlockTerminator(l.latch));
-  LD_EACH_USER (branch, LLVMBasicBlockAsValue(l.header))
-    if (LLVMGetInstructionParent(branch) != l.latch)
-      ld_add_incoming(l.counter, ld_i64(e, 0), LLVMGetInstructionParent(branch));
-  ld_add_incoming(l.counter, LLVMBuildNSWAdd(builder, l.counter, ld_i64(e, 1), ""), l.latch);
-  LLVMDisposeBuilder(builder);
+  l.counter = ld_add_counter(e, l.header, l.latch);
   l.end = ld_evaluate(evaluator, ld_plus(e->plan->nest->algebra, loop->counter->last, 1));
   return l;
 }

@@ -162,6 +162,9 @@ typedef struct {
   int64_t stack;        /* Bytes that the body needs beyond the loop's own. */
 } ld_emitted;
 
+/* walks.c, for a fresh copy whose iterations are sure to be those of the program. */
+void ld_straighten_walks(ld_outline *o);
+
 /* interior.c: the last change to a body before it is closed. */
 void ld_add_interiors(ld_outline *o);
 

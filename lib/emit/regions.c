@@ -170,18 +170,41 @@ static void plan_regions(marker *m, LLVMValueRef function, hooks *all) {
   }
 }
 
+/* What the loop's last test has compared, as one less the other; 0 in the first step, and if there
+ * is no such test. */
+static LLVMValueRef distance_to_end(const ld_emitter *e, ld_ir_loop *loop) {
+  LLVMBasicBlockRef header = ld_ir_loop_header(loop), latch = ld_ir_loop_latch(loop);
+  LLVMValueRef branch = latch ? LLVMIsABranchInst(LLVMGetBasicBlockTerminator(latch)) : NULL;
+  LLVMValueRef test =
+      branch && LLVMIsConditional(branch) ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
+  if (!test || ld_is_pointer(LLVMGetOperand(test, 0)))
+    return ld_i64(e, 0);
+  LLVMBuilderRef builder = ld_builder_before(e, branch);
+  LLVMValueRef next = LLVMBuildIntCast2(
+      builder, LLVMBuildSub(builder, LLVMGetOperand(test, 1), LLVMGetOperand(test, 0), ""), e->i64,
+      true, "");
+  LLVMPositionBuilderBeforeInstrAndDbgRecords(builder, LLVMGetFirstInstruction(header));
+  LLVMValueRef distance = LLVMBuildPhi(builder, e->i64, "loopdep.distance");
+  LLVMDisposeBuilder(builder);
+  LD_EACH_USER (way, LLVMBasicBlockAsValue(header))
+    ld_add_incoming(distance, way == branch ? next : ld_i64(e, 0), LLVMGetInstructionParent(way));
+  return distance;
+}
+
 static void insert(marker *m, const hook *h) {
   ld_emitter *e = &m->emitter;
   e->source = LLVMGetBasicBlockParent(LLVMGetInstructionParent(h->before));
   e->name = ld_ir_name(e->source);
   if (!ld_get(&m->states, h->loop))
     ld_put(e->arena, &m->states, h->loop, ld_new_state(e, ".loopdep.steps", LD_STEPS_BYTES));
-  LLVMValueRef arguments[] = {ld_get(&m->states, h->loop), ld_i64(e, h->kind == STEPS)};
+  LLVMValueRef arguments[] = {ld_get(&m->states, h->loop), ld_i64(e, h->kind == STEPS),
+                              h->kind == STEPS ? distance_to_end(e, h->loop) : ld_i64(e, 0)};
   LLVMBuilderRef builder = ld_builder_before(e, h->before);
   LLVMValueRef forker = LLVMBuildLoad2(builder, e->pointer, ld_runtime_variable(e, "forker"), "");
   LLVMSetOrdering(forker, LLVMAtomicOrderingUnordered);
   ld_add_hook(e, builder, LLVMBuildICmp(builder, LLVMIntEQ, forker, ld_thread_pointer(builder), ""),
-              h->kind == ENDS ? "end_steps" : "step", arguments, h->kind == ENDS ? 1 : 2);
+              h->kind == ENDS ? "end_steps" : "step", arguments,
+              h->kind == ENDS ? 1 : LD_COUNT(arguments));
   LLVMDisposeBuilder(builder);
 }
 

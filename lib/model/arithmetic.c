@@ -555,8 +555,9 @@ ld_lifted ld_lift_arithmetic(ld_frame *frame, LLVMValueRef value, LLVMBasicBlock
   operation op = {frame, frame->lifter->algebra,
                   value, block,
                   bits,  note_range(ld_lift(frame, first, block), bits)};
-  return note_range(lift_operation(&op, ld_opcode(value)),
-                    ld_width_of(frame->lifter, LLVMTypeOf(value)));
+  ld_lifted x = lift_operation(&op, ld_opcode(value));
+  x.value = ld_recombine(op.algebra, x.value);
+  return note_range(x, ld_width_of(frame->lifter, LLVMTypeOf(value)));
 }
 
 /* Is the value one that the nest can be given? ScalarEvolution looks into earlier loops too. */
@@ -630,6 +631,7 @@ static ld_lifted lift_scev(ld_frame *frame, const ld_scev *scev, LLVMBasicBlockR
   for (int k = 1; x.value && k < view.operand_count; k++)
     x = combine_scev(frame, &view, x,
                      lift_scev_operand(frame, view.operands[k], view.kind, use, known));
+  x.value = ld_recombine(lifter->algebra, x.value);
   return x.value && x.valid ? note_range(x, bits) : FAILED;
 }
 

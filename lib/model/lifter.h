@@ -196,6 +196,9 @@ ld_lifted ld_lift_halving(ld_frame *frame, LLVMValueRef phi, ld_ir_loop *loop);
 /* modulo.c: a NULL `value` unless the select mends a negative remainder. */
 ld_lifted ld_lift_modulo(ld_frame *frame, LLVMValueRef select);
 
+/* quotients.c: the same value, in the form with the fewest terms that change. */
+const ld_poly *ld_recombine(ld_algebra *algebra, const ld_poly *p);
+
 /* arithmetic.c: these return a NULL `value` on failure, and pass one on. */
 /* Is it a sum of parameters and constants with no minus sign, as sizes and starts are? */
 bool ld_grows_from_zero(const ld_poly *p);

@@ -9,6 +9,8 @@
 struct ld_lanes {
   ld_strides strides, piecewise;
   ld_values fixed;
+  ld_table
+      even; /* While planning: the strides of the accesses that the copy will show to be even. */
   /* What follows from the variables that one iteration hands to the next. It is plain arithmetic,
    * and runs lane after lane once the rest is done. */
   ld_table in_order;

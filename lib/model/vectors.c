@@ -2,6 +2,7 @@
 #include "model/lifter.h"
 #include "model/runs.h"
 #include "model/vector_form.h"
+#include "model/walks.h"
 
 #include <string.h>
 
@@ -198,7 +199,11 @@ ld_lanes *ld_find_lanes(const ld_nest *nest, const ld_loop *loop, ld_lane_memory
            !(LLVMIsAMemIntrinsic(instruction) && ld_scratch_of(memory, instruction))) ||
           is_shared_by_lanes(lifter, memory, instruction))
         return NULL;
-  return ld_lanes_in(lifter->program, loop->origin, fixed, memory);
+  ld_lanes *lanes = ld_lanes_in(lifter->program, loop->origin, fixed, memory);
+  LD_EACH (access, nest->accesses)
+    if (lanes && ld_walks_evenly(nest, access, loop))
+      ld_put(lifter->arena, &lanes->even, access->instruction, ld_stride_in(nest, access, loop));
+  return lanes;
 }
 
 /* Does each lane add the same to a pointer that it has had since before `inner`? */
@@ -231,9 +236,11 @@ ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store) 
       LLVMStoreSizeOfType(lanes->strides.program->layout,
                           LLVMTypeOf(writes ? LLVMGetOperand(load_or_store, 0) : load_or_store));
   bool is_masked = ld_diverges(lanes->strides.divergence, LLVMGetInstructionParent(load_or_store));
-  if (ld_is_side_by_side(&lanes->strides, pointer, bytes, is_masked))
+  const ld_poly *stride = ld_get(&lanes->even, load_or_store);
+  if (ld_is_side_by_side(&lanes->strides, pointer, bytes, is_masked) ||
+      (ld_is_constant(stride) && ld_constant_term(stride) == (int64_t)bytes))
     return LD_SIDE_BY_SIDE;
-  if (!is_masked && ld_stride_of(&lanes->strides, pointer).is_linear)
+  if (!is_masked && (stride || ld_stride_of(&lanes->strides, pointer).is_linear))
     return LD_STRIDED;
   if (writes || is_masked)
     return ld_is_in_own_row(lanes, load_or_store) ? LD_STRIDED : LD_SCATTERED;

@@ -137,8 +137,10 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings, ld_demand dem
 
   double share_left = ld_plan_vectorization(plan, settings);
   ld_plan_collapse(plan);
-  if (plan->strategy == &ld_doall_strategy)
+  if (plan->strategy == &ld_doall_strategy) {
     ld_plan_interiors(plan);
+    ld_plan_parallel_loops(plan);
+  }
   if (plan->strategy == &ld_doall_strategy || plan->strategy == &ld_pivot_strategy)
     ld_plan_invariant_reads(plan);
   estimate_time(plan, demand, share_left);

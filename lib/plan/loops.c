@@ -113,8 +113,9 @@ static void consider_confining(const ld_planner *planner, ld_candidates *found) 
                                            LD_UNKNOWN_SUBSCRIPT, &(ld_advice){0})
                        : NULL;
   ld_set_budget(budget);
-  if (!plan || (best && ld_expected_time(plan->time) >
-                            (sums_copies ? COPYING : 1) * ld_expected_time(best->time)))
+  if (!plan ||
+      (best && best->strategy != &ld_inspector_strategy &&
+       ld_expected_time(plan->time) > (sums_copies ? COPYING : 1) * ld_expected_time(best->time)))
     return;
   found->second = found->best;
   found->best = plan;

@@ -95,6 +95,8 @@ typedef struct {
   LD_LIST(ld_address_check) checks;
   ld_accesses doubtful;  /* Loads that may be stale until a check has failed. */
   ld_accesses invariant; /* Loads that give the same throughout their inner loop. */
+  LD_LIST(const ld_loop *)
+  parallel; /* Innermost loops that carry no dependence, unknown to LLVM. */
 } ld_data_clauses;
 
 /* What remarks call the ways of running in parallel. */
@@ -222,6 +224,9 @@ ld_values ld_reads_of_constants(const ld_plan *plan);
 
 /* invariants.c, for a finished plan that runs whole iterations and checks nothing */
 void ld_plan_invariant_reads(ld_plan *plan);
+
+/* inner.c, likewise */
+void ld_plan_parallel_loops(ld_plan *plan);
 
 /* interior.c, for a finished plan */
 void ld_plan_interiors(ld_plan *plan);

@@ -101,21 +101,42 @@ static const ld_poly *if_shorter(const ld_plan *plan, int64_t work) {
                                                                : is_short;
 }
 
-/* Does it log the updates of an array, or have copies of one that may not fit the caches, and
- * that it sums up or only writes? */
+enum { CACHED_BYTES = 256 << 10 };
+
+/* Scratch of several dimensions is mostly the result of a computation that the loop repeats. */
+static bool may_be_large(const ld_private *own) {
+  bool is_result =
+      own->operation || ld_is_only_written(own) || ld_range_of(own->bytes).low > CACHED_BYTES;
+  LD_EACH (access, own->accesses) {
+    int dimensions = (*access)->is_bulk;
+    for (const ld_loop *loop = (*access)->loop; loop; loop = loop->parent)
+      dimensions += loop->parent && (ld_mentions((*access)->offset, loop->counter) ||
+                                     ld_contains((*access)->offset, LD_UNKNOWN));
+    is_result |= dimensions > 1;
+  }
+  return is_result && ld_range_of(own->bytes).high > CACHED_BYTES;
+}
+
+/* Does it log the updates of an array, or have copies of one that may not fit the caches? */
 static bool moves_arrays(const ld_plan *plan) {
-  enum { CACHED_BYTES = 256 << 10 };
   LD_EACH (copy, plan->data.privates)
-    if ((copy->operation || ld_is_only_written(copy)) &&
-        ld_range_of(copy->bytes).high > CACHED_BYTES)
+    if (may_be_large(copy))
       return true;
   return plan->strategy == &ld_tentative_strategy &&
          ((const ld_tentative *)plan->details)->deferral.accesses.count;
 }
 
+/* Lanes gain nothing where that is large. */
+static bool has_scratch(const ld_plan *plan) {
+  LD_EACH (own, plan->data.privates)
+    if (!own->operation && may_be_large(own))
+      return true;
+  return false;
+}
+
 /* As with a time loop that adds to an image, whose pixels are independent. */
 static bool is_detour(ld_planner *planner, ld_ir_loop *loop, const ld_plan *plan, scope behind) {
-  const double TIE = 1.1;
+  const double TIE = 1.1, COPYING = 1.5;
   if (!moves_arrays(plan))
     return false;
   behind.is_long = true;
@@ -124,7 +145,22 @@ static bool is_detour(ld_planner *planner, ld_ir_loop *loop, const ld_plan *plan
   ld_versions versions = {0};
   ld_list_versions(planner->program->arena, inner.tree, &versions);
   return versions.count && !moves_arrays(versions.items[0]->plan) &&
-         ld_expected_time(inner.time) <= TIE * ld_expected_time(plan->time);
+         ld_expected_time(inner.time) <= (has_scratch(plan)
+                                              ? COPYING * ld_expected_time(all_threads())
+                                              : TIE * ld_expected_time(plan->time));
+}
+
+/* When the plan is better kept, although the loops in it could do as well. */
+static const ld_poly *if_no_detour(const ld_plan *plan) {
+  ld_algebra *algebra = plan->nest->algebra;
+  const ld_poly *is_short = if_shorter(plan, VERY_LONG_ITERATION), *is_cached = algebra->one;
+  LD_EACH (own, plan->data.privates)
+    /* What only the guard finds out is not known yet. */
+    is_cached = ld_contains(own->bytes, LD_GREATEST)
+                    ? algebra->zero
+                    : ld_and(algebra, is_cached,
+                             ld_at_most(algebra, own->bytes, ld_constant(algebra, CACHED_BYTES)));
+  return has_scratch(plan) ? ld_or(algebra, is_short, is_cached) : is_short;
 }
 
 /* What runs where the loop's best plan does not: a second one of its own, or else `inner`. */
@@ -166,7 +202,7 @@ static choice choose_for_loop(ld_planner *planner, ld_ir_loop *loop, scope in) {
   /* Inner loops still need long iterations. A plan that is good enough keeps the short ones. */
   const ld_poly *is_short =
       is_beaten ? if_shorter(plan, (int64_t)(LONG_ITERATION / fmin(inner.time.on[0] + 0.01, 1)))
-      : is_detour(planner, loop, plan, behind) ? if_shorter(plan, VERY_LONG_ITERATION)
+      : is_detour(planner, loop, plan, behind) ? if_no_detour(plan)
                                                : NULL;
   bool is_decided = !is_short || ld_is_constant(is_short);
   if (!is_beaten && is_decided && is_short != plan->nest->algebra->zero)

@@ -67,11 +67,12 @@ extern _Atomic bool ld_runtime_is_off;
  * in it has to end. */
 extern const void *_Atomic ld_runtime_forker;
 /* What is known about such a loop; LD_STEPS_BYTES of zeros at first. The steps of the loops inside
- * it count too, but are not its own. */
+ * it count too, but are not its own. `distance` is a hint: that of its counter from its bound. */
 struct ld_steps;
 enum { LD_STEPS_BYTES = 128 };
 #ifdef __clang__
-__attribute__((preserve_most)) void ld_runtime_step(struct ld_steps *loop, uint64_t is_own);
+__attribute__((preserve_most)) void ld_runtime_step(struct ld_steps *loop, uint64_t is_own,
+                                                    int64_t distance);
 __attribute__((preserve_most)) void ld_runtime_end_steps(struct ld_steps *loop);
 #endif
 

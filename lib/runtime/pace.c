@@ -24,6 +24,7 @@ enum {
    * have already run make it a small loss. */
   WORTH_STARTING = 5000000,
   FORGONE_DISCOUNT = 3,
+  MOST_FORESEEN = 8,
   SAMPLE_FOR_STARTING = 100000,
   SAMPLE_FOR_FORKING = 1000,
   RETRY_AFTER = 20000000,
@@ -52,6 +53,8 @@ _Alignas(LD_CACHE_LINE) _Atomic uint32_t
 static _Atomic int64_t awake_until; /* The workers spin until then. */
 static _Atomic int64_t
     forgone; /* Sequential time that threads could have shared since they last did. */
+/* What the steps to come will add to that, and what it was at the last one. */
+static _Atomic int64_t foreseen, forgone_at_step;
 static _Atomic uint64_t calls_alone; /* Of loops that are worth a fork. */
 static _Atomic uint64_t held_back;
 static _Atomic bool has_started; /* The next fork is not the first since the team was started. */
@@ -90,6 +93,14 @@ void ld_note_forgone(int64_t time) {
   SET(calls_alone, calls_alone + 1);
   if (forgone < (int64_t)FORGONE_DISCOUNT * WORTH_STARTING * FAIR_SHARE)
     atomic_fetch_add_explicit(&forgone, time, memory_order_relaxed);
+}
+
+void ld_expect_steps(uint64_t count) {
+  int64_t each = forgone - forgone_at_step;
+  SET(forgone_at_step, forgone);
+  /* A loop may end early. With no count, it is expected to go on for as long as it has. */
+  uint64_t most = (count == LD_UNKNOWN_STEPS ? 1 : MOST_FORESEEN) * (uint64_t)forgone;
+  SET(foreseen, each > 0 ? (int64_t)smaller((uint64_t)scale(each, count, 1), most) : 0);
 }
 
 uint64_t ld_shareable_calls(void) { return ld_team_forks() + calls_alone + held_back; }
@@ -131,6 +142,7 @@ bool ld_pays(int64_t remaining, int64_t sampled) {
   if (!ld_is_worth_a_fork(remaining) || sampled < SAMPLE_FOR_FORKING)
     return false;
   int64_t waiting = forgone;
+  remaining += foreseen;
   if (ld_team_is_running())
     return remaining + waiting / FORGONE_DISCOUNT >= WORTH_A_WAKE_UP || ld_is_together() ||
            ld_now() < awake_until;
@@ -192,6 +204,7 @@ bool ld_note_fork(int64_t expected, int64_t elapsed) {
   note_worthwhile_loop(now, elapsed, expected);
   SET(has_started, true);
   SET(forgone, 0);
+  SET(foreseen, 0);
   return was_started;
 }
 
@@ -219,4 +232,5 @@ void ld_note_no_threads(ld_site *site, uint64_t work, int64_t expected) {
   ld_note_rate(site, work, expected);
   SET(site->back_off, RETRY_AFTER);
   SET(forgone, 0);
+  SET(foreseen, 0);
 }

@@ -31,6 +31,7 @@ struct ld_steps {
   _Atomic uint64_t forks, ticks; /* At its last step, or that of a loop in it. */
   _Atomic int64_t started;       /* When its own last step has; 0 if that is not known. */
   _Atomic uint64_t held_back;    /* The count by then. */
+  _Atomic int64_t distance;
   ld_trial trial;
 };
 
@@ -124,6 +125,8 @@ static void leave(struct ld_steps *loop) {
   SET(loop->is_under_way, false);
   SET(loop->has_handlers, false);
   SET(loop->started, 0);
+  SET(loop->distance, 0);
+  ld_expect_steps(0);
   if (RELAXED(leader) == loop)
     SET(leader, NULL);
 }
@@ -169,8 +172,17 @@ static void time_step(struct ld_steps *loop) {
   SET(loop->held_back, held_back);
 }
 
+/* Two distances in a row give the size of a step, and so the number that are left. */
+static void look_ahead(struct ld_steps *loop, int64_t distance) {
+  int64_t before = RELAXED(loop->distance);
+  uint64_t left = distance < 0 ? -(uint64_t)distance : (uint64_t)distance,
+           earlier = before < 0 ? -(uint64_t)before : (uint64_t)before;
+  SET(loop->distance, distance);
+  ld_expect_steps(left < earlier ? left / (earlier - left) : LD_UNKNOWN_STEPS);
+}
+
 __attribute__((preserve_most, noinline)) void ld_runtime_step(struct ld_steps *loop,
-                                                              uint64_t is_own) {
+                                                              uint64_t is_own, int64_t distance) {
   ld_pool *pool = ld_this_runtime.pool;
   uint64_t ticks = ticks_now(), forks = ld_team_forks();
   uint64_t idle = forks == RELAXED(forks_seen) ? RELAXED(idle_steps) + 1 : 0;
@@ -187,8 +199,10 @@ __attribute__((preserve_most, noinline)) void ld_runtime_step(struct ld_steps *l
              !ld_this_runtime.is_sealed) {
     open_region(pool, loop);
   }
-  if (is_own)
+  if (is_own) {
     time_step(loop);
+    look_ahead(loop, distance);
+  }
   forks = ld_team_forks();
   if (!RELAXED(loop->is_under_way))
     SET(loop->first_fork, forks);

@@ -98,6 +98,9 @@ uint32_t ld_draw_lot(void);
 bool ld_is_worth_a_fork(int64_t time);
 /* A loop has run alone for that long, which threads might have shortened. */
 void ld_note_forgone(int64_t time);
+/* At a step of a sequential loop: so many more are to come, with as much to share as the last. */
+void ld_expect_steps(uint64_t count);
+#define LD_UNKNOWN_STEPS UINT64_MAX
 /* It grows with each fork, and with each call that would have made one if threads had been at hand.
  */
 uint64_t ld_shareable_calls(void);

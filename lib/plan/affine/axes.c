@@ -91,9 +91,29 @@ static int64_t block_size(ld_algebra *algebra, const ld_assignment *a, const ld_
   return ld_constant_term(size);
 }
 
+/* The arm of its minima and maxima that is the same for all blocks, as n is in min(ii + 64, n); or
+ * NULL. */
+static const ld_poly *fixed_end(ld_algebra *algebra, const ld_poly *p, int fuel) {
+  if (!p || !p->depth)
+    return p;
+  LD_EACH_TERM (term, p) {
+    const ld_symbol *symbol = term->degree == 1 ? term->factor[0] : NULL;
+    for (int k = 0; fuel && symbol && symbol->depth && k < 2 &&
+                    (symbol->kind == LD_MIN || symbol->kind == LD_MAX);
+         k++) {
+      const ld_poly *end =
+          fixed_end(algebra, ld_substitute(algebra, p, symbol, symbol->operand[k]), fuel - 1);
+      if (end)
+        return end;
+    }
+  }
+  return NULL;
+}
+
 /* Neighbouring loops are left apart: they are the rows of an array as often as not. The last
  * index is a guess, which the caller checks. */
 static block block_of(const ld_reorderer *r, const ld_assignment *a, const ld_loop *inner) {
+  enum { FUEL = 3 };
   ld_algebra *algebra = r->algebra;
   for (const ld_loop *outer = inner->parent ? inner->parent->parent : NULL; outer;
        outer = outer->parent) {
@@ -103,12 +123,15 @@ static block block_of(const ld_reorderer *r, const ld_assignment *a, const ld_lo
     if (!size || !ld_is_invariant(blocks) ||
         !ld_proves(algebra, ld_at_most(algebra, inner->counter->last, most), a->facts))
       continue;
-    const ld_poly *last = ld_add(algebra, ld_times(algebra, blocks, size), most);
-    LD_EACH_TERM (term, inner->counter->last == most ? algebra->zero : blocks)
-      if (term->degree == 1 && term->factor[0]->kind == LD_DIV)
-        last = ld_add(algebra, term->factor[0]->operand[0],
-                      ld_times(algebra, ld_sub(algebra, blocks, term->factor[0]->poly), size));
-    return (block){outer, size, last};
+    const ld_poly *last =
+        inner->counter->last == most
+            ? ld_add(algebra, ld_times(algebra, blocks, size), most)
+            : fixed_end(algebra,
+                        ld_add(algebra, ld_times(algebra, outer->counter->poly, size),
+                               inner->counter->last),
+                        FUEL);
+    if (last)
+      return (block){outer, size, last};
   }
   return (block){0};
 }
