@@ -104,6 +104,14 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
     }
   }
   LLVMBuildAggregateRet(builder, outcome, (unsigned)fields);
+  /* A guard that reads much and keeps failing is to lose the race. */
+  if (d->timer.race && (plan->nest->scans.count || plan->nest->probe)) {
+    decline = ld_new_block(e, dispatch, "in_vain");
+    LLVMPositionBuilderAtEnd(builder, decline);
+    ld_call_runtime(e, builder, "expect_no_gain", NULL, (LLVMValueRef[]){d->timer.race, work}, 2);
+    LLVMBuildRet(builder,
+                 LLVMBuildInsertValue(builder, LLVMConstNull(type), outcome[LAP], LAP, ""));
+  }
   ld_emit_guard(e, &checked, run, decline);
   LLVMDisposeBuilder(checked.builder);
   LLVMDisposeBuilder(builder);

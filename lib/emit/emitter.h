@@ -182,6 +182,8 @@ void ld_call_private_clones(ld_output *output);
 
 /* Marks a body whose loops are just as the program has them. */
 #define LD_VERBATIM "loopdep.verbatim"
+/* A body with a copy of an inner loop that leaves out the tests for its borders. */
+#define LD_HAS_INTERIOR "loopdep.interior"
 /* Takes back what pragmas ask of LLVM, where a copy might not allow it. */
 void ld_drop_requests(ld_output *output, LLVMValueRef function);
 

@@ -8,6 +8,10 @@ static const char CLEAN_UP[] =
     "sroa,adce,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(licm,simple-loop-unswitch),simplifycfg";
 
+/* A test for the first or the last row keeps an interior from vectors too. */
+static const char UNSWITCH[] =
+    "loop-mssa(simple-loop-unswitch<nontrivial>),simplifycfg,loop-mssa(licm)";
+
 /* What the optimizer has inferred about a function, and a call into the runtime makes untrue. */
 static const char *const STALE_FUNCTION_FACTS[] = {"memory", "nosync", "nofree", "nocallback",
                                                    "speculatable"};
@@ -144,6 +148,8 @@ void ld_finish_module(ld_output *output, ld_values changed) {
     if (!ld_has_attribute(*function, "optnone")) {
       ld_drop_requests(output, *function);
       ld_run_passes(output->analyses, *function, CLEAN_UP);
+      if (ld_has_attribute(*function, LD_HAS_INTERIOR))
+        ld_run_passes(output->analyses, *function, UNSWITCH);
       spare_vectorizer(output, *function);
       spare_unroller(output, *function);
     }

@@ -100,7 +100,9 @@ void ld_add_interiors(ld_outline *o) {
     int width = 0;
     LD_EACH (border, plan->tree->borders)
       width = (*border)->loop == *loop && (*border)->width > width ? (*border)->width : width;
-    if (width)
+    if (width) {
       add_interior(o, *loop, width);
+      ld_add_attribute(o->function, LD_HAS_INTERIOR);
+    }
   }
 }

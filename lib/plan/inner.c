@@ -3,8 +3,8 @@
  *     for (j = 1 + (i + colour) % 2; j < m - 1; j += 2)
  *       a[i * m + j] = a[i * m + j - 1] + a[(i - 1) * m + j];
  *
- * For the distance that it does not know, LLVM tests all addresses for overlap, and that always
- * fails. */
+ * For the distance that it does not know, LLVM tests all addresses for overlap, often those of the
+ * loop around too, and that fails. */
 #include "model/updates.h"
 #include "model/walks.h"
 #include "plan/plan.h"
@@ -19,6 +19,15 @@ static bool fit_between(const ld_access *write, const ld_access *other, int64_t 
          (size <= rest && rest + ld_constant_term(other->size) <= stride);
 }
 
+static bool holds_either(ld_algebra *algebra, const ld_poly *const *conditions,
+                         const ld_poly *facts) {
+  for (int k = 0; k < 2; k++)
+    if (ld_proves(algebra, ld_always(algebra, conditions[k], facts), facts))
+      return true;
+  return false;
+}
+
+/* Behind `if (i == k) continue`, row k is above or below. */
 static bool lie_apart(const ld_plan *plan, const ld_access *write, const ld_access *other,
                       const ld_poly *gap, int64_t stride) {
   ld_algebra *algebra = plan->nest->algebra;
@@ -28,10 +37,13 @@ static bool lie_apart(const ld_plan *plan, const ld_access *write, const ld_acce
                             ld_at_most(algebra,
                                        ld_add(algebra, ld_add(algebra, length, other->size), gap),
                                        algebra->zero)};
-  for (int k = 0; k < 2; k++)
-    if (ld_proves(algebra, ld_always(algebra, apart[k], facts), facts))
+  LD_EACH_CONJUNCT (part, write->domain) {
+    const ld_symbol *cases = part->depth < write->loop->depth ? ld_as(part, LD_OR) : NULL;
+    if (cases && holds_either(algebra, apart, ld_and(algebra, facts, cases->operand[0])) &&
+        holds_either(algebra, apart, ld_and(algebra, facts, cases->operand[1])))
       return true;
-  return false;
+  }
+  return holds_either(algebra, apart, facts);
 }
 
 /* Sets `*is_hidden` if LLVM could not find that out. */
@@ -45,7 +57,7 @@ static bool never_meet(const ld_plan *plan, const ld_access *write, const ld_acc
   const ld_poly *step = ld_stride_in(nest, write, write->loop),
                 *gap = ld_sub(nest->algebra, other->offset, write->offset);
   int64_t stride = ld_is_constant(step) ? (int64_t)ld_wide_abs(ld_constant_term(step)) : 0;
-  if (stride <= ld_constant_term(write->size) || ld_stride_in(nest, other, write->loop) != step ||
+  if (stride < ld_constant_term(write->size) || ld_stride_in(nest, other, write->loop) != step ||
       !gap || gap->depth >= write->loop->depth ||
       !ld_guard_implies(plan, ld_and(nest->algebra, write->assumes, other->assumes)))
     return false;

@@ -147,6 +147,17 @@ uint64_t ld_runtime_select(struct ld_race *race, uint64_t work, uint64_t ratio, 
   return (uint64_t)now << TIME_SHIFT | index << SIZE_SHIFT | IS_TIMED | untimed(chosen);
 }
 
+void ld_runtime_expect_no_gain(struct ld_race *race, uint64_t work) {
+  size_class *size = &race->sizes[size_of(work)];
+  if (!take(size))
+    return;
+  if (!size->patience) {
+    size->ratio = LD_RATIO_UNIT;
+    SET(size->credit, 0);
+  }
+  release(size);
+}
+
 /* Of that time in each of its calls. */
 static int64_t as_rate(const heat *h, int64_t time) {
   return scale(time, (uint64_t)h->calls << LD_RATE_SHIFT, (uint64_t)h->work);

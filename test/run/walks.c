@@ -31,6 +31,16 @@ KERNEL void shifted(unsigned n, unsigned m, unsigned start, const char *from, in
     }
 }
 
+KERNEL void relax(int n, int k, int *d) {
+  for (int i = 0; i < n; i++) { // expect: doall
+    if (i == k)
+      continue;
+    int first = d[i * n + k];
+    for (int j = 0; j < n; j++)
+      d[i * n + j] = first + d[k * n + j] < d[i * n + j] ? first + d[k * n + j] : d[i * n + j];
+  }
+}
+
 // Each row is a chain through memory, so rows go into lanes.
 KERNEL void sweep(int n, int m, const double *d, double *p, double *q) {
   for (int i = 0; i < n; i++) // expect: doall, interchanged
@@ -84,6 +94,9 @@ static void run(int n, int m) {
   for (int colour = 0; colour < 4; colour++)
     red_black(n, m, colour % 2, a, colour < 2 ? field : a);
   digest("red_black", a, cells * sizeof *a);
+  for (int k = 0; k < 3; k++)
+    relax(n < m ? n : m, k, a);
+  digest("relax", a, cells * sizeof *a);
   for (unsigned start = 0; start < 2; start++) {
     shifted(n, m, start * -1000U, bytes, a);
     digest("shifted", a, cells * sizeof *a);

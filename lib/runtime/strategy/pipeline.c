@@ -9,6 +9,7 @@ enum {
   FIRST_BATCH = 200000,
   LONGEST_BATCH = 8000000, /* For each thread. */
   LEAST_PATIENCE = 40000000,
+  FIRST_PATIENCE = 4000000, /* The same before any batch has gained. */
   LONGEST_STRETCH = 20000000,
   TOLERATED_LOSS = 100000,
   COLD_THREADS = 1000000, /* What the first fork after their start may lose. */
@@ -134,7 +135,10 @@ static bool try_batch(const ld_pipeline *pipeline, ld_progress *p, void *context
   ld_task_request request = {pipeline, context,
                              .threads = (int)smaller((uint64_t)threads, LD_MAX_WORKERS)};
   request.iterations = choose_iterations(pipeline, p, request.threads);
-  request.patience = LEAST_PATIENCE + time_alone(p, PATIENCE + request.iterations);
+  request.patience =
+      (pipeline->site->gain > 0 || pipeline->flags & LD_RUN_FORCED ? LEAST_PATIENCE
+                                                                   : FIRST_PATIENCE) +
+      time_alone(p, PATIENCE + request.iterations);
   p->since = ld_now(); /* Starting the threads is not held against this loop. */
   uint64_t batch = ld_is_only_thread() ? ld_run_tasks(&request) : 0;
   ld_team_release();
