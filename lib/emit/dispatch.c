@@ -88,6 +88,10 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
   /* Whatever the generated code needs is computed in the guard, so that it too is checked. */
   ld_evaluator checked = {e, ld_builder_at_end(e, guard), .failed = LLVMConstNull(e->i1)};
   LLVMPositionBuilderAtEnd(builder, run);
+  bool searches = plan->nest->scans.count || plan->nest->probe;
+  if (d->timer.race && (searches || ld_checks_rows(plan)))
+    ld_call_runtime(e, builder, "pass_guard", NULL, (LLVMValueRef[]){d->timer.race, outcome[LAP]},
+                    2);
   outcome[HAS_RUN] = LLVMConstAllOnes(e->i1);
   outcome[LEFT_AT] = ld_i64(e, 0);
   if (plan->tree->kind != LD_OUTLINE) {
@@ -105,7 +109,7 @@ static LLVMValueRef emit_dispatch(dispatcher *d) {
   }
   LLVMBuildAggregateRet(builder, outcome, (unsigned)fields);
   /* A guard that reads much and keeps failing is to lose the race. */
-  if (d->timer.race && (plan->nest->scans.count || plan->nest->probe)) {
+  if (d->timer.race && searches) {
     decline = ld_new_block(e, dispatch, "in_vain");
     LLVMPositionBuilderAtEnd(builder, decline);
     ld_call_runtime(e, builder, "expect_no_gain", NULL, (LLVMValueRef[]){d->timer.race, work}, 2);

@@ -200,6 +200,8 @@ enum { LD_RUN_GENERATED = 1, LD_LAP_IS_OPEN = 2 };
 /* Returns the call's lap. `ratio` is the original's expected time, in LD_RATIO_UNIT of the other's.
  */
 uint64_t ld_runtime_select(struct ld_race *race, uint64_t work, uint64_t ratio, uint64_t flags);
+/* A guard that reads much has passed. Its time gains nothing. */
+void ld_runtime_pass_guard(struct ld_race *race, uint64_t lap);
 /* The guard has failed, so a race would cost nothing. */
 void ld_runtime_expect_no_gain(struct ld_race *race, uint64_t work);
 /* Is the loop worth its guard? */

@@ -59,6 +59,8 @@ typedef struct {
   int64_t ratio;     /* The other version's time, in LD_RATIO_UNIT of the winner's. */
   int64_t waited;    /* Since the last race. */
   int64_t work, last_end;
+  int64_t guard_time;  /* In the last lap, if the guard reads much. */
+  int64_t guard_share; /* Of that lap, in LD_RATIO_UNIT. */
   heat heats[2];
 } size_class;
 
@@ -147,6 +149,23 @@ uint64_t ld_runtime_select(struct ld_race *race, uint64_t work, uint64_t ratio, 
   return (uint64_t)now << TIME_SHIFT | index << SIZE_SHIFT | IS_TIMED | untimed(chosen);
 }
 
+static size_class *size_in(struct ld_race *race, uint64_t lap) {
+  return &race->sizes[lap >> SIZE_SHIFT & (LD_RACE_SIZES - 1)];
+}
+
+static int64_t time_of(uint64_t lap, int64_t now) {
+  return (int64_t)((((uint64_t)now << TIME_SHIFT) - (lap >> TIME_SHIFT << TIME_SHIFT)) >>
+                   TIME_SHIFT);
+}
+
+void ld_runtime_pass_guard(struct ld_race *race, uint64_t lap) {
+  size_class *size = size_in(race, lap);
+  if (!(lap & IS_TIMED) || ld_this_runtime.is_sealed || !take(size))
+    return;
+  size->guard_time = time_of(lap, ld_now());
+  release(size);
+}
+
 void ld_runtime_expect_no_gain(struct ld_race *race, uint64_t work) {
   size_class *size = &race->sizes[size_of(work)];
   if (!take(size))
@@ -212,7 +231,9 @@ static void settle(size_class *size, version winner, int64_t wait) {
 
 /* What the other version is expected to lose in the calls on which the winner has spent `time`. */
 static int64_t loss_in(const size_class *size, int64_t time) {
-  int64_t excess = size->ratio - LD_RATIO_UNIT;
+  /* Until a race has measured it, the gain is expected only of what follows the guard. */
+  int64_t gaining = LD_RATIO_UNIT - (size->patience ? 0 : size->guard_share);
+  int64_t excess = scale(size->ratio, (uint64_t)gaining, LD_RATIO_UNIT) - LD_RATIO_UNIT;
   return scale(time, excess > LD_RATIO_UNIT / 8 ? (uint64_t)excess : LD_RATIO_UNIT / 8,
                LD_RATIO_UNIT);
 }
@@ -310,15 +331,17 @@ static void count_call(heat *h, int64_t time, int64_t work) {
 }
 
 static __attribute__((noinline)) void end_lap(struct ld_race *race, uint64_t lap) {
-  size_class *size = &race->sizes[lap >> SIZE_SHIFT & (LD_RACE_SIZES - 1)];
+  size_class *size = size_in(race, lap);
   version ran = lap & LD_RUN_GENERATED ? GENERATED : ORIGINAL;
-  int64_t now = ld_now();
-  int64_t time =
-      (int64_t)((((uint64_t)now << TIME_SHIFT) - (lap >> TIME_SHIFT << TIME_SHIFT)) >> TIME_SHIFT);
+  int64_t now = ld_now(), time = time_of(lap, now);
   if (ran == ORIGINAL)
     ld_note_forgone(time);
   if (ld_this_runtime.is_sealed || !take(size))
     return;
+  if (ran == GENERATED)
+    size->guard_share = (int64_t)smaller(
+        (uint64_t)scale(size->guard_time, LD_RATIO_UNIT, (uint64_t)time + 1), LD_RATIO_UNIT);
+  size->guard_time = 0;
   if (ran == size->running && starts_opening(size, time)) {
     size->is_opening = true;
     change_over(size);

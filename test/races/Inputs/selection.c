@@ -29,6 +29,7 @@ typedef struct {
   uint64_t work, flags;
   int64_t time[2], after[2];
   double expected_gain;
+  int64_t guard; /* What the generated code takes besides. */
 } loop;
 
 typedef struct {
@@ -40,6 +41,10 @@ static bool call_once(race *r, const loop *l, int64_t extra) {
   uint64_t ratio = (uint64_t)((l->expected_gain > 0 ? l->expected_gain : 2) * LD_RATIO_UNIT);
   uint64_t lap = ld_runtime_select((struct ld_race *)r, l->work, ratio, l->flags);
   bool is_generated = lap & LD_RUN_GENERATED;
+  if (is_generated && l->guard) {
+    pass(l->guard);
+    ld_runtime_pass_guard((struct ld_race *)r, lap);
+  }
   pass(l->time[is_generated] + extra);
   ld_runtime_finish(NULL, (struct ld_race *)r, lap);
   pass(l->after[is_generated]);
@@ -116,6 +121,12 @@ static void test_warm_up(void) {
 static void test_wrong_model(void) {
   loop l = {SMALL, .time = {60 * MICRO, 300 * MICRO}, .expected_gain = 10};
   CHECK(call(&(race){0}, l, 2000).calls[1] < 120);
+}
+
+/* The threads gain as expected, but the guard costs more than that. */
+static void test_dear_guard(void) {
+  loop l = {LARGE, .time = {2 * MILLI, 1 * MILLI}, .guard = 3 * MILLI};
+  CHECK(call(&(race){0}, l, 50).calls[1] < 8);
 }
 
 static void test_ever_rarer(void) {
@@ -307,6 +318,7 @@ static const struct {
     {"out-of-reach", test_out_of_reach},
     {"warm-up", test_warm_up},
     {"wrong-model", test_wrong_model},
+    {"dear-guard", test_dear_guard},
     {"ever-rarer", test_ever_rarer},
     {"each-size", test_each_size},
     {"machine-changes", test_machine_changes},
