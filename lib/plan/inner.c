@@ -57,8 +57,8 @@ static bool never_meet(const ld_plan *plan, const ld_access *write, const ld_acc
   const ld_poly *step = ld_stride_in(nest, write, write->loop),
                 *gap = ld_sub(nest->algebra, other->offset, write->offset);
   int64_t stride = ld_is_constant(step) ? (int64_t)ld_wide_abs(ld_constant_term(step)) : 0;
-  if (stride < ld_constant_term(write->size) || ld_stride_in(nest, other, write->loop) != step ||
-      !gap || gap->depth >= write->loop->depth ||
+  if (!stride || stride < ld_constant_term(write->size) ||
+      ld_stride_in(nest, other, write->loop) != step || !gap || gap->depth >= write->loop->depth ||
       !ld_guard_implies(plan, ld_and(nest->algebra, write->assumes, other->assumes)))
     return false;
   *is_hidden |= !ld_is_constant(gap);
