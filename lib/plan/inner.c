@@ -66,12 +66,14 @@ static bool never_meet(const ld_plan *plan, const ld_access *write, const ld_acc
                              : lie_apart(plan, write, other, gap, stride);
 }
 
+static bool is_single(const ld_access *access) { return ld_is_direct(access) && !access->is_bulk; }
+
 static bool is_secretly_parallel(const ld_plan *plan, const ld_loop *loop) {
   bool is_hidden = false;
   LD_EACH (write, plan->nest->accesses)
     LD_EACH (other, plan->nest->accesses)
       if (write->writes && write->loop == loop && other->loop == loop &&
-          (ld_is_exhausted() || !ld_is_direct(write) || !ld_is_direct(other) ||
+          (ld_is_exhausted() || !is_single(write) || !is_single(other) ||
            !never_meet(plan, write, other, &is_hidden)))
         return false;
   return is_hidden;
