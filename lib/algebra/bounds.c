@@ -302,7 +302,6 @@ static const ld_poly *always(ld_algebra *algebra, const ld_symbol *symbol, const
   }
   if (prove_nonnegative(algebra, p, facts))
     return algebra->one;
-
   const ld_poly *least = ld_lower(algebra, p, facts);
   if (least != p && prove_nonnegative(algebra, least, facts))
     return algebra->one;

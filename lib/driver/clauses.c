@@ -2,13 +2,13 @@
 #include "driver/clauses.h"
 
 #include "ir/names.h"
+#include "model/lifter.h"
 #include "plan/strategy.h"
 #include "support/files.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Bytes of private arrays that any thread's stack has room for. */
 enum { MOST_STACK = 256 * 1024 };
@@ -23,7 +23,7 @@ typedef struct {
   ld_arena *arena;
   ld_json_writer *json;
   ld_table thread_bound; /* Functions that lead to a thread-local variable. */
-  bool minds_threads, reads_errno, uses_fenv, is_fortran;
+  bool minds_threads, reads_errno, uses_fenv;
 } writer;
 
 static bool calls_any(LLVMModuleRef module, const char *const *names) {
@@ -253,12 +253,11 @@ static bool is_repeated(const ld_plan *plan, const ld_assumption *assumption) {
 }
 
 /* Rows and descriptors have no names in the source. */
-static const char *assumption_text(const writer *w, const ld_plan *plan,
-                                   const ld_assumption *assumption) {
+static const char *assumption_text(const ld_plan *plan, const ld_assumption *assumption) {
   if (plan->nest->rows.count && assumption->kind <= LD_ASSUME_DISTANCE)
     return "its subscripts stay within their rows";
-  if (w->is_fortran && assumption->kind == LD_ASSUME_BOUNDS && assumption->condition &&
-      ld_contains(assumption->condition, LD_LOADED))
+  if (ld_is_fortran(plan->nest->lifter->program) && assumption->kind == LD_ASSUME_BOUNDS &&
+      assumption->condition && ld_contains(assumption->condition, LD_LOADED))
     return "each subscript stays within its dimension, and different subscripts name different "
            "elements";
   return ld_assumption_text(plan, assumption);
@@ -269,11 +268,11 @@ static void write_assumptions(const writer *w, const ld_scoping *scoping, const 
   LD_EACH (each, plan->guard.assumptions) {
     ld_assumption rest = *each;
     if (rest.kind == LD_ASSUME_BOUNDS)
-      rest.condition =
-          ld_without_overflow_tests(plan->nest->algebra, rest.condition, !w->is_fortran);
+      rest.condition = ld_without_overflow_tests(plan->nest->algebra, rest.condition,
+                                                 !ld_is_fortran(plan->nest->lifter->program));
     if (rest.kind != LD_ASSUME_NOT_ERRNO && !is_repeated(plan, each) &&
         rest.condition != plan->nest->algebra->one)
-      write_assumption(w, assumption_text(w, plan, &rest),
+      write_assumption(w, assumption_text(plan, &rest),
                        protects_bound(plan, each)
                            ? NULL
                            : ld_condition_in_c(scoping, plan->nest, rest.condition));
@@ -304,8 +303,9 @@ static const char *write_plan(const writer *w, ld_job *job, const ld_scoping *sc
     return obstacle;
   write_assumptions(w, scoping, plan);
   bool is_sized = ld_is_constant(plan->pays);
-  const char *pays =
-      is_sized || w->is_fortran ? NULL : ld_condition_in_c(scoping, plan->nest, plan->pays);
+  const char *pays = is_sized || ld_is_fortran(plan->nest->lifter->program)
+                         ? NULL
+                         : ld_condition_in_c(scoping, plan->nest, plan->pays);
   int depth = ld_ir_loop_depth(loop);
   if (!plan->forced && (plan->cost.is_guess || (!is_sized && !pays)) &&
       (depth > 2 || (depth == 2 && plan->nest->loops.count == 1)))
@@ -386,7 +386,6 @@ void ld_write_clauses(ld_analyses *analyses, LLVMModuleRef module, const ld_opti
   ld_table scopings = {0};
   describe_library_functions(module);
   find_thread_state(&w, module);
-  w.is_fortran = !strcmp(LLVMGetSourceFileName(module, &(size_t){0}), "FIRModule");
   /* All come first, since a loop's model includes the code of its callees. */
   LD_EACH_FUNCTION (function, module)
     if (!LLVMIsDeclaration(function)) {

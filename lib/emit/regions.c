@@ -173,12 +173,11 @@ static void plan_regions(marker *m, LLVMValueRef function, hooks *all) {
 /* What the loop's last test has compared, as one less the other; 0 in the first step, and if there
  * is no such test. */
 static LLVMValueRef distance_to_end(const ld_emitter *e, ld_ir_loop *loop) {
-  LLVMBasicBlockRef header = ld_ir_loop_header(loop), latch = ld_ir_loop_latch(loop);
-  LLVMValueRef branch = latch ? LLVMIsABranchInst(LLVMGetBasicBlockTerminator(latch)) : NULL;
-  LLVMValueRef test =
-      branch && LLVMIsConditional(branch) ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
+  LLVMValueRef test = ld_latch_test(loop);
   if (!test || ld_is_pointer(LLVMGetOperand(test, 0)))
     return ld_i64(e, 0);
+  LLVMBasicBlockRef header = ld_ir_loop_header(loop);
+  LLVMValueRef branch = LLVMGetBasicBlockTerminator(ld_ir_loop_latch(loop));
   LLVMBuilderRef builder = ld_builder_before(e, branch);
   LLVMValueRef next = LLVMBuildIntCast2(
       builder, LLVMBuildSub(builder, LLVMGetOperand(test, 1), LLVMGetOperand(test, 0), ""), e->i64,

@@ -3,8 +3,7 @@
 #include "emit/outline.h"
 
 static ld_ir_memory memory_of(LLVMValueRef access) {
-  return (ld_ir_memory){LLVMGetOperand(access, LLVMIsAStoreInst(access) != NULL), access,
-                        .use_scopes = true};
+  return (ld_ir_memory){ld_pointer_operand(access), access, .use_scopes = true};
 }
 
 static bool may_notice(ld_program *program, LLVMValueRef function, LLVMValueRef other,

@@ -8,6 +8,17 @@ ld_ir_loop *ld_loop_headed_by(ld_program *program, LLVMBasicBlockRef block) {
   return loop && ld_ir_loop_header(loop) == block ? loop : NULL;
 }
 
+LLVMValueRef ld_comparison_of(LLVMValueRef branch) {
+  return LLVMIsABranchInst(branch) && LLVMIsConditional(branch)
+             ? LLVMIsAICmpInst(LLVMGetCondition(branch))
+             : NULL;
+}
+
+LLVMValueRef ld_latch_test(ld_ir_loop *loop) {
+  LLVMBasicBlockRef latch = loop ? ld_ir_loop_latch(loop) : NULL;
+  return latch ? ld_comparison_of(LLVMGetBasicBlockTerminator(latch)) : NULL;
+}
+
 bool ld_is_back_edge(ld_program *program, LLVMBasicBlockRef from, LLVMBasicBlockRef to) {
   ld_ir_loop *loop = ld_loop_headed_by(program, to);
   return loop && ld_ir_loop_contains(loop, from);

@@ -72,6 +72,10 @@ bool ld_is_computed_in(ld_ir_loop *loop, LLVMValueRef value);
 /* The blocks outside that it leads to, without repeats. */
 ld_blocks ld_exits_of(ld_program *program, ld_ir_loop *loop);
 bool ld_leaves_loop(ld_ir_loop *loop, LLVMBasicBlockRef block);
+/* The integer comparison that decides a branch, or that of a loop's latch; or NULL. Both take NULL.
+ */
+LLVMValueRef ld_comparison_of(LLVMValueRef branch);
+LLVMValueRef ld_latch_test(ld_ir_loop *loop);
 /* Without back edges, unreachable blocks and repeats. */
 ld_blocks ld_predecessors(ld_program *program, LLVMBasicBlockRef block);
 /* Does every iteration that runs `from` go on to run `to`, which is in the same loop? */
@@ -95,6 +99,9 @@ bool ld_is_pure(ld_program *program, LLVMValueRef instruction);
 /* Is it a step from an address, its conversion to a number, or a choice among some? */
 bool ld_derives_address(LLVMValueRef value);
 bool ld_is_plain_access(LLVMValueRef load_or_store);
+static inline LLVMValueRef ld_pointer_operand(LLVMValueRef load_or_store) {
+  return LLVMGetOperand(load_or_store, LLVMIsAStoreInst(load_or_store) != NULL);
+}
 /* If the condition comes out as `holds`, do all its operands that are not constants? */
 bool ld_implies_operands(LLVMValueRef condition, bool holds);
 /* A mark goes with an instruction's copies. LLVM drops it where it merges or moves one. */

@@ -394,12 +394,9 @@ static ld_counter_name counter_by(ld_program *program, ld_ir_loop *loop, LLVMVal
 
 /* Does the test at the loop's end compare the phi, or its next value? */
 static bool is_tested(ld_ir_loop *loop, LLVMValueRef phi) {
-  LLVMBasicBlockRef latch = ld_ir_loop_latch(loop);
-  LLVMValueRef branch = latch ? LLVMIsABranchInst(LLVMGetBasicBlockTerminator(latch)) : NULL;
-  LLVMValueRef test =
-      branch && LLVMIsConditional(branch) ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
-  return test &&
-         (LLVMGetOperand(test, 0) == phi || LLVMGetOperand(test, 0) == ld_incoming(phi, latch));
+  LLVMValueRef test = ld_latch_test(loop);
+  return test && (LLVMGetOperand(test, 0) == phi ||
+                  LLVMGetOperand(test, 0) == ld_incoming(phi, ld_ir_loop_latch(loop)));
 }
 
 ld_counter_name ld_name_counter(ld_program *program, ld_ir_loop *loop) {

@@ -142,9 +142,7 @@ static bool is_narrow_counter(ld_program *program, LLVMValueRef value) {
   ld_ir_loop *loop =
       LLVMIsAPHINode(phi) ? ld_loop_headed_by(program, LLVMGetInstructionParent(phi)) : NULL;
   LLVMBasicBlockRef latch = loop ? ld_ir_loop_latch(loop) : NULL;
-  LLVMValueRef branch = latch ? LLVMIsABranchInst(LLVMGetBasicBlockTerminator(latch)) : NULL;
-  LLVMValueRef test =
-      branch && LLVMIsConditional(branch) ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
+  LLVMValueRef test = ld_latch_test(loop);
   return test && (value == phi || value == ld_incoming(phi, latch)) &&
          (feeds(phi, test) || feeds(ld_incoming(phi, latch), test));
 }

@@ -41,8 +41,7 @@ bool ld_is_marker(LLVMValueRef call) {
 /* As ferror_unlocked does. */
 static bool looks_into_file(LLVMValueRef access) {
   LLVMValueRef object;
-  if (ld_underlying_objects(LLVMGetOperand(access, LLVMIsAStoreInst(access) != NULL), &object, 1) ==
-          1 &&
+  if (ld_underlying_objects(ld_pointer_operand(access), &object, 1) == 1 &&
       !LLVMIsAConstant(object)) {
     LD_EACH_USER (call, object)
       if (ld_libcall_of(call)->channel == LD_TO_FILE &&

@@ -59,9 +59,8 @@ static bool takes_whole_elements(LLVMValueRef access, const ld_lane_scratch *scr
   enum { FUEL = 4 };
   uint64_t size = scratch->size;
   if (is_access(access))
-    return LLVMGetAlignment(access) >= size ||
-           (LLVMGetOperand(access, LLVMIsAStoreInst(access) != NULL) == scratch->start &&
-            LLVMGetAlignment(scratch->start) >= size);
+    return LLVMGetAlignment(access) >= size || (ld_pointer_operand(access) == scratch->start &&
+                                                LLVMGetAlignment(scratch->start) >= size);
   return is_multiple(LLVMGetOperand(access, 2), size, FUEL) && is_aligned(access, 0, size) &&
          (LLVMIsAMemSetInst(access) ? LLVMIsAConstantInt(LLVMGetOperand(access, 1)) != NULL
                                     : LLVMIsAMemCpyInst(access) && is_aligned(access, 1, size));

@@ -106,8 +106,7 @@ static bool divides(LLVMValueRef step, LLVMValueRef phi) {
 /* Does the loop end where the step gives 0? */
 static bool ends_at_zero(ld_ir_loop *loop, LLVMValueRef step) {
   LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(ld_ir_loop_latch(loop)));
-  LLVMValueRef test =
-      branch && LLVMIsConditional(branch) ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
+  LLVMValueRef test = ld_comparison_of(branch);
   if (!test || !LLVMIsAConstantInt(LLVMGetOperand(test, 1)))
     return false;
   LLVMIntPredicate predicate = LLVMGetICmpPredicate(test);

@@ -248,10 +248,7 @@ const ld_poly *ld_load_again(ld_lifter *lifter, LLVMValueRef load, ld_lifted add
 }
 
 static bool is_bound_of(ld_ir_loop *loop, LLVMValueRef load) {
-  LLVMBasicBlockRef latch = loop ? ld_ir_loop_latch(loop) : NULL;
-  LLVMValueRef branch = latch ? LLVMIsABranchInst(LLVMGetBasicBlockTerminator(latch)) : NULL;
-  LLVMValueRef test =
-      branch && LLVMIsConditional(branch) ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
+  LLVMValueRef test = ld_latch_test(loop);
   for (unsigned k = 0; test && k < 2; k++) {
     LLVMValueRef side = LLVMGetOperand(test, k);
     if ((LLVMIsACastInst(side) ? LLVMGetOperand(side, 0) : side) == load)

@@ -43,8 +43,7 @@ static LLVMValueRef contested_load(ld_lifter *lifter, LLVMValueRef store, ld_cel
       before.count != 1)
     return NULL;
   LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(before.items[0]));
-  LLVMValueRef test =
-      branch && LLVMIsConditional(branch) ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
+  LLVMValueRef test = ld_comparison_of(branch);
   bool replaces_if = test && LLVMGetSuccessor(branch, 0) == block;
   LLVMBasicBlockRef join = LLVMGetSuccessor(onward, 0);
   if (!test || !has_one_use(test) || LLVMGetSuccessor(branch, replaces_if) != join)

@@ -221,8 +221,7 @@ bool ld_is_in_own_row(ld_lanes *lanes, LLVMValueRef load_or_store) {
   ld_ir_loop *inner = ld_ir_loop_of(lanes->strides.program->analyses, block);
   return inner != lanes->strides.divergence->loop &&
          !ld_diverges(lanes->strides.divergence, block) &&
-         walks_own_row(lanes, inner,
-                       LLVMGetOperand(load_or_store, LLVMIsAStoreInst(load_or_store) != NULL));
+         walks_own_row(lanes, inner, ld_pointer_operand(load_or_store));
 }
 
 ld_layout ld_layout_of_instruction(ld_lanes *lanes, LLVMValueRef load_or_store) {

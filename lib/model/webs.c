@@ -22,8 +22,7 @@ static LLVMValueRef before_propagation(ld_program *program, LLVMValueRef phi, un
     to = from;
     branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(before.items[0]));
   }
-  LLVMValueRef test =
-      branch && LLVMIsConditional(branch) ? LLVMIsAICmpInst(LLVMGetCondition(branch)) : NULL;
+  LLVMValueRef test = ld_comparison_of(branch);
   if (!test || LLVMGetOperand(test, 1) != value ||
       LLVMGetSuccessor(branch, 0) == LLVMGetSuccessor(branch, 1))
     return value;

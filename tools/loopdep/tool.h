@@ -81,7 +81,7 @@ typedef struct {
   outcome best;
   const char *verdict; /* Of the best copy. */
   int copies, sequential_copies;
-  const char *obstacle, *remedy; /* The first, of the sequential copy that matters most. */
+  const char *obstacle; /* The first, of the sequential copy that matters most. */
   LD_LIST(place) evidence;
   words obstacles, remedies; /* All of that copy's. */
   const char *sequential_in; /* The function that has it. */

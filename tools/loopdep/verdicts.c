@@ -51,7 +51,6 @@ static void take_obstacles(ld_arena *arena, source_loop *loop, const ld_json *co
       LD_PUSH(arena, loop->evidence, place_of(arena, ld_json_element(places, at)));
   }
   loop->obstacle = loop->obstacles.items[0];
-  loop->remedy = loop->remedies.items[0];
   loop->encloses_transformed = ld_json_is_true(ld_json_member(copy, "encloses_transformed"));
   loop->sequential_in = member_text(arena, copy, "function");
 }

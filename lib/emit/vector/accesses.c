@@ -54,7 +54,7 @@ static LLVMValueRef in_lane(tracker *t, LLVMValueRef value) {
 static LLVMValueRef address_in_lane(ld_widener *w, LLVMValueRef access, unsigned lane) {
   ld_ir_loop *loop = ld_ir_loop_of(w->emitter->program->analyses, LLVMGetInstructionParent(access));
   return in_lane(&(tracker){w, lane, ld_is_in_own_row(w->form, access) ? loop : NULL},
-                 LLVMGetOperand(access, LLVMIsAStoreInst(access) != NULL));
+                 ld_pointer_operand(access));
 }
 
 static LLVMValueRef load_one_by_one(ld_widener *w, LLVMValueRef load) {

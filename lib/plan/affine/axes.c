@@ -168,7 +168,6 @@ static void add_axis(ld_reorderer *r, ld_affine *s, const ld_loop *loop, block b
              from_zero_to(algebra, blocks.outer ? value : s->counter[loop->depth - 1], last));
   s->is_box &= blocks.outer || ld_is_invariant(loop->counter->last);
   s->loop[s->depth] = loop;
-
   s->axis_value[s->depth] = ld_add(algebra, loop->counter->poly, shift);
   s->most_trips[s->depth] = (int64_t)ld_wide_min(
       (blocks.outer ? ld_range_of(last) : loop->counter->range).high + 1, INT32_MAX);

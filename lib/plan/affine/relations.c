@@ -168,7 +168,6 @@ static bool split_dependences(ld_reorderer *r, __isl_take isl_union_map *all) {
 bool ld_build_relations(ld_reorderer *r) {
   ld_algebra *algebra = r->algebra;
   int count = r->assignments->all.count;
-
   r->translator = (ld_translator){.algebra = algebra};
   r->statements.items = LD_NEW_ARRAY(algebra->arena, ld_affine, count);
   r->statements.count = count;

@@ -10,8 +10,7 @@ ld_ahead ld_ahead_of(ld_program *program, LLVMValueRef instruction) {
   /* It runs on the loop's own thread, and may look at that and at its streams. */
   if (LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction))
     return ld_is_plain_access(instruction) &&
-                   !LLVMGetPointerAddressSpace(LLVMTypeOf(
-                       LLVMGetOperand(instruction, LLVMIsAStoreInst(instruction) != NULL)))
+                   !LLVMGetPointerAddressSpace(LLVMTypeOf(ld_pointer_operand(instruction)))
                ? LD_AHEAD_AS_IS
                : LD_AHEAD_OMITTED;
   if (ld_is_intrinsic(instruction, "threadlocal.address"))

@@ -91,7 +91,7 @@ static bool is_regular(const ld_pipelining *p, LLVMValueRef access) {
   enum { FUEL = 4 };
   ld_ir_loop *loop = ld_ir_loop_of(p->program->analyses, LLVMGetInstructionParent(access));
   return loop && loop != p->loop && ld_ir_loop_parent(loop) != p->loop &&
-         follows_counters(loop, LLVMGetOperand(access, LLVMIsAStoreInst(access) != NULL), FUEL);
+         follows_counters(loop, ld_pointer_operand(access), FUEL);
 }
 
 ld_burden ld_burden_of_instruction(ld_pipelining *p, LLVMValueRef instruction) {

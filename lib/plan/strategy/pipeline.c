@@ -187,7 +187,7 @@ static bool rewrites_state(const ld_pipelining *p) {
       if (!ld_get(&p->inside, each) || !ld_is_source(p, each))
         continue;
       if (LLVMIsAStoreInst(each) || LLVMIsAMemIntrinsic(each)) {
-        if (is_same_each_time(p, LLVMGetOperand(each, LLVMIsAStoreInst(each) != NULL)))
+        if (is_same_each_time(p, ld_pointer_operand(each)))
           return true;
         continue;
       }
