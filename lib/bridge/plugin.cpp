@@ -182,11 +182,8 @@ struct LoopdepLatePass : PassInfoMixin<LoopdepLatePass> {
   static PreservedAnalyses run(Function &F, FunctionAnalysisManager &Functions) {
     ModuleAnalysisManager Unused;
     ld_analyses Analyses{Functions, Unused};
-    const bool Padded = ld_pad_short_vectors(wrap(&F));
-    const bool Gathered = ld_keep_differences_whole(wrap(&F));
-    return ld_keep_extrema_branchless(&Analyses, wrap(&F)) || Padded || Gathered
-               ? PreservedAnalyses::allInSet<CFGAnalyses>()
-               : PreservedAnalyses::all();
+    return ld_touch_up(&Analyses, wrap(&F)) ? PreservedAnalyses::allInSet<CFGAnalyses>()
+                                            : PreservedAnalyses::all();
   }
 };
 

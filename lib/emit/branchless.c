@@ -4,7 +4,6 @@
 #include "emit/late.h"
 
 #include "ir/ir.h"
-#include "pack/names.h"
 
 #include <llvm-c/DebugInfo.h>
 
@@ -52,8 +51,6 @@ static bool mark_sources(LLVMBuilderRef builder, LLVMBasicBlockRef block, LLVMVa
 
 bool ld_keep_extrema_branchless(ld_analyses *analyses, LLVMValueRef function) {
   enum { DEPTH = 6 };
-  if (!ld_has_attribute(function, LD_DONE))
-    return false;
   bool changed = false;
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetValueContext(function));
   LD_EACH_BLOCK (block, function)

@@ -4,7 +4,6 @@
 #include "emit/late.h"
 
 #include "ir/ir.h"
-#include "pack/names.h"
 
 static bool widens_bytes(LLVMValueRef value) {
   LLVMTypeRef from = LLVMIsAZExtInst(value) ? LLVMTypeOf(LLVMGetOperand(value, 0)) : NULL;
@@ -31,8 +30,6 @@ static bool gather_operands(LLVMBuilderRef builder, LLVMValueRef difference) {
 }
 
 bool ld_keep_differences_whole(LLVMValueRef function) {
-  if (!ld_has_attribute(function, LD_DONE))
-    return false;
   bool changed = false;
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetValueContext(function));
   LD_EACH_BLOCK (block, function)

@@ -7,9 +7,11 @@
 
 LLVM_C_EXTERN_C_BEGIN
 
+/* late.c: all of those below, if the function is generated code. */
+bool ld_touch_up(ld_analyses *analyses, LLVMValueRef function);
+
 /* differences.c */
 bool ld_keep_differences_whole(LLVMValueRef function);
-
 /* branchless.c */
 bool ld_keep_extrema_branchless(ld_analyses *analyses, LLVMValueRef function);
 /* padding.c */

@@ -72,7 +72,7 @@ static LLVMValueRef emit_run(const ld_parallel_loop *s, LLVMValueRef site, LLVMV
                        ? 0
                        : plan->least_threads));
   const ld_vector_loop *strips = ld_lanes_around(plan->tree, nest->loops.items[0]);
-  LD_SET(&launch, lanes, ld_i64(e, strips ? strips->lanes : 0));
+  LD_SET(&launch, lanes, ld_i64(e, strips ? strips->lanes : plan->tree->vectorized.count > 0));
   LD_SET(&launch, stack, ld_evaluate(s->invariants, stack));
   launch.flags |= nest->has_any_depth ? LD_RUN_ANY_DEPTH : 0;
   LD_SET(&launch, merge, ld_emit_merge(s));

@@ -224,10 +224,9 @@ static bool collapse(spanner *s) {
 /* For k += 2 while k < end, which LLVM does not count if k might step over the greatest number. */
 static LLVMValueRef count_of_steps(ld_emitter *e, ld_ir_loop *loop) {
   LLVMBasicBlockRef latch = ld_ir_loop_latch(loop), before = ld_ir_loop_entering(loop);
-  LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(latch));
-  LLVMValueRef test = branch && LLVMIsConditional(branch) ? LLVMGetCondition(branch) : NULL;
-  if (!LLVMIsAICmpInst(test) || LLVMGetICmpPredicate(test) != LLVMIntULT ||
-      LLVMGetSuccessor(branch, 0) != ld_ir_loop_header(loop))
+  LLVMValueRef test = ld_latch_test(loop);
+  if (!test || LLVMGetICmpPredicate(test) != LLVMIntULT ||
+      LLVMGetSuccessor(LLVMGetBasicBlockTerminator(latch), 0) != ld_ir_loop_header(loop))
     return NULL;
   LLVMValueRef phi = ld_phi_fed_by(loop, LLVMGetOperand(test, 0)), end = LLVMGetOperand(test, 1);
   ld_increment step =

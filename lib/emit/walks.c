@@ -96,8 +96,7 @@ static bool is_narrowed(const copied_loop *l, LLVMValueRef value, int fuel) {
 
 static LLVMValueRef pointer_of(straightener *s, const ld_access *access) {
   LLVMValueRef copy = ld_get(&s->outline->copier.copies, access->instruction);
-  return LLVMIsALoadInst(copy) || LLVMIsAStoreInst(copy) ? LLVMGetOperand(copy, access->writes)
-                                                         : NULL;
+  return LLVMIsALoadInst(copy) || LLVMIsAStoreInst(copy) ? ld_pointer_operand(copy) : NULL;
 }
 
 /* The loop up to which the access is worth straightening. */

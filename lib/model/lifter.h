@@ -240,8 +240,11 @@ ld_lifted ld_advance_of(ld_frame *frame, LLVMValueRef phi);
 bool ld_discover_inductions(ld_lifter *lifter);
 
 /* webs.c */
-/* For a phi from before the nest that only hands on loads through one pointer, one of those. */
-LLVMValueRef ld_load_behind(ld_lifter *lifter, LLVMValueRef phi);
+/* If `value` is a load, or a phi that only hands on loads through one pointer: one of those. Adds
+ * the loads and phis to `members`. If it `takes_constants`, a load may come as the constant that a
+ * branch has found it to be. */
+LLVMValueRef ld_load_behind(ld_lifter *lifter, LLVMValueRef value, bool takes_constants,
+                            ld_values *members);
 bool ld_is_reloaded(ld_frame *frame, LLVMValueRef phi);
 ld_lifted ld_lift_reloaded(ld_frame *frame, LLVMValueRef phi);
 /* Assumes that such a phi does repeat its value; false if no guard can tell. */

@@ -283,26 +283,18 @@ static bool is_bound_of(ld_ir_loop *loop, LLVMValueRef value) {
   return false;
 }
 
-/* Is `value` what `first` has given, or what the loop loads from there again? */
-static bool repeats_load(ld_arena *arena, ld_ir_loop *loop, LLVMValueRef value, LLVMValueRef first,
-                         ld_values *web) {
-  enum { LARGEST_WEB = 16 };
-  if (value == first || ld_values_contain(*web, value))
-    return true;
-  LD_PUSH(arena, *web, value);
-  if (!ld_is_computed_in(loop, value) || web->count > LARGEST_WEB)
-    return false;
-  if (LLVMIsALoadInst(value))
-    return ld_is_plain_access(value) && LLVMGetOperand(value, 0) == LLVMGetOperand(first, 0);
-  bool repeats = LLVMIsAPHINode(value);
-  for (unsigned k = 0; repeats && k < LLVMCountIncoming(value); k++)
-    repeats = repeats_load(arena, loop, LLVMGetIncomingValue(value, k), first, web);
-  return repeats;
+/* Has the web nothing but `first`, and what the loop loads again? */
+static bool starts_with(ld_ir_loop *loop, ld_values web, LLVMValueRef first) {
+  LD_EACH (value, web)
+    if (*value != first && (!ld_is_computed_in(loop, *value) ||
+                            (LLVMIsALoadInst(*value) && !ld_is_plain_access(*value))))
+      return false;
+  return true;
 }
 
-static bool is_distrusted(const ld_lifter *lifter, ld_values values) {
+static bool is_distrusted(const ld_lifter *lifter, ld_values values, LLVMValueRef but) {
   LD_EACH (value, values)
-    if (ld_get(&lifter->lessons->distrusted, *value))
+    if (*value != but && ld_get(&lifter->lessons->distrusted, *value))
       return true;
   return false;
 }
@@ -312,20 +304,20 @@ ld_lifted ld_lift_repeated_bound(ld_frame *frame, LLVMValueRef bound) {
   ld_analyses *analyses = lifter->program->analyses;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(bound);
   ld_ir_loop *loop = ld_ir_loop_of(analyses, block);
-  LLVMValueRef load = lifter->thoroughness != LD_STOP_AT_EFFECT || !is_bound_of(loop, bound) ? NULL
-                      : LLVMIsAPHINode(bound) ? ld_load_behind(lifter, bound)
-                                              : bound;
+  ld_values web = {0};
+  LLVMValueRef load = lifter->thoroughness == LD_STOP_AT_EFFECT && is_bound_of(loop, bound)
+                          ? ld_load_behind(lifter, bound, false, &web)
+                          : NULL;
   if (!load || !ld_is_computed_inside(frame, LLVMGetOperand(load, 0)))
     return (ld_lifted){0};
   LD_EACH_USER (first, LLVMGetOperand(load, 0)) {
     LLVMBasicBlockRef place = LLVMGetInstructionParent(first);
-    ld_values web = {0};
     if (LLVMIsALoadInst(first) && LLVMTypeOf(first) == LLVMTypeOf(load) &&
         ld_is_plain_access(first) && ld_ir_loop_of(analyses, place) == ld_ir_loop_parent(loop) &&
-        ld_dominates(analyses, place, block) &&
-        repeats_load(lifter->arena, loop, bound, first, &web) && !is_distrusted(lifter, web)) {
+        ld_dominates(analyses, place, block) && starts_with(loop, web, first) &&
+        !is_distrusted(lifter, web, first)) {
       LD_EACH (each, web)
-        if (LLVMIsALoadInst(*each))
+        if (LLVMIsALoadInst(*each) && *each != first)
           ld_put2(lifter->arena, &lifter->hoisted, frame, *each, *each);
       return ld_lift(frame, first, block);
     }

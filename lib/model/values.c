@@ -134,7 +134,8 @@ static ld_lifted lift_phi(ld_frame *frame, LLVMValueRef phi) {
   ld_ir_loop *loop = ld_loop_headed_by(lifter->program, block);
   if (ld_is_float(LLVMTypeOf(phi)))
     return (ld_lifted){0};
-  LLVMValueRef load = ld_is_inside(frame, block) ? NULL : ld_load_behind(lifter, phi);
+  LLVMValueRef load =
+      ld_is_inside(frame, block) ? NULL : ld_load_behind(lifter, phi, true, &(ld_values){0});
   LLVMValueRef earliest = load ? ld_assume_repeated(lifter, phi, load) : NULL;
   if (earliest)
     return ld_lift(frame, earliest, block);

@@ -69,21 +69,26 @@ static void grow_web(ld_frame *frame, LLVMValueRef phi, web *w) {
   }
 }
 
-LLVMValueRef ld_load_behind(ld_lifter *lifter, LLVMValueRef phi) {
-  ld_values phis = {0};
+LLVMValueRef ld_load_behind(ld_lifter *lifter, LLVMValueRef value, bool takes_constants,
+                            ld_values *members) {
   LLVMValueRef load = NULL;
-  LD_PUSH(lifter->arena, phis, phi);
-  for (int next = 0; next < phis.count; next++)
-    for (unsigned k = 0; k < LLVMCountIncoming(phis.items[next]); k++) {
-      LLVMValueRef value = before_propagation(lifter->program, phis.items[next], k);
-      ld_charge(LD_BUILDING_COST);
-      if (LLVMIsALoadInst(value) && (!load || LLVMGetOperand(load, 0) == LLVMGetOperand(value, 0)))
-        load = value;
-      else if (!LLVMIsAPHINode(value) || phis.count == MAX_WEB)
-        return NULL;
-      else if (!ld_values_contain(phis, value))
-        LD_PUSH(lifter->arena, phis, value);
+  LD_PUSH(lifter->arena, *members, value);
+  for (int next = 0; next < members->count; next++) {
+    value = members->items[next];
+    if (LLVMIsALoadInst(value) && (!load || LLVMGetOperand(load, 0) == LLVMGetOperand(value, 0))) {
+      load = value;
+      continue;
     }
+    if (!LLVMIsAPHINode(value) || members->count > 2 * MAX_WEB)
+      return NULL;
+    for (unsigned k = 0; k < LLVMCountIncoming(value); k++) {
+      LLVMValueRef source = takes_constants ? before_propagation(lifter->program, value, k)
+                                            : LLVMGetIncomingValue(value, k);
+      ld_charge(LD_BUILDING_COST);
+      if (!ld_values_contain(*members, source))
+        LD_PUSH(lifter->arena, *members, source);
+    }
+  }
   return load;
 }
 

@@ -155,7 +155,8 @@ typedef struct {
   void *result;
   uint64_t result_bytes, trips, work, flags;
   uint64_t stack; /* Bytes that the body needs for local arrays. */
-  uint64_t lanes; /* If not 0, the body runs this many iterations in vector lanes. */
+  /* If not 0, the body has vector lanes, and takes this many iterations at once. */
+  uint64_t lanes;
 
   /* The rest is for loops that run in batches. */
   ld_body *plain; /* The loop as it was written, for one thread. */

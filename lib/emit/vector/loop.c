@@ -328,7 +328,6 @@ static bool vectorize_loop(ld_emitter *e, LLVMValueRef function, const ld_vector
   stepper s = {{e, function, ld_builder_at_end(e, start), form, .lanes = (unsigned)plan->lanes,
                 .plan = plan},
                vectorized.loop};
-
   resume(&s, emit_strips(&s, ld_trips_with_room(&s.w, vectorized.trips)), vectorized.trips);
   LLVMSetSuccessor(entry, 0, start);
   LLVMDisposeBuilder(s.w.builder);

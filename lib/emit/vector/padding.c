@@ -4,7 +4,6 @@
 
 #include "emit/emitter.h"
 #include "ir/operators.h"
-#include "pack/names.h"
 
 enum { FEWEST_BITS = 128, MOST_LANES = 64 };
 
@@ -54,8 +53,6 @@ static void pad(LLVMValueRef instruction, unsigned lanes) {
 }
 
 bool ld_pad_short_vectors(LLVMValueRef function) {
-  if (!ld_has_attribute(function, LD_DONE))
-    return false;
   ld_arena arena = {0};
   ld_values found = {0};
   LD_EACH_BLOCK (block, function)
