@@ -48,6 +48,12 @@ static const ld_poly *work_of(const ld_nest *nest, const ld_loop *loop, ld_cost 
   return work ? work : ld_constant(algebra, (ld_wide)LD_GUESSED_TRIPS * (loop->cost + 1));
 }
 
+ld_cost ld_cost_of_loop(const ld_nest *nest, const ld_loop *loop) {
+  ld_cost cost = {.is_guess = nest->cost_varies};
+  cost.work = work_of(nest, loop, &cost);
+  return cost;
+}
+
 int ld_guess_trips(const ld_loop *loop) {
   return (int)ld_wide_min(loop->counter->range.high + 1, LD_GUESSED_TRIPS);
 }

@@ -237,10 +237,15 @@ static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
                       .instruction = operation->instruction,
                       .site = site,
                       .operation = operation};
-  /* The arguments of this call rule it out. */
-  if (frame->caller && access.domain == lifter->algebra->zero &&
-      access.assumes == lifter->algebra->one)
+  /* The arguments of a call may rule it out, and so may taking Fortran arrays as contiguous. */
+  const ld_poly *assumes = access.domain == lifter->algebra->zero
+                               ? ld_and(lifter->algebra, lifter->nest->assumes, access.assumes)
+                               : NULL;
+  if (ld_is_invariant(assumes) && assumes != lifter->algebra->zero &&
+      (lifter->element_sizes || (frame->caller && access.assumes == lifter->algebra->one))) {
+    lifter->nest->assumes = assumes;
     return;
+  }
   if (operation->size)
     access.size = ld_constant(lifter->algebra, operation->size);
   if (operation->length) {

@@ -131,36 +131,47 @@ ld_lifted ld_read_as(ld_frame *frame, ld_lifted x, unsigned bits, bool is_signed
   return read_within(frame, x, bits, is_signed, block, may_wrap(x, bits, is_signed));
 }
 
-static bool feeds(LLVMValueRef value, LLVMValueRef test) {
+/* Does the comparison see the lowest `bits` of the value? LLVM may have widened its variable. */
+static bool feeds(LLVMValueRef value, unsigned bits, LLVMValueRef test) {
+  LLVMTypeRef type = LLVMTypeOf(value);
   for (unsigned k = 0; k < 2; k++) {
     LLVMValueRef side = LLVMGetOperand(test, k);
-    bool is_widened = ld_opcode(side) == LLVMZExt || ld_opcode(side) == LLVMSExt;
-    if (is_widened ? LLVMGetOperand(side, 0) == value
-                   : side == value && LLVMGetICmpPredicate(test) > LLVMIntNE)
+    LLVMOpcode opcode = ld_opcode(side);
+    if (bits < LLVMGetIntTypeWidth(type)
+            ? opcode == LLVMAnd && LLVMGetOperand(side, 0) == value &&
+                  LLVMGetOperand(side, 1) == LLVMConstInt(type, (1ULL << bits) - 1, false)
+        : opcode == LLVMZExt || opcode == LLVMSExt
+            ? LLVMGetOperand(side, 0) == value
+            : side == value && LLVMGetICmpPredicate(test) > LLVMIntNE)
       return true;
   }
   return false;
 }
 
-/* Is it a counter that its loop compares with a bound? If that wrapped, the loop would hardly
- * end. */
-static bool is_narrow_counter(ld_program *program, LLVMValueRef value) {
+/* Is it a counter of that many bits that its loop compares with a bound? If that wrapped, the loop
+ * would hardly end. */
+static bool is_narrow_counter(ld_program *program, LLVMValueRef value, unsigned bits) {
   LLVMValueRef phi = ld_opcode(value) == LLVMAdd ? LLVMGetOperand(value, 0) : value;
   ld_ir_loop *loop =
       LLVMIsAPHINode(phi) ? ld_loop_headed_by(program, LLVMGetInstructionParent(phi)) : NULL;
   LLVMBasicBlockRef latch = loop ? ld_ir_loop_latch(loop) : NULL;
   LLVMValueRef test = ld_latch_test(loop);
   return test && (value == phi || value == ld_incoming(phi, latch)) &&
-         (feeds(phi, test) || feeds(ld_incoming(phi, latch), test));
+         (feeds(phi, bits, test) || feeds(ld_incoming(phi, latch), bits, test));
+}
+
+/* Makes `x`, which stands for the lowest `bits` of `value`, exact under one reading. */
+static ld_lifted read_value(ld_frame *frame, LLVMValueRef value, ld_lifted x, unsigned bits,
+                            bool is_signed, LLVMBasicBlockRef use) {
+  return read_within(frame, x, bits, is_signed, use,
+                     may_wrap(x, bits, is_signed) &&
+                         !is_narrow_counter(frame->lifter->program, value, bits));
 }
 
 ld_lifted ld_lift_exact(ld_frame *frame, LLVMValueRef value, bool is_signed,
                         LLVMBasicBlockRef use) {
-  unsigned bits = ld_width_of(frame->lifter, LLVMTypeOf(value));
-  ld_lifted x = ld_lift(frame, value, use);
-  return read_within(frame, x, bits, is_signed, use,
-                     may_wrap(x, bits, is_signed) &&
-                         !is_narrow_counter(frame->lifter->program, value));
+  return read_value(frame, value, ld_lift(frame, value, use),
+                    ld_width_of(frame->lifter, LLVMTypeOf(value)), is_signed, use);
 }
 
 /* Sets the flags that the value's range justifies. */
@@ -321,7 +332,8 @@ static ld_lifted lift_mask(const operation *op) {
   unsigned count = (unsigned)__builtin_popcountll(low_bits);
   ld_lifted low = {op->left.value, op->left.valid, false, false};
   if (mask > 0)
-    return extend(ld_read_as(op->frame, low, count, false, op->block), false);
+    return extend(read_value(op->frame, LLVMGetOperand(op->value, 0), low, count, false, op->block),
+                  false);
   const ld_poly *whole = op->left.value, *unit = ld_constant(algebra, ld_power_of_two(count));
   /* For a size, the number of such units is likely to be used too. */
   return (ld_lifted){ld_is_invariant(whole) ? ld_mul(algebra, ld_div(algebra, whole, unit), unit)

@@ -150,8 +150,11 @@ ld_lifted ld_as_contiguous(ld_frame *frame, LLVMValueRef load, ld_lifted x) {
       return x;
     whole.value = ld_mul(algebra, whole.value, ld_div(algebra, x.value, whole.value));
   }
-  whole.valid = ld_and(algebra, ld_and(algebra, x.valid, whole.valid),
-                       ld_equal(algebra, x.value, whole.value));
+  const ld_poly *is_whole = ld_equal(algebra, x.value, whole.value),
+                *all = ld_and(algebra, frame->lifter->contiguity, is_whole);
+  if (!before && ld_is_invariant(all) && all != algebra->zero)
+    frame->lifter->contiguity = all;
+  whole.valid = ld_and(algebra, ld_and(algebra, x.valid, whole.valid), is_whole);
   return whole.value && whole.valid ? whole : x;
 }
 

@@ -104,6 +104,31 @@ static bool is_tight(const ld_access *load) {
   return ld_is_made_throughout(load) && ld_fills_bounds(load->offset);
 }
 
+/* The distance between the elements that a scan has to read. */
+static int64_t step_of(const ld_access *load) {
+  int64_t size = ld_constant_term(load->size), content = (int64_t)ld_content(load->offset);
+  return content % size ? size : content;
+}
+
+/* A condition under which the load keeps to such steps, or NULL. The later strides of a Fortran
+ * array are any number of bytes. */
+static const ld_poly *keeps_step(ld_algebra *algebra, const ld_access *load) {
+  const ld_poly *keeps = algebra->one, *rest = load->offset;
+  if (ld_content(rest) % ld_constant_term(load->size) == 0)
+    return ld_content(rest) ? keeps : NULL;
+  bool is_dense = false;
+  for (const ld_loop *loop = load->loop; loop && rest; loop = loop->parent) {
+    ld_division parts = ld_divide(algebra, rest, loop->counter->poly);
+    is_dense |= parts.quotient == load->size;
+    keeps = ld_and(algebra, keeps,
+                   ld_at_most(algebra, ld_mod(algebra, parts.quotient, load->size), algebra->zero));
+    rest = parts.remainder;
+  }
+  return is_dense && ld_is_invariant(rest) && ld_is_invariant(keeps) && keeps != algebra->zero
+             ? keeps
+             : NULL;
+}
+
 /* As those of a padded sparse matrix are. The padding is worth reading only if a loop around lets
  * the guard remember it, or if a store or a side exit depends on them: those are dear to check. */
 static bool has_ragged_rows(const ld_access *load) {
@@ -148,7 +173,7 @@ static bool can_scan(ld_lifter *lifter, const ld_access *load, bool is_independe
                            (ld_contains(load->offset, LD_UNKNOWN) ||
                             (has_ragged_rows(load) &&
                              (nest->outer_depth || places_access(nest, value_of(load), true)))))) ||
-      ld_content(load->offset) % ld_constant_term(load->size) || !ld_content(load->offset) ||
+      !keeps_step(lifter->algebra, load) ||
       !(ld_is_bounded(nest, load) || pointers_for(lifter, load)) ||
       !places_access(nest, value_of(load), false))
     return false;
@@ -162,8 +187,7 @@ static bool can_scan(ld_lifter *lifter, const ld_access *load, bool is_independe
 
 /* Takes the others along if together they leave no gaps, in which other fields might lie. */
 static scan scan_from(ld_lifter *lifter, const ld_access *first) {
-  scan all = {.step = ld_constant_term(first->size)},
-       alone = {.step = (int64_t)ld_content(first->offset)};
+  scan all = {.step = ld_constant_term(first->size)}, alone = {.step = step_of(first)};
   uint64_t covered = 0;
   int64_t slots = alone.step / all.step;
   LD_PUSH(lifter->arena, alone.loads, first);
@@ -226,7 +250,8 @@ static void add_scan(ld_lifter *lifter, scan s) {
   const ld_access *first = s.loads.items[0];
   const ld_access *pointers = pointers_for(lifter, first);
   ld_span span = ld_offsets_of(nest, first);
-  const ld_poly *is_read = ld_invariant_part(algebra, first->domain);
+  const ld_poly *keeps = keeps_step(algebra, first),
+                *is_read = ld_and(algebra, ld_invariant_part(algebra, first->domain), keeps);
   LD_EACH (load, s.loads) {
     span = ld_hull(algebra, span, ld_offsets_of(nest, *load));
     is_read = ld_and(algebra, is_read, (*load)->assumes);
@@ -245,7 +270,7 @@ static void add_scan(ld_lifter *lifter, scan s) {
   if (pointers)
     ld_put(lifter->arena, &lifter->scanned, pointers->operation, made);
   LD_EACH (load, s.loads) {
-    bound(lifter, value_of(*load), made->values, (*load)->assumes);
+    bound(lifter, value_of(*load), made->values, ld_and(algebra, (*load)->assumes, keeps));
     ld_put(lifter->arena, &lifter->scanned, (*load)->operation, made);
   }
 }

@@ -61,7 +61,8 @@ static ld_lifter *new_lifter(ld_program *program, ld_blocks blocks, ld_lessons *
                         .nest = LD_NEW(arena, ld_nest),
                         .root = LD_NEW(arena, ld_frame),
                         .root_loop = blocks.count == ld_ir_loop_size(loop) ? loop : NULL,
-                        .lessons = lessons};
+                        .lessons = lessons,
+                        .contiguity = algebra->one};
   *lifter->nest = (ld_nest){.algebra = algebra,
                             .place = ld_place_at(program, ld_ir_loop_location(loop)),
                             .outer_depth = ld_ir_loop_depth(loop) - 1,

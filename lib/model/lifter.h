@@ -110,10 +110,12 @@ typedef struct ld_lifter {
   bool could_lend;
   bool has_learnt;               /* Another attempt would give a better model. */
   const ld_table *element_sizes; /* Of the Fortran arrays that are taken to be contiguous. */
+  const ld_poly *contiguity;     /* That their first strides are those sizes. */
   ld_table values, reaches;      /* By frame and value; cleared when an induction is found. */
   LD_LIST(ld_early_load) loads;
   LD_LIST(ld_row_length) lengths;
   ld_table advances, monotonic, locals, hoisted, loaded, selections, entered, merged, finals;
+  ld_table later;   /* The blocks that may run once the nest has started; empty until asked for. */
   ld_table lifting; /* The loads that are, or are about to be, among the `hoisted`. */
 } ld_lifter;
 

@@ -179,7 +179,8 @@ static ld_reach if_valid(ld_frame *frame, ld_lifted x, LLVMBasicBlockRef use, bo
   const ld_poly *facts = ld_facts_at(frame, use), *assumes = ld_always(algebra, x.valid, facts);
   if (x.value && assumes && assumes != algebra->zero &&
       (assumes == algebra->one || may_assume ||
-       (ld_is_inside(frame, use) && is_near_certain(algebra, x.valid, facts))))
+       (ld_is_inside(frame, use) &&
+        is_near_certain(algebra, x.valid, ld_and(algebra, facts, frame->lifter->contiguity)))))
     return (ld_reach){simplify(algebra, x.value, ld_and(algebra, facts, assumes)), assumes};
   return (ld_reach){0};
 }
@@ -306,6 +307,8 @@ static ld_reach compute_edge(ld_frame *frame, LLVMBasicBlockRef from, LLVMBasicB
   ld_reach before =
       source == from ? ld_reach_block(frame, from) : reach_before(frame, source, from);
   ld_reach taken = {NULL, algebra->one};
+  if (before.when == algebra->zero)
+    return before;
   if (source == from) {
     taken = branch_condition(frame, from, to);
   } else if (source) {
@@ -378,14 +381,19 @@ ld_reach ld_reach_edge(ld_frame *frame, LLVMBasicBlockRef from, LLVMBasicBlockRe
 
 const ld_poly *ld_assumptions_at(ld_frame *frame, LLVMBasicBlockRef block) {
   ld_lifter *lifter = frame->lifter;
-  const ld_poly *assumes = ld_reach_block(frame, block).assumes;
+  ld_reach own = ld_reach_block(frame, block);
+  const ld_poly *assumes = own.assumes;
   if (frame->caller)
     assumes =
         ld_and(lifter->algebra,
                ld_assumptions_at(frame->caller, LLVMGetInstructionParent(frame->call)), assumes);
   for (ld_ir_loop *loop = ld_ir_loop_of(lifter->program->analyses, block);
-       loop && ld_is_inside(frame, ld_ir_loop_header(loop)); loop = ld_ir_loop_parent(loop))
-    assumes = ld_and(lifter->algebra, ld_counted_loop(frame, loop)->assumes, assumes);
+       loop && ld_is_inside(frame, ld_ir_loop_header(loop)); loop = ld_ir_loop_parent(loop)) {
+    const ld_poly *counted = ld_counted_loop(frame, loop)->assumes;
+    if (own.when != lifter->algebra->zero ||
+        ld_reach_block(frame, ld_ir_loop_header(loop)).when != lifter->algebra->zero)
+      assumes = ld_and(lifter->algebra, counted, assumes);
+  }
   return assumes;
 }
 

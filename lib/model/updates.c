@@ -191,11 +191,30 @@ static bool is_loan(const ld_frame *frame, LLVMValueRef call, LLVMValueRef varia
   return is;
 }
 
-static bool comes_before(const ld_frame *frame, LLVMValueRef instruction) {
-  LLVMBasicBlockRef block = LLVMGetInstructionParent(instruction);
-  return !frame->lifter->nest->outer_depth && !frame->order->tangled.count &&
-         ld_position(frame->order, block) >= 0 &&
-         ld_position(frame->order, block) < ld_position(frame->order, ld_entry_of(frame));
+/* A block that nothing reaches now may be the failure of a hidden check. */
+static void find_later_blocks(ld_lifter *lifter) {
+  ld_blocks pending = {0};
+  LD_EACH_BLOCK (block, lifter->root->function)
+    if (block == ld_entry_of(lifter->root) || ld_position(lifter->root->order, block) < 0) {
+      LD_PUSH(lifter->arena, pending, block);
+      ld_put(lifter->arena, &lifter->later, block, block);
+    }
+  while (pending.count) {
+    LLVMValueRef last = LLVMGetBasicBlockTerminator(pending.items[--pending.count]);
+    for (unsigned k = 0; k < LLVMGetNumSuccessors(last); k++) {
+      LLVMBasicBlockRef next = LLVMGetSuccessor(last, k);
+      if (!ld_get(&lifter->later, next))
+        LD_PUSH(lifter->arena, pending, next);
+      ld_put(lifter->arena, &lifter->later, next, next);
+    }
+  }
+}
+
+/* Not if it comes before the nest, or is in another version of it. */
+static bool may_run_later(const ld_frame *frame, LLVMValueRef instruction) {
+  if (!frame->lifter->later.count)
+    find_later_blocks(frame->lifter);
+  return ld_get(&frame->lifter->later, LLVMGetInstructionParent(instruction));
 }
 
 static bool is_unread_outside(const ld_frame *frame, LLVMValueRef pointer, ld_values *seen) {
@@ -210,8 +229,8 @@ static bool is_unread_outside(const ld_frame *frame, LLVMValueRef pointer, ld_va
                    ld_role_of(user) == LD_FREES || ld_is_intrinsic(user, "memset") ||
                    callee_only_accesses(frame, user, pointer) ||
                    (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != pointer) ||
-                   ((ld_is_computed_inside(frame, user) || comes_before(frame, user)) &&
-                    (LLVMIsALoadInst(user) || LLVMIsAMemIntrinsic(user)));
+                   ((LLVMIsALoadInst(user) || LLVMIsAMemIntrinsic(user)) &&
+                    (ld_is_computed_inside(frame, user) || !may_run_later(frame, user)));
     if (LLVMIsAGetElementPtrInst(user) || LLVMIsAPHINode(user))
       is_fine = is_unread_outside(frame, user, seen);
     if (!is_fine)

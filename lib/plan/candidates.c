@@ -177,6 +177,13 @@ static bool updates_irregularly(const ld_graph *graph) {
   return false;
 }
 
+static bool has_only_scratch(const ld_plan *plan) {
+  LD_EACH (own, plan->data.privates)
+    if (own->operation)
+      return false;
+  return plan->data.privates.count;
+}
+
 ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *settings,
                                       ld_reason obstacle) {
   const ld_nest *nest = ld_lift_with_bounded_indices(graph->nest);
@@ -191,6 +198,7 @@ ld_plan *ld_plan_with_bounded_indices(const ld_graph *graph, const ld_settings *
         plan && (plan->strategy == &ld_checked_strategy
                      ? !updates_irregularly(bounded)
                      : plan->strategy->tames ||
+                           (plan->strategy == &ld_doall_strategy && has_only_scratch(plan)) ||
                            (plan->strategy == &ld_inspector_strategy && obstacle == LD_UNCOUNTED));
     plan = is_wanted ? plan : NULL;
   }

@@ -249,10 +249,12 @@ static bool is_plausible(ld_plan *plan, const ld_edge *edge) {
   /* The two may be in versions of a loop that exclude each other. */
   if (all == algebra->zero)
     return true;
+  const ld_poly *own = all;
   LD_EACH (earlier, plan->guard.assumptions)
     if (earlier->kind == LD_ASSUME_DISTANCE)
       all = ld_and(algebra, all, earlier->condition);
-  return ld_can_hold(plan->graph, all);
+  /* The solver may give up on them all. */
+  return ld_can_hold(plan->graph, all) && (all == own || ld_can_hold(plan->graph, own));
 }
 
 /* LLVM makes copies of loops for sizes that are negative, or huge if they are unsigned. Returns the

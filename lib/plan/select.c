@@ -90,11 +90,29 @@ static bool needs_fallback(const ld_plan *plan) {
          plan->strategy != &ld_doall_strategy;
 }
 
-/* When its iterations have less than that much work. NULL if the choice cannot be left to that. */
-static const ld_poly *if_shorter(const ld_plan *plan, int64_t work) {
+/* When the versions in `inner` have less than that much work each time that they start; NULL unless
+ * the plan's model tells. Only those that are more than a loop further in start so often. */
+static const ld_poly *if_all_shorter(const ld_plan *plan, const ld_step *inner, int64_t work) {
+  ld_algebra *algebra = plan->nest->algebra;
+  if (!inner)
+    return algebra->one;
+  if (inner->kind == LD_SEQUENCE)
+    return ld_and(algebra, if_all_shorter(plan, inner->body, work),
+                  if_all_shorter(plan, inner->otherwise, work));
+  const ld_loop *loop = loop_in(plan->nest, inner->plan->nest->loops.items[0]->origin);
+  ld_cost cost = loop && loop->depth > 2 && !inner->plan->run ? ld_cost_of_loop(plan->nest, loop)
+                                                              : (ld_cost){0};
+  return cost.is_guess ? NULL : ld_below(algebra, cost.work, ld_constant(algebra, work));
+}
+
+/* When the versions in `inner` would have less than that much work for each start. NULL if the
+ * choice cannot be left to that. */
+static const ld_poly *if_shorter(const ld_plan *plan, const ld_step *inner, int64_t work) {
   ld_algebra *algebra = plan->nest->algebra;
   const ld_poly *trips = ld_plus(algebra, plan->nest->loops.items[0]->counter->last, 1);
-  const ld_poly *is_short = ld_below(algebra, plan->cost.work, ld_times(algebra, trips, work));
+  const ld_poly *is_short = inner ? if_all_shorter(plan, inner, work) : NULL;
+  if (!is_short)
+    is_short = ld_below(algebra, plan->cost.work, ld_times(algebra, trips, work));
   const ld_poly *runs = ld_at_most(algebra, algebra->one, trips);
   return !ld_scales(plan->time) || plan->regroups || !is_short ? NULL
          : ld_proves(algebra, is_short, runs)                  ? algebra->one
@@ -154,7 +172,7 @@ static bool is_detour(ld_planner *planner, ld_ir_loop *loop, const ld_plan *plan
 /* When the plan is better kept, although the loops in it could do as well. */
 static const ld_poly *if_no_detour(const ld_plan *plan) {
   ld_algebra *algebra = plan->nest->algebra;
-  const ld_poly *is_short = if_shorter(plan, VERY_LONG_ITERATION), *is_cached = algebra->one;
+  const ld_poly *is_short = if_shorter(plan, NULL, VERY_LONG_ITERATION), *is_cached = algebra->one;
   LD_EACH (own, plan->data.privates)
     /* What only the guard finds out is not known yet. */
     is_cached = ld_contains(own->bytes, LD_GREATEST)
@@ -214,7 +232,8 @@ static choice choose_for_loop(ld_planner *planner, ld_ir_loop *loop, scope in) {
                     !depends_on_data(planner, inner.tree));
   /* Inner loops still need long iterations. A plan that is good enough keeps the short ones. */
   const ld_poly *is_short =
-      is_beaten ? if_shorter(plan, (int64_t)(LONG_ITERATION / fmin(inner.time.on[0] + 0.01, 1)))
+      is_beaten ? if_shorter(plan, inner.tree,
+                             (int64_t)(LONG_ITERATION / fmin(inner.time.on[0] + 0.01, 1)))
       : is_detour(planner, loop, plan, behind) ? if_no_detour(plan)
                                                : NULL;
   bool is_decided = !is_short || ld_is_constant(is_short);
