@@ -307,23 +307,34 @@ void ld_set_last(ld_algebra *algebra, ld_symbol *counter, const ld_poly *last) {
   algebra->uppers = algebra->invariant_forms = (ld_table){0};
 }
 
+/* `p` with the dividend of `part` taken apart, if that is t / n or t % n for a counter in it. */
+static const ld_poly *taken_apart(ld_algebra *algebra, const ld_poly *p, const ld_symbol *part) {
+  const ld_symbol *whole =
+      part && (part->kind == LD_DIV || part->kind == LD_MOD) && !ld_is_constant(part->operand[1])
+          ? ld_as(part->operand[0], LD_COUNTER)
+          : NULL;
+  ld_division parts = whole ? ld_divide(algebra, p, whole->poly) : (ld_division){0};
+  if (!parts.quotient || parts.quotient == algebra->zero)
+    return NULL;
+  const ld_poly *size = part->operand[1];
+  return at(algebra, parts,
+            ld_add(algebra, ld_mul(algebra, ld_div(algebra, whole->poly, size), size),
+                   ld_mod(algebra, whole->poly, size)));
+}
+
 /* If the facts limit t / n, as a test for the first row does, `p` with t taken apart; else NULL. */
 static const ld_poly *in_parts(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {
-  LD_EACH_CONJUNCT (fact, facts && ld_contains(facts, LD_DIV) ? facts : NULL) {
+  const ld_poly *found = NULL;
+  LD_EACH_CONJUNCT (
+      fact, facts && (ld_contains(facts, LD_DIV) || ld_contains(facts, LD_MOD)) ? facts : NULL) {
     const ld_symbol *atom = ld_as(fact, LD_NONNEGATIVE);
-    const ld_symbol *quotient =
-        atom ? latest(atom->operand[0]) : exclusion_in(algebra, fact).symbol;
-    const ld_symbol *whole =
-        quotient && quotient->kind == LD_DIV && !ld_is_constant(quotient->operand[1])
-            ? ld_as(quotient->operand[0], LD_COUNTER)
-            : NULL;
-    ld_division parts = whole ? ld_divide(algebra, p, whole->poly) : (ld_division){0};
-    if (parts.quotient && parts.quotient != algebra->zero)
-      return at(algebra, parts,
-                ld_add(algebra, ld_mul(algebra, quotient->poly, quotient->operand[1]),
-                       ld_mod(algebra, whole->poly, quotient->operand[1])));
+    if (!atom && !found)
+      found = taken_apart(algebra, p, exclusion_in(algebra, fact).symbol);
+    for (int t = 0; atom && !found && t < atom->operand[0]->count; t++)
+      if (atom->operand[0]->terms[t].degree == 1)
+        found = taken_apart(algebra, p, atom->operand[0]->terms[t].factor[0]);
   }
-  return NULL;
+  return found;
 }
 
 const ld_poly *ld_upper(ld_algebra *algebra, const ld_poly *p, const ld_poly *facts) {

@@ -48,10 +48,21 @@ static const ld_poly *work_of(const ld_nest *nest, const ld_loop *loop, ld_cost 
   return work ? work : ld_constant(algebra, (ld_wide)LD_GUESSED_TRIPS * (loop->cost + 1));
 }
 
-ld_cost ld_cost_of_loop(const ld_nest *nest, const ld_loop *loop) {
-  ld_cost cost = {.is_guess = nest->cost_varies};
-  cost.work = work_of(nest, loop, &cost);
-  return cost;
+/* Of the versions of a loop for several strides or flags, only one runs. */
+static const ld_poly *may_run(const ld_nest *nest, const ld_loop *loop) {
+  ld_algebra *algebra = nest->algebra;
+  const ld_poly *runs = algebra->zero;
+  LD_EACH (access, nest->accesses)
+    if (ld_encloses(loop, access->loop))
+      runs = ld_or(algebra, runs, ld_invariant_part(algebra, access->domain));
+  LD_EACH (missing, nest->out_of_reach)
+    runs = runs && ld_mentions(runs, *missing) ? NULL : runs;
+  return runs && runs != algebra->zero ? runs : algebra->one;
+}
+
+const ld_poly *ld_work_of_loop(const ld_nest *nest, const ld_loop *loop) {
+  return ld_select(nest->algebra, may_run(nest, loop), work_of(nest, loop, &(ld_cost){0}),
+                   nest->algebra->zero);
 }
 
 int ld_guess_trips(const ld_loop *loop) {

@@ -11,8 +11,8 @@ typedef struct {
 } ld_cost;
 
 ld_cost ld_cost_of(const ld_nest *nest);
-/* Of one execution of a loop in it. */
-ld_cost ld_cost_of_loop(const ld_nest *nest, const ld_loop *loop);
+/* Of one execution of a loop in it; 0 where the values from before the nest rule that out. */
+const ld_poly *ld_work_of_loop(const ld_nest *nest, const ld_loop *loop);
 /* About the mean of `p` over the nest; NULL if it has no bound. */
 const ld_poly *ld_typical(const ld_nest *nest, const ld_poly *p);
 

@@ -60,15 +60,19 @@ static bool is_in_memory(tracer *t, LLVMValueRef value, LLVMBasicBlockRef block)
 }
 
 /* Where an inner loop may overwrite start[i + 1], LLVM loads it again and again, and hands the last
- * value to the next iteration as its start[i]. This makes that a load again. */
+ * value to the next iteration as its start[i]. Likewise it moves a load from the start of an
+ * iteration to the end of the one before, behind the exit test. This makes each a load again. */
 static void restore_load(ld_program *program, ld_ir_loop *loop, LLVMValueRef phi) {
   LLVMBasicBlockRef header = ld_ir_loop_header(loop),
                     edges[] = {ld_ir_loop_entering(loop), ld_ir_loop_latch(loop)};
-  LLVMValueRef pointers[2], load = NULL;
+  LLVMValueRef pointers[2], load = NULL, next = edges[1] ? ld_incoming(phi, edges[1]) : NULL;
+  bool follows_test = LLVMIsALoadInst(next) && LLVMGetInstructionParent(next) == edges[1] &&
+                      !ld_leaves_loop(loop, edges[1]);
+  if (!edges[0] || !(follows_test || LLVMIsAPHINode(next)))
+    return;
   for (int k = 1; k >= 0; k--) {
     tracer t = {program, .header = header};
-    if (!edges[k] || (k && !LLVMIsAPHINode(ld_incoming(phi, edges[k]))) ||
-        !is_in_memory(&t, ld_incoming(phi, edges[k]), edges[k]) || !t.load)
+    if (!is_in_memory(&t, ld_incoming(phi, edges[k]), edges[k]) || !t.load)
       return;
     load = load ? load : t.load;
     pointers[k] = LLVMGetOperand(t.load, 0);
@@ -76,15 +80,19 @@ static void restore_load(ld_program *program, ld_ir_loop *loop, LLVMValueRef phi
         LLVMIsAInstruction(pointers[k])
             ? ld_ir_loop_of(program->analyses, LLVMGetInstructionParent(pointers[k]))
             : NULL;
-    if ((k ? own_loop != loop : own_loop && !ld_ir_loop_contains(own_loop, header)) ||
+    if ((k && !follows_test ? own_loop != loop
+                            : own_loop && !ld_ir_loop_contains(own_loop, header)) ||
         LLVMGetAlignment(t.load) != LLVMGetAlignment(load) ||
         LLVMTypeOf(pointers[k]) != LLVMTypeOf(pointers[1]))
       return;
   }
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetValueContext(phi));
   LLVMPositionBuilderBefore(builder, phi);
-  LLVMValueRef address = LLVMBuildPhi(builder, LLVMTypeOf(pointers[0]), "");
-  LLVMAddIncoming(address, pointers, edges, 2);
+  LLVMValueRef address = pointers[0];
+  if (pointers[1] != address) {
+    address = LLVMBuildPhi(builder, LLVMTypeOf(address), "");
+    LLVMAddIncoming(address, pointers, edges, 2);
+  }
   LLVMValueRef restored = LLVMInstructionClone(load);
   LLVMSetOperand(restored, 0, address);
   ld_drop_promises(restored);
@@ -167,12 +175,15 @@ void ld_make_canonical(ld_analyses *analyses, LLVMValueRef function) {
     if (LLVMIsASwitchInst(LLVMGetBasicBlockTerminator(block)))
       close_switch(LLVMGetBasicBlockTerminator(block));
   ld_run_passes(analyses, function, "loop-simplify,lcssa,loop(loop-rotate),loop-simplify,lcssa");
+  if (restore_loads(&program, function)) {
+    ld_analyses_forget(analyses, function);
+    ld_run_passes(analyses, function, "adce,loop-simplify,lcssa");
+  }
   if (ld_restore_latches(&program, function)) {
     ld_analyses_forget(analyses, function);
     ld_run_passes(analyses, function, "loop-simplify,lcssa");
   }
-  bool changed = restore_loads(&program, function);
-  changed |= contract_in_loops(&program, function);
+  bool changed = contract_in_loops(&program, function);
   if (ld_restore_branches(&program, function) || changed) {
     ld_analyses_forget(analyses, function);
     ld_run_passes(analyses, function, "adce,loop-simplify,lcssa");

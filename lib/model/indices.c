@@ -164,6 +164,16 @@ static const ld_access *pointers_for(ld_lifter *lifter, const ld_access *load) {
   return is_sure ? pointers : NULL;
 }
 
+/* May the nest change what the load reads? One that stands for several accesses counts too. */
+static bool is_written(const ld_nest *nest, const ld_access *load, bool is_independent) {
+  LD_EACH (other, nest->accesses)
+    if ((other->writes && other->base == load->base &&
+         !(is_independent && reads_first(nest, load, other))) ||
+        (other != load && other->operation == load->operation))
+      return true;
+  return false;
+}
+
 /* Only a plan for independent iterations rules out that an earlier one changes the indices. Rows
  * are flat only in a finished model, for which the answer is a hope. */
 static bool can_scan(ld_lifter *lifter, const ld_access *load, bool is_independent) {
@@ -177,12 +187,7 @@ static bool can_scan(ld_lifter *lifter, const ld_access *load, bool is_independe
       !(ld_is_bounded(nest, load) || pointers_for(lifter, load)) ||
       !places_access(nest, value_of(load), false))
     return false;
-  LD_EACH (other, nest->accesses)
-    if ((other->writes && other->base == load->base &&
-         !(is_independent && reads_first(nest, load, other))) ||
-        (other != load && other->operation == load->operation))
-      return false;
-  return true;
+  return !is_written(nest, load, is_independent);
 }
 
 /* Takes the others along if together they leave no gaps, in which other fields might lie. */
@@ -275,6 +280,39 @@ static void add_scan(ld_lifter *lifter, scan s) {
   }
 }
 
+/* A load that is made only now and then, as of a neighbour's count, may read what another does. */
+static void share_scan(ld_lifter *lifter, const ld_access *load) {
+  const ld_nest *nest = lifter->nest;
+  ld_algebra *algebra = lifter->algebra;
+  if (!value_of(load) || value_of(load)->last || !ld_is_bounded(nest, load) ||
+      !places_access(nest, value_of(load), false) || is_written(nest, load, false))
+    return;
+  ld_span span = ld_offsets_of(nest, load);
+  LD_EACH (each, nest->scans) {
+    const ld_scan *scan = *each;
+    const ld_poly *gap = ld_sub(algebra, load->offset, scan->span.low);
+    if (scan->pointers || scan->load->base != load->base || scan->load->size != load->size ||
+        scan->is_unsigned != is_unsigned(load) || !gap ||
+        ld_gcd(ld_content(gap), ld_constant_term(gap)) % scan->step)
+      continue;
+    const ld_poly *is_within =
+        ld_and(algebra, ld_nonnegative(algebra, ld_sub(algebra, span.low, scan->span.low)),
+               ld_at_most(algebra, span.high, scan->span.high));
+    is_within = ld_always(algebra, ld_and(algebra, is_within, scan->is_read), load->facts);
+    ld_range range = value_of(load)->range;
+    ld_span ends = {
+        ld_select(algebra, is_within, scan->values.low, ld_constant(algebra, range.low)),
+        ld_select(algebra, is_within, scan->values.high, ld_constant(algebra, range.high))};
+    /* The type of a narrow one is bound enough where it reads elsewhere. */
+    if (ends.low && ends.high &&
+        (is_within == algebra->one || (is_within != algebra->zero && range.high <= UINT16_MAX))) {
+      bound(lifter, value_of(load), ends, load->assumes);
+      ld_put(lifter->arena, &lifter->scanned, load->operation, scan);
+      return;
+    }
+  }
+}
+
 /* Adds the values among which a variable chooses. False if there are too many. */
 static bool find_leaves(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use, ld_values *seen,
                         ld_span *all, const ld_poly **assumes) {
@@ -360,5 +398,8 @@ bool ld_bound_indices(ld_lifter *lifter) {
       add_scan(lifter, scan_from(lifter, load));
     bound_choices(lifter, load->offset, false, FUEL);
   }
+  LD_EACH (load, lifter->nest->accesses)
+    if (lifter->nest->scans.count && !ld_is_exhausted())
+      share_scan(lifter, load);
   return lifter->bounded > before;
 }

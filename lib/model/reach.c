@@ -62,11 +62,69 @@ static bool is_sum_of_sizes(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockR
          !ld_contains(x.value, LD_UNKNOWN) && ld_grows_from_zero(x.value);
 }
 
+/* Is `value` computed in the same iteration of all its loops in which `use` runs? */
+static bool is_current(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use) {
+  ld_ir_loop *loop =
+      ld_ir_loop_of(frame->lifter->program->analyses, LLVMGetInstructionParent(value));
+  return !loop || ld_ir_loop_contains(loop, use);
+}
+
+static bool joins_signs(LLVMValueRef value) {
+  return LLVMIsAInstruction(value) && (ld_opcode(value) == LLVMOr || ld_opcode(value) == LLVMAnd) &&
+         !LLVMIsAConstant(LLVMGetOperand(value, 1));
+}
+
+/* That its lowest `bits` are negative. LLVM makes (x | y) < 0 of x < 0 || y < 0. */
+static ld_lifted lift_sign(ld_frame *frame, LLVMValueRef value, unsigned bits,
+                           LLVMBasicBlockRef use, int fuel) {
+  ld_algebra *algebra = frame->lifter->algebra;
+  if (!fuel || !joins_signs(value) || !is_current(frame, value, use)) {
+    ld_lifted x = ld_lift(frame, value, use);
+    if (bits < ld_width_of(frame->lifter, LLVMTypeOf(value)))
+      x.is_signed = x.is_unsigned = false;
+    x = ld_read_as(frame, x, bits, true, use);
+    return (ld_lifted){ld_below(algebra, x.value, algebra->zero), x.valid, false, true};
+  }
+  ld_lifted a = lift_sign(frame, LLVMGetOperand(value, 0), bits, use, fuel - 1),
+            b = lift_sign(frame, LLVMGetOperand(value, 1), bits, use, fuel - 1);
+  if (!a.value || !b.value)
+    return (ld_lifted){0};
+  return (ld_lifted){(ld_opcode(value) == LLVMOr ? ld_or : ld_and)(algebra, a.value, b.value),
+                     ld_and(algebra, a.valid, b.valid), false, true};
+}
+
+/* A NULL `value` unless it tests several signs at once. Those of widened ints are masked out. */
+static ld_lifted lift_test_of_signs(ld_frame *frame, LLVMValueRef compare, LLVMBasicBlockRef use) {
+  enum { INT_BITS = 32 };
+  LLVMValueRef left = LLVMGetOperand(compare, 0),
+               right = LLVMIsAConstantInt(LLVMGetOperand(compare, 1));
+  LLVMIntPredicate predicate = LLVMGetICmpPredicate(compare);
+  unsigned bits = right ? ld_width_of(frame->lifter, LLVMTypeOf(right)) : 0;
+  if (!bits || LLVMConstIntGetSExtValue(right) != (predicate == LLVMIntSGT ? -1 : 0))
+    return (ld_lifted){0};
+  if (predicate <= LLVMIntNE && bits > INT_BITS && LLVMIsAInstruction(left) &&
+      ld_opcode(left) == LLVMAnd && is_current(frame, left, use) &&
+      LLVMGetOperand(left, 1) == LLVMConstInt(LLVMTypeOf(left), 1U << (INT_BITS - 1), false)) {
+    left = LLVMGetOperand(left, 0);
+    bits = INT_BITS;
+  } else if (predicate != LLVMIntSLT && predicate != LLVMIntSGT) {
+    return (ld_lifted){0};
+  }
+  ld_lifted test =
+      joins_signs(left) ? lift_sign(frame, left, bits, use, MAX_CONDITION_DEPTH) : (ld_lifted){0};
+  if (predicate == LLVMIntEQ || predicate == LLVMIntSGT)
+    test.value = ld_not(frame->lifter->algebra, test.value);
+  return test;
+}
+
 static ld_lifted lift_comparison(ld_frame *frame, LLVMValueRef compare, LLVMBasicBlockRef use,
                                  bool may_be_huge) {
   ld_algebra *algebra = frame->lifter->algebra;
   LLVMValueRef left = LLVMGetOperand(compare, 0), right = LLVMGetOperand(compare, 1);
   LLVMIntPredicate predicate = LLVMGetICmpPredicate(compare);
+  ld_lifted signs = lift_test_of_signs(frame, compare, use);
+  if (signs.value)
+    return signs;
   bool is_unsigned = predicate >= LLVMIntUGT && predicate <= LLVMIntULE;
   bool read_signed = predicate > LLVMIntULE || !ld_lift(frame, left, use).is_unsigned ||
                      !ld_lift(frame, right, use).is_unsigned;
@@ -164,13 +222,6 @@ static bool is_near_certain(ld_algebra *algebra, const ld_poly *valid, const ld_
       return false;
   }
   return true;
-}
-
-/* Is `value` computed in the same iteration of all its loops in which `use` runs? */
-static bool is_current(ld_frame *frame, LLVMValueRef value, LLVMBasicBlockRef use) {
-  ld_ir_loop *loop =
-      ld_ir_loop_of(frame->lifter->program->analyses, LLVMGetInstructionParent(value));
-  return !loop || ld_ir_loop_contains(loop, use);
 }
 
 /* A NULL `when` if its validity is in doubt. */

@@ -90,19 +90,21 @@ static bool needs_fallback(const ld_plan *plan) {
          plan->strategy != &ld_doall_strategy;
 }
 
-/* When the versions in `inner` have less than that much work each time that they start; NULL unless
- * the plan's model tells. Only those that are more than a loop further in start so often. */
-static const ld_poly *if_all_shorter(const ld_plan *plan, const ld_step *inner, int64_t work) {
-  ld_algebra *algebra = plan->nest->algebra;
-  if (!inner)
-    return algebra->one;
+/* When each of the versions in `inner` has less than that much work each time that it starts,
+ * besides what pays for its guard. */
+static const ld_poly *if_all_shorter(const ld_nest *model, const ld_step *inner, int64_t work) {
+  enum { GUARDS = 4 };
+  ld_algebra *algebra = model->algebra;
   if (inner->kind == LD_SEQUENCE)
-    return ld_and(algebra, if_all_shorter(plan, inner->body, work),
-                  if_all_shorter(plan, inner->otherwise, work));
-  const ld_loop *loop = loop_in(plan->nest, inner->plan->nest->loops.items[0]->origin);
-  ld_cost cost = loop && loop->depth > 2 && !inner->plan->run ? ld_cost_of_loop(plan->nest, loop)
-                                                              : (ld_cost){0};
-  return cost.is_guess ? NULL : ld_below(algebra, cost.work, ld_constant(algebra, work));
+    return ld_and(algebra, if_all_shorter(model, inner->body, work),
+                  if_all_shorter(model, inner->otherwise, work));
+  const ld_poly *own = algebra->zero;
+  LD_EACH (each, inner->plan->nest->loops) {
+    const ld_loop *loop = (*each)->parent ? NULL : loop_in(model, (*each)->origin);
+    own = loop ? ld_add(algebra, own, ld_work_of_loop(model, loop)) : own;
+  }
+  return ld_below(algebra, own,
+                  ld_constant(algebra, work + GUARDS * ld_cost_of_guard(inner->plan)));
 }
 
 /* When the versions in `inner` would have less than that much work for each start. NULL if the
@@ -110,7 +112,7 @@ static const ld_poly *if_all_shorter(const ld_plan *plan, const ld_step *inner, 
 static const ld_poly *if_shorter(const ld_plan *plan, const ld_step *inner, int64_t work) {
   ld_algebra *algebra = plan->nest->algebra;
   const ld_poly *trips = ld_plus(algebra, plan->nest->loops.items[0]->counter->last, 1);
-  const ld_poly *is_short = inner ? if_all_shorter(plan, inner, work) : NULL;
+  const ld_poly *is_short = inner ? if_all_shorter(plan->nest, inner, work) : NULL;
   if (!is_short)
     is_short = ld_below(algebra, plan->cost.work, ld_times(algebra, trips, work));
   const ld_poly *runs = ld_at_most(algebra, algebra->one, trips);
