@@ -70,11 +70,13 @@ static double operations_for_access(const timer *t, LLVMValueRef access, double 
 
 /* Of memset or memcpy, which become loops. */
 static double operations_for_bulk(const timer *t, LLVMValueRef call) {
-  double each =
-      2.0 * (double)ld_scratch_of(&t->lanes->memory, call)->size * t->count / t->vector_bytes;
+  double size = (double)ld_scratch_of(&t->lanes->memory, call)->size;
+  double each = 2 * size * t->count / t->vector_bytes;
   for (unsigned k = 0; k < 2; k++)
     each += ld_varies(t->lanes->strides.divergence, LLVMGetOperand(call, k)) ? 2.0 * t->count : 0;
-  return each * LD_GUESSED_TRIPS;
+  LLVMValueRef bytes = LLVMIsAConstantInt(LLVMGetOperand(call, 2));
+  double elements = bytes ? (double)LLVMConstIntGetZExtValue(bytes) / size : LD_GUESSED_TRIPS;
+  return each * (elements < LD_GUESSED_TRIPS ? elements : LD_GUESSED_TRIPS);
 }
 
 /* For a whole strip. */
@@ -301,6 +303,15 @@ static bool leaves_loop(const timer *t, const ld_loop *loop, LLVMValueRef instru
           ld_is_pure(t->program, instruction));
 }
 
+/* A branch on which the lanes differ is not always foreseen without them. */
+static int operations_alone(const timer *t, const ld_loop *loop, LLVMValueRef instruction) {
+  enum { UNEVEN_BRANCH = 2 };
+  bool is_uneven = LLVMIsABranchInst(instruction) && LLVMIsConditional(instruction) &&
+                   LLVMGetInstructionParent(instruction) != ld_ir_loop_latch(loop->origin) &&
+                   ld_varies(t->lanes->strides.divergence, LLVMGetCondition(instruction));
+  return is_uneven ? UNEVEN_BRANCH : operations_in(t->program, instruction);
+}
+
 static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
   ld_lane_times own = {0};
   bool is_masked = ld_diverges(t->lanes->strides.divergence, ld_ir_loop_header(loop->origin));
@@ -309,7 +320,7 @@ static ld_lane_times time_loop(const timer *t, const ld_loop *loop) {
     LD_EACH_INSTRUCTION (instruction, *block)
       if (ld_ir_loop_of(t->program->analyses, *block) == loop->origin &&
           !leaves_loop(t, loop, instruction)) {
-        own.alone += (double)operations_in(t->program, instruction) / LD_ISSUE_WIDTH;
+        own.alone += (double)operations_alone(t, loop, instruction) / LD_ISSUE_WIDTH;
         if (ld_is_called_by_lane(t->program, instruction) && !LLVMIsAMemIntrinsic(instruction) &&
             ld_varies(t->lanes->strides.divergence, instruction))
           own.calls += (double)operations_in(t->program, instruction) / LD_ISSUE_WIDTH;

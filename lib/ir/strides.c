@@ -120,7 +120,7 @@ static ld_stride of_extension(const ld_strides *s, ld_stride stride, LLVMValueRe
 }
 
 LLVMValueRef ld_comparison_in(LLVMValueRef value) {
-  static const char *const extrema[] = {"smin", "smax", "umin", "umax"};
+  static const char *const extrema[] = {"smin", "smax", "umin", "umax", "usub.sat"};
   if (LLVMIsASelectInst(value))
     return LLVMIsAICmpInst(LLVMGetOperand(value, 0));
   return ld_is_intrinsic_among(value, extrema, LD_COUNT(extrema)) ? value : NULL;
@@ -133,12 +133,19 @@ static ld_stride of_choice(ld_strides *s, LLVMValueRef choice) {
                            ld_stride_of(s, LLVMGetOperand(comparison, 1)));
   ld_stride yes = ld_stride_of(s, LLVMGetOperand(choice, arms)),
             no = ld_stride_of(s, LLVMGetOperand(choice, arms + 1));
+  bool saturates = ld_is_intrinsic(choice, "usub.sat");
+  if (saturates) {
+    yes = with_flags_of(NULL, sum(yes, scaled(no, -1)));
+    no = FLAT;
+  }
+  bool is_tested = s->tests_wrapping && compared.is_known;
   ld_stride stride = sum(yes, no);
   stride.is_clamped = true;
   /* The step is that of the arms that move. */
   stride.is_known &= !yes.step || !no.step || yes.step == no.step;
   stride.step = yes.step ? yes.step : no.step;
-  stride.is_linear &= compared.is_linear && compared.no_signed_wrap && !compared.wraps &&
+  stride.is_linear &= compared.is_linear &&
+                      (is_tested || (compared.no_signed_wrap && !saturates)) && !compared.wraps &&
                       !ld_is_pointer(LLVMGetOperand(comparison, 0));
   return checked(stride);
 }

@@ -21,6 +21,8 @@ typedef struct {
   /* Selections and extrema count as linear, as they are between two iterations in which their
    * comparisons come out alike. So do values that may wrap around. */
   bool is_piecewise;
+  /* Those two are only a few apart, and are tested for a compared value that wraps around. */
+  bool tests_wrapping;
   ld_table known;
 } ld_strides;
 
@@ -32,8 +34,8 @@ ld_stride ld_stride_of(ld_strides *strides, LLVMValueRef value);
 /* Do consecutive iterations access adjacent elements, even if some of them make no access? */
 bool ld_is_side_by_side(ld_strides *strides, LLVMValueRef address, uint64_t bytes, bool is_masked);
 
-/* For a selection or an extremum of integers, the instruction whose first two operands it compares;
- * else NULL. */
+/* For a selection, an extremum or a saturating difference of integers, the instruction whose first
+ * two operands it compares; else NULL. */
 LLVMValueRef ld_comparison_in(LLVMValueRef value);
 
 /* For a header phi that gains `amount` times `scale` each time round; a NULL `amount` if not. */

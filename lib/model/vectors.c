@@ -14,9 +14,10 @@ bool ld_is_checked_root(ld_program *program, LLVMValueRef instruction) {
 }
 
 static bool is_lanewise_call(LLVMValueRef call) {
-  static const char *const names[] = {"fmuladd", "fma",      "fabs", "sqrt",   "smin",
-                                      "smax",    "umin",     "umax", "floor",  "ceil",
-                                      "trunc",   "copysign", "abs",  "minnum", "maxnum"};
+  static const char *const names[] = {
+      "fmuladd",  "fma",      "fabs",     "sqrt",     "smin", "smax",   "umin",   "umax",
+      "floor",    "ceil",     "trunc",    "copysign", "abs",  "minnum", "maxnum", "usub.sat",
+      "uadd.sat", "ssub.sat", "sadd.sat", "fshl",     "fshr", "bswap",  "ctpop"};
   return ld_is_intrinsic_among(call, names, LD_COUNT(names));
 }
 
@@ -142,7 +143,7 @@ ld_lanes *ld_lanes_in(ld_program *program, ld_ir_loop *loop, ld_values fixed,
       LD_PUSH(program->arena, seeds, *access);
     }
   lanes->strides = lanes->piecewise = ld_strides_from(program, loop, seeds, fixed);
-  lanes->piecewise.is_piecewise = true;
+  lanes->piecewise.is_piecewise = lanes->piecewise.tests_wrapping = true;
   LD_EACH_PHI (phi, ld_ir_loop_header(loop))
     if (!ld_values_contain(fixed, phi) && !ld_increment_of(program, phi).amount &&
         !put_in_order(lanes, loop, phi))

@@ -79,10 +79,20 @@ static LLVMValueRef store_one_by_one(ld_widener *w, LLVMValueRef store) {
 }
 
 static bool is_unsigned(LLVMValueRef comparison) {
-  LLVMIntPredicate predicate =
-      LLVMIsAICmpInst(comparison) ? LLVMGetICmpPredicate(comparison) : LLVMIntEQ;
-  return ld_is_intrinsic(comparison, "umin") || ld_is_intrinsic(comparison, "umax") ||
-         (predicate >= LLVMIntUGT && predicate <= LLVMIntULE);
+  if (!LLVMIsAICmpInst(comparison))
+    return !ld_is_intrinsic(comparison, "smin") && !ld_is_intrinsic(comparison, "smax");
+  LLVMIntPredicate predicate = LLVMGetICmpPredicate(comparison);
+  return predicate >= LLVMIntUGT && predicate <= LLVMIntULE;
+}
+
+/* Its steps are short, so if it wraps around between the ends, their difference overflows. */
+static LLVMValueRef does_not_wrap(tracker *ends, LLVMValueRef value) {
+  ld_widener *w = ends->w;
+  if (ld_stride_of(&w->form->piecewise, value).no_signed_wrap)
+    return LLVMConstAllOnes(w->emitter->i1);
+  LLVMValueRef both[] = {in_lane(&ends[1], value), in_lane(&ends[0], value)};
+  LLVMValueRef difference = ld_call_intrinsic(w->builder, "llvm.ssub.with.overflow", both, 2);
+  return LLVMBuildNot(w->builder, LLVMBuildExtractValue(w->builder, difference, 1, ""), "");
 }
 
 /* Its operands are linear, so it comes out alike in all lanes if their order is the same in the
@@ -100,6 +110,9 @@ static LLVMValueRef comes_out_alike(tracker *ends, LLVMValueRef comparison) {
                            LLVMBuildICmp(builder, LLVMIntSGE, LLVMBuildOr(builder, a, b, ""),
                                          LLVMConstNull(LLVMTypeOf(a)), ""),
                            "");
+    else
+      holds = LLVMBuildAnd(builder, holds,
+                           does_not_wrap(ends, LLVMGetOperand(comparison, (unsigned)k)), "");
   }
   LLVMIntPredicate predicate =
       LLVMIsAICmpInst(comparison) ? LLVMGetICmpPredicate(comparison) : LLVMIntSLT;
