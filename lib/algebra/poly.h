@@ -22,7 +22,7 @@ typedef enum {
   LD_LOADED,        /* What address [0] holds when the nest starts; [1] tells types apart. */
   LD_ROWS,          /* The base of an array of rows (model/rows.h). It has no value. */
   LD_PITCH,         /* The length of those rows, which is [0]. */
-  LD_LEAST,         /* Of the elements of an index array, when the nest starts. */
+  LD_LEAST,         /* Of the elements of an index array, when the nest starts, or of a formula. */
   LD_GREATEST,
   LD_PROCESSORS, /* How many the program may use. */
   LD_COUNTER,    /* The iteration number of a loop of the nest, from 0 to `last`. */
@@ -52,6 +52,7 @@ typedef struct ld_symbol {
    * the guard reads it with care. */
   const ld_poly *readable;
   bool is_needed;
+  bool is_formula;     /* LD_LEAST and LD_GREATEST: `origin` is an ld_formula. */
   const ld_poly *poly; /* The symbol as a polynomial. */
   /* The last that ld_mentions did not find here. Operands are shared, so that the paths through
    * them are too many to walk. */

@@ -148,7 +148,7 @@ void ld_emit_guard(ld_emitter *e, ld_evaluator *checked, LLVMBasicBlockRef run,
 LLVMValueRef ld_new_memo(ld_emitter *e, LLVMBuilderRef builder, int words);
 
 /* scan.c: an LD_LEAST or LD_GREATEST, which only the guard can evaluate. */
-LLVMValueRef ld_evaluate_scan(ld_evaluator *checked, const ld_symbol *end);
+LLVMValueRef ld_evaluate_range(ld_evaluator *checked, const ld_symbol *end);
 
 /* probe.c: the same for the extent of a probed array. */
 LLVMValueRef ld_evaluate_probe(ld_evaluator *checked, const ld_symbol *end);

@@ -172,7 +172,7 @@ static LLVMValueRef compute_symbol(ld_evaluator *v, const ld_symbol *symbol) {
   case LD_GREATEST:
     if (!v->failed || v->is_estimate)
       return ld_i64(e, 0);
-    return (symbol->origin ? ld_evaluate_scan : ld_evaluate_probe)(v, symbol);
+    return (symbol->origin ? ld_evaluate_range : ld_evaluate_probe)(v, symbol);
   case LD_PROCESSORS:
     return ld_call_runtime(e, v->builder, "processors", e->i64, NULL, 0);
   case LD_PITCH:

@@ -1,5 +1,7 @@
-/* The least and the greatest element of an index array, for the guard. Threads share the pass. */
+/* The ranges that a guard finds: of an index array, in a pass that threads share, and of a formula.
+ */
 #include "emit/emitter.h"
+#include "model/formulas.h"
 #include "runtime/memo.h"
 
 static LLVMValueRef extremum(LLVMBuilderRef builder, const ld_scan *scan, int greatest,
@@ -137,12 +139,37 @@ static LLVMValueRef emit_scan(ld_evaluator *checked, const ld_scan *scan) {
   return ends;
 }
 
-LLVMValueRef ld_evaluate_scan(ld_evaluator *checked, const ld_symbol *end) {
+/* The same. */
+static LLVMValueRef emit_formula(ld_evaluator *checked, const ld_formula *formula) {
+  enum { WORDS = sizeof(ld_formula_term) / sizeof(int64_t) };
+  ld_emitter *e = checked->emitter;
+  LLVMBuilderRef builder = checked->builder;
+  LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder));
+  LLVMValueRef arguments[] = {
+      ld_entry_alloca(e, function, LLVMArrayType2(e->i64, (uint64_t)formula->count * WORDS),
+                      "terms"),
+      ld_i64(e, formula->count), ld_entry_alloca(e, function, LLVMArrayType2(e->i64, 2), "ends")};
+  int at = 0;
+  LD_EACH (term, *formula) {
+    LLVMValueRef words[WORDS] = {ld_i64(e, term->kind), ld_i64(e, term->is_float),
+                                 term->ends.low ? ld_evaluate(checked, term->ends.low) : NULL,
+                                 term->ends.high ? ld_evaluate(checked, term->ends.high) : NULL};
+    for (int k = 0; k < WORDS; k++, at++)
+      if (words[k])
+        LLVMBuildStore(builder, words[k], field(e, builder, arguments[0], at));
+  }
+  LLVMValueRef is_found =
+      ld_call_runtime(e, builder, "enclose", e->i1, arguments, LD_COUNT(arguments));
+  checked->failed = LLVMBuildOr(builder, checked->failed, LLVMBuildNot(builder, is_found, ""), "");
+  return arguments[2];
+}
+
+LLVMValueRef ld_evaluate_range(ld_evaluator *checked, const ld_symbol *end) {
   ld_emitter *e = checked->emitter;
   LLVMBuilderRef builder = checked->builder;
   LLVMValueRef ends = ld_get(&checked->values, end->origin);
   if (!ends) {
-    ends = emit_scan(checked, end->origin);
+    ends = end->is_formula ? emit_formula(checked, end->origin) : emit_scan(checked, end->origin);
     ld_put(e->arena, &checked->values, end->origin, ends);
   }
   return LLVMBuildFreeze(

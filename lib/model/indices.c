@@ -1,5 +1,6 @@
 /* Bounds for subscripts that come from memory, as in x[index[i]]. The guard reads the index array
  * once, and its least and greatest elements make the accesses as easy to separate as any other. */
+#include "model/formulas.h"
 #include "model/lifter.h"
 #include "runtime/rows.h"
 
@@ -368,6 +369,27 @@ static bool bound_choices(ld_lifter *lifter, const ld_poly *offset, bool is_tria
   return found;
 }
 
+/* Returns whether any integer that is made from a float gets bounds, or in a trial might. */
+static bool bound_conversions(ld_lifter *lifter, bool is_trial) {
+  bool found = false;
+  LD_EACH (block, lifter->root->blocks)
+    LD_EACH_INSTRUCTION (conversion, *block) {
+      const ld_symbol *symbol = LLVMIsAFPToSIInst(conversion) || LLVMIsAFPToUIInst(conversion)
+                                    ? ld_get(&lifter->root->symbols, conversion)
+                                    : NULL;
+      if (!symbol || symbol->last || ld_is_exhausted() || !ld_may_be_formula(lifter, conversion) ||
+          !places_access(lifter->nest, symbol, false))
+        continue;
+      const ld_poly *assumes = NULL;
+      ld_span ends = is_trial ? (ld_span){0} : ld_enclose(lifter, conversion, &assumes);
+      if (ends.low)
+        bound(lifter, symbol, ends, assumes);
+      lifter->nest->has_formulas |= ends.low != NULL;
+      found |= is_trial || ends.low;
+    }
+  return found;
+}
+
 bool ld_has_narrow_counts(const ld_nest *nest) {
   LD_EACH (load, nest->accesses) {
     const ld_symbol *count = value_of(load);
@@ -388,7 +410,7 @@ bool ld_has_unbounded_indices(ld_lifter *lifter, bool is_independent) {
     if (can_scan(lifter, access, is_independent) ||
         bound_choices(lifter, access->offset, true, FUEL))
       return true;
-  return false;
+  return bound_conversions(lifter, true);
 }
 
 bool ld_bound_indices(ld_lifter *lifter) {
@@ -401,5 +423,6 @@ bool ld_bound_indices(ld_lifter *lifter) {
   LD_EACH (load, lifter->nest->accesses)
     if (lifter->nest->scans.count && !ld_is_exhausted())
       share_scan(lifter, load);
+  bound_conversions(lifter, false);
   return lifter->bounded > before;
 }

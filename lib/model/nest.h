@@ -180,12 +180,13 @@ typedef struct ld_nest {
   LD_LIST(const ld_symbol *) peeked; /* LD_LOADED values that may take a system call to read. */
   LD_LIST(const ld_symbol *) out_of_reach; /* Parameters that generated code cannot use. */
   ld_table *extents;                       /* What ld_extent has worked out. */
-  bool has_summarized_calls;               /* What they read is not among the accesses. */
-  bool is_described; /* Its trip counts, accesses and scalars have been lifted. */
-  bool incomplete;   /* The lists above are incomplete. */
-  bool writes_errno; /* Through library calls, which are not among the accesses. */
-  bool is_inexact;   /* Its copies may round differently, even without its spare liberties. */
-  bool may_trap;     /* It has floating-point operations, or calls of code that we cannot see. */
+  bool has_formulas; /* See formulas.c. Their ranges may be wider than what the nest uses. */
+  bool has_summarized_calls; /* What they read is not among the accesses. */
+  bool is_described;         /* Its trip counts, accesses and scalars have been lifted. */
+  bool incomplete;           /* The lists above are incomplete. */
+  bool writes_errno;         /* Through library calls, which are not among the accesses. */
+  bool is_inexact; /* Its copies may round differently, even without its spare liberties. */
+  bool may_trap;   /* It has floating-point operations, or calls of code that we cannot see. */
   bool has_alien_callee;  /* One that would not compile, or not give the same bits, if inlined. */
   bool cost_varies;       /* It calls code that we cannot see. */
   bool is_vouched_for;    /* Where nothing else tells, its iterations are independent. */

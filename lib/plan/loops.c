@@ -73,7 +73,7 @@ static void consider_bounded_indices(const ld_planner *planner, ld_candidates *f
                 ld_expected_time(plan->time) > ld_expected_time(best->time)))
     return;
   /* What the loop does not read may be anything, and then fails the guard. */
-  bool may_fail = ld_has_counted_rows(plan->nest);
+  bool may_fail = ld_has_counted_rows(plan->nest) || plan->nest->has_formulas;
   LD_EACH (scan, plan->nest->scans)
     may_fail |= (*scan)->is_loose;
   if (may_fail && best)

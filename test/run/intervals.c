@@ -5,13 +5,16 @@
 #include "corpus.h"
 #include <math.h>
 
+// No guard knows these.
+float zoom[96];
+
 // CHECK-LABEL: define {{.*}} @resample.loopdep.{{[0-9]+}}.body(
 // CHECK: @llvm.fptosi.sat
 KERNEL void resample(float *to, const float *from, unsigned n, unsigned m, float scale,
                      float shift) {
   for (unsigned y = 0; y < n; y++) // expect: doall, checks the addresses
-    for (unsigned x = 0; x < m; x++) {
-      unsigned left = (unsigned)((float)x * scale + shift);
+    for (unsigned x = 0, own = (unsigned)zoom[y]; x < m; x++) {
+      unsigned left = (unsigned)((float)x * scale + shift * (float)own);
       to[y * m + x] = to[y * m + x] / 2 + from[y / 2 * m + left] + from[y / 2 * m + left + 1];
     }
 }
@@ -20,8 +23,8 @@ KERNEL void resample(float *to, const float *from, unsigned n, unsigned m, float
 // CHECK: @llvm.fptosi.sat
 KERNEL void rotate(float *to, const float *from, int n, double c, double s) {
   for (int y = 0; y < n; y++) // expect: doall, checks the addresses
-    for (int x = 0; x < n; x++) {
-      int row = (int)floor(c * y - s * x + 0.3 * n), column = (int)floor(s * y + c * x);
+    for (int x = 0, own = (int)zoom[y] * y; x < n; x++) {
+      int row = (int)floor(c * own - s * x + 0.3 * n), column = (int)floor(s * own + c * x);
       to[y * n + x] += from[row * n + column];
     }
 }
@@ -33,8 +36,8 @@ KERNEL void stretch(float *to, const float *from, int n, int m, int channels, fl
   if (channels < 1)
     return;
   for (int y = 0; y < n; y++) // expect: doall, checks the addresses
-    for (int x = 0; x < m; x++) {
-      int row = (int)((float)y * scale), left = (int)((float)x * scale);
+    for (int x = 0, own = (int)zoom[y] * y; x < m; x++) {
+      int row = (int)((float)own * scale), left = (int)((float)x * scale);
       for (int c = 0; c < channels; c++)
         to[(y * m + x) * channels + c] += from[(row * m + left) * channels + c] / 4;
     }
@@ -66,6 +69,8 @@ int main(void) {
   float *cells = zeroed(4 * AREA, sizeof *cells), slopes[] = {0.25f, 1, 0.75f, 0};
   for (int i = 0; i < 4 * AREA; i++)
     cells[i] = (float)random_unit();
+  for (int y = 0; y < N; y++)
+    zoom[y] = 1;
   image = cells + 2 * AREA, area = AREA;
   // From far away, to reads of which only the last or the first meet the writes, and beyond.
   const int gaps[] = {2 * AREA, AREA, AREA / 2, AREA / 2 - N / 2, 2 * N, N + 50, 1, 0, 30 - AREA};
