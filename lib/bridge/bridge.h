@@ -211,6 +211,8 @@ void ld_drop_promises(LLVMValueRef instruction);
 /* Says that no iteration of the loop whose back edge this is depends on another through `accesses`.
  */
 void ld_mark_parallel(LLVMValueRef branch, LLVMValueRef *accesses, int count);
+/* Has the vectorizer take one vector at a time. */
+void ld_mark_uninterleaved(LLVMValueRef branch);
 /* Keeps the vectorizer away from the loop whose back edge this is. */
 void ld_mark_scalar(LLVMValueRef branch);
 /* Keeps the vectorizer and the unroller away from the loop. */

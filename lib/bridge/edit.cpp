@@ -234,11 +234,18 @@ void ld_mark_parallel(LLVMValueRef branch, LLVMValueRef *accesses, int count) {
   setLoopProperty(unwrap<Instruction>(branch), "llvm.loop.parallel_accesses", Group);
 }
 
-void ld_mark_scalar(LLVMValueRef branch) {
-  auto *Branch = unwrap<Instruction>(branch);
+static void setLoopPropertyToOne(Instruction *Branch, StringRef Name) {
   setLoopProperty(
-      Branch, "llvm.loop.isvectorized",
+      Branch, Name,
       ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(Branch->getContext()), 1)));
+}
+
+void ld_mark_scalar(LLVMValueRef branch) {
+  setLoopPropertyToOne(unwrap<Instruction>(branch), "llvm.loop.isvectorized");
+}
+
+void ld_mark_uninterleaved(LLVMValueRef branch) {
+  setLoopPropertyToOne(unwrap<Instruction>(branch), "llvm.loop.interleave.count");
 }
 
 void ld_mark_final(LLVMValueRef branch) {

@@ -55,9 +55,7 @@ static const ld_poly *may_run(const ld_nest *nest, const ld_loop *loop) {
   LD_EACH (access, nest->accesses)
     if (ld_encloses(loop, access->loop))
       runs = ld_or(algebra, runs, ld_invariant_part(algebra, access->domain));
-  LD_EACH (missing, nest->out_of_reach)
-    runs = runs && ld_mentions(runs, *missing) ? NULL : runs;
-  return runs && runs != algebra->zero ? runs : algebra->one;
+  return ld_is_within_reach(nest, runs) && runs != algebra->zero ? runs : algebra->one;
 }
 
 const ld_poly *ld_work_of_loop(const ld_nest *nest, const ld_loop *loop) {

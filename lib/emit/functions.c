@@ -91,6 +91,9 @@ static bool skips_elements(const ld_nest *nest) {
         ld_wide_abs(ld_constant_term(stride)) > ld_range_of(write->size).high)
       return true;
   }
+  LD_EACH (loop, nest->loops)
+    if (ld_has_unknown_stride(nest, *loop))
+      return true;
   return false;
 }
 

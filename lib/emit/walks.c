@@ -261,4 +261,9 @@ void ld_straighten_walks(ld_outline *o) {
     count(&s, *loop);
   LD_EACH (loop, e->plan->data.parallel)
     mark_parallel(&s, *loop);
+  /* Its elements are fetched one by one, so more vectors would only leave more to the scalar end.
+   */
+  LD_EACH (loop, s.nest->loops)
+    if ((*loop)->parent && !(*loop)->in_callee && ld_has_unknown_stride(s.nest, *loop))
+      ld_mark_uninterleaved(LLVMGetBasicBlockTerminator(copy_of(&s, *loop)->latch));
 }

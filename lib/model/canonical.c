@@ -26,6 +26,7 @@ typedef struct {
   ld_program *program;
   LLVMBasicBlockRef header;
   LLVMValueRef load; /* The first that was met. All have its address. */
+  ld_values *met;
   ld_table seen;
   int steps;
 } tracer;
@@ -41,6 +42,7 @@ static bool is_in_memory(tracer *t, LLVMValueRef value, LLVMBasicBlockRef block)
     bool is_load = LLVMIsALoadInst(at) && ld_is_plain_access(at);
     if (at == value) {
       t->load = t->load ? t->load : at;
+      LD_PUSH(t->program->arena, *t->met, at);
       return is_load && LLVMGetOperand(at, 0) == LLVMGetOperand(t->load, 0);
     }
     if (!is_load && !ld_is_pure(t->program, at))
@@ -59,6 +61,18 @@ static bool is_in_memory(tracer *t, LLVMValueRef value, LLVMBasicBlockRef block)
   return true;
 }
 
+/* It stands for all of `loads`, and may promise only what each does. */
+static void keep_common_tags(LLVMValueRef restored, ld_values loads) {
+  static const char *const TAGS[] = {"tbaa", "alias.scope", "noalias"};
+  for (int k = 0; k < LD_COUNT(TAGS); k++) {
+    unsigned kind =
+        LLVMGetMDKindIDInContext(LLVMGetValueContext(restored), TAGS[k], (unsigned)strlen(TAGS[k]));
+    LD_EACH (load, loads)
+      if (LLVMGetMetadata(*load, kind) != LLVMGetMetadata(restored, kind))
+        LLVMSetMetadata(restored, kind, NULL);
+  }
+}
+
 /* Where an inner loop may overwrite start[i + 1], LLVM loads it again and again, and hands the last
  * value to the next iteration as its start[i]. Likewise it moves a load from the start of an
  * iteration to the end of the one before, behind the exit test. This makes each a load again. */
@@ -70,8 +84,9 @@ static void restore_load(ld_program *program, ld_ir_loop *loop, LLVMValueRef phi
                       !ld_leaves_loop(loop, edges[1]);
   if (!edges[0] || !(follows_test || LLVMIsAPHINode(next)))
     return;
+  ld_values met = {0};
   for (int k = 1; k >= 0; k--) {
-    tracer t = {program, .header = header};
+    tracer t = {program, .header = header, .met = &met};
     if (!is_in_memory(&t, ld_incoming(phi, edges[k]), edges[k]) || !t.load)
       return;
     load = load ? load : t.load;
@@ -83,7 +98,8 @@ static void restore_load(ld_program *program, ld_ir_loop *loop, LLVMValueRef phi
     if ((k && !follows_test ? own_loop != loop
                             : own_loop && !ld_ir_loop_contains(own_loop, header)) ||
         LLVMGetAlignment(t.load) != LLVMGetAlignment(load) ||
-        LLVMTypeOf(pointers[k]) != LLVMTypeOf(pointers[1]))
+        LLVMTypeOf(pointers[k]) != LLVMTypeOf(pointers[1]) ||
+        (follows_test && pointers[k] != pointers[1]))
       return;
   }
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetValueContext(phi));
@@ -96,6 +112,7 @@ static void restore_load(ld_program *program, ld_ir_loop *loop, LLVMValueRef phi
   LLVMValueRef restored = LLVMInstructionClone(load);
   LLVMSetOperand(restored, 0, address);
   ld_drop_promises(restored);
+  keep_common_tags(restored, met);
   LLVMPositionBuilderBefore(builder, ld_first_non_phi(header));
   LLVMSetCurrentDebugLocation2(builder, NULL);
   LLVMInsertIntoBuilder(builder, restored);

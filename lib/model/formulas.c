@@ -44,10 +44,8 @@ static bool add_term(builder *b, ld_term_kind kind, bool is_float, ld_span ends)
   bool is_usable = b->formula.count <= LD_LONGEST_FORMULA;
   if (kind > LD_TERM_NUMBER || b->is_trial)
     return is_usable;
-  is_usable &= ld_is_invariant(ends.low) && ld_is_invariant(ends.high);
-  LD_EACH (missing, lifter->nest->out_of_reach)
-    is_usable = is_usable && !ld_mentions(ends.low, *missing) && !ld_mentions(ends.high, *missing);
-  return is_usable;
+  return is_usable && ld_is_invariant(ends.low) && ld_is_invariant(ends.high) &&
+         ld_is_within_reach(lifter->nest, ends.low) && ld_is_within_reach(lifter->nest, ends.high);
 }
 
 static bool add_leaf(builder *b, LLVMValueRef value, ld_term_kind kind, bool is_float) {

@@ -83,6 +83,13 @@ const ld_poly *ld_certain_context(const ld_nest *nest) {
   return context;
 }
 
+bool ld_is_within_reach(const ld_nest *nest, const ld_poly *p) {
+  LD_EACH (missing, nest->out_of_reach)
+    if (p && ld_mentions(p, *missing))
+      return false;
+  return p != NULL;
+}
+
 const ld_loop *ld_common_loop(const ld_loop *a, const ld_loop *b) {
   while (a && b && a != b) {
     if (a->depth > b->depth)

@@ -256,6 +256,8 @@ const ld_poly *ld_apart(const ld_nest *nest, const ld_access *a, const ld_access
 /* The context without its disjunctions. Those may be about values that only one path to the nest
  * computes, which generated code cannot use. */
 const ld_poly *ld_certain_context(const ld_nest *nest);
+/* Is it free of the parameters that generated code cannot use? Not if it is NULL. */
+bool ld_is_within_reach(const ld_nest *nest, const ld_poly *p);
 /* The innermost loop around both, or NULL. */
 const ld_loop *ld_common_loop(const ld_loop *a, const ld_loop *b);
 /* Is `inner` in `outer`, or the same? NULL stands for the whole nest. */

@@ -191,11 +191,20 @@ static bool is_loan(const ld_frame *frame, LLVMValueRef call, LLVMValueRef varia
   return is;
 }
 
+static bool has_setjmp(LLVMBasicBlockRef block) {
+  LD_EACH_INSTRUCTION (call, block)
+    if (ld_is_intrinsic(call, "eh.sjlj.setjmp") ||
+        (ld_callee_of(call) && ld_has_attribute(ld_callee_of(call), "returns_twice")))
+      return true;
+  return false;
+}
+
 /* A block that nothing reaches now may be the failure of a hidden check. */
 static void find_later_blocks(ld_lifter *lifter) {
   ld_blocks pending = {0};
   LD_EACH_BLOCK (block, lifter->root->function)
-    if (block == ld_entry_of(lifter->root) || ld_position(lifter->root->order, block) < 0) {
+    if (block == ld_entry_of(lifter->root) || ld_position(lifter->root->order, block) < 0 ||
+        has_setjmp(block)) {
       LD_PUSH(lifter->arena, pending, block);
       ld_put(lifter->arena, &lifter->later, block, block);
     }

@@ -3,13 +3,8 @@
 #include "model/updates.h"
 
 bool ld_is_computable(const ld_nest *nest, const ld_poly *p) {
-  if (!p || ld_contains(p, LD_UNKNOWN) || ld_contains(p, LD_PITCH) || ld_contains(p, LD_LEAST) ||
-      ld_contains(p, LD_GREATEST))
-    return false;
-  LD_EACH (symbol, nest->out_of_reach)
-    if (ld_mentions(p, *symbol))
-      return false;
-  return true;
+  return ld_is_within_reach(nest, p) && !ld_contains(p, LD_UNKNOWN) && !ld_contains(p, LD_PITCH) &&
+         !ld_contains(p, LD_LEAST) && !ld_contains(p, LD_GREATEST);
 }
 
 const ld_poly *ld_stride_in(const ld_nest *nest, const ld_access *access, const ld_loop *loop) {
@@ -37,4 +32,13 @@ bool ld_walks_evenly(const ld_nest *nest, const ld_access *access, const ld_loop
     if (!ld_stride_in(nest, access, each))
       return false;
   return true;
+}
+
+bool ld_has_unknown_stride(const ld_nest *nest, const ld_loop *loop) {
+  LD_EACH (access, nest->accesses) {
+    const ld_poly *stride = access->loop == loop ? ld_stride_in(nest, access, loop) : NULL;
+    if (stride && !ld_is_constant(stride))
+      return ld_is_innermost(nest, loop);
+  }
+  return false;
 }

@@ -14,4 +14,8 @@ bool ld_walks_evenly(const ld_nest *nest, const ld_access *access, const ld_loop
 /* Can generated code compute it, given the counters? */
 bool ld_is_computable(const ld_nest *nest, const ld_poly *p);
 
+/* Is it an innermost loop that steps through an array by a variable, as through a Fortran pointer?
+ */
+bool ld_has_unknown_stride(const ld_nest *nest, const ld_loop *loop);
+
 #endif

@@ -359,11 +359,10 @@ bool ld_guard_implies(const ld_plan *plan, const ld_poly *condition) {
 }
 
 void ld_check_guard_size(ld_plan *plan) {
-  LD_EACH (value, plan->nest->out_of_reach)
-    if (!ld_is_refused(plan) && ld_mentions(plan->guard.condition, *value))
-      plan->refusal = (ld_refusal){
-          .reason = LD_TOO_COMPLEX,
-          .obstacle = "the test that it is safe would need a value from an earlier loop or branch"};
+  if (!ld_is_refused(plan) && !ld_is_within_reach(plan->nest, plan->guard.condition))
+    plan->refusal = (ld_refusal){
+        .reason = LD_TOO_COMPLEX,
+        .obstacle = "the test that it is safe would need a value from an earlier loop or branch"};
   plan->guard.size = ld_size_of(plan->nest->algebra, plan->guard.condition);
   if (!ld_is_refused(plan) && plan->guard.size > MAX_GUARD_SIZE)
     plan->refusal =

@@ -1,6 +1,7 @@
 // Scratch of which each cell uses as much as the data say.
 // RUN: %compare %s
 #include "corpus.h"
+#include <setjmp.h>
 
 KERNEL void drain(int n, int m, int most, const int *layers, double *water) {
   double *flux = malloc((most + 1) * sizeof *flux);
@@ -42,6 +43,26 @@ KERNEL void blur(int n, int m, int is_heavy, double *image) {
   free(row);
 }
 
+static jmp_buf back;
+KERNEL void leave(void) { longjmp(back, 1); }
+
+// No branch leads from the nest to the read of `row`.
+KERNEL void mirror(int n, int m, double *image) {
+  double *row = calloc(m, sizeof *row);
+  if (setjmp(back)) {
+    printf("left %a\n", row[5]);
+    free(row);
+    return;
+  }
+  for (int j = 0; j < n; j++) { // expect itself: doall, privatized
+    for (int i = 0; i < m; i++)
+      row[i] = image[j * m + i] + i;
+    for (int i = 0; i < m; i++)
+      image[j * m + i] = row[m - 1 - i];
+  }
+  leave();
+}
+
 // LLVM widens `b`, and masks it for the test.
 KERNEL void agree(size_t n, size_t length, char **words, int **same) {
   for (unsigned a = 0; a < n; a++) // expect itself: doall
@@ -63,6 +84,7 @@ int main(void) {
   leak(n, m, most, layers, water);
   blur(n, m, opaque(1), water);
   blur(n, m, opaque(0), water);
+  mirror(n, m, water);
   digest("water", water, n * m * most * sizeof *water);
 
   char *words[50];

@@ -42,7 +42,50 @@ KERNEL void fill(table *t, int rounds) {
   }
 }
 
+typedef struct node {
+  int next;
+  unsigned weight;
+} node;
+
+typedef struct list {
+  int first, length;
+} list;
+
+static unsigned stir(unsigned sum, unsigned by) { return (sum ^ sum >> 7) * by + (sum >> 3); }
+
+// The load behind the exit test has another type than the one before the walk, which a store to
+// `later` may change.
+KERNEL void walk(int n, const list *lists, list *later, const node *restrict nodes) {
+  for (int k = 0; k < n; k++) {
+    int at = lists[k].first;
+    unsigned sum = k;
+    if (k % 3)
+      sum = 77777 / (sum + n);
+    else
+      sum %= n + k;
+    for (;;) {
+      unsigned weight = nodes[at].weight;
+      if (weight % 5 == 1)
+        sum = stir(sum / weight, weight);
+      else
+        sum %= weight + 9;
+      sum = stir(stir(sum, weight), weight) + weight;
+      if (weight % 16 == 0)
+        break;
+      at = nodes[at].next;
+    }
+    later[k].first = (later[k].first + sum + 7U * k) % 100;
+  }
+}
+
 int main(void) {
+  static node nodes[100];
+  static list lists[1000001];
+  for (int k = 0; k < 100; k++)
+    nodes[k] = (node){(k + 1) % 100, 7 * k + 1};
+  walk(opaque(1000000), lists, lists + opaque(1), nodes);
+  digest("lists", lists, sizeof lists);
+
   int side = opaque(13), cells = side * side;
   unsigned char *count = zeroed(cells, 1);
   int *both = zeroed(2 * ROOM * cells, sizeof *both);
