@@ -66,6 +66,7 @@ KERNEL void mirror(int n, int m, double *image) {
 // LLVM widens `b`, and masks it for the test.
 KERNEL void agree(size_t n, size_t length, char **words, int **same) {
   for (unsigned a = 0; a < n; a++) // expect itself: doall
+    // NOLINTNEXTLINE(bugprone-too-small-loop-variable)
     for (unsigned short b = 0; b < n; b++) {
       int count = 0;
       for (size_t k = 0; k < length; k++)
