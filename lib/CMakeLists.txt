@@ -16,7 +16,7 @@ set(seldom_run census cuda faults files libomp limits lone objects output peek p
 set(for_kernels elementary helpers)
 
 # Has emit/targets.c embed what it needs for a target: the runtime, as bitcode and as assembly, and
-# the members of std::string. `libomp` is where programs look last.
+# what it lends to a module. `libomp` is where programs look last.
 function(loopdep_embed name triple libomp)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name})
   file(MAKE_DIRECTORY ${folder})
@@ -55,13 +55,28 @@ function(loopdep_embed name triple libomp)
   add_custom_command(
     OUTPUT ${folder}/cxx-strings.bc
     COMMAND ${compile} -std=gnu++17 -O2 -fno-slp-vectorize -fno-sized-deallocation
-            -Xclang -mno-constructor-aliases strings/strings.cpp -o ${folder}/cxx-strings.bc
+            -Xclang -mno-constructor-aliases lent/strings.cpp -o ${folder}/cxx-strings.bc
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-    DEPENDS strings/strings.cpp
+    DEPENDS lent/strings.cpp
+    VERBATIM)
+  foreach(stem containers fortran text)
+    list(APPEND lent_parts ${folder}/lent-${stem}.bc)
+    add_custom_command(
+      OUTPUT ${folder}/lent-${stem}.bc
+      COMMAND ${compile} -std=gnu17 -O2 -fno-slp-vectorize -fno-strict-aliasing -U_FORTIFY_SOURCE
+              lent/${stem}.c -o ${folder}/lent-${stem}.bc
+      WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+      DEPENDS lent/${stem}.c
+      VERBATIM)
+  endforeach()
+  add_custom_command(
+    OUTPUT ${folder}/lent.bc
+    COMMAND ${LOOPDEP_LLVM_LINK} ${lent_parts} -o ${folder}/lent.bc
+    DEPENDS ${lent_parts}
     VERBATIM)
   string(TOUPPER ${name} NAME)
   set_property(SOURCE emit/targets.c APPEND PROPERTY OBJECT_DEPENDS
-               ${runtime}.bc ${runtime}.s ${folder}/cxx-strings.bc)
+               ${runtime}.bc ${runtime}.s ${folder}/cxx-strings.bc ${folder}/lent.bc)
   set_property(SOURCE emit/targets.c APPEND PROPERTY COMPILE_DEFINITIONS
                "LD_${NAME}_FOLDER=\"${folder}\"" "LD_${NAME}_TRIPLE=\"${triple}\"")
 endfunction()

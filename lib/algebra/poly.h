@@ -25,6 +25,7 @@ typedef enum {
   LD_LEAST,         /* Of the elements of an index array, when the nest starts, or of a formula. */
   LD_GREATEST,
   LD_PROCESSORS, /* How many the program may use. */
+  LD_BLOCK_SIZE, /* A guess at the bytes that are allocated from address [0] on, or 0. */
   LD_COUNTER,    /* The iteration number of a loop of the nest, from 0 to `last`. */
   LD_UNKNOWN,    /* A value that varies in a way we cannot describe. */
   LD_VARIABLE,   /* One that generated code defines, such as the corner of a tile. */

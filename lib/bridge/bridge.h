@@ -224,6 +224,8 @@ void ld_append_scopes(LLVMValueRef instruction, const char *kind, LLVMMetadataRe
 void ld_new_scopes(LLVMContextRef context, LLVMMetadataRef *scopes, int count);
 /* Drops the definition of a function or a variable. */
 void ld_make_declaration(LLVMValueRef global);
+/* Of functions; with their visibility and the like. */
+void ld_copy_attributes(LLVMValueRef to, LLVMValueRef from);
 void ld_strip_module_metadata(LLVMModuleRef module);
 void ld_strip_debug_info(LLVMValueRef function);
 /* Those of the function itself, not of its arguments. */

@@ -277,6 +277,10 @@ void ld_make_declaration(LLVMValueRef global) {
   Object->setComdat(nullptr);
 }
 
+void ld_copy_attributes(LLVMValueRef to, LLVMValueRef from) {
+  unwrap<Function>(to)->copyAttributesFrom(unwrap<Function>(from));
+}
+
 void ld_strip_module_metadata(LLVMModuleRef module) {
   for (NamedMDNode &Node : make_early_inc_range(unwrap(module)->named_metadata()))
     Node.eraseFromParent();

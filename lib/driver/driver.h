@@ -70,9 +70,16 @@ ld_plan *ld_try_pipeline(ld_job *job, const ld_pipeline_candidate *candidate);
 /* The same as the last, but it may first join the loop with its inner one. */
 ld_plan *ld_prepare_pipeline(ld_job *job, const ld_pipeline_candidate *candidate);
 
-/* strings.c: the first returns whether it has changed the module. */
-bool ld_borrow_strings(LLVMModuleRef module);
-void ld_return_strings(ld_analyses *analyses, LLVMModuleRef module);
+/* lending.c */
+typedef struct {
+  const char *name;
+  LLVMValueRef spare;
+} ld_loan;
+
+typedef LD_LIST(ld_loan) ld_loans;
+
+ld_loans ld_borrow_definitions(ld_arena *arena, LLVMModuleRef module);
+void ld_return_definitions(ld_analyses *analyses, LLVMModuleRef module, ld_loans loans);
 
 /* uncover.c: at the link, takes earlier versions out of those loops of `clone` that then have a
  * plan. `job` has not been started. */

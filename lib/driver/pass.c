@@ -274,8 +274,9 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
       LD_PUSH(&arena, candidates, function);
   if (options->gpu)
     candidates = ld_callees_first(&arena, candidates);
-  bool borrows = candidates.count && !options->unoptimized && options->bisect != 0 &&
-                 ld_runtime_for(module) && ld_borrow_strings(module);
+  bool borrows =
+      candidates.count && !options->unoptimized && options->bisect != 0 && ld_runtime_for(module);
+  ld_loans loans = borrows ? ld_borrow_definitions(&arena, module) : (ld_loans){0};
   LD_EACH (function, candidates) {
     if (options->phase == LD_ALONE)
       ld_hint_at_form(*function);
@@ -306,13 +307,12 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
   bool needs_runtime = changed.count || instruments || announces;
   if (needs_runtime)
     ld_finish_module(&t.output, changed);
-  if (borrows)
-    ld_return_strings(analyses, module);
+  ld_return_definitions(analyses, module, loans);
   if (options->unoptimized && options->phase != LD_AT_LINK && candidates.count &&
       !t.wants_remarks && !t.wants_files)
     say_unoptimized(module);
   ld_arena_release(&arena);
-  return needs_runtime || borrows || options->embeds_report;
+  return needs_runtime || loans.count || options->embeds_report;
 }
 
 bool ld_transform_module(ld_analyses *analyses, LLVMModuleRef module, const ld_options *options) {

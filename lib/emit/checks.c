@@ -40,12 +40,13 @@ bool ld_check_is(LLVMValueRef check, const char *name) {
 
 bool ld_checks_exactly(LLVMValueRef check) {
   return ld_check_is(check, "remember") || ld_check_is(check, "writes") ||
-         ld_check_is(check, "alter");
+         ld_check_is(check, "alter") || ld_check_is(check, "stamp");
 }
 
 bool ld_checks_bytes(LLVMValueRef check) {
-  static const char *const names[] = {"remember", "avoids", "await",  "touch",   "readable", "owns",
-                                      "within",   "reads",  "writes", "updates", "alter"};
+  static const char *const names[] = {"remember", "avoids",  "await",  "touch",
+                                      "readable", "owns",    "within", "reads",
+                                      "writes",   "updates", "alter",  "stamp"};
   for (int k = 0; k < LD_COUNT(names); k++)
     if (ld_check_is(check, names[k]))
       return true;

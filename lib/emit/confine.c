@@ -123,6 +123,45 @@ static void check_output(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef call)
   ld_log_output(t, call);
 }
 
+/* The text's length is found first, unless the call has a limit. */
+static void check_formatting(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef call) {
+  ld_emitter *e = t->emitter;
+  const ld_libcall *listed = ld_libcall_of(call);
+  LLVMValueRef bytes = ld_argument(call, listed->size);
+  ld_values arguments = {0};
+  LD_PUSH(e->arena, arguments, LLVMConstNull(e->pointer));
+  LD_PUSH(e->arena, arguments, ld_i64(e, 0));
+  for (unsigned k = (unsigned)listed->format - 1; k < LLVMGetNumArgOperands(call); k++) {
+    LLVMValueRef argument = LLVMGetOperand(call, k);
+    LD_PUSH(e->arena, arguments, argument);
+    if (ld_prints_from(call, k))
+      ld_add_check(e, builder, "reads_string", &argument, 1);
+  }
+  if (!bytes) {
+    LLVMTypeRef type =
+        LLVMFunctionType(e->i32, (LLVMTypeRef[]){e->pointer, e->i64, e->pointer}, 3, true);
+    LLVMValueRef measure = LLVMGetNamedFunction(e->output->module, "\1snprintf");
+    measure = measure ? measure : LLVMAddFunction(e->output->module, "\1snprintf", type);
+    LLVMValueRef length =
+        LLVMBuildCall2(builder, type, measure, arguments.items, (unsigned)arguments.count, "");
+    ld_shield_call(e, length);
+    bytes = LLVMBuildAdd(builder, LLVMBuildZExt(builder, length, e->i64, ""), ld_i64(e, 1), "");
+  }
+  ld_check_own_write(t, in, builder, ld_argument(call, listed->data), bytes);
+  ld_shield_call(e, call);
+}
+
+static void keep_sign(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef call) {
+  ld_emitter *e = t->emitter;
+  LLVMValueRef sign =
+      ld_entry_alloca(e, LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)), e->i32, "sign");
+  LLVMValueRef result =
+      ld_call_named(e, builder, ld_format(e->arena, "%s_r", ld_callee_name(call)), LLVMTypeOf(call),
+                    (LLVMValueRef[]){LLVMGetOperand(call, 0), sign}, 2);
+  ld_log_sign(t, builder, LLVMBuildLoad2(builder, e->i32, sign, ""));
+  ld_replace(call, result);
+}
+
 static void confine(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef each) {
   ld_role role = ld_role_of(each);
   if (LLVMIsALoadInst(each) || LLVMIsAStoreInst(each) || LLVMIsAMemIntrinsic(each))
@@ -135,6 +174,10 @@ static void confine(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueR
     check_output(t, builder, each);
   else if (role == LD_SORTS && ld_libcall_of(each)->size)
     shield_sort(t, in, builder, each);
+  else if (ld_formats_text(each))
+    check_formatting(t, in, builder, each);
+  else if (role == LD_SETS_SIGN)
+    keep_sign(t, builder, each);
   else if (ld_calls_program(each))
     ld_call_copy(t, in, builder, each);
   else

@@ -175,6 +175,10 @@ static LLVMValueRef compute_symbol(ld_evaluator *v, const ld_symbol *symbol) {
     return (symbol->origin ? ld_evaluate_range : ld_evaluate_probe)(v, symbol);
   case LD_PROCESSORS:
     return ld_call_runtime(e, v->builder, "processors", e->i64, NULL, 0);
+  case LD_BLOCK_SIZE:
+    return v->is_estimate ? ld_i64(e, 0)
+                          : ld_call_runtime(e, v->builder, "block_size", e->i64,
+                                            (LLVMValueRef[]){ld_evaluate_base(v, operand[0])}, 1);
   case LD_PITCH:
     return ld_evaluate(v, operand[0]);
   case LD_MIN:

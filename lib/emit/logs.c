@@ -236,6 +236,18 @@ void ld_log_output(ld_tamer *t, LLVMValueRef call) {
   ld_replace(call, stream ? stream : null);
 }
 
+void ld_log_sign(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef sign) {
+  ld_emitter *e = t->emitter;
+  /* Under this name, other loops still find that the program does not use it. */
+  LLVMValueRef variable = LLVMGetNamedGlobal(e->output->module, "\1signgam");
+  variable = variable ? variable : LLVMAddGlobal(e->output->module, e->i32, "\1signgam");
+  LLVMValueRef store = LLVMBuildStore(builder, sign, variable);
+  record r = start_record(t);
+  add_step(&r, store);
+  finish_record(&r, store);
+  LLVMInstructionEraseFromParent(store);
+}
+
 void ld_separate_log(const ld_tamer *t, LLVMValueRef function) {
   LD_EACH_BLOCK (block, function)
     LD_EACH_INSTRUCTION (access, block)

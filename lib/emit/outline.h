@@ -37,7 +37,7 @@ LLVMValueRef ld_emit_parallel_loop(ld_parallel_loop *s, LLVMValueRef site, LLVMV
 typedef struct {
   const ld_access *access;
   const ld_private *own;
-  LLVMValueRef start, copy;
+  LLVMValueRef start, copy, shadow;
 } ld_redirection;
 
 /* range.c: a function of type ld_body that is being built. */
@@ -52,6 +52,7 @@ typedef struct {
   ld_copier copier;
   LLVMValueRef counter;
   LLVMBasicBlockRef preheader, stop;
+  ld_redirection copies[LD_MAX_COPIES];
   LD_LIST(ld_redirection) redirections; /* These wait until it is closed. */
   ld_table inlined; /* For the frames of callees, the copies of their instructions. */
 } ld_outline;
@@ -119,6 +120,9 @@ void ld_prefetch_streams(ld_outline *o);
 /* private.c */
 /* Points the latest copy's accesses at the thread's own arrays. Adds their stores to `checked`. */
 void ld_use_private_copies(ld_outline *o, ld_values *checked);
+/* Where the access finds that address, which is an i64. */
+LLVMValueRef ld_address_in_copy(const ld_outline *o, LLVMBuilderRef builder,
+                                const ld_access *access, LLVMValueRef address);
 /* Does the rest of that, once the function is closed. */
 void ld_redirect_callees(ld_outline *o);
 void ld_describe_private_copies(const ld_parallel_loop *s, ld_launch *launch);
@@ -192,6 +196,8 @@ ld_pending_checks ld_add_access_checks(ld_outline *o, const ld_launch *launch, l
 void ld_check_callees(ld_outline *o, ld_pending_checks pending);
 /* NULL for one that is never reached. */
 LLVMValueRef ld_copy_in_body(ld_outline *o, const ld_access *access);
+/* The same for all that a merged one stands for. */
+ld_values ld_copies_in_body(ld_outline *o, const ld_access *access);
 
 /* checks.c: checks by the runtime. A chunk gives up at one that fails. */
 /* `arguments` are i64 values, and follow the worker. */

@@ -8,18 +8,26 @@ static LLVMValueRef start_of(const ld_parallel_loop *s, const ld_private *own) {
                        ld_evaluate_base(s->invariants, own->accesses.items[0]->base), &low, 1, "");
 }
 
+static void check_shadow(const ld_emitter *e, LLVMBuilderRef builder, ld_redirection r,
+                         LLVMValueRef offset, LLVMValueRef bytes) {
+  LLVMValueRef arguments[] = {offset, LLVMBuildAdd(builder, offset, bytes, ""),
+                              ld_i64(e, r.own - e->plan->data.privates.items), r.shadow};
+  ld_add_check(e, builder,
+               r.own->is_covered  ? "stamp"
+               : r.access->writes ? "scratch_write"
+                                  : "scratch_read",
+               arguments, LD_COUNT(arguments));
+}
+
 static void redirect(const ld_emitter *e, LLVMValueRef user, unsigned operand, ld_redirection r) {
   LLVMValueRef index = ld_i64(e, r.own - e->plan->data.privates.items);
   LLVMBuilderRef builder = ld_builder_before(e, user);
   LLVMValueRef address = LLVMBuildPtrToInt(builder, LLVMGetOperand(user, operand), e->i64, "");
   LLVMValueRef offset =
       LLVMBuildSub(builder, address, LLVMBuildPtrToInt(builder, r.start, e->i64, ""), "");
-  if (r.own->is_checked)
-    ld_add_check(
-        e, builder, r.access->writes ? "scratch_write" : "scratch_read",
-        (LLVMValueRef[]){index, offset,
-                         LLVMBuildZExtOrBitCast(builder, ld_bytes_of(e, user), e->i64, "")},
-        3);
+  if (ld_is_shadowed(r.own, r.access))
+    check_shadow(e, builder, r, offset,
+                 LLVMBuildZExtOrBitCast(builder, ld_bytes_of(e, user), e->i64, ""));
   else if (r.own->grows && !r.access->writes)
     ld_add_check(e, builder, "extend", (LLVMValueRef[]){offset, index}, 2);
   LLVMSetOperand(user, operand, LLVMBuildGEP2(builder, e->i8, r.copy, &offset, 1, ""));
@@ -64,13 +72,17 @@ static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
                                       (LLVMValueRef[]){o->worker, index}, 2);
   if (ld_lanes_around(e->plan->tree, e->plan->nest->loops.items[0]))
     ld_set_mark(copy, own->operation ? LD_UPDATED : LD_SCRATCH);
+  LLVMValueRef shadow = own->is_checked ? ld_call_runtime(e, o->copier.entry, "shadow", e->pointer,
+                                                          (LLVMValueRef[]){o->worker, index}, 2)
+                                        : NULL;
+  o->copies[own - e->plan->data.privates.items] = (ld_redirection){NULL, own, start, copy};
   ld_values calls = {0};
   LD_EACH (each, own->accesses) {
     const ld_access *access = *each;
     LLVMValueRef user = ld_get(&o->copier.copies, access->site);
     if (!user || ld_values_contain(calls, user))
       continue;
-    ld_redirection r = {access, own, start, copy};
+    ld_redirection r = {access, own, start, copy, shadow};
     if (own->needs_inlining && access->site != access->instruction) {
       LLVMBuilderRef builder = ld_builder_before(e, user);
       /* The freeze carries the value into the function when that is closed. */
@@ -95,17 +107,21 @@ static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
 }
 
 void ld_use_private_copies(ld_outline *o, ld_values *checked) {
-  bool has_shadows = false;
-  LD_EACH (own, o->emitter->plan->data.privates) {
+  LD_EACH (own, o->emitter->plan->data.privates)
     use_copy(o, own, checked);
-    has_shadows |= own->is_checked;
-  }
-  if (!has_shadows)
-    return;
-  LLVMBuilderRef builder =
-      ld_builder_before(o->emitter, ld_first_non_phi(LLVMGetInstructionParent(o->counter)));
-  ld_add_check(o->emitter, builder, "scratch_iteration", NULL, 0);
-  LLVMDisposeBuilder(builder);
+}
+
+LLVMValueRef ld_address_in_copy(const ld_outline *o, LLVMBuilderRef builder,
+                                const ld_access *access, LLVMValueRef address) {
+  const ld_emitter *e = o->emitter;
+  for (int k = 0; k < e->plan->data.privates.count; k++)
+    if (ld_accesses_contain(e->plan->data.privates.items[k].accesses, access))
+      return LLVMBuildAdd(builder, LLVMBuildPtrToInt(builder, o->copies[k].copy, e->i64, ""),
+                          LLVMBuildSub(builder, address,
+                                       LLVMBuildPtrToInt(builder, o->copies[k].start, e->i64, ""),
+                                       ""),
+                          "");
+  return address;
 }
 
 void ld_redirect_callees(ld_outline *o) {

@@ -95,6 +95,8 @@ static void straighten(ld_emitter *e, LLVMValueRef function) {
 
 /* Memory */
 
+static bool is_loan(LLVMValueRef value) { return ld_is_check(value) && ld_check_is(value, "loan"); }
+
 static bool is_allocation(LLVMValueRef value) {
   return ld_role_of(value) == LD_ALLOCATES ||
          (ld_is_check(value) && ld_check_is(value, "allocate"));
@@ -105,7 +107,8 @@ bool ld_is_own(ld_tamed in, LLVMValueRef pointer) {
   int count = ld_underlying_objects(pointer, objects, MOST_OBJECTS);
   bool is = count <= MOST_OBJECTS;
   for (int k = 0; is && k < count; k++) {
-    is = LLVMIsAAllocaInst(objects[k]) || is_allocation(objects[k]) || LLVMIsNull(objects[k]);
+    is = LLVMIsAAllocaInst(objects[k]) || is_allocation(objects[k]) || is_loan(objects[k]) ||
+         LLVMIsNull(objects[k]);
     for (unsigned at = 0; at < LD_MOST_ARGUMENTS && at < LLVMCountParams(in.copy); at++)
       is |= in.own >> at & 1 && LLVMGetParam(in.copy, at) == objects[k];
   }
@@ -119,8 +122,10 @@ void ld_check_own_write(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMVa
   LLVMValueRef object = pointer;
   while (ld_field_offset(object) >= 0)
     object = LLVMGetOperand(object, 0);
-  bool is_fixed = LLVMIsAConstant(bytes) && (LLVMIsAAllocaInst(object) || LLVMIsAArgument(object));
-  if (ld_is_own(in, pointer) && (is_fixed || !(e->plan->nest->tame_effects & LD_MAY_EXIT)))
+  bool is_fixed = LLVMIsAConstant(bytes) &&
+                  (LLVMIsAAllocaInst(object) || LLVMIsAArgument(object) || is_loan(object));
+  bool may_stray = e->plan->nest->tame_effects & LD_MAY_EXIT || e->plan->data.may_be_stale;
+  if (ld_is_own(in, pointer) && (is_fixed || !may_stray))
     return;
   LLVMValueRef size = ld_size_of_local(e, pointer, &object);
   if (!size) {

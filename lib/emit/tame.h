@@ -61,10 +61,15 @@ void ld_use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef c
 /* While it is made, the thread is not interrupted. */
 void ld_shield_call(const ld_emitter *e, LLVMValueRef call);
 
+/* loans.c, for a closed body */
+void ld_check_loans(ld_outline *o);
+
 /* logs.c */
 /* Replaces the deferred steps of the latest copy by records. */
 void ld_log_updates(ld_tamer *t, ld_outline *o);
-/* The same for one call. */
+/* Adds a record that stores the sign in signgam. */
+void ld_log_sign(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef sign);
+/* Replaces one call by a record. */
 void ld_log_output(ld_tamer *t, LLVMValueRef call);
 /* Tells LLVM that the function's other accesses do not touch the log. */
 void ld_separate_log(const ld_tamer *t, LLVMValueRef function);

@@ -14,12 +14,15 @@
 #define TARGET(name, triple, folder)                                                               \
   EMBED(ld_##name##_runtime, folder "/runtime.bc");                                                \
   EMBED(ld_##name##_strings, folder "/cxx-strings.bc");                                            \
+  EMBED(ld_##name##_lent, folder "/lent.bc");                                                      \
   EMBED(ld_##name##_assembly, folder "/runtime.s");                                                \
   static const ld_embedded name = {triple,                                                         \
                                    ld_##name##_runtime,                                            \
                                    ld_##name##_runtime_end,                                        \
                                    ld_##name##_strings,                                            \
                                    ld_##name##_strings_end,                                        \
+                                   ld_##name##_lent,                                               \
+                                   ld_##name##_lent_end,                                           \
                                    ld_##name##_assembly}
 
 TARGET(host, LD_HOST_TRIPLE, LD_HOST_FOLDER);

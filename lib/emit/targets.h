@@ -8,7 +8,8 @@
 typedef struct {
   const char *triple;
   const char *runtime, *runtime_end; /* Bitcode. */
-  const char *strings, *strings_end; /* The bitcode of lib/strings. */
+  const char *strings, *strings_end; /* That of lib/lent: in C++, */
+  const char *lent, *lent_end;       /* and in C. */
   const char *assembly;              /* Of the runtime. */
 } ld_embedded;
 

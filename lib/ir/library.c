@@ -28,6 +28,7 @@ static const ld_libcall LISTINGS[] = {
     {"erand48", LD_ADVANCES, .data = 1, .state = 6},
     {"nrand48", LD_ADVANCES, .data = 1, .state = 6},
     {"jrand48", LD_ADVANCES, .data = 1, .state = 6},
+    {"_ZNKSt8__detail20_Prime_rehash_policy*", LD_ADVANCES, .data = 1, .state = 16},
     {"rand", LD_DRAWS, .state = 0},
     {"random", LD_DRAWS, .state = 0},
     {"drand48", LD_DRAWS, .state = 1},
@@ -37,6 +38,8 @@ static const ld_libcall LISTINGS[] = {
     {"memcmp", LD_READS, .size = 3},
     {"bcmp", LD_READS, .size = 3},
     {"memchr", LD_READS, .size = 3},
+    {"_ZSt11_Hash_bytesPKvmm", LD_READS, .size = 2},
+    {"strpbrk", .role = LD_READS},
     {"strlen", .role = LD_READS},
     {"strcmp", .role = LD_READS},
     {"strchr", .role = LD_READS},
@@ -53,6 +56,9 @@ static const ld_libcall LISTINGS[] = {
     {"isupper", .role = LD_ASKS_LOCALE},
     {"isspace", .role = LD_ASKS_LOCALE},
     {"ispunct", .role = LD_ASKS_LOCALE},
+
+    {"lgamma", .role = LD_SETS_SIGN},
+    {"lgammaf", .role = LD_SETS_SIGN},
 
     {"qsort", LD_SORTS, .data = 1, .size = 3, .count = 2},
     {"_ZSt4sortI*", LD_SORTS, .data = 1},
@@ -107,6 +113,7 @@ static const ld_libcall LISTINGS[] = {
     {"strcpy", .input = LD_FILLS, .data = 1, .source = 2, .state = 1},
     {"strncpy", .input = LD_FILLS, .data = 1, .size = 3},
     {"snprintf", .input = LD_FILLS, .data = 1, .size = 2, .format = 3},
+    {"sprintf", .data = 1, .format = 2},
     {"strtok", .input = LD_SPLITS, .data = 1, .format = 2},
     {"strtok_r", .input = LD_SPLITS, .data = 1, .format = 2, .source = 3},
 
@@ -256,6 +263,18 @@ bool ld_can_call_ahead(LLVMValueRef call) {
              ? is_plain_format(ld_argument(call, listing->format)) &&
                    !extends_printf(LLVMGetGlobalParent(ld_callee_of(call)))
              : listing->input;
+}
+
+bool ld_formats_text(LLVMValueRef call) {
+  const ld_libcall *listing = ld_libcall_of(call);
+  return !listing->role && listing->data && listing->input != LD_SPLITS && listing->format &&
+         is_plain_format(ld_argument(call, listing->format)) &&
+         !extends_printf(LLVMGetGlobalParent(ld_callee_of(call)));
+}
+
+bool ld_sets_only_sign(LLVMValueRef call) {
+  return ld_role_of(call) == LD_SETS_SIGN && LLVMGetNumArgOperands(call) == 1 &&
+         !LLVMGetNamedGlobal(LLVMGetGlobalParent(ld_callee_of(call)), "signgam");
 }
 
 bool ld_takes_input(LLVMValueRef call) {

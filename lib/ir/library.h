@@ -8,10 +8,11 @@ typedef enum {
   LD_UNLISTED,
   LD_ALLOCATES,
   LD_FREES,
-  LD_ADVANCES,    /* It draws from the generator whose state is its argument. */
-  LD_DRAWS,       /* The same, from one that the library keeps. */
+  LD_ADVANCES,    /* It changes only the state at its argument, as that of a generator. */
+  LD_DRAWS,       /* It draws from a generator that the library keeps. */
   LD_READS,       /* It only reads its pointers, as far as their length or a zero byte. */
   LD_ASKS_LOCALE, /* It looks at nothing but its number, and the thread's locale. */
+  LD_SETS_SIGN,   /* It is mathematical, but leaves a sign in signgam. */
   LD_SORTS,
   LD_PRINTS,
   LD_IS_RARE, /* Inlined library code calls it only once, or on an error. */
@@ -65,6 +66,10 @@ static inline bool ld_iterates_48(LLVMValueRef call) {
 bool ld_can_print_later(LLVMValueRef call);
 /* For such a call: is the operand the address of something that it prints? */
 bool ld_prints_from(LLVMValueRef call, unsigned operand);
+/* Is it sprintf or snprintf, of nothing but numbers and whole strings? */
+bool ld_formats_text(LLVMValueRef call);
+/* Is it lgamma, in a module that does not look at the sign which that leaves? */
+bool ld_sets_only_sign(LLVMValueRef call);
 bool ld_can_call_ahead(LLVMValueRef call);
 /* Does it read a FILE? */
 bool ld_takes_input(LLVMValueRef call);

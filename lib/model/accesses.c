@@ -246,6 +246,13 @@ static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
     lifter->nest->assumes = assumes;
     return;
   }
+  if (operation->is_loan) {
+    if (ld_find_record(lifter, &access))
+      add_access(lifter, access, ld_add(lifter->algebra, access.base, access.offset), 0);
+    else
+      lifter->has_learnt = lifter->lessons->lends_no_records = true;
+    return;
+  }
   if (operation->size)
     access.size = ld_constant(lifter->algebra, operation->size);
   if (operation->length) {

@@ -44,8 +44,9 @@ static void enter(ld_frame *frame, LLVMValueRef call, LLVMValueRef callee) {
 
 static void add_argument_effects(ld_frame *frame, LLVMValueRef call, ld_call_effects effects) {
   const ld_libcall *listed = ld_libcall_of(call);
-  bool has_length = LLVMIsAMemIntrinsic(call) || (listed->role == LD_READS && listed->size);
-
+  LLVMValueRef length = LLVMIsAMemIntrinsic(call)  ? LLVMGetOperand(call, 2)
+                        : listed->role == LD_READS ? ld_argument(call, listed->size)
+                                                   : NULL;
   for (int writes = 0; writes <= effects.writes_arguments; writes++)
     for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++) {
       LLVMValueRef argument = LLVMGetOperand(call, k);
@@ -57,8 +58,7 @@ static void add_argument_effects(ld_frame *frame, LLVMValueRef call, ld_call_eff
       else if (ld_is_pointer(argument) && !ld_copied_type(call, k) &&
                (writes ? !read_only
                        : effects.reads_arguments && (read_only || !LLVMIsAMemIntrinsic(call))))
-        ld_add_operation((ld_operation){frame, call, argument,
-                                        has_length ? LLVMGetOperand(call, 2) : NULL,
+        ld_add_operation((ld_operation){frame, call, argument, length,
                                         .size = (uint64_t)listed->state, .writes = writes});
     }
 }
@@ -94,7 +94,8 @@ static void survey_trusted_call(ld_frame *frame, LLVMValueRef call, ld_call_effe
 static void survey_opaque_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef callee) {
   ld_lifter *lifter = frame->lifter;
   ld_call_effects effects = ld_known_effects(lifter->program, call);
-  bool is_recursive = ld_is_defined_here(callee);
+  bool is_recursive =
+      ld_is_defined_here(callee) && !ld_has_attribute(callee, LD_STANDS_FOR_LIBRARY);
   bool is_safe = !effects.touches_other && (effects.will_return || is_recursive);
   if (!is_safe && lifter->nest->is_vouched_for && can_trust(frame, call)) {
     survey_trusted_call(frame, call, effects);
@@ -179,18 +180,39 @@ static bool borrows_variable(ld_frame *frame, LLVMValueRef call, LLVMValueRef po
   return true;
 }
 
-static bool writes_only_locals(ld_frame *frame, LLVMValueRef call, const ld_summary *summary) {
+/* What the pointers in a record lead to is not the iteration's own, unless the callee allocates it.
+ */
+static bool may_borrow_record(const ld_frame *frame, const ld_summary *summary) {
+  return frame->lifter->root_loop && !frame->lifter->lessons->lends_no_records &&
+         (!(summary->writes & LD_IS_LOADED) || summary->effects & LD_USES_HEAP);
+}
+
+/* Adds the operands that lead to shared memory, and so may be the iteration's records, to `lent`.
+ */
+static bool writes_only_own(ld_frame *frame, LLVMValueRef call, const ld_summary *summary,
+                            ld_values *lent) {
+  ld_lifter *lifter = frame->lifter;
   bool does = !summary->obstacle && !(summary->writes & LD_IS_SHARED);
   for (unsigned k = 0; does && k < LD_MOST_ARGUMENTS; k++) {
     LLVMValueRef argument = summary->writes >> k & 1 ? LLVMGetOperand(call, k) : NULL;
-    does = !argument ||
-           (ld_is_pointer(argument) &&
-            (ld_is_local(frame, argument) ||
-             (frame->lifter->lessons->lends && borrows_variable(frame, call, argument, summary))));
+    if (!argument ||
+        (ld_is_pointer(argument) &&
+         (ld_is_local(frame, argument) ||
+          (lifter->lessons->lends && borrows_variable(frame, call, argument, summary)))))
+      continue;
+    does = ld_is_pointer(argument) && may_borrow_record(frame, summary);
+    if (does && !ld_values_contain(*lent, argument))
+      LD_PUSH(lifter->arena, *lent, argument);
   }
-  frame->lifter->could_lend |=
+  lifter->could_lend |=
       !does && !summary->obstacle && !(summary->writes & (LD_IS_SHARED | LD_IS_LOADED));
   return does;
+}
+
+static void add_loans(ld_frame *frame, LLVMValueRef call, ld_values lent) {
+  LD_EACH (pointer, lent)
+    ld_add_operation((ld_operation){frame, call, *pointer, .writes = true, .is_loan = true,
+                                    .has_any_type = true});
 }
 
 static void note_opaque_work(ld_frame *frame, LLVMValueRef call, unsigned effects, int cost) {
@@ -208,17 +230,19 @@ static bool survey_by_summary(ld_frame *frame, LLVMValueRef call, LLVMValueRef c
   ld_values targets = callee ? (ld_values){&callee, 1, 1} : ld_targets_of(lifter->program, call);
   unsigned effects = callee ? 0 : LD_DISPATCHES;
   int cost = 0, fit = 0;
+  ld_values lent = {0};
   LD_EACH (target, targets) {
     const ld_summary *summary = ld_summary_of(lifter->program, *target);
     if (!summary->obstacle && summary->effects & LD_USES_HEAP)
       note_heap(lifter);
-    fit += writes_only_locals(frame, call, summary);
+    fit += writes_only_own(frame, call, summary, &lent);
     effects |= summary->effects;
     cost += summary->cost / targets.count;
   }
   if (!fit || 2 * fit < targets.count || LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)) ||
       !note_tree(lifter, targets))
     return false;
+  add_loans(frame, call, lent);
   lifter->frees |= effects & LD_USES_HEAP;
   lifter->nest->has_summarized_calls = true;
   note_opaque_work(frame, call, effects, cost);
@@ -259,8 +283,11 @@ static bool survey_sort(ld_frame *frame, LLVMValueRef call, const ld_libcall *li
 static bool survey_heap(ld_frame *frame, LLVMValueRef call, const ld_libcall *listed) {
   ld_lifter *lifter = frame->lifter;
   note_heap(lifter);
-  if (listed->data && !ld_is_local(frame, ld_argument(call, listed->data)))
-    return false;
+  if (listed->data && !ld_is_local(frame, ld_argument(call, listed->data))) {
+    if (listed->role != LD_FREES)
+      return false;
+    ld_note_kept_memory(frame, call, "frees memory from before the iteration");
+  }
   lifter->frees |= listed->role == LD_FREES;
   if (listed->role == LD_ALLOCATES && !lifter->allocation)
     lifter->allocation = ld_site_of(frame, call);
@@ -297,8 +324,25 @@ static bool needs_no_taming(ld_frame *frame, LLVMValueRef call) {
                                  (frame->lifter->nest->is_vouched_for && can_trust(frame, call))));
 }
 
+/* Generated code checks all that it reads and writes. */
+static bool survey_tamed(ld_frame *frame, LLVMValueRef call, LLVMValueRef target) {
+  const int COST = target ? 300 : 50;
+  ld_values lent = {0};
+  if (target && !writes_only_own(frame, call, &(ld_summary){.writes = 1}, &lent))
+    return false;
+  add_loans(frame, call, lent);
+  frame->lifter->nest->has_summarized_calls |= target != NULL;
+  note_opaque_work(frame, call, LD_SETS_ERRNO, COST);
+  ld_note_tame_effect(frame, call, LD_NEEDS_TAMING | (target ? LD_USES_LOCALE : 0),
+                      calls(frame, call));
+  return true;
+}
+
 static bool survey_listed(ld_frame *frame, LLVMValueRef call) {
   const ld_libcall *listed = ld_libcall_of(call);
+  if (ld_formats_text(call) || ld_sets_only_sign(call))
+    return !needs_no_taming(frame, call) &&
+           survey_tamed(frame, call, ld_argument(call, listed->data));
   switch (listed->role) {
   case LD_ALLOCATES:
   case LD_FREES:
@@ -319,7 +363,7 @@ static bool survey_listed(ld_frame *frame, LLVMValueRef call) {
 }
 
 static void survey_other_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef callee) {
-  bool enters = can_enter(frame, callee);
+  bool enters = can_enter(frame, callee) && !ld_has_attribute(callee, LD_STANDS_FOR_LIBRARY);
   if (survey_listed(frame, call) ||
       ((!enters || frame->lifter->lessons->prefers_summaries) &&
        (callee ? ld_is_defined_here(callee) : !ld_callee_of(call)) &&

@@ -116,6 +116,9 @@ ld_call_effects ld_known_effects(ld_program *program, LLVMValueRef call) {
         .touches_other = true, .will_return = true, .is_library_function = true};
   if (ld_role_of(call) == LD_ASKS_LOCALE)
     return (ld_call_effects){.will_return = true, .is_library_function = true};
+  if (ld_role_of(call) == LD_READS)
+    return (ld_call_effects){
+        .reads_arguments = true, .will_return = true, .is_library_function = true};
   if (is_math || ld_role_of(call) == LD_ADVANCES)
     return (ld_call_effects){.reads_arguments = true,
                              .writes_arguments = true,

@@ -103,6 +103,17 @@ static void check_exits(ld_lifter *lifter) {
   ld_add_effect(lifter, exit, (ld_refusal){exit ? LD_EARLY_EXIT : LD_UNCOUNTED, obstacle, {place}});
 }
 
+/* With one inner loop at most, an iteration does little but fill what it allocates. */
+static void check_kept_memory(ld_lifter *lifter) {
+  const ld_nest *nest = lifter->nest;
+  if (lifter->allocation && !lifter->frees)
+    ld_note_kept_memory(lifter->root, lifter->allocation, "keeps memory that it allocates");
+  if (lifter->keeping && !ld_firm_effect(nest) &&
+      (lifter->thoroughness == LD_LIFT_EVERYTHING ||
+       (nest->loops.count <= 2 && !nest->has_any_depth)))
+    ld_note_effect(lifter->keeper.frame, lifter->keeper.value, LD_CALL, lifter->keeping);
+}
+
 static void add_dynamic_stack(ld_lifter *lifter) {
   ld_algebra *algebra = lifter->algebra;
   LD_EACH (local, lifter->dynamic_locals) {
@@ -155,7 +166,7 @@ static bool lift_contents(ld_lifter *lifter) {
   for (;;) {
     lifter->nest->accesses.count = lifter->nest->scalars.count = 0;
     ld_lift_accesses(lifter);
-    if (lifter->nest->incomplete)
+    if (lifter->nest->incomplete || lifter->has_learnt)
       return !lifter->has_learnt;
     ld_lift_checks(lifter);
     ld_classify_scalars(lifter);
@@ -173,6 +184,8 @@ static bool lift_contents(ld_lifter *lifter) {
   add_dynamic_stack(lifter);
   if (lifter->lessons->confines)
     ld_confine_accesses(lifter);
+  if (lifter->lessons->guesses_ends)
+    ld_confine_to_arrays(lifter->nest);
   if (lifter->thoroughness == LD_STOP_AT_EFFECT && lifter->root_loop)
     ld_find_borders(lifter);
   if (lifter->thoroughness == LD_STOP_AT_EFFECT && !lifter->lessons->keeps_pointers &&
@@ -220,12 +233,14 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
     lifter->element_sizes = element_sizes;
     nest->incomplete = program->outline_only;
     ld_survey(lifter->root);
-    if (lifter->is_large && nest->effects.count && !ld_firm_effect(nest))
+    lifter->is_pinned = nest->is_rigid;
+    nest->is_rigid |= lifter->is_large;
+    if (lifter->is_large && nest->effects.count && !ld_firm_effect(nest) &&
+        !lessons->prefers_summaries && lifter->entered.count)
       ld_refuse_size(lifter);
     if (lifter->has_learnt)
       continue;
-    if (lifter->allocation && !lifter->frees && !ld_firm_effect(nest))
-      ld_note_effect(lifter->root, lifter->allocation, LD_CALL, "keeps memory that it allocates");
+    check_kept_memory(lifter);
     if (lessons->confines)
       ld_note_tame_effect(lifter->root, lessons->unconfined, LD_MAY_EXIT,
                           "may reach into other rows");
@@ -246,6 +261,7 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
 
 static ld_nest *lift_again(const ld_nest *nest, ld_lessons lessons) {
   const ld_lifter *lifter = nest->lifter;
+  lessons.lends_no_records = lifter->lessons->lends_no_records;
   lessons.locals = lessons.locals.count ? lessons.locals : lifter->lessons->locals;
   return lift(lifter->program, lifter->root->blocks, lifter->thoroughness, lifter->element_sizes,
               lessons);
@@ -279,16 +295,19 @@ ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest) {
   return bounded->lifter->bounded ? bounded : NULL;
 }
 
-ld_nest *ld_lift_confined(const ld_nest *nest) {
+ld_nest *ld_lift_confined(const ld_nest *nest, bool to_arrays) {
   ld_lifter *lifter = nest->lifter;
   if (!nest->is_described || ld_firm_effect(nest) || lifter->is_large)
     return NULL;
-  LLVMValueRef first =
-      lifter->lessons->unconfined ? lifter->lessons->unconfined : ld_first_unconfined(lifter);
+  LLVMValueRef first = to_arrays                     ? ld_first_without_ends(nest)
+                       : lifter->lessons->unconfined ? lifter->lessons->unconfined
+                                                     : ld_first_unconfined(lifter);
   if (!first)
     return NULL;
-  ld_nest *confined =
-      lift_again(nest, (ld_lessons){.confines = true, .unconfined = first, .is_ragged = true});
+  ld_nest *confined = lift_again(nest, (ld_lessons){.confines = true,
+                                                    .guesses_ends = to_arrays,
+                                                    .unconfined = first,
+                                                    .is_ragged = true});
   LD_EACH (access, confined->accesses)
     if (access->record && !access->record->is_proved)
       return confined;
@@ -337,6 +356,10 @@ bool ld_has_counted_rows(const ld_nest *nest) {
           ld_mentions(access->offset, loop->counter))
         return true;
   return false;
+}
+
+bool ld_is_only_large(const ld_nest *nest) {
+  return nest->lifter->is_large && !nest->lifter->is_pinned;
 }
 
 bool ld_assumes_doubtful_check(const ld_nest *nest) {

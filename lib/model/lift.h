@@ -22,6 +22,8 @@ ld_nest *ld_lift_as_contiguous(const ld_nest *nest);
 /* The same again, going on after each effect as if it touched no memory. The result is not for
  * planning. */
 ld_nest *ld_lift_past_effects(const ld_nest *nest);
+/* Is it rigid only because its accesses are merged? */
+bool ld_is_only_large(const ld_nest *nest);
 bool ld_assumes_doubtful_check(const ld_nest *nest);
 /* The same again, with rows that may differ in length, objects that may be shared, and doubtful
  * checks that are made as it runs. A large nest whose plan was `refused` gets coarser too. NULL if
@@ -39,9 +41,10 @@ bool ld_has_short_index(const ld_poly *offset);
 bool ld_has_short_row_index(const ld_nest *nest);
 /* The same again, with bounds on the subscripts that it loads. NULL if there can be none. */
 ld_nest *ld_lift_with_bounded_indices(const ld_nest *nest);
-/* The same again, where stores with no bounds are taken to keep to a row for each iteration. Only
- * a plan that checks that can use it. NULL if there are none. */
-ld_nest *ld_lift_confined(const ld_nest *nest);
+/* The same again, where stores with no bounds are taken to keep to a row for each iteration, and
+ * if `to_arrays`, else to a guess at their array. Only a plan that checks that can use it. NULL if
+ * there are none. */
+ld_nest *ld_lift_confined(const ld_nest *nest, bool to_arrays);
 /* The same again, where a summarized callee writes stack variables from outside the nest. It counts
  * as reading all of them, and the result is not for planning. NULL if there are none. */
 ld_nest *ld_lift_with_loans(const ld_nest *nest, ld_values *variables);

@@ -27,6 +27,8 @@ typedef struct ld_operation {
   uint64_t size;
   bool writes, is_local;
   bool is_merged, has_any_type; /* It stands for others too; and their type tags differ. */
+  ld_values parts;              /* Of a merged one: their instructions. */
+  bool is_loan;   /* A summarized callee may read and write all of the record around `pointer`. */
   bool is_hidden; /* It is to state that the library keeps, for which `pointer` only stands. */
 } ld_operation;
 
@@ -66,8 +68,10 @@ typedef struct {
   bool keeps_checks;       /* The guard takes no doubtful ones. */
   bool merges;             /* It has too many accesses to test each pair. */
   bool lends;              /* See ld_lift_with_loans. */
+  bool lends_no_records;   /* A loan has turned out to be of none. */
   bool probes;             /* See probe.h. */
   bool confines;           /* See records.c. */
+  bool guesses_ends;       /* With that, see objects.c. */
   LLVMValueRef unconfined; /* The first access for which that would be. */
   bool had_indices;        /* Their bounds might have saved a load that is now distrusted. */
   bool passes_effects;     /* See ld_lift_past_effects. */
@@ -101,12 +105,15 @@ typedef struct ld_lifter {
   ld_values lent; /* Stack variables that a summarized callee writes, though they are not local. */
   LLVMValueRef generators[2]; /* The function that stands for each of the library's. */
   bool frees;
+  ld_framed keeper;        /* The first instruction that ld_note_kept_memory has had, */
+  const char *keeping;     /* and what it does. */
   LLVMValueRef allocation; /* The first call in the nest that allocates. */
   int bounded;             /* The number of unknowns that indices.c has given bounds. */
   ld_table scanned;        /* The loads of indices and row pointers that the guard goes through. */
   bool has_loose_rows;     /* It has arrays of row pointers that could not be made flat. */
   bool has_ended;          /* Nothing more can be assumed of rows. */
   bool is_large;           /* See merge.c. */
+  bool is_pinned;          /* The nest is rigid for another reason than that. */
   bool could_lend;
   bool has_learnt;               /* Another attempt would give a better model. */
   const ld_table *element_sizes; /* Of the Fortran arrays that are taken to be contiguous. */
@@ -148,6 +155,8 @@ void ld_note_effect(ld_frame *frame, LLVMValueRef instruction, ld_reason reason,
 /* The same for one that is tame. `kinds` are as in a summary. */
 void ld_note_tame_effect(ld_frame *frame, LLVMValueRef instruction, unsigned kinds,
                          const char *what);
+/* Memory outlives an iteration. That is tame, but not worth it in a loop that only fills it. */
+void ld_note_kept_memory(ld_frame *frame, LLVMValueRef instruction, const char *what);
 void ld_add_operation(ld_operation operation);
 void ld_add_anything(ld_frame *frame, LLVMValueRef instruction, bool writes);
 void ld_add_cost(ld_frame *frame, LLVMValueRef instruction, int cost);
@@ -306,6 +315,7 @@ LLVMValueRef ld_dummy_descriptor(const ld_frame *frame, LLVMValueRef load);
 const char *ld_fortran_name(ld_program *program, LLVMValueRef instruction);
 
 /* accesses.c */
+static inline bool ld_is_loan(const ld_access *access) { return access->operation->is_loan; }
 void ld_lift_accesses(ld_lifter *lifter);
 /* NULL if there is none, or if a choice among addresses has split it. */
 const ld_access *ld_access_that_loads(const ld_nest *nest, const ld_symbol *unknown);
@@ -332,6 +342,14 @@ bool ld_bound_indices(ld_lifter *lifter);
 /* The first access to which the next function would give bounds, or NULL. */
 LLVMValueRef ld_first_unconfined(ld_lifter *lifter);
 void ld_confine_accesses(ld_lifter *lifter);
+/* Fills in the base, the offset and the size of a loan. False if it seems to be of no record. */
+bool ld_find_record(ld_lifter *lifter, ld_access *loan);
+
+/* objects.c: the same two for whole arrays. */
+LLVMValueRef ld_first_without_ends(const ld_nest *nest);
+void ld_confine_to_arrays(ld_nest *nest);
+/* NULL unless the base is a whole variable. */
+const ld_poly *ld_size_of_variable(const ld_nest *nest, const ld_poly *base);
 
 /* aliasing.c */
 

@@ -75,6 +75,7 @@ static bool merge(ld_lifter *lifter, piece whole, const piece *parts, int count)
   for (int k = 0; k < count; k++) {
     ld_access *access = &lifter->nest->accesses.items[parts[k].index];
     ld_put2(lifter->arena, &lifter->merged, own->frame, access->instruction, own);
+    LD_PUSH(lifter->arena, own->parts, access->instruction);
     own->has_any_type |= ld_type_tag(access->instruction) != ld_type_tag(own->instruction);
     first->assumes = ld_and(algebra, first->assumes, access->assumes);
     access->operation = NULL;

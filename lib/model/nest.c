@@ -45,6 +45,9 @@ ld_span ld_hull(ld_algebra *algebra, ld_span all, ld_span more) {
 
 ld_span ld_offsets_of(const ld_nest *nest, const ld_access *access) {
   ld_algebra *algebra = nest->algebra;
+  const ld_record_check *record = access->record;
+  if (record && record->is_whole)
+    return (ld_span){record->offset, ld_add(algebra, record->offset, record->bytes)};
   const ld_poly *end = ld_add(algebra, access->offset, access->size);
   const ld_poly *known = ld_and(algebra, nest->context, access->assumes);
   const ld_poly *low = ld_settle(algebra, ld_lower(algebra, access->offset, access->facts), known);

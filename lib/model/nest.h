@@ -35,6 +35,7 @@ typedef struct {
   const ld_poly *base, *offset, *bytes;
   bool is_one_row; /* All of an outermost iteration's accesses to `array` that say so share it. */
   bool is_proved;  /* The access needs no check. */
+  bool is_whole; /* It is no row, but all of the array (objects.c); the access keeps its offset. */
 } ld_record_check;
 
 typedef struct ld_access {
@@ -248,7 +249,7 @@ static inline bool ld_is_bounded(const ld_nest *nest, const ld_access *access) {
 }
 /* Do its addresses depend on the data? */
 static inline bool ld_is_irregular(const ld_nest *nest, const ld_access *access) {
-  return !ld_is_bounded(nest, access) || ld_contains(access->offset, LD_UNKNOWN);
+  return !ld_is_bounded(nest, access) || ld_contains(access->offset, LD_UNKNOWN) || access->record;
 }
 
 /* A condition under which the two never touch the same byte; NULL if there is none. */

@@ -74,7 +74,7 @@ static const ld_poly *guess(ld_frame *frame, const ld_poly *p, int *fuel) {
 
 static const ld_poly *guess_address(const ld_access *access) {
   const ld_operation *operation = access->operation;
-  if (!operation->pointer || operation->is_hidden || access->is_bulk)
+  if (!operation->pointer || operation->is_hidden || (access->is_bulk && !operation->is_loan))
     return NULL;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(operation->instruction);
   return guess(operation->frame, ld_lift(operation->frame, operation->pointer, block).value,
@@ -118,6 +118,27 @@ static record record_around(const ld_nest *nest, const ld_poly *base, const ld_p
                      ? ld_floor_div(ld_constant_term(rest), ld_constant_term(bytes))
                      : -(ld_constant_term(rest) < 0);
   return (record){base, ld_add(algebra, offset, ld_times(algebra, bytes, laps)), bytes};
+}
+
+bool ld_find_record(ld_lifter *lifter, ld_access *loan) {
+  ld_algebra *algebra = lifter->algebra;
+  const ld_poly *address = guess_address(loan),
+                *base = address ? ld_base_of(algebra, address) : NULL;
+  record found = ld_is_invariant(base) && base->count
+                     ? record_around(lifter->nest, base, ld_sub(algebra, address, base))
+                     : (record){0};
+  if (!found.offset || !found.bytes ||
+      ld_divide(algebra, found.offset, lifter->nest->loops.items[0]->counter->poly).quotient !=
+          found.bytes)
+    return false;
+  /* Any callee may use it, since they all go through the same check. */
+  loan->loop = lifter->nest->loops.items[0];
+  loan->domain = algebra->one;
+  loan->assumes = ld_at_most(algebra, algebra->one, found.bytes);
+  loan->base = base;
+  loan->offset = found.offset;
+  loan->size = found.bytes;
+  return loan->assumes;
 }
 
 static const ld_poly *greater(ld_algebra *algebra, const ld_poly *a, const ld_poly *b) {

@@ -152,6 +152,12 @@ static bool add_call(maker *m, ld_summary *s, LLVMValueRef call) {
     s->effects |= LD_HAS_OUTPUT;
     return true;
   }
+  if (ld_formats_text(call) || ld_sets_only_sign(call)) {
+    s->effects |= LD_NEEDS_TAMING | LD_SETS_ERRNO | (listed->data ? LD_USES_LOCALE : 0);
+    s->writes |= listed->data ? origins_of(m, ld_argument(call, listed->data)) : 0;
+    s->reads |= listed->data ? LD_IS_SHARED : 0;
+    return true;
+  }
   if (LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)) ||
       (callee && LLVMGlobalGetValueType(callee) != LLVMGetCalledFunctionType(call)))
     return false;
@@ -260,7 +266,7 @@ ld_summary ld_summary_of_instruction(ld_program *program, LLVMValueRef instructi
     add_instruction(&m, &(ld_summary){0}, instruction);
     reach_fixed_point(&m);
   }
-  if (!add_instruction(&m, &own, instruction))
+  if (!add_instruction(&m, &own, instruction) || own.effects & LD_NEEDS_TAMING)
     own.obstacle = instruction;
   return own;
 }

@@ -25,6 +25,7 @@ enum {
   LD_IS_INEXACT = 64,
   LD_ITERATES_48 = 128, /* It calls erand48 or its kin. */
   LD_USES_LOCALE = 256,
+  LD_NEEDS_TAMING = 512, /* It calls sprintf or lgamma, which only a tentative body can. */
 };
 
 typedef struct {
@@ -39,7 +40,8 @@ typedef struct {
 unsigned ld_library_needs(LLVMValueRef call);
 /* Each is made once for a module, callees first, and to a fixed point over recursion. */
 const ld_summary *ld_summary_of(ld_program *program, LLVMValueRef function);
-/* The same for a function that has just this instruction. Its origins are those in its own. */
+/* The same for a function that has just this instruction. Its origins are those in its own.
+ * It is for pipelines, to which LD_NEEDS_TAMING is an obstacle. */
 ld_summary ld_summary_of_instruction(ld_program *program, LLVMValueRef instruction);
 /* Has the module the definition that a call of it runs? */
 bool ld_is_defined_here(LLVMValueRef function);

@@ -54,6 +54,14 @@ void ld_note_tame_effect(ld_frame *frame, LLVMValueRef instruction, unsigned kin
   note_effect(frame, instruction, kinds == LD_MAY_EXIT ? LD_CHECK : LD_CALL, what, true);
 }
 
+void ld_note_kept_memory(ld_frame *frame, LLVMValueRef instruction, const char *what) {
+  ld_lifter *lifter = frame->lifter;
+  if (lifter->keeping)
+    return;
+  lifter->keeper = (ld_framed){frame, instruction};
+  lifter->keeping = what;
+}
+
 static void give_up(ld_lifter *lifter, const char *what, int limit) {
   lifter->nest->incomplete = true;
   if (lifter->entered.count && lifter->thoroughness == LD_STOP_AT_EFFECT &&
@@ -68,7 +76,7 @@ void ld_refuse_size(ld_lifter *lifter) {
 
 static int size_factor(const ld_lifter *lifter) {
   bool may_be_large = lifter->thoroughness == LD_STOP_AT_EFFECT && lifter->root_loop &&
-                      !lifter->nest->effects.count && lifter->nest->loops.count <= FEW_LOOPS;
+                      !ld_firm_effect(lifter->nest) && lifter->nest->loops.count <= FEW_LOOPS;
   return may_be_large ? LARGE_FACTOR : 1;
 }
 
@@ -83,7 +91,6 @@ void ld_add_operation(ld_operation operation) {
     return;
   LD_PUSH(lifter->arena, lifter->operations, operation);
   lifter->is_large = lifter->lessons->merges || lifter->operations.count > LD_MAX_ACCESSES;
-  lifter->nest->is_rigid |= lifter->is_large;
   if (lifter->operations.count > LD_MAX_ACCESSES * size_factor(lifter))
     give_up(lifter, "memory accesses", LD_MAX_ACCESSES * size_factor(lifter));
 }
@@ -171,7 +178,7 @@ static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
               opcode == LLVMStore ? LLVMGetOperand(instruction, 0) : instruction,
               opcode == LLVMStore);
     if (opcode == LLVMStore && keeps_own_memory(frame, instruction))
-      ld_note_effect(frame, instruction, LD_CALL, "keeps memory that it has allocated");
+      ld_note_kept_memory(frame, instruction, "keeps memory that it has allocated");
     break;
   case LLVMAtomicRMW:
   case LLVMAtomicCmpXchg:

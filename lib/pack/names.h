@@ -15,4 +15,7 @@
 /* Eight hexadecimal digits and a dot follow it in each of the runtime's names. */
 #define LD_RUNTIME_PREFIX "__loopdep."
 
+/* Marks a definition from lib/lent in C. Its summary says all that there is to know. */
+#define LD_STANDS_FOR_LIBRARY "loopdep-stands-for-library"
+
 #endif

@@ -217,6 +217,8 @@ static bool suits(const ld_strategy *strategy, const ld_plan *plan, const ld_set
   return !(settings->disabled & strategy->option) &&
          strategy->resumes == (ld_firm_effect(plan->nest) != NULL) &&
          (strategy->tames || plan->nest->effects.count == strategy->resumes) &&
+         (strategy->tames || (!plan->nest->probe && !plan->nest->is_rigid)) &&
+         (strategy->tames || strategy == &ld_doall_strategy || !plan->is_coarse) &&
          (strategy->takes_scalars || !ld_has_carried_scalars(plan));
 }
 
@@ -255,7 +257,8 @@ static bool has_hope(const ld_graph *graph, const ld_settings *settings, ld_reas
                    (obstacle == LD_ERRNO && !ld_firm_effect(nest)) ||
                    (nest->effects.count && obstacle == nest->effects.items[0].refusal.reason &&
                     !ld_firm_effect(nest));
-  return nest->is_described && !nest->is_rigid && (may_yield || obstacle == LD_EARLY_EXIT) &&
+  return nest->is_described && (!nest->is_rigid || ld_is_only_large(nest)) &&
+         (may_yield || obstacle == LD_EARLY_EXIT) &&
          (settings->force || graph->cost.is_guess ||
           ld_range_of(graph->cost.work).high >= LD_LEAST_WORK);
 }
@@ -295,10 +298,13 @@ ld_plan *ld_plan_dependent(ld_graph *graph, const ld_settings *settings, ld_reas
     }
     const ld_plan *base = strategy->takes_copies ? copied : shared;
     ld_plan *plan = base->refusal.reason ? NULL : proposal_of(strategy, base, settings, advice);
-    if (plan && (!best || ld_expected_time(plan->time) < ld_expected_time(best->time)))
+    /* An inspector's estimate is for data that leave it something to share. */
+    double doubt = best && best->strategy == &ld_inspector_strategy && strategy->tames ? 1.2 : 1;
+    if (plan && (!best || ld_expected_time(plan->time) < doubt * ld_expected_time(best->time)))
       best = plan;
     /* No later strategy could do better. */
-    if (best && best->time.on[1] <= ld_estimate_of(UNCHANGED).on[1])
+    if (best && best->strategy != &ld_inspector_strategy &&
+        best->time.on[1] <= ld_estimate_of(UNCHANGED).on[1])
       break;
   }
   return best ? allowing_in_place(best, settings) : NULL;

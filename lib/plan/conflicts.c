@@ -2,7 +2,8 @@
 #include "model/probe.h"
 #include "plan/strategy.h"
 
-enum { MAX_CONFLICTS = 600 };
+/* Beyond the first, the plan is coarse. */
+enum { MANY_CONFLICTS = 600, MAX_CONFLICTS = 6000 };
 
 bool ld_may_be_stale(const ld_plan *plan, const ld_access *read) {
   LD_EACH (conflict, plan->conflicts)
@@ -30,10 +31,12 @@ void ld_add_conflict(ld_plan *plan, ld_edge edge) {
   if (ld_is_refused(plan))
     return;
   bool is_firm = ld_is_hoisted(plan, edge.source) || ld_is_hoisted(plan, edge.sink);
+  plan->is_coarse |= plan->collects && !plan->only_lists && plan->conflicts.count >= MANY_CONFLICTS;
   if (plan->nest->is_vouched_for && (!plan->collects || plan->only_lists) && !is_firm &&
       !is_proved(edge.answer))
     plan->trusts = true;
-  else if (plan->collects && plan->conflicts.count < MAX_CONFLICTS &&
+  else if (plan->collects &&
+           plan->conflicts.count < (plan->is_coarse ? MAX_CONFLICTS : MANY_CONFLICTS) &&
            (plan->only_lists || (!is_firm && !misleads_vectorizer(plan->nest, &edge))))
     LD_PUSH(plan->nest->algebra->arena, plan->conflicts, edge);
   else
@@ -103,6 +106,23 @@ static void check_pair(ld_plan *plan, const ld_access *source, const ld_access *
     ld_add_conflict(plan, *edge);
 }
 
+/* In a coarse plan, one conflict within an array involves all of its accesses. */
+static bool involve_all(ld_plan *plan, const ld_array *array, ld_table *involved) {
+  if (!plan->is_coarse || ld_get(involved, array))
+    return plan->is_coarse;
+  ld_edge found = {0};
+  LD_EACH (conflict, plan->conflicts)
+    if (conflict->answer && conflict->source->base == array->base)
+      found = *conflict;
+  if (!found.source)
+    return false;
+  ld_put(plan->nest->algebra->arena, involved, array, array);
+  LD_EACH (access, array->accesses)
+    if (!ld_is_hoisted(plan, *access))
+      ld_add_conflict(plan, (ld_edge){found.source, *access, found.answer});
+  return true;
+}
+
 /* Flow dependences first: they are the ones worth telling about. */
 void ld_check_dependences(ld_plan *plan) {
   static const bool writes[][2] = {{true, false}, {false, true}, {true, true}};
@@ -118,10 +138,13 @@ void ld_check_dependences(ld_plan *plan) {
       separate_groups(plan, array, &groups);
   for (int kind = 0; kind < LD_COUNT(writes); kind++)
     LD_EACH (array, shared)
-      LD_EACH (source, array->accesses)
+      LD_EACH (source, array->accesses) {
+        if (involve_all(plan, array, &groups))
+          break;
         LD_EACH (sink, array->accesses)
           if ((*source)->writes == writes[kind][0] && (*sink)->writes == writes[kind][1] &&
               !ld_is_refused(plan) &&
               !ld_get2(&groups, ld_get(&groups, *source), ld_get(&groups, *sink)))
             check_pair(plan, *source, *sink);
+      }
 }

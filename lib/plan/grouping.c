@@ -31,7 +31,8 @@ void ld_group_iterations(ld_plan *plan) {
   int kept = 0;
   LD_EACH (conflict, plan->conflicts) {
     const ld_access *source = conflict->source, *sink = conflict->sink;
-    const ld_symbol *number = conflict->answer ? group_number(plan->nest, source) : NULL;
+    const ld_symbol *number =
+        conflict->answer && !plan->is_coarse ? group_number(plan->nest, source) : NULL;
     ld_wide own = number ? ld_constant_term(number->operand[1]) : 1,
             all = size * own / ld_gcd(size, own);
     if (!number || source->offset != sink->offset || !group_number(plan->nest, sink) ||

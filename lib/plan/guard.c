@@ -139,11 +139,9 @@ static bool make_twins(ld_plan *plan, const ld_array *written, const ld_array *r
   return can;
 }
 
-/* The bounds of a read may reach into the next array, and then it is better checked. So it is with
- * a short for a subscript, and with a signed remainder of data, which may be negative. */
-static bool has_useful_bounds(const ld_nest *nest, const ld_access *access) {
+bool ld_has_useful_bounds(const ld_nest *nest, const ld_access *access) {
   const ld_poly *low = ld_extent(nest, access).low;
-  if (!low || access->writes || !ld_contains(access->offset, LD_UNKNOWN))
+  if (!low || access->writes || access->record || !ld_contains(access->offset, LD_UNKNOWN))
     return low;
   return !ld_has_short_index(access->offset) &&
          (!ld_contains(access->offset, LD_SELECT) || !ld_contains(access->offset, LD_MOD) ||
@@ -165,7 +163,8 @@ static bool separate_writes(ld_plan *plan, const ld_array *written, const ld_arr
       if (!(*write)->writes || ld_is_refused(plan) || (only_reads && (*access)->writes) ||
           !ld_may_alias(*write, *access))
         continue;
-      bool is_bounded = ld_is_bounded(plan->nest, *write) && has_useful_bounds(plan->nest, *access);
+      bool is_bounded =
+          ld_is_bounded(plan->nest, *write) && ld_has_useful_bounds(plan->nest, *access);
       if ((!is_bounded || ld_is_hoisted(plan, *access) ||
            (!(*access)->writes && ld_is_irregular(plan->nest, *access) &&
             !plan->nest->scans.count)) &&

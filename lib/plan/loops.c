@@ -81,6 +81,9 @@ static void consider_bounded_indices(const ld_planner *planner, ld_candidates *f
   found->best = plan;
 }
 
+/* Is there none, or only one that checks each access to its scratch? */
+static bool is_wanting(const ld_plan *plan) { return !plan || plan->data.may_be_stale; }
+
 /* Going through one iteration costs less than what any other strategy does in each. */
 static void consider_probe(const ld_planner *planner, ld_candidates *found) {
   if (planner->settings.disabled & (LD_PRIVATIZED | LD_ADDRESS_CHECKS) ||
@@ -90,7 +93,11 @@ static void consider_probe(const ld_planner *planner, ld_candidates *found) {
   const ld_nest *nest = ld_lift_with_probe(found->graph->nest);
   ld_plan *plan =
       nest ? ld_plan_independent(ld_graph_of(nest, planner->isl), &planner->settings) : NULL;
-  if (!plan || plan->refusal.reason)
+  if (plan && plan->refusal.reason)
+    plan = !is_wanting(found->best) ? NULL
+                                    : ld_plan_dependent(plan->graph, &planner->settings,
+                                                        plan->refusal.reason, &(ld_advice){0});
+  if (!plan)
     return;
   found->second = found->best;
   found->best = plan;
@@ -98,7 +105,7 @@ static void consider_probe(const ld_planner *planner, ld_candidates *found) {
 
 /* Checking that each iteration keeps to its own row costs less than finding out where they meet, or
  * than a copy of all rows for each thread. */
-static void consider_confining(const ld_planner *planner, ld_candidates *found) {
+static void consider_confining(const ld_planner *planner, ld_candidates *found, bool to_arrays) {
   const double COPYING = 1.1;
   const ld_plan *best = found->best;
   bool sums_copies = false;
@@ -108,7 +115,7 @@ static void consider_confining(const ld_planner *planner, ld_candidates *found) 
       (best && best->strategy == &ld_doall_strategy && !sums_copies))
     return;
   long budget = ld_set_budget_aside();
-  const ld_nest *nest = ld_lift_confined(found->graph->nest);
+  const ld_nest *nest = ld_lift_confined(found->graph->nest, to_arrays);
   ld_plan *plan = nest ? ld_plan_dependent(ld_graph_of(nest, planner->isl), &planner->settings,
                                            LD_UNKNOWN_SUBSCRIPT, &(ld_advice){0})
                        : NULL;
@@ -138,10 +145,15 @@ static ld_plan *best_of(const ld_planner *planner, ld_candidates *found, ld_ir_l
   bool has_conflict = refusal->reason >= LD_DEPENDENCE && refusal->reason <= LD_UNKNOWN_SUBSCRIPT;
   if (is_plain && has_conflict)
     consider_probe(planner, found);
-  if (is_plain && (has_conflict || refusal->reason == LD_UNCOUNTED || refusal->reason == LD_CHECK))
-    consider_confining(planner, found);
+  bool may_stray =
+      is_plain && (has_conflict || refusal->reason == LD_UNCOUNTED || refusal->reason == LD_CHECK);
+  if (may_stray)
+    consider_confining(planner, found, false);
+  if ((may_stray || (is_plain && refusal->reason == LD_STRICT_FLOAT)) &&
+      found->graph->nest->loops.count > 1 && is_wanting(found->best))
+    consider_confining(planner, found, true);
   if (is_plain && !refusal->reason && !found->best && ld_has_short_row_index(found->graph->nest)) {
-    consider_confining(planner, found);
+    consider_confining(planner, found, false);
     found->second = found->best ? found->independent : NULL;
   }
   if (found->advice.used && !found->advice.judgement.pays) {

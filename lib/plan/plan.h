@@ -68,7 +68,10 @@ typedef struct {
   ld_operator operation;      /* With which the copies are folded; none for scratch storage. */
   bool grows;                 /* `bytes` is only a limit. */
   bool needs_inlining;        /* Of callees that do not get all of it through their arguments. */
-  bool is_checked;            /* See scratch.c. */
+  bool is_checked;            /* It has a shadow: see scratch.c. */
+  bool has_ends;              /* Of a checked one: it is the extent of its accesses. */
+  bool is_covered;            /* No iteration reads what it has not written. */
+  int fills;                  /* If not 0, so many of the first accesses write all of it. */
   bool is_seen_after;         /* Of scratch storage. */
 } ld_private;
 
@@ -93,6 +96,7 @@ typedef struct {
   LD_LIST(ld_private) privates;
   LD_LIST(ld_last_private) cells;
   LD_LIST(ld_address_check) checks;
+  bool may_be_stale;     /* What it reads of checked copies. */
   ld_accesses doubtful;  /* Loads that may be stale until a check has failed. */
   ld_accesses invariant; /* Loads that give the same throughout their inner loop. */
   LD_LIST(const ld_loop *)
@@ -151,6 +155,7 @@ typedef struct ld_plan {
   /* While it is being made. */
   bool collects;      /* An edge that the guard cannot rule out is no refusal, */
   ld_edges conflicts; /* but one of these, which the strategy has to deal with. */
+  bool is_coarse;     /* They were too many, and tell no more than which accesses are involved. */
   bool only_lists;    /* It is made for its conflicts, and so collects all of them. */
   ld_freedom freedom;
 } ld_plan;
@@ -189,6 +194,11 @@ void ld_add_address_check(ld_plan *plan, const ld_access *access, const ld_acces
 void ld_privatize(ld_plan *plan, bool only_cells);
 /* The one operator with which the group only ever updates whole elements, if there is one. */
 ld_cell_update ld_common_update(const ld_plan *plan, ld_accesses group);
+/* Sets `low` and `bytes`, in whole units; false if it has no bounds. */
+bool ld_find_extent(const ld_plan *plan, ld_private *own, const ld_poly *unit);
+/* The condition under which scratch with that extent `is_covered`, or NULL. Sets `fills`, and
+ * `*is_repeated` if each iteration writes all of it. */
+const ld_poly *ld_if_covered(const ld_plan *plan, ld_private *own, bool *is_repeated);
 /* As the results are of a computation that a loop repeats. */
 bool ld_is_only_written(const ld_private *own);
 bool ld_is_last_private(const ld_plan *plan, const ld_access *access);
@@ -200,6 +210,8 @@ void ld_privatize_unbounded(ld_plan *plan);
 /* scratch.c */
 /* The nest again, if it has stack variables that it can keep to each iteration; else itself. */
 const ld_nest *ld_with_more_locals(const ld_nest *nest, isl_ctx *isl);
+/* Does the access, which is one of the copy's, use its shadow? */
+bool ld_is_shadowed(const ld_private *own, const ld_access *access);
 /* Takes the arrays that have those first accesses for scratch. False if it cannot. */
 bool ld_check_scratch(ld_plan *plan, ld_accesses firsts);
 
@@ -249,6 +261,9 @@ void ld_assume_valid(ld_plan *plan, const ld_access *access);
 void ld_assume_model(ld_plan *plan);
 /* Does the guard have the rows of arrays of pointers checked? */
 bool ld_checks_rows(const ld_plan *plan);
+/* The bounds of a read may reach into the next array, and then it is better checked. So it is with
+ * a short for a subscript, and with a signed remainder of data, which may be negative. */
+bool ld_has_useful_bounds(const ld_nest *nest, const ld_access *access);
 /* Assumes that different arrays do not overlap. If `in_place`, they may coincide instead where each
  * iteration touches just its own element of both. */
 void ld_separate_arrays(ld_plan *plan, bool in_place);

@@ -29,11 +29,16 @@ static ld_accesses group_around(ld_plan *plan, const ld_access *seed) {
   return group;
 }
 
-static bool may_overlap_others(const ld_plan *plan, ld_accesses group) {
-  LD_EACH (conflict, plan->conflicts)
-    if (!conflict->answer && (ld_accesses_contain(group, conflict->source) ||
-                              ld_accesses_contain(group, conflict->sink)))
+/* Reads with no bounds may be left to a check. */
+static bool may_overlap_others(const ld_plan *plan, ld_accesses group, bool but_for_reads) {
+  LD_EACH (conflict, plan->conflicts) {
+    const ld_access *other = ld_accesses_contain(group, conflict->source) ? conflict->sink
+                             : ld_accesses_contain(group, conflict->sink) ? conflict->source
+                                                                          : NULL;
+    if (!conflict->answer && other &&
+        (!but_for_reads || other->writes || other->base == group.items[0]->base))
       return true;
+  }
   return false;
 }
 
@@ -53,8 +58,12 @@ static bool isolate(ld_plan *plan, ld_accesses group, const ld_poly *condition) 
   }
   if (!ld_try_assuming(plan, (ld_assumption){LD_ASSUME_DISTANCE, condition, {first->name}}))
     return false;
-  LD_EACH (member, group)
-    ld_drop_conflicts_of(plan, *member);
+  int kept = 0;
+  LD_EACH (conflict, plan->conflicts)
+    if (!conflict->answer || !(ld_accesses_contain(group, conflict->source) ||
+                               ld_accesses_contain(group, conflict->sink)))
+      plan->conflicts.items[kept++] = *conflict;
+  plan->conflicts.count = kept;
   return true;
 }
 
@@ -106,8 +115,7 @@ ld_cell_update ld_common_update(const ld_plan *plan, ld_accesses group) {
   return 2 * stores == group.count ? common : (ld_cell_update){0};
 }
 
-/* In whole units; false if it has no bounds. */
-static bool find_extent(const ld_plan *plan, ld_private *own, const ld_poly *unit) {
+bool ld_find_extent(const ld_plan *plan, ld_private *own, const ld_poly *unit) {
   ld_algebra *algebra = plan->nest->algebra;
   const ld_poly *high = NULL;
   LD_EACH (access, own->accesses) {
@@ -157,7 +165,8 @@ static bool needs_inlining(const ld_plan *plan, ld_accesses group) {
 static bool reduce_array(ld_plan *plan, ld_accesses group) {
   ld_cell_update update = ld_common_update(plan, group);
   ld_private own = {.accesses = group};
-  if (!update.load || needs_inlining(plan, group) || !find_extent(plan, &own, update.load->size) ||
+  if (!update.load || needs_inlining(plan, group) ||
+      !ld_find_extent(plan, &own, update.load->size) ||
       !isolate(plan, group, plan->nest->algebra->one))
     return false;
   add_reduction(plan, own, update);
@@ -173,22 +182,42 @@ static bool may_be_read_next_time(const ld_plan *plan, ld_accesses group, const 
   return may && plan->nest->outer_depth;
 }
 
+const ld_poly *ld_if_covered(const ld_plan *plan, ld_private *own, bool *is_repeated) {
+  enum { FEW = 24 };
+  ld_tester *tester = &plan->graph->tester;
+  ld_accesses group = own->accesses;
+  bool is_hard = group.count > FEW;
+  LD_EACH (access, group)
+    is_hard |= ld_is_irregular(plan->nest, *access);
+  ld_span all = {own->low, ld_add(plan->nest->algebra, own->low, own->bytes)};
+  const ld_poly *filled =
+      is_hard ? ld_is_filled_first(tester, group, all, &own->fills, is_repeated) : NULL;
+  if (filled)
+    return filled;
+  own->fills = *is_repeated = 0;
+  return ld_reads_are_covered(tester, group.items, group.count);
+}
+
 static bool copy_scratch(ld_plan *plan, ld_accesses group) {
   ld_tester *tester = &plan->graph->tester;
   ld_algebra *algebra = plan->nest->algebra;
   const ld_symbol *counter = plan->nest->loops.items[0]->counter;
-  ld_private own = {.accesses = group, .needs_inlining = needs_inlining(plan, group)};
+  ld_private own = {group, .needs_inlining = needs_inlining(plan, group), .is_covered = true};
   LD_EACH (access, group)
     if (ld_is_hoisted(plan, *access) ||
-        ((*access)->writes && ld_mentions((*access)->offset, counter)) ||
+        ((*access)->writes && access == group.items && ld_mentions((*access)->offset, counter)) ||
         (own.needs_inlining && !ld_can_move(*access)))
       return false;
-  if (!group.items[0]->writes || !find_extent(plan, &own, algebra->one))
+  if (!group.items[0]->writes || !ld_find_extent(plan, &own, algebra->one))
     return false;
-  const ld_poly *condition = ld_reads_are_covered(tester, group.items, group.count);
+  bool is_repeated;
+  const ld_poly *condition = ld_if_covered(plan, &own, &is_repeated);
+  LD_EACH (access, group)
+    if (!own.fills && (*access)->writes && ld_mentions((*access)->offset, counter))
+      return false;
   own.is_seen_after = !ld_is_dead_after(plan->nest, group.items[0]) ||
                       may_be_read_next_time(plan, group, condition);
-  if (condition && own.is_seen_after)
+  if (condition && own.is_seen_after && !is_repeated)
     condition = ld_and(algebra, condition, ld_last_writes_all(tester, group.items, group.count));
   if (!isolate(plan, group, condition))
     return false;
@@ -199,10 +228,10 @@ static bool copy_scratch(ld_plan *plan, ld_accesses group) {
 
 void ld_privatize_probed(ld_plan *plan, const ld_array *array) {
   const ld_nest *nest = plan->nest;
-  ld_private own = {array->accesses, .needs_inlining = needs_inlining(plan, array->accesses),
-                    .is_seen_after =
-                        nest->outer_depth || !ld_is_dead_after(nest, array->accesses.items[0])};
-  if (plan->data.privates.count == LD_MAX_COPIES || !find_extent(plan, &own, nest->algebra->one))
+  ld_private own = {
+      array->accesses, .needs_inlining = needs_inlining(plan, array->accesses), .is_covered = true,
+      .is_seen_after = nest->outer_depth || !ld_is_dead_after(nest, array->accesses.items[0])};
+  if (plan->data.privates.count == LD_MAX_COPIES || !ld_find_extent(plan, &own, nest->algebra->one))
     plan->refusal = (ld_refusal){
         .reason = LD_TOO_COMPLEX,
         .obstacle = ld_format(
@@ -215,12 +244,13 @@ void ld_privatize_probed(ld_plan *plan, const ld_array *array) {
 
 static bool resolve(ld_plan *plan, ld_accesses group, bool only_cells) {
   if (!group.count || ld_is_refused(plan) || !ld_is_invariant(group.items[0]->base) ||
-      may_overlap_others(plan, group))
+      may_overlap_others(plan, group, plan->nest->effects.count))
     return false;
+  bool is_apart = !may_overlap_others(plan, group, false);
   if (only_cells)
-    return make_last_private(plan, group);
+    return is_apart && make_last_private(plan, group);
   return (plan->data.privates.count < LD_MAX_COPIES && !ld_as(group.items[0]->base, LD_ROWS) &&
-          (reduce_array(plan, group) || copy_scratch(plan, group)));
+          ((is_apart && reduce_array(plan, group)) || copy_scratch(plan, group)));
 }
 
 static const ld_access *first_in_conflict(const ld_plan *plan, const ld_array *array,

@@ -1,6 +1,6 @@
 /* Scratch storage whose subscripts depend on the data. A stack variable that each iteration first
- * fills is as good as local. Of the rest, each thread has a copy, and checks as it runs that an
- * iteration reads only what it has written. */
+ * fills is as good as local. Of the rest, each thread has a copy, with a shadow that tells
+ * what it has written (runtime/scratch.c). */
 #include "model/lifter.h"
 #include "model/summary.h"
 #include "model/updates.h"
@@ -9,72 +9,45 @@
 
 enum { WINDOW = 8 << 20 };
 
+/* As in seen[k] = 0, after a search that has set it. */
+static bool ends_with_reset(const ld_array *array) {
+  LLVMValueRef last = NULL;
+  LD_EACH (access, array->accesses)
+    last = (*access)->writes ? (*access)->instruction : last;
+  return ld_is_intrinsic(last, "memset") ||
+         (LLVMIsAStoreInst(last) && LLVMIsAConstant(LLVMGetOperand(last, 0)));
+}
+
 /* A first access that moves with the outermost loop hands something on, or scatters. */
 static bool looks_like_scratch(const ld_plan *plan, const ld_array *array) {
   const ld_access *first = array->accesses.items[0];
   bool is_read = false, can_move = true;
+  int writes = 0;
   LD_EACH (access, array->accesses) {
     is_read |= !(*access)->writes;
+    writes += (*access)->writes;
     can_move &=
         ld_can_move(*access) && !ld_is_hoisted(plan, *access) && !ld_is_last_private(plan, *access);
   }
-  return is_read && can_move && first->writes && ld_is_invariant(array->base) &&
-         !ld_as(array->base, LD_ROWS) && first->offset->depth != 1 &&
-         !ld_mentions(first->offset, plan->nest->loops.items[0]->counter);
+  return is_read && can_move && ld_is_invariant(array->base) && !ld_as(array->base, LD_ROWS) &&
+         ((writes > 1 && ld_is_irregular(plan->nest, first) && ends_with_reset(array)) ||
+          (first->writes && first->offset->depth != 1 &&
+           !ld_mentions(first->offset, plan->nest->loops.items[0]->counter)));
 }
 
-/* NULL unless it is a whole variable. */
-static const ld_poly *size_of_variable(const ld_nest *nest, const ld_poly *base) {
-  const ld_symbol *symbol = ld_as(base, LD_PARAMETER);
-  LLVMValueRef variable = symbol ? symbol->origin : NULL;
-  LLVMTypeRef type = LLVMIsAGlobalVariable(variable) && !LLVMIsDeclaration(variable)
-                         ? LLVMGlobalGetValueType(variable)
-                     : LLVMIsAAllocaInst(variable) &&
-                             LLVMIsAConstantInt(LLVMGetOperand(variable, 0)) &&
-                             LLVMConstIntGetZExtValue(LLVMGetOperand(variable, 0)) == 1
-                         ? LLVMGetAllocatedType(variable)
-                         : NULL;
-  return type ? ld_constant(nest->algebra, LLVMABISizeOfType(nest->lifter->program->layout, type))
-              : NULL;
-}
-
-/* The loop directly inside the outermost one that makes the access, or else the access itself. */
-static const void *statement_of(const ld_access *access) {
-  const ld_loop *loop = access->loop;
-  while (loop->depth > 2)
-    loop = loop->parent;
-  return loop->parent ? (const void *)loop : access;
-}
-
-/* Is all of the variable written before the first statement that has an irregular access, or a
- * callee's? */
+/* Is all of the variable written before it is read, also by a callee? */
 static bool is_filled_first(ld_graph *graph, const ld_array *array) {
   const ld_nest *nest = graph->nest;
-  const ld_access *const *all = array->accesses.items;
-  int count = 0;
-  while (count < array->accesses.count && !ld_is_irregular(nest, all[count]) &&
-         ld_can_move(all[count]))
-    count++;
-  while (count && count < array->accesses.count &&
-         statement_of(all[count - 1]) == statement_of(all[count]))
-    count--;
-  if (count == array->accesses.count)
-    return false;
-  ld_access whole = *all[count];
-  whole.writes = false;
-  whole.loop = nest->loops.items[0];
-  whole.offset = nest->algebra->zero;
-  whole.size = size_of_variable(nest, array->base);
-  whole.domain = whole.assumes = nest->algebra->one;
-  whole.facts = nest->context;
-  ld_accesses sure = {0};
-  for (int k = 0; k <= count; k++)
-    LD_PUSH(nest->algebra->arena, sure, k < count ? all[k] : &whole);
-  const ld_poly *covered = ld_reads_are_covered(&graph->tester, sure.items, sure.count);
-  bool is_valid = covered == nest->algebra->one;
+  ld_span all = {nest->algebra->zero, ld_size_of_variable(nest, array->base)};
+  int fills;
+  bool always;
+  bool is_valid = ld_is_filled_first(&graph->tester, array->accesses, all, &fills, &always) ==
+                  nest->algebra->one;
   /* What the loop as a whole assumes, each of its plans does. */
-  LD_EACH (access, sure)
-    is_valid &= ld_proves(nest->algebra, (*access)->assumes, nest->loops.items[0]->assumes);
+  for (int k = 0; is_valid && k < fills; k++)
+    is_valid =
+        ld_can_move(array->accesses.items[k]) &&
+        ld_proves(nest->algebra, array->accesses.items[k]->assumes, nest->loops.items[0]->assumes);
   return is_valid;
 }
 
@@ -92,8 +65,8 @@ const ld_nest *ld_with_more_locals(const ld_nest *nest, isl_ctx *isl) {
     LD_EACH (access, array->accesses)
       is_irregular |= variable && ld_is_irregular(model, *access);
     if ((is_lent || is_irregular) && array->accesses.items[0]->writes &&
-        size_of_variable(model, array->base) && ld_is_dead_after(model, array->accesses.items[0]) &&
-        is_filled_first(graph, array))
+        ld_size_of_variable(model, array->base) &&
+        ld_is_dead_after(model, array->accesses.items[0]) && is_filled_first(graph, array))
       LD_PUSH(nest->algebra->arena, locals, variable);
     else if (is_lent)
       return nest;
@@ -126,14 +99,40 @@ static bool keep_apart(ld_plan *plan, ld_private *own, const ld_access *other, b
 static bool is_among(const ld_plan *plan, int first, const ld_poly *base) {
   for (int k = first; k < plan->data.privates.count; k++)
     if (plan->data.privates.items[k].accesses.items[0]->base == base)
-      return true;
+      return !plan->data.privates.items[k].has_ends;
   return false;
+}
+
+/* Then the guard has kept it apart from other arrays, or their reads get checks. */
+static bool has_ends(ld_plan *plan, ld_private *own) {
+  if (!ld_find_extent(plan, own, plan->nest->algebra->one))
+    return false;
+  LD_EACH (access, own->accesses)
+    ld_assume_valid(plan, *access);
+  bool is_repeated;
+  const ld_poly *covered = ld_if_covered(plan, own, &is_repeated);
+  own->is_covered =
+      covered &&
+      ld_try_assuming(plan,
+                      (ld_assumption){LD_ASSUME_DISTANCE, covered, {own->accesses.items[0]->name}});
+  return true;
+}
+
+/* With ends, those with other arrays are left to their checks. */
+static void drop_conflicts(ld_plan *plan, const ld_private *own) {
+  const ld_poly *base = own->accesses.items[0]->base;
+  int kept = 0;
+  LD_EACH (edge, plan->conflicts)
+    if ((edge->source->base == base) + (edge->sink->base == base) <= own->has_ends)
+      plan->conflicts.items[kept++] = *edge;
+  plan->conflicts.count = kept;
 }
 
 static bool isolate(ld_plan *plan, int first, ld_private *own) {
   ld_algebra *algebra = plan->nest->algebra;
-  const ld_poly *base = own->accesses.items[0]->base, *size = size_of_variable(plan->nest, base);
+  const ld_poly *base = own->accesses.items[0]->base, *size = ld_size_of_variable(plan->nest, base);
   ld_accesses seen = {0};
+  own->low = algebra->zero;
   own->bytes = size ? size : ld_constant(algebra, WINDOW);
   own->grows = !size;
   /* What the model leaves out is checked against a span, which must not take in the neighbours. */
@@ -177,10 +176,20 @@ bool ld_check_scratch(ld_plan *plan, ld_accesses firsts) {
     plan->transformations |= LD_PRIVATIZED;
   }
   for (int k = first; k < plan->data.privates.count; k++)
-    if (!isolate(plan, first, &plan->data.privates.items[k]))
-      return false;
+    plan->data.privates.items[k].has_ends = has_ends(plan, &plan->data.privates.items[k]);
   for (int k = first; k < plan->data.privates.count; k++)
-    LD_EACH (access, plan->data.privates.items[k].accesses)
-      ld_drop_conflicts_of(plan, *access);
+    if (!plan->data.privates.items[k].has_ends &&
+        !isolate(plan, first, &plan->data.privates.items[k]))
+      return false;
+  for (int k = first; k < plan->data.privates.count; k++) {
+    drop_conflicts(plan, &plan->data.privates.items[k]);
+    plan->data.may_be_stale |= !plan->data.privates.items[k].is_covered;
+  }
   return true;
+}
+
+bool ld_is_shadowed(const ld_private *own, const ld_access *access) {
+  if (!own->is_checked || !own->is_covered)
+    return own->is_checked;
+  return access->writes && (!own->fills || access <= own->accesses.items[own->fills - 1]);
 }

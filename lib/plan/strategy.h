@@ -74,6 +74,7 @@ typedef struct {
   /* Unless these are NULL, iteration i writes only within `record` + i * `stride`. */
   ld_span record;
   const ld_poly *stride;
+  bool is_lent; /* Callees may write the records. */
 } ld_written_array;
 
 typedef struct {

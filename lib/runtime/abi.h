@@ -100,9 +100,10 @@ typedef struct {
   /* The same as `rate` for all threads together, in a loop that runs in batches. */
   _Atomic int64_t shared_time;
   _Atomic uint32_t lack;   /* If it backs off for lack of threads, the ld_outcome that says why. */
-  _Atomic uint32_t growth; /* How often the room for its logs and heaps has had to double. */
-  uint64_t forced_forks;   /* Those asked for. */
-  _Atomic uint64_t logged; /* Bytes of undo log for each iteration; 0 if not known. */
+  _Atomic uint16_t growth; /* How often the room for its logs and heaps has had to double. */
+  _Atomic bool keeps_memory; /* Blocks outlive its iterations. */
+  uint64_t forced_forks;     /* Those asked for. */
+  _Atomic uint64_t logged;   /* Bytes of undo log for each iteration; 0 if not known. */
   ld_width width;
 } ld_site;
 
@@ -114,6 +115,7 @@ typedef struct ld_worker ld_worker;
 typedef struct {
   uintptr_t low, high, record_low, record_high;
   int64_t stride;
+  uint64_t is_lent; /* Its records are whole strides, which callees may write. */
 } ld_written;
 
 /* What a body that can be resumed keeps of one iteration starts with this. */
@@ -214,6 +216,10 @@ bool ld_runtime_wanted(ld_site *site, uint64_t work);
 const void *ld_runtime_peek(const void *address, uint64_t is_readable, uint64_t bytes,
                             uint64_t *copy);
 
+#define LD_LARGEST_BLOCK ((int64_t)1 << 36)
+/* A guess at the size of the block from malloc that starts there; 0 if there seems to be none. */
+uint64_t ld_runtime_block_size(const char *start);
+
 /* Those that the process could use when this was first called. */
 uint64_t ld_runtime_processors(void);
 
@@ -305,14 +311,20 @@ __attribute__((preserve_most)) bool ld_runtime_is_spared(ld_worker *worker, uint
  * a few. `stores` is 0 at the first into that row. */
 bool ld_runtime_keep_row(ld_worker *worker, uintptr_t low, uintptr_t high, uintptr_t start,
                          uintptr_t end, int64_t *stores);
-/* For checked copies: at the start of each iteration, and before each access. */
-bool ld_runtime_scratch_iteration(ld_worker *worker);
-bool ld_runtime_scratch_write(ld_worker *worker, uint64_t index, uint64_t offset, uint64_t bytes);
-bool ld_runtime_scratch_read(ld_worker *worker, uint64_t index, uint64_t offset, uint64_t bytes);
+/* For checked copies: before each access, with its offsets and the copy's shadow. The last is for a
+ * write to a copy whose reads need no checks, and may come early. */
+uint8_t *ld_runtime_shadow(ld_worker *worker, uint64_t index);
+bool ld_runtime_scratch_read(ld_worker *worker, uint64_t low, uint64_t high, uint64_t index,
+                             const uint8_t *shadow);
+bool ld_runtime_scratch_write(ld_worker *worker, uint64_t low, uint64_t high, uint64_t index,
+                              uint8_t *shadow);
+bool ld_runtime_stamp(ld_worker *worker, uint64_t low, uint64_t high, uint64_t index,
+                      uint8_t *shadow);
 /* While it is on, the chunk is not interrupted. */
 void ld_runtime_shield(ld_worker *worker, uint64_t is_on);
-/* Are the bytes in the thread's stack or heap? */
+/* Are the bytes in the thread's stack or heap, or in lent records of the chunk's own? */
 bool ld_runtime_owns(ld_worker *worker, uintptr_t low, uintptr_t high);
+void *ld_runtime_loan(ld_worker *worker, void *start, uint64_t bytes);
 /* As realloc, calloc and aligned_alloc in one. */
 void *ld_runtime_allocate(ld_worker *worker, void *old, uint64_t size, uint64_t count,
                           uint64_t alignment, uint64_t clears);

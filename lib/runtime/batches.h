@@ -7,6 +7,7 @@
 
 #include "runtime/heap.h"
 #include "runtime/queues.h"
+#include "runtime/ranges.h"
 
 enum { LD_MAX_WORKERS = 256, LD_MAX_CHUNKS = 1024 };
 
@@ -77,14 +78,17 @@ struct ld_worker {
   uintptr_t unsettled[2], own[2]; /* The bytes that chunks from that one on write, and this one. */
   uintptr_t near, near_bytes;     /* The first of those, with a margin. */
   char *copies[LD_MAX_COPIES];
-  const ld_copy *described;               /* What those are copies of. */
-  uint64_t cleared[LD_MAX_COPIES];        /* The bytes of each that are in use. */
-  uint8_t *shadows[LD_MAX_COPIES], stamp; /* See scratch.c. */
-  bool lacks_room;                        /* That is why it has failed. */
+  const ld_copy *described;        /* What those are copies of. */
+  uint64_t cleared[LD_MAX_COPIES]; /* The bytes of each that are in use. */
+  uint8_t *shadows[LD_MAX_COPIES]; /* See scratch.c. */
+  struct ld_exposures *exposures;
+  bool lacks_room; /* That is why it has failed. */
   void *runner;
   const void *task_batch; /* Of a pipeline. */
   ld_heap *heap;
   uintptr_t heap_start, heap_end, stack_base;
+  ld_byte_range loan;       /* The records that the chunk has used last. */
+  uint32_t borrowed;        /* Bit k: it has kept its records of span k for an undo. */
   const void *plain_stream; /* The last that was found to be. */
 };
 
@@ -126,6 +130,9 @@ void ld_run_consecutive(ld_ordered *schedule, uint64_t count);
 void ld_run_range(ld_worker *worker, uint64_t first, uint64_t end);
 void ld_run_own_range(ld_worker *worker);
 
+/* The chunks from that one on no longer count. */
+void ld_discard_from(ld_ordered *schedule, uint64_t chunk);
+
 /* Until that chunk has passed `point`; false if this one no longer counts. */
 bool ld_await(ld_worker *worker, uint64_t chunk, uint64_t point);
 
@@ -138,9 +145,6 @@ void ld_undo_invalid(const ld_ordered *schedule);
 /* strategy/privatize.c: puts the worker's copies into its memory. */
 uint64_t ld_room_for_copies(const ld_call *call);
 void ld_make_copies(ld_worker *worker);
-
-/* scratch.c: stores what the chunk has written of the checked copies, and starts afresh. */
-void ld_commit_scratch(ld_worker *worker);
 
 /* streams.c: has the program a handler for a signal that a write may raise? */
 bool ld_handles_write_errors(void);

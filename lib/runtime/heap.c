@@ -69,8 +69,10 @@ static char *take(ld_worker *worker, uint64_t bytes, uint64_t alignment) {
 
 __attribute__((noinline)) bool ld_runtime_free(ld_worker *worker, void *block) {
   ld_heap *heap = worker->heap;
+  if (heap->keeps)
+    return ld_free_kept(worker, block);
   if (!holds(heap, block))
-    return !block;
+    return !(heap->frees_others = block);
   uint64_t class = *class_of(block) % LD_SIZE_CLASSES;
   *(void **)block = heap->classes >> class & 1 ? heap->free[class] : NULL;
   heap->free[class] = block;
@@ -86,27 +88,17 @@ __attribute__((noinline)) void *ld_runtime_allocate(ld_worker *worker, void *old
                                                     uint64_t count, uint64_t alignment,
                                                     uint64_t clears) {
   uint64_t bytes;
-  if (__builtin_mul_overflow(size, count, &bytes) || (old && (!bytes || !holds(worker->heap, old))))
+  if (__builtin_mul_overflow(size, count, &bytes) || (old && !bytes))
     return NULL;
-  char *block = take(worker, bytes, alignment);
+  bool keeps = worker->heap->keeps;
+  char *block = keeps                              ? ld_allocate_kept(worker, old, bytes, alignment)
+                : !old || holds(worker->heap, old) ? take(worker, bytes, alignment)
+                                                   : NULL;
   if (block && clears)
     memset(block, 0, bytes);
-  if (block && old) {
+  if (block && old && !keeps) {
     memcpy(block, old, smaller(bytes, 1ULL << *class_of(old) % LD_SIZE_CLASSES));
     ld_runtime_free(worker, old);
   }
   return block;
-}
-
-bool ld_runtime_owns(ld_worker *worker, uintptr_t low, uintptr_t high) {
-  enum { RED_ZONE = 128 };
-  if (__builtin_expect(low >= worker->heap_start && high <= worker->heap_end, 1))
-    return true;
-  uintptr_t top;
-#ifdef __x86_64__
-  __asm__ volatile("movq %%rsp, %0" : "=r"(top));
-#else
-  __asm__ volatile("mov %0, sp" : "=r"(top));
-#endif
-  return low >= top - RED_ZONE && high <= worker->stack_base;
 }

@@ -88,7 +88,7 @@ void ld_run_own_range(ld_worker *worker) {
   ld_run_range(worker, first, smaller(first + worker->batches->chunk, worker->schedule->end));
 }
 
-static void discard_from(ld_ordered *schedule, uint64_t chunk) {
+void ld_discard_from(ld_ordered *schedule, uint64_t chunk) {
   uint64_t valid = atomic_load(&schedule->valid);
   while (chunk < valid && !atomic_compare_exchange_weak(&schedule->valid, &valid, chunk))
     continue;
@@ -133,7 +133,7 @@ static void take_chunks(void *argument, int thread) {
     worker.state->flags = ld_get_floating().flags;
     ld_set_floating(floating);
     if (worker.failed || worker.state->stopped)
-      discard_from(schedule, schedule->all_or_nothing ? 0 : worker.chunk + !worker.failed);
+      ld_discard_from(schedule, schedule->all_or_nothing ? 0 : worker.chunk + !worker.failed);
     else
       ld_runtime_post(&worker, LD_END_OF_CHUNK);
   }

@@ -1,72 +1,143 @@
-/* Copies of scratch arrays that are checked as they are used. A shadow follows each. Its bytes are
- * 0 where the chunk has not written, and the worker's stamp where the current iteration has. */
-#include "runtime/batches.h"
+/* Copies of scratch arrays that are checked as they are used. A shadow follows each copy, and says
+ * which bytes the chunk has written. It stores those once the chunks before it have.
+ *
+ * A byte that it reads first is exposed: it comes from the array, in the hope that no earlier chunk
+ * will change it. That holds for constants beside the scratch, and for marks that each iteration
+ * takes back. A map of those bytes follows the shadow. */
+#include "runtime/scratch.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
-enum { EARLIER = 1, FIRST_STAMP };
+enum { WRITTEN = 0, EXPOSED = 1, UNTOUCHED = 0x81, GRAIN = 512 };
 
-static __attribute__((noinline, preserve_most)) void age(ld_worker *worker) {
-  const ld_call *call = worker->batches->call;
-  for (uint64_t k = 0; k < call->copy_count; k++)
-    for (uint64_t at = 0; call->copies[k].is_checked && at < worker->cleared[k]; at++)
-      worker->shadows[k][at] = worker->shadows[k][at] ? EARLIER : 0;
-  worker->stamp = FIRST_STAMP;
+static const uint64_t EACH_BYTE = UINT64_MAX / UINT8_MAX;
+
+static uint64_t word_at(const void *bytes) {
+  uint64_t word;
+  memcpy(&word, bytes, sizeof word);
+  return word;
 }
 
-bool ld_runtime_scratch_iteration(ld_worker *worker) {
-  if (++worker->stamp < FIRST_STAMP)
-    age(worker);
+uint8_t *ld_runtime_shadow(ld_worker *worker, uint64_t index) { return worker->shadows[index]; }
+
+static bool is_in_use(const ld_worker *worker, uint64_t low, uint64_t high, uint64_t index) {
+  return low <= high && high <= worker->cleared[index];
+}
+
+static __attribute__((noinline, preserve_most)) bool extend(ld_worker *worker, uint64_t low,
+                                                            uint64_t high, uint64_t index) {
+  uint64_t limit = worker->described[index].bytes, from = worker->cleared[index];
+  if (low > high || high > limit)
+    return low == high;
+  worker->cleared[index] = larger(smaller(round_up(high, GRAIN), limit), from);
+  memset(worker->shadows[index] + from, UNTOUCHED,
+         round_up(worker->cleared[index], sizeof(uint64_t)) - from);
   return true;
 }
 
-static bool is_in_use(const ld_worker *worker, uint64_t index, uint64_t offset, uint64_t bytes) {
-  uint64_t end;
-  return !__builtin_add_overflow(offset, bytes, &end) && end <= worker->cleared[index];
-}
-
-static __attribute__((noinline, preserve_most)) bool extend(ld_worker *worker, uint64_t index,
-                                                            uint64_t offset, uint64_t bytes) {
-  enum { GRAIN = 512 };
-  uint64_t limit = worker->batches->call->copies[index].bytes, from = worker->cleared[index];
-  if (offset > limit || bytes > limit - offset)
+bool ld_runtime_scratch_write(ld_worker *worker, uint64_t low, uint64_t high, uint64_t index,
+                              uint8_t *shadow) {
+  if (__builtin_expect(!is_in_use(worker, low, high, index), 0) &&
+      !extend(worker, low, high, index))
     return false;
-  worker->cleared[index] = smaller(round_up(offset + bytes, GRAIN), limit);
-  memset(worker->shadows[index] + from, 0, worker->cleared[index] - from);
+  memset(shadow + low, WRITTEN, high - low);
   return true;
 }
 
-bool ld_runtime_scratch_write(ld_worker *worker, uint64_t index, uint64_t offset, uint64_t bytes) {
-  if (__builtin_expect(!is_in_use(worker, index, offset, bytes), 0) &&
-      !extend(worker, index, offset, bytes))
-    return false;
-  memset(worker->shadows[index] + offset, worker->stamp, bytes);
-  return true;
+bool ld_runtime_stamp(ld_worker *worker, uint64_t low, uint64_t high, uint64_t index,
+                      uint8_t *shadow) {
+  return ld_runtime_scratch_write(worker, low, high, index, shadow);
 }
 
-bool ld_runtime_scratch_read(ld_worker *worker, uint64_t index, uint64_t offset, uint64_t bytes) {
-  if (!is_in_use(worker, index, offset, bytes))
-    return !bytes;
-  const uint8_t *shadow = worker->shadows[index] + offset;
-  uint64_t stamps = worker->stamp * (UINT64_MAX / UINT8_MAX);
-  return bytes <= sizeof stamps
-             ? !memcmp(shadow, &stamps, bytes)
-             : *shadow == worker->stamp && !memcmp(shadow, shadow + 1, bytes - 1);
-}
-
-void ld_commit_scratch(ld_worker *worker) {
-  const ld_call *call = worker->batches->call;
-  for (uint64_t k = 0; k < call->copy_count; k++) {
-    const uint8_t *shadow = worker->shadows[k];
-    for (uint64_t at = 0, end = call->copies[k].is_checked ? worker->cleared[k] : 0; at < end;
-         at++) {
-      if (!shadow[at])
-        continue;
-      const uint8_t *gap = memchr(shadow + at, 0, end - at);
-      uint64_t count = (gap ? (uint64_t)(gap - shadow) : end) - at;
-      memcpy(call->copies[k].start + at, worker->copies[k] + at, count);
-      at += count;
+/* Either this reads what an earlier chunk stores, or that chunk finds the mark. */
+static __attribute__((noinline, preserve_most)) bool expose(ld_worker *worker, uint64_t low,
+                                                            uint64_t high, uint64_t index) {
+  if (low == high || (!is_in_use(worker, low, high, index) && !extend(worker, low, high, index)))
+    return low == high;
+  const ld_copy *copy = &worker->described[index];
+  ld_exposures *own = worker->exposures;
+  uint8_t *shadow = worker->shadows[index], *map = shadow + ld_room_for_marks(copy);
+  if (!memchr(shadow + low, UNTOUCHED, high - low))
+    return true;
+  uint64_t from = own->bytes[index];
+  if (from < high) {
+    uint64_t to = round_up(worker->cleared[index], sizeof(uint64_t));
+    memset(map + from, 0, to - from);
+    own->maps[index] = map;
+    atomic_store_explicit(&own->bytes[index], to, memory_order_release);
+  }
+  for (uint64_t at = low; at < high; at++)
+    if (shadow[at] == UNTOUCHED)
+      __atomic_store_n(map + at, UINT8_MAX, __ATOMIC_RELAXED);
+  atomic_thread_fence(memory_order_seq_cst);
+  for (uint64_t at = low; at < high; at++)
+    if (shadow[at] == UNTOUCHED) {
+      worker->copies[index][at] = __atomic_load_n(copy->start + at, __ATOMIC_RELAXED);
+      shadow[at] = EXPOSED;
     }
+  return true;
+}
+
+bool ld_runtime_scratch_read(ld_worker *worker, uint64_t low, uint64_t high, uint64_t index,
+                             const uint8_t *shadow) {
+  uint64_t bytes = high - low, states = 0;
+  if (__builtin_expect(bytes <= sizeof states && is_in_use(worker, low, high, index), 1)) {
+    memcpy(&states, shadow + low, bytes);
+    if (__builtin_expect(!(states & (UNTOUCHED - EXPOSED) * EACH_BYTE), 1))
+      return true;
+  }
+  return expose(worker, low, high, index);
+}
+
+/* Returns the bits that it has changed. */
+static uint64_t store_word(char *to, const char *from, const uint8_t *shadow) {
+  uint64_t states = word_at(shadow), change = 0;
+  if (!states && (change = word_at(to) ^ word_at(from)))
+    memcpy(to, from, sizeof change);
+  for (unsigned k = 0; states && ~states & EACH_BYTE && k < sizeof change; k++)
+    if (shadow[k] == WRITTEN && to[k] != from[k]) {
+      ((uint8_t *)&change)[k] = UINT8_MAX;
+      to[k] = from[k];
+    }
+  return change;
+}
+
+/* Leaves the changes in the shadow, and returns whether there are any. */
+static bool store_copy(const ld_worker *worker, uint64_t index) {
+  char *array = worker->described[index].start;
+  const char *copy = worker->copies[index];
+  uint8_t *shadow = worker->shadows[index];
+  uint64_t any = 0;
+  for (uint64_t at = 0, end = worker->cleared[index]; at < end; at += sizeof any) {
+    uint64_t change = store_word(array + at, copy + at, shadow + at);
+    memcpy(shadow + at, &change, sizeof change);
+    any |= change;
+  }
+  return any;
+}
+
+static bool outdates(const ld_worker *worker, uint64_t index, ld_exposures *other) {
+  uint64_t end = smaller(atomic_load_explicit(&other->bytes[index], memory_order_acquire),
+                         worker->cleared[index]);
+  for (uint64_t at = 0; at < end; at += sizeof(uint64_t))
+    if (word_at(worker->shadows[index] + at) & word_at(other->maps[index] + at))
+      return true;
+  return false;
+}
+
+bool ld_commit_scratch(ld_worker *worker, char *exposures, uint64_t stride) {
+  const ld_batches *batches = worker->batches;
+  bool others_hold = true;
+  for (uint64_t k = 0; k < batches->call->copy_count; k++) {
+    if (!worker->described[k].is_checked)
+      continue;
+    atomic_store_explicit(&worker->exposures->bytes[k], 0, memory_order_relaxed);
+    bool has_changed = store_copy(worker, k);
+    atomic_thread_fence(memory_order_seq_cst);
+    for (int other = 0; has_changed && others_hold && other < batches->threads; other++)
+      others_hold = !outdates(worker, k, (ld_exposures *)(exposures + (uint64_t)other * stride));
     worker->cleared[k] = 0;
   }
+  return others_hold;
 }

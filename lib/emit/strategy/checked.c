@@ -114,7 +114,8 @@ static ld_pending_check check_of_row(ld_outline *o, const ld_access *access, con
   LLVMValueRef base =
       row ? LLVMBuildPtrToInt(builder, ld_copy_of(&o->copier, row->origin), e->i64, "")
           : ld_evaluate(&evaluator, record->base);
-  LLVMValueRef start = LLVMBuildAdd(builder, base, ld_evaluate(&evaluator, record->offset), "");
+  LLVMValueRef start = ld_address_in_copy(
+      o, builder, access, LLVMBuildAdd(builder, base, ld_evaluate(&evaluator, record->offset), ""));
   LLVMValueRef end = LLVMBuildAdd(builder, start, ld_evaluate(&evaluator, record->bytes), "");
   LLVMDisposeBuilder(builder);
   return (ld_pending_check){access, name, {start, end}, 2};
@@ -140,12 +141,24 @@ static LLVMValueRef stores_into(ld_outline *o, ld_table *counts, const ld_access
 }
 
 static ld_pending_check undo_for(ld_outline *o, ld_table *counts, const ld_access *write) {
-  if (!write->record)
+  if (!write->record || write->record->is_whole)
     return (ld_pending_check){
         write, "remember", {is_first_write(o, write), ld_i64(o->emitter, 0)}, 2};
   ld_pending_check keeps = check_of_row(o, write, "keep_row");
   keeps.more[keeps.count++] = stores_into(o, counts, write);
   return keeps;
+}
+
+/* The access stands for many stores, which may have others' bytes between them. */
+static void remember_merged(ld_outline *o, ld_pending_checks *pending, const ld_access *write) {
+  ld_emitter *e = o->emitter;
+  LD_EACH (store, write->operation->parts) {
+    ld_access *part = LD_NEW(e->arena, ld_access);
+    *part = *write;
+    part->instruction = *store;
+    part->site = ld_site_of(write->operation->frame, *store);
+    check(o, pending, (ld_pending_check){part, "remember", {ld_i64(e, 1), ld_i64(e, 0)}, 2});
+  }
 }
 
 /* One span for all that the access has to avoid: everything but the gap in which its array starts.
@@ -210,8 +223,12 @@ ld_pending_checks ld_add_access_checks(ld_outline *o, const ld_launch *launch, l
     check(o, &pending, (ld_pending_check){*read, .name = "await"});
   LD_EACH (write, plan->nest->accesses)
     if (write->writes && !is_private(plan, write) && !ld_accesses_contain(spared, write) &&
-        !is_remembered(e, write))
-      check(o, &pending, undo_for(o, &counts, write));
+        !ld_is_loan(write) && !is_remembered(e, write)) {
+      if (write->operation->is_merged)
+        remember_merged(o, &pending, write);
+      else
+        check(o, &pending, undo_for(o, &counts, write));
+    }
   mark_steady_loads(o);
   return pending;
 }
@@ -237,6 +254,19 @@ static LLVMValueRef copy_in(ld_outline *o, const ld_frame *frame, LLVMValueRef i
 
 LLVMValueRef ld_copy_in_body(ld_outline *o, const ld_access *access) {
   return copy_in(o, access->operation->frame, access->instruction);
+}
+
+ld_values ld_copies_in_body(ld_outline *o, const ld_access *access) {
+  LLVMValueRef only = access->instruction;
+  ld_values all =
+                access->operation->is_merged ? access->operation->parts : (ld_values){&only, 1, 1},
+            copies = {0};
+  LD_EACH (each, all) {
+    LLVMValueRef copy = copy_in(o, access->operation->frame, *each);
+    if (LLVMIsAInstruction(copy))
+      LD_PUSH(o->emitter->arena, copies, copy);
+  }
+  return copies;
 }
 
 void ld_check_callees(ld_outline *o, ld_pending_checks pending) {

@@ -1,5 +1,6 @@
 /* A checked body with tame effects, and with logs of what it puts off. */
 #include "emit/tame.h"
+#include "model/lifter.h"
 #include "model/summary.h"
 
 static void add_side_exits(ld_outline *o) {
@@ -29,6 +30,11 @@ static void mark_known(ld_outline *o) {
         ld_set_modelled(access, LLVMIsAStoreInst(access));
 }
 
+static bool is_passing(const ld_access *access) {
+  LLVMValueRef call = access->instruction;
+  return ld_is_call(call) && (!ld_callee_of(call) || ld_calls_program(call));
+}
+
 static void describe_written(const ld_parallel_loop *s, const ld_launch *launch) {
   const ld_tentative *own = s->emitter->plan->details;
   LD_SET(launch, span_count, ld_i64(s->emitter, own->written.count));
@@ -41,6 +47,7 @@ static void describe_written(const ld_parallel_loop *s, const ld_launch *launch)
     ld_set_at(launch, at + offsetof(ld_written, high), ends[1]);
     if (!array->stride)
       continue;
+    ld_set_at(launch, at + offsetof(ld_written, is_lent), ld_i64(s->emitter, array->is_lent));
     ld_set_at(launch, at + offsetof(ld_written, stride), ld_evaluate(s->invariants, array->stride));
     ld_set_at(launch, at + offsetof(ld_written, record_low),
               ld_evaluate(s->invariants, array->record.low));
@@ -65,13 +72,16 @@ ld_emitted ld_emit_tentative(const ld_parallel_loop *s, ld_launch *launch) {
   ld_close_body(&b);
   ld_check_callees(&b.outline, pending);
   LD_EACH (access, nest->accesses) {
-    LLVMValueRef copy = ld_accesses_contain(own->deferral.accesses, access)
-                            ? NULL
-                            : ld_copy_in_body(&b.outline, access);
-    if (LLVMIsAInstruction(copy) &&
-        LLVMGetBasicBlockParent(LLVMGetInstructionParent(copy)) == tamer.body)
-      ld_set_modelled(copy, access->writes);
+    /* A call that copies its argument may have been inlined by now, and the copy gets a check. */
+    if (ld_accesses_contain(own->deferral.accesses, access) || is_passing(access) ||
+        ld_is_loan(access))
+      continue;
+    ld_values copies = ld_copies_in_body(&b.outline, access);
+    LD_EACH (copy, copies)
+      if (LLVMGetBasicBlockParent(LLVMGetInstructionParent(*copy)) == tamer.body)
+        ld_set_modelled(*copy, access->writes);
   }
+  ld_check_loans(&b.outline);
   ld_tame(&tamer);
   ld_emit_replay(&tamer, s, launch);
   describe_written(s, launch);

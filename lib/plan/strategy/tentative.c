@@ -12,7 +12,7 @@
  * the wait for a floating-point sum. */
 static const double LOGGING = 1.5, REPLAY = 2, SUM_LATENCY = 8;
 static const double CHECKING = 1.05;
-static const double SHADOWING = 6; /* For each access to checked scratch. */
+static const double SHADOWING = 2; /* For each access to checked scratch. */
 
 static bool is_deferred(const ld_tentative *own, const ld_access *access) {
   return ld_accesses_contain(own->deferral.accesses, access);
@@ -98,7 +98,7 @@ static bool defer_conflicts(ld_plan *plan, ld_tentative *own) {
 /* An access with no bounds checks that it keeps out of the other's. */
 static bool check_conflict(ld_plan *plan, const ld_tentative *own, const ld_access *a,
                            const ld_access *b) {
-  if (!ld_is_bounded(plan->nest, b) || ld_is_bounded(plan->nest, a) || !ld_can_check(a) ||
+  if (!ld_is_bounded(plan->nest, b) || ld_has_useful_bounds(plan->nest, a) || !ld_can_check(a) ||
       (a->writes && !is_deferred(own, a)) || (ld_as(b->base, LD_ROWS) && !b->writes))
     return false;
   ld_add_address_check(plan, a, b);
@@ -142,7 +142,12 @@ static bool describe_writes(ld_plan *plan, const ld_tentative *own, const ld_arr
   LD_EACH (write, array->accesses) {
     if (!(*write)->writes)
       continue;
-    if (!ld_can_check(*write) || (!ld_is_bounded(nest, *write) && nest->effects.count))
+    /* What the model leaves out is checked against spans. */
+    written->is_lent |= ld_is_loan(*write);
+    if (!(ld_is_loan(*write) || ld_can_check(*write) || (*write)->operation->is_merged) ||
+        (!ld_is_bounded(nest, *write) && nest->effects.count &&
+         (!is_deferred(own, *write) || nest->tame_effects & ~(unsigned)LD_MAY_EXIT ||
+          nest->has_summarized_calls)))
       return false;
     if (!ld_as(array->base, LD_ROWS) && ld_is_bounded(nest, *write))
       ld_widen_span(plan, &written->span, *write);
@@ -150,7 +155,7 @@ static bool describe_writes(ld_plan *plan, const ld_tentative *own, const ld_arr
                   add_to_record(nest, written, *write);
   }
   written->stride = has_records ? written->stride : NULL;
-  return true;
+  return has_records || !written->is_lent;
 }
 
 static bool find_written(ld_plan *plan, ld_tentative *own) {
@@ -159,7 +164,7 @@ static bool find_written(ld_plan *plan, ld_tentative *own) {
   LD_EACH (array, plan->graph->arrays) {
     const ld_private *copy = copy_of(plan, array->base);
     ld_written_array written = {0};
-    if (copy && copy->is_checked && copy->low == algebra->zero &&
+    if (copy && copy->is_checked && !copy->has_ends && !copy->is_covered &&
         copy->accesses.count == array->accesses.count)
       written.span = copy->grows
                          ? (ld_span){0}
@@ -220,8 +225,9 @@ static ld_demand demand_of(const ld_plan *plan, const ld_tentative *own) {
                       .serial = share_of_output(plan->nest)};
   LD_EACH (copy, plan->data.privates)
     LD_EACH (access, copy->accesses)
-      demand.total +=
-          copy->is_checked ? SHADOWING * ld_share_of_operation(plan->nest, (*access)->loop) : 0;
+      if (ld_is_shadowed(copy, *access))
+        demand.total +=
+            (copy->is_covered ? 1 : SHADOWING) * ld_share_of_operation(plan->nest, (*access)->loop);
   LD_EACH (step, own->deferral.steps)
     add_step(plan->nest, *step, ld_cost_of_instruction(plan->nest->lifter->program, *step) + REPLAY,
              &demand);
@@ -250,7 +256,7 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
       !find_written(plan, own))
     return false;
   own->defers = own->deferral.steps.count || ld_has_carried_scalars(plan);
-  own->runs_ahead |= nest->effects.count > 0;
+  own->runs_ahead |= nest->effects.count || plan->data.may_be_stale;
   plan->details = own;
   plan->techniques |= own->defers ? LD_DOACROSS : LD_DOALL;
   *demand = demand_of(plan, own);
@@ -273,23 +279,34 @@ static const char *describe(ld_arena *arena, const ld_plan *plan, ld_technique t
                      own->ordered_percent);
   const char *scratch = "";
   LD_EACH (copy, plan->data.privates)
-    if (copy->is_checked)
+    if (copy->is_checked && !copy->is_covered)
       scratch =
           ld_with_item(arena, scratch, ld_format(arena, "'%s'", copy->accesses.items[0]->name));
   if (*scratch)
     text = ld_join(arena, text, ", ",
                    ld_format(arena, "checks that %s is written before it is read", scratch));
-  const char *confined = "";
+  const char *confined = "", *bounded = "";
   LD_EACH (access, plan->nest->accesses)
-    if (access->record && !access->record->is_proved)
+    if (access->record && access->record->is_whole)
+      bounded = ld_with_item(arena, bounded, ld_format(arena, "'%s'", access->name));
+    else if (access->record && !access->record->is_proved)
       confined = ld_with_item(arena, confined, ld_format(arena, "'%s'", access->name));
   unsigned effects = plan->nest->tame_effects;
-  if (*confined) {
+  if (*confined)
     text = ld_join(
         arena, text, ", ",
         ld_format(arena, "checks that each iteration keeps to its own row of %s", confined));
-    effects &= plan->nest->effects.count > 1 ? ~0U : 0;
-  }
+  if (*bounded)
+    text = ld_join(arena, text, ", ", ld_format(arena, "checks the subscripts of %s", bounded));
+  if ((*confined || *bounded) && plan->nest->effects.count == 1)
+    effects = 0;
+  const char *lent = "";
+  LD_EACH (access, plan->nest->accesses)
+    if (ld_is_loan(access))
+      lent = ld_with_item(arena, lent, ld_format(arena, "'%s'", access->name));
+  if (*lent)
+    text = ld_join(arena, text, ", ",
+                   ld_format(arena, "checks that calls keep to the iteration's part of %s", lent));
   static const struct {
     unsigned effect;
     const char *text;

@@ -1,5 +1,5 @@
 /* Loops in which each thread works on its own copy of some arrays. */
-#include "runtime/batches.h"
+#include "runtime/scratch.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -10,7 +10,7 @@ enum { LARGEST_ON_STACK = 256 * 1024, WORTH_FOLDING_TOGETHER = 64 * 1024 };
 
 /* With room to give the copy the array's alignment, and for a header. */
 static uint64_t room_for(const ld_copy *copy) {
-  return round_up(copy->bytes << copy->is_checked, LD_PAGE) + 2 * (uint64_t)LD_PAGE;
+  return round_up(copy->bytes + 2 * ld_room_for_marks(copy), LD_PAGE) + 2 * (uint64_t)LD_PAGE;
 }
 
 /* What a thread leaves at the start of its memory, for the caller to fold. */

@@ -1,18 +1,21 @@
 /* Loops whose chunks can be left at any point, and undone. What a chunk has put off is replayed
  * when it and all before it have run: by its own thread, or if there is output, by the caller once
  * the team is released. */
-#include "runtime/batches.h"
 #include "runtime/faults.h"
+#include "runtime/scratch.h"
 
 #include <stdatomic.h>
+#include <stddef.h>
 #include <string.h>
+#include <sys/resource.h>
 
 /* Each of a thread's two logs and its heap starts this large, and grows where it is too small. */
 enum { LEAST_ROOM = 1 << 20, MOST_GROWTH = 10, SIGNAL_STACK = 1 << 16 };
-enum { WORK_IN_A_CHUNK = 200000 };
+enum { WORK_IN_A_CHUNK = 200000, RARE = 4 };
 
 typedef struct {
   ld_runner runner;
+  ld_exposures exposures;
   ld_heap heap;
 } slot;
 
@@ -25,10 +28,13 @@ typedef struct {
   ld_region memory;
   int provided;
   uint64_t room, bytes_each;
-  bool catches_faults, checks_scratch;
+  bool catches_faults, checks_scratch, keeps_memory;
+  _Atomic bool has_kept; /* A chunk has failed for lack of that. */
+  uint64_t kept_bytes;
   _Atomic int slots_taken;
-  _Atomic uint64_t lacking; /* The first chunk that had too little room. */
-  uint64_t unprinted;       /* The chunks whose records await their replay. */
+  _Atomic uint64_t lacking;  /* The first chunk that had too little room. */
+  _Atomic uint64_t outdated; /* The first that has read scratch too early. */
+  uint64_t unprinted;        /* The chunks whose records await their replay. */
 } state;
 
 enum { SHARED_BYTES = LD_MAX_CHUNKS * sizeof(records) };
@@ -62,10 +68,13 @@ static void begin(ld_worker *worker) {
   slot *own = (slot *)memory;
   worker->runner = &own->runner;
   worker->heap = &own->heap;
+  worker->exposures = &own->exposures;
   own->heap =
       (ld_heap){.start = rooms + 2 * s->room, .next = rooms + 2 * s->room, .bytes = s->room};
   worker->heap_start = (uintptr_t)own->heap.start;
   worker->heap_end = worker->heap_start + s->room;
+  if (s->keeps_memory)
+    ld_start_keeping(worker);
   worker->head.records_end = rooms + s->room;
   worker->head.records_limit = rooms + 2 * s->room;
   memcpy(worker->head.spans, worker->batches->call->spans, sizeof worker->head.spans);
@@ -80,33 +89,9 @@ static void begin(ld_worker *worker) {
 static void finish(ld_worker *worker) {
   if (!state_of(worker)->catches_faults)
     return;
-  if (worker->failed)
+  if (worker->failed || state_of(worker)->outdated != UINT64_MAX)
     ld_interrupt_needless();
   ld_end_running(worker->runner, has_signal_stack(worker));
-}
-
-/* Are the bytes all in the chunk's own records, or between two records? */
-static bool spares(const ld_worker *worker, const ld_written *array, uintptr_t low,
-                   uintptr_t high) {
-  uint64_t stride = (uint64_t)array->stride, width = array->record_high - array->record_low;
-  if (array->stride <= 0 || width > stride || high < low)
-    return false;
-  uint64_t first = worker->schedule->first + worker->chunk * worker->batches->chunk;
-  uint64_t end = smaller(first + worker->batches->chunk, worker->schedule->end);
-  if (low >= array->record_high + (first - 1) * stride && high <= array->record_low + end * stride)
-    return true;
-  uint64_t place = (low - array->record_low) % stride;
-  return low >= array->record_low && place >= width && high - low <= stride - place;
-}
-
-__attribute__((noinline, preserve_most)) bool ld_runtime_is_spared(ld_worker *worker, uintptr_t low,
-                                                                   uintptr_t high) {
-  const ld_written *spans = worker->head.spans;
-  for (uint64_t k = 0; k < worker->batches->call->span_count; k++)
-    if ((high < low || (low < spans[k].high && high > spans[k].low)) &&
-        !spares(worker, &spans[k], low, high))
-      return false;
-  return true;
 }
 
 /* Returns the new count of stores, or -1 if it has kept the whole row. That is only a guess: parts
@@ -130,13 +115,15 @@ bool ld_runtime_keep_row(ld_worker *worker, uintptr_t low, uintptr_t high, uintp
 }
 
 /* A chunk that has failed just now may have looked for others to interrupt before that. Memory that
- * is still allocated might be kept somewhere. */
+ * is still allocated is kept somewhere. */
 static void run_if_needed(ld_worker *worker) {
   if (worker->chunk >= worker->schedule->valid)
     ld_runtime_leave(worker);
   ld_run_own_range(worker);
-  if (worker->heap->live)
+  if (worker->heap->live) {
+    state_of(worker)->has_kept = true;
     ld_runtime_leave(worker);
+  }
 }
 
 static void replay(const ld_call *call, records some) {
@@ -144,16 +131,20 @@ static void replay(const ld_call *call, records some) {
     call->replay(call->replay_context, (uintptr_t)some.start, (uintptr_t)some.end, NULL, NULL);
 }
 
-static void run(ld_worker *worker) {
+static void run_chunk(ld_worker *worker) {
   state *s = state_of(worker);
   const ld_call *call = worker->batches->call;
   char *start = worker->head.records_end;
   if (!ld_open_log(worker, s->room))
     return;
+  worker->loan = (ld_byte_range){0};
+  worker->borrowed = 0;
   worker->failed = !ld_attempt(worker, worker->chunk, run_if_needed);
   worker->state->log_end = worker->log;
   records own = {start, worker->head.records_end, worker->state->error};
   if (worker->failed) {
+    if (worker->heap->frees_others)
+      s->has_kept = true;
     uint64_t first = s->lacking;
     while ((worker->lacks_room || own.end > worker->head.records_limit) && worker->chunk < first &&
            !atomic_compare_exchange_weak(&s->lacking, &first, worker->chunk))
@@ -161,17 +152,43 @@ static void run(ld_worker *worker) {
     return;
   }
   bool replays = call->replay && !(call->flags & LD_RUN_PRINTS);
-  worker->failed = (replays || s->checks_scratch) && !ld_runtime_wait(worker, LD_END_OF_CHUNK);
+  worker->failed =
+      (replays || s->checks_scratch || s->keeps_memory) &&
+      (!ld_runtime_wait(worker, LD_END_OF_CHUNK) || worker->chunk >= worker->schedule->valid);
   if (worker->failed)
     return;
-  if (s->checks_scratch)
-    ld_commit_scratch(worker);
+  if (s->checks_scratch &&
+      !ld_commit_scratch(worker, memory_of(s, 0) + offsetof(slot, exposures), s->bytes_each)) {
+    s->outdated = worker->chunk + 1;
+    ld_discard_from(worker->schedule, worker->chunk + 1);
+  }
   if (call->flags & LD_RUN_PRINTS)
     ((records *)s->memory.start)[worker->chunk] = own;
   if (replays) {
     replay(call, own);
     worker->head.records_end = start;
   }
+}
+
+static void run(ld_worker *worker) {
+  state *s = state_of(worker);
+  run_chunk(worker);
+  uint64_t kept = s->keeps_memory ? ld_settle_kept(worker, !worker->failed) : 0;
+  if (kept)
+    s->kept_bytes += kept;
+}
+
+/* Threads would get arenas of their own from malloc, which count against a limit. A loop that does
+ * little but fill new memory would gain little, and leave its blocks scattered. */
+static void reconsider_heap(ld_batches *batches, state *s) {
+  enum { LEAST_TIME_PER_BYTE = 2 };
+  if (batches->failed && s->has_kept && !s->keeps_memory &&
+      (ld_limit(RLIMIT_AS) & ld_limit(RLIMIT_DATA)) == UINT64_MAX) {
+    batches->call->site->keeps_memory = true;
+    batches->failed = false;
+  }
+  if (!(batches->call->flags & (LD_RUN_FORCED | LD_RUN_FIXED_CHUNKS)))
+    batches->failed |= (uint64_t)batches->busy < LEAST_TIME_PER_BYTE * s->kept_bytes;
 }
 
 /* A loop that is to end by a side exit may have a bound far beyond its arrays. Stores that run
@@ -210,9 +227,11 @@ static void tentative_batch(ld_batches *batches, uint64_t count) {
     batches->threads = 1;
   }
   s->slots_taken = 0;
-  s->lacking = UINT64_MAX;
-  for (int k = 0; s->catches_faults && k < threads; k++)
-    memset(memory_of(s, k), 0, sizeof(ld_runner));
+  s->kept_bytes = 0;
+  s->keeps_memory = call->site->keeps_memory;
+  s->lacking = s->outdated = UINT64_MAX;
+  for (int k = 0; k < threads; k++)
+    memset(memory_of(s, k), 0, offsetof(slot, heap));
   if (s->catches_faults)
     ld_catch_faults((ld_runner *)memory_of(s, 0), s->bytes_each, threads, &schedule.valid);
   ld_run_consecutive(&schedule, count);
@@ -224,9 +243,14 @@ static void tentative_batch(ld_batches *batches, uint64_t count) {
   batches->threads = threads;
   if (batches->failed && s->lacking == schedule.valid &&
       s->room < (uint64_t)LEAST_ROOM << MOST_GROWTH) {
-    call->site->growth = (uint32_t)__builtin_ctzll(s->room / LEAST_ROOM) + 2;
+    call->site->growth = (uint16_t)__builtin_ctzll(s->room / LEAST_ROOM) + 2;
     batches->failed = false;
   }
+  reconsider_heap(batches, s);
+  /* Where that is rare, the next batch goes on from there. */
+  if (s->outdated == schedule.valid && (schedule.valid > RARE * (uint64_t)threads ||
+                                        call->flags & (LD_RUN_FORCED | LD_RUN_FIXED_CHUNKS)))
+    batches->failed = false;
   batches->stopped =
       !call->plain && (batches->failed || (is_hindered && !(call->flags & LD_RUN_FIXED_CHUNKS)));
 }
@@ -277,6 +301,10 @@ uint64_t ld_runtime_tentative(const ld_call *call) {
     ld_note(LD_HAD_FAULT_HANDLER);
     return 0;
   }
+  /* An undo of lent records might take back what another of the program's threads has stored. */
+  for (uint64_t k = 0; k < call->span_count; k++)
+    if (call->spans[k].is_lent && !ld_is_only_thread())
+      return 0;
   state s = {0};
   for (uint64_t k = 0; k < call->copy_count; k++)
     s.checks_scratch |= call->copies[k].is_checked;
