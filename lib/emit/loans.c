@@ -64,7 +64,8 @@ static int64_t reach_of(const ld_emitter *e, LLVMValueRef pointer, ld_values *op
 void ld_check_loans(ld_outline *o) {
   ld_emitter *e = o->emitter;
   LD_EACH (access, e->plan->nest->accesses) {
-    LLVMValueRef call = ld_is_loan(access) ? ld_copy_in_body(o, access) : NULL;
+    LLVMValueRef call =
+        ld_is_loan(access) && ld_is_call(access->instruction) ? ld_copy_in_body(o, access) : NULL;
     for (unsigned k = 0; call && k < LLVMGetNumArgOperands(call); k++) {
       int64_t reach = LLVMGetOperand(access->instruction, k) == access->operation->pointer
                           ? reach_in_callees(e, access->instruction, k, &(ld_values){0})

@@ -2,6 +2,7 @@
  * function replays them, with a case for each number. */
 #include "emit/tame.h"
 #include "ir/library.h"
+#include "model/summary.h"
 
 #include <llvm-c/DebugInfo.h>
 
@@ -11,8 +12,9 @@ enum { LOG, END_OF_LOG };
 typedef struct {
   ld_tamer *tamer;
   ld_values steps, inputs;
-  ld_table replayed;      /* For steps and inputs, what stands for them in the replay. */
-  LLVMBuilderRef builder; /* In their case. */
+  ld_table replayed;         /* For steps and inputs, what stands for them in the replay. */
+  LLVMBuilderRef builder;    /* In their case. */
+  LLVMBasicBlockRef skipped; /* For the replay of the other kind; NULL if there is none. */
   LLVMValueRef number;
 } record;
 
@@ -49,14 +51,28 @@ static void start_replay(ld_tamer *t) {
   LLVMDisposeBuilder(builder);
 }
 
-static record start_record(ld_tamer *t) {
+static record start_record(ld_tamer *t, bool is_output) {
   ld_emitter *e = t->emitter;
   if (!t->replay)
     start_replay(t);
   LLVMBasicBlockRef block = ld_new_block(e, t->replay, "case");
   LLVMValueRef number = LLVMConstInt(e->i32, LLVMGetNumSuccessors(t->dispatch), false);
   LLVMAddCase(t->dispatch, number, block);
-  return (record){t, .builder = ld_builder_at_end(e, block), .number = number};
+  record r = {t, .builder = ld_builder_at_end(e, block), .number = number};
+  t->has_updates |= !is_output;
+  if (!(e->plan->nest->tame_effects & LD_HAS_OUTPUT))
+    return r;
+  LLVMBasicBlockRef wanted = ld_new_block(e, t->replay, "wanted");
+  LLVMValueRef has_output = LLVMGetParam(t->replay, 3);
+  r.skipped = ld_new_block(e, t->replay, "skipped");
+  LLVMBuildCondBr(r.builder,
+                  (is_output ? LLVMBuildIsNull : LLVMBuildIsNotNull)(r.builder, has_output, ""),
+                  wanted, r.skipped);
+  LLVMPositionBuilderAtEnd(r.builder, r.skipped);
+  if (is_output)
+    LLVMBuildStore(r.builder, LLVMConstInt(e->i8, 1, false), has_output);
+  LLVMPositionBuilderAtEnd(r.builder, wanted);
+  return r;
 }
 
 /* Of an input, or of the record's end. */
@@ -116,9 +132,12 @@ static void finish_record(record *r, LLVMValueRef place) {
   ld_tamer *t = r->tamer;
   ld_emitter *e = t->emitter;
   int64_t bytes = offset_of(r, r->inputs.count);
-  ld_add_incoming(t->cursor, advanced(e, r->builder, t->cursor, bytes),
-                  LLVMGetInsertBlock(r->builder));
-  LLVMBuildBr(r->builder, LLVMGetInstructionParent(t->cursor));
+  LLVMBasicBlockRef ends[] = {LLVMGetInsertBlock(r->builder), r->skipped};
+  for (int k = 0; k < LD_COUNT(ends) && ends[k]; k++) {
+    LLVMPositionBuilderAtEnd(r->builder, ends[k]);
+    ld_add_incoming(t->cursor, advanced(e, r->builder, t->cursor, bytes), ends[k]);
+    LLVMBuildBr(r->builder, LLVMGetInstructionParent(t->cursor));
+  }
   LLVMDisposeBuilder(r->builder);
 
   LLVMBuilderRef builder = ld_builder_before(e, place);
@@ -180,7 +199,7 @@ void ld_log_updates(ld_tamer *t, ld_outline *o) {
       const ld_scalar *scalar = deferred_scalar_of(plan, step);
       if (!scalar && !ld_values_contain(own->deferral.steps, step))
         continue;
-      r = r.tamer ? r : start_record(t);
+      r = r.tamer ? r : start_record(t, false);
       if (scalar)
         add_link(&r, &o->copier, scalar, step);
       else
@@ -221,7 +240,7 @@ void ld_log_output(ld_tamer *t, LLVMValueRef call) {
                            ? ld_call_runtime(e, builder, "take_errno", e->i64, NULL, 0)
                            : NULL;
   LLVMDisposeBuilder(builder);
-  record r = start_record(t);
+  record r = start_record(t, true);
   if (error)
     ld_call_runtime(e, r.builder, "give_errno", NULL, (LLVMValueRef[]){in_replay(&r, error)}, 1);
   if (listed->channel == LD_TO_STATEMENT)
@@ -242,7 +261,7 @@ void ld_log_sign(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef sign) {
   LLVMValueRef variable = LLVMGetNamedGlobal(e->output->module, "\1signgam");
   variable = variable ? variable : LLVMAddGlobal(e->output->module, e->i32, "\1signgam");
   LLVMValueRef store = LLVMBuildStore(builder, sign, variable);
-  record r = start_record(t);
+  record r = start_record(t, false);
   add_step(&r, store);
   finish_record(&r, store);
   LLVMInstructionEraseFromParent(store);
@@ -257,7 +276,7 @@ void ld_separate_log(const ld_tamer *t, LLVMValueRef function) {
                          (LLVMMetadataRef[]){t->scopes[LOG], t->scopes[END_OF_LOG]}, 2);
 }
 
-void ld_emit_replay(ld_tamer *t, const ld_parallel_loop *s, const ld_launch *launch) {
+void ld_emit_replay(ld_tamer *t, const ld_parallel_loop *s, ld_launch *launch) {
   ld_emitter *e = t->emitter;
   if (!t->replay)
     return;
@@ -275,4 +294,5 @@ void ld_emit_replay(ld_tamer *t, const ld_parallel_loop *s, const ld_launch *lau
   LLVMDisposeBuilder(start);
   LLVMDisposeBuilder(end);
   ld_set_function(launch, offsetof(ld_call, replay), t->replay);
+  launch->flags |= t->has_updates ? LD_RUN_DEFERS : 0;
 }

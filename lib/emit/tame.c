@@ -152,14 +152,20 @@ void ld_use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef c
     ld_replace(call, ld_add_check(e, builder, "free", &block, 1));
     return;
   }
-  LLVMValueRef arguments[] = {block, ld_argument(call, listed->size),
+  LLVMValueRef arguments[] = {block,
+                              ld_argument(call, listed->size),
                               listed->count ? ld_argument(call, listed->count) : ld_i64(e, 1),
                               listed->alignment ? ld_argument(call, listed->alignment)
                                                 : ld_i64(e, HEAP_ALIGNMENT),
-                              ld_i64(e, listed->clears)};
+                              ld_i64(e, listed->clears),
+                              ld_i64(e, 0)};
   for (int k = 1; k < LD_COUNT(arguments); k++)
     arguments[k] = LLVMBuildZExtOrBitCast(builder, arguments[k], e->i64, "");
   LLVMValueRef own = ld_add_pointer_check(e, builder, "allocate", arguments, LD_COUNT(arguments));
+  int origin = 0;
+  LD_EACH_USER (other, ld_callee_of(own))
+    origin++;
+  LLVMSetOperand(own, LD_COUNT(arguments), ld_i64(e, origin % LD_ORIGINS));
   LLVMAddCallSiteAttribute(
       own, LLVMAttributeReturnIndex,
       LLVMCreateEnumAttribute(e->context,

@@ -29,6 +29,7 @@ struct ld_tamer {
   /* The function that replays a log; NULL until there is a record. */
   LLVMValueRef replay, dispatch, cursor, statement;
   LLVMValueRef *sums; /* Its variables for the deferred scalars. */
+  bool has_updates;
   ld_table log_accesses;
   LLVMMetadataRef scopes[2]; /* Of the log, and of the pointer to its end. */
 };
@@ -73,6 +74,6 @@ void ld_log_sign(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef sign);
 void ld_log_output(ld_tamer *t, LLVMValueRef call);
 /* Tells LLVM that the function's other accesses do not touch the log. */
 void ld_separate_log(const ld_tamer *t, LLVMValueRef function);
-void ld_emit_replay(ld_tamer *t, const ld_parallel_loop *s, const ld_launch *launch);
+void ld_emit_replay(ld_tamer *t, const ld_parallel_loop *s, ld_launch *launch);
 
 #endif

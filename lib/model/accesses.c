@@ -27,7 +27,7 @@ bool ld_store_the_same(const ld_access *a, const ld_access *b) {
 const ld_access *ld_access_that_loads(const ld_nest *nest, const ld_symbol *unknown) {
   const ld_access *found = NULL;
   LD_EACH (access, nest->accesses) {
-    if (access->instruction != unknown->origin ||
+    if (access->instruction != unknown->origin || ld_is_loan(access) ||
         ld_get(&access->operation->frame->symbols, unknown->origin) != unknown)
       continue;
     if (found)
@@ -228,8 +228,8 @@ static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
   ld_access access = {.writes = operation->writes,
                       .is_local = operation->is_local,
                       .hoisted = ld_get(&lifter->scanned, operation),
-                      .is_bulk = !LLVMIsALoadInst(operation->instruction) &&
-                                 !LLVMIsAStoreInst(operation->instruction),
+                      .is_bulk = operation->is_loan || (!LLVMIsALoadInst(operation->instruction) &&
+                                                        !LLVMIsAStoreInst(operation->instruction)),
                       .loop = ld_loop_around(frame, block),
                       .domain = ld_reach_block(frame, block).when,
                       .assumes = ld_assumptions_at(frame, block),

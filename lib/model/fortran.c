@@ -173,13 +173,17 @@ static LLVMValueRef descriptor_behind(LLVMValueRef value, bool is_first, int fue
 
 const ld_table *ld_find_element_sizes(const ld_lifter *lifter) {
   enum { FUEL = 7 };
-  ld_table *sizes = LD_NEW(lifter->arena, ld_table);
+  ld_table *sizes = LD_NEW(lifter->arena, ld_table), has_fields = {0};
   LD_EACH (operation, lifter->operations) {
     if (!operation->size)
       continue;
     LLVMValueRef descriptor = descriptor_behind(operation->pointer, true, FUEL);
+    /* A field does not tell the size of a derived type. */
+    if (descriptor && ld_field_offset(operation->pointer) > 0)
+      ld_put(lifter->arena, &has_fields, descriptor, descriptor);
     if (descriptor)
-      ld_put(lifter->arena, sizes, descriptor, (void *)(intptr_t)operation->size);
+      ld_put(lifter->arena, sizes, descriptor,
+             (void *)(ld_get(&has_fields, descriptor) ? ANY_SIZE : (intptr_t)operation->size));
     else if ((descriptor = descriptor_behind(operation->pointer, false, FUEL)) &&
              !ld_get(sizes, descriptor))
       ld_put(lifter->arena, sizes, descriptor, (void *)(intptr_t)ANY_SIZE);

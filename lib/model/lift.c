@@ -181,6 +181,9 @@ static bool lift_contents(ld_lifter *lifter) {
     lifter->values = lifter->reaches = *lifter->nest->extents = (ld_table){0};
     ld_recount_loops(lifter);
   }
+  if (lifter->lessons->uses_heap && lifter->thoroughness == LD_STOP_AT_EFFECT &&
+      !ld_firm_effect(lifter->nest) && ld_take_untraced_for_own(lifter))
+    return false;
   add_dynamic_stack(lifter);
   if (lifter->lessons->confines)
     ld_confine_accesses(lifter);

@@ -58,6 +58,8 @@ typedef struct {
 typedef struct {
   ld_table distrusted; /* Loads and phis that were taken to repeat one value, and do not. */
   ld_values locals;    /* Stack variables that the planner has shown to be as good as local. */
+  ld_table untraced;   /* Instructions with their pointers: see ld_take_untraced_for_own. */
+  ld_table lenders;    /* Loads of such pointers, whose records are lent too. */
   ld_table repeats;    /* For a load, the value from before the nest that it is to give. */
   bool bounds_indices; /* See indices.c. */
   bool has_tried_bounds, keeps_bounds;
@@ -342,6 +344,9 @@ bool ld_bound_indices(ld_lifter *lifter);
 /* The first access to which the next function would give bounds, or NULL. */
 LLVMValueRef ld_first_unconfined(ld_lifter *lifter);
 void ld_confine_accesses(ld_lifter *lifter);
+/* For a nest that uses the heap. If it writes through pointers that lead back to no array, or that
+ * it replaces, the next attempt takes all such for the iteration's own, and this returns true. */
+bool ld_take_untraced_for_own(ld_lifter *lifter);
 /* Fills in the base, the offset and the size of a loan. False if it seems to be of no record. */
 bool ld_find_record(ld_lifter *lifter, ld_access *loan);
 

@@ -96,18 +96,6 @@ bool ld_may_be_declared_inside(ld_lifter *lifter, LLVMValueRef object) {
 
 static bool is_local(ld_frame *frame, LLVMValueRef pointer, ld_values *seen);
 
-/* Does the nest store a pointer to memory that it has allocated at that address? */
-static bool gets_own_memory(ld_frame *frame, LLVMValueRef address, ld_values *seen) {
-  if (LLVMIsAConstant(address))
-    return false;
-  LD_EACH_USER (store, address)
-    if (LLVMIsAStoreInst(store) && ld_is_computed_inside(frame, store) &&
-        ld_role_of(ld_object_of(LLVMGetOperand(store, 0))) == LD_ALLOCATES &&
-        is_local(frame, LLVMGetOperand(store, 0), seen))
-      return true;
-  return false;
-}
-
 static bool is_on_own_heap(ld_frame *frame, LLVMValueRef object, ld_values *seen) {
   if (LLVMIsAConstant(object))
     return LLVMIsNull(object) || LLVMIsUndef(object);
@@ -116,12 +104,14 @@ static bool is_on_own_heap(ld_frame *frame, LLVMValueRef object, ld_values *seen
   if (ld_role_of(object) == LD_ALLOCATES || ld_values_contain(*seen, object))
     return true;
   LD_PUSH(frame->lifter->arena, *seen, object);
+  if (LLVMIsAIntToPtrInst(object))
+    return LLVMIsALoadInst(LLVMGetOperand(object, 0)) &&
+           is_on_own_heap(frame, LLVMGetOperand(object, 0), seen);
   ld_framed store = LLVMIsALoadInst(object) ? ld_stored_for(frame, object) : (ld_framed){0};
   if (store.value)
     return is_local(store.frame, LLVMGetOperand(store.value, 0), seen);
   if (LLVMIsALoadInst(object))
-    return seen->count < MOST_STEPS && (is_local(frame, LLVMGetOperand(object, 0), seen) ||
-                                        gets_own_memory(frame, LLVMGetOperand(object, 0), seen));
+    return seen->count < MOST_STEPS && is_local(frame, LLVMGetOperand(object, 0), seen);
   LLVMValueRef call = LLVMIsAExtractValueInst(object) ? LLVMGetOperand(object, 0) : object;
   const ld_summary *summary = ld_is_defined_here(ld_callee_of(call))
                                   ? ld_summary_of(frame->lifter->program, ld_callee_of(call))

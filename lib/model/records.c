@@ -99,6 +99,41 @@ static const ld_poly *array_of(const ld_nest *nest, const ld_poly *base) {
   return ld_is_invariant(base) ? base : NULL;
 }
 
+/* The load of the base, if the nest also replaces that pointer, as it does in results[i] = text. */
+static const ld_access *replaced_pointer(const ld_nest *nest, const ld_access *access) {
+  const ld_symbol *base = ld_as(access->base, LD_UNKNOWN);
+  const ld_access *load = base && is_row_pointer(base) ? ld_access_that_loads(nest, base) : NULL;
+  LD_EACH (write, nest->accesses)
+    if (load && write->writes && write->base == load->base && write->offset == load->offset &&
+        ld_is_invariant(load->base))
+      return load;
+  return NULL;
+}
+
+static bool is_untraced(const ld_nest *nest, const ld_access *access) {
+  const ld_poly *array = array_of(nest, access->base);
+  return access->operation->pointer && (!array || !array->count || replaced_pointer(nest, access));
+}
+
+bool ld_take_untraced_for_own(ld_lifter *lifter) {
+  const ld_nest *nest = lifter->nest;
+  ld_lessons *lessons = lifter->lessons;
+  bool writes = false;
+  LD_EACH (access, nest->accesses)
+    writes |= access->writes && is_untraced(nest, access);
+  LD_EACH (access, nest->accesses) {
+    if (!writes || !is_untraced(nest, access))
+      continue;
+    ld_put2(lifter->arena, &lessons->untraced, access->instruction, access->operation->pointer,
+            access);
+    /* A short string lies within its object. */
+    const ld_access *load = replaced_pointer(nest, access);
+    if (load && access->writes)
+      ld_put(lifter->arena, &lessons->lenders, load->instruction, load);
+  }
+  return writes;
+}
+
 /* Rounds the offset down to a multiple of the stride, but for what has nothing to do with that. */
 static record record_around(const ld_nest *nest, const ld_poly *base, const ld_poly *offset) {
   ld_algebra *algebra = nest->algebra;

@@ -68,6 +68,9 @@ static ld_origins trace_object(maker *m, LLVMValueRef object, ld_values *seen) {
   }
   if (LLVMIsALoadInst(object))
     return trace(m, LLVMGetOperand(object, 0), seen) | LD_IS_LOADED;
+  /* A copy of an iterator may go by way of an integer. */
+  if (LLVMIsAIntToPtrInst(object))
+    return LD_IS_LOADED;
   if (LLVMIsAExtractValueInst(object))
     return trace(m, LLVMGetOperand(object, 0), seen);
   if (LLVMIsAInsertValueInst(object))

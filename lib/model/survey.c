@@ -85,7 +85,9 @@ void ld_add_operation(ld_operation operation) {
   if (LLVMIsAGlobalVariable(operation.pointer) &&
       !strncmp(ld_ir_name(operation.pointer), LD_RUNTIME_PREFIX, strlen(LD_RUNTIME_PREFIX)))
     return;
-  operation.is_local = operation.pointer && ld_is_local(operation.frame, operation.pointer);
+  operation.is_local = operation.pointer && (ld_get2(&lifter->lessons->untraced,
+                                                     operation.instruction, operation.pointer) ||
+                                             ld_is_local(operation.frame, operation.pointer));
   if (operation.is_local && (lifter->thoroughness != LD_LIFT_EVERYTHING ||
                              !ld_pointer_in_root(operation.frame, operation.pointer)))
     return;
@@ -177,6 +179,10 @@ static void survey_instruction(ld_frame *frame, LLVMValueRef instruction) {
     add_typed(frame, instruction, LLVMGetOperand(instruction, opcode == LLVMStore),
               opcode == LLVMStore ? LLVMGetOperand(instruction, 0) : instruction,
               opcode == LLVMStore);
+    if (ld_get(&frame->lifter->lessons->lenders, instruction) &&
+        !frame->lifter->lessons->lends_no_records)
+      ld_add_operation((ld_operation){frame, instruction, LLVMGetOperand(instruction, 0),
+                                      .writes = true, .is_loan = true, .has_any_type = true});
     if (opcode == LLVMStore && keeps_own_memory(frame, instruction))
       ld_note_kept_memory(frame, instruction, "keeps memory that it has allocated");
     break;

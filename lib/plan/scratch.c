@@ -135,9 +135,6 @@ static bool isolate(ld_plan *plan, int first, ld_private *own) {
   own->low = algebra->zero;
   own->bytes = size ? size : ld_constant(algebra, WINDOW);
   own->grows = !size;
-  /* What the model leaves out is checked against a span, which must not take in the neighbours. */
-  if (!size && plan->nest->tame_effects & ~(unsigned)LD_MAY_EXIT)
-    return false;
   LD_EACH (edge, plan->conflicts) {
     const ld_access *other = edge->source->base == base ? edge->sink : edge->source;
     if ((edge->source->base == base) == (edge->sink->base == base) ||

@@ -80,6 +80,7 @@ typedef struct {
 typedef struct {
   ld_deferral deferral;
   LD_LIST(ld_written_array) written;
+  ld_accesses unmodelled; /* Reads that are checked as if the model lacked them. */
   bool checks_scratch;
   bool defers;
   bool runs_ahead; /* A chunk may have values that the program never computes. */

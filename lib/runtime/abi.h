@@ -26,6 +26,7 @@ enum {
   LD_RUN_ALLOCATES = 16384,
   LD_RUN_PRINTS = 32768,
   LD_RUN_DESCENDS = 65536, /* It goes down its arrays, so the last thread is to have its start. */
+  LD_RUN_DEFERS = 1 << 20, /* Its log has updates. */
 };
 
 enum {
@@ -34,6 +35,7 @@ enum {
   LD_MAX_RESULT_BYTES = 1024,
   LD_MAX_COPIES = 6,
   LD_MAX_SPANS = 12,
+  LD_ORIGINS = 63,
   /* Work is counted in scalar operations. Less than this is not worth a look at the clock. */
   LD_LEAST_WORK = 40000,
 };
@@ -100,10 +102,11 @@ typedef struct {
   /* The same as `rate` for all threads together, in a loop that runs in batches. */
   _Atomic int64_t shared_time;
   _Atomic uint32_t lack;   /* If it backs off for lack of threads, the ld_outcome that says why. */
-  _Atomic uint16_t growth; /* How often the room for its logs and heaps has had to double. */
-  _Atomic bool keeps_memory; /* Blocks outlive its iterations. */
-  uint64_t forced_forks;     /* Those asked for. */
-  _Atomic uint64_t logged;   /* Bytes of undo log for each iteration; 0 if not known. */
+  _Atomic uint32_t growth; /* How often the room for its logs and heaps has had to double. */
+  /* Bit k: blocks of origin k outlive their iteration. Bit LD_ORIGINS: it frees older ones. */
+  _Atomic uint64_t kept;
+  uint64_t forced_forks;   /* Those asked for. */
+  _Atomic uint64_t logged; /* Bytes of undo log for each iteration; 0 if not known. */
   ld_width width;
 } ld_site;
 
@@ -178,7 +181,9 @@ typedef struct {
    * same for i + 1. */
   uintptr_t produced;
   int64_t stride;
-  ld_body *replay; /* Takes the addresses at which some records start and end. */
+  /* Takes the addresses at which some records start and end. Without a `partial` it makes their
+   * output. With one it makes their updates, and sets that bool if there is output too. */
+  ld_body *replay;
   void *replay_context;
   uint64_t span_count;
   ld_written spans[LD_MAX_SPANS];
@@ -325,9 +330,9 @@ void ld_runtime_shield(ld_worker *worker, uint64_t is_on);
 /* Are the bytes in the thread's stack or heap, or in lent records of the chunk's own? */
 bool ld_runtime_owns(ld_worker *worker, uintptr_t low, uintptr_t high);
 void *ld_runtime_loan(ld_worker *worker, void *start, uint64_t bytes);
-/* As realloc, calloc and aligned_alloc in one. */
+/* As realloc, calloc and aligned_alloc in one. `origin` is a number for the place of the call. */
 void *ld_runtime_allocate(ld_worker *worker, void *old, uint64_t size, uint64_t count,
-                          uint64_t alignment, uint64_t clears);
+                          uint64_t alignment, uint64_t clears, uint64_t origin);
 bool ld_runtime_free(ld_worker *worker, void *block);
 /* Can output to it be put off? NULL is standard output. */
 bool ld_runtime_is_plain_file(ld_worker *worker, const void *stream);

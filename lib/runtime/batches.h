@@ -87,7 +87,8 @@ struct ld_worker {
   const void *task_batch; /* Of a pipeline. */
   ld_heap *heap;
   uintptr_t heap_start, heap_end, stack_base;
-  ld_byte_range loan;       /* The records that the chunk has used last. */
+  uintptr_t texts_before[LD_MAX_SPANS], texts_known; /* See ownership.c. */
+  ld_byte_range loan;                                /* The records that the chunk has used last. */
   uint32_t borrowed;        /* Bit k: it has kept its records of span k for an undo. */
   const void *plain_stream; /* The last that was found to be. */
 };

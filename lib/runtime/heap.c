@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* It holds the size class, and keeps the alignment. */
+/* It holds the size class and the origin, and keeps the alignment. */
 enum { HEADER = 16, SMALLEST_CLASS = 4 };
 
 __attribute__((weak)) void new_one(void) __asm__("_Znwm");
@@ -43,7 +43,7 @@ static bool holds(const ld_heap *heap, const void *block) {
   return (uintptr_t)block - (uintptr_t)heap->start < heap->bytes;
 }
 
-static char *take(ld_worker *worker, uint64_t bytes, uint64_t alignment) {
+static char *take(ld_worker *worker, uint64_t bytes, uint64_t alignment, uint64_t origin) {
   ld_heap *heap = worker->heap;
   uint64_t class =
       bytes <= 1 << SMALLEST_CLASS ? SMALLEST_CLASS : 64 - (uint64_t)__builtin_clzll(bytes - 1);
@@ -64,15 +64,17 @@ static char *take(ld_worker *worker, uint64_t bytes, uint64_t alignment) {
     *class_of(block) = class;
   }
   heap->live++;
+  heap->live_from[class_of(block)[1] = origin]++;
   return block;
 }
 
 __attribute__((noinline)) bool ld_runtime_free(ld_worker *worker, void *block) {
   ld_heap *heap = worker->heap;
-  if (heap->keeps)
-    return ld_free_kept(worker, block);
-  if (!holds(heap, block))
-    return !(heap->frees_others = block);
+  if (!holds(heap, block)) {
+    heap->live_from[LD_ORIGINS] += block && !heap->kept;
+    return !block || (heap->kept && ld_free_kept(worker, block));
+  }
+  heap->live_from[class_of(block)[1] % LD_ORIGINS]--;
   uint64_t class = *class_of(block) % LD_SIZE_CLASSES;
   *(void **)block = heap->classes >> class & 1 ? heap->free[class] : NULL;
   heap->free[class] = block;
@@ -86,19 +88,28 @@ __attribute__((noinline)) bool ld_runtime_free(ld_worker *worker, void *block) {
 
 __attribute__((noinline)) void *ld_runtime_allocate(ld_worker *worker, void *old, uint64_t size,
                                                     uint64_t count, uint64_t alignment,
-                                                    uint64_t clears) {
-  uint64_t bytes;
-  if (__builtin_mul_overflow(size, count, &bytes) || (old && !bytes))
+                                                    uint64_t clears, uint64_t origin) {
+  const ld_heap *heap = worker->heap;
+  uint64_t bytes, before = !old               ? 0
+                           : holds(heap, old) ? 1ULL << *class_of(old) % LD_SIZE_CLASSES
+                           : heap->kept       ? ld_size_of_kept(heap, old)
+                                              : 0;
+  if (__builtin_mul_overflow(size, count, &bytes) || (old && (!bytes || !before)))
     return NULL;
-  bool keeps = worker->heap->keeps;
-  char *block = keeps                              ? ld_allocate_kept(worker, old, bytes, alignment)
-                : !old || holds(worker->heap, old) ? take(worker, bytes, alignment)
-                                                   : NULL;
+  char *block = heap->kept >> origin & 1 ? ld_allocate_kept(worker, bytes, alignment)
+                                         : take(worker, bytes, alignment, origin);
   if (block && clears)
     memset(block, 0, bytes);
-  if (block && old && !keeps) {
-    memcpy(block, old, smaller(bytes, 1ULL << *class_of(old) % LD_SIZE_CLASSES));
+  if (block && old) {
+    memcpy(block, old, smaller(bytes, before));
     ld_runtime_free(worker, old);
   }
   return block;
+}
+
+uint64_t ld_live_origins(const ld_heap *heap) {
+  uint64_t origins = 0;
+  for (int k = 0; k <= LD_ORIGINS; k++)
+    origins |= (uint64_t)(heap->live_from[k] != 0) << k;
+  return origins;
 }

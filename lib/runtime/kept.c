@@ -1,6 +1,6 @@
-/* Memory that may outlive its iteration has to come from malloc. A table in the room of the
- * thread's heap says which granules its current chunk has allocated; malloc leaves one between two
- * blocks. Other blocks are freed only once the chunk counts. */
+/* Memory that may outlive its iteration has to come from malloc. A table says which granules its
+ * current chunk has allocated; malloc leaves one between two blocks. Other blocks are freed only
+ * once the chunk counts. */
 #include "runtime/batches.h"
 
 #include <malloc.h>
@@ -17,7 +17,7 @@ typedef struct {
 
 static uint64_t capacity_of(const ld_heap *heap) { return heap->bytes / ROOM_PER_ENTRY; }
 
-static entry *table_of(const ld_heap *heap) { return (entry *)heap->start; }
+static entry *table_of(const ld_heap *heap) { return (entry *)heap->table; }
 
 static entry **entries_in_use(const ld_heap *heap) {
   return (entry **)(table_of(heap) + capacity_of(heap));
@@ -27,10 +27,8 @@ static void **blocks_to_free(const ld_heap *heap) {
   return (void **)(entries_in_use(heap) + capacity_of(heap));
 }
 
-void ld_start_keeping(ld_worker *worker) {
-  worker->heap->keeps = true;
-  worker->heap_start = worker->heap_end = 0;
-  memset(table_of(worker->heap), 0, capacity_of(worker->heap) * sizeof(entry));
+void ld_start_keeping(ld_heap *heap) {
+  memset(table_of(heap), 0, capacity_of(heap) * sizeof(entry));
 }
 
 /* An empty one if it is not there. */
@@ -52,18 +50,21 @@ static uint64_t granules_between(uintptr_t low, uintptr_t high) {
 static uintptr_t next_stretch(uintptr_t address) { return (address | (STRETCH - 1)) + 1; }
 
 bool ld_has_allocated(const ld_heap *heap, uintptr_t low, uintptr_t high) {
+  if (low >= heap->recent[0] && high <= heap->recent[1])
+    return low <= high;
   for (uintptr_t at = low; at < high; at = next_stretch(at))
     if (granules_between(at, high) & ~entry_for(heap, at)->granules)
       return false;
   return low <= high;
 }
 
-static void *allocate(ld_worker *worker, uint64_t bytes, uint64_t alignment) {
+void *ld_allocate_kept(ld_worker *worker, uint64_t bytes, uint64_t alignment) {
   ld_heap *heap = worker->heap;
   uint64_t left = capacity_of(heap) / 2 - heap->entries;
   if ((worker->lacks_room = bytes / STRETCH + 3 > left))
     return NULL;
   bytes = round_up(larger(bytes, 1), GRANULE);
+  ld_runtime_shield(worker, true);
   void *block = alignment > GRANULE ? memalign(alignment, bytes) : malloc(bytes);
   uintptr_t low = (uintptr_t)block, high = block ? low + bytes : 0;
   for (uintptr_t at = low; at < high; at = next_stretch(at)) {
@@ -72,55 +73,43 @@ static void *allocate(ld_worker *worker, uint64_t bytes, uint64_t alignment) {
       entries_in_use(heap)[heap->entries++] = each;
     *each = (entry){at / STRETCH, each->granules | granules_between(at, high)};
   }
-  worker->heap_start = low;
-  worker->heap_end = high;
+  heap->recent[0] = low;
+  heap->recent[1] = high;
+  ld_runtime_shield(worker, false);
   return block;
 }
 
-/* Takes a block of the chunk's own out of the table, and returns its size; 0 for any other. */
-static uint64_t forget(ld_worker *worker, uintptr_t block) {
-  uintptr_t end = block;
-  for (bool goes_on = true; goes_on;) {
-    entry *each = entry_for(worker->heap, end);
-    uint64_t others = ~(each->granules >> end / GRANULE % GRANULES),
+static bool starts_block(const ld_heap *heap, uintptr_t address) {
+  return !(address % GRANULE) && ld_has_allocated(heap, address, address + 1) &&
+         !ld_has_allocated(heap, address - 1, address);
+}
+
+uint64_t ld_size_of_kept(const ld_heap *heap, const void *block) {
+  uintptr_t end = (uintptr_t)block;
+  for (bool goes_on = starts_block(heap, end); goes_on;) {
+    uint64_t others = ~(entry_for(heap, end)->granules >> end / GRANULE % GRANULES),
              bytes = GRANULE * (others ? (uint64_t)__builtin_ctzll(others) : GRANULES);
-    each->granules &= bytes ? ~granules_between(end, end + bytes) : UINT64_MAX;
     end += bytes;
     goes_on = bytes && !(end % STRETCH);
   }
-  worker->heap_start = worker->heap_end = 0;
-  return end - block;
-}
-
-static bool is_own(const ld_heap *heap, uintptr_t block) {
-  return !(block % GRANULE) && ld_has_allocated(heap, block, block + 1) &&
-         !ld_has_allocated(heap, block - 1, block);
+  return end - (uintptr_t)block;
 }
 
 bool ld_free_kept(ld_worker *worker, void *block) {
   ld_heap *heap = worker->heap;
-  if (is_own(heap, (uintptr_t)block)) {
-    ld_runtime_shield(worker, true);
-    forget(worker, (uintptr_t)block);
-    free(block);
-    ld_runtime_shield(worker, false);
-  } else if (block && !(worker->lacks_room = heap->to_free == capacity_of(heap))) {
-    blocks_to_free(heap)[heap->to_free++] = block;
+  uintptr_t low = (uintptr_t)block, high = low + ld_size_of_kept(heap, block);
+  if (low == high) {
+    if (!(worker->lacks_room = heap->to_free == capacity_of(heap)))
+      blocks_to_free(heap)[heap->to_free++] = block;
+    return !worker->lacks_room;
   }
-  return !worker->lacks_room;
-}
-
-void *ld_allocate_kept(ld_worker *worker, void *old, uint64_t bytes, uint64_t alignment) {
-  if (old && !is_own(worker->heap, (uintptr_t)old))
-    return NULL;
   ld_runtime_shield(worker, true);
-  void *block = allocate(worker, bytes, alignment);
-  if (block && old) {
-    memcpy(block, old, smaller(bytes, forget(worker, (uintptr_t)old)));
-    free(old);
-  }
+  for (uintptr_t at = low; at < high; at = next_stretch(at))
+    entry_for(heap, at)->granules &= ~granules_between(at, high);
+  heap->recent[0] = heap->recent[1] = 0;
+  free(block);
   ld_runtime_shield(worker, false);
-  return block;
+  return true;
 }
 
 uint64_t ld_settle_kept(ld_worker *worker, bool counts) {
@@ -131,7 +120,7 @@ uint64_t ld_settle_kept(ld_worker *worker, bool counts) {
     kept += GRANULE * (uint64_t)__builtin_popcountll(each->granules);
     for (uint64_t bit = 0; !counts && bit < GRANULES; bit++) {
       uintptr_t block = each->stretch * STRETCH + bit * GRANULE;
-      if (each->granules >> bit & 1 && is_own(heap, block))
+      if (each->granules >> bit & 1 && starts_block(heap, block))
         free((void *)block);
     }
   }
@@ -139,6 +128,6 @@ uint64_t ld_settle_kept(ld_worker *worker, bool counts) {
     *entries_in_use(heap)[--heap->entries] = (entry){0};
   for (uint64_t k = 0; counts && k < heap->to_free; k++)
     free(blocks_to_free(heap)[k]);
-  heap->to_free = worker->heap_start = worker->heap_end = 0;
+  heap->to_free = heap->recent[0] = heap->recent[1] = 0;
   return counts ? kept : 0;
 }

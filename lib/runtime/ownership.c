@@ -2,6 +2,8 @@
  * and its own records in the arrays that the loop writes. */
 #include "runtime/batches.h"
 
+#include <string.h>
+
 /* Those of the chunk's iterations; none if they may overlap those of others. */
 static ld_byte_range records_of(const ld_worker *worker, const ld_written *array) {
   uint64_t stride = (uint64_t)array->stride;
@@ -40,6 +42,27 @@ __attribute__((noinline, preserve_most)) bool ld_runtime_is_spared(ld_worker *wo
   return true;
 }
 
+/* A string that starts before the result ends before the span. */
+static uintptr_t start_of_text_before(const ld_written *span) {
+  char before[LD_CACHE_LINE];
+  const char *zero = ld_copy_safely(before, (const char *)span->low - sizeof before, sizeof before)
+                         ? memrchr(before, 0, sizeof before)
+                         : NULL;
+  return zero ? span->low - (uintptr_t)(before + sizeof before - zero - 1) : 0;
+}
+
+__attribute__((noinline)) bool ld_runtime_reads_string(ld_worker *worker, const char *text) {
+  uintptr_t low = (uintptr_t)text;
+  for (uint64_t k = 0; text && k < worker->batches->call->span_count; k++) {
+    const ld_written *span = &worker->head.spans[k];
+    if (k == worker->texts_known)
+      worker->texts_before[worker->texts_known++] = start_of_text_before(span);
+    if (low >= worker->texts_before[k] && low < span->high)
+      return ld_runtime_is_spared(worker, low, low + strlen(text) + 1);
+  }
+  return text;
+}
+
 /* All of them go into the undo log at the first write. They are a guess, and may not be there. */
 static bool borrow_records(ld_worker *worker, uintptr_t low, uintptr_t high) {
   for (uint64_t k = 0; k < worker->batches->call->span_count; k++) {
@@ -60,7 +83,7 @@ static bool borrow_records(ld_worker *worker, uintptr_t low, uintptr_t high) {
 
 static __attribute__((noinline, preserve_most)) bool owns_otherwise(ld_worker *worker,
                                                                     uintptr_t low, uintptr_t high) {
-  return low == high || (worker->heap->keeps && ld_has_allocated(worker->heap, low, high)) ||
+  return low == high || (worker->heap->kept && ld_has_allocated(worker->heap, low, high)) ||
          (worker->schedule && borrow_records(worker, low, high));
 }
 

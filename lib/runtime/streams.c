@@ -88,10 +88,6 @@ bool ld_runtime_is_plain_ostream(ld_worker *worker, const void *stream) {
   return true;
 }
 
-__attribute__((noinline)) bool ld_runtime_reads_string(ld_worker *worker, const char *text) {
-  return text && ld_runtime_is_spared(worker, (uintptr_t)text, (uintptr_t)text + strlen(text) + 1);
-}
-
 /* Copies go from the end of the log downwards. */
 __attribute__((noinline)) const void *ld_runtime_keep_bytes(ld_worker *worker, const void *from,
                                                             uint64_t bytes) {

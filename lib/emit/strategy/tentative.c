@@ -73,8 +73,8 @@ ld_emitted ld_emit_tentative(const ld_parallel_loop *s, ld_launch *launch) {
   ld_check_callees(&b.outline, pending);
   LD_EACH (access, nest->accesses) {
     /* A call that copies its argument may have been inlined by now, and the copy gets a check. */
-    if (ld_accesses_contain(own->deferral.accesses, access) || is_passing(access) ||
-        ld_is_loan(access))
+    if (ld_accesses_contain(own->deferral.accesses, access) ||
+        ld_accesses_contain(own->unmodelled, access) || is_passing(access) || ld_is_loan(access))
       continue;
     ld_values copies = ld_copies_in_body(&b.outline, access);
     LD_EACH (copy, copies)

@@ -78,7 +78,25 @@ static const ld_private *copy_of(const ld_plan *plan, const ld_poly *base) {
   return NULL;
 }
 
+/* What a string function reads is checked against all that the loop writes. */
+static void check_library_reads(ld_plan *plan, ld_tentative *own) {
+  LD_EACH (access, plan->nest->accesses) {
+    int before = plan->conflicts.count;
+    if (ld_role_of(access->instruction) == LD_READS)
+      ld_drop_conflicts_of(plan, access);
+    if (plan->conflicts.count < before)
+      LD_PUSH(plan->nest->algebra->arena, own->unmodelled, access);
+  }
+}
+
+/* Are there reads that have to keep out of the spans? */
+static bool needs_spans(const ld_nest *nest, const ld_tentative *own) {
+  return own->unmodelled.count || nest->has_summarized_calls ||
+         nest->tame_effects & ~(unsigned)LD_MAY_EXIT;
+}
+
 static bool defer_conflicts(ld_plan *plan, ld_tentative *own) {
+  check_library_reads(plan, own);
   LD_EACH (scalar, plan->data.scalars)
     if (scalar->ordered)
       defer_running_value(plan, own, scalar);
@@ -137,17 +155,15 @@ static bool add_to_record(const ld_nest *nest, ld_written_array *written, const 
 static bool describe_writes(ld_plan *plan, const ld_tentative *own, const ld_array *array,
                             ld_written_array *written) {
   const ld_nest *nest = plan->nest;
-  bool has_records = !copy_of(plan, array->base) &&
-                     (nest->has_summarized_calls || nest->tame_effects & LD_USES_HEAP);
+  bool has_records = !copy_of(plan, array->base) && needs_spans(nest, own);
   LD_EACH (write, array->accesses) {
     if (!(*write)->writes)
       continue;
     /* What the model leaves out is checked against spans. */
     written->is_lent |= ld_is_loan(*write);
     if (!(ld_is_loan(*write) || ld_can_check(*write) || (*write)->operation->is_merged) ||
-        (!ld_is_bounded(nest, *write) && nest->effects.count &&
-         (!is_deferred(own, *write) || nest->tame_effects & ~(unsigned)LD_MAY_EXIT ||
-          nest->has_summarized_calls)))
+        (!ld_is_bounded(nest, *write) &&
+         (needs_spans(nest, own) || (nest->effects.count && !is_deferred(own, *write)))))
       return false;
     if (!ld_as(array->base, LD_ROWS) && ld_is_bounded(nest, *write))
       ld_widen_span(plan, &written->span, *write);
@@ -164,6 +180,8 @@ static bool find_written(ld_plan *plan, ld_tentative *own) {
   LD_EACH (array, plan->graph->arrays) {
     const ld_private *copy = copy_of(plan, array->base);
     ld_written_array written = {0};
+    if (copy && copy->grows && needs_spans(plan->nest, own))
+      return false;
     if (copy && copy->is_checked && !copy->has_ends && !copy->is_covered &&
         copy->accesses.count == array->accesses.count)
       written.span = copy->grows
@@ -261,7 +279,8 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
   plan->techniques |= own->defers ? LD_DOACROSS : LD_DOALL;
   *demand = demand_of(plan, own);
   own->ordered_percent = (int)ld_wide_min((ld_wide)(100 * demand->serial) + 1, 100);
-  return (own->defers || own->checks_scratch || nest->effects.count || may_read_errno(nest)) &&
+  return (own->defers || own->checks_scratch || nest->effects.count || own->unmodelled.count ||
+          may_read_errno(nest)) &&
          !plan->refusal.reason;
 }
 

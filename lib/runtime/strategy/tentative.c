@@ -1,5 +1,5 @@
 /* Loops whose chunks can be left at any point, and undone. What a chunk has put off is replayed
- * when it and all before it have run: by its own thread, or if there is output, by the caller once
+ * when it and all before it have run: updates by its own thread, and output by the caller once
  * the team is released. */
 #include "runtime/faults.h"
 #include "runtime/scratch.h"
@@ -9,8 +9,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-/* Each of a thread's two logs and its heap starts this large, and grows where it is too small. */
-enum { LEAST_ROOM = 1 << 20, MOST_GROWTH = 10, SIGNAL_STACK = 1 << 16 };
+/* A thread has rooms for two logs, its heap and the table of kept.c. They grow where too small. */
+enum { ROOMS = 4, LEAST_ROOM = 1 << 20, MOST_GROWTH = 10, SIGNAL_STACK = 1 << 16 };
 enum { WORK_IN_A_CHUNK = 200000, RARE = 4 };
 
 typedef struct {
@@ -28,9 +28,9 @@ typedef struct {
   ld_region memory;
   int provided;
   uint64_t room, bytes_each;
-  bool catches_faults, checks_scratch, keeps_memory;
-  _Atomic bool has_kept; /* A chunk has failed for lack of that. */
-  uint64_t kept_bytes;
+  bool catches_faults, checks_scratch;
+  uint64_t kept, kept_bytes;
+  _Atomic uint64_t found_kept; /* More origins for the first. */
   _Atomic int slots_taken;
   _Atomic uint64_t lacking;  /* The first chunk that had too little room. */
   _Atomic uint64_t outdated; /* The first that has read scratch too early. */
@@ -54,7 +54,7 @@ static bool provide(state *s, const ld_call *call, int threads) {
   ld_return_memory(&s->memory);
   s->provided = threads;
   s->room = room;
-  s->bytes_each = LD_PAGE + SIGNAL_STACK + 3 * room + ld_room_for_copies(call);
+  s->bytes_each = LD_PAGE + SIGNAL_STACK + ROOMS * room + ld_room_for_copies(call);
   return ld_take_memory(&s->memory, SHARED_BYTES + (uint64_t)threads * s->bytes_each);
 }
 
@@ -69,16 +69,19 @@ static void begin(ld_worker *worker) {
   worker->runner = &own->runner;
   worker->heap = &own->heap;
   worker->exposures = &own->exposures;
-  own->heap =
-      (ld_heap){.start = rooms + 2 * s->room, .next = rooms + 2 * s->room, .bytes = s->room};
+  own->heap = (ld_heap){.start = rooms + 2 * s->room,
+                        .next = rooms + 2 * s->room,
+                        .bytes = s->room,
+                        .kept = s->kept,
+                        .table = rooms + 3 * s->room};
   worker->heap_start = (uintptr_t)own->heap.start;
   worker->heap_end = worker->heap_start + s->room;
-  if (s->keeps_memory)
-    ld_start_keeping(worker);
+  if (s->kept)
+    ld_start_keeping(&own->heap);
   worker->head.records_end = rooms + s->room;
   worker->head.records_limit = rooms + 2 * s->room;
   memcpy(worker->head.spans, worker->batches->call->spans, sizeof worker->head.spans);
-  worker->memory = rooms + 3 * s->room;
+  worker->memory = rooms + ROOMS * s->room;
   ld_make_copies(worker);
   worker->memory = rooms;
   if (s->catches_faults)
@@ -121,12 +124,21 @@ static void run_if_needed(ld_worker *worker) {
     ld_runtime_leave(worker);
   ld_run_own_range(worker);
   if (worker->heap->live) {
-    state_of(worker)->has_kept = true;
+    state_of(worker)->found_kept |= ld_live_origins(worker->heap);
     ld_runtime_leave(worker);
   }
 }
 
-static void replay(const ld_call *call, records some) {
+/* These replay the records of one kind. The first returns whether there are any of the other. */
+static bool replay_updates(const ld_call *call, records some) {
+  bool has_output = false;
+  if (some.start != some.end)
+    call->replay(call->replay_context, (uintptr_t)some.start, (uintptr_t)some.end, &has_output,
+                 NULL);
+  return has_output;
+}
+
+static void replay_output(const ld_call *call, records some) {
   if (some.start != some.end)
     call->replay(call->replay_context, (uintptr_t)some.start, (uintptr_t)some.end, NULL, NULL);
 }
@@ -143,17 +155,16 @@ static void run_chunk(ld_worker *worker) {
   worker->state->log_end = worker->log;
   records own = {start, worker->head.records_end, worker->state->error};
   if (worker->failed) {
-    if (worker->heap->frees_others)
-      s->has_kept = true;
+    s->found_kept |= ld_live_origins(worker->heap) & 1ULL << LD_ORIGINS;
     uint64_t first = s->lacking;
     while ((worker->lacks_room || own.end > worker->head.records_limit) && worker->chunk < first &&
            !atomic_compare_exchange_weak(&s->lacking, &first, worker->chunk))
       continue;
     return;
   }
-  bool replays = call->replay && !(call->flags & LD_RUN_PRINTS);
+  bool replays = call->replay && call->flags & LD_RUN_DEFERS;
   worker->failed =
-      (replays || s->checks_scratch || s->keeps_memory) &&
+      (replays || s->checks_scratch || s->kept) &&
       (!ld_runtime_wait(worker, LD_END_OF_CHUNK) || worker->chunk >= worker->schedule->valid);
   if (worker->failed)
     return;
@@ -162,18 +173,16 @@ static void run_chunk(ld_worker *worker) {
     s->outdated = worker->chunk + 1;
     ld_discard_from(worker->schedule, worker->chunk + 1);
   }
+  if (replays && !replay_updates(call, own))
+    own.end = worker->head.records_end = start;
   if (call->flags & LD_RUN_PRINTS)
     ((records *)s->memory.start)[worker->chunk] = own;
-  if (replays) {
-    replay(call, own);
-    worker->head.records_end = start;
-  }
 }
 
 static void run(ld_worker *worker) {
   state *s = state_of(worker);
   run_chunk(worker);
-  uint64_t kept = s->keeps_memory ? ld_settle_kept(worker, !worker->failed) : 0;
+  uint64_t kept = s->kept ? ld_settle_kept(worker, !worker->failed) : 0;
   if (kept)
     s->kept_bytes += kept;
 }
@@ -182,9 +191,9 @@ static void run(ld_worker *worker) {
  * little but fill new memory would gain little, and leave its blocks scattered. */
 static void reconsider_heap(ld_batches *batches, state *s) {
   enum { LEAST_TIME_PER_BYTE = 2 };
-  if (batches->failed && s->has_kept && !s->keeps_memory &&
+  if (batches->failed && s->found_kept & ~s->kept &&
       (ld_limit(RLIMIT_AS) & ld_limit(RLIMIT_DATA)) == UINT64_MAX) {
-    batches->call->site->keeps_memory = true;
+    batches->call->site->kept |= s->found_kept;
     batches->failed = false;
   }
   if (!(batches->call->flags & (LD_RUN_FORCED | LD_RUN_FIXED_CHUNKS)))
@@ -211,6 +220,21 @@ static bool endangers_runtime(const state *s, const ld_call *call) {
   return false;
 }
 
+/* A callee may write its record again and again, so two chunks should not be in one cache line at
+ * the same time. Returns the count of iterations for the batch. */
+static uint64_t spread_records(ld_batches *batches, uint64_t count) {
+  enum { LINES = 4, LONGEST_CHUNK = 4000000, CHUNKS_EACH = 4 };
+  const ld_call *call = batches->call;
+  uint64_t chunks = CHUNKS_EACH * (uint64_t)batches->threads, rest = batches->end - batches->done;
+  for (uint64_t k = 0; k < call->span_count && batches->threads > 1 && batches->iteration_time; k++)
+    if (call->spans[k].is_lent && call->spans[k].stride > 0)
+      batches->chunk = larger(
+          batches->chunk,
+          smaller(divide_up((uint64_t)LINES * LD_CACHE_LINE, (uint64_t)call->spans[k].stride),
+                  smaller(LONGEST_CHUNK / (uint64_t)batches->iteration_time, rest / chunks)));
+  return batches->threads > 1 ? smaller(larger(count, chunks * batches->chunk), rest) : count;
+}
+
 static void tentative_batch(ld_batches *batches, uint64_t count) {
   const ld_call *call = batches->call;
   state *s = batches->method->state;
@@ -228,13 +252,13 @@ static void tentative_batch(ld_batches *batches, uint64_t count) {
   }
   s->slots_taken = 0;
   s->kept_bytes = 0;
-  s->keeps_memory = call->site->keeps_memory;
+  s->kept = call->site->kept;
   s->lacking = s->outdated = UINT64_MAX;
   for (int k = 0; k < threads; k++)
     memset(memory_of(s, k), 0, offsetof(slot, heap));
   if (s->catches_faults)
     ld_catch_faults((ld_runner *)memory_of(s, 0), s->bytes_each, threads, &schedule.valid);
-  ld_run_consecutive(&schedule, count);
+  ld_run_consecutive(&schedule, spread_records(batches, count));
   ld_undo_invalid(&schedule);
   if (s->catches_faults)
     ld_stop_catching();
@@ -243,7 +267,7 @@ static void tentative_batch(ld_batches *batches, uint64_t count) {
   batches->threads = threads;
   if (batches->failed && s->lacking == schedule.valid &&
       s->room < (uint64_t)LEAST_ROOM << MOST_GROWTH) {
-    call->site->growth = (uint16_t)__builtin_ctzll(s->room / LEAST_ROOM) + 2;
+    call->site->growth = (uint32_t)__builtin_ctzll(s->room / LEAST_ROOM) + 2;
     batches->failed = false;
   }
   reconsider_heap(batches, s);
@@ -259,7 +283,7 @@ static void print(ld_batches *batches) {
   state *s = batches->method->state;
   for (uint64_t chunk = 0, count = s->unprinted; chunk < count; chunk++) {
     records own = ((records *)s->memory.start)[chunk];
-    replay(batches->call, own);
+    replay_output(batches->call, own);
     ld_runtime_give_errno((uint64_t)own.error);
   }
   s->unprinted = 0;
@@ -303,7 +327,7 @@ uint64_t ld_runtime_tentative(const ld_call *call) {
   }
   /* An undo of lent records might take back what another of the program's threads has stored. */
   for (uint64_t k = 0; k < call->span_count; k++)
-    if (call->spans[k].is_lent && !ld_is_only_thread())
+    if (call->spans[k].is_lent && (ld_team_is_taken() || !ld_is_only_thread()))
       return 0;
   state s = {0};
   for (uint64_t k = 0; k < call->copy_count; k++)
