@@ -11,6 +11,8 @@ static void emit_whole(ld_outline *o) {
   for (int k = 0; k < scalars.count; k++)
     if (s->states[k] && !o->defers)
       starts[k] = LLVMBuildLoad2(o->builder, LLVMGetAllocatedType(s->states[k]), s->states[k], "");
+    else if (scalars.items[k].is_in_section)
+      starts[k] = s->firsts[k];
   ld_copy_range(o, starts);
   for (int k = 0; k < scalars.count; k++)
     if (s->states[k] && !o->defers)

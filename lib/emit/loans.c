@@ -61,11 +61,28 @@ static int64_t reach_of(const ld_emitter *e, LLVMValueRef pointer, ld_values *op
   return reach;
 }
 
-void ld_check_loans(ld_outline *o) {
+LLVMValueRef *ld_find_lent_variables(ld_outline *o) {
+  const ld_nest *nest = o->emitter->plan->nest;
+  LLVMValueRef *variables = LD_NEW_ARRAY(o->emitter->arena, LLVMValueRef, nest->accesses.count);
+  /* The freeze carries each into the function when that is closed. */
+  LD_EACH (access, nest->accesses)
+    if (ld_is_loan(access) && access->record)
+      variables[access->index] =
+          LLVMBuildFreeze(o->copier.entry, ld_as_symbol(access->base)->origin, "");
+  return variables;
+}
+
+void ld_check_loans(ld_outline *o, const LLVMValueRef *variables) {
   ld_emitter *e = o->emitter;
   LD_EACH (access, e->plan->nest->accesses) {
     LLVMValueRef call =
         ld_is_loan(access) && ld_is_call(access->instruction) ? ld_copy_in_body(o, access) : NULL;
+    if (call && access->record) {
+      LLVMBuilderRef builder = ld_builder_before(e, call);
+      ld_check_bytes(e, builder, variables[access->index],
+                     ld_i64(e, ld_constant_term(access->size)), "borrow", NULL, 0);
+      LLVMDisposeBuilder(builder);
+    }
     for (unsigned k = 0; call && k < LLVMGetNumArgOperands(call); k++) {
       int64_t reach = LLVMGetOperand(access->instruction, k) == access->operation->pointer
                           ? reach_in_callees(e, access->instruction, k, &(ld_values){0})

@@ -86,7 +86,7 @@ static LLVMValueRef emit_run(const ld_parallel_loop *s, LLVMValueRef site, LLVMV
 static LLVMValueRef value_to_resume(const ld_parallel_loop *s, LLVMValueRef phi,
                                     LLVMValueRef count) {
   const ld_scalar *scalar = ld_scalar_for(s->emitter->plan->data.scalars, phi);
-  if (scalar->kind == LD_REDUCTION)
+  if (scalar->kind == LD_REDUCTION || scalar->is_in_section)
     return ld_final_value(s, scalar->next);
   ld_copier copier = {.emitter = s->emitter};
   return ld_scalar_in(s, &copier, s->builder, scalar, count);

@@ -124,7 +124,8 @@ void ld_check_own_write(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMVa
     object = LLVMGetOperand(object, 0);
   bool is_fixed = LLVMIsAConstant(bytes) &&
                   (LLVMIsAAllocaInst(object) || LLVMIsAArgument(object) || is_loan(object));
-  bool may_stray = e->plan->nest->tame_effects & LD_MAY_EXIT || e->plan->data.may_be_stale;
+  bool may_stray =
+      e->plan->nest->tame_effects & (LD_MAY_EXIT | LD_MAY_STRAY) || e->plan->data.may_be_stale;
   if (ld_is_own(in, pointer) && (is_fixed || !may_stray))
     return;
   LLVMValueRef size = ld_size_of_local(e, pointer, &object);

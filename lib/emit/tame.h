@@ -62,8 +62,12 @@ void ld_use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef c
 /* While it is made, the thread is not interrupted. */
 void ld_shield_call(const ld_emitter *e, LLVMValueRef call);
 
-/* loans.c, for a closed body */
-void ld_check_loans(ld_outline *o);
+/* loans.c: the first comes before the body is closed, and the second after. */
+LLVMValueRef *ld_find_lent_variables(ld_outline *o);
+void ld_check_loans(ld_outline *o, const LLVMValueRef *variables);
+
+/* sections.c, for a fresh copy */
+void ld_add_sections(ld_outline *o);
 
 /* logs.c */
 /* Replaces the deferred steps of the latest copy by records. */

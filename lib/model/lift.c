@@ -245,7 +245,7 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
       continue;
     check_kept_memory(lifter);
     if (lessons->confines)
-      ld_note_tame_effect(lifter->root, lessons->unconfined, LD_MAY_EXIT,
+      ld_note_tame_effect(lifter->root, lessons->unconfined, LD_MAY_STRAY,
                           "may reach into other rows");
     check_exits(lifter);
     bool may_be_search = nest->effects.count == 1 && !has_writes(lifter) &&

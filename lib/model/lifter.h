@@ -347,7 +347,8 @@ void ld_confine_accesses(ld_lifter *lifter);
 /* For a nest that uses the heap. If it writes through pointers that lead back to no array, or that
  * it replaces, the next attempt takes all such for the iteration's own, and this returns true. */
 bool ld_take_untraced_for_own(ld_lifter *lifter);
-/* Fills in the base, the offset and the size of a loan. False if it seems to be of no record. */
+/* Fills in the base, the offset and the size of a loan. False if it seems to be neither of a record
+ * nor of a whole variable. */
 bool ld_find_record(ld_lifter *lifter, ld_access *loan);
 
 /* objects.c: the same two for whole arrays. */

@@ -104,10 +104,12 @@ typedef struct ld_scalar {
   chain; /* The instructions that update it; for LD_FORWARDED, the loads to repeat. */
   LD_LIST(void *) observers; /* The other instructions that use its running value. */
 
-  bool is_deferred; /* A plan logs its updates, and makes them later. */
-  bool restarts;    /* Of an extremum: it takes a NaN, and then any value at all. */
-  bool takes_ties;  /* Of an extremum or its position: a later equal value wins. */
-  void *leader;     /* The phi of the extremum with which it is assigned, as its position is. */
+  bool is_deferred;   /* A plan logs its updates, and makes them later. */
+  bool is_in_section; /* Or it keeps them in that ordered section. */
+  int section;
+  bool restarts;   /* Of an extremum: it takes a NaN, and then any value at all. */
+  bool takes_ties; /* Of an extremum or its position: a later equal value wins. */
+  void *leader;    /* The phi of the extremum with which it is assigned, as its position is. */
   const ld_access *cell; /* If it is handed on through memory, the load that `phi` then is. */
   /* For a count that never decreases: the unknown for it, and what an iteration adds to that. */
   const ld_symbol *monotonic;

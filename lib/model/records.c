@@ -155,6 +155,23 @@ static record record_around(const ld_nest *nest, const ld_poly *base, const ld_p
   return (record){base, ld_add(algebra, offset, ld_times(algebra, bytes, laps)), bytes};
 }
 
+/* As a generator is, which all iterations share. */
+static bool is_of_variable(ld_lifter *lifter, ld_access *loan, const ld_poly *base) {
+  ld_algebra *algebra = lifter->algebra;
+  const ld_poly *size = ld_size_of_variable(lifter->nest, base);
+  if (!size || !ld_is_call(loan->instruction))
+    return false;
+  ld_record_check *whole = LD_NEW(lifter->arena, ld_record_check);
+  *whole = (ld_record_check){base, base, algebra->zero, size, .is_proved = true, .is_whole = true};
+  loan->record = whole;
+  loan->base = base;
+  loan->offset = algebra->zero;
+  loan->size = size;
+  if (!ld_values_contain(lifter->lent, ld_as_symbol(base)->origin))
+    LD_PUSH(lifter->arena, lifter->lent, ld_as_symbol(base)->origin);
+  return true;
+}
+
 bool ld_find_record(ld_lifter *lifter, ld_access *loan) {
   ld_algebra *algebra = lifter->algebra;
   const ld_poly *address = guess_address(loan),
@@ -165,7 +182,7 @@ bool ld_find_record(ld_lifter *lifter, ld_access *loan) {
   if (!found.offset || !found.bytes ||
       ld_divide(algebra, found.offset, lifter->nest->loops.items[0]->counter->poly).quotient !=
           found.bytes)
-    return false;
+    return ld_is_invariant(address) && is_of_variable(lifter, loan, base);
   /* Any callee may use it, since they all go through the same check. */
   loan->loop = lifter->nest->loops.items[0];
   loan->domain = algebra->one;

@@ -51,7 +51,8 @@ void ld_note_effect(ld_frame *frame, LLVMValueRef instruction, ld_reason reason,
 void ld_note_tame_effect(ld_frame *frame, LLVMValueRef instruction, unsigned kinds,
                          const char *what) {
   frame->lifter->nest->tame_effects |= kinds;
-  note_effect(frame, instruction, kinds == LD_MAY_EXIT ? LD_CHECK : LD_CALL, what, true);
+  note_effect(frame, instruction,
+              kinds == LD_MAY_EXIT || kinds == LD_MAY_STRAY ? LD_CHECK : LD_CALL, what, true);
 }
 
 void ld_note_kept_memory(ld_frame *frame, LLVMValueRef instruction, const char *what) {

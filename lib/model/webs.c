@@ -7,27 +7,57 @@ enum { MAX_WEB = 64, MAX_EXPRESSION_DEPTH = 8, MOST_PASSINGS = 3 };
 /* Phis that feed each other, and what enters them from inside and from outside the nest. */
 typedef struct {
   ld_values phis, inside, outside;
+  ld_values returning; /* From outside too, but by way of a branch in the nest. */
   bool irregular;
 } web;
 
-/* Where a branch has found x == c, LLVM passes on c. Returns x for such an incoming value. */
-static LLVMValueRef before_propagation(ld_program *program, LLVMValueRef phi, unsigned edge) {
+/* If a branch on the way along that edge has found the incoming value equal to another: that. */
+static LLVMValueRef equal_on_edge(ld_program *program, LLVMValueRef phi, unsigned edge, int fuel) {
   LLVMValueRef value = LLVMGetIncomingValue(phi, edge);
   LLVMBasicBlockRef from = LLVMGetIncomingBlock(phi, edge), to = LLVMGetInstructionParent(phi);
-  LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(from));
-  if (!LLVMIsAConstantInt(value) || !branch)
-    return value;
-  ld_blocks before = ld_predecessors(program, from);
-  if (!LLVMIsConditional(branch) && before.count == 1 && !ld_loop_headed_by(program, from)) {
-    to = from;
-    branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(before.items[0]));
+  for (; fuel--; to = from, from = ld_predecessors(program, from).items[0]) {
+    LLVMValueRef branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(from));
+    LLVMValueRef test = branch ? ld_comparison_of(branch) : NULL;
+    unsigned side = test && LLVMGetOperand(test, 1) == value;
+    if (test && LLVMGetOperand(test, side) == value &&
+        LLVMGetSuccessor(branch, 0) != LLVMGetSuccessor(branch, 1) &&
+        LLVMGetICmpPredicate(test) == (LLVMGetSuccessor(branch, 0) == to ? LLVMIntEQ : LLVMIntNE))
+      return LLVMGetOperand(test, !side);
+    if (!branch || ld_predecessors(program, from).count != 1 || ld_loop_headed_by(program, from) ||
+        (LLVMIsConditional(branch) && !ld_is_pointer(value)))
+      break;
   }
-  LLVMValueRef test = ld_comparison_of(branch);
-  if (!test || LLVMGetOperand(test, 1) != value ||
-      LLVMGetSuccessor(branch, 0) == LLVMGetSuccessor(branch, 1))
-    return value;
-  LLVMIntPredicate equal_here = LLVMGetSuccessor(branch, 0) == to ? LLVMIntEQ : LLVMIntNE;
-  return LLVMGetICmpPredicate(test) == equal_here ? LLVMGetOperand(test, 0) : value;
+  return NULL;
+}
+
+enum { NEARBY = 2, FARTHEST = 8 };
+
+/* What a pointer is on the first way through its phis on which it is not taken for another. */
+static LLVMValueRef origin_of(ld_program *program, LLVMValueRef value) {
+  for (int steps = 0; LLVMIsAPHINode(value) && steps < MAX_WEB; steps++) {
+    unsigned k = 0, count = LLVMCountIncoming(value);
+    ld_charge(LD_BUILDING_COST);
+    while (k < count && (ld_is_back_edge(program, LLVMGetIncomingBlock(value, k),
+                                         LLVMGetInstructionParent(value)) ||
+                         equal_on_edge(program, value, k, FARTHEST)))
+      k++;
+    if (k == count)
+      break;
+    value = LLVMGetIncomingValue(value, k);
+  }
+  return value;
+}
+
+/* Where a branch has found x == c, or end == begin, LLVM passes on the second for the first.
+ * Returns the first for such an incoming value. */
+static LLVMValueRef before_propagation(ld_program *program, LLVMValueRef phi, unsigned edge) {
+  LLVMValueRef value = LLVMGetIncomingValue(phi, edge);
+  LLVMValueRef other = LLVMIsAConstantInt(value) ? equal_on_edge(program, phi, edge, NEARBY)
+                       : ld_is_pointer(value)    ? equal_on_edge(program, phi, edge, FARTHEST)
+                                                 : NULL;
+  return other && (!ld_is_pointer(value) || origin_of(program, other) == origin_of(program, phi))
+             ? other
+             : value;
 }
 
 /* Unswitching freezes such values, and merging two ways makes a select of them. */
@@ -42,7 +72,7 @@ static void grow_web(ld_frame *frame, LLVMValueRef phi, web *w);
 
 static void add_to_web(ld_frame *frame, LLVMValueRef value, web *w) {
   if (!ld_is_computed_inside(frame, value))
-    w->irregular = true;
+    LD_PUSH(frame->lifter->arena, w->returning, value);
   else if (LLVMIsAPHINode(value))
     grow_web(frame, value, w);
   else if (!passes_on_phis(value, MOST_PASSINGS))
@@ -137,7 +167,13 @@ static bool is_only_tested_for_zero(ld_arena *arena, LLVMValueRef phi, ld_values
 static bool repeats_one_value(ld_frame *frame, LLVMValueRef phi, ld_values *assumed, int depth) {
   web w = {0};
   grow_web(frame, phi, &w);
-  if (w.irregular || !w.inside.count || ld_get(&frame->lifter->lessons->distrusted, phi))
+  /* LLVM knows the end of a vector whose start it loads again. */
+  LD_EACH (leaf, w.returning)
+    w.irregular |= !ld_is_pointer(*leaf) || LLVMIsAConstant(*leaf) || *leaf != first_value(&w);
+  LD_EACH (leaf, w.outside)
+    w.irregular |= !w.inside.count && (*leaf != first_value(&w) || !ld_is_pointer(*leaf));
+  if (w.irregular || !(w.inside.count || w.outside.count) ||
+      ld_get(&frame->lifter->lessons->distrusted, phi))
     return false;
   LLVMValueRef first = LLVMIsAConstantInt(first_value(&w));
   if (first && first == LLVMConstInt(LLVMTypeOf(first), 1, false) &&

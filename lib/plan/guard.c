@@ -277,6 +277,10 @@ void ld_assume_absent(ld_plan *plan, const ld_edge *edge) {
                      (safe && answer->vectors.count && ld_contains(safe, LD_LEAST) &&
                       ld_contains(safe, LD_GREATEST) && !ld_is_hoisted(plan, source) &&
                       !ld_is_hoisted(plan, sink));
+  /* An array whose ends are a guess could only be too short to matter. */
+  is_doubtful |=
+      safe && safe != plan->nest->algebra->one && !ld_is_hoisted(plan, sink) &&
+      ((source->record && source->record->is_whole) || (sink->record && sink->record->is_whole));
   if (safe && safe != plan->nest->algebra->zero && !(plan->collects && is_doubtful) &&
       (!answer->vectors.count || is_plausible(plan, edge))) {
     ld_assume_valid(plan, source);

@@ -149,7 +149,8 @@ static ld_plan *best_of(const ld_planner *planner, ld_candidates *found, ld_ir_l
       is_plain && (has_conflict || refusal->reason == LD_UNCOUNTED || refusal->reason == LD_CHECK);
   if (may_stray)
     consider_confining(planner, found, false);
-  if ((may_stray || (is_plain && refusal->reason == LD_STRICT_FLOAT)) &&
+  if ((may_stray ||
+       (is_plain && refusal->reason >= LD_DEPENDENCE && refusal->reason <= LD_STRICT_FLOAT)) &&
       found->graph->nest->loops.count > 1 && is_wanting(found->best))
     consider_confining(planner, found, true);
   if (is_plain && !refusal->reason && !found->best && ld_has_short_row_index(found->graph->nest)) {

@@ -212,6 +212,8 @@ void ld_privatize_unbounded(ld_plan *plan);
 const ld_nest *ld_with_more_locals(const ld_nest *nest, isl_ctx *isl);
 /* Does the access, which is one of the copy's, use its shadow? */
 bool ld_is_shadowed(const ld_private *own, const ld_access *access);
+void ld_drop_copies_of(ld_plan *plan, const ld_poly *base);
+bool ld_looks_like_scratch(const ld_plan *plan, const ld_array *array);
 /* Takes the arrays that have those first accesses for scratch. False if it cannot. */
 bool ld_check_scratch(ld_plan *plan, ld_accesses firsts);
 

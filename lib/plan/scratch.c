@@ -19,15 +19,18 @@ static bool ends_with_reset(const ld_array *array) {
 }
 
 /* A first access that moves with the outermost loop hands something on, or scatters. */
-static bool looks_like_scratch(const ld_plan *plan, const ld_array *array) {
+bool ld_looks_like_scratch(const ld_plan *plan, const ld_array *array) {
   const ld_access *first = array->accesses.items[0];
+  /* Those may be of the constants in an object. */
+  LD_EACH (access, array->accesses)
+    if (!first->writes && ld_is_invariant(first->offset) && (*access)->offset->depth)
+      first = *access;
   bool is_read = false, can_move = true;
   int writes = 0;
   LD_EACH (access, array->accesses) {
-    is_read |= !(*access)->writes;
+    is_read |= !(*access)->writes && !ld_is_hoisted(plan, *access);
     writes += (*access)->writes;
-    can_move &=
-        ld_can_move(*access) && !ld_is_hoisted(plan, *access) && !ld_is_last_private(plan, *access);
+    can_move &= ld_can_move(*access) && !ld_is_last_private(plan, *access);
   }
   return is_read && can_move && ld_is_invariant(array->base) && !ld_as(array->base, LD_ROWS) &&
          ((writes > 1 && ld_is_irregular(plan->nest, first) && ends_with_reset(array)) ||
@@ -132,6 +135,9 @@ static bool isolate(ld_plan *plan, int first, ld_private *own) {
   ld_algebra *algebra = plan->nest->algebra;
   const ld_poly *base = own->accesses.items[0]->base, *size = ld_size_of_variable(plan->nest, base);
   ld_accesses seen = {0};
+  LD_EACH (access, plan->nest->accesses)
+    if (access->base == base && ld_is_hoisted(plan, access))
+      return false;
   own->low = algebra->zero;
   own->bytes = size ? size : ld_constant(algebra, WINDOW);
   own->grows = !size;
@@ -151,25 +157,31 @@ static bool isolate(ld_plan *plan, int first, ld_private *own) {
   return own->bytes;
 }
 
+void ld_drop_copies_of(ld_plan *plan, const ld_poly *base) {
+  int kept = 0;
+  LD_EACH (own, plan->data.privates)
+    if (own->accesses.items[0]->base != base)
+      plan->data.privates.items[kept++] = *own;
+  plan->data.privates.count = kept;
+}
+
 bool ld_check_scratch(ld_plan *plan, ld_accesses firsts) {
-  int first = 0;
   /* A copy of the whole takes the place of those of its parts. */
-  LD_EACH (own, plan->data.privates) {
-    bool is_part = false;
-    LD_EACH (access, firsts)
-      is_part |= (*access)->base == own->accesses.items[0]->base;
-    if (!is_part)
-      plan->data.privates.items[first++] = *own;
-  }
-  plan->data.privates.count = first;
+  LD_EACH (access, firsts)
+    ld_drop_copies_of(plan, (*access)->base);
+  int first = plan->data.privates.count;
   LD_EACH (array, plan->graph->arrays) {
     if (!ld_accesses_contain(firsts, array->accesses.items[0]))
       continue;
-    if (plan->data.privates.count == LD_MAX_COPIES || !looks_like_scratch(plan, array))
+    if (plan->data.privates.count == LD_MAX_COPIES)
       return false;
-    LD_PUSH(plan->nest->algebra->arena, plan->data.privates,
-            (ld_private){array->accesses, plan->nest->algebra->zero, .needs_inlining = true,
-                         .is_checked = true});
+    ld_accesses own = {0};
+    LD_EACH (access, array->accesses)
+      if (!ld_is_hoisted(plan, *access))
+        LD_PUSH(plan->nest->algebra->arena, own, *access);
+    LD_PUSH(
+        plan->nest->algebra->arena, plan->data.privates,
+        (ld_private){own, plan->nest->algebra->zero, .needs_inlining = true, .is_checked = true});
     plan->transformations |= LD_PRIVATIZED;
   }
   for (int k = first; k < plan->data.privates.count; k++)

@@ -77,15 +77,27 @@ typedef struct {
   bool is_lent; /* Callees may write the records. */
 } ld_written_array;
 
+/* From before the `first` instruction to before the one `after`; `start` and `end` number those. */
+typedef struct {
+  int start, end;
+  void *first, *after;
+} ld_section;
+
 typedef struct {
   ld_deferral deferral;
+  ld_accesses ordered;
+  LD_LIST(ld_section) sections;
   LD_LIST(ld_written_array) written;
   ld_accesses unmodelled; /* Reads that are checked as if the model lacked them. */
   bool checks_scratch;
-  bool defers;
+  bool defers, has_sections;
+  bool has_plain;  /* Stretches without threads run in a plain copy of the loop. */
   bool runs_ahead; /* A chunk may have values that the program never computes. */
   int ordered_percent;
 } ld_tentative;
+
+/* sections.c: for the accesses that are `ordered`, and the scalars that are in a section. */
+void ld_find_sections(ld_plan *plan, ld_tentative *own, ld_demand *demand);
 
 /* An inspector finds out first what the iterations touch. */
 extern const ld_strategy ld_inspector_strategy;

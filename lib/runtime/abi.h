@@ -329,6 +329,9 @@ bool ld_runtime_stamp(ld_worker *worker, uint64_t low, uint64_t high, uint64_t i
 void ld_runtime_shield(ld_worker *worker, uint64_t is_on);
 /* Are the bytes in the thread's stack or heap, or in lent records of the chunk's own? */
 bool ld_runtime_owns(ld_worker *worker, uintptr_t low, uintptr_t high);
+/* It owns these too, up to the end of its ordered section, which it has entered by a wait. */
+bool ld_runtime_borrow(ld_worker *worker, uintptr_t low, uintptr_t high);
+void ld_runtime_end_section(ld_worker *worker, uint64_t point);
 void *ld_runtime_loan(ld_worker *worker, void *start, uint64_t bytes);
 /* As realloc, calloc and aligned_alloc in one. `origin` is a number for the place of the call. */
 void *ld_runtime_allocate(ld_worker *worker, void *old, uint64_t size, uint64_t count,

@@ -9,7 +9,7 @@
 #include "runtime/queues.h"
 #include "runtime/ranges.h"
 
-enum { LD_MAX_WORKERS = 256, LD_MAX_CHUNKS = 1024 };
+enum { LD_MAX_WORKERS = 256, LD_MAX_CHUNKS = 1024, LD_SHORT_SIZES = 4 };
 
 typedef struct ld_batches ld_batches;
 
@@ -78,9 +78,10 @@ struct ld_worker {
   uintptr_t unsettled[2], own[2]; /* The bytes that chunks from that one on write, and this one. */
   uintptr_t near, near_bytes;     /* The first of those, with a margin. */
   char *copies[LD_MAX_COPIES];
-  const ld_copy *described;        /* What those are copies of. */
-  uint64_t cleared[LD_MAX_COPIES]; /* The bytes of each that are in use. */
-  uint8_t *shadows[LD_MAX_COPIES]; /* See scratch.c. */
+  const ld_copy *described;                       /* What those are copies of. */
+  uint64_t cleared[LD_MAX_COPIES];                /* The bytes of each that are in use. */
+  uint8_t *shadows[LD_MAX_COPIES];                /* See scratch.c. */
+  uint64_t places[LD_MAX_COPIES][LD_SHORT_SIZES]; /* In `cleared`, for 2^k bytes. */
   struct ld_exposures *exposures;
   bool lacks_room; /* That is why it has failed. */
   void *runner;
@@ -89,6 +90,7 @@ struct ld_worker {
   uintptr_t heap_start, heap_end, stack_base;
   uintptr_t texts_before[LD_MAX_SPANS], texts_known; /* See ownership.c. */
   ld_byte_range loan;                                /* The records that the chunk has used last. */
+  ld_byte_range variable;   /* One that it has to itself for an ordered section. */
   uint32_t borrowed;        /* Bit k: it has kept its records of span k for an undo. */
   const void *plain_stream; /* The last that was found to be. */
 };

@@ -33,7 +33,7 @@ static bool spares(const ld_worker *worker, const ld_written *array, uintptr_t l
 __attribute__((noinline, preserve_most)) bool ld_runtime_is_spared(ld_worker *worker, uintptr_t low,
                                                                    uintptr_t high) {
   const ld_written *spans = worker->head.spans;
-  if (is_within(worker->loan, low, high))
+  if (is_within(worker->loan, low, high) || is_within(worker->variable, low, high))
     return true;
   for (uint64_t k = 0; k < worker->batches->call->span_count; k++)
     if ((high < low || (low < spans[k].high && high > spans[k].low)) &&
@@ -83,7 +83,8 @@ static bool borrow_records(ld_worker *worker, uintptr_t low, uintptr_t high) {
 
 static __attribute__((noinline, preserve_most)) bool owns_otherwise(ld_worker *worker,
                                                                     uintptr_t low, uintptr_t high) {
-  return low == high || (worker->heap->kept && ld_has_allocated(worker->heap, low, high)) ||
+  return low == high || is_within(worker->variable, low, high) ||
+         (worker->heap->kept && ld_has_allocated(worker->heap, low, high)) ||
          (worker->schedule && borrow_records(worker, low, high));
 }
 
@@ -107,4 +108,15 @@ void *ld_runtime_loan(ld_worker *worker, void *start, uint64_t bytes) {
                  ld_runtime_owns(worker, low, low + bytes)
              ? start
              : NULL;
+}
+
+bool ld_runtime_borrow(ld_worker *worker, uintptr_t low, uintptr_t high) {
+  bool is_kept = is_within(worker->variable, low, high);
+  worker->variable = (ld_byte_range){low, high};
+  return is_kept || ld_runtime_remember(worker, low, high, true, 0);
+}
+
+void ld_runtime_end_section(ld_worker *worker, uint64_t point) {
+  worker->variable = (ld_byte_range){0};
+  ld_runtime_post(worker, point);
 }

@@ -13,7 +13,7 @@
 #include <stdatomic.h>
 
 /* So many steps in a row may go by without a fork. */
-enum { MOST_IDLE_STEPS = 4 };
+enum { MOST_IDLE_STEPS = 4, MOST_IDLE_ENDS = 256 };
 /* Asking for the handlers costs about half of what a region saves on so many forks. */
 enum { FORKS_TO_PAY = 32 };
 /* A loop with longer steps leaves the lead to those inside it. */
@@ -220,7 +220,15 @@ __attribute__((preserve_most, noinline)) void ld_runtime_step(struct ld_steps *l
 
 __attribute__((preserve_most, noinline)) void ld_runtime_end_steps(struct ld_steps *loop) {
   ld_pool *pool = ld_this_runtime.pool;
+  static _Atomic uint64_t idle_ends, forks_at_end;
+  uint64_t forks = ld_team_forks(),
+           idle = forks == RELAXED(forks_at_end) ? RELAXED(idle_ends) + 1 : 0;
   leave(loop);
   if (ld_keeps_pool() && pool->region.loop == loop)
     end_region(pool);
+  /* An inner loop may come by here millions of times in one step. */
+  SET(forks_at_end, forks);
+  SET(idle_ends, idle > MOST_IDLE_ENDS ? 0 : idle);
+  if (idle > MOST_IDLE_ENDS && !ld_keeps_pool())
+    give_up_name();
 }

@@ -21,8 +21,18 @@ static uint64_t word_at(const void *bytes) {
 
 uint8_t *ld_runtime_shadow(ld_worker *worker, uint64_t index) { return worker->shadows[index]; }
 
+/* One comparison does for the common sizes. */
 static bool is_in_use(const ld_worker *worker, uint64_t low, uint64_t high, uint64_t index) {
-  return low <= high && high <= worker->cleared[index];
+  uint64_t bytes = high - low;
+  return bytes && !(bytes & (bytes - 1)) && bytes <= sizeof bytes
+             ? low < worker->places[index][__builtin_ctzll(bytes)]
+             : low <= high && high <= worker->cleared[index];
+}
+
+static void set_in_use(ld_worker *worker, uint64_t index, uint64_t bytes) {
+  worker->cleared[index] = bytes;
+  for (int k = 0; k < LD_SHORT_SIZES; k++)
+    worker->places[index][k] = bytes < 1U << k ? 0 : bytes + 1 - (1U << k);
 }
 
 static __attribute__((noinline, preserve_most)) bool extend(ld_worker *worker, uint64_t low,
@@ -30,7 +40,7 @@ static __attribute__((noinline, preserve_most)) bool extend(ld_worker *worker, u
   uint64_t limit = worker->described[index].bytes, from = worker->cleared[index];
   if (low > high || high > limit)
     return low == high;
-  worker->cleared[index] = larger(smaller(round_up(high, GRAIN), limit), from);
+  set_in_use(worker, index, larger(smaller(round_up(high, GRAIN), limit), from));
   memset(worker->shadows[index] + from, UNTOUCHED,
          round_up(worker->cleared[index], sizeof(uint64_t)) - from);
   return true;
@@ -137,7 +147,7 @@ bool ld_commit_scratch(ld_worker *worker, char *exposures, uint64_t stride) {
     atomic_thread_fence(memory_order_seq_cst);
     for (int other = 0; has_changed && others_hold && other < batches->threads; other++)
       others_hold = !outdates(worker, k, (ld_exposures *)(exposures + (uint64_t)other * stride));
-    worker->cleared[k] = 0;
+    set_in_use(worker, k, 0);
   }
   return others_hold;
 }

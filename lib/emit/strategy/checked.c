@@ -209,6 +209,16 @@ static void add_address_checks(ld_outline *o, const ld_launch *launch, ld_pendin
   }
 }
 
+/* That keeps it within the copy, which is enough if the copy has the very ends of its array. */
+static bool has_shadow_check(const ld_plan *plan, const ld_access *access) {
+  ld_algebra *algebra = plan->nest->algebra;
+  LD_EACH (own, plan->data.privates)
+    if (ld_accesses_contain(own->accesses, access))
+      return ld_is_shadowed(own, access) && own->low == access->record->offset &&
+             own->bytes == ld_max(algebra, access->record->bytes, algebra->zero);
+  return false;
+}
+
 ld_pending_checks ld_add_access_checks(ld_outline *o, const ld_launch *launch, ld_accesses awaited,
                                        ld_accesses spared) {
   ld_emitter *e = o->emitter;
@@ -216,7 +226,7 @@ ld_pending_checks ld_add_access_checks(ld_outline *o, const ld_launch *launch, l
   ld_pending_checks pending = {0};
   add_address_checks(o, launch, &pending);
   LD_EACH (access, plan->nest->accesses)
-    if (access->record && !access->record->is_proved)
+    if (access->record && !access->record->is_proved && !has_shadow_check(plan, access))
       check(o, &pending, check_of_row(o, access, "within"));
   ld_table counts = {0};
   LD_EACH (read, awaited)

@@ -64,12 +64,18 @@ ld_emitted ld_emit_tentative(const ld_parallel_loop *s, ld_launch *launch) {
   ld_tamer tamer = {e, &ld_tentative_rules, .body = b.outline.function};
   b.outline.defers = true;
   ld_copy_whole_loop(&b);
+  ld_add_sections(&b.outline);
   add_side_exits(&b.outline);
   mark_known(&b.outline);
   ld_pending_checks pending =
       ld_add_access_checks(&b.outline, launch, (ld_accesses){0}, own->deferral.accesses);
   ld_log_updates(&tamer, &b.outline);
+  LLVMValueRef *variables = ld_find_lent_variables(&b.outline);
   ld_close_body(&b);
+  if (own->has_sections) {
+    ld_mark_copy(&b.outline, nest->loops.items[0], LD_KEEPS_CHECKS);
+    LD_SET(launch, longest, ld_i64(e, 1));
+  }
   ld_check_callees(&b.outline, pending);
   LD_EACH (access, nest->accesses) {
     /* A call that copies its argument may have been inlined by now, and the copy gets a check. */
@@ -81,7 +87,7 @@ ld_emitted ld_emit_tentative(const ld_parallel_loop *s, ld_launch *launch) {
       if (LLVMGetBasicBlockParent(LLVMGetInstructionParent(*copy)) == tamer.body)
         ld_set_modelled(*copy, access->writes);
   }
-  ld_check_loans(&b.outline);
+  ld_check_loans(&b.outline, variables);
   ld_tame(&tamer);
   ld_emit_replay(&tamer, s, launch);
   describe_written(s, launch);
@@ -89,9 +95,9 @@ ld_emitted ld_emit_tentative(const ld_parallel_loop *s, ld_launch *launch) {
                    (nest->loops.count > 1 ? LD_RUN_NESTED : 0) |
                    (nest->tame_effects & LD_USES_HEAP ? LD_RUN_ALLOCATES : 0) |
                    (nest->tame_effects & LD_HAS_OUTPUT ? LD_RUN_PRINTS : 0);
-  if (nest->effects.count)
-    ld_describe_private_copies(s, launch);
-  else
+  if (own->has_plain)
     ld_emit_plain_body(s, launch);
+  else
+    ld_describe_private_copies(s, launch);
   return (ld_emitted){.executor = "tentative"};
 }

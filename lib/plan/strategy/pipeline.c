@@ -173,7 +173,7 @@ static bool gets_news(const ld_pipelining *p) {
       if (ld_get(&p->inside, each) || !ld_is_source(p, each))
         continue;
       ld_summary summary = ld_summary_of_instruction(p->program, each);
-      if (summary.obstacle || summary.writes)
+      if (summary.obstacle || summary.writes || LLVMIsAStoreInst(each))
         return true;
     }
   return false;

@@ -2,6 +2,7 @@
  * A chunk can be undone until it and all before it have run. */
 #include "ir/costs.h"
 #include "ir/library.h"
+#include "model/fortran.h"
 #include "model/lifter.h"
 #include "model/summary.h"
 #include "model/updates.h"
@@ -11,7 +12,7 @@
 /* In operations: for each step that is put off, writing its operands and reading them again; and
  * the wait for a floating-point sum. */
 static const double LOGGING = 1.5, REPLAY = 2, SUM_LATENCY = 8;
-static const double CHECKING = 1.05;
+static const double CHECKING = 1.05, MOST_GUESSED = 0.3;
 static const double SHADOWING = 2; /* For each access to checked scratch. */
 
 static bool is_deferred(const ld_tentative *own, const ld_access *access) {
@@ -32,20 +33,37 @@ static bool try_deferring(const ld_nest *nest, ld_deferral *deferral, const ld_p
   return can;
 }
 
-/* An array that is in conflict with itself has its updates put off, or else is scratch. */
+/* Stages take the others, with less waiting. */
+static bool may_have_sections(const ld_plan *plan) {
+  return !plan->nest->is_rigid && (plan->nest->effects.count || plan->data.privates.count);
+}
+
+static void order_array(ld_plan *plan, ld_tentative *own, const ld_array *array) {
+  ld_drop_copies_of(plan, array->base);
+  LD_EACH (access, array->accesses)
+    if (!ld_is_hoisted(plan, *access) && !ld_is_last_private(plan, *access))
+      LD_PUSH(plan->nest->algebra->arena, own->ordered, *access);
+}
+
+/* An array that is in conflict with itself has its updates put off, or is scratch, or else is used
+ * in an ordered section. */
 static bool resolve_arrays(ld_plan *plan, ld_tentative *own) {
   ld_accesses scratch = {0};
   LD_EACH (array, plan->graph->arrays) {
     bool is_involved = false;
     LD_EACH (edge, plan->conflicts)
       if (edge->source->base == array->base && edge->sink->base == array->base) {
-        if (is_recurrence(plan->nest, edge) && !plan->nest->effects.count &&
+        if (is_recurrence(plan->nest, edge) && !may_have_sections(plan) &&
             !array->accesses.items[0]->writes)
           return false;
         is_involved = true;
       }
-    if (is_involved && !try_deferring(plan->nest, &own->deferral, array->base))
+    if (!is_involved || try_deferring(plan->nest, &own->deferral, array->base))
+      continue;
+    if (ld_looks_like_scratch(plan, array))
       LD_PUSH(plan->nest->algebra->arena, scratch, array->accesses.items[0]);
+    else
+      order_array(plan, own, array);
   }
   own->checks_scratch |= scratch.count;
   return ld_check_scratch(plan, scratch);
@@ -78,11 +96,11 @@ static const ld_private *copy_of(const ld_plan *plan, const ld_poly *base) {
   return NULL;
 }
 
-/* What a string function reads is checked against all that the loop writes. */
+/* What a string function reads, or output, is checked against all that the loop writes. */
 static void check_library_reads(ld_plan *plan, ld_tentative *own) {
   LD_EACH (access, plan->nest->accesses) {
     int before = plan->conflicts.count;
-    if (ld_role_of(access->instruction) == LD_READS)
+    if (ld_role_of(access->instruction) == LD_READS || ld_role_of(access->instruction) == LD_PRINTS)
       ld_drop_conflicts_of(plan, access);
     if (plan->conflicts.count < before)
       LD_PUSH(plan->nest->algebra->arena, own->unmodelled, access);
@@ -92,7 +110,7 @@ static void check_library_reads(ld_plan *plan, ld_tentative *own) {
 /* Are there reads that have to keep out of the spans? */
 static bool needs_spans(const ld_nest *nest, const ld_tentative *own) {
   return own->unmodelled.count || nest->has_summarized_calls ||
-         nest->tame_effects & ~(unsigned)LD_MAY_EXIT;
+         nest->tame_effects & ~(unsigned)(LD_MAY_EXIT | LD_MAY_STRAY);
 }
 
 static bool defer_conflicts(ld_plan *plan, ld_tentative *own) {
@@ -105,12 +123,20 @@ static bool defer_conflicts(ld_plan *plan, ld_tentative *own) {
   LD_EACH (access, own->deferral.accesses)
     if (ld_is_last_private(plan, *access) || copy_of(plan, (*access)->base))
       return false;
+  bool has_sections = own->ordered.count;
+  LD_EACH (access, own->ordered)
+    if (is_deferred(own, *access) || !ld_is_invariant((*access)->base) ||
+        ld_as((*access)->base, LD_ROWS) || (*access)->operation->is_hidden)
+      return false;
   LD_EACH (scalar, plan->data.scalars) {
-    scalar->is_deferred = ld_is_carried(scalar);
-    if (scalar->is_deferred && !ld_can_defer_scalar(plan->nest, scalar))
+    scalar->is_deferred = ld_is_carried(scalar) && ld_can_defer_scalar(plan->nest, scalar);
+    scalar->is_in_section = ld_is_carried(scalar) && !scalar->is_deferred;
+    has_sections |= scalar->is_in_section;
+    if (scalar->is_in_section && (scalar->cell || scalar->leader || scalar->monotonic))
       return false;
   }
-  return true;
+  own->has_sections = has_sections;
+  return !has_sections || may_have_sections(plan);
 }
 
 /* An access with no bounds checks that it keeps out of the other's. */
@@ -125,7 +151,10 @@ static bool check_conflict(ld_plan *plan, const ld_tentative *own, const ld_acce
 
 static bool check_conflicts(ld_plan *plan, ld_tentative *own) {
   LD_EACH (edge, plan->conflicts) {
-    if (is_deferred(own, edge->source) && is_deferred(own, edge->sink))
+    if ((is_deferred(own, edge->source) && is_deferred(own, edge->sink)) ||
+        (edge->source->base == edge->sink->base &&
+         ld_accesses_contain(own->ordered, edge->source) &&
+         ld_accesses_contain(own->ordered, edge->sink)))
       continue;
     if (!check_conflict(plan, own, edge->source, edge->sink) &&
         !check_conflict(plan, own, edge->sink, edge->source))
@@ -160,15 +189,16 @@ static bool describe_writes(ld_plan *plan, const ld_tentative *own, const ld_arr
     if (!(*write)->writes)
       continue;
     /* What the model leaves out is checked against spans. */
-    written->is_lent |= ld_is_loan(*write);
+    bool is_ordered = ld_accesses_contain(own->ordered, *write);
+    written->is_lent |= ld_is_loan(*write) && !(is_ordered && (*write)->record);
     if (!(ld_is_loan(*write) || ld_can_check(*write) || (*write)->operation->is_merged) ||
-        (!ld_is_bounded(nest, *write) &&
-         (needs_spans(nest, own) || (nest->effects.count && !is_deferred(own, *write)))))
+        (!ld_is_bounded(nest, *write) && (needs_spans(nest, own) || is_ordered ||
+                                          (nest->effects.count && !is_deferred(own, *write)))))
       return false;
     if (!ld_as(array->base, LD_ROWS) && ld_is_bounded(nest, *write))
       ld_widen_span(plan, &written->span, *write);
-    has_records = has_records && !is_deferred(own, *write) && !ld_is_last_private(plan, *write) &&
-                  add_to_record(nest, written, *write);
+    has_records = has_records && !is_ordered && !is_deferred(own, *write) &&
+                  !ld_is_last_private(plan, *write) && add_to_record(nest, written, *write);
   }
   written->stride = has_records ? written->stride : NULL;
   return has_records || !written->is_lent;
@@ -264,6 +294,25 @@ static bool may_read_errno(const ld_nest *nest) {
   return false;
 }
 
+static bool has_uncounted_loop(const ld_nest *nest) {
+  LD_EACH (loop, nest->loops)
+    if (!(*loop)->counter->last)
+      return true;
+  return false;
+}
+
+/* A plain copy could not get back to the original loop in the middle of an iteration, nor let an
+ * exception pass. */
+static bool can_run_plainly(const ld_nest *nest) {
+  LLVMValueRef function = nest->lifter->root->function;
+  bool may_throw = !ld_has_attribute(function, "nounwind");
+  LD_EACH (access, nest->accesses)
+    may_throw &= !ld_has_fortran_tag(access->instruction);
+  return !nest->effects.count ||
+         (!(nest->tame_effects & (LD_MAY_EXIT | LD_DISPATCHES)) &&
+          !(may_throw && nest->tame_effects & (LD_USES_HEAP | LD_HAS_OUTPUT)));
+}
+
 static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *demand) {
   (void)settings;
   const ld_nest *nest = plan->nest;
@@ -273,11 +322,19 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
       !can_use_copies(plan, own) || !defer_conflicts(plan, own) || !check_conflicts(plan, own) ||
       !find_written(plan, own))
     return false;
-  own->defers = own->deferral.steps.count || ld_has_carried_scalars(plan);
+  own->defers = own->deferral.steps.count || ld_has_carried_scalars(plan) || own->has_sections;
   own->runs_ahead |= nest->effects.count || plan->data.may_be_stale;
   plan->details = own;
   plan->techniques |= own->defers ? LD_DOACROSS : LD_DOALL;
+  own->has_plain = can_run_plainly(nest);
   *demand = demand_of(plan, own);
+  /* Then the share in order is a guess too, and the runtime can measure what it costs. */
+  if (own->has_plain && has_uncounted_loop(nest) && demand->serial > MOST_GUESSED) {
+    demand->total = 1 + (demand->total - 1) * MOST_GUESSED / demand->serial;
+    demand->serial = MOST_GUESSED;
+  }
+  if (own->has_sections)
+    ld_find_sections(plan, own, demand);
   own->ordered_percent = (int)ld_wide_min((ld_wide)(100 * demand->serial) + 1, 100);
   return (own->defers || own->checks_scratch || nest->effects.count || own->unmodelled.count ||
           may_read_errno(nest)) &&
@@ -296,6 +353,14 @@ static const char *describe(ld_arena *arena, const ld_plan *plan, ld_technique t
   if (*updated)
     text = ld_format(arena, "logs the updates of %s, and about %d%% runs in order", updated,
                      own->ordered_percent);
+  const char *ordered = "";
+  LD_EACH (scalar, plan->data.scalars)
+    if (scalar->is_in_section)
+      ordered = ld_with_item(arena, ordered, ld_format(arena, "'%s'", scalar->name));
+  LD_EACH (access, own->ordered)
+    ordered = ld_with_item(arena, ordered, ld_format(arena, "'%s'", (*access)->name));
+  if (*ordered)
+    text = ld_join(arena, text, ", ", ld_format(arena, "iterations take turns with %s", ordered));
   const char *scratch = "";
   LD_EACH (copy, plan->data.privates)
     if (copy->is_checked && !copy->is_covered)
@@ -306,7 +371,7 @@ static const char *describe(ld_arena *arena, const ld_plan *plan, ld_technique t
                    ld_format(arena, "checks that %s is written before it is read", scratch));
   const char *confined = "", *bounded = "";
   LD_EACH (access, plan->nest->accesses)
-    if (access->record && access->record->is_whole)
+    if (access->record && access->record->is_whole && !access->record->is_proved)
       bounded = ld_with_item(arena, bounded, ld_format(arena, "'%s'", access->name));
     else if (access->record && !access->record->is_proved)
       confined = ld_with_item(arena, confined, ld_format(arena, "'%s'", access->name));
@@ -317,11 +382,9 @@ static const char *describe(ld_arena *arena, const ld_plan *plan, ld_technique t
         ld_format(arena, "checks that each iteration keeps to its own row of %s", confined));
   if (*bounded)
     text = ld_join(arena, text, ", ", ld_format(arena, "checks the subscripts of %s", bounded));
-  if ((*confined || *bounded) && plan->nest->effects.count == 1)
-    effects = 0;
   const char *lent = "";
   LD_EACH (access, plan->nest->accesses)
-    if (ld_is_loan(access))
+    if (ld_is_loan(access) && !access->record)
       lent = ld_with_item(arena, lent, ld_format(arena, "'%s'", access->name));
   if (*lent)
     text = ld_join(arena, text, ", ",

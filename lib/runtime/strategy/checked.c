@@ -60,7 +60,7 @@ void ld_undo(const char *log, const char *end) {
 }
 
 void ld_undo_invalid(const ld_ordered *schedule) {
-  for (uint64_t chunk = schedule->valid; chunk < schedule->chunks; chunk++)
+  for (uint64_t chunk = schedule->chunks; chunk-- > schedule->valid;)
     ld_undo(schedule->states[chunk].log, schedule->states[chunk].log_end);
 }
 

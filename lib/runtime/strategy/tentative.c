@@ -34,7 +34,10 @@ typedef struct {
   _Atomic int slots_taken;
   _Atomic uint64_t lacking;  /* The first chunk that had too little room. */
   _Atomic uint64_t outdated; /* The first that has read scratch too early. */
-  uint64_t unprinted;        /* The chunks whose records await their replay. */
+  bool replays_late; /* Updates are so few that they wait for the output, and no chunk for them. */
+  uint64_t least_chunk, busy;
+  _Atomic uint64_t logged, waited;
+  uint64_t unprinted; /* The chunks whose records await their replay. */
 } state;
 
 enum { SHARED_BYTES = LD_MAX_CHUNKS * sizeof(records) };
@@ -90,6 +93,7 @@ static void begin(ld_worker *worker) {
 }
 
 static void finish(ld_worker *worker) {
+  state_of(worker)->waited += (uint64_t)worker->waited;
   if (!state_of(worker)->catches_faults)
     return;
   if (worker->failed || state_of(worker)->outdated != UINT64_MAX)
@@ -149,7 +153,7 @@ static void run_chunk(ld_worker *worker) {
   char *start = worker->head.records_end;
   if (!ld_open_log(worker, s->room))
     return;
-  worker->loan = (ld_byte_range){0};
+  worker->loan = worker->variable = (ld_byte_range){0};
   worker->borrowed = 0;
   worker->failed = !ld_attempt(worker, worker->chunk, run_if_needed);
   worker->state->log_end = worker->log;
@@ -162,7 +166,8 @@ static void run_chunk(ld_worker *worker) {
       continue;
     return;
   }
-  bool replays = call->replay && call->flags & LD_RUN_DEFERS;
+  bool replays = call->replay && call->flags & LD_RUN_DEFERS && !s->replays_late;
+  s->logged += (uint64_t)(own.end - own.start);
   worker->failed =
       (replays || s->checks_scratch || s->kept) &&
       (!ld_runtime_wait(worker, LD_END_OF_CHUNK) || worker->chunk >= worker->schedule->valid);
@@ -175,7 +180,7 @@ static void run_chunk(ld_worker *worker) {
   }
   if (replays && !replay_updates(call, own))
     own.end = worker->head.records_end = start;
-  if (call->flags & LD_RUN_PRINTS)
+  if (call->flags & LD_RUN_PRINTS || s->replays_late)
     ((records *)s->memory.start)[worker->chunk] = own;
 }
 
@@ -197,7 +202,7 @@ static void reconsider_heap(ld_batches *batches, state *s) {
     batches->failed = false;
   }
   if (!(batches->call->flags & (LD_RUN_FORCED | LD_RUN_FIXED_CHUNKS)))
-    batches->failed |= (uint64_t)batches->busy < LEAST_TIME_PER_BYTE * s->kept_bytes;
+    batches->failed |= s->busy < LEAST_TIME_PER_BYTE * s->kept_bytes;
 }
 
 /* A loop that is to end by a side exit may have a bound far beyond its arrays. Stores that run
@@ -227,12 +232,35 @@ static uint64_t spread_records(ld_batches *batches, uint64_t count) {
   const ld_call *call = batches->call;
   uint64_t chunks = CHUNKS_EACH * (uint64_t)batches->threads, rest = batches->end - batches->done;
   for (uint64_t k = 0; k < call->span_count && batches->threads > 1 && batches->iteration_time; k++)
-    if (call->spans[k].is_lent && call->spans[k].stride > 0)
+    if (call->spans[k].stride > 0)
       batches->chunk = larger(
           batches->chunk,
           smaller(divide_up((uint64_t)LINES * LD_CACHE_LINE, (uint64_t)call->spans[k].stride),
                   smaller(LONGEST_CHUNK / (uint64_t)batches->iteration_time, rest / chunks)));
   return batches->threads > 1 ? smaller(larger(count, chunks * batches->chunk), rest) : count;
+}
+
+/* Uneven chunks lose time in waiting for their turn. This goes by the batch before, if there was
+ * one. */
+static void avoid_waits(ld_batches *batches, state *s) {
+  enum {
+    TIME_PER_LATE_BYTE = 50,
+    WAITING_SHARE = 24,
+    LONGEST_CHUNK = 10000000,
+    LARGEST_LOG = 1 << 17
+  };
+  enum { CHUNKS_EACH = 16 };
+  uint64_t busy = s->busy,
+           time = (uint64_t)batches->iteration_time * larger(batches->chunk, s->least_chunk);
+  s->replays_late = batches->call->flags & LD_RUN_DEFERS && s->logged * TIME_PER_LATE_BYTE < busy;
+  if (s->waited * WAITING_SHARE > busy && 2 * time < LONGEST_CHUNK &&
+      (uint64_t)scale((int64_t)s->logged, time, larger(busy, 1)) < LARGEST_LOG)
+    s->least_chunk = 2 * larger(batches->chunk, s->least_chunk);
+  if (batches->iteration_time && batches->threads > 1)
+    batches->chunk = larger(
+        batches->chunk, smaller(s->least_chunk, (batches->end - batches->done) /
+                                                    (CHUNKS_EACH * (uint64_t)batches->threads)));
+  s->logged = s->waited = 0;
 }
 
 static void tentative_batch(ld_batches *batches, uint64_t count) {
@@ -258,11 +286,17 @@ static void tentative_batch(ld_batches *batches, uint64_t count) {
     memset(memory_of(s, k), 0, offsetof(slot, heap));
   if (s->catches_faults)
     ld_catch_faults((ld_runner *)memory_of(s, 0), s->bytes_each, threads, &schedule.valid);
-  ld_run_consecutive(&schedule, spread_records(batches, count));
+  avoid_waits(batches, s);
+  int64_t before = batches->busy;
+  count = spread_records(batches, count);
+  if (call->longest && batches->threads > 1)
+    batches->chunk = call->longest;
+  ld_run_consecutive(&schedule, count);
+  s->busy = (uint64_t)(batches->busy - before);
   ld_undo_invalid(&schedule);
   if (s->catches_faults)
     ld_stop_catching();
-  s->unprinted = call->flags & LD_RUN_PRINTS ? schedule.valid : 0;
+  s->unprinted = call->flags & LD_RUN_PRINTS || s->replays_late ? schedule.valid : 0;
   bool is_hindered = batches->threads < threads;
   batches->threads = threads;
   if (batches->failed && s->lacking == schedule.valid &&
@@ -283,7 +317,8 @@ static void print(ld_batches *batches) {
   state *s = batches->method->state;
   for (uint64_t chunk = 0, count = s->unprinted; chunk < count; chunk++) {
     records own = ((records *)s->memory.start)[chunk];
-    replay_output(batches->call, own);
+    if (!s->replays_late || replay_updates(batches->call, own))
+      replay_output(batches->call, own);
     ld_runtime_give_errno((uint64_t)own.error);
   }
   s->unprinted = 0;
