@@ -192,7 +192,7 @@ static LLVMValueRef keeps_in(const ld_emitter *e, LLVMBuilderRef builder, LLVMVa
                         (LLVMValueRef[]){LLVMBuildAdd(builder, room, ld_i64(e, 1), ""),
                                          bytes_checked_by(e, builder, check)},
                         2);
-  return LLVMBuildICmp(builder, LLVMIntULT, LLVMBuildSub(builder, low, from, ""), places, "");
+  return LLVMBuildICmp(builder, LLVMIntULT, distance(builder, low, from), places, "");
 }
 
 /* The kinds that need no runtime become plain conditions. */

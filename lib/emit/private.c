@@ -19,12 +19,27 @@ static void check_shadow(const ld_emitter *e, LLVMBuilderRef builder, ld_redirec
                arguments, LD_COUNT(arguments));
 }
 
+/* Checks need the offset itself. As a subscript plus an invariant it costs least, and the freeze
+ * keeps LLVM from joining the two again. */
+static LLVMValueRef offset_in_copy(const ld_emitter *e, LLVMBuilderRef builder,
+                                   LLVMValueRef pointer, ld_redirection r) {
+  LLVMValueRef base = pointer;
+  while ((r.own->is_checked || r.access->record) && ld_opcode(base) == LLVMGetElementPtr)
+    base = LLVMGetOperand(base, 0);
+  LLVMValueRef address = LLVMBuildPtrToInt(builder, base, e->i64, "");
+  LLVMValueRef offset =
+      LLVMBuildSub(builder, address, LLVMBuildPtrToInt(builder, r.start, e->i64, ""), "");
+  if (base == pointer)
+    return offset;
+  LLVMValueRef steps =
+      LLVMBuildSub(builder, LLVMBuildPtrToInt(builder, pointer, e->i64, ""), address, "");
+  return LLVMBuildAdd(builder, LLVMBuildFreeze(builder, offset, ""), steps, "");
+}
+
 static void redirect(const ld_emitter *e, LLVMValueRef user, unsigned operand, ld_redirection r) {
   LLVMValueRef index = ld_i64(e, r.own - e->plan->data.privates.items);
   LLVMBuilderRef builder = ld_builder_before(e, user);
-  LLVMValueRef address = LLVMBuildPtrToInt(builder, LLVMGetOperand(user, operand), e->i64, "");
-  LLVMValueRef offset =
-      LLVMBuildSub(builder, address, LLVMBuildPtrToInt(builder, r.start, e->i64, ""), "");
+  LLVMValueRef offset = offset_in_copy(e, builder, LLVMGetOperand(user, operand), r);
   if (ld_is_shadowed(r.own, r.access))
     check_shadow(e, builder, r, offset,
                  LLVMBuildZExtOrBitCast(builder, ld_bytes_of(e, user), e->i64, ""));

@@ -4,6 +4,8 @@
 #include "model/lifter.h"
 #include "runtime/abi.h"
 
+enum { LEAST_BLOCK = 16 };
+
 const ld_poly *ld_size_of_variable(const ld_nest *nest, const ld_poly *base) {
   const ld_symbol *symbol = ld_as(base, LD_PARAMETER);
   LLVMValueRef variable = symbol ? symbol->origin : NULL;
@@ -82,7 +84,10 @@ void ld_confine_to_arrays(ld_nest *nest) {
     ld_record_check *check = LD_NEW(algebra->arena, ld_record_check);
     *check = (ld_record_check){access->base, access->base, ends.low, bytes, .is_whole = true};
     access->record = check;
-    nest->assumes = ld_and(algebra, nest->assumes, ld_at_most(algebra, algebra->one, bytes));
+    nest->assumes = ld_and(
+        algebra, nest->assumes,
+        ld_at_most(algebra, ld_constant(algebra, ld_as(bytes, LD_BLOCK_SIZE) ? LEAST_BLOCK : 1),
+                   bytes));
   }
   *nest->extents = (ld_table){0};
 }

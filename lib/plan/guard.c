@@ -267,6 +267,13 @@ static const ld_poly *if_not_made(ld_algebra *algebra, const ld_access *access) 
   return algebra->zero;
 }
 
+static bool has_guessed_ends(const ld_nest *nest, const ld_poly *base) {
+  LD_EACH (access, nest->accesses)
+    if (access->base == base && access->record && access->record->is_whole)
+      return true;
+  return false;
+}
+
 void ld_assume_absent(ld_plan *plan, const ld_edge *edge) {
   const ld_access *source = edge->source, *sink = edge->sink;
   const ld_answer *answer = edge->answer;
@@ -278,9 +285,8 @@ void ld_assume_absent(ld_plan *plan, const ld_edge *edge) {
                       ld_contains(safe, LD_GREATEST) && !ld_is_hoisted(plan, source) &&
                       !ld_is_hoisted(plan, sink));
   /* An array whose ends are a guess could only be too short to matter. */
-  is_doubtful |=
-      safe && safe != plan->nest->algebra->one && !ld_is_hoisted(plan, sink) &&
-      ((source->record && source->record->is_whole) || (sink->record && sink->record->is_whole));
+  is_doubtful |= safe && safe != plan->nest->algebra->one && !ld_is_hoisted(plan, sink) &&
+                 has_guessed_ends(plan->nest, source->base);
   if (safe && safe != plan->nest->algebra->zero && !(plan->collects && is_doubtful) &&
       (!answer->vectors.count || is_plausible(plan, edge))) {
     ld_assume_valid(plan, source);

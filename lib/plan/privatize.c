@@ -183,19 +183,19 @@ static bool may_be_read_next_time(const ld_plan *plan, ld_accesses group, const 
 }
 
 const ld_poly *ld_if_covered(const ld_plan *plan, ld_private *own, bool *is_repeated) {
-  enum { FEW = 24 };
   ld_tester *tester = &plan->graph->tester;
   ld_accesses group = own->accesses;
-  bool is_hard = group.count > FEW;
+  bool has_guess = false;
   LD_EACH (access, group)
-    is_hard |= ld_is_irregular(plan->nest, *access);
+    has_guess |= (*access)->record != NULL;
   ld_span all = {own->low, ld_add(plan->nest->algebra, own->low, own->bytes)};
-  const ld_poly *filled =
-      is_hard ? ld_is_filled_first(tester, group, all, &own->fills, is_repeated) : NULL;
-  if (filled)
-    return filled;
+  *is_repeated = false;
+  const ld_poly *covered =
+      has_guess ? NULL : ld_reads_are_covered(tester, group.items, group.count);
+  if (covered || (covered = ld_is_filled_first(tester, group, all, &own->fills, is_repeated)))
+    return covered;
   own->fills = *is_repeated = 0;
-  return ld_reads_are_covered(tester, group.items, group.count);
+  return has_guess ? ld_reads_are_covered(tester, group.items, group.count) : NULL;
 }
 
 static bool copy_scratch(ld_plan *plan, ld_accesses group) {

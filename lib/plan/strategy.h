@@ -96,8 +96,9 @@ typedef struct {
   int ordered_percent;
 } ld_tentative;
 
-/* sections.c: for the accesses that are `ordered`, and the scalars that are in a section. */
-void ld_find_sections(ld_plan *plan, ld_tentative *own, ld_demand *demand);
+/* sections.c: for the accesses that are `ordered`, and the scalars that are in a section. False if
+ * the sections have most of the work. */
+bool ld_find_sections(ld_plan *plan, ld_tentative *own, ld_demand *demand);
 
 /* An inspector finds out first what the iterations touch. */
 extern const ld_strategy ld_inspector_strategy;

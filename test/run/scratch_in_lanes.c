@@ -82,6 +82,7 @@ int main(void) {
   int least[2] = {1 << 30, 1 << 30};
   for (int i = 0; i < ROOM; i++)
     narrow[i] = (float)a[i];
+#pragma clang loop distribute(disable)
   for (int trial = 0; trial < 24; trial++) {
     int count = counts[trial % 6], n = 1 + (int)random_below(40);
     solve_lines(count, count == 33 && trial > 12 ? 4096 + trial / 18 : n, a, x, upper, rest);

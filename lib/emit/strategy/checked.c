@@ -215,7 +215,7 @@ static bool has_shadow_check(const ld_plan *plan, const ld_access *access) {
   LD_EACH (own, plan->data.privates)
     if (ld_accesses_contain(own->accesses, access))
       return ld_is_shadowed(own, access) && own->low == access->record->offset &&
-             own->bytes == ld_max(algebra, access->record->bytes, algebra->zero);
+             ld_guard_implies(plan, ld_at_most(algebra, own->bytes, access->record->bytes));
   return false;
 }
 

@@ -173,42 +173,21 @@ static bool gets_news(const ld_pipelining *p) {
       if (ld_get(&p->inside, each) || !ld_is_source(p, each))
         continue;
       ld_summary summary = ld_summary_of_instruction(p->program, each);
-      if (summary.obstacle || summary.writes || LLVMIsAStoreInst(each))
+      if (summary.obstacle || summary.writes)
         return true;
     }
   return false;
 }
 
-/* Two loads of one pointer lead to the same. */
-static bool is_same_object(LLVMValueRef a, LLVMValueRef b) {
-  return a == b ||
-         (LLVMIsALoadInst(a) && LLVMIsALoadInst(b) && LLVMGetOperand(a, 0) == LLVMGetOperand(b, 0));
-}
-
-/* Is the first use that the work makes of the object a store? */
-static bool is_written_first(const ld_pipelining *p, LLVMValueRef object) {
-  LD_EACH (block, p->blocks)
-    LD_EACH_INSTRUCTION (each, *block) {
-      bool touches = LLVMIsALoadInst(each) || LLVMIsAStoreInst(each) ||
-                     (ld_is_call(each) && !ld_is_marker(each));
-      for (int k = LLVMGetNumOperands(each) - 1; touches && ld_get(&p->inside, each) && k >= 0; k--)
-        if (is_same_object(ld_object_of(LLVMGetOperand(each, (unsigned)k)), object))
-          return LLVMIsAStoreInst(each) || (LLVMIsAMemIntrinsic(each) && !k);
-    }
-  return false;
-}
-
-/* Unless it is written first, such memory is most likely the state of a time loop, if the loop is
- * counted, or if the work has nothing else to go on. */
+/* Such memory is most likely the state of a time loop, if the loop is counted, since other
+ * strategies take scratch there, or if the work has nothing else to go on. */
 static bool rewrites_state(const ld_pipelining *p) {
   LD_EACH (block, p->blocks)
     LD_EACH_INSTRUCTION (each, *block) {
       if (!ld_get(&p->inside, each) || !ld_is_source(p, each))
         continue;
       if (LLVMIsAStoreInst(each) || LLVMIsAMemIntrinsic(each)) {
-        LLVMValueRef object = ld_object_of(ld_pointer_operand(each));
-        if (is_same_each_time(p, ld_pointer_operand(each)) &&
-            !(object && is_written_first(p, object) && gets_news(p)))
+        if (is_same_each_time(p, ld_pointer_operand(each)))
           return true;
         continue;
       }

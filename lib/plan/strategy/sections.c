@@ -108,12 +108,15 @@ static bool is_occasional(const ld_nest *nest, const ld_loop *loop) {
 }
 
 static double work_of_loop(const ld_nest *nest, const ld_loop *loop) {
-  const double SELDOM = 1.0 / 64;
+  const double SELDOM = 1.0 / 256;
   double iteration = loop->cost + 1;
   LD_EACH (inner, nest->loops)
     iteration += (*inner)->parent == loop ? work_of_loop(nest, *inner) : 0;
-  return ld_work_at_scale(nest, loop) / ld_iteration_at_scale(nest, loop) * iteration *
-         (is_occasional(nest, loop) ? SELDOM : 1);
+  /* A quotient of two sizes need not be large. */
+  double trips = loop->counter->last && ld_contains(loop->counter->last, LD_DIV)
+                     ? ld_guess_trips(loop)
+                     : ld_work_at_scale(nest, loop) / ld_iteration_at_scale(nest, loop);
+  return trips * iteration * (is_occasional(nest, loop) ? SELDOM : 1);
 }
 
 static double work_of_call(ld_frame *frame, LLVMValueRef call) {
@@ -159,7 +162,7 @@ static double work_of_searches(const body *b, const ld_tentative *own) {
   return 0;
 }
 
-void ld_find_sections(ld_plan *plan, ld_tentative *own, ld_demand *demand) {
+bool ld_find_sections(ld_plan *plan, ld_tentative *own, ld_demand *demand) {
   const ld_nest *nest = plan->nest;
   body b = {.nest = nest};
   LD_EACH (block, nest->lifter->root->blocks)
@@ -195,5 +198,7 @@ void ld_find_sections(ld_plan *plan, ld_tentative *own, ld_demand *demand) {
     iteration += (*inner)->parent == root ? work_of_loop(nest, *inner) : 0;
   double turns = TURN * own->sections.count / iteration;
   demand->total += turns;
-  demand->serial += work_in_sections(&b, own) / iteration + turns / 2;
+  double share = work_in_sections(&b, own) / iteration;
+  demand->serial += share + turns / 2;
+  return 2 * share < 1;
 }

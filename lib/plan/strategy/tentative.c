@@ -294,6 +294,21 @@ static bool may_read_errno(const ld_nest *nest) {
   return false;
 }
 
+/* Is most of the work in callees' long, counted nests? Those have plans of their own, which copies
+ * of the callees would lack. */
+static bool drives_kernel(const ld_nest *nest) {
+  double work = 0;
+  LD_EACH (loop, nest->loops) {
+    const ld_poly *last = (*loop)->counter->last;
+    bool is_kernel = (*loop)->in_callee && !(*loop)->parent->in_callee && (*loop)->exact &&
+                     !ld_is_innermost(nest, *loop) && !ld_contains(last, LD_UNKNOWN) &&
+                     ld_work_at_scale(nest, *loop) > LD_LEAST_WORK;
+    work += is_kernel ? ld_work_at_scale(nest, *loop) * ld_share_of_operation(nest, (*loop)->parent)
+                      : 0;
+  }
+  return 2 * work > 1;
+}
+
 static bool has_uncounted_loop(const ld_nest *nest) {
   LD_EACH (loop, nest->loops)
     if (!(*loop)->counter->last)
@@ -333,8 +348,9 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
     demand->total = 1 + (demand->total - 1) * MOST_GUESSED / demand->serial;
     demand->serial = MOST_GUESSED;
   }
-  if (own->has_sections)
-    ld_find_sections(plan, own, demand);
+  if (((own->has_sections || plan->data.may_be_stale) && drives_kernel(nest)) ||
+      (own->has_sections && !ld_find_sections(plan, own, demand)))
+    return false;
   own->ordered_percent = (int)ld_wide_min((ld_wide)(100 * demand->serial) + 1, 100);
   return (own->defers || own->checks_scratch || nest->effects.count || own->unmodelled.count ||
           may_read_errno(nest)) &&
