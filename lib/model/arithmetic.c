@@ -477,6 +477,21 @@ static ld_lifted lift_address(const operation *op) {
   return address;
 }
 
+/* As in i == wanted, where -1 often stands for none. It is better a parameter than an assumption.
+ */
+static bool is_sought_index(const operation *op) {
+  ld_analyses *analyses = op->frame->lifter->program->analyses;
+  if (!LLVMIsAInstruction(op->value) || ld_is_computed_inside(op->frame, op->value))
+    return false;
+  LD_EACH_USER (user, op->value) {
+    ld_ir_loop *loop = ld_ir_loop_of(analyses, LLVMGetInstructionParent(user));
+    if (!LLVMIsAICmpInst(user) || LLVMGetICmpPredicate(user) > LLVMIntNE || !loop ||
+        ld_ir_loop_latch(loop) == LLVMGetInstructionParent(user))
+      return false;
+  }
+  return true;
+}
+
 static ld_lifted lift_cast(const operation *op, LLVMOpcode opcode) {
   unsigned to = ld_width_of(op->frame->lifter, LLVMTypeOf(op->value));
   if (to == op->bits)
@@ -489,6 +504,8 @@ static ld_lifted lift_cast(const operation *op, LLVMOpcode opcode) {
   }
   if (opcode == LLVMZExt && LLVMGetNNeg(op->value) && op->left.is_signed)
     return extend(op->left, false);
+  if (opcode == LLVMZExt && is_sought_index(op))
+    return FAILED;
   return extend(
       ld_lift_exact(op->frame, LLVMGetOperand(op->value, 0), opcode == LLVMSExt, op->block),
       opcode == LLVMSExt);

@@ -58,7 +58,10 @@ static bool resolve_arrays(ld_plan *plan, ld_tentative *own) {
           return false;
         is_involved = true;
       }
-    if (!is_involved || try_deferring(plan->nest, &own->deferral, array->base))
+    bool has_cell = false;
+    LD_EACH (access, array->accesses)
+      has_cell |= ld_is_last_private(plan, *access);
+    if (!is_involved || (!has_cell && try_deferring(plan->nest, &own->deferral, array->base)))
       continue;
     if (ld_looks_like_scratch(plan, array))
       LD_PUSH(plan->nest->algebra->arena, scratch, array->accesses.items[0]);
