@@ -1,7 +1,7 @@
 /* Builds a function's plan tree. Each loop gets the cheaper of its own best plan and those of the
  * loops inside it. Where its own wins, theirs stay as the next best version, for when its guard
  * fails or it loses at run time. */
-#include "model/lift.h"
+#include "model/lifter.h"
 #include "plan/loops.h"
 #include "plan/strategy.h"
 #include "runtime/abi.h"
@@ -125,7 +125,8 @@ static const ld_poly *if_shorter(const ld_plan *plan, const ld_step *inner, int6
 enum { CACHED_BYTES = 256 << 10 };
 
 /* Scratch of several dimensions is mostly the result of a computation that the loop repeats. */
-static bool may_be_large(const ld_private *own) {
+static bool may_be_large(const ld_nest *nest, const ld_private *own) {
+  const ld_poly *most = ld_size_of_variable(nest, own->accesses.items[0]->base);
   bool is_result =
       own->operation || ld_is_only_written(own) || ld_range_of(own->bytes).low > CACHED_BYTES;
   LD_EACH (access, own->accesses) {
@@ -135,13 +136,14 @@ static bool may_be_large(const ld_private *own) {
                                      ld_contains((*access)->offset, LD_UNKNOWN));
     is_result |= dimensions > 1;
   }
-  return is_result && ld_range_of(own->bytes).high > CACHED_BYTES;
+  return is_result && ld_range_of(own->bytes).high > CACHED_BYTES &&
+         (!most || ld_constant_term(most) > CACHED_BYTES);
 }
 
 /* Does it log the updates of an array, or have copies of one that may not fit the caches? */
 static bool moves_arrays(const ld_plan *plan) {
   LD_EACH (copy, plan->data.privates)
-    if (may_be_large(copy))
+    if (may_be_large(plan->nest, copy))
       return true;
   return plan->strategy == &ld_tentative_strategy &&
          ((const ld_tentative *)plan->details)->deferral.accesses.count;
@@ -150,7 +152,7 @@ static bool moves_arrays(const ld_plan *plan) {
 /* Lanes gain nothing where that is large. */
 static bool has_scratch(const ld_plan *plan) {
   LD_EACH (own, plan->data.privates)
-    if (!own->operation && may_be_large(own))
+    if (!own->operation && may_be_large(plan->nest, own))
       return true;
   return false;
 }

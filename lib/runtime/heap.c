@@ -2,17 +2,26 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* It holds the size class and the origin, and keeps the alignment. */
 enum { HEADER = 16, SMALLEST_CLASS = 4 };
 
-__attribute__((weak)) void new_one(void) __asm__("_Znwm");
-__attribute__((weak)) void new_array(void) __asm__("_Znam");
-__attribute__((weak)) void delete_one(void) __asm__("_ZdlPv");
-__attribute__((weak)) void delete_sized(void) __asm__("_ZdlPvm");
-__attribute__((weak)) void delete_array(void) __asm__("_ZdaPv");
+/* All that a program may replace of new and delete, for one object (w, l) and for arrays (a). */
+#define EACH_FORM(DO, name, ending) DO(name##ending) DO(name##ending##St11align_val_t)
+#define EACH_NEW(DO, name)                                                                         \
+  EACH_FORM(DO, name, m) DO(name##mRKSt9nothrow_t) DO(name##mSt11align_val_tRKSt9nothrow_t)
+#define EACH_DELETE(DO, name)                                                                      \
+  EACH_FORM(DO, name, Pv)                                                                          \
+  EACH_FORM(DO, name, Pvm) DO(name##PvRKSt9nothrow_t) DO(name##PvSt11align_val_tRKSt9nothrow_t)
+#define EACH_OPERATOR(DO)                                                                          \
+  EACH_NEW(DO, Znw) EACH_NEW(DO, Zna) EACH_DELETE(DO, Zdl) EACH_DELETE(DO, Zda)
+#define DECLARE(name) __attribute__((weak)) void name(void) __asm__("_" #name);
+#define ADDRESS(name) (void *)(name),
+
+EACH_OPERATOR(DECLARE)
 
 static bool is_standard(void *function) {
   struct dl_find_object found;
@@ -26,9 +35,9 @@ static bool is_standard(void *function) {
 bool ld_has_standard_heap(void) {
   static _Atomic int verdict;
   if (!verdict) {
-    void *const functions[] = {(void *)malloc,     (void *)calloc,       (void *)realloc,
-                               (void *)free,       (void *)new_one,      (void *)new_array,
-                               (void *)delete_one, (void *)delete_sized, (void *)delete_array};
+    void *const functions[] = {(void *)malloc,        (void *)calloc,        (void *)realloc,
+                               (void *)free,          (void *)aligned_alloc, (void *)memalign,
+                               EACH_OPERATOR(ADDRESS)};
     bool is = true;
     for (size_t k = 0; k < sizeof functions / sizeof *functions; k++)
       is &= is_standard(functions[k]);

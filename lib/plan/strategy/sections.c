@@ -8,6 +8,7 @@
  *     }
  */
 #include "ir/costs.h"
+#include "ir/library.h"
 #include "model/lifter.h"
 #include "model/summary.h"
 #include "plan/strategy.h"
@@ -53,7 +54,10 @@ static ld_section section_of_scalar(const body *b, const ld_scalar *scalar) {
       if (LLVMGetIncomingValue(user, k) == scalar->phi)
         include(&section, place_of(b, LLVMGetBasicBlockTerminator(LLVMGetIncomingBlock(user, k))));
   }
-  include(&section, place_of(b, scalar->next));
+  /* As in a = b: what another variable starts with is known only once that has its turn. */
+  bool is_handed_on = LLVMIsAPHINode(scalar->next) && LLVMGetInstructionParent(scalar->next) ==
+                                                          LLVMGetInstructionParent(scalar->phi);
+  include(&section, is_handed_on ? b->all.count - 1 : place_of(b, scalar->next));
   return section;
 }
 
@@ -85,6 +89,83 @@ static void join_sections(ld_tentative *own) {
       own->sections.items[count++] = *section;
   }
   own->sections.count = count;
+}
+
+/* LLVM copies addresses as numbers too. One that is computed with counts only after a cast. */
+static bool may_be_address(LLVMValueRef value, bool is_copy, int fuel) {
+  LLVMTypeRef type = LLVMTypeOf(value);
+  type = LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type;
+  LLVMTypeKind kind = LLVMGetTypeKind(type);
+  if (LLVMIsAConstant(value) || kind != LLVMIntegerTypeKind || LLVMGetIntTypeWidth(type) < 64)
+    return !LLVMIsAConstant(value) && (kind == LLVMPointerTypeKind || kind == LLVMStructTypeKind);
+  if (!LLVMIsAInstruction(value) || LLVMIsALoadInst(value) || ld_is_call(value) || !fuel)
+    return is_copy;
+  for (int k = 0; k < LLVMGetNumOperands(value); k++)
+    if (may_be_address(LLVMGetOperand(value, (unsigned)k), is_copy && !LLVMIsABinaryOperator(value),
+                       fuel - 1))
+      return true;
+  return false;
+}
+
+enum { FUEL = 4 };
+
+static bool is_on_stack(LLVMValueRef pointer) {
+  LLVMValueRef object;
+  return ld_underlying_objects(pointer, &object, 1) == 1 && LLVMIsAAllocaInst(object);
+}
+
+static bool stores_address(LLVMValueRef instruction) {
+  return LLVMIsAStoreInst(instruction)
+             ? may_be_address(LLVMGetOperand(instruction, 0), true, FUEL)
+             : LLVMIsAMemCpyInst(instruction) || LLVMIsAMemMoveInst(instruction);
+}
+
+static bool may_write_heap(LLVMValueRef instruction) {
+  if (LLVMIsAStoreInst(instruction) || LLVMIsAMemIntrinsic(instruction))
+    return !is_on_stack(LLVMGetOperand(instruction, LLVMIsAStoreInst(instruction) != NULL));
+  return ld_role_of(instruction) == LD_ADVANCES || ld_role_of(instruction) == LD_SORTS ||
+         ld_formats_text(instruction);
+}
+
+/* Is it true of the instruction, or of one in what that calls? */
+static bool leads_to(const body *b, LLVMValueRef instruction, bool (*is)(LLVMValueRef),
+                     ld_values *seen) {
+  LLVMValueRef callee = ld_is_call(instruction) ? ld_callee_of(instruction) : NULL;
+  if (!ld_is_defined_here(callee) || ld_values_contain(*seen, callee))
+    return is(instruction) || (ld_is_call(instruction) && !callee);
+  LD_PUSH(b->nest->algebra->arena, *seen, callee);
+  LD_EACH_BLOCK (block, callee)
+    LD_EACH_INSTRUCTION (each, block)
+      if (leads_to(b, each, is, seen))
+        return true;
+  return false;
+}
+
+/* Once a section has handed a new block on, later iterations may read it. So the section lasts
+ * until the iteration has written the heap for the last time. */
+static void wait_for_blocks(const body *b, const ld_plan *plan, ld_tentative *own) {
+  ld_section section = {.start = b->all.count - 1};
+  ld_values seen = {0};
+  LD_EACH (access, own->ordered)
+    if ((*access)->writes && leads_to(b, (*access)->instruction, stores_address, &seen))
+      include(&section, place_of(b, (*access)->site));
+  LD_EACH (scalar, plan->data.scalars)
+    if (scalar->is_in_section && may_be_address(scalar->next, true, FUEL))
+      include(&section, section_of_scalar(b, scalar).start);
+  if (!section.end)
+    return;
+  ld_table modelled = {0};
+  LD_EACH (access, b->nest->accesses)
+    if (!ld_is_loan(access))
+      ld_put(b->nest->algebra->arena, &modelled, access->instruction, (void *)access);
+  seen.count = 0;
+  for (int place = b->all.count - 1; place > section.start; place--)
+    if (!(LLVMIsAStoreInst(b->all.items[place]) && ld_get(&modelled, b->all.items[place])) &&
+        leads_to(b, b->all.items[place], may_write_heap, &seen)) {
+      section.end = place + 1;
+      add_section(b, own, section);
+      return;
+    }
 }
 
 /* The number of the section that has it, or -1. */
@@ -181,6 +262,8 @@ bool ld_find_sections(ld_plan *plan, ld_tentative *own, ld_demand *demand) {
   LD_EACH (scalar, plan->data.scalars)
     if (scalar->is_in_section)
       add_section(&b, own, section_of_scalar(&b, scalar));
+  if (nest->tame_effects & LD_USES_HEAP)
+    wait_for_blocks(&b, plan, own);
   join_sections(own);
   LD_EACH (scalar, plan->data.scalars) {
     int start = section_of_scalar(&b, scalar).start;

@@ -252,7 +252,9 @@ static void avoid_waits(ld_batches *batches, state *s) {
   enum { CHUNKS_EACH = 16 };
   uint64_t busy = s->busy,
            time = (uint64_t)batches->iteration_time * larger(batches->chunk, s->least_chunk);
-  s->replays_late = batches->call->flags & LD_RUN_DEFERS && s->logged * TIME_PER_LATE_BYTE < busy;
+  /* A chunk that keeps memory also frees older blocks, which its updates may go to. */
+  s->replays_late =
+      batches->call->flags & LD_RUN_DEFERS && !s->kept && s->logged * TIME_PER_LATE_BYTE < busy;
   if (s->waited * WAITING_SHARE > busy && 2 * time < LONGEST_CHUNK &&
       (uint64_t)scale((int64_t)s->logged, time, larger(busy, 1)) < LARGEST_LOG)
     s->least_chunk = 2 * larger(batches->chunk, s->least_chunk);
