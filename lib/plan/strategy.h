@@ -70,6 +70,7 @@ extern const ld_strategy ld_tentative_strategy;
 
 /* What the loop writes of one array. */
 typedef struct {
+  const ld_poly *base;
   ld_span span; /* As an address check has it. */
   /* Unless these are NULL, iteration i writes only within `record` + i * `stride`. */
   ld_span record;

@@ -111,11 +111,15 @@ static bool add_privates(const ld_plan *plan, const ld_loop *loop, ld_lane_memor
   return true;
 }
 
-/* As far as that is known before it runs. */
+/* As far as that is known before it runs. What only the guard finds may be all of its variable. */
 static bool has_room(const ld_plan *plan, int64_t bytes) {
   bool has = ld_range_of(plan->nest->stack).high <= bytes;
-  LD_EACH (own, plan->data.privates)
-    has &= own->operation || ld_range_of(own->bytes).low <= bytes;
+  LD_EACH (own, plan->data.privates) {
+    const ld_poly *whole = ld_contains(own->bytes, LD_GREATEST)
+                               ? ld_size_of_variable(plan->nest, own->accesses.items[0]->base)
+                               : NULL;
+    has &= own->operation || ld_range_of(whole ? whole : own->bytes).low <= bytes;
+  }
   return has;
 }
 

@@ -80,13 +80,17 @@ static bool repeats_in(const ld_access *write, const ld_loop *around) {
   return repeats;
 }
 
+static const ld_loop *loop_that_repeats(const ld_plan *plan, const ld_access *write) {
+  const ld_loop *around = plan->tree->vectorized.count || !ld_is_direct(write) ? NULL : write->loop;
+  while (around && !(around->parent && repeats_in(write, around)))
+    around = around->parent;
+  return around;
+}
+
 /* 0 where an earlier iteration of such a loop has kept the old bytes, and else 1. */
 static LLVMValueRef is_first_write(const ld_outline *o, const ld_access *write) {
   const ld_emitter *e = o->emitter;
-  const ld_loop *around =
-      e->plan->tree->vectorized.count || !ld_is_direct(write) ? NULL : write->loop;
-  while (around && !(around->parent && repeats_in(write, around)))
-    around = around->parent;
+  const ld_loop *around = loop_that_repeats(e->plan, write);
   if (!around)
     return ld_i64(e, 1);
   LLVMBasicBlockRef header = ld_ir_loop_header(around->origin);
@@ -140,7 +144,37 @@ static LLVMValueRef stores_into(ld_outline *o, ld_table *counts, const ld_access
   return count;
 }
 
+/* Where only the data say how often a store meets the same cell, as with the force on a particle,
+ * the iteration's record is kept like a row. If records overlap, it is too long ever to be kept. */
+static const ld_access *with_record(const ld_plan *plan, const ld_access *write) {
+  ld_algebra *algebra = plan->nest->algebra;
+  bool repeats = false;
+  for (const ld_loop *loop = write->loop; loop->parent; loop = loop->parent)
+    repeats |= !changes_with(write->offset, loop);
+  if (!repeats || write->record || plan->strategy != &ld_tentative_strategy ||
+      plan->tree->vectorized.count || plan->tree->collapsed || loop_that_repeats(plan, write))
+    return write;
+  LD_EACH (array, ((const ld_tentative *)plan->details)->written) {
+    if (array->base != write->base || !array->stride)
+      continue;
+    const ld_poly *bytes = ld_sub(algebra, array->record.high, array->record.low),
+                  *step = ld_mul(algebra, array->stride, plan->nest->loops.items[0]->counter->poly);
+    ld_record_check *row = LD_NEW(algebra->arena, ld_record_check);
+    *row = (ld_record_check){write->base, write->base,
+                             ld_add(algebra, ld_sub(algebra, array->record.low, write->base), step),
+                             ld_select(algebra, ld_at_most(algebra, bytes, array->stride), bytes,
+                                       ld_constant(algebra, INT64_MAX / 2)),
+                             .is_one_row = true};
+    ld_access *own = LD_NEW(algebra->arena, ld_access);
+    *own = *write;
+    own->record = row->offset && row->bytes ? row : NULL;
+    return own;
+  }
+  return write;
+}
+
 static ld_pending_check undo_for(ld_outline *o, ld_table *counts, const ld_access *write) {
+  write = with_record(o->emitter->plan, write);
   if (!write->record || write->record->is_whole)
     return (ld_pending_check){
         write, "remember", {is_first_write(o, write), ld_i64(o->emitter, 0)}, 2};

@@ -187,7 +187,7 @@ static bool add_to_record(const ld_nest *nest, ld_written_array *written, const 
 static bool describe_writes(ld_plan *plan, const ld_tentative *own, const ld_array *array,
                             ld_written_array *written) {
   const ld_nest *nest = plan->nest;
-  bool has_records = !copy_of(plan, array->base) && needs_spans(nest, own);
+  bool has_records = !copy_of(plan, array->base);
   LD_EACH (write, array->accesses) {
     if (!(*write)->writes)
       continue;
@@ -212,7 +212,7 @@ static bool find_written(ld_plan *plan, ld_tentative *own) {
   bool has_rows = false;
   LD_EACH (array, plan->graph->arrays) {
     const ld_private *copy = copy_of(plan, array->base);
-    ld_written_array written = {0};
+    ld_written_array written = {array->base};
     if (copy && copy->grows && needs_spans(plan->nest, own))
       return false;
     if (copy && copy->is_checked && !copy->has_ends && !copy->is_covered &&

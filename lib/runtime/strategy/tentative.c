@@ -102,13 +102,13 @@ static void finish(ld_worker *worker) {
 }
 
 /* Returns the new count of stores, or -1 if it has kept the whole row. That is only a guess: parts
- * of it may not be readable, or belong to another of the program's threads. */
+ * of it may not be readable, or belong to another of the program's threads, or to malloc. */
 static __attribute__((noinline, preserve_most)) int64_t keep_more(ld_worker *worker, uintptr_t low,
                                                                   uintptr_t high, uintptr_t start,
                                                                   uintptr_t end, int64_t stores) {
   enum { BYTES_FOR_A_STORE = 512 };
-  bool is_all =
-      state_of(worker)->catches_faults && (uint64_t)(stores + 1) * BYTES_FOR_A_STORE > end - start;
+  bool is_all = state_of(worker)->catches_faults && !state_of(worker)->kept &&
+                (uint64_t)(stores + 1) * BYTES_FOR_A_STORE > end - start;
   if (!ld_runtime_remember(worker, is_all ? start : low, is_all ? end : high, true, 0))
     ld_runtime_leave(worker);
   return is_all ? -1 : stores + 1;
