@@ -86,6 +86,15 @@ void ld_return_definitions(ld_analyses *analyses, LLVMModuleRef module, ld_loans
 void ld_uncover_loops(const ld_job *job, ld_analyses *analyses, const ld_options *options,
                       LLVMValueRef clone);
 
+/* globals.c: the static variables that no pointer leads to, and the program's own functions. */
+typedef struct {
+  ld_values variables, functions;
+} ld_unshared;
+
+ld_unshared ld_find_unshared(ld_arena *arena, LLVMModuleRef module);
+/* Tells LLVM that this still holds in those functions. */
+void ld_keep_unshared(ld_arena *arena, ld_unshared before, ld_values changed);
+
 /* link.c: a linker takes no options for a plugin, so they travel in the module. */
 /* Returns whether it has changed the module. */
 bool ld_pass_options_on(LLVMModuleRef module, const ld_options *options);

@@ -276,6 +276,7 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
     candidates = ld_callees_first(&arena, candidates);
   bool borrows =
       candidates.count && !options->unoptimized && options->bisect != 0 && ld_runtime_for(module);
+  ld_unshared unshared = borrows ? ld_find_unshared(&arena, module) : (ld_unshared){0};
   ld_loans loans = borrows ? ld_borrow_definitions(&arena, module) : (ld_loans){0};
   LD_EACH (function, candidates) {
     if (options->phase == LD_ALONE)
@@ -292,6 +293,7 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
     ld_analyses_forget(analyses, *function);
   for (int k = 0; k < changed.count; k++)
     ld_adopt_body(changed.items[k], clones.items[k]);
+  ld_keep_unshared(&arena, unshared, changed);
   if (options->gpu)
     finish_kernels(&t, &changed);
   if (changed.count)

@@ -151,6 +151,14 @@ static void check_formatting(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, L
   ld_shield_call(e, call);
 }
 
+static void check_parsing(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef call) {
+  ld_emitter *e = t->emitter;
+  LLVMValueRef text = LLVMGetOperand(call, 0), end = ld_argument(call, ld_libcall_of(call)->data);
+  ld_add_check(e, builder, "reads_string", &text, 1);
+  if (!LLVMIsNull(end))
+    ld_check_own_write(t, in, builder, end, ld_i64(e, sizeof(char *)));
+}
+
 static void keep_sign(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef call) {
   ld_emitter *e = t->emitter;
   LLVMValueRef sign =
@@ -176,6 +184,8 @@ static void confine(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueR
     shield_sort(t, in, builder, each);
   else if (ld_formats_text(each))
     check_formatting(t, in, builder, each);
+  else if (ld_parses_number(each))
+    check_parsing(t, in, builder, each);
   else if (role == LD_SETS_SIGN)
     keep_sign(t, builder, each);
   else if (ld_calls_program(each))

@@ -9,6 +9,10 @@ enum { LONGEST_FAILURE = 24, MOST_AFTER_FAILURE = 2000 };
 static const char STAND_IN[] = "stand-in", STUB[] = "stub", FOLLOWS[] = "follows",
                   GOES_ON[] = "goes on";
 
+static unsigned count_ways_on(LLVMValueRef last) {
+  return LLVMIsAInvokeInst(last) ? 1 : LLVMGetNumSuccessors(last);
+}
+
 /* Does it lead straight to a call that does not return? */
 static bool is_fatal(LLVMBasicBlockRef block, int *fuel) {
   LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
@@ -16,7 +20,7 @@ static bool is_fatal(LLVMBasicBlockRef block, int *fuel) {
     return true;
   if (--*fuel < 0 || !LLVMGetNumSuccessors(last))
     return false;
-  for (unsigned k = 0; k < (LLVMIsAInvokeInst(last) ? 1 : LLVMGetNumSuccessors(last)); k++)
+  for (unsigned k = 0; k < count_ways_on(last); k++)
     if (!is_fatal(LLVMGetSuccessor(last, k), fuel))
       return false;
   return true;
@@ -29,10 +33,11 @@ static bool calls_exit(LLVMBasicBlockRef block) {
   return false;
 }
 
-/* Unswitching makes a copy of the inner loops for the case that a check in them fails. A program
- * that ends by choice may have loops before that too, which are no failure. */
+/* Unswitching makes a copy of the inner loops for the case that a check in them fails, and an
+ * exception's message may take loops to build. A program that ends by choice may have loops before
+ * that too, which are no failure. */
 static bool is_doomed(ld_arena *arena, LLVMBasicBlockRef start) {
-  enum { LARGEST_COPY = 96 };
+  enum { LARGEST_COPY = 160 };
   ld_blocks found = {0};
   ld_table seen = {0};
   bool fails = false;
@@ -40,10 +45,10 @@ static bool is_doomed(ld_arena *arena, LLVMBasicBlockRef start) {
   for (int next = 0; next < found.count; next++) {
     LLVMValueRef last = LLVMGetBasicBlockTerminator(found.items[next]);
     if (next == LARGEST_COPY || calls_exit(found.items[next]) ||
-        !(LLVMIsABranchInst(last) || LLVMIsAUnreachableInst(last)))
+        !(LLVMGetNumSuccessors(last) || LLVMIsAUnreachableInst(last)))
       return false;
     fails |= !LLVMGetNumSuccessors(last);
-    for (unsigned k = 0; k < LLVMGetNumSuccessors(last); k++)
+    for (unsigned k = 0; k < count_ways_on(last); k++)
       if (!ld_get(&seen, LLVMGetSuccessor(last, k))) {
         ld_put(arena, &seen, LLVMGetSuccessor(last, k), last);
         LD_PUSH(arena, found, LLVMGetSuccessor(last, k));
@@ -233,10 +238,6 @@ bool ld_has_rare_call(LLVMBasicBlockRef block) {
     if (ld_role_of(call) == LD_IS_RARE)
       return true;
   return false;
-}
-
-static unsigned count_ways_on(LLVMValueRef last) {
-  return LLVMIsAInvokeInst(last) ? 1 : LLVMGetNumSuccessors(last);
 }
 
 ld_table ld_find_live_blocks(ld_arena *arena, LLVMValueRef function) {

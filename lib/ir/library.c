@@ -272,6 +272,11 @@ bool ld_formats_text(LLVMValueRef call) {
          !extends_printf(LLVMGetGlobalParent(ld_callee_of(call)));
 }
 
+bool ld_parses_number(LLVMValueRef call) {
+  const ld_libcall *listing = ld_libcall_of(call);
+  return listing->input == LD_FILLS && listing->state == sizeof(char *) && !listing->source;
+}
+
 bool ld_sets_only_sign(LLVMValueRef call) {
   return ld_role_of(call) == LD_SETS_SIGN && LLVMGetNumArgOperands(call) == 1 &&
          !LLVMGetNamedGlobal(LLVMGetGlobalParent(ld_callee_of(call)), "signgam");

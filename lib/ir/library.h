@@ -68,8 +68,14 @@ bool ld_can_print_later(LLVMValueRef call);
 bool ld_prints_from(LLVMValueRef call, unsigned operand);
 /* Is it sprintf or snprintf, of nothing but numbers and whole strings? */
 bool ld_formats_text(LLVMValueRef call);
+/* Is it strtod or one of its kin? `data` may be null. */
+bool ld_parses_number(LLVMValueRef call);
 /* Is it lgamma, in a module that does not look at the sign which that leaves? */
 bool ld_sets_only_sign(LLVMValueRef call);
+/* Can only a tentative body make it, which checks what it touches? */
+static inline bool ld_needs_taming(LLVMValueRef call) {
+  return ld_formats_text(call) || ld_parses_number(call) || ld_sets_only_sign(call);
+}
 bool ld_can_call_ahead(LLVMValueRef call);
 /* Does it read a FILE? */
 bool ld_takes_input(LLVMValueRef call);

@@ -325,13 +325,14 @@ static bool needs_no_taming(ld_frame *frame, LLVMValueRef call) {
 }
 
 /* Generated code checks all that it reads and writes. */
-static bool survey_tamed(ld_frame *frame, LLVMValueRef call, LLVMValueRef target) {
+static bool survey_tamed(ld_frame *frame, LLVMValueRef call, int target) {
   const int COST = target ? 300 : 50;
   ld_values lent = {0};
-  if (target && !writes_only_own(frame, call, &(ld_summary){.writes = 1}, &lent))
+  if (target && !LLVMIsNull(ld_argument(call, target)) &&
+      !writes_only_own(frame, call, &(ld_summary){.writes = 1U << (target - 1)}, &lent))
     return false;
   add_loans(frame, call, lent);
-  frame->lifter->nest->has_summarized_calls |= target != NULL;
+  frame->lifter->nest->has_summarized_calls |= target != 0;
   note_opaque_work(frame, call, LD_SETS_ERRNO, COST);
   ld_note_tame_effect(frame, call, LD_NEEDS_TAMING | (target ? LD_USES_LOCALE : 0),
                       calls(frame, call));
@@ -340,9 +341,8 @@ static bool survey_tamed(ld_frame *frame, LLVMValueRef call, LLVMValueRef target
 
 static bool survey_listed(ld_frame *frame, LLVMValueRef call) {
   const ld_libcall *listed = ld_libcall_of(call);
-  if (ld_formats_text(call) || ld_sets_only_sign(call))
-    return !needs_no_taming(frame, call) &&
-           survey_tamed(frame, call, ld_argument(call, listed->data));
+  if (ld_needs_taming(call))
+    return !needs_no_taming(frame, call) && survey_tamed(frame, call, listed->data);
   switch (listed->role) {
   case LD_ALLOCATES:
   case LD_FREES:

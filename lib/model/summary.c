@@ -155,7 +155,7 @@ static bool add_call(maker *m, ld_summary *s, LLVMValueRef call) {
     s->effects |= LD_HAS_OUTPUT;
     return true;
   }
-  if (ld_formats_text(call) || ld_sets_only_sign(call)) {
+  if (ld_needs_taming(call)) {
     s->effects |= LD_NEEDS_TAMING | LD_SETS_ERRNO | (listed->data ? LD_USES_LOCALE : 0);
     s->writes |= listed->data ? origins_of(m, ld_argument(call, listed->data)) : 0;
     s->reads |= listed->data ? LD_IS_SHARED : 0;

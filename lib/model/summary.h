@@ -25,7 +25,7 @@ enum {
   LD_IS_INEXACT = 64,
   LD_ITERATES_48 = 128, /* It calls erand48 or its kin. */
   LD_USES_LOCALE = 256,
-  LD_NEEDS_TAMING = 512, /* It calls sprintf or lgamma, which only a tentative body can. */
+  LD_NEEDS_TAMING = 512, /* It makes a call that only a tentative body can. */
   LD_MAY_STRAY = 1024,   /* Of a nest: an access may leave the bounds that were guessed for it. */
 };
 

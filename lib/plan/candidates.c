@@ -93,7 +93,10 @@ static void check_size(ld_plan *plan) {
     plan->pays = algebra->one;
   if (plan->forced || plan->cost.is_guess)
     return;
-  if (plan->pays == algebra->zero)
+  /* As in a window from max(x - 1, 0) to min(x + 1, n). */
+  if (plan->pays == algebra->zero ||
+      (ld_contains(plan->pays, LD_MIN) &&
+       ld_proves(algebra, ld_not(algebra, plan->pays), plan->nest->context)))
     plan->refusal = (ld_refusal){.reason = LD_TOO_SMALL,
                                  .obstacle = "it does too little work to pay for starting threads"};
   else if (!ld_if_plausible(plan->graph, plan->guard.condition, plan->nest->context))

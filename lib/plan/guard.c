@@ -1,4 +1,5 @@
 /* The assumptions that every kind of plan makes about memory. */
+#include "ir/library.h"
 #include "model/lift.h"
 #include "model/probe.h"
 #include "model/rows.h"
@@ -334,8 +335,12 @@ void ld_protect_errno(ld_plan *plan) {
     if (plan->refusal.reason || !ld_may_be_errno(access))
       continue;
     bool is_anywhere = nest->writes_errno && !ld_is_invariant(access->base);
-    if (is_anywhere && plan->strategy && plan->strategy->tames && !access->writes &&
-        ld_can_check(access)) {
+    bool is_tamed = is_anywhere && plan->strategy && plan->strategy->tames && !access->writes;
+    /* The check of a string looks out for errno. */
+    if (is_tamed && ld_role_of(access->instruction) == LD_READS &&
+        !ld_libcall_of(access->instruction)->size)
+      continue;
+    if (is_tamed && ld_can_check(access)) {
       LD_PUSH(algebra->arena, plan->data.checks,
               (ld_address_check){access,
                                  location->poly,

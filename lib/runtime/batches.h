@@ -35,7 +35,8 @@ struct ld_batches {
   const ld_method *method;
   uint64_t done, end;
   bool stopped;
-  uint64_t error_at; /* The iteration that errno is from. */
+  uint64_t error_at;    /* The iteration that errno is from. */
+  uintptr_t error_cell; /* Where the calling thread has errno. */
   ld_region memory;
   int provided;                   /* The number of threads that `memory` is for. */
   uint64_t own_bytes, bytes_each; /* What the method gets of each thread's, and all of it. */

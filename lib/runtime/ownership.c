@@ -53,6 +53,8 @@ static uintptr_t start_of_text_before(const ld_written *span) {
 
 __attribute__((noinline)) bool ld_runtime_reads_string(ld_worker *worker, const char *text) {
   uintptr_t low = (uintptr_t)text;
+  if (low - worker->batches->error_cell < sizeof(int))
+    return false;
   for (uint64_t k = 0; text && k < worker->batches->call->span_count; k++) {
     const ld_written *span = &worker->head.spans[k];
     if (k == worker->texts_known)

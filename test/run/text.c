@@ -1,7 +1,8 @@
-// Strings that an iteration builds, and the sign that lgamma leaves behind.
+// Strings that an iteration builds or parses, and the sign that lgamma leaves behind.
 // RUN: %compare %s -D_GNU_SOURCE
 #include "corpus.h"
 #include <dlfcn.h>
+#include <errno.h>
 #include <math.h>
 
 enum { N = 800, WIDTH = 48 };
@@ -33,6 +34,18 @@ KERNEL void gammas(int n, int terms, const double *in, double *out) {
   }
 }
 
+KERNEL void parse(int n, char *const *lines, double *out) {
+  for (int i = 0; i < n; i++) { // expect itself: doall
+    double sum = 0;
+    for (const char *at = lines[i]; *at; at = strchr(at, ';') + 1) {
+      char *end;
+      sum += strtod(at, &end);
+      sum += (double)strtol(end + 1, NULL, 10);
+    }
+    out[i] = sum;
+  }
+}
+
 int main(void) {
   int n = (int)opaque(N);
   static struct entry entries[N];
@@ -50,6 +63,13 @@ int main(void) {
     digest("out", out, N * sizeof *out);
     printf("%d\n", *(int *)dlsym(RTLD_DEFAULT, "signgam"));
   }
+  static char *lines[N];
+  for (int i = 0; i < n; i++)
+    lines[i] = i == 444 ? "1e-999,3;" : &"1.5,2;0.25,77;3e4,5;6.125,1;"[i % 2 * 6];
+  errno = 0;
+  parse(n, lines, out);
+  printf("%d\n", errno);
+  digest("sums", out, N * sizeof *out);
   free(in);
   free(out);
   return 0;

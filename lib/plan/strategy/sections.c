@@ -124,7 +124,7 @@ static bool may_write_heap(LLVMValueRef instruction) {
   if (LLVMIsAStoreInst(instruction) || LLVMIsAMemIntrinsic(instruction))
     return !is_on_stack(LLVMGetOperand(instruction, LLVMIsAStoreInst(instruction) != NULL));
   return ld_role_of(instruction) == LD_ADVANCES || ld_role_of(instruction) == LD_SORTS ||
-         ld_formats_text(instruction);
+         ld_formats_text(instruction) || ld_parses_number(instruction);
 }
 
 /* Is it true of the instruction, or of one in what that calls? */

@@ -297,6 +297,16 @@ static bool may_read_errno(const ld_nest *nest) {
   return false;
 }
 
+static bool is_regular(const ld_nest *nest, const ld_loop *loop) {
+  LD_EACH (inner, nest->loops)
+    if (ld_encloses(loop, *inner) && !(*inner)->counter->last)
+      return false;
+  LD_EACH (access, nest->accesses)
+    if (ld_encloses(loop, access->loop) && access->writes && ld_is_irregular(nest, access))
+      return false;
+  return true;
+}
+
 /* Is most of the work in callees' long, counted nests? Those have plans of their own, which copies
  * of the callees would lack. */
 static bool drives_kernel(const ld_nest *nest) {
@@ -305,7 +315,7 @@ static bool drives_kernel(const ld_nest *nest) {
     const ld_poly *last = (*loop)->counter->last;
     bool is_kernel = (*loop)->in_callee && !(*loop)->parent->in_callee && (*loop)->exact &&
                      !ld_is_innermost(nest, *loop) && !ld_contains(last, LD_UNKNOWN) &&
-                     ld_work_at_scale(nest, *loop) > LD_LEAST_WORK;
+                     ld_work_at_scale(nest, *loop) > LD_LEAST_WORK && is_regular(nest, *loop);
     work += is_kernel ? ld_work_at_scale(nest, *loop) * ld_share_of_operation(nest, (*loop)->parent)
                       : 0;
   }

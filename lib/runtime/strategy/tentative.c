@@ -4,6 +4,7 @@
 #include "runtime/faults.h"
 #include "runtime/scratch.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stddef.h>
 #include <string.h>
@@ -280,6 +281,7 @@ static void tentative_batch(ld_batches *batches, uint64_t count) {
     s->catches_faults = false;
     batches->threads = 1;
   }
+  batches->error_cell = (uintptr_t)&errno;
   s->slots_taken = 0;
   s->kept_bytes = 0;
   s->kept = call->site->kept;
