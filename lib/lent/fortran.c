@@ -22,6 +22,11 @@ typedef struct {
   dimension dimensions[];
 } array;
 
+/* Only an error needs these parameters. */
+#define UNUSED __attribute__((unused))
+#define WHERE UNUSED const char *file, UNUSED int line
+#define ON_ERROR UNUSED bool has_status, UNUSED const array *message, WHERE
+
 static void require(bool condition) {
   if (!condition)
     abort();
@@ -136,8 +141,8 @@ static __attribute__((noinline)) void reallocate(array *to, const array *from) {
   set_strides(to);
 }
 
-void assign(array *to, const array *from, const char *file, int line) __asm__("_FortranAAssign");
-void assign(array *to, const array *from, const char *file, int line) {
+void assign(array *to, const array *from, WHERE) __asm__("_FortranAAssign");
+void assign(array *to, const array *from, WHERE) {
   require(can_assign(to, from));
   if (to->attribute == ALLOCATABLE && (!to->data || to->element_bytes != from->element_bytes ||
                                        (from->rank && !have_one_shape(to, from))))
@@ -149,9 +154,8 @@ void assign(array *to, const array *from, const char *file, int line) {
 bool contiguous(const array *a) __asm__("_FortranAIsContiguous");
 bool contiguous(const array *a) { return is_contiguous(a); }
 
-void copy_in(array *temporary, const array *from, const char *file,
-             int line) __asm__("_FortranACopyInAssign");
-void copy_in(array *temporary, const array *from, const char *file, int line) {
+void copy_in(array *temporary, const array *from, WHERE) __asm__("_FortranACopyInAssign");
+void copy_in(array *temporary, const array *from, WHERE) {
   require(can_assign(from, from));
   memcpy(temporary, from, sizeof *from);
   temporary->data = NULL;
@@ -159,9 +163,8 @@ void copy_in(array *temporary, const array *from, const char *file, int line) {
   reallocate(temporary, from);
 }
 
-void copy_out(array *to, array *temporary, const char *file,
-              int line) __asm__("_FortranACopyOutAssign");
-void copy_out(array *to, array *temporary, const char *file, int line) {
+void copy_out(array *to, array *temporary, WHERE) __asm__("_FortranACopyOutAssign");
+void copy_out(array *to, array *temporary, WHERE) {
   require(can_assign(to ? to : temporary, temporary));
   if (to)
     store(to, temporary);
@@ -176,10 +179,9 @@ void bound(array *a, int index, int64_t lower, int64_t upper) {
   set_bounds(&a->dimensions[index], lower, upper);
 }
 
-int allocate_from(array *a, const array *source, bool has_status, const array *message,
-                  const char *file, int line) __asm__("_FortranAAllocatableAllocateSource");
-int allocate_from(array *a, const array *source, bool has_status, const array *message,
-                  const char *file, int line) {
+int allocate_from(array *a, const array *source,
+                  ON_ERROR) __asm__("_FortranAAllocatableAllocateSource");
+int allocate_from(array *a, const array *source, ON_ERROR) {
   require(can_assign(a, source) && a->attribute == ALLOCATABLE && !a->data);
   a->data = new_data(bytes_of(a));
   set_strides(a);
@@ -187,10 +189,8 @@ int allocate_from(array *a, const array *source, bool has_status, const array *m
   return 0;
 }
 
-int move(array *to, array *from, const void *type, bool has_status, const array *message,
-         const char *file, int line) __asm__("_FortranAMoveAlloc");
-int move(array *to, array *from, const void *type, bool has_status, const array *message,
-         const char *file, int line) {
+int move(array *to, array *from, UNUSED const void *type, ON_ERROR) __asm__("_FortranAMoveAlloc");
+int move(array *to, array *from, UNUSED const void *type, ON_ERROR) {
   require(can_assign(to, from) && to->data != from->data && to->rank == from->rank);
   free(to->data);
   memcpy(to, from, sizeof *from + from->rank * sizeof(dimension));

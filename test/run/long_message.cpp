@@ -15,7 +15,7 @@ static double rate(const std::vector<double> &table, int age) {
 
 KERNEL void project(int n, int years, const int *ages, const std::vector<double> &table,
                     double *out) {
-  for (int i = 0; i < n; i++) { // expect itself: doall, exits
+  for (int i = 0; i < n; i++) { // expect itself: doall
     double value = 1;
     for (int year = 0; year < years; year++)
       value = std::cbrt(value + rate(table, ages[i] + year));
@@ -32,6 +32,7 @@ int main() {
     each = random_unit();
   for (int &age : ages)
     age = static_cast<int>(random_below(50));
+  project(static_cast<int>(opaque(N)), static_cast<int>(opaque(29)), ages, table, out);
   ages[777] = 80;
   try {
     project(static_cast<int>(opaque(N)), static_cast<int>(opaque(30)), ages, table, out);

@@ -251,6 +251,8 @@ bool ld_find_sections(ld_plan *plan, ld_tentative *own, ld_demand *demand) {
       LD_PUSH(nest->algebra->arena, b.all, each);
       ld_put(nest->algebra->arena, &b.places, each, (void *)(intptr_t)b.all.count);
     }
+  if (!b.all.items)
+    return false;
   LD_EACH (array, plan->graph->arrays) {
     ld_section section = {.start = b.all.count - 1};
     LD_EACH (access, array->accesses)

@@ -6,7 +6,7 @@
 // RUN:   --redefine-sym strncpy=own_strncpy --redefine-sym strncat=own_strncat \
 // RUN:   --redefine-sym strncmp=own_strncmp --redefine-sym strdup=own_strdup %t.text.o
 // RUN: clang++ -O1 -fno-builtin %s %t.containers.o %t.text.o -o %t && %t
-#include "check.h"
+#include "../unit/check.h"
 
 #include <cstring>
 #include <list>
