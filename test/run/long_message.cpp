@@ -32,9 +32,9 @@ int main() {
     each = random_unit();
   for (int &age : ages)
     age = static_cast<int>(random_below(50));
-  project(static_cast<int>(opaque(N)), static_cast<int>(opaque(29)), ages, table, out);
-  ages[777] = 80;
   try {
+    project(static_cast<int>(opaque(N)), static_cast<int>(opaque(29)), ages, table, out);
+    ages[777] = 80;
     project(static_cast<int>(opaque(N)), static_cast<int>(opaque(30)), ages, table, out);
   } catch (const std::out_of_range &error) {
     puts(error.what());
