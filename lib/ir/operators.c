@@ -97,6 +97,16 @@ bool ld_becomes_call(LLVMValueRef value) {
   return ld_opcode(value) == LLVMFRem || ld_is_intrinsic_among(value, names, LD_COUNT(names));
 }
 
+static bool is_in_some_precision(const char *name, const char *const *names, int count) {
+  for (int k = 0; k < count; k++) {
+    size_t length = strlen(names[k]);
+    if (!strncmp(name, names[k], length) &&
+        (!name[length] || (strchr("fl", name[length]) && !name[length + 1])))
+      return true;
+  }
+  return false;
+}
+
 bool ld_is_unmarked_math(LLVMValueRef function) {
   static const char *const names[] = {
       "lround", "llround", "lrint", "llrint", "erfc",   "tgamma", "cabs",  "carg",  "cexp",
@@ -105,12 +115,12 @@ bool ld_is_unmarked_math(LLVMValueRef function) {
   static const char *const complex_arithmetic[] = {"__mulsc3", "__muldc3", "__mulxc3", "__multc3",
                                                    "__divsc3", "__divdc3", "__divxc3", "__divtc3"};
   const char *name = function && LLVMIsDeclaration(function) ? ld_ir_name(function) : "";
-  for (int k = 0; k < LD_COUNT(names); k++) {
-    size_t length = strlen(names[k]);
-    if (!strncmp(name, names[k], length) &&
-        (!name[length] || (strchr("fl", name[length]) && !name[length + 1])))
-      return true;
-  }
+  /* LLVM turns pow(2, x) into a call of these, which it may declare without attributes. */
+  static const char *const powers[] = {"exp2", "exp10", "ldexp"};
+  if (is_in_some_precision(name, names, LD_COUNT(names)) ||
+      (is_in_some_precision(name, powers, LD_COUNT(powers)) &&
+       !ld_has_attribute(function, "memory")))
+    return true;
   for (int k = 0; k < LD_COUNT(complex_arithmetic); k++)
     if (!strcmp(name, complex_arithmetic[k]))
       return true;

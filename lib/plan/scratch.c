@@ -25,15 +25,18 @@ bool ld_looks_like_scratch(const ld_plan *plan, const ld_array *array) {
   LD_EACH (access, array->accesses)
     if (!first->writes && ld_is_invariant(first->offset) && (*access)->offset->depth)
       first = *access;
-  bool is_read = false, can_move = true;
+  bool is_read = false, can_move = true, is_cleared = false;
   int writes = 0;
   LD_EACH (access, array->accesses) {
     is_read |= !(*access)->writes && !ld_is_hoisted(plan, *access);
     writes += (*access)->writes;
+    is_cleared |= ld_is_intrinsic((*access)->instruction, "memset") &&
+                  ld_is_invariant((*access)->offset) && (*access)->loop->parent;
     can_move &= ld_can_move(*access) && !ld_is_last_private(plan, *access);
   }
   return is_read && can_move && ld_is_invariant(array->base) && !ld_as(array->base, LD_ROWS) &&
-         ((writes > 1 && ld_is_irregular(plan->nest, first) && ends_with_reset(array)) ||
+         (is_cleared ||
+          (writes > 1 && ld_is_irregular(plan->nest, first) && ends_with_reset(array)) ||
           (first->writes && first->offset->depth != 1 &&
            !ld_mentions(first->offset, plan->nest->loops.items[0]->counter)));
 }

@@ -56,6 +56,17 @@ KERNEL void blend(int n, const struct colour *colours, const double *const *tabl
     out[i] = paint(colours[i], tables, &at[i]);
 }
 
+// Only the data keep the updates within the variable. LLVM makes exp2 of the power.
+static double tallies[16][4];
+
+KERNEL void tally(int n, const struct colour *colours, const double *const *tables, const int *at) {
+  for (int i = 0; i < n; i++) { // expect: logs, recursive
+    double x = mix(colours[i], tables, 20) * pow(2, i / 900.0);
+    for (int k = 0; k < 4; k++)
+      tallies[at[i] / 60][k] += x + k;
+  }
+}
+
 int main(void) {
   int n = (int)opaque(N);
   static struct ray rays[N];
@@ -73,6 +84,8 @@ int main(void) {
     at[i] = (int)random_below(N);
   blend(n, (struct colour *)values, (const double *[]){values, values + 1}, at, out);
   digest("out", out, N * sizeof *out);
+  tally(n, (struct colour *)values, (const double *[]){values, values + 1}, at);
+  digest("tallies", tallies, sizeof tallies);
   free(values);
   free(out);
   return 0;

@@ -191,6 +191,13 @@ static bool describe_writes(ld_plan *plan, const ld_tentative *own, const ld_arr
   LD_EACH (write, array->accesses) {
     if (!(*write)->writes)
       continue;
+    const ld_poly *size = ld_size_of_variable(nest, array->base);
+    if (size && is_deferred(own, *write) && !ld_is_bounded(nest, *write) &&
+        needs_spans(nest, own)) {
+      *written =
+          (ld_written_array){array->base, {array->base, ld_add(nest->algebra, array->base, size)}};
+      return true;
+    }
     /* What the model leaves out is checked against spans. */
     bool is_ordered = ld_accesses_contain(own->ordered, *write);
     written->is_lent |= ld_is_loan(*write) && !(is_ordered && (*write)->record);
