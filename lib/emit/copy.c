@@ -195,7 +195,9 @@ static LLVMValueRef held_back(const ld_emitter *e, LLVMBuilderRef builder, LLVMV
 
 static LLVMValueRef pinned_operand(const ld_plan *plan, LLVMValueRef instruction) {
   LLVMValueRef operand = ld_get(&plan->conditionals.pinned, instruction);
-  return operand && (plan->strategy->splits_body || plan->data.cells.count) ? operand : NULL;
+  return operand && (plan->strategy->splits_body || plan->strategy->tames || plan->data.cells.count)
+             ? operand
+             : NULL;
 }
 
 LLVMValueRef ld_copy_instruction(ld_copier *copier, LLVMBuilderRef builder,

@@ -14,7 +14,8 @@ typedef struct {
   ld_table pinned;
 } ld_conditionals;
 
-/* If `is_split`, copies have only parts of the outermost loop. */
-ld_conditionals ld_find_conditionals(const ld_nest *nest, bool is_split);
+/* If `is_split`, copies have only parts of the outermost loop. If `defers`, they may lack stores.
+ */
+ld_conditionals ld_find_conditionals(const ld_nest *nest, bool is_split, bool defers);
 
 #endif

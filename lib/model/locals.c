@@ -15,7 +15,9 @@ static bool collect_uses(ld_frame *frame, LLVMValueRef address, ld_values *uses,
   LD_EACH_USER (user, address) {
     LLVMBasicBlockRef block = LLVMGetInstructionParent(user);
     if (ld_derives_address(user)) {
-      if (!collect_uses(frame, user, uses, seen))
+      /* To the model, what is chosen before the nest is an array of its own. */
+      if ((LLVMIsASelectInst(user) && !ld_is_inside(frame, block)) ||
+          !collect_uses(frame, user, uses, seen))
         return false;
     } else if (ld_is_inside(frame, block)) {
       LD_PUSH(lifter->arena, *uses, user);

@@ -131,7 +131,8 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings, ld_demand dem
     plan->refusal = ld_check_form(plan);
   if (plan->refusal.reason)
     return plan;
-  plan->conditionals = ld_find_conditionals(plan->nest, plan->strategy->splits_body);
+  plan->conditionals =
+      ld_find_conditionals(plan->nest, plan->strategy->splits_body, plan->strategy->tames);
   plan->tree = ld_new_step(plan->nest->algebra, (ld_step){.kind = LD_OUTLINE});
   if (plan->nest->is_rigid || plan->data.cells.count || plan->grouping.size ||
       ((plan->data.privates.count || plan->nest->locals.count) &&
