@@ -5,22 +5,40 @@
 
 enum { MAX_OBJECTS = 32, MOST_STEPS = 64 };
 
+typedef struct {
+  ld_values uses;
+  ld_values variables; /* A choice before the nest makes them local together, or not at all. */
+  ld_table seen;
+} usage;
+
+static bool add_alternatives(ld_lifter *lifter, LLVMValueRef choice, usage *found) {
+  LLVMValueRef objects[MAX_OBJECTS];
+  int count = ld_underlying_objects(choice, objects, MAX_OBJECTS);
+  for (int k = 0; k < count; k++) {
+    if (k == MAX_OBJECTS || !LLVMIsAAllocaInst(objects[k]))
+      return false;
+    if (!ld_values_contain(found->variables, objects[k]))
+      LD_PUSH(lifter->arena, found->variables, objects[k]);
+  }
+  return true;
+}
+
 /* Collects the instructions of the nest that use the variable through `address`. False if its
  * address may be kept somewhere before the nest, where a thread's copy could not replace it. */
-static bool collect_uses(ld_frame *frame, LLVMValueRef address, ld_values *uses, ld_table *seen) {
+static bool collect_uses(ld_frame *frame, LLVMValueRef address, usage *found) {
   ld_lifter *lifter = frame->lifter;
-  if (ld_get(seen, address))
+  if (ld_get(&found->seen, address))
     return true;
-  ld_put(lifter->arena, seen, address, address);
+  ld_put(lifter->arena, &found->seen, address, address);
   LD_EACH_USER (user, address) {
     LLVMBasicBlockRef block = LLVMGetInstructionParent(user);
     if (ld_derives_address(user)) {
-      /* To the model, what is chosen before the nest is an array of its own. */
-      if ((LLVMIsASelectInst(user) && !ld_is_inside(frame, block)) ||
-          !collect_uses(frame, user, uses, seen))
+      if ((LLVMIsASelectInst(user) && !ld_is_inside(frame, block) &&
+           !add_alternatives(lifter, user, found)) ||
+          !collect_uses(frame, user, found))
         return false;
     } else if (ld_is_inside(frame, block)) {
-      LD_PUSH(lifter->arena, *uses, user);
+      LD_PUSH(lifter->arena, found->uses, user);
     } else if (ld_dominates(lifter->program->analyses, block, ld_entry_of(frame)) &&
                !LLVMIsALoadInst(user) && !LLVMIsAMemIntrinsic(user) &&
                !ld_is_intrinsic(user, "lifetime") &&
@@ -58,13 +76,22 @@ static bool has_lifetime_inside(ld_program *program, ld_values uses) {
   return starts.count;
 }
 
-static bool lives_one_iteration(ld_frame *frame, LLVMValueRef variable) {
-  ld_values uses = {0};
-  if (!LLVMIsAConstantInt(LLVMGetOperand(variable, 0)) ||
-      !collect_uses(frame, variable, &uses, &(ld_table){0}))
-    return false;
-  return has_lifetime_inside(frame->lifter->program, uses) ||
-         ld_is_temporary(frame->lifter->root, variable, uses);
+static bool lives_one_iteration(ld_frame *frame, LLVMValueRef first) {
+  ld_lifter *lifter = frame->lifter;
+  ld_values variables = {0};
+  LD_PUSH(lifter->arena, variables, first);
+  for (int k = 0; k < variables.count; k++) {
+    LLVMValueRef variable = variables.items[k];
+    bool is_filled_first = ld_values_contain(lifter->lessons->locals, variable);
+    usage found = {.variables = variables};
+    if (!LLVMIsAConstantInt(LLVMGetOperand(variable, 0)) ||
+        !collect_uses(is_filled_first ? lifter->root : frame, variable, &found) ||
+        !(is_filled_first || has_lifetime_inside(lifter->program, found.uses) ||
+          ld_is_temporary(lifter->root, variable, found.uses)))
+      return false;
+    variables = found.variables;
+  }
+  return true;
 }
 
 static bool is_local_variable(ld_frame *frame, LLVMValueRef variable) {
@@ -74,9 +101,7 @@ static bool is_local_variable(ld_frame *frame, LLVMValueRef variable) {
   const void *verdict = ld_get(&lifter->locals, variable);
   if (verdict)
     return verdict == variable;
-  bool local = ld_values_contain(lifter->lessons->locals, variable)
-                   ? collect_uses(lifter->root, variable, &(ld_values){0}, &(ld_table){0})
-                   : lives_one_iteration(frame, variable);
+  bool local = lives_one_iteration(frame, variable);
   ld_put(lifter->arena, &lifter->locals, variable, local ? (void *)variable : (void *)lifter);
   if (local) {
     ld_wide bytes = (ld_wide)LLVMConstIntGetZExtValue(LLVMGetOperand(variable, 0)) *
