@@ -195,7 +195,8 @@ static LLVMValueRef held_back(const ld_emitter *e, LLVMBuilderRef builder, LLVMV
 
 static LLVMValueRef pinned_operand(const ld_plan *plan, LLVMValueRef instruction) {
   LLVMValueRef operand = ld_get(&plan->conditionals.pinned, instruction);
-  return operand && (plan->strategy->splits_body || plan->strategy->tames || plan->data.cells.count)
+  return operand &&
+                 (plan->strategy->splits_body || plan->data.logged.count || plan->data.cells.count)
              ? operand
              : NULL;
 }

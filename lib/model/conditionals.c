@@ -61,7 +61,7 @@ static bool has_scalar_call(ld_program *program, ld_values operations) {
   return false;
 }
 
-ld_conditionals ld_find_conditionals(const ld_nest *nest, bool is_split, bool defers) {
+ld_conditionals ld_find_conditionals(const ld_nest *nest, bool is_split, ld_values logged) {
   ld_program *program = nest->lifter->program;
   ld_conditionals found = {0};
   LD_EACH (each, nest->loops) {
@@ -76,7 +76,8 @@ ld_conditionals ld_find_conditionals(const ld_nest *nest, bool is_split, bool de
     LD_EACH (operation, operations) {
       if (!ld_varies(divergence, *operation))
         fix_loads(program->arena, loop, *operation, &found.fixed_loads);
-      if (loses_stores || (defers && !ld_varies(divergence, *operation)))
+      if ((loses_stores || (logged.count && !ld_varies(divergence, *operation))) &&
+          !ld_values_contain(logged, *operation))
         pin(program->arena, *operation, operations, &found.pinned);
     }
     if ((is_split && !(*each)->parent) || !ld_accesses_allow_vectors(program->analyses, loop) ||

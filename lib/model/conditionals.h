@@ -4,6 +4,7 @@
 #ifndef LD_MODEL_CONDITIONALS_H
 #define LD_MODEL_CONDITIONALS_H
 
+#include "ir/ir.h"
 #include "model/nest.h"
 
 typedef struct {
@@ -14,8 +15,7 @@ typedef struct {
   ld_table pinned;
 } ld_conditionals;
 
-/* If `is_split`, copies have only parts of the outermost loop. If `defers`, they may lack stores.
- */
-ld_conditionals ld_find_conditionals(const ld_nest *nest, bool is_split, bool defers);
+/* If `is_split`, copies have only parts of the outermost loop. They may lack what is `logged`. */
+ld_conditionals ld_find_conditionals(const ld_nest *nest, bool is_split, ld_values logged);
 
 #endif

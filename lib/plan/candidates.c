@@ -132,7 +132,7 @@ static ld_plan *finish(ld_plan *plan, const ld_settings *settings, ld_demand dem
   if (plan->refusal.reason)
     return plan;
   plan->conditionals =
-      ld_find_conditionals(plan->nest, plan->strategy->splits_body, plan->strategy->tames);
+      ld_find_conditionals(plan->nest, plan->strategy->splits_body, plan->data.logged);
   plan->tree = ld_new_step(plan->nest->algebra, (ld_step){.kind = LD_OUTLINE});
   if (plan->nest->is_rigid || plan->data.cells.count || plan->grouping.size ||
       ((plan->data.privates.count || plan->nest->locals.count) &&

@@ -96,6 +96,7 @@ typedef struct {
   LD_LIST(ld_private) privates;
   LD_LIST(ld_last_private) cells;
   LD_LIST(ld_address_check) checks;
+  ld_values logged;      /* Updates that are left to the replay of a log. */
   bool may_be_stale;     /* What it reads of checked copies. */
   ld_accesses doubtful;  /* Loads that may be stale until a check has failed. */
   ld_accesses invariant; /* Loads that give the same throughout their inner loop. */

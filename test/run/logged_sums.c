@@ -17,9 +17,29 @@ KERNEL void twice(int n, int m, const double *x, const double *weights, double *
   }
 }
 
+KERNEL void flagged(int n, int m, const double *x, double *total, int *found) {
+  double sum = 1;
+  for (int i = 0; i < n; i++) { // expect: logs
+    double row = 0;
+    for (int k = 0; k < m; k++)
+      sum += x[i * m + k];
+    sum += x[i] / 3;
+    if (x[i] > 0.5) {
+      *found = i;
+      for (int k = 0; k < m; k++)
+        row += x[i * m + k] * x[k];
+      sum += row;
+    }
+  }
+  *total = sum;
+}
+
 int main(void) {
   enum { N = 500, M = 40 };
   double sum = 1;
   twice((int)opaque(N), (int)opaque(M), random_doubles(N * M), random_doubles(M), &sum);
   printf("%a\n", sum);
+  int found = -1;
+  flagged((int)opaque(N), (int)opaque(M), random_doubles(N * M), &sum, &found);
+  printf("%a %d\n", sum, found);
 }

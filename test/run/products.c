@@ -34,7 +34,7 @@ int main(void) {
     x[i] = (float)a[i];
     y[i] = (float)b[i];
   }
-  for (int trial = 0; trial < 90; trial++) {
+  for (int trial = 0; trial < opaque(90); trial++) {
     int m = trial % 7 ? 1 + (int)random_below(20) : large[random_below(6)];
     int n = trial < 60 ? trial + 1 : large[trial % 6] + trial % 5;
     int k = trial % 5 ? 1 + (int)random_below(9) : large[random_below(6)];

@@ -348,6 +348,16 @@ static bool can_run_plainly(const ld_nest *nest) {
           !(may_throw && nest->tame_effects & (LD_USES_HEAP | LD_HAS_OUTPUT)));
 }
 
+static void list_logged(ld_plan *plan, const ld_tentative *own) {
+  ld_arena *arena = plan->nest->algebra->arena;
+  LD_EACH (step, own->deferral.steps)
+    LD_PUSH(arena, plan->data.logged, *step);
+  LD_EACH (scalar, plan->data.scalars)
+    LD_EACH (link, scalar->chain)
+      if (scalar->is_deferred && !LLVMIsAPHINode(*link))
+        LD_PUSH(arena, plan->data.logged, *link);
+}
+
 static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *demand) {
   (void)settings;
   const ld_nest *nest = plan->nest;
@@ -360,6 +370,7 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
   own->defers = own->deferral.steps.count || ld_has_carried_scalars(plan) || own->has_sections;
   own->runs_ahead |= nest->effects.count || plan->data.may_be_stale;
   plan->details = own;
+  list_logged(plan, own);
   plan->techniques |= own->defers ? LD_DOACROSS : LD_DOALL;
   own->has_plain = can_run_plainly(nest);
   *demand = demand_of(plan, own);
