@@ -119,4 +119,18 @@ void ld_add_to_outputs(ld_outputs *outputs, ld_findings findings);
 void ld_close_outputs(ld_outputs *outputs);
 void ld_write_ptx(const ld_outputs *outputs, const char *text);
 
+/* recursion.c */
+typedef struct {
+  ld_values cycle;     /* It starts with a function whose plans are all for loops that recurse. */
+  ld_values generated; /* That one's clone, and what has been made for it. */
+} ld_recursion;
+
+typedef LD_LIST(ld_recursion) ld_recursions;
+
+/* Before emission. Returns the cycle, and says for each verdict whether its loop calls into it. */
+ld_values ld_find_recursion(ld_job *job, bool *recurses);
+/* Before the clones replace the functions that are `changed`. */
+void ld_spare_deeper_levels(ld_arena *arena, ld_analyses *analyses, ld_recursions all,
+                            ld_values changed);
+
 #endif

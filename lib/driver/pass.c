@@ -53,6 +53,7 @@ typedef struct {
   int changes; /* Under -loopdep-bisect, those that have been listed. */
   ld_output output;
   ld_table offloading;
+  ld_recursions recursions;
 } transformer;
 
 static void bisect(transformer *t, ld_job *job, ld_plan *plan) {
@@ -138,11 +139,30 @@ static bool time_sequential_loops(transformer *t, ld_job *job, ld_blocks headers
   return any;
 }
 
+/* What has been emitted for it comes after `last`. */
+static void note_recursion(transformer *t, const ld_job *job, ld_values cycle, const bool *recurses,
+                           LLVMValueRef last) {
+  for (int k = 0; k < job->verdicts.count; k++) {
+    const ld_plan *plan = job->verdicts.items[k].plan;
+    if (plan && !plan->refusal.reason && !recurses[k])
+      return;
+  }
+  ld_recursion found = {cycle};
+  LD_PUSH(t->module.arena, found.generated, job->function);
+  while ((last = LLVMGetNextFunction(last)))
+    if (!LLVMIsDeclaration(last))
+      LD_PUSH(t->module.arena, found.generated, last);
+  LD_PUSH(t->module.arena, t->recursions, found);
+}
+
 /* Returns whether it has changed the function. */
 static bool emit(transformer *t, ld_job *job, ld_versions versions) {
   ld_blocks headers = {0};
   LD_EACH (verdict, job->verdicts)
     LD_PUSH(&job->arena, headers, ld_ir_loop_header(verdict->loop));
+  bool *recurses = LD_NEW_ARRAY(&job->arena, bool, job->verdicts.count);
+  ld_values cycle = ld_find_recursion(job, recurses);
+  LLVMValueRef last = LLVMGetLastFunction(t->output.module);
   bool changed = emit_versions(t, job, versions);
   LD_EACH (verdict, job->verdicts)
     if (verdict->plan && !verdict->plan->refusal.reason)
@@ -150,6 +170,8 @@ static bool emit(transformer *t, ld_job *job, ld_versions versions) {
   ld_restore_checks(&job->program, job->function);
   ld_forget_function(&job->program, job->function);
   changed |= emit_pipelines(t, job);
+  if (changed && cycle.count && !t->options->times_all && !t->options->instruments)
+    note_recursion(t, job, cycle, recurses, last);
   return (t->options->times_all && !t->options->instruments &&
           time_sequential_loops(t, job, headers)) ||
          changed;
@@ -291,6 +313,7 @@ static bool transform_all(ld_analyses *analyses, LLVMModuleRef module, const ld_
   /* What ScalarEvolution answers depends on what it was asked before, and callees were asked. */
   LD_EACH (function, candidates)
     ld_analyses_forget(analyses, *function);
+  ld_spare_deeper_levels(&arena, analyses, t.recursions, changed);
   for (int k = 0; k < changed.count; k++)
     ld_adopt_body(changed.items[k], clones.items[k]);
   ld_keep_unshared(&arena, unshared, changed);

@@ -68,7 +68,7 @@ static ld_values find_doubtful(ld_output *output) {
   return doubtful;
 }
 
-static void redirect_calls(LLVMValueRef function, const ld_table *clones) {
+void ld_redirect_calls(LLVMValueRef function, const ld_table *clones) {
   LD_EACH_BLOCK (block, function)
     LD_EACH_INSTRUCTION (call, block) {
       LLVMValueRef clone = ld_callee_of(call) ? ld_get(clones, ld_callee_of(call)) : NULL;
@@ -87,7 +87,7 @@ void ld_call_private_clones(ld_output *output) {
     ld_put(output->arena, &clones, *function, clone);
   }
   LD_EACH (function, doubtful)
-    redirect_calls(ld_get(&clones, *function), &clones);
+    ld_redirect_calls(ld_get(&clones, *function), &clones);
   LD_EACH (function, output->generated)
-    redirect_calls(*function, &clones);
+    ld_redirect_calls(*function, &clones);
 }

@@ -179,7 +179,32 @@ LLVMValueRef ld_keeps_out(LLVMBuilderRef builder, LLVMValueRef low, LLVMValueRef
   return LLVMBuildICmp(builder, LLVMIntULT, start, places, "");
 }
 
+LLVMValueRef ld_load_from_worker(const ld_emitter *e, LLVMBuilderRef builder, size_t offset) {
+  LLVMValueRef worker = LLVMGetLastParam(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder))),
+               index = ld_i64(e, (int64_t)offset);
+  return LLVMBuildLoad2(builder, e->i64, LLVMBuildGEP2(builder, e->i8, worker, &index, 1, ""), "");
+}
+
+/* Working that out at the start of a callee would take longer than the check itself. */
+static LLVMValueRef keeps_out_of_span(const ld_emitter *e, LLVMBuilderRef builder,
+                                      LLVMValueRef check, uint64_t bytes) {
+  size_t end = (size_t)ld_field_offset(LLVMGetOperand(LLVMGetOperand(check, 4), 0)),
+         span = (end - offsetof(ld_worker_head, spans)) / sizeof(ld_written);
+  LLVMValueRef start =
+      LLVMBuildSub(builder, LLVMGetOperand(check, 1), ld_load_from_worker(e, builder, end), "");
+  LLVMValueRef places = ld_load_from_worker(
+      e, builder,
+      offsetof(ld_worker_head, outside) +
+          (span * LD_SHORT_SIZES + (size_t)__builtin_ctzll(bytes)) * sizeof(uint64_t));
+  return LLVMBuildICmp(builder, LLVMIntULT, start, places, "");
+}
+
 static LLVMValueRef keeps_out(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef check) {
+  uint64_t bytes = ld_checked_bytes(check);
+  LLVMValueRef end = LLVMIsALoadInst(LLVMGetOperand(check, 4));
+  if (end && ld_has_mark(end, LD_IN_CALLEE) && bytes && !(bytes & (bytes - 1)) &&
+      bytes < 1 << LD_SHORT_SIZES)
+    return keeps_out_of_span(e, builder, check, bytes);
   return ld_keeps_out(builder, LLVMGetOperand(check, 1), bytes_checked_by(e, builder, check),
                       LLVMGetOperand(check, 3), LLVMGetOperand(check, 4));
 }

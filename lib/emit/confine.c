@@ -21,27 +21,38 @@ bool ld_is_modelled(LLVMValueRef instruction, bool writes) {
 }
 
 /* They do not change while the loop runs, so they are loaded once. */
-static LLVMValueRef end_of_span(const ld_emitter *e, LLVMValueRef function, int index) {
+static LLVMValueRef end_of_span(const ld_tamer *t, LLVMValueRef function, int index) {
   LLVMBuilderRef builder =
-      ld_builder_before(e, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function)));
-  LLVMValueRef offset =
-      ld_i64(e, (int64_t)(offsetof(ld_worker_head, spans) + (size_t)index / 2 * sizeof(ld_written) +
-                          (index % 2 ? offsetof(ld_written, high) : offsetof(ld_written, low))));
+      ld_builder_before(t->emitter, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function)));
   LLVMValueRef end =
-      LLVMBuildLoad2(builder, e->i64,
-                     LLVMBuildGEP2(builder, e->i8, LLVMGetLastParam(function), &offset, 1, ""), "");
+      ld_load_from_worker(t->emitter, builder,
+                          offsetof(ld_worker_head, spans) + (size_t)index / 2 * sizeof(ld_written) +
+                              (index % 2 ? offsetof(ld_written, high) : offsetof(ld_written, low)));
   LLVMDisposeBuilder(builder);
+  if (function != t->body)
+    ld_set_mark(end, LD_IN_CALLEE);
   return end;
 }
 
-static void check_read(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef pointer,
-                       LLVMValueRef bytes) {
+static bool is_in_other_variable(LLVMValueRef pointer, const ld_poly *base) {
+  const ld_symbol *written = base ? ld_as(base, LD_PARAMETER) : NULL;
+  LLVMValueRef object;
+  return written && ld_underlying_objects(pointer, &object, 1) == 1 &&
+         LLVMIsAGlobalVariable(object) && !LLVMIsDeclaration(object) && object != written->origin &&
+         (LLVMIsAAllocaInst(written->origin) || ld_role_of(written->origin) == LD_ALLOCATES ||
+          (LLVMIsAGlobalVariable(written->origin) && !LLVMIsDeclaration(written->origin)));
+}
+
+void ld_check_read(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef pointer, LLVMValueRef bytes) {
   ld_emitter *e = t->emitter;
   const ld_tentative *own = e->plan->details;
   for (int k = 0; k < own->written.count; k++) {
+    if (is_in_other_variable(pointer, own->written.items[k].base) ||
+        ld_has_left_array(t, pointer, own->written.items[k].base))
+      continue;
     for (int end = 2 * k; end < 2 * k + 2; end++)
       if (!t->ends[end])
-        t->ends[end] = end_of_span(e, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)), end);
+        t->ends[end] = end_of_span(t, LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)), end);
     LLVMValueRef check = ld_check_bytes(e, builder, pointer, bytes, "avoids", t->ends + 2L * k, 2);
     if (own->written.items[k].stride)
       ld_mark_call(check, LD_MAY_BE_SPARED);
@@ -54,9 +65,11 @@ static void check_access(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMV
   if ((is_bulk ? !ld_is_intrinsic(access, "memset")
                : LLVMIsALoadInst(access) && ld_virtual_slot(access) < 0) &&
       !ld_needs_no_check(in, LLVMGetOperand(access, ld_address_operand(access, false))) &&
-      !ld_is_modelled(access, false))
-    check_read(t, builder, LLVMGetOperand(access, ld_address_operand(access, false)), bytes);
-  if (!LLVMIsALoadInst(access) && !ld_is_modelled(access, true))
+      !ld_is_modelled(access, false) &&
+      !ld_follow_copies(t, in, access, ld_address_operand(access, false), bytes, LD_COPY_READ))
+    ld_check_read(t, builder, LLVMGetOperand(access, ld_address_operand(access, false)), bytes);
+  if (!LLVMIsALoadInst(access) && !ld_is_modelled(access, true) &&
+      !ld_follow_copies(t, in, access, ld_address_operand(access, true), bytes, LD_COPY_WRITE))
     ld_check_own_write(t, in, builder, LLVMGetOperand(access, ld_address_operand(access, true)),
                        bytes);
 }
@@ -73,13 +86,18 @@ static void check_library_call(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder,
     LLVMValueRef pointer = LLVMGetOperand(call, k);
     if (!ld_is_pointer(pointer) || ld_needs_no_check(in, pointer))
       continue;
+    if (listed->role == LD_ADVANCES && !ld_is_modelled(call, false) &&
+        ld_follow_copies(t, in, call, k, ld_i64(e, listed->state), LD_COPY_READ | LD_COPY_WRITE))
+      continue;
     if (listed->role != LD_READS) {
       if (!ld_is_modelled(call, false) ||
           (effects.writes_arguments && !ld_only_reads_argument(call, k)))
-        ld_check_bytes(e, builder, pointer, ld_i64(e, 1), "owns", NULL, 0);
+        ld_check_bytes(e, builder, LLVMGetOperand(call, k), ld_i64(e, 1), "owns", NULL, 0);
     } else if (listed->size) {
-      if (!ld_is_modelled(call, false))
-        check_read(t, builder, pointer, ld_argument(call, listed->size));
+      LLVMValueRef bytes = ld_argument(call, listed->size);
+      if (!ld_is_modelled(call, false) &&
+          (ld_is_pointer(call) || !ld_follow_copies(t, in, call, k, bytes, LD_COPY_READ)))
+        ld_check_read(t, builder, LLVMGetOperand(call, k), bytes);
     } else {
       ld_add_check(e, builder, "reads_string", &pointer, 1);
     }
@@ -118,7 +136,7 @@ static void check_output(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef call)
     if (ld_prints_from(call, k) && !listed->size)
       ld_add_check(e, builder, "reads_string", &pointer, 1);
     else if (ld_prints_from(call, k) && !ld_is_modelled(call, false))
-      check_read(t, builder, pointer, ld_bytes_of(e, call));
+      ld_check_read(t, builder, pointer, ld_bytes_of(e, call));
   }
   ld_log_output(t, call);
 }

@@ -83,4 +83,7 @@ void ld_finish_instrumenting(ld_output *output, ld_values changed);
  * the generated code. */
 void ld_finish_module(ld_output *output, ld_values changed);
 
+/* callees.c: has the function call the clones in the table, in place of their originals. */
+void ld_redirect_calls(LLVMValueRef function, const ld_table *clones);
+
 #endif

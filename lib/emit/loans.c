@@ -66,17 +66,21 @@ LLVMValueRef *ld_find_lent_variables(ld_outline *o) {
   LLVMValueRef *variables = LD_NEW_ARRAY(o->emitter->arena, LLVMValueRef, nest->accesses.count);
   /* The freeze carries each into the function when that is closed. */
   LD_EACH (access, nest->accesses)
-    if (ld_is_loan(access) && access->record)
+    if (ld_is_loan(access) && access->record && !nest->lifter->lessons->shares)
       variables[access->index] =
           LLVMBuildFreeze(o->copier.entry, ld_as_symbol(access->base)->origin, "");
   return variables;
 }
 
-void ld_check_loans(ld_outline *o, const LLVMValueRef *variables) {
+void ld_check_loans(ld_tamer *t, ld_outline *o, const LLVMValueRef *variables) {
   ld_emitter *e = o->emitter;
   LD_EACH (access, e->plan->nest->accesses) {
     LLVMValueRef call =
         ld_is_loan(access) && ld_is_call(access->instruction) ? ld_copy_in_body(o, access) : NULL;
+    if (call && access->record && !variables[access->index]) {
+      ld_lend_copy(t, access, call);
+      continue;
+    }
     if (call && access->record) {
       LLVMBuilderRef builder = ld_builder_before(e, call);
       ld_check_bytes(e, builder, variables[access->index],

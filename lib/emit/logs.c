@@ -16,6 +16,9 @@ typedef struct {
   LLVMBuilderRef builder;    /* In their case. */
   LLVMBasicBlockRef skipped; /* For the replay of the other kind; NULL if there is none. */
   LLVMValueRef number;
+  /* Those of the replay: for a step that other blocks use, and with a phi twice, for what it gets.
+   */
+  ld_table *variables;
 } record;
 
 static void start_replay(ld_tamer *t) {
@@ -92,8 +95,9 @@ static LLVMValueRef advanced(const ld_emitter *e, LLVMBuilderRef builder, LLVMVa
 static LLVMValueRef in_replay(record *r, LLVMValueRef value) {
   ld_emitter *e = r->tamer->emitter;
   LLVMValueRef known = LLVMIsAConstant(value) ? value : ld_get(&r->replayed, value);
-  if (known)
-    return known;
+  LLVMValueRef variable = r->variables ? ld_get(r->variables, value) : NULL;
+  if (known || variable)
+    return known ? known : LLVMBuildLoad2(r->builder, LLVMTypeOf(value), variable, "");
   known =
       LLVMBuildLoad2(r->builder, LLVMTypeOf(value),
                      advanced(e, r->builder, r->tamer->cursor, offset_of(r, r->inputs.count)), "");
@@ -178,36 +182,95 @@ static const ld_scalar *deferred_scalar_of(const ld_plan *plan, LLVMValueRef lin
   return NULL;
 }
 
+static bool is_replayed(const record *r, LLVMValueRef value) {
+  return ld_values_contain(r->steps, value) || ld_get(r->variables, value);
+}
+
 /* A multiply-add that the target does not fuse has become two instructions. */
 static void add_update(record *r, LLVMValueRef copy) {
   LLVMValueRef product = ld_opcode(copy) == LLVMFAdd ? LLVMGetOperand(copy, 0) : NULL;
   if (product && ld_opcode(product) == LLVMFMul && !ld_get(&r->replayed, product) &&
-      (ld_values_contain(r->steps, LLVMGetOperand(product, 0)) ||
-       ld_values_contain(r->steps, LLVMGetOperand(product, 1))))
+      !ld_get(r->variables, product) &&
+      (is_replayed(r, LLVMGetOperand(product, 0)) || is_replayed(r, LLVMGetOperand(product, 1))))
     add_step(r, product);
   add_step(r, copy);
 }
 
+static ld_table variables_for(ld_tamer *t, ld_copier *copier, ld_values steps) {
+  ld_emitter *e = t->emitter;
+  ld_table variables = {0};
+  LD_EACH (step, steps) {
+    LLVMValueRef copy = ld_copy_of(copier, *step);
+    if (LLVMIsAPHINode(*step))
+      ld_put2(e->arena, &variables, copy, copy,
+              ld_entry_alloca(e, t->replay, LLVMTypeOf(copy), "incoming"));
+    LD_EACH_USER (user, *step)
+      if (!ld_get(&variables, copy) &&
+          (LLVMIsAPHINode(user) ||
+           LLVMGetInstructionParent(user) != LLVMGetInstructionParent(*step)))
+        ld_put(e->arena, &variables, copy, ld_entry_alloca(e, t->replay, LLVMTypeOf(copy), "kept"));
+  }
+  return variables;
+}
+
+static void add_array_step(record *r, LLVMValueRef copy) {
+  ld_arena *arena = r->tamer->emitter->arena;
+  if (LLVMIsAPHINode(copy)) {
+    ld_put(arena, &r->replayed, copy,
+           LLVMBuildLoad2(r->builder, LLVMTypeOf(copy), ld_get2(r->variables, copy, copy), ""));
+    LD_PUSH(arena, r->steps, copy);
+  } else {
+    add_update(r, copy);
+  }
+  if (ld_get(r->variables, copy))
+    LLVMBuildStore(r->builder, in_replay(r, copy), ld_get(r->variables, copy));
+}
+
+static record *started(record *r) {
+  ld_table *variables = r->variables;
+  *r = r->builder ? *r : start_record(r->tamer, false);
+  r->variables = variables;
+  return r;
+}
+
+/* False if the block leads to no phi that is put off. */
+static bool feed_phis(record *r, ld_copier *copier, ld_values steps, LLVMBasicBlockRef block) {
+  bool does = false;
+  LD_EACH (step, steps)
+    for (unsigned k = 0; LLVMIsAPHINode(*step) && k < LLVMCountIncoming(*step); k++)
+      if (LLVMGetIncomingBlock(*step, k) == block) {
+        LLVMValueRef phi = ld_copy_of(copier, *step),
+                     value =
+                         in_replay(started(r), ld_copy_of(copier, LLVMGetIncomingValue(*step, k)));
+        LLVMBuildStore(r->builder, value, ld_get2(r->variables, phi, phi));
+        does = true;
+      }
+  return does;
+}
+
 void ld_log_updates(ld_tamer *t, ld_outline *o) {
   const ld_plan *plan = t->emitter->plan;
-  const ld_tentative *own = plan->details;
+  ld_values steps = ((const ld_tentative *)plan->details)->deferral.steps, logged = {0};
   ld_blocks blocks = ld_blocks_of(t->emitter->program, o->whole->loop);
-  ld_values logged = {0};
+  if (steps.count)
+    start_replay(t);
+  ld_table variables = variables_for(t, &o->copier, steps);
   LD_EACH (block, blocks) {
-    record r = {0};
+    record r = {t, .variables = &variables};
     LD_EACH_INSTRUCTION (step, *block) {
       const ld_scalar *scalar = deferred_scalar_of(plan, step);
-      if (!scalar && !ld_values_contain(own->deferral.steps, step))
-        continue;
-      r = r.tamer ? r : start_record(t, false);
       if (scalar)
-        add_link(&r, &o->copier, scalar, step);
-      else
-        add_update(&r, ld_copy_of(&o->copier, step));
+        add_link(started(&r), &o->copier, scalar, step);
+      else if (ld_values_contain(steps, step))
+        add_array_step(started(&r), ld_copy_of(&o->copier, step));
     }
-    if (!r.tamer)
+    bool feeds = feed_phis(&r, &o->copier, steps, *block);
+    if (!r.builder)
       continue;
-    finish_record(&r, LLVMGetNextInstruction(r.steps.items[r.steps.count - 1]));
+    LLVMValueRef last = feeds ? NULL : r.steps.items[r.steps.count - 1];
+    finish_record(&r, !last || LLVMIsAPHINode(last)
+                          ? LLVMGetBasicBlockTerminator(ld_copy_of_block(&o->copier, *block))
+                          : LLVMGetNextInstruction(last));
     LD_EACH (step, r.steps)
       LD_PUSH(t->emitter->arena, logged, *step);
   }

@@ -200,6 +200,10 @@ LLVMValueRef ld_copy_in_body(ld_outline *o, const ld_access *access);
 ld_values ld_copies_in_body(ld_outline *o, const ld_access *access);
 
 /* checks.c: checks by the runtime. A chunk gives up at one that fails. */
+/* On the end of one of the worker's spans, in a function that may be too short to keep it at hand.
+ */
+#define LD_IN_CALLEE "loopdep.span-in-callee"
+LLVMValueRef ld_load_from_worker(const ld_emitter *e, LLVMBuilderRef builder, size_t offset);
 /* `arguments` are i64 values, and follow the worker. */
 LLVMValueRef ld_add_check(const ld_emitter *e, LLVMBuilderRef builder, const char *name,
                           LLVMValueRef *arguments, int count);

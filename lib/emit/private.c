@@ -1,5 +1,6 @@
 /* Arrays of which each thread has its own copy. */
 #include "emit/outline.h"
+#include "model/lifter.h"
 #include "model/updates.h"
 
 static LLVMValueRef start_of(const ld_parallel_loop *s, const ld_private *own) {
@@ -8,12 +9,30 @@ static LLVMValueRef start_of(const ld_parallel_loop *s, const ld_private *own) {
                        ld_evaluate_base(s->invariants, own->accesses.items[0]->base), &low, 1, "");
 }
 
+static bool is_part_of_sum(ld_redirection r) {
+  LLVMValueRef own = r.access->instruction;
+  LD_EACH (load, r.own->accesses) {
+    LLVMValueRef store =
+        r.own->is_lent && !r.own->is_covered ? ld_store_of_sum((*load)->instruction) : NULL;
+    if (store && (store == own || (*load)->instruction == own))
+      return true;
+  }
+  return false;
+}
+
 static void check_shadow(const ld_emitter *e, LLVMBuilderRef builder, ld_redirection r,
-                         LLVMValueRef offset, LLVMValueRef bytes) {
+                         LLVMValueRef user, LLVMValueRef offset) {
+  bool adds = is_part_of_sum(r);
+  if (adds && r.access->writes) {
+    ld_drop_poison_flags(LLVMGetOperand(user, 0));
+    return;
+  }
+  LLVMValueRef bytes = LLVMBuildZExtOrBitCast(builder, ld_bytes_of(e, user), e->i64, "");
   LLVMValueRef arguments[] = {offset, LLVMBuildAdd(builder, offset, bytes, ""),
                               ld_i64(e, r.own - e->plan->data.privates.items), r.shadow};
   ld_add_check(e, builder,
                r.own->is_covered  ? "stamp"
+               : adds             ? "scratch_add"
                : r.access->writes ? "scratch_write"
                                   : "scratch_read",
                arguments, LD_COUNT(arguments));
@@ -41,8 +60,7 @@ static void redirect(const ld_emitter *e, LLVMValueRef user, unsigned operand, l
   LLVMBuilderRef builder = ld_builder_before(e, user);
   LLVMValueRef offset = offset_in_copy(e, builder, LLVMGetOperand(user, operand), r);
   if (ld_is_shadowed(r.own, r.access))
-    check_shadow(e, builder, r, offset,
-                 LLVMBuildZExtOrBitCast(builder, ld_bytes_of(e, user), e->i64, ""));
+    check_shadow(e, builder, r, user, offset);
   else if (r.own->grows && !r.access->writes)
     ld_add_check(e, builder, "extend", (LLVMValueRef[]){offset, index}, 2);
   LLVMSetOperand(user, operand, LLVMBuildGEP2(builder, e->i8, r.copy, &offset, 1, ""));
@@ -95,7 +113,7 @@ static void use_copy(ld_outline *o, const ld_private *own, ld_values *checked) {
   LD_EACH (each, own->accesses) {
     const ld_access *access = *each;
     LLVMValueRef user = ld_get(&o->copier.copies, access->site);
-    if (!user || ld_values_contain(calls, user))
+    if (!user || ld_is_loan(access) || ld_values_contain(calls, user))
       continue;
     ld_redirection r = {access, own, start, copy, shadow};
     if (own->needs_inlining && access->site != access->instruction) {

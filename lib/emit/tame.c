@@ -146,6 +146,12 @@ bool ld_needs_no_check(ld_tamed in, LLVMValueRef pointer) {
 
 /* Calls */
 
+void ld_promise_of_result(const ld_emitter *e, LLVMValueRef call, const char *attribute) {
+  unsigned kind = LLVMGetEnumAttributeKindForName(attribute, strlen(attribute));
+  LLVMAddCallSiteAttribute(call, LLVMAttributeReturnIndex,
+                           LLVMCreateEnumAttribute(e->context, kind, 0));
+}
+
 void ld_use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call) {
   const ld_libcall *listed = ld_libcall_of(call);
   LLVMValueRef block = listed->data ? ld_argument(call, listed->data) : LLVMConstNull(e->pointer);
@@ -167,10 +173,7 @@ void ld_use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef c
   LD_EACH_USER (other, ld_callee_of(own))
     origin++;
   LLVMSetOperand(own, LD_COUNT(arguments), ld_i64(e, origin % LD_ORIGINS));
-  LLVMAddCallSiteAttribute(
-      own, LLVMAttributeReturnIndex,
-      LLVMCreateEnumAttribute(e->context,
-                              LLVMGetEnumAttributeKindForName("noalias", strlen("noalias")), 0));
+  ld_promise_of_result(e, own, "noalias");
   ld_replace(call, own);
 }
 
@@ -183,10 +186,10 @@ void ld_shield_call(const ld_emitter *e, LLVMValueRef call) {
   }
 }
 
-static LLVMValueRef copy_of(ld_tamer *t, LLVMValueRef callee, uint64_t own) {
+static LLVMValueRef copy_of(ld_tamer *t, LLVMValueRef callee, uint64_t own, uint64_t lent) {
   ld_emitter *e = t->emitter;
   LD_EACH (known, t->copies)
-    if (known->callee == callee && known->own == own)
+    if (known->callee == callee && known->own == own && known->lent == lent)
       return known->copy;
   unsigned count = LLVMCountParams(callee);
   LLVMTypeRef type = LLVMGlobalGetValueType(callee),
@@ -205,7 +208,7 @@ static LLVMValueRef copy_of(ld_tamer *t, LLVMValueRef callee, uint64_t own) {
   LLVMDisposeBuilder(builder);
   ld_finish_function(e, copy);
   ld_inline_exactly(e, call, NULL);
-  LD_PUSH(e->arena, t->copies, (ld_tamed){callee, copy, own});
+  LD_PUSH(e->arena, t->copies, (ld_tamed){callee, copy, own, lent});
   return copy;
 }
 
@@ -219,7 +222,7 @@ void ld_call_copy(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef
       own |= (uint64_t)1 << k;
   }
   arguments[count] = LLVMGetLastParam(in.copy);
-  LLVMValueRef copy = copy_of(t, ld_callee_of(call), own);
+  LLVMValueRef copy = copy_of(t, ld_callee_of(call), own, ld_lent_operands(t, in, call));
   LLVMValueRef direct =
       LLVMBuildCall2(builder, LLVMGlobalGetValueType(copy), copy, arguments, count + 1, "");
   LLVMSetInstructionCallConv(direct, LLVMFastCallConv);

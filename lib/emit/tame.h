@@ -7,7 +7,8 @@
 /* A callee's copy, which takes the worker as a last argument. */
 typedef struct {
   LLVMValueRef callee, copy;
-  uint64_t own; /* Bit k: argument k is sure to lead into the thread's own memory. */
+  uint64_t own;  /* Bit k: argument k is sure to lead into the thread's own memory. */
+  uint64_t lent; /* Hex digit k: where it is expected to lead; see lent_copies.c. */
 } ld_tamed;
 
 typedef struct ld_tamer ld_tamer;
@@ -31,6 +32,8 @@ struct ld_tamer {
   LLVMValueRef *sums; /* Its variables for the deferred scalars. */
   bool has_updates;
   ld_table log_accesses;
+  bool lends_copies;
+  ld_table lent;             /* For operands of the body's calls, such a digit. */
   LLVMMetadataRef scopes[2]; /* Of the log, and of the pointer to its end. */
 };
 
@@ -40,6 +43,8 @@ extern const ld_rules ld_tentative_rules;
 /* Says that the plan has seen to what it reads, or writes. All else is checked as it is made. */
 void ld_set_modelled(LLVMValueRef instruction, bool writes);
 bool ld_is_modelled(LLVMValueRef instruction, bool writes);
+/* Checks that those bytes keep out of what other chunks write. */
+void ld_check_read(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef pointer, LLVMValueRef bytes);
 /* tame.c */
 /* Finishes the body, which is closed, and gives it copies of all that it calls. */
 void ld_tame(ld_tamer *t);
@@ -56,6 +61,7 @@ static inline bool ld_is_generated_call(LLVMValueRef call) {
   return ld_callee_of(call) && !LLVMIsDeclaration(ld_callee_of(call)) &&
          ld_has_attribute(ld_callee_of(call), LD_DONE);
 }
+void ld_promise_of_result(const ld_emitter *e, LLVMValueRef call, const char *attribute);
 /* These two replace the call. */
 void ld_call_copy(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef call);
 void ld_use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call);
@@ -64,7 +70,21 @@ void ld_shield_call(const ld_emitter *e, LLVMValueRef call);
 
 /* loans.c: the first comes before the body is closed, and the second after. */
 LLVMValueRef *ld_find_lent_variables(ld_outline *o);
-void ld_check_loans(ld_outline *o, const LLVMValueRef *variables);
+void ld_check_loans(ld_tamer *t, ld_outline *o, const LLVMValueRef *variables);
+
+/* lent_copies.c */
+/* Notes that the call's operand for the loan is expected to lead into its array. */
+void ld_lend_copy(ld_tamer *t, const ld_access *loan, LLVMValueRef call);
+/* For a fresh copy: a variable that the loop only reads is checked once, before a call. */
+void ld_check_shown_variables(ld_tamer *t, ld_outline *o);
+/* Is it what ld_follow_copies has made, and so not in that array, since that has a copy? */
+bool ld_has_left_array(const ld_tamer *t, LLVMValueRef pointer, const ld_poly *base);
+/* As `lent` of ld_tamed, for the call's operands. */
+uint64_t ld_lent_operands(const ld_tamer *t, ld_tamed in, LLVMValueRef call);
+/* Has the operand, with which `user` makes that `use` of so many bytes, follow an array into the
+ * thread's copy. False if it may lead elsewhere, and so needs the usual checks. */
+bool ld_follow_copies(const ld_tamer *t, ld_tamed in, LLVMValueRef user, unsigned operand,
+                      LLVMValueRef bytes, unsigned use);
 
 /* sections.c, for a fresh copy */
 void ld_add_sections(ld_outline *o);

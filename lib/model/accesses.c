@@ -220,6 +220,36 @@ static ld_lifted lift_length(const ld_operation *operation, LLVMBasicBlockRef bl
                      ld_and(algebra, length.valid, count.valid), true, true};
 }
 
+/* What the iteration has filled of an array; or all of a variable that it has written to, and that
+ * a callee reads. NULLs if neither. */
+static ld_span prepared_part(const ld_lifter *lifter, const ld_access *write) {
+  const ld_nest *nest = lifter->nest;
+  ld_span filled = ld_first_fill(nest, write->base);
+  const ld_poly *size = ld_size_of_variable(nest, write->base);
+  return !filled.low && size && ld_is_invariant(write->offset) &&
+                 ld_values_contain(lifter->shown, ld_as_symbol(write->base)->origin)
+             ? (ld_span){lifter->algebra->zero, size}
+             : filled;
+}
+
+static void lend_what_is_prepared(ld_lifter *lifter, ld_access loan) {
+  ld_table seen = {0};
+  for (int k = lifter->nest->accesses.count - 1; k >= 0; k--) {
+    const ld_access *earlier = &lifter->nest->accesses.items[k];
+    const ld_poly *base = earlier->base;
+    if (!earlier->writes || !ld_is_invariant(base) || !ld_as_symbol(base) || ld_get(&seen, base))
+      continue;
+    ld_put(lifter->arena, &seen, base, base);
+    ld_span part =
+        earlier->instruction == loan.instruction ? (ld_span){0} : prepared_part(lifter, earlier);
+    if (!part.low)
+      continue;
+    ld_lend_whole(lifter, &loan, base, part);
+    if (loan.size)
+      add_access(lifter, loan, ld_add(lifter->algebra, base, loan.offset), 0);
+  }
+}
+
 static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
   ld_frame *frame = operation->frame;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(operation->instruction);
@@ -247,7 +277,9 @@ static void lift_operation(ld_lifter *lifter, const ld_operation *operation) {
     return;
   }
   if (operation->is_loan) {
-    if (ld_find_record(lifter, &access))
+    if (!operation->pointer)
+      lend_what_is_prepared(lifter, access);
+    else if (ld_find_record(lifter, &access))
       add_access(lifter, access, ld_add(lifter->algebra, access.base, access.offset), 0);
     else
       lifter->has_learnt = lifter->lessons->lends_no_records = true;

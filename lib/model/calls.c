@@ -5,6 +5,7 @@
 #include "model/lifter.h"
 #include "model/summary.h"
 #include "pack/names.h"
+#include "runtime/abi.h"
 
 #include <string.h>
 
@@ -209,6 +210,44 @@ static bool writes_only_own(ld_frame *frame, LLVMValueRef call, const ld_summary
   return does;
 }
 
+/* What it writes of shared memory may be scratch, of which the thread has a copy. */
+static bool shares_scratch(ld_frame *frame, LLVMValueRef call, const ld_summary *summary,
+                           ld_values *lent) {
+  ld_lifter *lifter = frame->lifter;
+  if (summary->obstacle || summary->variables.count > LD_MAX_COPIES ||
+      lifter->lessons->lends_no_records)
+    return false;
+  ld_values pointers = {0};
+  bool roams = summary->roams && summary->writes & LD_IS_SHARED;
+  LD_EACH (variable, summary->variables)
+    LD_PUSH(lifter->arena, pointers, *variable);
+  for (unsigned k = 0; k < LD_MOST_ARGUMENTS; k++) {
+    LLVMValueRef argument = summary->writes >> k & 1 ? LLVMGetOperand(call, k) : NULL;
+    if (!argument || !ld_is_pointer(argument))
+      continue;
+    roams |= summary->roams;
+    if (summary->direct >> k & 1 && !ld_is_local(frame, argument))
+      LD_PUSH(lifter->arena, pointers, argument);
+  }
+  lifter->has_roaming_calls |= roams;
+  LD_EACH (pointer, pointers)
+    if (!ld_values_contain(*lent, *pointer))
+      LD_PUSH(lifter->arena, *lent, *pointer);
+  return true;
+}
+
+static void note_reads(ld_frame *frame, LLVMValueRef call, const ld_summary *summary) {
+  ld_lifter *lifter = frame->lifter;
+  LD_EACH (variable, summary->read_variables)
+    LD_PUSH(lifter->arena, lifter->shown, *variable);
+  for (unsigned k = 0; k < LD_MOST_ARGUMENTS; k++) {
+    LLVMValueRef root =
+        summary->reads >> k & 1 ? ld_pointer_in_root(frame, LLVMGetOperand(call, k)) : NULL;
+    if (root)
+      LD_PUSH(lifter->arena, lifter->shown, root);
+  }
+}
+
 static void add_loans(ld_frame *frame, LLVMValueRef call, ld_values lent) {
   LD_EACH (pointer, lent)
     ld_add_operation((ld_operation){frame, call, *pointer, .writes = true, .is_loan = true,
@@ -235,13 +274,20 @@ static bool survey_by_summary(ld_frame *frame, LLVMValueRef call, LLVMValueRef c
     const ld_summary *summary = ld_summary_of(lifter->program, *target);
     if (!summary->obstacle && summary->effects & LD_USES_HEAP)
       note_heap(lifter);
-    fit += writes_only_own(frame, call, summary, &lent);
+    bool fits =
+        (lifter->lessons->shares ? shares_scratch : writes_only_own)(frame, call, summary, &lent);
+    lifter->could_share |= !fits && !summary->obstacle;
+    fit += fits;
+    if (fits)
+      note_reads(frame, call, summary);
     effects |= summary->effects;
     cost += summary->cost / targets.count;
   }
   if (!fit || 2 * fit < targets.count || LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)) ||
       !note_tree(lifter, targets))
     return false;
+  if (lifter->lessons->shares)
+    LD_PUSH(lifter->arena, lent, NULL);
   add_loans(frame, call, lent);
   lifter->frees |= effects & LD_USES_HEAP;
   lifter->nest->has_summarized_calls = true;
@@ -362,10 +408,17 @@ static bool survey_listed(ld_frame *frame, LLVMValueRef call) {
   }
 }
 
+/* To read its first level would add accesses that are no better known than those of the others. */
+static bool is_best_summarized(const ld_lifter *lifter, LLVMValueRef callee) {
+  return lifter->lessons->prefers_summaries ||
+         (lifter->lessons->shares &&
+          ld_values_contain(ld_summary_of(lifter->program, callee)->callees, callee));
+}
+
 static void survey_other_call(ld_frame *frame, LLVMValueRef call, LLVMValueRef callee) {
   bool enters = can_enter(frame, callee) && !ld_has_attribute(callee, LD_STANDS_FOR_LIBRARY);
   if (survey_listed(frame, call) ||
-      ((!enters || frame->lifter->lessons->prefers_summaries) &&
+      ((!enters || is_best_summarized(frame->lifter, callee)) &&
        (callee ? ld_is_defined_here(callee) : !ld_callee_of(call)) &&
        !needs_no_taming(frame, call) && survey_by_summary(frame, call, callee)))
     return;

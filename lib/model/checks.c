@@ -158,14 +158,14 @@ static bool can_guard(ld_program *program, ld_ir_loop *loop, ld_table *known) {
   ld_lift_limit();
   /* A second exit, like a check or memory that outlives an iteration, may be no obstacle to the
    * loop around. */
+  bool may_lend = nest->lifter->could_lend || nest->lifter->could_share;
   bool is_hopeless = nest->is_rigid || (!nest->is_described && !nest->effects.count);
   LD_EACH (effect, nest->effects)
-    is_hopeless |= effect->refusal.reason != LD_EARLY_EXIT && !effect->is_tame &&
-                   !(effect->refusal.reason == LD_CALL &&
-                     (nest->lifter->lessons->uses_heap || nest->lifter->could_lend));
-  bool can = !is_hopeless &&
-             (!ld_firm_effect(nest) || (nest->lifter->could_lend && !ld_ir_loop_parent(loop)) ||
-              can_guard(program, ld_ir_loop_parent(loop), known));
+    is_hopeless |=
+        effect->refusal.reason != LD_EARLY_EXIT && !effect->is_tame &&
+        !(effect->refusal.reason == LD_CALL && (nest->lifter->lessons->uses_heap || may_lend));
+  bool can = !is_hopeless && (!ld_firm_effect(nest) || (may_lend && !ld_ir_loop_parent(loop)) ||
+                              can_guard(program, ld_ir_loop_parent(loop), known));
   ld_put(program->arena, known, loop, can ? (void *)loop : program);
   return can;
 }

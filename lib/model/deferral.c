@@ -12,31 +12,52 @@ static const ld_access *store_made_by(const ld_nest *nest, LLVMValueRef store) {
   return NULL;
 }
 
-static bool defer(const ld_nest *nest, ld_deferral *deferral, LLVMValueRef step) {
-  if (ld_values_contain(deferral->steps, step))
+typedef struct {
+  const ld_nest *nest;
+  ld_deferral *deferral;
+  const ld_poly *only; /* If not NULL, steps may leave their blocks, but lead to no other array. */
+} walk;
+
+static bool defer_array(walk w, const ld_poly *base);
+
+static bool may_follow(walk w, LLVMValueRef step, LLVMValueRef user) {
+  const ld_frame *root = w.nest->lifter->root;
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(user);
+  return w.only ? ld_is_inside(root, block) && !(LLVMIsAPHINode(user) && block == ld_entry_of(root))
+                : block == LLVMGetInstructionParent(step) && !LLVMIsAPHINode(user);
+}
+
+static bool defer(walk w, LLVMValueRef step) {
+  if (ld_values_contain(w.deferral->steps, step))
     return true;
-  LD_PUSH(nest->lifter->arena, deferral->steps, step);
+  LD_PUSH(w.nest->lifter->arena, w.deferral->steps, step);
   LD_EACH_USER (user, step) {
-    const ld_access *store = LLVMIsAStoreInst(user) ? store_made_by(nest, user) : NULL;
-    if (deferral->steps.count > MOST_STEPS ||
-        LLVMGetInstructionParent(user) != LLVMGetInstructionParent(step) || ld_is_pointer(user) ||
-        !(store ? LLVMGetOperand(user, 1) != step && ld_defer_array(nest, deferral, store->base)
-                : ld_is_pure(nest->lifter->program, user) && defer(nest, deferral, user)))
+    const ld_access *store = LLVMIsAStoreInst(user) ? store_made_by(w.nest, user) : NULL;
+    if (w.deferral->steps.count > MOST_STEPS || !may_follow(w, step, user) || ld_is_pointer(user) ||
+        !(store ? LLVMGetOperand(user, 1) != step && defer_array(w, store->base)
+                : (LLVMIsAPHINode(user) || ld_is_pure(w.nest->lifter->program, user)) &&
+                      defer(w, user)))
       return false;
   }
   return true;
 }
 
-bool ld_defer_array(const ld_nest *nest, ld_deferral *deferral, const ld_poly *base) {
-  LD_EACH (access, nest->accesses) {
-    if (access->base != base || access->hoisted || ld_accesses_contain(deferral->accesses, access))
+static bool defer_array(walk w, const ld_poly *base) {
+  LD_EACH (access, w.nest->accesses) {
+    if (access->base != base || access->hoisted ||
+        ld_accesses_contain(w.deferral->accesses, access))
       continue;
-    LD_PUSH(nest->lifter->arena, deferral->accesses, (const ld_access *)access);
+    LD_PUSH(w.nest->lifter->arena, w.deferral->accesses, (const ld_access *)access);
     if (access->is_bulk || access->replayed || !ld_is_direct(access) ||
-        !defer(nest, deferral, access->instruction))
+        !defer(w, access->instruction))
       return false;
   }
-  return true;
+  return !w.only || base == w.only;
+}
+
+bool ld_defer_array(const ld_nest *nest, ld_deferral *deferral, const ld_poly *base,
+                    bool across_blocks) {
+  return defer_array((walk){nest, deferral, across_blocks ? base : NULL}, base);
 }
 
 /* The link that holds the scalar's value when the block starts; NULL if that depends on the way. */

@@ -11,9 +11,11 @@ typedef struct {
   ld_accesses accesses; /* Those among them. */
 } ld_deferral;
 
-/* Adds all accesses to the array, and what is computed from them. False if that leaves a block, or
- * decides anything. */
-bool ld_defer_array(const ld_nest *nest, ld_deferral *deferral, const ld_poly *base);
+/* Adds all accesses to the array, and what is computed from them. False if that decides anything.
+ * It must either stay in its blocks or, as where LLVM keeps an element in a register for an inner
+ * loop, lead to no other array. */
+bool ld_defer_array(const ld_nest *nest, ld_deferral *deferral, const ld_poly *base,
+                    bool across_blocks);
 /* Is it a sum or a product, and does each block start from what the block before has left? */
 bool ld_can_defer_scalar(const ld_nest *nest, const ld_scalar *scalar);
 

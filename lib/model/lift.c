@@ -264,7 +264,8 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
 
 static ld_nest *lift_again(const ld_nest *nest, ld_lessons lessons) {
   const ld_lifter *lifter = nest->lifter;
-  lessons.lends_no_records = lifter->lessons->lends_no_records;
+  lessons.lends_no_records = lifter->lessons->lends_no_records && !lessons.shares;
+  lessons.shares |= lifter->lessons->shares;
   lessons.locals = lessons.locals.count ? lessons.locals : lifter->lessons->locals;
   return lift(lifter->program, lifter->root->blocks, lifter->thoroughness, lifter->element_sizes,
               lessons);
@@ -324,6 +325,19 @@ ld_nest *ld_lift_with_loans(const ld_nest *nest, ld_values *variables) {
     return NULL;
   *variables = lending->lifter->lent;
   return lending;
+}
+
+ld_nest *ld_lift_with_shared_scratch(const ld_nest *nest) {
+  const ld_lifter *lifter = nest->lifter;
+  ld_nest *sharing = lifter->root_loop && !lifter->lessons->shares
+                         ? lift_again(nest, (ld_lessons){.shares = true})
+                         : NULL;
+  if (!sharing || !sharing->is_described || ld_firm_effect(sharing))
+    return NULL;
+  LD_EACH (access, sharing->accesses)
+    if (ld_is_loan(access) && access->record)
+      return sharing;
+  return NULL;
 }
 
 ld_nest *ld_lift_with_locals(const ld_nest *nest, ld_values variables) {

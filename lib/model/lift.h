@@ -50,6 +50,9 @@ ld_nest *ld_lift_confined(const ld_nest *nest, bool to_arrays);
 ld_nest *ld_lift_with_loans(const ld_nest *nest, ld_values *variables);
 /* The same again, with those variables as locals. */
 ld_nest *ld_lift_with_locals(const ld_nest *nest, ld_values variables);
+/* Summarized callees may write whole variables, and arrays that the iteration has filled. NULL
+ * unless there are such. */
+ld_nest *ld_lift_with_shared_scratch(const ld_nest *nest);
 /* The same again, with a probe (model/probe.h). NULL if there can be none. */
 ld_nest *ld_lift_with_probe(const ld_nest *nest);
 /* Is the load an index with such bounds, which the store can change only for other iterations? */

@@ -28,7 +28,8 @@ typedef struct ld_operation {
   bool writes, is_local;
   bool is_merged, has_any_type; /* It stands for others too; and their type tags differ. */
   ld_values parts;              /* Of a merged one: their instructions. */
-  bool is_loan;   /* A summarized callee may read and write all of the record around `pointer`. */
+  bool is_loan;   /* A summarized callee may read and write all of the record around `pointer`; with
+                   * none, all that the iteration has filled. */
   bool is_hidden; /* It is to state that the library keeps, for which `pointer` only stands. */
 } ld_operation;
 
@@ -70,6 +71,7 @@ typedef struct {
   bool keeps_checks;       /* The guard takes no doubtful ones. */
   bool merges;             /* It has too many accesses to test each pair. */
   bool lends;              /* See ld_lift_with_loans. */
+  bool shares;             /* See ld_lift_with_shared_scratch. */
   bool lends_no_records;   /* A loan has turned out to be of none. */
   bool probes;             /* See probe.h. */
   bool confines;           /* See records.c. */
@@ -116,7 +118,9 @@ typedef struct ld_lifter {
   bool has_ended;          /* Nothing more can be assumed of rows. */
   bool is_large;           /* See merge.c. */
   bool is_pinned;          /* The nest is rigid for another reason than that. */
-  bool could_lend;
+  bool could_lend, could_share;
+  ld_values shown;               /* Pointers through which summarized callees read. */
+  bool has_roaming_calls;        /* See ld_summary. */
   bool has_learnt;               /* Another attempt would give a better model. */
   const ld_table *element_sizes; /* Of the Fortran arrays that are taken to be contiguous. */
   const ld_poly *contiguity;     /* That their first strides are those sizes. */
@@ -350,12 +354,16 @@ bool ld_take_untraced_for_own(ld_lifter *lifter);
 /* Fills in the base, the offset and the size of a loan. False if it seems to be neither of a record
  * nor of a whole variable. */
 bool ld_find_record(ld_lifter *lifter, ld_access *loan);
+void ld_lend_whole(ld_lifter *lifter, ld_access *loan, const ld_poly *base, ld_span ends);
 
 /* objects.c: the same two for whole arrays. */
 LLVMValueRef ld_first_without_ends(const ld_nest *nest);
 void ld_confine_to_arrays(ld_nest *nest);
 /* NULL unless the base is a whole variable. */
 const ld_poly *ld_size_of_variable(const ld_nest *nest, const ld_poly *base);
+/* What an iteration starts by writing, in loops or in bulk; NULLs if it does not. */
+ld_span ld_first_fill(const ld_nest *nest, const ld_poly *base);
+ld_span ld_guess_ends(const ld_nest *nest, const ld_poly *base);
 
 /* aliasing.c */
 

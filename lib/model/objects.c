@@ -24,14 +24,14 @@ static bool moves(const ld_nest *nest, const ld_access *access) {
   return ld_mentions(access->offset, nest->loops.items[0]->counter);
 }
 
-/* What an iteration starts by writing, in loops or in bulk; NULLs if it does not. */
-static ld_span first_fill(const ld_nest *nest, const ld_poly *base) {
+ld_span ld_first_fill(const ld_nest *nest, const ld_poly *base) {
   ld_span all = {0};
   bool is_long = false;
   LD_EACH (access, nest->accesses) {
     if (access->base != base)
       continue;
-    if (!access->writes || ld_is_irregular(nest, access) || moves(nest, access))
+    if (!access->writes || ld_is_loan(access) || ld_is_irregular(nest, access) ||
+        moves(nest, access))
       break;
     all = ld_hull(nest->algebra, all, ld_extent(nest, access));
     is_long |= access->is_bulk || access->offset->depth;
@@ -39,15 +39,15 @@ static ld_span first_fill(const ld_nest *nest, const ld_poly *base) {
   return is_long && all.low && all.high ? all : (ld_span){0};
 }
 
-static ld_span guess_ends(const ld_nest *nest, const ld_access *access) {
+ld_span ld_guess_ends(const ld_nest *nest, const ld_poly *base) {
   ld_algebra *algebra = nest->algebra;
-  ld_span filled = first_fill(nest, access->base);
-  const ld_poly *size = ld_size_of_variable(nest, access->base);
+  ld_span filled = ld_first_fill(nest, base);
+  const ld_poly *size = ld_size_of_variable(nest, base);
   if (filled.low || size)
     return filled.low ? filled : (ld_span){algebra->zero, size};
-  ld_symbol *block = ld_symbol_of(algebra, LD_BLOCK_SIZE, (ld_range){0, LD_LARGEST_BLOCK},
-                                  access->base, NULL, NULL);
-  block->name = ld_format(algebra->arena, "(the size of %s)", access->name);
+  ld_symbol *block =
+      ld_symbol_of(algebra, LD_BLOCK_SIZE, (ld_range){0, LD_LARGEST_BLOCK}, base, NULL, NULL);
+  block->name = ld_format(algebra->arena, "(the size of %s)", ld_as_symbol(base)->name);
   return (ld_span){algebra->zero, block->poly};
 }
 
@@ -64,7 +64,7 @@ static bool needs_ends(const ld_nest *nest, const ld_access *access) {
       is_shared &= !moves(nest, other) || !ld_is_irregular(nest, other);
     }
   return is_written && is_shared &&
-         (!ld_is_bounded(nest, access) || first_fill(nest, access->base).low);
+         (!ld_is_bounded(nest, access) || ld_first_fill(nest, access->base).low);
 }
 
 LLVMValueRef ld_first_without_ends(const ld_nest *nest) {
@@ -77,7 +77,7 @@ LLVMValueRef ld_first_without_ends(const ld_nest *nest) {
 void ld_confine_to_arrays(ld_nest *nest) {
   ld_algebra *algebra = nest->algebra;
   LD_EACH (access, nest->accesses) {
-    ld_span ends = needs_ends(nest, access) ? guess_ends(nest, access) : (ld_span){0};
+    ld_span ends = needs_ends(nest, access) ? ld_guess_ends(nest, access->base) : (ld_span){0};
     const ld_poly *bytes = ld_sub(algebra, ends.high, ends.low);
     if (!bytes)
       continue;

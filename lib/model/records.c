@@ -155,21 +155,39 @@ static record record_around(const ld_nest *nest, const ld_poly *base, const ld_p
   return (record){base, ld_add(algebra, offset, ld_times(algebra, bytes, laps)), bytes};
 }
 
-/* As a generator is, which all iterations share. */
-static bool is_of_variable(ld_lifter *lifter, ld_access *loan, const ld_poly *base) {
-  ld_algebra *algebra = lifter->algebra;
-  const ld_poly *size = ld_size_of_variable(lifter->nest, base);
-  if (!size || !ld_is_call(loan->instruction))
-    return false;
+void ld_lend_whole(ld_lifter *lifter, ld_access *loan, const ld_poly *base, ld_span ends) {
+  const ld_poly *size = ld_sub(lifter->algebra, ends.high, ends.low);
   ld_record_check *whole = LD_NEW(lifter->arena, ld_record_check);
-  *whole = (ld_record_check){base, base, algebra->zero, size, .is_proved = true, .is_whole = true};
+  *whole = (ld_record_check){base, base, ends.low, size, .is_proved = true, .is_whole = true};
   loan->record = whole;
   loan->base = base;
-  loan->offset = algebra->zero;
+  loan->offset = ends.low;
   loan->size = size;
-  if (!ld_values_contain(lifter->lent, ld_as_symbol(base)->origin))
-    LD_PUSH(lifter->arena, lifter->lent, ld_as_symbol(base)->origin);
-  return true;
+  lifter->could_share = true;
+}
+
+/* A callee that is given a whole object may write more than the member that the iteration fills. */
+static bool is_object(const ld_symbol *base) {
+  return LLVMIsAAllocaInst(base->origin)
+             ? LLVMGetTypeKind(LLVMGetAllocatedType(base->origin)) == LLVMStructTypeKind
+             : LLVMIsAGlobalVariable(base->origin) &&
+                   LLVMGetTypeKind(LLVMGlobalGetValueType(base->origin)) == LLVMStructTypeKind;
+}
+
+/* As a generator is, which all iterations share. */
+static bool is_of_whole(ld_lifter *lifter, ld_access *loan, const ld_poly *base) {
+  const ld_symbol *symbol = ld_as_symbol(base);
+  const ld_poly *size = ld_size_of_variable(lifter->nest, base);
+  if (!symbol || !symbol->is_pointer || !ld_is_call(loan->instruction) ||
+      !(size || lifter->lessons->shares))
+    return false;
+  ld_lend_whole(lifter, loan, base,
+                !lifter->lessons->shares || (size && is_object(symbol))
+                    ? (ld_span){lifter->algebra->zero, size}
+                    : ld_guess_ends(lifter->nest, base));
+  if (size && !ld_values_contain(lifter->lent, symbol->origin))
+    LD_PUSH(lifter->arena, lifter->lent, symbol->origin);
+  return loan->size;
 }
 
 bool ld_find_record(ld_lifter *lifter, ld_access *loan) {
@@ -182,7 +200,8 @@ bool ld_find_record(ld_lifter *lifter, ld_access *loan) {
   if (!found.offset || !found.bytes ||
       ld_divide(algebra, found.offset, lifter->nest->loops.items[0]->counter->poly).quotient !=
           found.bytes)
-    return ld_is_invariant(address) && is_of_variable(lifter, loan, base);
+    return ld_is_invariant(lifter->lessons->shares ? base : address) &&
+           is_of_whole(lifter, loan, base);
   /* Any callee may use it, since they all go through the same check. */
   loan->loop = lifter->nest->loops.items[0];
   loan->domain = algebra->one;

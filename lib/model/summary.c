@@ -9,7 +9,7 @@
 #include "model/hazards.h"
 #include "model/hints.h"
 
-enum { MOST_OBJECTS = 16, MOST_STEPS = 64, LARGEST = 20000, DEEPEST = 100 };
+enum { MOST_OBJECTS = 16, MOST_STEPS = 64, MOST_VARIABLES = 32, LARGEST = 20000, DEEPEST = 100 };
 enum { GUESSED_REPEATS = 16, DEAREST = 100000 };
 
 typedef struct {
@@ -95,15 +95,46 @@ static ld_origins origins_of(maker *m, LLVMValueRef pointer) {
   return trace(m, pointer, &(ld_values){0});
 }
 
+static void add_variables(maker *m, ld_values *variables, ld_values objects) {
+  LD_EACH (object, objects)
+    if (LLVMIsAGlobalVariable(*object) && variables->count < MOST_VARIABLES &&
+        !ld_values_contain(*variables, *object))
+      LD_PUSH(m->program->module->arena, *variables, *object);
+}
+
 static void add_read(maker *m, ld_summary *s, LLVMValueRef pointer) {
-  s->reads |= ld_is_constant_data(pointer) ? 0 : origins_of(m, pointer);
+  ld_values objects = {0};
+  s->reads |= ld_is_constant_data(pointer) ? 0 : trace(m, pointer, &objects);
+  add_variables(m, &s->read_variables, objects);
+}
+
+static void add_write(maker *m, ld_summary *s, LLVMValueRef pointer) {
+  ld_values objects = {0};
+  ld_origins origins = trace(m, pointer, &objects);
+  s->writes |= origins;
+  s->roams |= origins & LD_IS_LOADED && origins != LD_IS_LOADED;
+  if (origins & LD_IS_LOADED)
+    return;
+  s->direct |= origins;
+  add_variables(m, &s->variables, objects);
+}
+
+static void add_writes_of(maker *m, ld_summary *s, LLVMValueRef call, ld_summary inner) {
+  ld_origins origins = at_call(m, call, inner.writes, &(ld_values){0});
+  s->writes |= origins;
+  s->roams |= inner.roams && origins & ~LD_IS_LOADED;
+  for (unsigned k = 0; k < LD_MOST_ARGUMENTS && k < LLVMGetNumArgOperands(call); k++)
+    if (inner.direct >> k & 1)
+      add_write(m, s, LLVMGetOperand(call, k));
+  add_variables(m, &s->variables, inner.variables);
 }
 
 static void add_callee(maker *m, ld_summary *s, LLVMValueRef call, LLVMValueRef callee) {
   const entry *inner = entry_for(m, callee);
   s->obstacle = s->obstacle ? s->obstacle : inner->summary.obstacle;
   s->reads |= at_call(m, call, inner->summary.reads, &(ld_values){0});
-  s->writes |= at_call(m, call, inner->summary.writes, &(ld_values){0});
+  add_writes_of(m, s, call, inner->summary);
+  add_variables(m, &s->read_variables, inner->summary.read_variables);
   s->effects |= inner->summary.effects | (inner->is_open ? LD_RECURSES : 0);
   m->has_cycle |= inner->is_open;
   if (!ld_values_contain(s->callees, callee))
@@ -132,7 +163,7 @@ static bool add_opaque_call(maker *m, ld_summary *s, LLVMValueRef call) {
     if (!ld_is_pointer(argument))
       continue;
     if (effects.writes_arguments && !ld_only_reads_argument(call, k))
-      s->writes |= origins_of(m, argument);
+      add_write(m, s, argument);
     else if (LLVMIsAMemIntrinsic(call) || listed->role == LD_READS || ld_is_constant_data(argument))
       add_read(m, s, argument);
     else
@@ -184,7 +215,7 @@ static bool add_instruction(maker *m, ld_summary *s, LLVMValueRef instruction) {
   if (LLVMIsALoadInst(instruction))
     add_read(m, s, LLVMGetOperand(instruction, 0));
   else if (LLVMIsAStoreInst(instruction))
-    s->writes |= origins_of(m, LLVMGetOperand(instruction, 1));
+    add_write(m, s, LLVMGetOperand(instruction, 1));
   else if (LLVMIsAReturnInst(instruction) && LLVMGetNumOperands(instruction))
     s->returns |= origins_of(m, LLVMGetOperand(instruction, 0));
   return !ld_is_call(instruction) || add_call(m, s, instruction);
@@ -222,6 +253,7 @@ static void look_at(maker *m, entry *own) {
   for (unsigned k = 0; k < LD_MOST_ARGUMENTS && k < LLVMCountParams(own->function); k++)
     if (ld_is_copied_parameter(own->function, k) && !(s->writes & LD_IS_LOADED))
       s->writes &= ~((ld_origins)1 << k);
+  s->direct &= s->writes;
 }
 
 static entry *entry_for(maker *m, LLVMValueRef function) {
@@ -250,7 +282,8 @@ static void reach_fixed_point(maker *m) {
         look_at(m, m->fresh.items[k]);
       changed |= before.obstacle != after->obstacle || before.reads != after->reads ||
                  before.writes != after->writes || before.returns != after->returns ||
-                 before.effects != after->effects;
+                 before.effects != after->effects || before.direct != after->direct ||
+                 before.variables.count != after->variables.count || before.roams != after->roams;
     }
   }
 }

@@ -32,6 +32,11 @@ enum {
 typedef struct {
   LLVMValueRef obstacle; /* An instruction that no thread can run; nothing below counts then. */
   ld_origins reads, writes, returns;
+  /* Of `writes`: those that go there with no pointer loaded on the way, and the globals among them.
+   * Then the globals that it reads. Each may lack some. */
+  ld_origins direct;
+  ld_values variables, read_variables;
+  bool roams; /* It writes through a pointer that it finds in memory which is not its own. */
   unsigned effects;
   int size, cost; /* In instructions without its callees, and in operations with them. */
   ld_values callees;

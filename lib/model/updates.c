@@ -118,6 +118,26 @@ bool ld_can_check(const ld_access *access) {
 
 bool ld_can_move(const ld_access *access) { return ld_can_check(access) && is_only_access(access); }
 
+static LLVMValueRef only_user(LLVMValueRef value) {
+  LLVMUseRef use = LLVMGetFirstUse(value);
+  return use && !LLVMGetNextUse(use) ? LLVMGetUser(use) : NULL;
+}
+
+void *ld_store_of_sum(void *load) {
+  LLVMValueRef sum = LLVMIsALoadInst(load) ? only_user(load) : NULL;
+  if (!sum || LLVMGetTypeKind(LLVMTypeOf(sum)) != LLVMIntegerTypeKind ||
+      !(ld_opcode(sum) == LLVMAdd || (ld_opcode(sum) == LLVMSub && LLVMGetOperand(sum, 0) == load)))
+    return NULL;
+  unsigned bits = LLVMGetIntTypeWidth(LLVMTypeOf(sum));
+  LLVMValueRef next = LLVMGetNextInstruction(load);
+  while (next && !LLVMIsALoadInst(next) && !LLVMIsAStoreInst(next) && !ld_is_call(next))
+    next = LLVMGetNextInstruction(next);
+  return bits >= 8 && bits <= 64 && !(bits & (bits - 1)) && LLVMIsAStoreInst(next) &&
+                 next == only_user(sum) && ld_pointer_operand(next) == ld_pointer_operand(load)
+             ? next
+             : NULL;
+}
+
 bool ld_points_into(const ld_nest *nest, void *value, const ld_poly *base) {
   ld_frame *frame = nest->lifter->root;
   LLVMBasicBlockRef block =

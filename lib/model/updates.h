@@ -22,6 +22,8 @@ bool ld_is_direct(const ld_access *access);
 bool ld_can_check(const ld_access *access);
 /* Can generated code replace its address, if need be by inlining? */
 bool ld_can_move(const ld_access *access);
+/* If it loads an integer only to add to it: the store of the sum, which follows at once. */
+void *ld_store_of_sum(void *load);
 /* Is it direct, or made by a callee through a pointer that it is passed? */
 bool ld_can_redirect(const ld_nest *nest, const ld_access *access);
 /* Is the value a pointer with this base? */

@@ -2,7 +2,7 @@
 
 #include "ir/pragmas.h"
 #include "model/hints.h"
-#include "model/lift.h"
+#include "model/lifter.h"
 
 #include "pack/names.h"
 
@@ -169,11 +169,40 @@ static ld_plan *best_of(const ld_planner *planner, ld_candidates *found, ld_ir_l
   return split ? split : best;
 }
 
+/* Its checks would then fail. */
+static bool shows_scratch_to_callees(const ld_plan *plan) {
+  LD_EACH (own, plan->data.privates)
+    LD_EACH (pointer, plan->nest->lifter->shown)
+      if (ld_points_into(plan->nest, *pointer, own->accesses.items[0]->base))
+        return true;
+  return false;
+}
+
+/* The last resort, since callees then look for a copy at each access. */
+static void consider_shared_scratch(const ld_planner *planner, ld_candidates *found,
+                                    ld_ir_loop *loop) {
+  if (!found->graph || planner->settings.instruments ||
+      !(found->best->refusal.reason ? found->graph->nest->lifter->could_share
+                                    : shows_scratch_to_callees(found->best)) ||
+      planner->settings.disabled & (LD_PRIVATIZED | LD_ADDRESS_CHECKS))
+    return;
+  ld_start_task();
+  const ld_nest *nest = ld_lift_with_shared_scratch(found->graph->nest);
+  if (!nest)
+    return;
+  ld_candidates other = {0};
+  plan_from(planner, &other, nest);
+  ld_plan *plan = best_of(planner, &other, loop);
+  if (!plan->refusal.reason && plan->strategy->tames)
+    found->best = plan;
+}
+
 ld_plan *ld_best_plan(ld_planner *planner, ld_ir_loop *loop) {
   ld_candidates *found = ld_candidates_for(planner, loop);
   if (found->best)
     return found->best;
   found->best = best_of(planner, found, loop);
+  consider_shared_scratch(planner, found, loop);
   ld_start_task();
   const ld_nest *nest =
       found->graph ? ld_lift_otherwise(found->graph->nest, found->best->refusal.reason) : NULL;

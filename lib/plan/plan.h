@@ -71,6 +71,7 @@ typedef struct {
   bool is_checked;            /* It has a shadow: see scratch.c. */
   bool has_ends;              /* Of a checked one: it is the extent of its accesses. */
   bool is_covered;            /* No iteration reads what it has not written. */
+  bool is_lent;               /* Summarized callees use it too. */
   int fills;                  /* If not 0, so many of the first accesses write all of it. */
   bool is_seen_after;         /* Of scratch storage. */
 } ld_private;
@@ -214,6 +215,8 @@ const ld_nest *ld_with_more_locals(const ld_nest *nest, isl_ctx *isl);
 /* Does the access, which is one of the copy's, use its shadow? */
 bool ld_is_shadowed(const ld_private *own, const ld_access *access);
 void ld_drop_copies_of(ld_plan *plan, const ld_poly *base);
+/* Do summarized callees write it, and can all its other accesses go to a copy? */
+bool ld_is_lent_scratch(const ld_plan *plan, const ld_array *array);
 bool ld_looks_like_scratch(const ld_plan *plan, const ld_array *array);
 /* Takes the arrays that have those first accesses for scratch. False if it cannot. */
 bool ld_check_scratch(ld_plan *plan, ld_accesses firsts);

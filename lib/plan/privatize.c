@@ -1,5 +1,6 @@
 /* Dependences that come only from sharing storage: cells that are just stored to, arrays that are
  * reduced into, and scratch arrays. */
+#include "model/lifter.h"
 #include "model/updates.h"
 #include "plan/plan.h"
 #include "runtime/abi.h"
@@ -195,7 +196,7 @@ const ld_poly *ld_if_covered(const ld_plan *plan, ld_private *own, bool *is_repe
   if (covered || (covered = ld_is_filled_first(tester, group, all, &own->fills, is_repeated)))
     return covered;
   own->fills = *is_repeated = 0;
-  return has_guess ? ld_reads_are_covered(tester, group.items, group.count) : NULL;
+  return has_guess && !own->is_lent ? ld_reads_are_covered(tester, group.items, group.count) : NULL;
 }
 
 static bool copy_scratch(ld_plan *plan, ld_accesses group) {
@@ -204,7 +205,7 @@ static bool copy_scratch(ld_plan *plan, ld_accesses group) {
   const ld_symbol *counter = plan->nest->loops.items[0]->counter;
   ld_private own = {group, .needs_inlining = needs_inlining(plan, group), .is_covered = true};
   LD_EACH (access, group)
-    if (ld_is_hoisted(plan, *access) ||
+    if (ld_is_hoisted(plan, *access) || ld_is_loan(*access) ||
         ((*access)->writes && access == group.items && ld_mentions((*access)->offset, counter)) ||
         (own.needs_inlining && !ld_can_move(*access)))
       return false;

@@ -18,6 +18,17 @@ static bool ends_with_reset(const ld_array *array) {
          (LLVMIsAStoreInst(last) && LLVMIsAConstant(LLVMGetOperand(last, 0)));
 }
 
+bool ld_is_lent_scratch(const ld_plan *plan, const ld_array *array) {
+  bool is_lent = false;
+  LD_EACH (access, array->accesses) {
+    bool is_whole = ld_is_loan(*access) && (*access)->record;
+    is_lent |= is_whole;
+    if (!is_whole && (!ld_can_move(*access) || ld_is_last_private(plan, *access)))
+      return false;
+  }
+  return is_lent && plan->nest->lifter->lessons->shares;
+}
+
 /* A first access that moves with the outermost loop hands something on, or scatters. */
 bool ld_looks_like_scratch(const ld_plan *plan, const ld_array *array) {
   const ld_access *first = array->accesses.items[0];
@@ -182,16 +193,17 @@ bool ld_check_scratch(ld_plan *plan, ld_accesses firsts) {
     LD_EACH (access, array->accesses)
       if (!ld_is_hoisted(plan, *access))
         LD_PUSH(plan->nest->algebra->arena, own, *access);
-    LD_PUSH(
-        plan->nest->algebra->arena, plan->data.privates,
-        (ld_private){own, plan->nest->algebra->zero, .needs_inlining = true, .is_checked = true});
+    LD_PUSH(plan->nest->algebra->arena, plan->data.privates,
+            (ld_private){own, plan->nest->algebra->zero, .needs_inlining = true, .is_checked = true,
+                         .is_lent = ld_is_lent_scratch(plan, array)});
     plan->transformations |= LD_PRIVATIZED;
   }
   for (int k = first; k < plan->data.privates.count; k++)
     plan->data.privates.items[k].has_ends = has_ends(plan, &plan->data.privates.items[k]);
   for (int k = first; k < plan->data.privates.count; k++)
     if (!plan->data.privates.items[k].has_ends &&
-        !isolate(plan, first, &plan->data.privates.items[k]))
+        (plan->data.privates.items[k].is_lent ||
+         !isolate(plan, first, &plan->data.privates.items[k])))
       return false;
   for (int k = first; k < plan->data.privates.count; k++) {
     drop_conflicts(plan, &plan->data.privates.items[k]);

@@ -33,8 +33,9 @@ enum {
   LD_SITE_BYTES = 128,
   LD_PARTS = 4096,
   LD_MAX_RESULT_BYTES = 1024,
-  LD_MAX_COPIES = 6,
+  LD_MAX_COPIES = 8,
   LD_MAX_SPANS = 12,
+  LD_SHORT_SIZES = 4,
   LD_ORIGINS = 63,
   /* Work is counted in scalar operations. Less than this is not worth a look at the clock. */
   LD_LEAST_WORK = 40000,
@@ -131,6 +132,8 @@ typedef struct {
   ld_frame_head *frame;
   char *records_end, *records_limit;
   ld_written spans[LD_MAX_SPANS]; /* As the call has them. */
+  /* At so many addresses from a span's end on, round to its start, 2^k bytes keep out of it. */
+  uint64_t outside[LD_MAX_SPANS][LD_SHORT_SIZES];
 } ld_worker_head;
 
 /* Runs iterations [first, end), and stores what they contribute to the loop's results. */
@@ -323,8 +326,20 @@ bool ld_runtime_scratch_read(ld_worker *worker, uint64_t low, uint64_t high, uin
                              const uint8_t *shadow);
 bool ld_runtime_scratch_write(ld_worker *worker, uint64_t low, uint64_t high, uint64_t index,
                               uint8_t *shadow);
+bool ld_runtime_scratch_add(ld_worker *worker, uint64_t low, uint64_t high, uint64_t index,
+                            const uint8_t *shadow);
 bool ld_runtime_stamp(ld_worker *worker, uint64_t low, uint64_t high, uint64_t index,
                       uint8_t *shadow);
+/* Leaves unless one of those checks passes, and returns where the copy has the bytes. */
+enum {
+  LD_COPY_READ = 1,
+  LD_COPY_WRITE = 2,
+  LD_COPY_ADD = 4,
+  LD_NEEDS_NO_SHADOW = 8,
+  LD_MAY_BE_ELSEWHERE = 16
+};
+void *ld_runtime_place(ld_worker *worker, char *start, uint64_t bytes, uint64_t index,
+                       uint64_t use);
 /* While it is on, the chunk is not interrupted. */
 void ld_runtime_shield(ld_worker *worker, uint64_t is_on);
 /* Are the bytes in the thread's stack or heap, or in lent records of the chunk's own? */

@@ -9,7 +9,7 @@
 #include "runtime/queues.h"
 #include "runtime/ranges.h"
 
-enum { LD_MAX_WORKERS = 256, LD_MAX_CHUNKS = 1024, LD_SHORT_SIZES = 4 };
+enum { LD_MAX_WORKERS = 256, LD_MAX_CHUNKS = 1024 };
 
 typedef struct ld_batches ld_batches;
 
@@ -83,6 +83,8 @@ struct ld_worker {
   uint64_t cleared[LD_MAX_COPIES];                /* The bytes of each that are in use. */
   uint8_t *shadows[LD_MAX_COPIES];                /* See scratch.c. */
   uint64_t places[LD_MAX_COPIES][LD_SHORT_SIZES]; /* In `cleared`, for 2^k bytes. */
+  uint64_t originals[LD_MAX_COPIES], copy_bytes[LD_MAX_COPIES]; /* From `described`. */
+  bool has_sums[LD_MAX_COPIES];
   struct ld_exposures *exposures;
   bool lacks_room; /* That is why it has failed. */
   void *runner;
@@ -149,6 +151,9 @@ void ld_undo_invalid(const ld_ordered *schedule);
 /* strategy/privatize.c: puts the worker's copies into its memory. */
 uint64_t ld_room_for_copies(const ld_call *call);
 void ld_make_copies(ld_worker *worker);
+/* Adds the worker's copies of reductions to their arrays, and clears them. */
+void ld_fold_copies(const ld_worker *worker);
+int64_t ld_time_to_fold(const ld_call *call);
 
 /* streams.c: has the program a handler for a signal that a write may raise? */
 bool ld_handles_write_errors(void);

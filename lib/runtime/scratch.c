@@ -3,13 +3,16 @@
  *
  * A byte that it reads first is exposed: it comes from the array, in the hope that no earlier chunk
  * will change it. That holds for constants beside the scratch, and for marks that each iteration
- * takes back. A map of those bytes follows the shadow. */
+ * takes back. A map of those bytes follows the shadow.
+ *
+ * An integer that it only adds to, such as a count of visited nodes, starts from zero in the copy,
+ * and is added to the array's. */
 #include "runtime/scratch.h"
 
 #include <stdatomic.h>
 #include <string.h>
 
-enum { WRITTEN = 0, EXPOSED = 1, UNTOUCHED = 0x81, GRAIN = 512 };
+enum { WRITTEN = 0, EXPOSED = 1, UNTOUCHED = 0x81, ADDED = 0x40, GRAIN = 512 };
 
 static const uint64_t EACH_BYTE = UINT64_MAX / UINT8_MAX;
 
@@ -17,6 +20,31 @@ static uint64_t word_at(const void *bytes) {
   uint64_t word;
   memcpy(&word, bytes, sizeof word);
   return word;
+}
+
+static uint64_t integer_at(const void *start, uint64_t bytes) {
+  uint64_t value = 0;
+  memcpy(&value, start, bytes);
+  return value;
+}
+
+static void add_to(char *start, uint64_t bytes, uint64_t addend) {
+  addend += integer_at(start, bytes);
+  memcpy(start, &addend, bytes);
+}
+
+/* The states of a sum's bytes tell its size and their places, so that a write to a part shows. */
+static uint64_t states_of_sum(uint64_t bytes) {
+  const uint64_t PLACES = 0x0e0c0a0806040200;
+  uint64_t each = (UNTOUCHED - EXPOSED) | ADDED | (uint64_t)__builtin_ctzll(bytes) << 4;
+  return (each * EACH_BYTE | PLACES) & UINT64_MAX >> (64 - 8 * bytes);
+}
+
+static uint64_t size_of_sum(uint8_t state) { return 1U << (state >> 4 & 3); }
+
+static bool is_whole_sum(const uint8_t *shadow, uint64_t at) {
+  uint64_t bytes = size_of_sum(shadow[at]);
+  return integer_at(shadow + at - at % bytes, bytes) == states_of_sum(bytes);
 }
 
 uint8_t *ld_runtime_shadow(ld_worker *worker, uint64_t index) { return worker->shadows[index]; }
@@ -61,15 +89,12 @@ bool ld_runtime_stamp(ld_worker *worker, uint64_t low, uint64_t high, uint64_t i
 }
 
 /* Either this reads what an earlier chunk stores, or that chunk finds the mark. */
-static __attribute__((noinline, preserve_most)) bool expose(ld_worker *worker, uint64_t low,
-                                                            uint64_t high, uint64_t index) {
-  if (low == high || (!is_in_use(worker, low, high, index) && !extend(worker, low, high, index)))
-    return low == high;
+static void fetch(ld_worker *worker, uint64_t low, uint64_t high, uint64_t index) {
   const ld_copy *copy = &worker->described[index];
   ld_exposures *own = worker->exposures;
   uint8_t *shadow = worker->shadows[index], *map = shadow + ld_room_for_marks(copy);
   if (!memchr(shadow + low, UNTOUCHED, high - low))
-    return true;
+    return;
   uint64_t from = own->bytes[index];
   if (from < high) {
     uint64_t to = round_up(worker->cleared[index], sizeof(uint64_t));
@@ -86,6 +111,26 @@ static __attribute__((noinline, preserve_most)) bool expose(ld_worker *worker, u
       worker->copies[index][at] = __atomic_load_n(copy->start + at, __ATOMIC_RELAXED);
       shadow[at] = EXPOSED;
     }
+}
+
+static __attribute__((noinline, preserve_most)) bool expose(ld_worker *worker, uint64_t low,
+                                                            uint64_t high, uint64_t index) {
+  if (low == high || (!is_in_use(worker, low, high, index) && !extend(worker, low, high, index)))
+    return low == high;
+  uint8_t *shadow = worker->shadows[index];
+  for (uint64_t at = low; worker->has_sums[index] && at < high; at++) {
+    if (!(shadow[at] & ADDED))
+      continue;
+    if (!is_whole_sum(shadow, at))
+      return false;
+    uint64_t bytes = size_of_sum(shadow[at]), start = at - at % bytes;
+    uint64_t addend = integer_at(worker->copies[index] + start, bytes);
+    memset(shadow + start, UNTOUCHED, bytes);
+    fetch(worker, start, start + bytes, index);
+    add_to(worker->copies[index] + start, bytes, addend);
+    memset(shadow + start, WRITTEN, bytes);
+  }
+  fetch(worker, low, high, index);
   return true;
 }
 
@@ -100,6 +145,67 @@ bool ld_runtime_scratch_read(ld_worker *worker, uint64_t low, uint64_t high, uin
   return expose(worker, low, high, index);
 }
 
+static __attribute__((noinline, preserve_most)) bool start_sum(ld_worker *worker, uint64_t low,
+                                                               uint64_t high, uint64_t index) {
+  if (!is_in_use(worker, low, high, index) && !extend(worker, low, high, index))
+    return false;
+  uint8_t *shadow = worker->shadows[index] + low;
+  uint64_t bytes = high - low, states = 0;
+  if (!(low % bytes) && integer_at(shadow, bytes) == UNTOUCHED * EACH_BYTE >> (64 - 8 * bytes)) {
+    states = states_of_sum(bytes);
+    memset(worker->copies[index] + low, 0, bytes);
+    worker->has_sums[index] = true;
+  } else if (!expose(worker, low, high, index)) {
+    return false;
+  }
+  memcpy(shadow, &states, bytes);
+  return true;
+}
+
+bool ld_runtime_scratch_add(ld_worker *worker, uint64_t low, uint64_t high, uint64_t index,
+                            const uint8_t *shadow) {
+  if (__builtin_expect(is_in_use(worker, low, high, index), 1)) {
+    uint64_t states = integer_at(shadow + low, high - low);
+    if (__builtin_expect(states == states_of_sum(high - low) || !states, 1))
+      return true;
+  }
+  return start_sum(worker, low, high, index);
+}
+
+static inline __attribute__((always_inline)) bool
+may_use(ld_worker *worker, uint64_t low, uint64_t high, uint64_t index, uint64_t use) {
+  uint8_t *shadow = worker->shadows[index];
+  if (use & LD_NEEDS_NO_SHADOW)
+    return is_in_use(worker, low, high, index) || low == high;
+  if (use & LD_COPY_ADD)
+    return ld_runtime_scratch_add(worker, low, high, index, shadow);
+  return (!(use & LD_COPY_READ) || ld_runtime_scratch_read(worker, low, high, index, shadow)) &&
+         (!(use & LD_COPY_WRITE) || ld_runtime_scratch_write(worker, low, high, index, shadow));
+}
+
+__attribute__((always_inline)) void *
+ld_runtime_place(ld_worker *worker, char *start, uint64_t bytes, uint64_t index, uint64_t use) {
+  uint64_t low = (uintptr_t)start - worker->originals[index], high = low + bytes;
+  if (use & LD_MAY_BE_ELSEWHERE && low >= worker->copy_bytes[index] && (high >= low || !high)) {
+    if (!start)
+      ld_runtime_leave(worker);
+    return start;
+  }
+  if (__builtin_expect(!may_use(worker, low, high, index, use), 0))
+    ld_runtime_leave(worker);
+  return worker->copies[index] + low;
+}
+
+bool ld_has_whole_sums(const ld_worker *worker) {
+  for (uint64_t k = 0; k < worker->batches->call->copy_count; k++)
+    for (uint64_t at = 0; worker->has_sums[k] && at < worker->cleared[k]; at += sizeof(uint64_t))
+      for (uint64_t marks = word_at(worker->shadows[k] + at) & ADDED * EACH_BYTE; marks;
+           marks &= marks - 1)
+        if (!is_whole_sum(worker->shadows[k], at + (uint64_t)__builtin_ctzll(marks) / 8))
+          return false;
+  return true;
+}
+
 /* Returns the bits that it has changed. */
 static uint64_t store_word(char *to, const char *from, const uint8_t *shadow) {
   uint64_t states = word_at(shadow), change = 0;
@@ -109,6 +215,11 @@ static uint64_t store_word(char *to, const char *from, const uint8_t *shadow) {
     if (shadow[k] == WRITTEN && to[k] != from[k]) {
       ((uint8_t *)&change)[k] = UINT8_MAX;
       to[k] = from[k];
+    } else if (shadow[k] & ADDED) {
+      uint64_t bytes = size_of_sum(shadow[k]);
+      memset((uint8_t *)&change + k, UINT8_MAX, bytes);
+      add_to(to + k, bytes, integer_at(from + k, bytes));
+      k += bytes - 1;
     }
   return change;
 }
@@ -148,6 +259,7 @@ bool ld_commit_scratch(ld_worker *worker, char *exposures, uint64_t stride) {
     for (int other = 0; has_changed && others_hold && other < batches->threads; other++)
       others_hold = !outdates(worker, k, (ld_exposures *)(exposures + (uint64_t)other * stride));
     set_in_use(worker, k, 0);
+    worker->has_sums[k] = false;
   }
   return others_hold;
 }

@@ -1,4 +1,4 @@
-// A strict sum whose updates are logged, with a second update that a condition leads to.
+// Sums and scatter-adds from inner loops, also under conditions and beside effects.
 // RUN: %compare %s
 #include "corpus.h"
 
@@ -22,8 +22,8 @@ KERNEL void flagged(int n, int m, const double *x, double *total, int *found) {
   for (int i = 0; i < n; i++) { // expect: logs
     double row = 0;
     for (int k = 0; k < m; k++)
-      sum += x[i * m + k];
-    sum += x[i] / 3;
+      row += x[i * m + k] * x[i * m + k];
+    sum += row / 3;
     if (x[i] > 0.5) {
       *found = i;
       for (int k = 0; k < m; k++)
@@ -34,6 +34,32 @@ KERNEL void flagged(int n, int m, const double *x, double *total, int *found) {
   *total = sum;
 }
 
+// LLVM keeps totals[group[i]] in a register for the inner loop.
+KERNEL void by_group(int n, int m, const double *restrict x, const int *restrict group,
+                     double *restrict totals) {
+  for (int i = 0; i < n; i++) { // expect itself: logs
+    for (int k = 0; k < m; k++)
+      if (x[i * m + k] < 0.9)
+        totals[group[i] & 7] += x[i * m + k] / (x[k] + 1) / (x[i] + 2);
+    if (x[i] < 0.01)
+      printf("%d\n", i);
+  }
+}
+
+KERNEL void counted(int n, int m, const double *x, long *bins, double limit) {
+  for (int i = 0; i < n; i++) { // expect itself: reduction, prints in order
+    for (int k = 0; k < m; k++)
+      bins[(unsigned)(x[i * m + k] * 1000) & 15]++;
+    if (x[i] < 0.01)
+      printf("%d\n", i);
+    if (x[i] * i > limit)
+      exit(3);
+  }
+}
+
+static long bins[16];
+static void report(void) { digest("bins", bins, sizeof bins); }
+
 int main(void) {
   enum { N = 500, M = 40 };
   double sum = 1;
@@ -42,4 +68,13 @@ int main(void) {
   int found = -1;
   flagged((int)opaque(N), (int)opaque(M), random_doubles(N * M), &sum, &found);
   printf("%a %d\n", sum, found);
+  static int group[N];
+  for (int i = 0; i < N; i++)
+    group[i] = (int)random_below(8);
+  double *totals = random_doubles(8), *x = random_doubles(N * M);
+  by_group((int)opaque(N), (int)opaque(M), x, group, totals);
+  digest("totals", totals, 8 * sizeof *totals);
+  atexit(report);
+  counted((int)opaque(N), (int)opaque(M), x, bins, N);
+  counted((int)opaque(N), (int)opaque(M), x, bins, 0.6 * N);
 }

@@ -67,6 +67,7 @@ ld_emitted ld_emit_tentative(const ld_parallel_loop *s, ld_launch *launch) {
   ld_add_sections(&b.outline);
   add_side_exits(&b.outline);
   mark_known(&b.outline);
+  ld_check_shown_variables(&tamer, &b.outline);
   ld_pending_checks pending =
       ld_add_access_checks(&b.outline, launch, (ld_accesses){0}, own->deferral.accesses);
   ld_log_updates(&tamer, &b.outline);
@@ -87,7 +88,7 @@ ld_emitted ld_emit_tentative(const ld_parallel_loop *s, ld_launch *launch) {
       if (LLVMGetBasicBlockParent(LLVMGetInstructionParent(*copy)) == tamer.body)
         ld_set_modelled(*copy, access->writes);
   }
-  ld_check_loans(&b.outline, variables);
+  ld_check_loans(&tamer, &b.outline, variables);
   ld_tame(&tamer);
   ld_emit_replay(&tamer, s, launch);
   describe_written(s, launch);

@@ -26,9 +26,10 @@ static bool is_recurrence(const ld_nest *nest, const ld_edge *edge) {
          edge->source->offset != edge->sink->offset && ld_mentions(edge->source->offset, counter);
 }
 
-static bool try_deferring(const ld_nest *nest, ld_deferral *deferral, const ld_poly *base) {
+static bool try_deferring(const ld_nest *nest, ld_deferral *deferral, const ld_poly *base,
+                          bool across_blocks) {
   ld_deferral before = *deferral;
-  bool can = ld_defer_array(nest, deferral, base);
+  bool can = ld_defer_array(nest, deferral, base, across_blocks);
   *deferral = can ? *deferral : before;
   return can;
 }
@@ -61,11 +62,12 @@ static bool resolve_arrays(ld_plan *plan, ld_tentative *own) {
     bool has_cell = false;
     LD_EACH (access, array->accesses)
       has_cell |= ld_is_last_private(plan, *access);
-    if (!is_involved || (!has_cell && try_deferring(plan->nest, &own->deferral, array->base)))
+    if (!is_involved ||
+        (!has_cell && try_deferring(plan->nest, &own->deferral, array->base, false)))
       continue;
-    if (ld_looks_like_scratch(plan, array))
+    if (ld_is_lent_scratch(plan, array) || ld_looks_like_scratch(plan, array))
       LD_PUSH(plan->nest->algebra->arena, scratch, array->accesses.items[0]);
-    else
+    else if (has_cell || !try_deferring(plan->nest, &own->deferral, array->base, true))
       order_array(plan, own, array);
   }
   own->checks_scratch |= scratch.count;
@@ -85,7 +87,7 @@ static void defer_running_value(ld_plan *plan, ld_tentative *own, ld_scalar *sca
     bool is_all = stores.count == scalar->observers.count;
     LD_EACH (store, stores)
       is_all &= stores_link(scalar, (*store)->instruction);
-    if (!is_all || !try_deferring(plan->nest, &own->deferral, stores.items[0]->base))
+    if (!is_all || !try_deferring(plan->nest, &own->deferral, stores.items[0]->base, false))
       continue;
     plan->data.cells.items[k] = plan->data.cells.items[--plan->data.cells.count];
     scalar->kind = LD_REDUCTION;
@@ -200,7 +202,10 @@ static bool describe_writes(ld_plan *plan, const ld_tentative *own, const ld_arr
     }
     /* What the model leaves out is checked against spans. */
     bool is_ordered = ld_accesses_contain(own->ordered, *write);
-    written->is_lent |= ld_is_loan(*write) && !(is_ordered && (*write)->record);
+    if (is_ordered && ld_is_loan(*write) && nest->lifter->lessons->shares)
+      return false;
+    written->is_lent |=
+        ld_is_loan(*write) && !((is_ordered || copy_of(plan, array->base)) && (*write)->record);
     if (!(ld_is_loan(*write) || ld_can_check(*write) || (*write)->operation->is_merged) ||
         (!ld_is_bounded(nest, *write) && (needs_spans(nest, own) || is_ordered ||
                                           (nest->effects.count && !is_deferred(own, *write)))))
@@ -242,7 +247,7 @@ static bool find_written(ld_plan *plan, ld_tentative *own) {
  * ones are stored back. */
 static bool can_use_copies(ld_plan *plan, ld_tentative *own) {
   LD_EACH (copy, plan->data.privates) {
-    if (copy->operation)
+    if (copy->operation && copy->grows)
       return false;
     if (!copy->is_seen_after || !(plan->nest->tame_effects & (LD_MAY_EXIT | LD_DISPATCHES)))
       continue;

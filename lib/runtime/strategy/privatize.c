@@ -70,6 +70,8 @@ void ld_make_copies(ld_worker *worker) {
     const ld_copy *copy = &call->copies[k];
     worker->copies[k] = memory + (uintptr_t)copy->start % LD_PAGE;
     worker->shadows[k] = (uint8_t *)worker->copies[k] + copy->bytes;
+    worker->originals[k] = (uintptr_t)copy->start;
+    worker->copy_bytes[k] = copy->bytes;
     memory += room_for(copy);
     if (copy->fold && !copy->grows)
       clear_up_to(worker, k, copy->bytes);
@@ -80,7 +82,8 @@ void ld_make_copies(ld_worker *worker) {
 static void fold_copies(const ld_call *call, char *const *copies, const uint64_t *cleared,
                         uint64_t part, uint64_t parts) {
   for (uint64_t k = 0; k < call->copy_count; k++)
-    for (uint64_t at = part * LD_PAGE; at < cleared[k]; at += parts * LD_PAGE) {
+    for (uint64_t at = part * LD_PAGE; call->copies[k].fold && at < cleared[k];
+         at += parts * LD_PAGE) {
       uint64_t count = smaller(LD_PAGE, cleared[k] - at);
       if (!is_clear(copies[k] + at, count))
         call->copies[k].fold(call->copies[k].start + at, copies[k] + at, count);
@@ -94,10 +97,21 @@ static void hand_in(ld_worker *worker) {
   own->next = atomic_exchange((leftover * _Atomic *)worker->schedule->argument, own);
 }
 
+void ld_fold_copies(const ld_worker *worker) {
+  fold_copies(worker->batches->call, worker->copies, worker->cleared, 0, 1);
+}
+
+int64_t ld_time_to_fold(const ld_call *call) {
+  uint64_t bytes = 0;
+  for (const ld_copy *copy = call->copies; copy < call->copies + call->copy_count; copy++)
+    bytes += !copy->fold ? 0 : copy->grows ? copy->bytes / 64 : copy->bytes;
+  return (int64_t)(bytes / BYTES_PER_NANOSECOND);
+}
+
 static void run_and_fold(ld_worker *worker) {
   ld_run_own_range(worker);
   if (!worker->failed && ld_runtime_wait(worker, LD_END_OF_CHUNK))
-    fold_copies(worker->batches->call, worker->copies, worker->cleared, 0, 1);
+    ld_fold_copies(worker);
   else
     ld_runtime_fail(worker);
 }
@@ -187,15 +201,13 @@ uint64_t ld_runtime_privatize(const ld_call *call) {
   const uint64_t largest = (uint64_t)1 << 40;
   bool is_scratch = call->flags & LD_RUN_INDEPENDENT;
   ld_method method = {private_batch, .bytes_each = ld_room_for_copies(call),
+                      .setup = ld_time_to_fold(call),
                       .last_alone = (call->flags & LD_RUN_KEEPS_SCRATCH) != 0};
   for (uint64_t k = 0; k < call->copy_count; k++) {
     const ld_copy *copy = &call->copies[k];
     if (copy->bytes > largest)
       return 0;
     is_scratch &= !copy->fold;
-    if (copy->fold)
-      method.setup +=
-          (int64_t)(copy->grows ? copy->bytes / 64 : copy->bytes) / BYTES_PER_NANOSECOND;
   }
   return is_scratch && method.bytes_each <= LARGEST_ON_STACK
              ? run_on_stacks(call, method.bytes_each)

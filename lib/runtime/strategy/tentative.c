@@ -10,7 +10,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-/* A thread has rooms for two logs, its heap and the table of kept.c. They grow where too small. */
+/* A thread has rooms for two logs, the table of kept.c and its heap. They grow where too small. Its
+ * copies follow the heap, so that one test finds a write in either. */
 enum { ROOMS = 4, LEAST_ROOM = 1 << 20, MOST_GROWTH = 10, SIGNAL_STACK = 1 << 16 };
 enum { WORK_IN_A_CHUNK = 200000, RARE = 4 };
 
@@ -29,7 +30,7 @@ typedef struct {
   ld_region memory;
   int provided;
   uint64_t room, bytes_each;
-  bool catches_faults, checks_scratch;
+  bool catches_faults, checks_scratch, folds;
   uint64_t kept, kept_bytes;
   _Atomic uint64_t found_kept; /* More origins for the first. */
   _Atomic int slots_taken;
@@ -66,6 +67,17 @@ static bool has_signal_stack(const ld_worker *worker) {
   return worker->batches->call->flags & LD_RUN_ANY_DEPTH;
 }
 
+/* As for ld_keeps_out, an empty span counts as one byte. */
+static void copy_spans(ld_worker_head *head, const ld_call *call) {
+  memcpy(head->spans, call->spans, sizeof head->spans);
+  for (uint64_t k = 0; k < call->span_count; k++) {
+    uint64_t gap = call->spans[k].low - call->spans[k].high;
+    gap = gap > 1 ? gap : gap - 1;
+    for (int size = 0; size < LD_SHORT_SIZES; size++)
+      head->outside[k][size] = gap < 1U << size ? 0 : gap + 1 - (1U << size);
+  }
+}
+
 static void begin(ld_worker *worker) {
   state *s = state_of(worker);
   char *memory = memory_of(s, s->slots_taken++), *rooms = memory + LD_PAGE + SIGNAL_STACK;
@@ -73,18 +85,18 @@ static void begin(ld_worker *worker) {
   worker->runner = &own->runner;
   worker->heap = &own->heap;
   worker->exposures = &own->exposures;
-  own->heap = (ld_heap){.start = rooms + 2 * s->room,
-                        .next = rooms + 2 * s->room,
+  own->heap = (ld_heap){.start = rooms + 3 * s->room,
+                        .next = rooms + 3 * s->room,
                         .bytes = s->room,
                         .kept = s->kept,
-                        .table = rooms + 3 * s->room};
+                        .table = rooms + 2 * s->room};
   worker->heap_start = (uintptr_t)own->heap.start;
-  worker->heap_end = worker->heap_start + s->room;
+  worker->heap_end = (uintptr_t)memory + s->bytes_each;
   if (s->kept)
     ld_start_keeping(&own->heap);
   worker->head.records_end = rooms + s->room;
   worker->head.records_limit = rooms + 2 * s->room;
-  memcpy(worker->head.spans, worker->batches->call->spans, sizeof worker->head.spans);
+  copy_spans(&worker->head, worker->batches->call);
   worker->memory = rooms + ROOMS * s->room;
   ld_make_copies(worker);
   worker->memory = rooms;
@@ -128,6 +140,8 @@ static void run_if_needed(ld_worker *worker) {
   if (worker->chunk >= worker->schedule->valid)
     ld_runtime_leave(worker);
   ld_run_own_range(worker);
+  if (!ld_has_whole_sums(worker))
+    ld_runtime_leave(worker);
   if (worker->heap->live) {
     state_of(worker)->found_kept |= ld_live_origins(worker->heap);
     ld_runtime_leave(worker);
@@ -170,10 +184,12 @@ static void run_chunk(ld_worker *worker) {
   bool replays = call->replay && call->flags & LD_RUN_DEFERS && !s->replays_late;
   s->logged += (uint64_t)(own.end - own.start);
   worker->failed =
-      (replays || s->checks_scratch || s->kept) &&
+      (replays || s->checks_scratch || s->folds || s->kept) &&
       (!ld_runtime_wait(worker, LD_END_OF_CHUNK) || worker->chunk >= worker->schedule->valid);
   if (worker->failed)
     return;
+  if (s->folds)
+    ld_fold_copies(worker);
   if (s->checks_scratch &&
       !ld_commit_scratch(worker, memory_of(s, 0) + offsetof(slot, exposures), s->bytes_each)) {
     s->outdated = worker->chunk + 1;
@@ -369,10 +385,13 @@ uint64_t ld_runtime_tentative(const ld_call *call) {
     if (call->spans[k].is_lent && (ld_team_is_taken() || !ld_is_only_thread()))
       return 0;
   state s = {0};
-  for (uint64_t k = 0; k < call->copy_count; k++)
+  for (uint64_t k = 0; k < call->copy_count; k++) {
     s.checks_scratch |= call->copies[k].is_checked;
+    s.folds |= call->copies[k].fold != NULL;
+  }
   uint64_t done = ld_run_in_batches(
       call, &(ld_method){tentative_batch, .alone = call->plain ? NULL : run_alone, .settle = print,
+                         .setup = ld_time_to_fold(call),
                          .last_alone = (call->flags & LD_RUN_KEEPS_SCRATCH) != 0, .state = &s});
   ld_return_memory(&s.memory);
   return done;
