@@ -177,6 +177,28 @@ static void check_parsing(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVM
     ld_check_own_write(t, in, builder, end, ld_i64(e, sizeof(char *)));
 }
 
+static void check_scanning(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef call) {
+  ld_emitter *e = t->emitter;
+  LLVMValueRef text = ld_argument(call, ld_libcall_of(call)->source);
+  ld_add_check(e, builder, "reads_string", &text, 1);
+  for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
+    if (ld_written_operands(call) >> k & 1 && ld_is_pointer(LLVMGetOperand(call, k)))
+      ld_check_bytes(e, builder, LLVMGetOperand(call, k), ld_i64(e, 1), "owns", NULL, 0);
+  ld_shield_call(e, call);
+}
+
+/* By its exponent, since subnormal numbers may count as zero. */
+static void check_divisor(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef divisor) {
+  LLVMTypeRef bits = LLVMIntTypeInContext(
+      e->context, (unsigned)LLVMSizeOfTypeInBits(e->program->layout, LLVMTypeOf(divisor)));
+  uint64_t exponent = LLVMGetIntTypeWidth(bits) == 32 ? 0xffULL << 23 : 0x7ffULL << 52;
+  ld_require(e, builder,
+             LLVMBuildIsNotNull(builder,
+                                LLVMBuildAnd(builder, LLVMBuildBitCast(builder, divisor, bits, ""),
+                                             LLVMConstInt(bits, exponent, false), ""),
+                                ""));
+}
+
 static void keep_sign(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef call) {
   ld_emitter *e = t->emitter;
   LLVMValueRef sign =
@@ -204,6 +226,10 @@ static void confine(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueR
     check_formatting(t, in, builder, each);
   else if (ld_parses_number(each))
     check_parsing(t, in, builder, each);
+  else if (ld_scans_text(each))
+    check_scanning(t, builder, each);
+  else if (ld_may_divide_by_zero(each))
+    check_divisor(t->emitter, builder, LLVMGetOperand(each, 1));
   else if (role == LD_SETS_SIGN)
     keep_sign(t, builder, each);
   else if (ld_calls_program(each))

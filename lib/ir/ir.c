@@ -325,7 +325,8 @@ bool ld_can_copy_into(ld_program *program, LLVMValueRef caller, LLVMValueRef cal
   if (ld_fuses(program, caller, type) != ld_fuses(program, callee, type))
     LD_EACH_BLOCK (block, callee)
       LD_EACH_INSTRUCTION (instruction, block)
-        if (ld_is_float(LLVMTypeOf(instruction)))
+        if (ld_is_float(LLVMTypeOf(instruction)) &&
+            (!ld_is_call(instruction) || LLVMIsAIntrinsicInst(instruction)))
           return false;
   return ld_may_inline(program->analyses, caller, callee);
 }

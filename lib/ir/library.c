@@ -60,6 +60,13 @@ static const ld_libcall LISTINGS[] = {
     {"lgamma", .role = LD_SETS_SIGN},
     {"lgammaf", .role = LD_SETS_SIGN},
 
+    {"_FortranAModReal4", .role = LD_DIVIDES},
+    {"_FortranAModReal8", .role = LD_DIVIDES},
+    {"_FortranAModuloReal4", .role = LD_DIVIDES},
+    {"_FortranAModuloReal8", .role = LD_DIVIDES},
+    /* As lib/lent calls it: with a descriptor and elements that are the thread's own. */
+    {"\1_FortranANorm2_*", LD_ADVANCES, .data = 1, .state = 48},
+
     {"qsort", LD_SORTS, .data = 1, .size = 3, .count = 2},
     {"_ZSt4sortI*", LD_SORTS, .data = 1},
 
@@ -146,7 +153,7 @@ static bool fits(const ld_libcall *listing, LLVMValueRef call) {
          LLVMGetTypeKind(LLVMTypeOf(ld_argument(call, integers[k]))) != LLVMIntegerTypeKind))
       return false;
   return (listing->role != LD_ALLOCATES || ld_is_pointer(call)) &&
-         (listing->role != LD_DRAWS || !count);
+         (listing->role != LD_DRAWS || !count) && (listing->role != LD_DIVIDES || count > 1);
 }
 
 const ld_libcall *ld_libcall_of(LLVMValueRef call) {
@@ -233,7 +240,7 @@ static bool extends_printf(LLVMModuleRef module) {
          LLVMGetNamedFunction(module, "register_printf_function");
 }
 
-int ld_longest_field(LLVMValueRef call) {
+static int longest_field(LLVMValueRef call, bool needs_widths) {
   enum { LARGEST_NUMBER = 16, WIDEST = 1 << 16 };
   const ld_libcall *listing = ld_libcall_of(call);
   const char *at = text_of(ld_argument(call, listing->format));
@@ -247,12 +254,37 @@ int ld_longest_field(LLVMValueRef call) {
     bool is_text = *at && strchr("s[c", *at);
     if (!*at || width > WIDEST ||
         !strchr(qualifiers ? "diouxXeEfFgGaAn" : "diouxXeEfFgGaAns[c%", *at) ||
-        (is_text && is_stored && *at != 'c' && !width && !listing->source))
+        (is_text && is_stored && *at != 'c' && !width && needs_widths))
       return 0;
     longest = is_text && width >= longest ? width + 1 : longest;
     at = *at != '[' ? at + 1 : at[1] && at[2] ? strchr(at + 2 + (at[1] == '^'), ']') : NULL;
   }
   return (int)longest;
+}
+
+int ld_longest_field(LLVMValueRef call) {
+  return longest_field(call, !ld_libcall_of(call)->source);
+}
+
+bool ld_scans_text(LLVMValueRef call) {
+  const ld_libcall *listing = ld_libcall_of(call);
+  return listing->input == LD_SCANS_TEXT && listing->source && LLVMGetNumArgOperands(call) < 32 &&
+         longest_field(call, true);
+}
+
+bool ld_may_divide_by_zero(LLVMValueRef call) {
+  LLVMValueRef divisor = ld_role_of(call) == LD_DIVIDES ? LLVMGetOperand(call, 1) : NULL;
+  return divisor &&
+         (!LLVMIsAConstantFP(divisor) || LLVMConstRealGetDouble(divisor, &(LLVMBool){0}) == 0);
+}
+
+uint64_t ld_written_operands(LLVMValueRef call) {
+  const ld_libcall *listing = ld_libcall_of(call);
+  if (listing->input == LD_SCANS_TEXT)
+    return (1ULL << LLVMGetNumArgOperands(call)) - (1ULL << listing->format);
+  return listing->data && !LLVMIsNull(ld_argument(call, listing->data))
+             ? 1ULL << (listing->data - 1)
+             : 0;
 }
 
 bool ld_can_call_ahead(LLVMValueRef call) {

@@ -13,6 +13,7 @@ typedef enum {
   LD_READS,       /* It only reads its pointers, as far as their length or a zero byte. */
   LD_ASKS_LOCALE, /* It looks at nothing but its number, and the thread's locale. */
   LD_SETS_SIGN,   /* It is mathematical, but leaves a sign in signgam. */
+  LD_DIVIDES,     /* It is mathematical, but ends the program if its second argument is zero. */
   LD_SORTS,
   LD_PRINTS,
   LD_IS_RARE, /* Inlined library code calls it only once, or on an error. */
@@ -72,10 +73,16 @@ bool ld_formats_text(LLVMValueRef call);
 bool ld_parses_number(LLVMValueRef call);
 /* Is it lgamma, in a module that does not look at the sign which that leaves? */
 bool ld_sets_only_sign(LLVMValueRef call);
+/* Is it sscanf, into numbers and fields of a stated width? */
+bool ld_scans_text(LLVMValueRef call);
+bool ld_may_divide_by_zero(LLVMValueRef call);
 /* Can only a tentative body make it, which checks what it touches? */
 static inline bool ld_needs_taming(LLVMValueRef call) {
-  return ld_formats_text(call) || ld_parses_number(call) || ld_sets_only_sign(call);
+  return ld_formats_text(call) || ld_parses_number(call) || ld_sets_only_sign(call) ||
+         ld_scans_text(call) || ld_may_divide_by_zero(call);
 }
+/* For such a call. Bit k: it writes through operand k. */
+uint64_t ld_written_operands(LLVMValueRef call);
 bool ld_can_call_ahead(LLVMValueRef call);
 /* Does it read a FILE? */
 bool ld_takes_input(LLVMValueRef call);

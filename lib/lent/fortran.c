@@ -1,12 +1,12 @@
-/* What flang leaves to its runtime library of assignments and allocations, for arrays of intrinsic
- * types. Anything else, and each error, is a side exit to the library itself. */
+/* What flang leaves to its runtime library of assignments, allocations and intrinsic functions, for
+ * intrinsic types. Anything else, and each error, is a side exit to the library itself. */
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* As in flang's ISO_Fortran_binding.h. The types from 1 up to STRUCTURE are intrinsic. */
-enum { ALLOCATABLE = 2, STRUCTURE = 42, MOST_RANKS = 15 };
+enum { ALLOCATABLE = 2, CHARACTER = 40, STRUCTURE = 42, MOST_RANKS = 15 };
 
 typedef struct {
   int64_t lower, extent, stride;
@@ -196,4 +196,100 @@ int move(array *to, array *from, UNUSED const void *type, ON_ERROR) {
   memcpy(to, from, sizeof *from + from->rank * sizeof(dimension));
   from->data = NULL;
   return 0;
+}
+
+/* The library's own rounding is kept: it gets a copy, under a name that ir/library.c knows. */
+#define NORM(type, kind)                                                                           \
+  type library_norm##kind(array *a, const char *file, int line,                                    \
+                          int along) __asm__("\1_FortranANorm2_" #kind);                           \
+  type norm##kind(const array *a, WHERE, int along) __asm__("_FortranANorm2_" #kind);              \
+  type norm##kind(const array *a, WHERE, int along) {                                              \
+    require(is_plain(a) && a->rank == 1 && a->element_bytes == sizeof(type) && !along);            \
+    array *own = packed_vector(a);                                                                 \
+    type result = library_norm##kind(own, NULL, 0, 0);                                             \
+    free(own);                                                                                     \
+    return result;                                                                                 \
+  }
+
+static array *packed_vector(const array *from) {
+  size_t header = sizeof(array) + sizeof(dimension);
+  array *own = (array *)new_data(header + bytes_of(from));
+  memcpy(own, from, header);
+  own->data = (char *)own + header;
+  own->dimensions[0].stride = (int64_t)from->element_bytes;
+  transfer(from, own->data, from->element_bytes, false);
+  return own;
+}
+
+NORM(float, 4)
+NORM(double, 8)
+
+static bool starts_with(const char *text, const char *part, size_t length) {
+  size_t at = 0;
+  while (at < length && text[at] == part[at])
+    at++;
+  return at == length;
+}
+
+size_t find(const char *text, size_t length, const char *part, size_t size,
+            bool back) __asm__("_FortranAIndex1");
+size_t find(const char *text, size_t length, const char *part, size_t size, bool back) {
+  for (size_t k = 0; k + size <= length; k++) {
+    size_t at = back ? length - size - k : k;
+    if (starts_with(text + at, part, size))
+      return at + 1;
+  }
+  return 0;
+}
+
+static size_t find_member(const char *text, size_t length, const char *set, size_t size, bool back,
+                          bool is_member) {
+  for (size_t k = 0; k < length; k++) {
+    size_t at = back ? length - 1 - k : k;
+    if ((memchr(set, text[at], size) != NULL) == is_member)
+      return at + 1;
+  }
+  return 0;
+}
+
+size_t scan(const char *text, size_t length, const char *set, size_t size,
+            bool back) __asm__("_FortranAScan1");
+size_t scan(const char *text, size_t length, const char *set, size_t size, bool back) {
+  return find_member(text, length, set, size, back, true);
+}
+
+size_t verify(const char *text, size_t length, const char *set, size_t size,
+              bool back) __asm__("_FortranAVerify1");
+size_t verify(const char *text, size_t length, const char *set, size_t size, bool back) {
+  return find_member(text, length, set, size, back, false);
+}
+
+/* `bytes` in all, of which blanks fill what the part from `first` to `end` does not. */
+static void make_text(array *result, const array *text, size_t first, size_t end, size_t bytes) {
+  *result = *text;
+  result->attribute = ALLOCATABLE;
+  result->element_bytes = bytes;
+  result->data = new_data(bytes);
+  memcpy(result->data, text->data + first, end - first);
+  memset(result->data + end - first, ' ', bytes - (end - first));
+}
+
+static bool is_text(const array *a) { return a->type == CHARACTER && !a->rank && !a->extra; }
+
+void trim(array *result, const array *text, WHERE) __asm__("_FortranATrim");
+void trim(array *result, const array *text, WHERE) {
+  require(is_text(text));
+  size_t end = text->element_bytes;
+  while (end && text->data[end - 1] == ' ')
+    end--;
+  make_text(result, text, 0, end, end);
+}
+
+void adjust_left(array *result, const array *text, WHERE) __asm__("_FortranAAdjustl");
+void adjust_left(array *result, const array *text, WHERE) {
+  require(is_text(text));
+  size_t first = 0;
+  while (first < text->element_bytes && text->data[first] == ' ')
+    first++;
+  make_text(result, text, first, text->element_bytes, text->element_bytes);
 }

@@ -43,6 +43,16 @@ int strncmp(const char *s1, const char *s2, size_t n) {
   return 0;
 }
 
+char *strtok_r(char *s, const char *delim, char **save_ptr) {
+  char *token = s ? s : *save_ptr;
+  token += strspn(token, delim);
+  char *end = token + strcspn(token, delim);
+  *save_ptr = end + (*end != 0);
+  if (*end)
+    *end = 0;
+  return token == end ? NULL : token;
+}
+
 char *strdup(const char *s) {
   size_t bytes = strlen(s) + 1;
   char *copy = malloc(bytes);

@@ -196,7 +196,7 @@ static bool writes_only_own(ld_frame *frame, LLVMValueRef call, const ld_summary
   bool does = !summary->obstacle && !(summary->writes & LD_IS_SHARED);
   for (unsigned k = 0; does && k < LD_MOST_ARGUMENTS; k++) {
     LLVMValueRef argument = summary->writes >> k & 1 ? LLVMGetOperand(call, k) : NULL;
-    if (!argument ||
+    if (!argument || LLVMIsNull(argument) ||
         (ld_is_pointer(argument) &&
          (ld_is_local(frame, argument) ||
           (lifter->lessons->lends && borrows_variable(frame, call, argument, summary)))))
@@ -223,7 +223,7 @@ static bool shares_scratch(ld_frame *frame, LLVMValueRef call, const ld_summary 
     LD_PUSH(lifter->arena, pointers, *variable);
   for (unsigned k = 0; k < LD_MOST_ARGUMENTS; k++) {
     LLVMValueRef argument = summary->writes >> k & 1 ? LLVMGetOperand(call, k) : NULL;
-    if (!argument || !ld_is_pointer(argument))
+    if (!argument || !ld_is_pointer(argument) || LLVMIsNull(argument))
       continue;
     roams |= summary->roams;
     if (summary->direct >> k & 1 && !ld_is_local(frame, argument))
@@ -371,16 +371,15 @@ static bool needs_no_taming(ld_frame *frame, LLVMValueRef call) {
 }
 
 /* Generated code checks all that it reads and writes. */
-static bool survey_tamed(ld_frame *frame, LLVMValueRef call, int target) {
-  const int COST = target ? 300 : 50;
+static bool survey_tamed(ld_frame *frame, LLVMValueRef call, bool has_text) {
+  const int COST = has_text ? 300 : 50;
   ld_values lent = {0};
-  if (target && !LLVMIsNull(ld_argument(call, target)) &&
-      !writes_only_own(frame, call, &(ld_summary){.writes = 1U << (target - 1)}, &lent))
+  if (!writes_only_own(frame, call, &(ld_summary){.writes = ld_written_operands(call)}, &lent))
     return false;
   add_loans(frame, call, lent);
-  frame->lifter->nest->has_summarized_calls |= target != 0;
+  frame->lifter->nest->has_summarized_calls |= has_text;
   note_opaque_work(frame, call, LD_SETS_ERRNO, COST);
-  ld_note_tame_effect(frame, call, LD_NEEDS_TAMING | (target ? LD_USES_LOCALE : 0),
+  ld_note_tame_effect(frame, call, LD_NEEDS_TAMING | (has_text ? LD_USES_LOCALE : 0),
                       calls(frame, call));
   return true;
 }
@@ -388,7 +387,8 @@ static bool survey_tamed(ld_frame *frame, LLVMValueRef call, int target) {
 static bool survey_listed(ld_frame *frame, LLVMValueRef call) {
   const ld_libcall *listed = ld_libcall_of(call);
   if (ld_needs_taming(call))
-    return !needs_no_taming(frame, call) && survey_tamed(frame, call, listed->data);
+    return !needs_no_taming(frame, call) &&
+           survey_tamed(frame, call, listed->data || listed->source);
   switch (listed->role) {
   case LD_ALLOCATES:
   case LD_FREES:

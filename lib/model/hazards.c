@@ -114,7 +114,8 @@ ld_call_effects ld_known_effects(ld_program *program, LLVMValueRef call) {
   if (ld_role_of(call) == LD_DRAWS)
     return (ld_call_effects){
         .touches_other = true, .will_return = true, .is_library_function = true};
-  if (ld_role_of(call) == LD_ASKS_LOCALE)
+  if (ld_role_of(call) == LD_ASKS_LOCALE ||
+      (ld_role_of(call) == LD_DIVIDES && !ld_may_divide_by_zero(call)))
     return (ld_call_effects){.will_return = true, .is_library_function = true};
   if (ld_role_of(call) == LD_READS)
     return (ld_call_effects){

@@ -187,9 +187,11 @@ static bool add_call(maker *m, ld_summary *s, LLVMValueRef call) {
     return true;
   }
   if (ld_needs_taming(call)) {
-    s->effects |= LD_NEEDS_TAMING | LD_SETS_ERRNO | (listed->data ? LD_USES_LOCALE : 0);
-    s->writes |= listed->data ? origins_of(m, ld_argument(call, listed->data)) : 0;
-    s->reads |= listed->data ? LD_IS_SHARED : 0;
+    bool has_text = listed->data || listed->source;
+    s->effects |= LD_NEEDS_TAMING | LD_SETS_ERRNO | (has_text ? LD_USES_LOCALE : 0);
+    for (uint64_t each = ld_written_operands(call); each; each &= each - 1)
+      s->writes |= origins_of(m, LLVMGetOperand(call, (unsigned)__builtin_ctzll(each)));
+    s->reads |= has_text ? LD_IS_SHARED : 0;
     return true;
   }
   if (LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)) ||

@@ -33,8 +33,8 @@ enum {
   LD_SITE_BYTES = 128,
   LD_PARTS = 4096,
   LD_MAX_RESULT_BYTES = 1024,
-  LD_MAX_COPIES = 8,
-  LD_MAX_SPANS = 12,
+  LD_MAX_COPIES = 12,
+  LD_MAX_SPANS = 16,
   LD_SHORT_SIZES = 4,
   LD_ORIGINS = 63,
   /* Work is counted in scalar operations. Less than this is not worth a look at the clock. */

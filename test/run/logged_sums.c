@@ -38,9 +38,8 @@ KERNEL void flagged(int n, int m, const double *x, double *total, int *found) {
 KERNEL void by_group(int n, int m, const double *restrict x, const int *restrict group,
                      double *restrict totals) {
   for (int i = 0; i < n; i++) { // expect itself: logs
-    for (int k = 0; k < m; k++)
-      if (x[i * m + k] < 0.9)
-        totals[group[i] & 7] += x[i * m + k] / (x[k] + 1) / (x[i] + 2);
+    for (unsigned digits = (unsigned)(x[i] * m * 100000); digits; digits = digits * 2 / 3)
+      totals[group[i] & 7] += 1.0 / digits / (x[i] + 2) / (digits % 7 + 1);
     if (x[i] < 0.01)
       printf("%d\n", i);
   }
