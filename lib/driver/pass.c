@@ -139,19 +139,17 @@ static bool time_sequential_loops(transformer *t, ld_job *job, ld_blocks headers
   return any;
 }
 
-/* What has been emitted for it comes after `last`. */
-static void note_recursion(transformer *t, const ld_job *job, ld_values cycle, const bool *recurses,
-                           LLVMValueRef last) {
+static void note_recursion(transformer *t, const ld_job *job, ld_values cycle,
+                           const bool *recurses) {
   for (int k = 0; k < job->verdicts.count; k++) {
     const ld_plan *plan = job->verdicts.items[k].plan;
     if (plan && !plan->refusal.reason && !recurses[k])
       return;
   }
   ld_recursion found = {cycle};
-  LD_PUSH(t->module.arena, found.generated, job->function);
-  while ((last = LLVMGetNextFunction(last)))
-    if (!LLVMIsDeclaration(last))
-      LD_PUSH(t->module.arena, found.generated, last);
+  for (LLVMValueRef each = job->function; each; each = LLVMGetNextFunction(each))
+    if (!LLVMIsDeclaration(each))
+      LD_PUSH(t->module.arena, found.generated, each);
   LD_PUSH(t->module.arena, t->recursions, found);
 }
 
@@ -162,7 +160,6 @@ static bool emit(transformer *t, ld_job *job, ld_versions versions) {
     LD_PUSH(&job->arena, headers, ld_ir_loop_header(verdict->loop));
   bool *recurses = LD_NEW_ARRAY(&job->arena, bool, job->verdicts.count);
   ld_values cycle = ld_find_recursion(job, recurses);
-  LLVMValueRef last = LLVMGetLastFunction(t->output.module);
   bool changed = emit_versions(t, job, versions);
   LD_EACH (verdict, job->verdicts)
     if (verdict->plan && !verdict->plan->refusal.reason)
@@ -171,7 +168,7 @@ static bool emit(transformer *t, ld_job *job, ld_versions versions) {
   ld_forget_function(&job->program, job->function);
   changed |= emit_pipelines(t, job);
   if (changed && cycle.count && !t->options->times_all && !t->options->instruments)
-    note_recursion(t, job, cycle, recurses, last);
+    note_recursion(t, job, cycle, recurses);
   return (t->options->times_all && !t->options->instruments &&
           time_sequential_loops(t, job, headers)) ||
          changed;

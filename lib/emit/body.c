@@ -1,5 +1,6 @@
 /* The function that threads run, in steps between which a strategy adds its own. */
 #include "emit/outline.h"
+#include "model/summary.h"
 
 /* One copy of the whole loop, which takes carried variables from their states and puts them back.
  */
@@ -130,6 +131,9 @@ void ld_complete_body(ld_body_builder *b) {
 void ld_emit_plain_body(const ld_parallel_loop *s, ld_launch *launch) {
   ld_emitter *e = s->emitter;
   ld_outline plain = ld_start_outline(s, ".plain");
+  /* The guard has only kept apart what was guessed. */
+  if (e->plan->nest->tame_effects & LD_MAY_STRAY)
+    plain.copier.scopes = NULL;
   emit_whole(&plain);
   if (ld_keeps_variables(e->plan))
     ld_add_attribute(plain.function, LD_VERBATIM);

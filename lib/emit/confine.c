@@ -92,7 +92,8 @@ static void check_library_call(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder,
     if (listed->role != LD_READS) {
       if (!ld_is_modelled(call, false) ||
           (effects.writes_arguments && !ld_only_reads_argument(call, k)))
-        ld_check_bytes(e, builder, LLVMGetOperand(call, k), ld_i64(e, 1), "owns", NULL, 0);
+        ld_check_bytes(e, builder, LLVMGetOperand(call, k),
+                       ld_i64(e, listed->role == LD_ADVANCES ? listed->state : 1), "owns", NULL, 0);
     } else if (listed->size) {
       LLVMValueRef bytes = ld_argument(call, listed->size);
       if (!ld_is_modelled(call, false) &&
@@ -182,8 +183,9 @@ static void check_scanning(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef cal
   LLVMValueRef text = ld_argument(call, ld_libcall_of(call)->source);
   ld_add_check(e, builder, "reads_string", &text, 1);
   for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
-    if (ld_written_operands(call) >> k & 1 && ld_is_pointer(LLVMGetOperand(call, k)))
-      ld_check_bytes(e, builder, LLVMGetOperand(call, k), ld_i64(e, 1), "owns", NULL, 0);
+    if (ld_written_operands(call) >> k & 1)
+      ld_check_bytes(e, builder, LLVMGetOperand(call, k), ld_i64(e, ld_size_of_field(call, k)),
+                     "owns", NULL, 0);
   ld_shield_call(e, call);
 }
 
@@ -230,6 +232,10 @@ static void confine(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueR
     check_scanning(t, builder, each);
   else if (ld_may_divide_by_zero(each))
     check_divisor(t->emitter, builder, LLVMGetOperand(each, 1));
+  else if (role == LD_FINDS_TABLE)
+    ld_replace(each, ld_add_pointer_check(
+                         t->emitter, builder, "table",
+                         (LLVMValueRef[]){ld_i64(t->emitter, ld_libcall_of(each)->state)}, 1));
   else if (role == LD_SETS_SIGN)
     keep_sign(t, builder, each);
   else if (ld_calls_program(each))

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { MOST_OBJECTS = 16, LARGEST_INLINED = 60, HEAP_ALIGNMENT = 16 };
+enum { MOST_OBJECTS = 16, LARGEST_INLINED = 60, HEAP_ALIGNMENT = 16, MOST_COPIES = 6 };
 
 static ld_values instructions_of(const ld_emitter *e, LLVMValueRef function) {
   ld_values all = {0};
@@ -188,9 +188,14 @@ void ld_shield_call(const ld_emitter *e, LLVMValueRef call) {
 
 static LLVMValueRef copy_of(ld_tamer *t, LLVMValueRef callee, uint64_t own, uint64_t lent) {
   ld_emitter *e = t->emitter;
-  LD_EACH (known, t->copies)
+  int others = 0;
+  LD_EACH (known, t->copies) {
     if (known->callee == callee && known->own == own && known->lent == lent)
       return known->copy;
+    others += known->callee == callee;
+  }
+  if (others >= MOST_COPIES && (own || lent))
+    return copy_of(t, callee, 0, 0);
   unsigned count = LLVMCountParams(callee);
   LLVMTypeRef type = LLVMGlobalGetValueType(callee),
               *types = LD_NEW_ARRAY(e->arena, LLVMTypeRef, count + 1);

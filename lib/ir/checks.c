@@ -1,6 +1,7 @@
 #include "ir/checks.h"
 
 #include "ir/library.h"
+#include "ir/operators.h"
 
 #include <string.h>
 
@@ -108,7 +109,8 @@ static bool ends_all_work(ld_program *program, ld_ir_loop *own, LLVMBasicBlockRe
 /* Of other calls, nothing is known. */
 static bool throws_out_of(ld_program *program, ld_ir_loop *loop, LLVMValueRef invoke) {
   LLVMValueRef callee = ld_callee_of(invoke);
-  return (!callee || !LLVMIsDeclaration(callee) || ld_role_of(invoke)) &&
+  return (!callee || !LLVMIsDeclaration(callee) || ld_role_of(invoke) ||
+          ld_is_unmarked_math(callee)) &&
          !ld_ir_loop_contains(loop, LLVMGetUnwindDest(invoke)) &&
          ends_all_work(program, loop, LLVMGetUnwindDest(invoke));
 }

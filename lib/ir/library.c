@@ -9,6 +9,8 @@
 #define END_POINTER .input = LD_FILLS, .data = 2, .state = sizeof(char *)
 #define STATEMENT .stream = 1, .channel = LD_TO_STATEMENT
 
+enum { MOST_FIELDS = 48 };
+
 static const ld_libcall LISTINGS[] = {
     {"malloc", LD_ALLOCATES, .size = 1},
     {"calloc", LD_ALLOCATES, .size = 2, .count = 1, .clears = true},
@@ -56,6 +58,15 @@ static const ld_libcall LISTINGS[] = {
     {"isupper", .role = LD_ASKS_LOCALE},
     {"isspace", .role = LD_ASKS_LOCALE},
     {"ispunct", .role = LD_ASKS_LOCALE},
+    {"isxdigit", .role = LD_ASKS_LOCALE},
+    {"isblank", .role = LD_ASKS_LOCALE},
+    {"isprint", .role = LD_ASKS_LOCALE},
+    {"isgraph", .role = LD_ASKS_LOCALE},
+    {"iscntrl", .role = LD_ASKS_LOCALE},
+
+    {"__ctype_b_loc", LD_FINDS_TABLE, .state = 0},
+    {"__ctype_tolower_loc", LD_FINDS_TABLE, .state = 1},
+    {"__ctype_toupper_loc", LD_FINDS_TABLE, .state = 2},
 
     {"lgamma", .role = LD_SETS_SIGN},
     {"lgammaf", .role = LD_SETS_SIGN},
@@ -153,7 +164,8 @@ static bool fits(const ld_libcall *listing, LLVMValueRef call) {
          LLVMGetTypeKind(LLVMTypeOf(ld_argument(call, integers[k]))) != LLVMIntegerTypeKind))
       return false;
   return (listing->role != LD_ALLOCATES || ld_is_pointer(call)) &&
-         (listing->role != LD_DRAWS || !count) && (listing->role != LD_DIVIDES || count > 1);
+         ((listing->role != LD_DRAWS && listing->role != LD_FINDS_TABLE) || !count) &&
+         (listing->role != LD_DIVIDES || count > 1);
 }
 
 const ld_libcall *ld_libcall_of(LLVMValueRef call) {
@@ -240,36 +252,53 @@ static bool extends_printf(LLVMModuleRef module) {
          LLVMGetNamedFunction(module, "register_printf_function");
 }
 
-static int longest_field(LLVMValueRef call, bool needs_widths) {
-  enum { LARGEST_NUMBER = 16, WIDEST = 1 << 16 };
+/* Sets the bytes that it stores through each operand after the format, where 0 is as many as its
+ * source has. False if the format is not known, or does not fit them. */
+static bool measure_fields(LLVMValueRef call, int *sizes) {
+  enum { WIDEST = 1 << 16 };
   const ld_libcall *listing = ld_libcall_of(call);
   const char *at = text_of(ld_argument(call, listing->format));
-  long longest = at ? LARGEST_NUMBER : 0;
+  int operand = listing->format, count = (int)LLVMGetNumArgOperands(call);
+  if (!at || count > MOST_FIELDS)
+    return false;
   while (at && (at = strchr(at, '%'))) {
-    bool is_stored = *++at != '*';
-    char *end;
-    long width = strtol(at + !is_stored, &end, 10);
-    size_t qualifiers = strspn(end, "hlLjzt");
-    at = end + qualifiers;
-    bool is_text = *at && strchr("s[c", *at);
-    if (!*at || width > WIDEST ||
-        !strchr(qualifiers ? "diouxXeEfFgGaAn" : "diouxXeEfFgGaAns[c%", *at) ||
-        (is_text && is_stored && *at != 'c' && !width && needs_widths))
-      return 0;
-    longest = is_text && width >= longest ? width + 1 : longest;
+    bool is_stored = *++at != '*' && *at != '%';
+    char *qualifiers;
+    long width = strtol(at + (*at == '*'), &qualifiers, 10);
+    size_t length = strspn(qualifiers, "hlLjzt");
+    at = qualifiers + length;
+    if (!*at || width < 0 || width > WIDEST || (is_stored && operand == count) ||
+        !strchr(length ? "diouxXeEfFgGaAn" : "diouxXeEfFgGaAns[c%", *at))
+      return false;
+    if (is_stored)
+      sizes[operand++] = *at == 'c'           ? (int)(width ? width : 1)
+                         : strchr("s[", *at)  ? (int)(width ? width + 1 : 0)
+                         : !length            ? 4
+                         : *qualifiers == 'h' ? (length > 1 ? 1 : 2)
+                         : strchr("eEfFgGaA", *at) && (length > 1 || *qualifiers == 'L') ? 16
+                                                                                         : 8;
     at = *at != '[' ? at + 1 : at[1] && at[2] ? strchr(at + 2 + (at[1] == '^'), ']') : NULL;
   }
-  return (int)longest;
+  return operand == count;
 }
 
-int ld_longest_field(LLVMValueRef call) {
-  return longest_field(call, !ld_libcall_of(call)->source);
+int ld_size_of_field(LLVMValueRef call, unsigned operand) {
+  int sizes[MOST_FIELDS] = {0};
+  return measure_fields(call, sizes) ? sizes[operand] : 0;
+}
+
+static bool has_known_fields(LLVMValueRef call, bool needs_widths) {
+  int sizes[MOST_FIELDS] = {0};
+  bool has = measure_fields(call, sizes);
+  for (unsigned k = (unsigned)ld_libcall_of(call)->format; has && k < LLVMGetNumArgOperands(call);
+       k++)
+    has = ld_is_pointer(LLVMGetOperand(call, k)) && (sizes[k] || !needs_widths);
+  return has;
 }
 
 bool ld_scans_text(LLVMValueRef call) {
   const ld_libcall *listing = ld_libcall_of(call);
-  return listing->input == LD_SCANS_TEXT && listing->source && LLVMGetNumArgOperands(call) < 32 &&
-         longest_field(call, true);
+  return listing->input == LD_SCANS_TEXT && listing->source && has_known_fields(call, true);
 }
 
 bool ld_may_divide_by_zero(LLVMValueRef call) {
@@ -290,7 +319,7 @@ uint64_t ld_written_operands(LLVMValueRef call) {
 bool ld_can_call_ahead(LLVMValueRef call) {
   const ld_libcall *listing = ld_libcall_of(call);
   if (listing->input == LD_SCANS_TEXT)
-    return ld_longest_field(call);
+    return has_known_fields(call, !listing->source);
   return listing->input == LD_FILLS && listing->format
              ? is_plain_format(ld_argument(call, listing->format)) &&
                    !extends_printf(LLVMGetGlobalParent(ld_callee_of(call)))

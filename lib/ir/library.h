@@ -12,6 +12,7 @@ typedef enum {
   LD_DRAWS,       /* It draws from a generator that the library keeps. */
   LD_READS,       /* It only reads its pointers, as far as their length or a zero byte. */
   LD_ASKS_LOCALE, /* It looks at nothing but its number, and the thread's locale. */
+  LD_FINDS_TABLE, /* Of the thread's locale, for the macros of ctype.h. */
   LD_SETS_SIGN,   /* It is mathematical, but leaves a sign in signgam. */
   LD_DIVIDES,     /* It is mathematical, but ends the program if its second argument is zero. */
   LD_SORTS,
@@ -42,7 +43,7 @@ typedef struct {
   int size, count; /* Their product is the number of bytes; with neither, it is a string. */
   int alignment;   /* Of what it allocates. */
   bool clears;     /* The same. */
-  int state;       /* The bytes of a generator's state, or which of the library's it is. */
+  int state;       /* The bytes of a generator's state, or which generator or table it is. */
   int format;      /* As printf has one. */
   int stream;
   ld_channel channel;
@@ -79,16 +80,16 @@ bool ld_may_divide_by_zero(LLVMValueRef call);
 /* Can only a tentative body make it, which checks what it touches? */
 static inline bool ld_needs_taming(LLVMValueRef call) {
   return ld_formats_text(call) || ld_parses_number(call) || ld_sets_only_sign(call) ||
-         ld_scans_text(call) || ld_may_divide_by_zero(call);
+         ld_scans_text(call) || ld_may_divide_by_zero(call) || ld_role_of(call) == LD_FINDS_TABLE;
 }
 /* For such a call. Bit k: it writes through operand k. */
 uint64_t ld_written_operands(LLVMValueRef call);
 bool ld_can_call_ahead(LLVMValueRef call);
 /* Does it read a FILE? */
 bool ld_takes_input(LLVMValueRef call);
-/* For a call of scanf's kind: the most bytes that it stores for one argument, besides as many as
- * its source has, if it has one. 0 if there is no limit. */
-int ld_longest_field(LLVMValueRef call);
+/* For a call of scanf's kind: the most bytes that it stores through the operand, or 0 for as many
+ * as its source has. */
+int ld_size_of_field(LLVMValueRef call, unsigned operand);
 /* Does it point into a variable that never changes? */
 bool ld_is_constant_data(LLVMValueRef pointer);
 

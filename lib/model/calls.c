@@ -188,6 +188,15 @@ static bool may_borrow_record(const ld_frame *frame, const ld_summary *summary) 
          (!(summary->writes & LD_IS_LOADED) || summary->effects & LD_USES_HEAP);
 }
 
+/* The callee is taken to get there by way of the operand. */
+static void add_described(ld_frame *frame, LLVMValueRef call, LLVMValueRef operand,
+                          ld_values *arrays) {
+  LLVMValueRef array = ld_described_array(frame, call, operand);
+  if (array && !LLVMIsNull(array) && !ld_is_constant_data(array) && !ld_is_local(frame, array) &&
+      !ld_values_contain(*arrays, array))
+    LD_PUSH(frame->lifter->arena, *arrays, array);
+}
+
 /* Adds the operands that lead to shared memory, and so may be the iteration's records, to `lent`.
  */
 static bool writes_only_own(ld_frame *frame, LLVMValueRef call, const ld_summary *summary,
@@ -196,6 +205,8 @@ static bool writes_only_own(ld_frame *frame, LLVMValueRef call, const ld_summary
   bool does = !summary->obstacle && !(summary->writes & LD_IS_SHARED);
   for (unsigned k = 0; does && k < LD_MOST_ARGUMENTS; k++) {
     LLVMValueRef argument = summary->writes >> k & 1 ? LLVMGetOperand(call, k) : NULL;
+    if (argument && summary->roams && lifter->root_loop && !lifter->lessons->lends_no_records)
+      add_described(frame, call, argument, lent);
     if (!argument || LLVMIsNull(argument) ||
         (ld_is_pointer(argument) &&
          (ld_is_local(frame, argument) ||
@@ -226,6 +237,8 @@ static bool shares_scratch(ld_frame *frame, LLVMValueRef call, const ld_summary 
     if (!argument || !ld_is_pointer(argument) || LLVMIsNull(argument))
       continue;
     roams |= summary->roams;
+    if (summary->roams)
+      add_described(frame, call, argument, &pointers);
     if (summary->direct >> k & 1 && !ld_is_local(frame, argument))
       LD_PUSH(lifter->arena, pointers, argument);
   }
@@ -245,6 +258,11 @@ static void note_reads(ld_frame *frame, LLVMValueRef call, const ld_summary *sum
         summary->reads >> k & 1 ? ld_pointer_in_root(frame, LLVMGetOperand(call, k)) : NULL;
     if (root)
       LD_PUSH(lifter->arena, lifter->shown, root);
+    LLVMValueRef array =
+        summary->reads >> k & 1 ? ld_described_array(frame, call, LLVMGetOperand(call, k)) : NULL;
+    if ((root = ld_pointer_in_root(frame, array)))
+      LD_PUSH(lifter->arena, lifter->shown, root);
+    lifter->has_roaming_calls |= root && lifter->lessons->shares;
   }
 }
 
@@ -280,6 +298,7 @@ static bool survey_by_summary(ld_frame *frame, LLVMValueRef call, LLVMValueRef c
     fit += fits;
     if (fits)
       note_reads(frame, call, summary);
+    lifter->has_unseen_writes |= !fits || summary->writes & (LD_IS_LOADED | LD_IS_SHARED);
     effects |= summary->effects;
     cost += summary->cost / targets.count;
   }
@@ -289,6 +308,7 @@ static bool survey_by_summary(ld_frame *frame, LLVMValueRef call, LLVMValueRef c
   if (lifter->lessons->shares)
     LD_PUSH(lifter->arena, lent, NULL);
   add_loans(frame, call, lent);
+  lifter->has_unseen_writes |= lifter->lessons->shares;
   lifter->frees |= effects & LD_USES_HEAP;
   lifter->nest->has_summarized_calls = true;
   note_opaque_work(frame, call, effects, cost);
@@ -361,7 +381,7 @@ static void survey_output(ld_frame *frame, LLVMValueRef call, const ld_libcall *
 /* An author's word, or attributes by which it touches nothing shared, cost less than checks. */
 static bool needs_no_taming(ld_frame *frame, LLVMValueRef call) {
   ld_call_effects effects = ld_known_effects(frame->lifter->program, call);
-  bool is_harmless = !effects.touches_other;
+  bool is_harmless = !effects.touches_other && ld_role_of(call) != LD_FINDS_TABLE;
   for (unsigned k = 0; is_harmless && k < LLVMGetNumArgOperands(call); k++)
     is_harmless =
         !ld_is_pointer(LLVMGetOperand(call, k)) || ld_is_local(frame, LLVMGetOperand(call, k));

@@ -3,6 +3,7 @@
 #include "ir/checks.h"
 #include "ir/library.h"
 #include "ir/operators.h"
+#include "model/hints.h"
 
 #include <string.h>
 
@@ -131,6 +132,34 @@ ld_call_effects ld_known_effects(ld_program *program, LLVMValueRef call) {
   return effects;
 }
 
+static bool depends_on(ld_ir_loop *loop, LLVMValueRef value, LLVMValueRef phi, int fuel) {
+  bool does = value == phi;
+  for (int k = 0; !does && fuel && ld_is_computed_in(loop, value) && !LLVMIsAPHINode(value) &&
+                  k < LLVMGetNumOperands(value);
+       k++)
+    does = depends_on(loop, LLVMGetOperand(value, (unsigned)k), phi, fuel - 1);
+  return does;
+}
+
+/* Does a floating-point variable go into its own next value by way of a strict product? LLVM
+ * vectorizes no such loop, unless a pragma lets it regroup. */
+static bool has_strict_recurrence(ld_program *program, ld_ir_loop *loop) {
+  enum { FUEL = 4 };
+  LLVMBasicBlockRef latch = ld_ir_loop_latch(loop);
+  if (!latch || ld_is_hinted_sum(program, loop))
+    return false;
+  LD_EACH_PHI (phi, ld_ir_loop_header(loop))
+    LD_EACH_INSTRUCTION (product, latch)
+      if (ld_is_float(LLVMTypeOf(phi)) &&
+          (ld_opcode(product) == LLVMFMul || ld_is_intrinsic(product, "fmuladd")) &&
+          !(LLVMGetFastMathFlags(product) & LLVMFastMathAllowReassoc) &&
+          (depends_on(loop, LLVMGetOperand(product, 0), phi, FUEL) ||
+           depends_on(loop, LLVMGetOperand(product, 1), phi, FUEL)) &&
+          depends_on(loop, ld_incoming(phi, latch), product, FUEL))
+        return true;
+  return false;
+}
+
 /* Could LLVM still unroll the loop completely, with or without vectorizing it first? */
 static bool may_vanish(ld_program *program, ld_ir_loop *loop) {
   enum { UNROLLED_SIZE = 400, WIDEST_VECTOR = 16 };
@@ -140,7 +169,8 @@ static bool may_vanish(ld_program *program, ld_ir_loop *loop) {
   LLVMValueRef trips = count ? LLVMIsAConstantInt(ld_scev_inspect(count).value) : NULL;
   if (!trips || LLVMGetIntTypeWidth(LLVMTypeOf(trips)) > 64)
     return false;
-  uint64_t size = 0, limit = (uint64_t)UNROLLED_SIZE * WIDEST_VECTOR;
+  uint64_t size = 0, limit = (uint64_t)UNROLLED_SIZE *
+                             (has_strict_recurrence(program, loop) ? 1 : WIDEST_VECTOR);
   ld_blocks blocks = ld_blocks_of(program, loop);
   LD_EACH (block, blocks) {
     if (ld_ir_loop_of(analyses, *block) != loop)

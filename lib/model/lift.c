@@ -265,6 +265,7 @@ static ld_nest *lift(ld_program *program, ld_blocks blocks, ld_thoroughness thor
 static ld_nest *lift_again(const ld_nest *nest, ld_lessons lessons) {
   const ld_lifter *lifter = nest->lifter;
   lessons.lends_no_records = lifter->lessons->lends_no_records && !lessons.shares;
+  lessons.keeps_checks |= lifter->lessons->keeps_checks;
   lessons.shares |= lifter->lessons->shares;
   lessons.locals = lessons.locals.count ? lessons.locals : lifter->lessons->locals;
   return lift(lifter->program, lifter->root->blocks, lifter->thoroughness, lifter->element_sizes,
@@ -386,12 +387,12 @@ bool ld_assumes_doubtful_check(const ld_nest *nest) {
   return false;
 }
 
-ld_nest *ld_lift_otherwise(const ld_nest *nest, ld_reason refused) {
+ld_nest *ld_lift_otherwise(const ld_nest *nest, ld_reason refused, const ld_nest *chosen) {
   enum { MANY_ACCESSES = 64 };
   const ld_lifter *lifter = nest->lifter;
   ld_lessons lessons = {.is_ragged = true,
                         .keeps_pointers = has_objects(nest) || ld_has_counted_rows(nest),
-                        .keeps_checks = !refused && ld_assumes_doubtful_check(nest),
+                        .keeps_checks = !refused && ld_assumes_doubtful_check(chosen),
                         .prefers_summaries = refused && lifter->is_large && nest->is_described &&
                                              lifter->entered.count,
                         .merges = refused == LD_TOO_COMPLEX && !lifter->is_large &&

@@ -28,7 +28,7 @@ bool ld_assumes_doubtful_check(const ld_nest *nest);
 /* The same again, with rows that may differ in length, objects that may be shared, and doubtful
  * checks that are made as it runs. A large nest whose plan was `refused` gets coarser too. NULL if
  * that would change nothing. */
-ld_nest *ld_lift_otherwise(const ld_nest *nest, ld_reason refused);
+ld_nest *ld_lift_otherwise(const ld_nest *nest, ld_reason refused, const ld_nest *chosen);
 /* Does it write rows up to a count from memory? The guard then needs room for the greatest in each.
  */
 bool ld_has_counted_rows(const ld_nest *nest);

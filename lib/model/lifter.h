@@ -120,6 +120,7 @@ typedef struct ld_lifter {
   bool is_pinned;          /* The nest is rigid for another reason than that. */
   bool could_lend, could_share;
   ld_values shown;               /* Pointers through which summarized callees read. */
+  bool has_unseen_writes;        /* Some pointers are only hoped to lead where the model says. */
   bool has_roaming_calls;        /* See ld_summary. */
   bool has_learnt;               /* Another attempt would give a better model. */
   const ld_table *element_sizes; /* Of the Fortran arrays that are taken to be contiguous. */
@@ -187,6 +188,9 @@ bool ld_is_temporary(ld_frame *frame, LLVMValueRef variable, ld_values uses);
 
 /* For a callee's load from a variable of a caller, the store whose value it gets; or NULLs. */
 ld_framed ld_stored_for(ld_frame *frame, LLVMValueRef load);
+
+/* For an operand of a call in Fortran: the elements that it seems to describe, or NULL. */
+LLVMValueRef ld_described_array(const ld_frame *frame, LLVMValueRef call, LLVMValueRef descriptor);
 
 /* values.c */
 /* `value` as the block `use` sees it. Never fails: what cannot be described becomes a symbol. */

@@ -137,8 +137,11 @@ static bool is_on_own_heap(ld_frame *frame, LLVMValueRef object, ld_values *seen
   ld_framed store = LLVMIsALoadInst(object) ? ld_stored_for(frame, object) : (ld_framed){0};
   if (store.value)
     return is_local(store.frame, LLVMGetOperand(store.value, 0), seen);
-  if (LLVMIsALoadInst(object))
-    return seen->count < MOST_STEPS && is_local(frame, LLVMGetOperand(object, 0), seen);
+  if (LLVMIsALoadInst(object)) {
+    bool is_own = seen->count < MOST_STEPS && is_local(frame, LLVMGetOperand(object, 0), seen);
+    frame->lifter->has_unseen_writes |= is_own;
+    return is_own;
+  }
   LLVMValueRef call = LLVMIsAExtractValueInst(object) ? LLVMGetOperand(object, 0) : object;
   const ld_summary *summary = ld_is_defined_here(ld_callee_of(call))
                                   ? ld_summary_of(frame->lifter->program, ld_callee_of(call))

@@ -176,3 +176,17 @@ ld_framed ld_stored_for(ld_frame *frame, LLVMValueRef load) {
   }
   return (ld_framed){0};
 }
+
+/* A guess is enough, so it takes the last store before the call in its block, also by way of a copy
+ * of another descriptor. */
+LLVMValueRef ld_described_array(const ld_frame *frame, LLVMValueRef call, LLVMValueRef descriptor) {
+  if (!LLVMIsAAllocaInst(descriptor) || !ld_is_fortran(frame->lifter->program))
+    return NULL;
+  for (LLVMValueRef each = call; (each = LLVMGetPreviousInstruction(each));) {
+    if (LLVMIsAStoreInst(each) && LLVMGetOperand(each, 1) == descriptor)
+      return ld_is_pointer(LLVMGetOperand(each, 0)) ? LLVMGetOperand(each, 0) : NULL;
+    if (ld_is_intrinsic(each, "memcpy") && LLVMGetOperand(each, 0) == descriptor)
+      descriptor = LLVMGetOperand(each, 1);
+  }
+  return NULL;
+}

@@ -178,9 +178,10 @@ static bool shows_scratch_to_callees(const ld_plan *plan) {
   return false;
 }
 
-/* The last resort, since callees then look for a copy at each access. */
+/* The last resort, since callees then look for a copy at each access. Sets `*graph` if it finds a
+ * plan. */
 static void consider_shared_scratch(const ld_planner *planner, ld_candidates *found,
-                                    ld_ir_loop *loop) {
+                                    ld_ir_loop *loop, const ld_graph **graph) {
   if (!found->graph || planner->settings.instruments ||
       !(found->best->refusal.reason ? found->graph->nest->lifter->could_share
                                     : shows_scratch_to_callees(found->best)) ||
@@ -193,8 +194,11 @@ static void consider_shared_scratch(const ld_planner *planner, ld_candidates *fo
   ld_candidates other = {0};
   plan_from(planner, &other, nest);
   ld_plan *plan = best_of(planner, &other, loop);
-  if (!plan->refusal.reason && plan->strategy->tames)
-    found->best = plan;
+  if (plan->refusal.reason || !plan->strategy->tames)
+    return;
+  found->best = plan;
+  found->second = other.second;
+  *graph = other.graph;
 }
 
 ld_plan *ld_best_plan(ld_planner *planner, ld_ir_loop *loop) {
@@ -202,10 +206,11 @@ ld_plan *ld_best_plan(ld_planner *planner, ld_ir_loop *loop) {
   if (found->best)
     return found->best;
   found->best = best_of(planner, found, loop);
-  consider_shared_scratch(planner, found, loop);
+  const ld_graph *graph = found->graph;
+  consider_shared_scratch(planner, found, loop, &graph);
   ld_start_task();
   const ld_nest *nest =
-      found->graph ? ld_lift_otherwise(found->graph->nest, found->best->refusal.reason) : NULL;
+      graph ? ld_lift_otherwise(graph->nest, found->best->refusal.reason, found->best->nest) : NULL;
   if (!nest)
     return found->best;
   ld_candidates other = {0};

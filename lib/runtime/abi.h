@@ -340,6 +340,8 @@ enum {
 };
 void *ld_runtime_place(ld_worker *worker, char *start, uint64_t bytes, uint64_t index,
                        uint64_t use);
+/* What __ctype_b_loc and its two kin give the calling thread. */
+const void *ld_runtime_table(ld_worker *worker, uint64_t which);
 /* While it is on, the chunk is not interrupted. */
 void ld_runtime_shield(ld_worker *worker, uint64_t is_on);
 /* Are the bytes in the thread's stack or heap, or in lent records of the chunk's own? */

@@ -4,6 +4,7 @@
 
 #include "runtime/system.h"
 
+#include <locale.h>
 #include <stdatomic.h>
 
 /* An order has the step's number, and below that how many threads it is for. */
@@ -31,6 +32,9 @@ uint64_t ld_do_job(const ld_job *job, int thread) {
     __builtin_prefetch((const char *)job->argument + at);
     __builtin_prefetch((const char *)job->context + at);
   }
+  /* setlocale renews the tables of characters only for the thread that calls it. */
+  if (thread)
+    uselocale(LC_GLOBAL_LOCALE);
   ld_set_floating(job->floating);
   job->task(job->argument, thread);
   return ld_get_floating().flags & ~job->floating.flags;

@@ -1,6 +1,8 @@
 // Text that an iteration splits and scans.
 // RUN: %compare %s
 #include "corpus.h"
+#include <ctype.h>
+#include <locale.h>
 
 KERNEL void fields(int n, long *sums) {
   for (int i = 0; i < n; i++) { // expect itself: doall
@@ -18,8 +20,23 @@ KERNEL void fields(int n, long *sums) {
   }
 }
 
+static KERNEL int value_of(int c) {
+  return isdigit(c) ? c - '0' : isalpha(c) ? toupper(c) - tolower(c) : 1;
+}
+
+KERNEL void classes(int n, long *sums) {
+  for (int i = 0; i < n; i++) // expect itself: doall
+    for (int k = 0; k < i % 50; k++)
+      sums[i] = sums[i] % 1000003 * 3 + value_of((i + k * 7) & 255);
+}
+
 int main(void) {
   static long sums[2000];
   fields((int)opaque(2000), sums);
   digest("sums", sums, sizeof sums);
+  for (int turn = 0; turn < opaque(2); turn++) {
+    classes((int)opaque(2000), sums);
+    digest("sums", sums, sizeof sums);
+    uselocale(newlocale(LC_ALL_MASK, "C.UTF-8", NULL));
+  }
 }

@@ -75,9 +75,11 @@ static void prepare_scan(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueR
     ld_add_check(e, builder, "look_ahead", (LLVMValueRef[]){stream, ld_i64(e, LONGEST_INPUT)}, 2);
   for (unsigned k = (unsigned)listed->format; k < LLVMGetNumArgOperands(call); k++)
     if (ld_is_pointer(LLVMGetOperand(call, k)))
-      ld_add_check(
-          e, builder, "alter_text",
-          (LLVMValueRef[]){LLVMGetOperand(call, k), ld_i64(e, ld_longest_field(call)), source}, 3);
+      ld_add_check(e, builder, "alter_text",
+                   (LLVMValueRef[]){
+                       LLVMGetOperand(call, k),
+                       ld_i64(e, ld_size_of_field(call, k) + !ld_size_of_field(call, k)), source},
+                   3);
 }
 
 static void stand_in(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call,

@@ -15,6 +15,10 @@ static const double LOGGING = 1.5, REPLAY = 2, SUM_LATENCY = 8;
 static const double CHECKING = 1.05, MOST_GUESSED = 0.3;
 static const double SHADOWING = 2; /* For each access to checked scratch. */
 
+/* Shares of the time, for each copy that summarized callees use with its shadow, or have to look
+ * for at every access. */
+static const double LENDING = 0.08, SEARCHING = 0.25;
+
 static bool is_deferred(const ld_tentative *own, const ld_access *access) {
   return ld_accesses_contain(own->deferral.accesses, access);
 }
@@ -291,6 +295,11 @@ static ld_demand demand_of(const ld_plan *plan, const ld_tentative *own) {
       if (ld_is_shadowed(copy, *access))
         demand.total +=
             (copy->is_covered ? 1 : SHADOWING) * ld_share_of_operation(plan->nest, (*access)->loop);
+  LD_EACH (copy, plan->data.privates)
+    if (copy->is_lent)
+      demand.total += plan->nest->lifter->has_roaming_calls ? SEARCHING
+                      : copy->is_covered                    ? 0
+                                                            : LENDING;
   LD_EACH (step, own->deferral.steps)
     add_step(plan->nest, *step, ld_cost_of_instruction(plan->nest->lifter->program, *step) + REPLAY,
              &demand);
@@ -341,9 +350,37 @@ static bool has_uncounted_loop(const ld_nest *nest) {
   return false;
 }
 
+/* Only the checks keep such writes to where the model has them. */
+static bool has_guessed_writes(const ld_nest *nest) {
+  bool has = nest->lifter->has_unseen_writes || nest->lifter->lessons->untraced.count;
+  LD_EACH (access, nest->accesses)
+    has |= access->writes && (access->record || ld_is_loan(access));
+  return has;
+}
+
+/* Do its copies have a value that the program reads from memory again and again? */
+static bool remembers_loads(const ld_plan *plan) {
+  bool does = plan->nest->rows.count || plan->nest->probe;
+  LD_EACH (access, plan->nest->accesses)
+    does |= access->hoisted || access->replayed;
+  return does;
+}
+
+static bool delays_stores(const ld_plan *plan) {
+  bool does = plan->data.cells.count;
+  LD_EACH (scalar, plan->data.scalars)
+    does |= scalar->cell != NULL;
+  return does;
+}
+
 /* A plain copy could not get back to the original loop in the middle of an iteration, nor let an
- * exception pass. */
-static bool can_run_plainly(const ld_nest *nest) {
+ * exception pass. It has no checks either, so it must be right where the model's guesses are not.
+ */
+static bool can_run_plainly(const ld_plan *plan, const ld_tentative *own) {
+  const ld_nest *nest = plan->nest;
+  if ((has_guessed_writes(nest) && remembers_loads(plan)) ||
+      (delays_stores(plan) && needs_spans(nest, own)))
+    return false;
   LLVMValueRef function = nest->lifter->root->function;
   bool may_throw = !ld_has_attribute(function, "nounwind");
   LD_EACH (access, nest->accesses)
@@ -377,7 +414,7 @@ static bool propose(ld_plan *plan, const ld_settings *settings, ld_demand *deman
   plan->details = own;
   list_logged(plan, own);
   plan->techniques |= own->defers ? LD_DOACROSS : LD_DOALL;
-  own->has_plain = can_run_plainly(nest);
+  own->has_plain = can_run_plainly(plan, own);
   *demand = demand_of(plan, own);
   /* Then the share in order is a guess too, and the runtime can measure what it costs. */
   if (own->has_plain && has_uncounted_loop(nest) && demand->serial > MOST_GUESSED) {

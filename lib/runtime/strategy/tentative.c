@@ -4,6 +4,7 @@
 #include "runtime/faults.h"
 #include "runtime/scratch.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <stddef.h>
@@ -31,6 +32,7 @@ typedef struct {
   int provided;
   uint64_t room, bytes_each;
   bool catches_faults, checks_scratch, folds;
+  const void *tables[3];
   uint64_t kept, kept_bytes;
   _Atomic uint64_t found_kept; /* More origins for the first. */
   _Atomic int slots_taken;
@@ -47,6 +49,10 @@ enum { SHARED_BYTES = LD_MAX_CHUNKS * sizeof(records) };
 _Static_assert(sizeof(slot) <= LD_PAGE, "it has a page");
 
 static state *state_of(const ld_worker *worker) { return worker->batches->method->state; }
+
+const void *ld_runtime_table(ld_worker *worker, uint64_t which) {
+  return state_of(worker)->tables[which];
+}
 
 static char *memory_of(const state *s, int thread) {
   return s->memory.start + SHARED_BYTES + (uint64_t)thread * s->bytes_each;
@@ -384,7 +390,7 @@ uint64_t ld_runtime_tentative(const ld_call *call) {
   for (uint64_t k = 0; k < call->span_count; k++)
     if (call->spans[k].is_lent && (ld_team_is_taken() || !ld_is_only_thread()))
       return 0;
-  state s = {0};
+  state s = {.tables = {__ctype_b_loc(), __ctype_tolower_loc(), __ctype_toupper_loc()}};
   for (uint64_t k = 0; k < call->copy_count; k++) {
     s.checks_scratch |= call->copies[k].is_checked;
     s.folds |= call->copies[k].fold != NULL;
