@@ -2,24 +2,13 @@
  * code takes such addresses, which would make the program's own code slower. Alias scopes keep the
  * fact for that. */
 #include "driver/driver.h"
-
-static bool is_only_accessed(LLVMValueRef address) {
-  LD_EACH_USER (user, address) {
-    bool is_offset = LLVMIsAGetElementPtrInst(user) ||
-                     (LLVMIsAConstantExpr(user) && LLVMGetConstOpcode(user) == LLVMGetElementPtr);
-    if (is_offset ? !is_only_accessed(user)
-                  : !LLVMIsALoadInst(user) && !LLVMIsAMemIntrinsic(user) &&
-                        !(LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != address))
-      return false;
-  }
-  return true;
-}
+#include "ir/library.h"
 
 ld_unshared ld_find_unshared(ld_arena *arena, LLVMModuleRef module) {
   ld_unshared found = {0};
   for (LLVMValueRef each = LLVMGetFirstGlobal(module); each; each = LLVMGetNextGlobal(each))
     if (LLVMGetLinkage(each) == LLVMInternalLinkage && !LLVMIsGlobalConstant(each) &&
-        is_only_accessed(each))
+        ld_is_only_accessed(each))
       LD_PUSH(arena, found.variables, each);
   LD_EACH_FUNCTION (function, module)
     if (found.variables.count && !LLVMIsDeclaration(function))
@@ -45,7 +34,7 @@ void ld_keep_unshared(ld_arena *arena, ld_unshared before, ld_values changed) {
   ld_table taken = {0};
   LLVMMetadataRef scope = NULL;
   LD_EACH (variable, before.variables) {
-    if (is_only_accessed(*variable))
+    if (ld_is_only_accessed(*variable))
       continue;
     ld_put(arena, &taken, *variable, *variable);
     if (!scope)

@@ -1,6 +1,6 @@
 /* A check is a call of the runtime whose result is not used until the function is finished. Three
  * have no function behind them: require(condition); and avoids and within(low, high, from, to), for
- * bytes that must lie outside a span, or inside. */
+ * bytes that must lie outside a span, or inside. One, place, leaves by itself. */
 #include "emit/outline.h"
 
 #include "ir/library.h"
@@ -251,7 +251,7 @@ void ld_lower_checks(ld_emitter *e, LLVMValueRef function) {
   ld_values checks = {0};
   LD_EACH_BLOCK (block, function)
     LD_EACH_INSTRUCTION (instruction, block)
-      if (ld_is_check(instruction))
+      if (ld_is_check(instruction) && !ld_check_is(instruction, "place"))
         LD_PUSH(e->arena, checks, instruction);
   if (!checks.count)
     return;

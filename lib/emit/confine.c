@@ -34,21 +34,49 @@ static LLVMValueRef end_of_span(const ld_tamer *t, LLVMValueRef function, int in
   return end;
 }
 
-static bool is_in_other_variable(LLVMValueRef pointer, const ld_poly *base) {
-  const ld_symbol *written = base ? ld_as(base, LD_PARAMETER) : NULL;
-  LLVMValueRef object;
-  return written && ld_underlying_objects(pointer, &object, 1) == 1 &&
-         LLVMIsAGlobalVariable(object) && !LLVMIsDeclaration(object) && object != written->origin &&
-         (LLVMIsAAllocaInst(written->origin) || ld_role_of(written->origin) == LD_ALLOCATES ||
-          (LLVMIsAGlobalVariable(written->origin) && !LLVMIsDeclaration(written->origin)));
+static bool is_in_other_variable(LLVMValueRef object, LLVMValueRef written) {
+  return LLVMIsAGlobalVariable(object) && !LLVMIsDeclaration(object) && object != written &&
+         (LLVMIsAAllocaInst(written) || ld_role_of(written) == LD_ALLOCATES ||
+          (LLVMIsAGlobalVariable(written) && !LLVMIsDeclaration(written)));
+}
+
+/* Did the program get the pointer from memory or from a call? The body's context does not count. */
+static bool is_handed_over(const ld_tamer *t, LLVMValueRef object) {
+  LLVMValueRef holder;
+  if (LLVMIsALoadInst(object))
+    return ld_underlying_objects(LLVMGetOperand(object, 0), &holder, 1) != 1 ||
+           holder != LLVMGetFirstParam(t->body);
+  return LLVMIsAArgument(object) || LLVMIsAAllocaInst(object) || ld_role_of(object) ||
+         ld_is_constant_data(object);
+}
+
+static bool may_reach(const ld_tamer *t, LLVMValueRef pointer, const ld_written_array *array) {
+  enum { MOST_OBJECTS = 8 };
+  const ld_symbol *written = array->base ? ld_as(array->base, LD_PARAMETER) : NULL;
+  LLVMValueRef objects[MOST_OBJECTS];
+  if (ld_has_left_array(t, pointer, array->base))
+    return false;
+  int count = ld_underlying_objects(ld_before_copies(pointer), objects, MOST_OBJECTS);
+  bool may = !written || count > MOST_OBJECTS;
+  for (int k = 0; !may && k < count; k++)
+    may = !is_in_other_variable(objects[k], written->origin) &&
+          !(array->is_hidden && is_handed_over(t, objects[k]));
+  return may;
+}
+
+static void check_string(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef text) {
+  LD_EACH (array, ((const ld_tentative *)t->emitter->plan->details)->written)
+    if (may_reach(t, text, array)) {
+      ld_add_check(t->emitter, builder, "reads_string", &text, 1);
+      return;
+    }
 }
 
 void ld_check_read(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef pointer, LLVMValueRef bytes) {
   ld_emitter *e = t->emitter;
   const ld_tentative *own = e->plan->details;
   for (int k = 0; k < own->written.count; k++) {
-    if (is_in_other_variable(pointer, own->written.items[k].base) ||
-        ld_has_left_array(t, pointer, own->written.items[k].base))
+    if (!may_reach(t, pointer, &own->written.items[k]))
       continue;
     for (int end = 2 * k; end < 2 * k + 2; end++)
       if (!t->ends[end])
@@ -100,7 +128,7 @@ static void check_library_call(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder,
           (ld_is_pointer(call) || !ld_follow_copies(t, in, call, k, bytes, LD_COPY_READ)))
         ld_check_read(t, builder, LLVMGetOperand(call, k), bytes);
     } else {
-      ld_add_check(e, builder, "reads_string", &pointer, 1);
+      check_string(t, builder, pointer);
     }
   }
 }
@@ -173,7 +201,7 @@ static void check_formatting(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, L
 static void check_parsing(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef call) {
   ld_emitter *e = t->emitter;
   LLVMValueRef text = LLVMGetOperand(call, 0), end = ld_argument(call, ld_libcall_of(call)->data);
-  ld_add_check(e, builder, "reads_string", &text, 1);
+  check_string(t, builder, text);
   if (!LLVMIsNull(end))
     ld_check_own_write(t, in, builder, end, ld_i64(e, sizeof(char *)));
 }
@@ -181,7 +209,7 @@ static void check_parsing(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVM
 static void check_scanning(ld_tamer *t, LLVMBuilderRef builder, LLVMValueRef call) {
   ld_emitter *e = t->emitter;
   LLVMValueRef text = ld_argument(call, ld_libcall_of(call)->source);
-  ld_add_check(e, builder, "reads_string", &text, 1);
+  check_string(t, builder, text);
   for (unsigned k = 0; k < LLVMGetNumArgOperands(call); k++)
     if (ld_written_operands(call) >> k & 1)
       ld_check_bytes(e, builder, LLVMGetOperand(call, k), ld_i64(e, ld_size_of_field(call, k)),

@@ -116,6 +116,19 @@ bool ld_has_left_array(const ld_tamer *t, LLVMValueRef pointer, const ld_poly *b
   return false;
 }
 
+LLVMValueRef ld_before_copies(LLVMValueRef pointer) {
+  return is_redirected(pointer) ? ld_before_copies(LLVMGetOperand(pointer, 1)) : pointer;
+}
+
+/* A read from a variable stays within that, or else its chunk does not count. */
+static bool reads_whole_copy(const ld_plan *plan, const ld_private *own, LLVMValueRef pointer) {
+  const ld_poly *base = own->accesses.items[0]->base;
+  LLVMValueRef object;
+  return ld_underlying_objects(pointer, &object, 1) == 1 && object == ld_as_symbol(base)->origin &&
+         own->low == plan->nest->algebra->zero &&
+         own->bytes == ld_size_of_variable(plan->nest, base);
+}
+
 bool ld_follow_copies(const ld_tamer *t, ld_tamed in, LLVMValueRef user, unsigned operand,
                       LLVMValueRef bytes, unsigned use) {
   const ld_emitter *e = t->emitter;
@@ -131,12 +144,14 @@ bool ld_follow_copies(const ld_tamer *t, ld_tamed in, LLVMValueRef user, unsigne
     const ld_private *own = &e->plan->data.privates.items[k];
     if (place ? place != k + 1 : !own->is_lent)
       continue;
-    unsigned manner = own->is_covered ? LD_NEEDS_NO_SHADOW : store ? LD_COPY_ADD : use;
+    unsigned manner = !own->is_covered ? (store ? LD_COPY_ADD : use)
+                      : use == LD_COPY_READ && !store && reads_whole_copy(e->plan, own, pointer)
+                          ? 0
+                          : LD_NEEDS_NO_SHADOW;
     LLVMValueRef arguments[] = {pointer, LLVMBuildZExtOrBitCast(builder, bytes, e->i64, ""),
                                 ld_i64(e, k),
                                 ld_i64(e, manner | (place ? 0 : LD_MAY_BE_ELSEWHERE))};
     pointer = ld_add_pointer_check(e, builder, "place", arguments, LD_COUNT(arguments));
-    ld_promise_of_result(e, pointer, "nonnull");
   }
   LLVMDisposeBuilder(builder);
   if (store && pointer != LLVMGetOperand(user, operand)) {

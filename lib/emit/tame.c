@@ -146,12 +146,6 @@ bool ld_needs_no_check(ld_tamed in, LLVMValueRef pointer) {
 
 /* Calls */
 
-void ld_promise_of_result(const ld_emitter *e, LLVMValueRef call, const char *attribute) {
-  unsigned kind = LLVMGetEnumAttributeKindForName(attribute, strlen(attribute));
-  LLVMAddCallSiteAttribute(call, LLVMAttributeReturnIndex,
-                           LLVMCreateEnumAttribute(e->context, kind, 0));
-}
-
 void ld_use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call) {
   const ld_libcall *listed = ld_libcall_of(call);
   LLVMValueRef block = listed->data ? ld_argument(call, listed->data) : LLVMConstNull(e->pointer);
@@ -173,7 +167,10 @@ void ld_use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef c
   LD_EACH_USER (other, ld_callee_of(own))
     origin++;
   LLVMSetOperand(own, LD_COUNT(arguments), ld_i64(e, origin % LD_ORIGINS));
-  ld_promise_of_result(e, own, "noalias");
+  LLVMAddCallSiteAttribute(
+      own, LLVMAttributeReturnIndex,
+      LLVMCreateEnumAttribute(e->context,
+                              LLVMGetEnumAttributeKindForName("noalias", strlen("noalias")), 0));
   ld_replace(call, own);
 }
 

@@ -61,7 +61,6 @@ static inline bool ld_is_generated_call(LLVMValueRef call) {
   return ld_callee_of(call) && !LLVMIsDeclaration(ld_callee_of(call)) &&
          ld_has_attribute(ld_callee_of(call), LD_DONE);
 }
-void ld_promise_of_result(const ld_emitter *e, LLVMValueRef call, const char *attribute);
 /* These two replace the call. */
 void ld_call_copy(ld_tamer *t, ld_tamed in, LLVMBuilderRef builder, LLVMValueRef call);
 void ld_use_own_heap(const ld_emitter *e, LLVMBuilderRef builder, LLVMValueRef call);
@@ -79,6 +78,8 @@ void ld_lend_copy(ld_tamer *t, const ld_access *loan, LLVMValueRef call);
 void ld_check_shown_variables(ld_tamer *t, ld_outline *o);
 /* Is it what ld_follow_copies has made, and so not in that array, since that has a copy? */
 bool ld_has_left_array(const ld_tamer *t, LLVMValueRef pointer, const ld_poly *base);
+/* The pointer that it was made from, or else itself. */
+LLVMValueRef ld_before_copies(LLVMValueRef pointer);
 /* As `lent` of ld_tamed, for the call's operands. */
 uint64_t ld_lent_operands(const ld_tamer *t, ld_tamed in, LLVMValueRef call);
 /* Has the operand, with which `user` makes that `use` of so many bytes, follow an array into the

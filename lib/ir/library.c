@@ -195,6 +195,20 @@ void ld_keep_sorts_whole(ld_analyses *analyses, LLVMModuleRef module) {
           LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, whole);
 }
 
+bool ld_is_only_accessed(LLVMValueRef address) {
+  LD_EACH_USER (user, address) {
+    bool is_offset = LLVMIsAGetElementPtrInst(user) ||
+                     (LLVMIsAConstantExpr(user) && LLVMGetConstOpcode(user) == LLVMGetElementPtr);
+    if (is_offset ? !ld_is_only_accessed(user)
+                  : !LLVMIsALoadInst(user) && !LLVMIsAMemIntrinsic(user) &&
+                        !ld_is_intrinsic(user, "lifetime") && ld_role_of(user) != LD_FREES &&
+                        !(LLVMIsAICmpInst(user) && LLVMIsNull(LLVMGetOperand(user, 1))) &&
+                        !(LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != address))
+      return false;
+  }
+  return true;
+}
+
 bool ld_is_constant_data(LLVMValueRef pointer) {
   enum { MOST_OBJECTS = 8 };
   LLVMValueRef objects[MOST_OBJECTS];

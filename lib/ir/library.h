@@ -90,6 +90,8 @@ bool ld_takes_input(LLVMValueRef call);
 /* For a call of scanf's kind: the most bytes that it stores through the operand, or 0 for as many
  * as its source has. */
 int ld_size_of_field(LLVMValueRef call, unsigned operand);
+/* Is the address only loaded from, stored to and freed, so that no other pointer can have it? */
+bool ld_is_only_accessed(LLVMValueRef address);
 /* Does it point into a variable that never changes? */
 bool ld_is_constant_data(LLVMValueRef pointer);
 

@@ -75,7 +75,8 @@ typedef struct {
   /* Unless these are NULL, iteration i writes only within `record` + i * `stride`. */
   ld_span record;
   const ld_poly *stride;
-  bool is_lent; /* Callees may write the records. */
+  bool is_lent;   /* Callees may write the records. */
+  bool is_hidden; /* The program neither stores its address nor passes it on. */
 } ld_written_array;
 
 /* From before the `first` instruction to before the one `after`; `start` and `end` number those. */

@@ -41,7 +41,7 @@ typedef enum {
   LD_AVOIDABLE,   /* A guard or a recomputation removes it. */
   LD_ACCUMULATES, /* It is part of a reduction. */
   LD_RUNS_ON,     /* It is part of a scan. */
-} ld_role;
+} ld_scalar_role;
 
 typedef struct {
   ld_edge_kind kind;
@@ -53,7 +53,7 @@ typedef struct {
   ld_test test;
   const char *assumes;   /* NULL if nothing is. */
   const char *absent_if; /* What a guard could test; NULL if there is nothing. */
-  ld_role role;
+  ld_scalar_role role;
   bool ordered; /* Its reduction or scan is in floating point that may not be regrouped. */
 } ld_dependence;
 

@@ -202,10 +202,10 @@ static void add_edge(builder *b, ld_edge_kind kind, LLVMValueRef from, LLVMValue
     edge.vector.distance[level] = edge.vector.direction[level] == LD_LESS ? via.crossings : 0;
   }
   if (via.scalar) {
-    static const ld_role roles[] = {[LD_FORWARDED] = LD_AVOIDABLE,
-                                    [LD_REDUCTION] = LD_ACCUMULATES,
-                                    [LD_SCAN] = LD_RUNS_ON,
-                                    [LD_RECURRENT] = LD_ORDERS};
+    static const ld_scalar_role roles[] = {[LD_FORWARDED] = LD_AVOIDABLE,
+                                           [LD_REDUCTION] = LD_ACCUMULATES,
+                                           [LD_SCAN] = LD_RUNS_ON,
+                                           [LD_RECURRENT] = LD_ORDERS};
     edge.role = roles[via.scalar->kind];
     edge.ordered = via.scalar->ordered;
   }

@@ -330,7 +330,7 @@ bool ld_runtime_scratch_add(ld_worker *worker, uint64_t low, uint64_t high, uint
                             const uint8_t *shadow);
 bool ld_runtime_stamp(ld_worker *worker, uint64_t low, uint64_t high, uint64_t index,
                       uint8_t *shadow);
-/* Leaves unless one of those checks passes, and returns where the copy has the bytes. */
+/* Leaves unless the checks that `use` asks for pass, and returns where the copy has the bytes. */
 enum {
   LD_COPY_READ = 1,
   LD_COPY_WRITE = 2,

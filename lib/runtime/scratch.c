@@ -186,11 +186,8 @@ may_use(ld_worker *worker, uint64_t low, uint64_t high, uint64_t index, uint64_t
 __attribute__((always_inline)) void *
 ld_runtime_place(ld_worker *worker, char *start, uint64_t bytes, uint64_t index, uint64_t use) {
   uint64_t low = (uintptr_t)start - worker->originals[index], high = low + bytes;
-  if (use & LD_MAY_BE_ELSEWHERE && low >= worker->copy_bytes[index] && (high >= low || !high)) {
-    if (!start)
-      ld_runtime_leave(worker);
+  if (use & LD_MAY_BE_ELSEWHERE && low >= worker->copy_bytes[index] && (high >= low || !high))
     return start;
-  }
   if (__builtin_expect(!may_use(worker, low, high, index, use), 0))
     ld_runtime_leave(worker);
   return worker->copies[index] + low;

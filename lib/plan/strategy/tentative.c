@@ -223,6 +223,16 @@ static bool describe_writes(ld_plan *plan, const ld_tentative *own, const ld_arr
   return has_records || !written->is_lent;
 }
 
+static bool is_hidden(const ld_poly *base) {
+  const ld_symbol *symbol = ld_as(base, LD_PARAMETER);
+  LLVMValueRef object = symbol ? symbol->origin : NULL;
+  return object &&
+         (LLVMIsAAllocaInst(object) ||
+          (ld_role_of(object) == LD_ALLOCATES && !ld_libcall_of(object)->data) ||
+          (LLVMIsAGlobalVariable(object) && LLVMGetLinkage(object) == LLVMInternalLinkage)) &&
+         ld_is_only_accessed(object);
+}
+
 static bool find_written(ld_plan *plan, ld_tentative *own) {
   ld_algebra *algebra = plan->nest->algebra;
   bool has_rows = false;
@@ -239,6 +249,7 @@ static bool find_written(ld_plan *plan, ld_tentative *own) {
     else if (!describe_writes(plan, own, array, &written))
       return false;
     has_rows |= array->is_written && ld_as(array->base, LD_ROWS);
+    written.is_hidden = is_hidden(array->base);
     if (written.span.low)
       LD_PUSH(algebra->arena, own->written, written);
   }
