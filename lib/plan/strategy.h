@@ -98,6 +98,9 @@ typedef struct {
   int ordered_percent;
 } ld_tentative;
 
+/* tentative_remark.c */
+const char *ld_describe_tentative(ld_arena *arena, const ld_plan *plan, ld_technique technique);
+
 /* sections.c: for the accesses that are `ordered`, and the scalars that are in a section. False if
  * the sections have most of the work. */
 bool ld_find_sections(ld_plan *plan, ld_tentative *own, ld_demand *demand);
