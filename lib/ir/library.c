@@ -276,7 +276,8 @@ static bool measure_fields(LLVMValueRef call, int *sizes) {
   if (!at || count > MOST_FIELDS)
     return false;
   while (at && (at = strchr(at, '%'))) {
-    bool is_stored = *++at != '*' && *at != '%';
+    at++;
+    bool is_stored = *at != '*' && *at != '%';
     char *qualifiers;
     long width = strtol(at + (*at == '*'), &qualifiers, 10);
     size_t length = strspn(qualifiers, "hlLjzt");
