@@ -33,11 +33,15 @@ static void add_to(char *start, uint64_t bytes, uint64_t addend) {
   memcpy(start, &addend, bytes);
 }
 
+static uint64_t first_bytes(uint64_t word, uint64_t bytes) {
+  return bytes < sizeof word ? word & ((1ULL << 8 * bytes) - 1) : word;
+}
+
 /* The states of a sum's bytes tell its size and their places, so that a write to a part shows. */
 static uint64_t states_of_sum(uint64_t bytes) {
   const uint64_t PLACES = 0x0e0c0a0806040200;
   uint64_t each = (UNTOUCHED - EXPOSED) | ADDED | (uint64_t)__builtin_ctzll(bytes) << 4;
-  return (each * EACH_BYTE | PLACES) & UINT64_MAX >> (64 - 8 * bytes);
+  return first_bytes(each * EACH_BYTE | PLACES, bytes);
 }
 
 static uint64_t size_of_sum(uint8_t state) { return 1U << (state >> 4 & 3); }
@@ -151,7 +155,7 @@ static __attribute__((noinline, preserve_most)) bool start_sum(ld_worker *worker
     return false;
   uint8_t *shadow = worker->shadows[index] + low;
   uint64_t bytes = high - low, states = 0;
-  if (!(low % bytes) && integer_at(shadow, bytes) == UNTOUCHED * EACH_BYTE >> (64 - 8 * bytes)) {
+  if (!(low % bytes) && integer_at(shadow, bytes) == first_bytes(UNTOUCHED * EACH_BYTE, bytes)) {
     states = states_of_sum(bytes);
     memset(worker->copies[index] + low, 0, bytes);
     worker->has_sums[index] = true;

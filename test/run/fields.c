@@ -13,7 +13,9 @@ KERNEL void fields(int n, long *sums) {
     for (char *token = strtok_r(line, ";", &rest); token; token = strtok_r(NULL, ";", &rest)) {
       int first = 0;
       short second = 0;
+      // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): that call is under test
       sum = sum * 3 + sscanf(token, "%d,%hd", &first, &second) + first + second;
+      // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
       sum += sscanf(token, "%*d%7s", word) + word[0] + (rest - line);
     }
     sums[i] = sum;

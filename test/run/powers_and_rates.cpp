@@ -33,6 +33,7 @@ KERNEL void revert(int n, const double *shocks, double *rates) {
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): no key is negative
 int main() {
   enum { N = 600 };
   std::vector<int> keys(opaque(N));
